@@ -1,0 +1,296 @@
+"""Every error that Treering reports, under the name that clients in any language see."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from treering.model.record import Record
+
+
+class Conflict(Record, frozen=True, kw_only=True):
+    """A workspace's command that cannot be replayed on the present state of its base."""
+
+    position: int
+    command: str
+    node_aggregate_id: str | None = None
+    author: str
+    error: str
+    message: str
+
+
+class TreeringError(Exception):
+    """Has a message for people and `details` for programs."""
+
+    grpc_code: ClassVar[str] = "INTERNAL"
+    by_name: ClassVar[dict[str, type[TreeringError]]] = {}
+
+    def __init__(self, message: str, /, **details: object) -> None:
+        super().__init__(message)
+        self.message = message
+        self.details = {key: str(value) for key, value in details.items()}
+        self.conflicts: tuple[Conflict, ...] = ()
+        # A client keeps the name of an error for which it has no class.
+        self.name = type(self).__name__
+
+    def __init_subclass__(cls) -> None:
+        TreeringError.by_name.setdefault(cls.__name__, cls)
+
+    def __str__(self) -> str:
+        return self.message
+
+    def at(self, place: str) -> TreeringError:
+        """Put the file, line or key in front of the message."""
+        self.message = f"{place}: {self.message}"
+        return self
+
+
+class InvalidInput(TreeringError):
+    """The input is wrong, whatever the repository holds."""
+
+    grpc_code = "INVALID_ARGUMENT"
+
+
+class InvalidArgumentException(InvalidInput):
+    """Malformed input."""
+
+
+class ParserException(InvalidInput):
+    """A filter expression has a syntax error."""
+
+
+class LimitExceeded(InvalidInput):
+    """The input is past a stated limit."""
+
+
+class DimensionSpacePointNotFound(InvalidInput):
+    """The point is not one that the dimensions allow."""
+
+
+class DimensionSpacePointIsNoSpecialization(InvalidInput):
+    """The target does not fall back to the source."""
+
+
+class NodeTypeNotFound(InvalidInput):
+    """No such node type is declared."""
+
+
+class NodeTypeIsAbstract(InvalidInput):
+    """An abstract type cannot have nodes."""
+
+
+class NodeTypeIsOfTypeRoot(InvalidInput):
+    """Only a root can have a root type."""
+
+
+class NodeTypeIsNotOfTypeRoot(InvalidInput):
+    """A root needs a root type."""
+
+
+class PropertyCannotBeSet(InvalidInput):
+    """The property is `undeclared`, or the value has the `wrong_type`."""
+
+
+class PropertyTypeIsInvalid(InvalidInput):
+    """The node type declares a property with an unknown type."""
+
+
+class ReferenceCannotBeSet(InvalidInput):
+    """The references break their declaration."""
+
+
+class BaseWorkspaceEqualsWorkspaceException(InvalidInput):
+    """A workspace cannot be its own base."""
+
+
+class NotFound(TreeringError):
+    """Something that was named does not exist."""
+
+    grpc_code = "NOT_FOUND"
+
+
+class RepositoryNotFound(NotFound):
+    """No such repository is configured."""
+
+
+class SubscriptionNotFound(NotFound):
+    """No such projection is configured."""
+
+
+class WorkspaceDoesNotExist(NotFound):
+    """No workspace has the name."""
+
+
+class BaseWorkspaceDoesNotExist(NotFound):
+    """The base workspace is missing or was deleted."""
+
+
+class NodeAggregateCurrentlyDoesNotExist(NotFound):
+    """No aggregate has the id."""
+
+
+class AlreadyExists(TreeringError):
+    """Something is taken."""
+
+    grpc_code = "ALREADY_EXISTS"
+
+
+class WorkspaceAlreadyExists(AlreadyExists):
+    """A workspace has the name."""
+
+
+class NodeAggregateCurrentlyExists(AlreadyExists):
+    """An aggregate has the id."""
+
+
+class RootNodeAggregateTypeIsAlreadyOccupied(AlreadyExists):
+    """A root of this type exists."""
+
+
+class NodeNameIsAlreadyCovered(AlreadyExists):
+    """A sibling has the name, or the parent's type reserves it."""
+
+
+class DimensionSpacePointIsAlreadyOccupied(AlreadyExists):
+    """The aggregate has a node for this origin."""
+
+
+class DimensionSpacePointAlreadyExists(AlreadyExists):
+    """The target point holds content."""
+
+
+class RuleViolated(TreeringError):
+    """The request does not fit what the repository holds."""
+
+    grpc_code = "FAILED_PRECONDITION"
+
+
+class NodeConstraintException(RuleViolated):
+    """The `parent` or `grandparent` does not allow this node type."""
+
+
+class NodeAggregateIsRoot(RuleViolated):
+    """This cannot be done to a root."""
+
+
+class NodeAggregateIsNotRoot(RuleViolated):
+    """This can only be done to a root."""
+
+
+class NodeAggregateIsTethered(RuleViolated):
+    """This cannot be done to a tethered node."""
+
+
+class NodeAggregateIsUntethered(RuleViolated):
+    """A regular node has the name of a tethered child."""
+
+
+class TetheredNodeAggregateCannotBeRemoved(RuleViolated):
+    """A tethered node only goes with its parent."""
+
+
+class NodeAggregateDoesCurrentlyNotCoverDimensionSpacePoint(RuleViolated):
+    """The aggregate is not visible at the point."""
+
+
+class NodeAggregateDoesCurrentlyNotCoverDimensionSpacePointSet(RuleViolated):
+    """The new parent is not visible at all affected points."""
+
+
+class DimensionSpacePointIsNotYetOccupied(RuleViolated):
+    """The aggregate has no node for this origin."""
+
+
+class NodeAggregateIsDescendant(RuleViolated):
+    """A node cannot move below itself."""
+
+
+class NodeAggregateIsNoChild(RuleViolated):
+    """The named sibling is not a child of the new parent."""
+
+
+class NodeAggregateIsNoSibling(RuleViolated):
+    """The named sibling has another parent."""
+
+
+class WorkspaceHasNoBaseWorkspaceName(RuleViolated):
+    """This cannot be done to a root workspace."""
+
+
+class WorkspaceIsNotEmptyException(RuleViolated):
+    """The workspace has changes or content."""
+
+
+class CircularRelationBetweenWorkspacesException(RuleViolated):
+    """The workspace would be among its own bases."""
+
+
+class BaseWorkspaceHasBeenModifiedInTheMeantime(RuleViolated):
+    """The workspace must be rebased before it is published."""
+
+
+class WorkspaceRebaseFailed(RuleViolated):
+    """Commands conflict with the base; `conflicts` lists them."""
+
+
+class CommandRefused(RuleViolated):
+    """Raised by a command hook to turn a command down."""
+
+
+class EventCannotBeApplied(RuleViolated):
+    """The event does not fit the graph, as in a damaged export."""
+
+
+class EventLogMismatch(RuleViolated):
+    """The reader's position is not part of this log, as after a restore."""
+
+
+class SubscriptionIsParked(RuleViolated):
+    """The projection has failed, and so cannot reach the position."""
+
+
+class CommandFromCatchUpHook(RuleViolated):
+    """A catch-up hook tried to send a command."""
+
+
+class ConfigurationError(TreeringError):
+    """The configuration, or the surroundings that it names, cannot be used."""
+
+    grpc_code = "FAILED_PRECONDITION"
+
+
+class NodeConfigurationException(ConfigurationError):
+    """A node type declaration is wrong."""
+
+
+class NodeTypeIsFinalException(ConfigurationError):
+    """A node type inherits from a final one."""
+
+
+class NodeWasChanged(TreeringError):
+    """A node in a precondition has changed; read it again and retry."""
+
+    grpc_code = "ABORTED"
+
+
+class PositionNotReached(TreeringError):
+    """The worker did not reach the position in time."""
+
+    grpc_code = "DEADLINE_EXCEEDED"
+
+
+class PositionNoLongerKept(TreeringError):
+    """The read lies before the history window."""
+
+    grpc_code = "OUT_OF_RANGE"
+
+
+class CommandHookFailed(TreeringError):
+    """A command hook raised an unexpected exception. Nothing was stored."""
+
+    grpc_code = "INTERNAL"
+
+
+class ServiceUnavailable(TreeringError):
+    """A service or its database cannot be reached."""
+
+    grpc_code = "UNAVAILABLE"

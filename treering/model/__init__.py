@@ -1,0 +1,1 @@
+"""The content model: records and pure functions, without I/O."""

@@ -1,0 +1,281 @@
+"""The commands, as hooks see them and clients send them."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import Any
+
+import msgspec
+from msgspec import field
+from msgspec.structs import force_setattr
+
+from treering.errors import InvalidArgumentException, TreeringError
+from treering.model.identifiers import LIVE, Name, NodeId, NodeName, Tag, WorkspaceName
+from treering.model.points import Point
+from treering.model.record import Record
+from treering.model.values import parse, storable, suggestion
+
+
+class NodeVariantSelectionStrategy(StrEnum):
+    ALL_VARIANTS = "allVariants"
+    ALL_SPECIALIZATIONS = "allSpecializations"
+
+
+class RelationDistributionStrategy(StrEnum):
+    SCATTER = "scatter"
+    GATHER_SPECIALIZATIONS = "gatherSpecializations"
+    GATHER_ALL = "gatherAll"
+
+
+class TypeChangeStrategy(StrEnum):
+    HAPPYPATH = "happypath"
+    DELETE = "delete"
+
+
+class RebaseErrorHandlingStrategy(StrEnum):
+    FAIL = "fail"
+    FORCE = "force"
+
+
+class _Input(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A misspelt field is refused, because ignoring it would lose what the sender meant."""
+
+
+class Command(_Input, frozen=True, kw_only=True):
+    workspace_name: WorkspaceName
+
+
+class NodeCommand(Command, frozen=True, kw_only=True):
+    workspace_name: WorkspaceName = LIVE
+
+
+class WorkspaceCommand(Command, frozen=True, kw_only=True):
+    pass
+
+
+class CreateRootNodeAggregateWithNode(NodeCommand, frozen=True, kw_only=True):
+    node_aggregate_id: NodeId
+    node_type_name: Name
+    tethered_descendant_node_aggregate_ids: dict[str, NodeId] = field(default_factory=dict)
+
+
+class UpdateRootNodeAggregateDimensions(NodeCommand, frozen=True, kw_only=True):
+    node_aggregate_id: NodeId
+
+
+class CreateNodeAggregateWithNode(NodeCommand, frozen=True, kw_only=True):
+    node_aggregate_id: NodeId
+    node_type_name: Name
+    origin_dimension_space_point: Point
+    parent_node_aggregate_id: NodeId
+    succeeding_sibling_node_aggregate_id: NodeId | None = None
+    node_name: NodeName | None = None
+    initial_property_values: dict[Name, Any] = field(default_factory=dict)
+    tethered_descendant_node_aggregate_ids: dict[str, NodeId] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "node_name", self.node_name and self.node_name.lower())
+
+
+class CreateNodeVariant(NodeCommand, frozen=True, kw_only=True):
+    node_aggregate_id: NodeId
+    source_origin: Point
+    target_origin: Point
+
+
+class SetNodeProperties(NodeCommand, frozen=True, kw_only=True):
+    node_aggregate_id: NodeId
+    origin_dimension_space_point: Point
+    # None unsets a property.
+    property_values: dict[Name, Any]
+
+
+class ReferenceTarget(_Input, frozen=True, kw_only=True):
+    target: NodeId
+    properties: dict[Name, Any] = field(default_factory=dict)
+
+
+class SetNodeReferences(NodeCommand, frozen=True, kw_only=True):
+    source_node_aggregate_id: NodeId
+    source_origin_dimension_space_point: Point
+    reference_name: Name
+    references: tuple[ReferenceTarget, ...]
+
+
+class CoverageCommand(NodeCommand, frozen=True, kw_only=True):
+    """Acts on an aggregate at a covered point, and at the others that the strategy selects."""
+
+    node_aggregate_id: NodeId
+    covered_dimension_space_point: Point
+    node_variant_selection_strategy: NodeVariantSelectionStrategy
+
+
+class TagSubtree(CoverageCommand, frozen=True, kw_only=True):
+    tag: Tag
+
+
+class UntagSubtree(CoverageCommand, frozen=True, kw_only=True):
+    tag: Tag
+
+
+class DisableNodeAggregate(CoverageCommand, frozen=True, kw_only=True):
+    pass
+
+
+class EnableNodeAggregate(CoverageCommand, frozen=True, kw_only=True):
+    pass
+
+
+class RemoveNodeAggregate(CoverageCommand, frozen=True, kw_only=True):
+    removal_attachment_point: NodeId | None = None
+
+
+class MoveNodeAggregate(NodeCommand, frozen=True, kw_only=True):
+    node_aggregate_id: NodeId
+    dimension_space_point: Point
+    relation_distribution_strategy: RelationDistributionStrategy = (
+        RelationDistributionStrategy.GATHER_ALL
+    )
+    new_parent_node_aggregate_id: NodeId | None = None
+    new_preceding_sibling_node_aggregate_id: NodeId | None = None
+    new_succeeding_sibling_node_aggregate_id: NodeId | None = None
+
+
+class ChangeNodeAggregateName(NodeCommand, frozen=True, kw_only=True):
+    node_aggregate_id: NodeId
+    new_node_name: NodeName
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "new_node_name", self.new_node_name.lower())
+
+
+class ChangeNodeAggregateType(NodeCommand, frozen=True, kw_only=True):
+    node_aggregate_id: NodeId
+    new_node_type_name: Name
+    strategy: TypeChangeStrategy
+    tethered_descendant_node_aggregate_ids: dict[str, NodeId] = field(default_factory=dict)
+
+
+class CopyNodesRecursively(NodeCommand, frozen=True, kw_only=True):
+    source_node_aggregate_id: NodeId
+    source_dimension_space_point: Point
+    target_dimension_space_point: Point
+    target_parent_node_aggregate_id: NodeId
+    target_succeeding_sibling_node_aggregate_id: NodeId | None = None
+    target_node_name: NodeName | None = None
+    node_aggregate_id_mapping: dict[NodeId, NodeId] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        name = self.target_node_name
+        force_setattr(self, "target_node_name", name and name.lower())
+
+
+class MoveDimensionSpacePoint(NodeCommand, frozen=True, kw_only=True):
+    source: Point
+    target: Point
+
+
+class AddDimensionShineThrough(NodeCommand, frozen=True, kw_only=True):
+    source: Point
+    target: Point
+
+
+class CreateRootWorkspace(WorkspaceCommand, frozen=True, kw_only=True):
+    pass
+
+
+class CreateWorkspace(WorkspaceCommand, frozen=True, kw_only=True):
+    base_workspace_name: WorkspaceName
+
+
+class PublishWorkspace(WorkspaceCommand, frozen=True, kw_only=True):
+    # Rebase an outdated workspace first, instead of refusing.
+    rebase: bool = False
+
+
+class NodeSelection(_Input, frozen=True, kw_only=True):
+    """The commands given for an aggregate at a point. Renaming and retyping match at any."""
+
+    node_aggregate_id: NodeId
+    dimension_space_point: Point | None = None
+
+
+class PageSelection(_Input, frozen=True, kw_only=True):
+    """A node, its content and the unpublished ancestors that it needs. No points means all."""
+
+    node_aggregate_id: NodeId
+    dimension_space_points: tuple[Point, ...] = ()
+
+
+class PublishIndividualNodesFromWorkspace(WorkspaceCommand, frozen=True, kw_only=True):
+    nodes_to_publish: tuple[NodeSelection, ...] = ()
+    pages_to_publish: tuple[PageSelection, ...] = ()
+
+
+class DiscardWorkspace(WorkspaceCommand, frozen=True, kw_only=True):
+    pass
+
+
+class DiscardIndividualNodesFromWorkspace(WorkspaceCommand, frozen=True, kw_only=True):
+    nodes_to_discard: tuple[NodeSelection, ...]
+
+
+class RebaseWorkspace(WorkspaceCommand, frozen=True, kw_only=True):
+    rebase_error_handling_strategy: RebaseErrorHandlingStrategy = RebaseErrorHandlingStrategy.FAIL
+
+
+class ChangeBaseWorkspace(WorkspaceCommand, frozen=True, kw_only=True):
+    base_workspace_name: WorkspaceName
+
+
+class DeleteWorkspace(WorkspaceCommand, frozen=True, kw_only=True):
+    pass
+
+
+class UnchangedSince(_Input, frozen=True, kw_only=True):
+    """A request's precondition: these nodes exist and have not changed after `position`."""
+
+    node_aggregate_ids: tuple[NodeId, ...]
+    position: int
+    workspace_name: WorkspaceName = LIVE
+
+
+COMMANDS: dict[str, type[Command]] = {
+    command.__name__: command
+    for base in (NodeCommand, CoverageCommand, WorkspaceCommand)
+    for command in base.__subclasses__()
+    if command is not CoverageCommand
+}
+
+_LISTS_OF_RECORDS = {"references", "nodesToPublish", "pagesToPublish", "nodesToDiscard"}
+
+
+def parse_command(name: str, fields: dict[str, Any]) -> Command:
+    """Build a command from its camelCase JSON fields. A null field counts as absent."""
+    if name not in COMMANDS:
+        raise InvalidArgumentException(f"{name!r} is no command.{suggestion(name, COMMANDS)}")
+    try:
+        given = _without_nulls(storable(fields))
+        for key in _LISTS_OF_RECORDS & given.keys():
+            if isinstance(given[key], list):
+                given[key] = [_without_nulls(entry) for entry in given[key]]
+        return parse(given, COMMANDS[name])
+    except TreeringError as error:
+        raise error.at(name) from None
+
+
+def validated(command: Command) -> Command:
+    """Check a command that was built in Python, where constructors check nothing."""
+    if not isinstance(command, Command):
+        raise InvalidArgumentException(f"Expected a command, but got {command!r:.80}.")
+    try:
+        fields = msgspec.to_builtins(command)
+    except (TypeError, RecursionError, UnicodeError) as error:
+        raise InvalidArgumentException(f"{type(command).__name__}: {error}.") from None
+    return parse_command(type(command).__name__, fields)
+
+
+def _without_nulls(fields: Any) -> Any:
+    if not isinstance(fields, dict):
+        return fields
+    return {key: value for key, value in fields.items() if value is not None}

@@ -1,0 +1,327 @@
+"""The events, as the log stores them and hooks see them."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, field
+
+from treering.errors import EventCannotBeApplied
+from treering.model.commands import NodeSelection
+from treering.model.identifiers import DEFAULT_AUTHOR, Name, NodeId, NodeName, Tag, WorkspaceName
+from treering.model.points import Point, decode_point
+from treering.model.record import Record
+
+
+class Classification(StrEnum):
+    ROOT = "root"
+    REGULAR = "regular"
+    TETHERED = "tethered"
+
+
+class PropertyValue(Record, frozen=True):
+    value: Any
+    type: str
+
+
+class Sibling(Record, frozen=True):
+    """At this point, the node goes directly before that aggregate; with None, last."""
+
+    dimension_space_point: Point
+    node_aggregate_id: NodeId | None = None
+
+
+class StoredReference(Record, frozen=True, omit_defaults=True):
+    target: NodeId
+    properties: dict[Name, PropertyValue] = field(default_factory=dict)
+
+
+class ReferenceGroup(Record, frozen=True):
+    reference_name: Name
+    references: tuple[StoredReference, ...]
+
+
+class Event(Record, frozen=True, kw_only=True):
+    pass
+
+
+class ContentEvent(Event, frozen=True, kw_only=True):
+    """Changes the content of one workspace."""
+
+    workspace_name: WorkspaceName
+    content_stream_id: str
+
+
+class NodeEvent(ContentEvent, frozen=True, kw_only=True):
+    node_aggregate_id: NodeId
+
+
+class RootNodeAggregateWithNodeWasCreated(NodeEvent, frozen=True, kw_only=True):
+    node_type_name: Name
+    covered_dimension_space_points: tuple[Point, ...]
+    node_aggregate_classification: Classification = Classification.ROOT
+
+
+class RootNodeAggregateDimensionsWereUpdated(NodeEvent, frozen=True, kw_only=True):
+    covered_dimension_space_points: tuple[Point, ...]
+
+
+class NodeAggregateWithNodeWasCreated(NodeEvent, frozen=True, kw_only=True):
+    node_type_name: Name
+    origin_dimension_space_point: Point
+    succeeding_siblings_for_coverage: tuple[Sibling, ...]
+    parent_node_aggregate_id: NodeId
+    node_name: NodeName | None = None
+    initial_property_values: dict[Name, PropertyValue]
+    node_aggregate_classification: Classification
+    # Only in imported events.
+    node_references: tuple[ReferenceGroup, ...] = ()
+
+
+class NodeVariantWasCreated(NodeEvent, frozen=True, kw_only=True):
+    """The three kinds name their fields differently; `target_origin` and `siblings` do not."""
+
+    source_origin: Point
+
+    @property
+    def target_origin(self) -> Point:
+        raise NotImplementedError
+
+    @property
+    def siblings(self) -> tuple[Sibling, ...]:
+        raise NotImplementedError
+
+
+class NodeSpecializationVariantWasCreated(NodeVariantWasCreated, frozen=True, kw_only=True):
+    specialization_origin: Point
+    specialization_siblings: tuple[Sibling, ...]
+
+    @property
+    def target_origin(self) -> Point:
+        return self.specialization_origin
+
+    @property
+    def siblings(self) -> tuple[Sibling, ...]:
+        return self.specialization_siblings
+
+
+class NodeGeneralizationVariantWasCreated(NodeVariantWasCreated, frozen=True, kw_only=True):
+    generalization_origin: Point
+    variant_succeeding_siblings: tuple[Sibling, ...]
+
+    @property
+    def target_origin(self) -> Point:
+        return self.generalization_origin
+
+    @property
+    def siblings(self) -> tuple[Sibling, ...]:
+        return self.variant_succeeding_siblings
+
+
+class NodePeerVariantWasCreated(NodeVariantWasCreated, frozen=True, kw_only=True):
+    peer_origin: Point
+    peer_succeeding_siblings: tuple[Sibling, ...]
+
+    @property
+    def target_origin(self) -> Point:
+        return self.peer_origin
+
+    @property
+    def siblings(self) -> tuple[Sibling, ...]:
+        return self.peer_succeeding_siblings
+
+
+class NodePropertiesWereSet(NodeEvent, frozen=True, kw_only=True):
+    origin_dimension_space_point: Point
+    affected_dimension_space_points: tuple[Point, ...]
+    property_values: dict[Name, PropertyValue]
+    properties_to_unset: tuple[Name, ...] = ()
+
+
+class NodeReferencesWereSet(NodeEvent, frozen=True, kw_only=True):
+    affected_source_origin_dimension_space_points: tuple[Point, ...]
+    references: tuple[ReferenceGroup, ...]
+
+
+class SubtreeWasTagged(NodeEvent, frozen=True, kw_only=True):
+    affected_dimension_space_points: tuple[Point, ...]
+    tag: Tag
+
+
+class SubtreeWasUntagged(NodeEvent, frozen=True, kw_only=True):
+    affected_dimension_space_points: tuple[Point, ...]
+    tag: Tag
+
+
+class NodeAggregateWasRemoved(NodeEvent, frozen=True, kw_only=True):
+    affected_occupied_dimension_space_points: tuple[Point, ...] = ()
+    affected_covered_dimension_space_points: tuple[Point, ...]
+    removal_attachment_point: NodeId | None = None
+
+
+class NodeAggregateWasMoved(NodeEvent, frozen=True, kw_only=True):
+    new_parent_node_aggregate_id: NodeId | None = None
+    succeeding_siblings_for_coverage: tuple[Sibling, ...]
+
+
+class NodeAggregateNameWasChanged(NodeEvent, frozen=True, kw_only=True):
+    new_node_name: NodeName
+
+
+class NodeAggregateTypeWasChanged(NodeEvent, frozen=True, kw_only=True):
+    new_node_type_name: Name
+
+
+class DimensionEvent(ContentEvent, frozen=True, kw_only=True):
+    source: Point
+    target: Point
+
+
+class DimensionSpacePointWasMoved(DimensionEvent, frozen=True, kw_only=True):
+    pass
+
+
+class DimensionShineThroughWasAdded(DimensionEvent, frozen=True, kw_only=True):
+    pass
+
+
+class WorkspaceEvent(Event, frozen=True, kw_only=True):
+    """Gives a workspace a new content stream, or removes it."""
+
+    workspace_name: WorkspaceName
+
+
+class RootWorkspaceWasCreated(WorkspaceEvent, frozen=True, kw_only=True):
+    new_content_stream_id: str
+
+
+class WorkspaceWasCreated(WorkspaceEvent, frozen=True, kw_only=True):
+    base_workspace_name: WorkspaceName
+    new_content_stream_id: str
+
+
+class WorkspaceBaseWorkspaceWasChanged(WorkspaceEvent, frozen=True, kw_only=True):
+    base_workspace_name: WorkspaceName
+    new_content_stream_id: str
+
+
+class WorkspaceWasForkedAnew(WorkspaceEvent, frozen=True, kw_only=True):
+    """The workspace now equals its base. The changes that it keeps follow as new events."""
+
+    new_content_stream_id: str
+    previous_content_stream_id: str
+
+
+class WorkspaceWasPublished(WorkspaceWasForkedAnew, frozen=True, kw_only=True):
+    workspace_name: WorkspaceName = field(name="sourceWorkspaceName")
+    target_workspace_name: WorkspaceName
+    new_content_stream_id: str = field(name="newSourceContentStreamId")
+    previous_content_stream_id: str = field(name="previousSourceContentStreamId")
+
+
+class WorkspaceWasPartiallyPublished(WorkspaceWasPublished, frozen=True, kw_only=True):
+    published_nodes: tuple[NodeSelection, ...]
+
+
+class WorkspaceWasDiscarded(WorkspaceWasForkedAnew, frozen=True, kw_only=True):
+    pass
+
+
+class WorkspaceWasPartiallyDiscarded(WorkspaceWasDiscarded, frozen=True, kw_only=True):
+    discarded_nodes: tuple[NodeSelection, ...]
+
+
+class WorkspaceWasRebased(WorkspaceWasForkedAnew, frozen=True, kw_only=True):
+    pass
+
+
+class WorkspaceWasRemoved(WorkspaceEvent, frozen=True, kw_only=True):
+    pass
+
+
+EVENTS: dict[str, type[Event]] = {
+    event.__name__: event
+    for event in (
+        RootNodeAggregateWithNodeWasCreated,
+        RootNodeAggregateDimensionsWereUpdated,
+        NodeAggregateWithNodeWasCreated,
+        NodeSpecializationVariantWasCreated,
+        NodeGeneralizationVariantWasCreated,
+        NodePeerVariantWasCreated,
+        NodePropertiesWereSet,
+        NodeReferencesWereSet,
+        SubtreeWasTagged,
+        SubtreeWasUntagged,
+        NodeAggregateWasRemoved,
+        NodeAggregateWasMoved,
+        NodeAggregateNameWasChanged,
+        NodeAggregateTypeWasChanged,
+        DimensionSpacePointWasMoved,
+        DimensionShineThroughWasAdded,
+        RootWorkspaceWasCreated,
+        WorkspaceWasCreated,
+        WorkspaceBaseWorkspaceWasChanged,
+        WorkspaceWasPublished,
+        WorkspaceWasPartiallyPublished,
+        WorkspaceWasDiscarded,
+        WorkspaceWasPartiallyDiscarded,
+        WorkspaceWasRebased,
+        WorkspaceWasRemoved,
+    )
+}
+
+_DECODERS = {
+    name: msgspec.json.Decoder(event, dec_hook=decode_point) for name, event in EVENTS.items()
+}
+
+
+def decode_event(type_name: str, payload: str | bytes) -> Event:
+    if type_name not in _DECODERS:
+        raise EventCannotBeApplied(f"The event type {type_name!r} is unknown to this version.")
+    return _DECODERS[type_name].decode(payload)
+
+
+class Metadata(Record, frozen=True, kw_only=True, omit_defaults=True):
+    """What Treering itself reads and writes of an event's metadata."""
+
+    # On a command's first event: what a rebase runs again.
+    command_class: str | None = None
+    command_payload: msgspec.Raw = msgspec.Raw()
+    initiating_user_id: str | None = None
+    initiating_timestamp: Annotated[datetime, Meta(tz=True)] | None = None
+    published_from: str | None = None
+
+
+decode_metadata = msgspec.json.Decoder(Metadata).decode
+
+
+class Envelope(Record, frozen=True, kw_only=True):
+    """Where an event stands in the log, and who caused it."""
+
+    position: int
+    id: str
+    recorded_at: datetime
+    request_id: str
+    ends_request: bool
+    metadata_json: str
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        return msgspec.json.decode(self.metadata_json, type=dict[str, Any])
+
+    @property
+    def author(self) -> str:
+        return decode_metadata(self.metadata_json).initiating_user_id or DEFAULT_AUTHOR
+
+    @property
+    def initiated_at(self) -> datetime:
+        """When the editor acted, which a publish or rebase keeps."""
+        return decode_metadata(self.metadata_json).initiating_timestamp or self.recorded_at
+
+    @property
+    def published_from(self) -> str | None:
+        """The workspace whose publication brought this event here."""
+        return decode_metadata(self.metadata_json).published_from

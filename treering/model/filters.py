@@ -1,0 +1,118 @@
+"""What a query can select and sort by."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from enum import StrEnum
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from treering.errors import InvalidArgumentException
+from treering.model.node_types import NodeTypes
+from treering.model.nodes import Timestamps
+from treering.model.property_filter import parse_property_filter
+from treering.model.record import Record
+
+
+class TimestampField(StrEnum):
+    CREATED = "created"
+    ORIGINAL_CREATED = "originalCreated"
+    LAST_MODIFIED = "lastModified"
+    ORIGINAL_LAST_MODIFIED = "originalLastModified"
+
+
+class Ordering(Record, frozen=True, forbid_unknown_fields=True):
+    """By a property or by a timestamp. Missing values are smallest, then booleans and numbers."""
+
+    property_name: str | None = None
+    timestamp_field: TimestampField | None = None
+    descending: bool = False
+
+    def __post_init__(self) -> None:
+        if (self.property_name is None) == (self.timestamp_field is None):
+            raise InvalidArgumentException("An ordering needs either a property or a timestamp.")
+
+    def sort_value(self, properties: Mapping[str, Any], timestamps: Timestamps) -> tuple[Any, ...]:
+        if self.property_name is None:
+            moment = getattr(timestamps, TimestampField(str(self.timestamp_field)).name.lower())
+            return (0,) if moment is None else (1, moment)
+        match value := properties.get(self.property_name):
+            case None:
+                return (0,)
+            case bool():
+                return (1, value)
+            case int() | float():
+                return (2, value)
+            case str():
+                return (3, value)
+        return (4, msgspec.json.encode(value, order="sorted"))
+
+
+class Listing(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    # Comma-separated names, each with its subtypes; "!" before a name excludes.
+    node_types: str = ""
+    ordering: tuple[Ordering, ...] = ()
+    limit: int | None = None
+    offset: int = 0
+
+    def __post_init__(self) -> None:
+        if self.offset < 0 or (self.limit is not None and self.limit < 1):
+            raise InvalidArgumentException("`limit` must be at least 1, and `offset` at least 0.")
+
+
+class NodeFilter(Listing, frozen=True, kw_only=True):
+    """All parts must match. Counts ignore `ordering`, `limit` and `offset`."""
+
+    search_term: str = ""
+    property_value: str = ""
+
+
+class ReferenceFilter(Listing, frozen=True, kw_only=True):
+    """Filters by the node at the other end, and by the reference's own name and properties."""
+
+    reference_name: str = ""
+    node_search_term: str = ""
+    node_property_value: str = ""
+    reference_search_term: str = ""
+    reference_property_value: str = ""
+
+
+ALL_NODES = NodeFilter()
+ALL_REFERENCES = ReferenceFilter()
+
+
+def node_type_matcher(criteria: str, node_types: NodeTypes) -> Callable[[str], bool]:
+    names = [name for part in criteria.split(",") if (name := part.strip())]
+    excluded = {name[1:].strip() for name in names if name.startswith("!")}
+    included = {name for name in names if not name.startswith("!")}
+
+    @cache
+    def matches(node_type_name: str) -> bool:
+        lineage = node_types.lineage(node_type_name)
+        return excluded.isdisjoint(lineage) and not (included and included.isdisjoint(lineage))
+
+    return matches
+
+
+def property_matcher(search_term: str, expression: str) -> Callable[[Mapping[str, Any]], bool]:
+    term = search_term.casefold()
+    condition = parse_property_filter(expression).matches if expression.strip() else None
+    return lambda properties: (
+        (condition is None or condition(properties))
+        and (not term or _contains(properties.values(), term))
+    )
+
+
+def _contains(values: Iterable[Any], term: str) -> bool:
+    for value in values:
+        if isinstance(value, str):
+            found = term in value.casefold()
+        elif isinstance(value, dict | list):
+            found = _contains(value.values() if isinstance(value, dict) else value, term)
+        else:
+            found = value is not None and term in msgspec.json.encode(value).decode()
+        if found:
+            return True
+    return False

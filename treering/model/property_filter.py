@@ -1,0 +1,153 @@
+"""The filter language, as in `rank > 3 AND NOT title ^=~ 'draft'`."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Any
+
+from treering import limits
+from treering.errors import LimitExceeded, ParserException
+
+if TYPE_CHECKING:
+    import lark
+
+# AND and OR rank equally and group leftwards; NOT takes all that follows it.
+_GRAMMAR = r"""
+    expression: (_term JOIN)* (_term | negation)
+    _term: "(" expression ")" | comparison
+    negation: _NOT expression
+    comparison: NAME OPERATOR (TEXT | NUMBER | BOOLEAN)
+
+    _NOT.2: /NOT\b(?!\s*[=!^$*<>])/
+    JOIN: /(AND|OR)\b/
+    NAME: /\w{1,100}/
+    OPERATOR: /[!^$*]?=~?|[<>]=?/
+    TEXT: /'[^']*'|"[^"]*"/
+    NUMBER: /-?[0-9]{1,300}(\.[0-9]+)?/
+    BOOLEAN: /(true|false|TRUE|FALSE)\b/
+    %ignore /\s+/
+"""
+_TOKEN_DESCRIPTIONS = {
+    "NAME": "a property name",
+    "OPERATOR": "an operator",
+    "TEXT": "quoted text",
+    "NUMBER": "a number",
+    "BOOLEAN": "true or false",
+    "JOIN": "AND or OR",
+    "_NOT": "NOT",
+    "LPAR": "(",
+    "RPAR": ")",
+}
+_TEXT_OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
+    "^=": str.startswith,
+    "$=": str.endswith,
+    "*=": operator.contains,
+}
+_RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_OPERATORS = {"=": operator.eq, "!=": operator.eq} | _TEXT_OPERATORS | _RELATIONS
+_KINDS = {str: "text", bool: "boolean", int: "number", float: "number"}
+
+Properties = Mapping[str, Any]
+Literal = str | float | bool
+
+
+@dataclass(frozen=True)
+class PropertyFilter:
+    matches: Callable[[Properties], bool]
+    # Every match has at least one of these exact values, so an index can find the candidates.
+    # None if there is no such list.
+    needs_one_of: tuple[tuple[str, Literal], ...] | None = None
+
+
+@lru_cache(maxsize=256)
+def parse_property_filter(text: str) -> PropertyFilter:
+    import lark
+
+    if len(text.encode(errors="replace")) > limits.FILTER_BYTES:
+        raise LimitExceeded(f"A filter may have {limits.FILTER_BYTES:,} bytes at most.")
+    try:
+        return _compile(_parser().parse(text), depth=0)
+    except lark.UnexpectedInput as error:
+        token = getattr(error, "token", None)
+        offset = len(text) if token is not None and token.type == "$END" else error.pos_in_stream
+        names = getattr(error, "accepts", None) or getattr(error, "allowed", ())
+        expected = sorted(_TOKEN_DESCRIPTIONS[n] for n in names if n in _TOKEN_DESCRIPTIONS)
+        found = repr(text[offset:][:20]) if text[offset:] else "the end"
+        raise _fault(offset, f"Expected {', or '.join(expected)}, but found {found}") from None
+
+
+@cache
+def _parser() -> lark.Lark:
+    import lark
+
+    return lark.Lark(_GRAMMAR, start="expression", parser="lalr")
+
+
+def _fault(offset: int | None, problem: str) -> ParserException:
+    character = (offset or 0) + 1
+    return ParserException(f"Filter, character {character}: {problem}.", character=character)
+
+
+def _compile(tree: Any, depth: int) -> PropertyFilter:
+    if tree.data == "comparison":
+        return _comparison(*tree.children)
+    if tree.data == "negation":
+        negated = _compile(tree.children[0], depth).matches
+        return PropertyFilter(lambda properties: not negated(properties))
+    if depth > limits.FILTER_DEPTH:
+        raise LimitExceeded(f"A filter may be nested {limits.FILTER_DEPTH} deep at most.")
+    first, *terms = (_compile(term, depth + 1) for term in tree.children[::2])
+    return _chain(first, list(zip(tree.children[1::2], terms, strict=True)))
+
+
+def _chain(first: PropertyFilter, rest: list[tuple[str, PropertyFilter]]) -> PropertyFilter:
+    def matches(properties: Properties) -> bool:
+        result = first.matches(properties)
+        for join, term in rest:
+            # After a true AND or a false OR, the term decides.
+            if result == (join == "AND"):
+                result = term.matches(properties)
+        return result
+
+    needs = first.needs_one_of
+    for join, term in rest:
+        if join == "AND":
+            needs = needs or term.needs_one_of
+        else:
+            needs = needs and term.needs_one_of and needs + term.needs_one_of
+    return PropertyFilter(matches, needs)
+
+
+def _comparison(name_token: lark.Token, sign: lark.Token, token: lark.Token) -> PropertyFilter:
+    name, symbol, literal = str(name_token), sign.rstrip("~"), _literal(token)
+    if symbol in _TEXT_OPERATORS and not isinstance(literal, str):
+        raise _fault(token.start_pos, f"{symbol} needs quoted text")
+    if symbol in _RELATIONS and isinstance(literal, bool):
+        raise _fault(token.start_pos, f"{symbol} cannot compare true or false")
+    folds_case = sign.endswith("~") and isinstance(literal, str)
+    wanted = str(literal).casefold() if folds_case else literal
+    kind, holds, negated = _KINDS[type(literal)], _OPERATORS[symbol], symbol == "!="
+
+    def matches(properties: Properties) -> bool:
+        value: Any = properties.get(name)
+        if _KINDS.get(type(value)) != kind:
+            return negated
+        return holds(value.casefold() if folds_case else value, wanted) != negated
+
+    return PropertyFilter(matches, ((name, literal),) if symbol == "=" and not folds_case else None)
+
+
+def _literal(token: lark.Token) -> Literal:
+    if token.type == "TEXT":
+        return token[1:-1]
+    if token.type == "BOOLEAN":
+        return token.lower() == "true"
+    return float(token) if "." in token else int(token)

@@ -1,0 +1,76 @@
+"""JSON values: what can be stored, and how records are parsed from them."""
+
+import difflib
+import math
+import re
+from typing import Any, TypeVar
+
+import msgspec
+
+from treering import limits
+from treering.errors import InvalidArgumentException, LimitExceeded
+from treering.model.points import decode_point
+
+T = TypeVar("T")
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+# Room for the fields of a command or event around its deepest property value.
+_RECORD_DEPTH = limits.VALUE_DEPTH + 10
+
+
+def storable(value: Any, levels: int = _RECORD_DEPTH) -> Any:
+    """Copy a JSON value, with whole numbers as integers. Refuse what could not be kept."""
+    if isinstance(value, str):
+        if found := _UNSTORABLE.search(value):
+            kind = "a NUL character" if found.group() == "\0" else "a lone surrogate"
+            raise InvalidArgumentException(f"The text {value[:40]!r} holds {kind}; remove it.")
+        return value
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, int | float):
+        return _storable_number(value)
+    if levels == 0:
+        raise LimitExceeded(f"A value may be nested {limits.VALUE_DEPTH} deep at most.")
+    if isinstance(value, dict):
+        return {storable(str(key)): storable(item, levels - 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [storable(item, levels - 1) for item in value]
+    raise InvalidArgumentException(f"A {type(value).__name__} is not a JSON value.")
+
+
+def _storable_number(number: float) -> float:
+    if isinstance(number, int):
+        if abs(number) > limits.LARGEST_INTEGER:
+            raise LimitExceeded("An integer must lie within ±(2^53 - 1); send it as text.")
+        return number
+    if not math.isfinite(number):
+        raise InvalidArgumentException(f"{number} is not a number that JSON can hold.")
+    return int(number) if number.is_integer() and abs(number) <= limits.LARGEST_INTEGER else number
+
+
+def printable(text: str) -> str:
+    """Make any text, such as an exception's message, fit to be stored and sent."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def parse(value: Any, expected: type[T]) -> T:
+    try:
+        return msgspec.convert(value, expected, dec_hook=decode_point)
+    except msgspec.ValidationError as error:
+        raise InvalidArgumentException(f"{error}.") from None
+
+
+def deep_merge(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    """Maps merge key by key. Anything else, an empty map too, replaces the earlier value."""
+    merged = dict(earlier)
+    for key, value in later.items():
+        both_maps = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = deep_merge(merged[key], value) if both_maps and value else value
+    return merged
+
+
+def suggestion(name: str, known: Any) -> str:
+    """A sentence to append to a message about a name that was probably misspelt."""
+    by_folded = {str(candidate).casefold(): candidate for candidate in known}
+    close = difflib.get_close_matches(name[: limits.NAME_LENGTH].casefold(), by_folded, 1, 0.75)
+    return f" Did you mean {by_folded[close[0]]!r}?" if close else ""
