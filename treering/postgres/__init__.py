@@ -1,0 +1,1 @@
+"""PostgreSQL plumbing that both services use."""

@@ -1,0 +1,118 @@
+"""One process's connections to its database."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+from psycopg_pool import ConnectionPool
+
+from treering.errors import ConfigurationError, ServiceUnavailable
+
+Connection = psycopg.Connection[tuple[Any, ...]]
+
+POOL_SIZE = 8
+_OLDEST_VERSION = 15
+
+# Treering's statements are short and are written for one plan each. Planning them anew would take
+# longer than running them, and a plan that scans a young table would be kept as it grows.
+_SETTINGS = """
+    SELECT set_config('jit', 'off', false),
+        set_config('plan_cache_mode', 'force_generic_plan', false),
+        set_config('enable_seqscan', 'off', false),
+        set_config('timezone', 'UTC', false)
+"""
+
+
+class Database:
+    """All connections are in autocommit mode, and carry the process's id as their name."""
+
+    def __init__(self, url: str) -> None:
+        self.process_id = f"treering-{uuid.uuid4().hex[:16]}"
+        self._url = url
+        self._options: dict[str, Any] = {
+            "autocommit": True,
+            "application_name": self.process_id,
+            "client_encoding": "UTF8",
+            "connect_timeout": 5,
+            "keepalives_idle": 10,
+            "keepalives_interval": 2,
+            "keepalives_count": 3,
+        }
+        self._check_server()
+        self._pool: ConnectionPool[Connection] = ConnectionPool(
+            url,
+            kwargs=self._options,
+            configure=_configure,
+            min_size=1,
+            max_size=POOL_SIZE + 4,
+            timeout=5,
+            reconnect_timeout=3,
+            open=True,
+        )
+
+    def _check_server(self) -> None:
+        try:
+            with self.connect() as connection:
+                version = connection.info.server_version // 10_000
+                encoding = connection.info.parameter_status("server_encoding")
+        except psycopg.ProgrammingError:
+            # The driver's message may quote the password.
+            raise ConfigurationError("The database URL is malformed.") from None
+        except psycopg.OperationalError as error:
+            raise unavailable(error) from None
+        if version < _OLDEST_VERSION or encoding != "UTF8":
+            raise ConfigurationError(
+                f"Treering needs PostgreSQL {_OLDEST_VERSION} or later with the encoding UTF8, "
+                f"but found version {version} with {encoding}."
+            )
+
+    def connect(self) -> Connection:
+        """A connection for the caller alone."""
+        connection = psycopg.connect(self._url, **self._options)
+        _configure(connection)
+        return connection
+
+    @contextmanager
+    def borrow(self) -> Iterator[Connection]:
+        connection = self._pool.getconn()
+        try:
+            yield connection
+        finally:
+            was_cut = connection.closed
+            self._pool.putconn(connection)
+            if was_cut:
+                # After a restart the others are dead too; do not let each fail a call.
+                self._pool.check()
+
+    def close(self) -> None:
+        self._pool.close()
+
+
+class OwnConnection:
+    """A long-running thread's connection, made anew after it is lost."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._connection: Connection | None = None
+
+    def get(self) -> Connection:
+        if self._connection is None or self._connection.closed:
+            self._connection = self._database.connect()
+        return self._connection
+
+    def close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+
+
+def unavailable(error: psycopg.Error) -> ServiceUnavailable:
+    cause = " ".join(str(error).split())
+    return ServiceUnavailable(f"The database cannot be reached: {cause}")
+
+
+def _configure(connection: Connection) -> None:
+    connection.execute(_SETTINGS)

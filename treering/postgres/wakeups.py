@@ -1,0 +1,73 @@
+"""Wakes those who wait for a commit. Only a hint: waiters look again after a second anyway."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import defaultdict
+from contextlib import suppress
+
+from psycopg import sql
+
+from treering.background import Periodic
+from treering.postgres.connections import Connection, Database, OwnConnection
+
+POLL_SECONDS = 1.0
+
+
+class Wakeups:
+    """By topic, within this process and, through LISTEN and NOTIFY, between replicas."""
+
+    def __init__(self, database: Database, channel: str) -> None:
+        self._channel = channel
+        self._process_id = database.process_id
+        self._connection = OwnConnection(database)
+        self._listener = Periodic("listener", 0, self._listen)
+        self._listening_on: Connection | None = None
+        self._next: dict[str, asyncio.Event] = defaultdict(asyncio.Event)
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    def start(self) -> None:
+        self._listener.start()
+
+    def stop(self) -> None:
+        self._listener.stop()
+        self._connection.close()
+
+    def notification(self, topic: str) -> dict[str, str]:
+        """For `pg_notify(%(channel)s, %(notification)s)` in the transaction that commits."""
+        return {"channel": self._channel, "notification": f"{self._process_id} {topic}"}
+
+    def wake(self, topic: str) -> None:
+        """From any thread, after the commit."""
+        if self._loop is not None and topic in self._next:
+            with suppress(RuntimeError):  # The loop has closed.
+                self._loop.call_soon_threadsafe(self._fire, topic)
+
+    def wake_all(self) -> None:
+        for topic in list(self._next):
+            self.wake(topic)
+
+    def ticket(self, topic: str) -> asyncio.Event:
+        """Take it before looking, and `wait` with it afterwards, so no commit slips between."""
+        self._loop = asyncio.get_running_loop()
+        return self._next[topic]
+
+    @staticmethod
+    async def wait(ticket: asyncio.Event, seconds: float = POLL_SECONDS) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(min(seconds, POLL_SECONDS)):
+                await ticket.wait()
+
+    def _fire(self, topic: str) -> None:
+        if ticket := self._next.pop(topic, None):
+            ticket.set()
+
+    def _listen(self) -> None:
+        connection = self._connection.get()
+        if connection is not self._listening_on:
+            connection.execute(sql.SQL("LISTEN {}").format(sql.Identifier(self._channel)))
+            self._listening_on = connection
+        for notification in connection.notifies(timeout=0.2):
+            sender, _, topic = notification.payload.partition(" ")
+            if sender != self._process_id:
+                self.wake(topic)
