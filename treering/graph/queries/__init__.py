@@ -1,0 +1,1 @@
+"""The read interface of `treering.model.queries`, on any source of rows."""

@@ -1,0 +1,107 @@
+"""The graph as it is stored. Immutable, so an earlier state can be kept by keeping a reference."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import msgspec
+
+from treering.model.events import Classification
+from treering.model.nodes import Link, Timestamps
+from treering.model.points import Point
+from treering.model.record import Record
+
+# The `valid_to` of a present version, and a position at which only those are valid.
+OPEN = 2**63 - 1
+LATEST = OPEN - 1
+NO_PARENT = ""
+
+
+class NodeRecord(Record, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    node_type_name: str
+    classification: Classification
+    properties: dict[str, Any]
+    property_types: dict[str, str]
+    # Sorted by name, each name's in list order.
+    links: tuple[Link, ...] = ()
+    timestamps: Timestamps
+    # The position of the event that created it.
+    born: int
+
+
+class Placement(msgspec.Struct, frozen=True, gc=False):
+    aggregate_id: str
+    point: Point
+    origin: Point
+    parent_id: str
+    name: str | None
+    sort_key: str
+    tags: tuple[str, ...] = ()
+
+
+class Aggregate(msgspec.Struct, frozen=True, gc=False):
+    """Has at least one node, and each node at least one placement."""
+
+    id: str
+    nodes: dict[Point, NodeRecord]
+    placements: dict[Point, Placement]
+
+    @property
+    def node_type_name(self) -> str:
+        return next(iter(self.nodes.values())).node_type_name
+
+    @property
+    def classification(self) -> Classification:
+        return next(iter(self.nodes.values())).classification
+
+    @property
+    def name(self) -> str | None:
+        return next(iter(self.placements.values())).name
+
+    @property
+    def origins(self) -> list[Point]:
+        """Newest node first."""
+        return sorted(self.nodes, key=lambda origin: self.nodes[origin].born, reverse=True)
+
+    @property
+    def parent_ids(self) -> list[str]:
+        return sorted({each.parent_id for each in self.placements.values()} - {NO_PARENT})
+
+    def coverage(self, origin: Point) -> list[Point]:
+        """The points at which that node is visible, its own first."""
+        points = [point for point, each in self.placements.items() if each.origin == origin]
+        return sorted(points, key=lambda point: (point != origin, point.key))
+
+    def home(self, origin: Point) -> Placement:
+        """The node's placement at its origin or, if that was removed, at another point."""
+        return self.placements[self.coverage(origin)[0]]
+
+
+class Layer(Record, frozen=True):
+    """A stream as it was at a position."""
+
+    stream: int
+    position: int
+
+
+class WorkspaceRecord(Record, frozen=True, kw_only=True):
+    name: str
+    base_name: str | None = None
+    content_stream_id: str
+    stream: int
+    # What lies below its own stream: its base as of the fork, then what lay below that.
+    inherited: tuple[Layer, ...] = ()
+    # Moves only with the first change after a fork from this stream, which is enough to tell
+    # every fork whether it is outdated, and spares all other events a write.
+    changed_at: int = 0
+    forked_since_change: bool = True
+
+    @property
+    def has_changes(self) -> bool:
+        return self.changed_at > 0
+
+    def is_outdated(self, base: WorkspaceRecord | None) -> bool:
+        if not self.inherited:
+            return False
+        fork = self.inherited[0]
+        return base is None or base.stream != fork.stream or base.changed_at > fork.position

@@ -1,0 +1,179 @@
+"""Changes to the graph, kept in memory over a bounded cache and written in bulk."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from treering.graph.records import LATEST, Aggregate, Layer, WorkspaceRecord
+from treering.graph.source import View
+from treering.graph.stored import StoredGraph, StoredView
+from treering.graph.versions import AggregateChange, Change, WorkspaceChange, write_changes
+from treering.graph.working_view import AGGREGATE_BYTES, StreamCache, WorkingView
+from treering.limits import MIB
+from treering.postgres.connections import Connection
+
+CACHE_BYTES = 160 * MIB
+_PENDING_BYTES = 16 * MIB
+
+
+class UnitOfWork:
+    """One writer's graph. It lives across transactions, each framed by `begin` and `committed`.
+
+    Changes are counted: `recorded` have been made, and the first `written` of them are in the
+    transaction. Every aggregate with an unwritten change is in the cache, so the rows of any
+    other can be read from the tables as they are.
+    """
+
+    stored: StoredGraph
+
+    def __init__(self, schema: str, cache_bytes: int = CACHE_BYTES) -> None:
+        self.schema = schema
+        self.written = 0
+        # Lets the owner take savepoints, and observe changes.
+        self.before_flush: Callable[[], None] = lambda: None
+        self.on_change: Callable[[AggregateChange], None] = lambda change: None
+        self._cache_bytes = cache_bytes
+        self._changes: list[Change] = []
+        self._dropped = 0
+        self._pending_weight = self._cached_weight = 0
+        self._workspaces: dict[str, WorkspaceRecord | None] = {}
+        self._streams: dict[int, StreamCache] = {}
+        self._views: dict[int, WorkingView] = {}
+        self._trusted_position: int | None = None
+        self._replan_at = 1_000
+
+    # Transactions
+
+    def begin(self, connection: Connection, stored_position: int) -> None:
+        """The cache is trusted only if nobody else has written, and the last commit succeeded."""
+        if stored_position != self._trusted_position:
+            self.forget()
+        self._trusted_position = None
+        self.stored = StoredGraph(connection, self.schema, LATEST)
+
+    def committed(self, position: int) -> None:
+        self._drop_written()
+        self._trusted_position = position
+
+    @property
+    def recorded(self) -> int:
+        return self._dropped + len(self._changes)
+
+    def flush(self) -> None:
+        if self.written < self.recorded:
+            self.before_flush()
+            self.write_until(self.recorded)
+
+    def write_until(self, count: int) -> None:
+        if count <= self.written:
+            return
+        changes = self._changes[self.written - self._dropped : count - self._dropped]
+        write_changes(self.stored.connection, self.schema, changes)
+        self.written = count
+        if count > self._replan_at:
+            # Autovacuum, which would renew the plans, cannot see into a long transaction.
+            self.stored.connection.execute("DISCARD PLANS")
+            self._replan_at = 4 * count
+
+    def undo_until(self, count: int) -> None:
+        """Drop unwritten changes from memory."""
+        assert count >= self.written
+        while self.recorded > count:
+            change = self._changes.pop()
+            if isinstance(change, AggregateChange):
+                self.cache_of(change.workspace).undo(change)
+                continue
+            self._workspaces[change.name] = change.old
+            if change.new and change.new.stream == change.position:
+                # Another event will get this position, and maybe another stream this number.
+                self._streams.pop(change.position, None)
+                self._views.pop(change.position, None)
+
+    def forget(self) -> None:
+        """Drop the cache and all unwritten changes, as after a rollback."""
+        self.written = self.recorded
+        self._drop_written()
+        self._workspaces.clear()
+        self._streams.clear()
+        self._views.clear()
+        self._cached_weight = 0
+
+    def weigh(self, size: int, pending: bool = False) -> None:
+        self._cached_weight += size
+        self._pending_weight += size if pending else 0
+
+    @property
+    def is_full(self) -> bool:
+        return self._cached_weight > self._cache_bytes
+
+    def trim(self) -> None:
+        """Keep memory bounded by spilling into the transaction. Never during a hook's call."""
+        if self.is_full:
+            self.flush()
+            self.forget()
+        elif self._pending_weight > _PENDING_BYTES:
+            self.flush()
+            self._drop_written()
+
+    def _drop_written(self) -> None:
+        self._dropped, self._changes, self._pending_weight = self.recorded, [], 0
+
+    # Changing
+
+    def put(
+        self, position: int, workspace: WorkspaceRecord, old: Aggregate | None, new: Aggregate
+    ) -> None:
+        """Replace an aggregate. Without placements, it ceases to exist."""
+        change = AggregateChange(position, workspace, new.id, old, new if new.placements else None)
+        cache = self.cache_of(workspace)
+        self._changes.append(change)
+        cache.record(change, self.recorded)
+        self.weigh(AGGREGATE_BYTES, pending=True)
+        self.on_change(change)
+
+    def put_workspace(self, position: int, name: str, new: WorkspaceRecord | None) -> None:
+        self._changes.append(WorkspaceChange(position, name, self.workspace(name), new))
+        self._workspaces[name] = new
+        self.weigh(AGGREGATE_BYTES, pending=True)
+
+    # Reading
+
+    def cache_of(self, workspace: WorkspaceRecord) -> StreamCache:
+        cache = self._streams.get(workspace.stream)
+        if cache is None:
+            # A fork reads its lower layers from the tables, so those must be written first.
+            cache = StreamCache(rests_on=self.recorded if workspace.inherited else 0)
+            self._streams[workspace.stream] = cache
+        return cache
+
+    def flushed_rows(self, statement: str, parameters: dict[str, Any]) -> list[tuple[Any, ...]]:
+        self.flush()
+        return self.stored.rows(statement, parameters)
+
+    def workspace(self, name: str) -> WorkspaceRecord | None:
+        if name not in self._workspaces:
+            self._workspaces[name] = self.stored.read_workspace(name)
+            self.weigh(AGGREGATE_BYTES)
+        return self._workspaces[name]
+
+    def workspaces(self) -> list[WorkspaceRecord]:
+        self.flush()
+        return self.stored.workspaces()
+
+    def view(self, workspace: WorkspaceRecord) -> WorkingView:
+        view = self._views.get(workspace.stream)
+        if view is None:
+            view = self._views[workspace.stream] = WorkingView(self, workspace)
+        return view
+
+    def view_at_fork(self, workspace: WorkspaceRecord) -> View:
+        return StoredView(self.flushed_rows, workspace.inherited)
+
+    def changed_ids(self, layer: Layer, after: int, is_root: bool) -> list[str]:
+        self.flush()
+        return self.stored.changed_ids(layer, after, is_root)
+
+    def as_of(self, position: int) -> StoredGraph:
+        self.flush()
+        return StoredGraph(self.stored.connection, self.schema, position)

@@ -1,0 +1,47 @@
+-- name: close_workspaces
+UPDATE {schema}.workspaces SET valid_to = ending.position
+FROM (
+    SELECT found.row_id, (key ->> 1)::bigint AS position
+    FROM json_array_elements(%s::json) AS key, LATERAL (
+        SELECT ctid AS row_id FROM {schema}.workspaces
+        WHERE name = key ->> 0 AND valid_to = 9223372036854775807 OFFSET 0
+    ) AS found
+) AS ending
+WHERE ctid = ending.row_id
+
+-- name: close_nodes
+UPDATE {schema}.nodes SET valid_to = ending.position
+FROM (
+    SELECT found.row_id, (key ->> 3)::bigint AS position
+    FROM json_array_elements(%s::json) AS key, LATERAL (
+        SELECT ctid AS row_id FROM {schema}.nodes
+        WHERE stream = (key ->> 0)::bigint AND aggregate = key ->> 1 AND origin = key ->> 2
+            AND valid_to = 9223372036854775807 OFFSET 0
+    ) AS found
+) AS ending
+WHERE ctid = ending.row_id
+
+-- name: close_placements
+UPDATE {schema}.placements SET valid_to = ending.position
+FROM (
+    SELECT found.row_id, (key ->> 3)::bigint AS position
+    FROM json_array_elements(%s::json) AS key, LATERAL (
+        SELECT ctid AS row_id FROM {schema}.placements
+        WHERE stream = (key ->> 0)::bigint AND aggregate = key ->> 1 AND point = key ->> 2
+            AND valid_to = 9223372036854775807 OFFSET 0
+    ) AS found
+) AS ending
+WHERE ctid = ending.row_id
+
+-- name: copy_workspaces
+COPY {schema}.workspaces (name, valid_from, valid_to, body) FROM STDIN
+
+-- name: copy_nodes
+COPY {schema}.nodes (
+    stream, aggregate, origin, valid_from, valid_to, node_type, reference_targets, body
+) FROM STDIN
+
+-- name: copy_placements
+COPY {schema}.placements (
+    stream, aggregate, point, valid_from, valid_to, origin, parent, name, sort_key, tags
+) FROM STDIN
