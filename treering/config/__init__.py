@@ -1,0 +1,1 @@
+"""Reading treering.yaml and the files that it names."""

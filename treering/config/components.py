@@ -1,0 +1,104 @@
+"""Users' code that the configuration names: hooks, projections and services."""
+
+from __future__ import annotations
+
+import inspect
+import pkgutil
+import threading
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from treering.config.settings import CodeSettings, Place
+from treering.model.values import suggestion
+
+S = TypeVar("S", bound=CodeSettings)
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Component(Generic[S]):
+    name: str
+    place: Place
+    settings: S
+
+    @property
+    def reference(self) -> str:
+        target = self.settings.class_name or self.settings.factory or ""
+        return getattr(target, "__qualname__", str(target))
+
+    def load(self, base: type = object) -> Callable[..., Any]:
+        """Import the class or factory."""
+        target = self.settings.class_name or self.settings.factory
+        if not (callable(target) or ":" in self.reference) or (
+            self.settings.class_name and self.settings.factory
+        ):
+            raise self.place.error("Give either `class` or `factory`, in the form module:name.")
+        try:
+            found = target if callable(target) else pkgutil.resolve_name(self.reference)
+        except (Exception, SystemExit) as error:
+            raise self.place.error(f"Cannot import {self.reference}: {_explain(error)}") from None
+        is_class = isinstance(found, type) and issubclass(found, base)
+        if not (is_class if self.settings.class_name else callable(found)):
+            wanted = f"subclass of {base.__name__}" if self.settings.class_name else "function"
+            raise self.place.error(f"{self.reference} is not a {wanted}.")
+        return found  # type: ignore[no-any-return]
+
+    def build(self, base: type[T], context: object) -> T:
+        make = self.load(base)
+        built = self.call(make, context) if inspect.signature(make).parameters else self.call(make)
+        if not isinstance(built, base):
+            raise self.place.error(f"{self.reference} gave {built!r:.80}, not a {base.__name__}.")
+        for name, method in inspect.getmembers(type(built), inspect.isfunction):
+            if hasattr(base, name) and inspect.iscoroutinefunction(method):
+                raise self.place.error(f"{name} of {self.reference} must not be async.")
+            if name.startswith("on_") and not hasattr(base, name):
+                hint = suggestion(name, [each for each in dir(base) if each.startswith("on_")])
+                raise self.place.error(f"{name} of {self.reference} would never be called.{hint}")
+        # A plain class may have a constructor of its own.
+        vars(built).setdefault("context", context)
+        return built
+
+    def call(self, make: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+        try:
+            return make(*arguments, **options)
+        except (Exception, SystemExit) as error:
+            raise self.place.error(f"{self.reference} failed: {_explain(error)}") from None
+
+
+class Services(Mapping[str, Any]):
+    """The user's own objects. Each is built from its options when it is first asked for."""
+
+    def __init__(self, components: list[Component[CodeSettings]]) -> None:
+        self._components = {each.name: each for each in components}
+        self._built: dict[str, Any] = {}
+        self._lock = threading.RLock()
+
+    def load(self) -> None:
+        for component in self._components.values():
+            component.load()
+
+    def __getitem__(self, name: str) -> Any:
+        with self._lock:
+            if name not in self._built:
+                component = self._components[name]
+                self._built[name] = component.call(component.load(), **component.settings.options)
+            return self._built[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._components)
+
+    def __len__(self) -> int:
+        return len(self._components)
+
+
+def _explain(error: BaseException) -> str:
+    """The cause, and the line of the user's code at which it arose."""
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if frame.filename not in (__file__, pkgutil.__file__) and "importlib" not in frame.filename
+    ]
+    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {error}{place}"

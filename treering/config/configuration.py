@@ -1,0 +1,230 @@
+"""The whole configuration, checked and with its files read."""
+
+from __future__ import annotations
+
+import hashlib
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, TypeVar
+
+from treering.config.components import Component, Services
+from treering.config.settings import (
+    CONTENT_GRAPH,
+    CatchUpHookSettings,
+    CodeSettings,
+    CommandHookSettings,
+    FileSettings,
+    Place,
+    ProjectionName,
+    ProjectionSettings,
+    RepositorySettings,
+)
+from treering.config.yaml_files import read_yaml
+from treering.errors import ConfigurationError, RepositoryNotFound
+from treering.model.content_model import ContentModel
+from treering.model.dimensions import Dimensions
+from treering.model.identifiers import DEFAULT_REPOSITORY, RepositoryId
+from treering.model.node_type_declarations import build_node_types
+from treering.model.positioning import anchor_of, in_position_order
+from treering.model.property_types import PropertyTypes
+from treering.model.values import deep_merge, suggestion
+
+S = TypeVar("S", bound=CodeSettings)
+H = TypeVar("H", CommandHookSettings, CatchUpHookSettings)
+T = TypeVar("T")
+
+# What every repository starts with. A preset and the repository's own keys are merged over it.
+_BUILT_IN_PROJECTIONS: dict[str, Any] = {
+    CONTENT_GRAPH: {
+        "class": "projection_worker.content_graph.projection:ContentGraphProjection",
+        "catchUpHooks": {
+            "contentCache": {
+                "class": "projection_worker.flushes.content_cache:ContentCacheHook",
+                "onError": "halt",
+            },
+        },
+    },
+}
+# A read that is under way must not be overtaken by compaction.
+_SHORTEST_HISTORY = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class ProjectionConfiguration:
+    component: Component[ProjectionSettings]
+    hooks: list[Component[CatchUpHookSettings]]
+
+
+@dataclass(frozen=True)
+class RepositoryConfiguration:
+    model: ContentModel
+    history_window: timedelta
+    command_hooks: list[Component[CommandHookSettings]]
+    projections: dict[str, ProjectionConfiguration]
+    services: Services
+    # Differs whenever the same events could give other answers.
+    fingerprint: str
+
+    @property
+    def id(self) -> str:
+        return self.model.repository
+
+
+@dataclass(frozen=True)
+class Configuration:
+    repositories: dict[str, RepositoryConfiguration]
+    services: Services
+
+
+def pick_repository(by_repository: Mapping[str, T], repository: str) -> T:
+    name = repository or DEFAULT_REPOSITORY
+    if name not in by_repository:
+        known = ", ".join(by_repository)
+        raise RepositoryNotFound(f"The repository {name!r} is not configured; there are: {known}.")
+    return by_repository[name]
+
+
+def load_configuration(path: Path) -> Configuration:
+    return build_configuration(read_yaml(path), path)
+
+
+def build_configuration(document: Any, path: Path) -> Configuration:
+    """`path` names the document in messages, and relative paths start at its folder."""
+    place = Place(path)
+    settings = place.read(document, FileSettings)
+    for folder in settings.python_path:
+        if (entry := str((path.parent / folder).resolve())) not in sys.path:
+            # Last, so that a file such as `queue.py` cannot hide a module that Treering needs.
+            sys.path.append(entry)
+    for name, preset in settings.presets.items():
+        if (place / "presets" / name).read(preset, RepositorySettings).preset:
+            raise (place / "presets" / name / "preset").error("A preset cannot have a preset.")
+    services = Services(_components(settings.services, CodeSettings, place / "services"))
+    repositories = {
+        name: _repository(name, own, settings.presets, services, place / "repositories" / name)
+        for name, own in settings.repositories.items()
+    }
+    if not repositories:
+        raise (place / "repositories").error("Name at least one, such as `default: {}`.")
+    return Configuration(repositories, services)
+
+
+def _repository(
+    name: str, own: Any, presets: dict[str, Any], services: Services, place: Place
+) -> RepositoryConfiguration:
+    place.read(name, RepositoryId)
+    preset = place.read(own, RepositorySettings).preset
+    if preset is not None and preset not in presets:
+        raise (place / "preset").error(
+            f"There is no preset {preset!r}.{suggestion(preset, presets)}"
+        )
+    merged = deep_merge(presets.get(preset or "") or {}, own or {})
+    settings = place.read(merged, RepositorySettings)
+    try:
+        property_types = PropertyTypes(settings.property_types)
+    except ConfigurationError as error:
+        raise error.at(str(place / "propertyTypes")) from None
+    documents = [(str(file), read_yaml(file)) for file in _node_type_files(settings, place)]
+    node_types = build_node_types(documents, property_types)
+    dimensions = _dimensions(settings, place / "dimensions")
+    history_window = (place / "historyWindow").duration(settings.history_window)
+    if history_window < _SHORTEST_HISTORY:
+        raise (place / "historyWindow").error("It must be at least 1m.")
+    types = [
+        (each.name, each.abstract, each.distances, each.declaration) for each in node_types.values()
+    ]
+    answers_rest_on = (types, dimensions.values, settings.document_type)
+    return RepositoryConfiguration(
+        model=ContentModel(name, node_types, dimensions, settings.document_type),
+        history_window=history_window,
+        command_hooks=_hooks(settings.command_hooks, CommandHookSettings, place / "commandHooks"),
+        projections=_projections(settings.projections, place / "projections"),
+        services=services,
+        fingerprint=hashlib.sha256(repr(answers_rest_on).encode()).hexdigest()[:16],
+    )
+
+
+def _node_type_files(settings: RepositorySettings, place: Place) -> Iterator[Path]:
+    named = settings.node_types
+    for entry in [named] if isinstance(named, str) else named:
+        path = place.file.parent / entry
+        if not path.exists():
+            raise (place / "nodeTypes").error(f"{path} does not exist.")
+        if not path.is_dir():
+            yield path
+            continue
+        for file in sorted(path.rglob("*")):
+            is_hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
+            if file.suffix.lower() in (".yaml", ".yml") and not is_hidden:
+                yield file
+
+
+def _dimensions(settings: RepositorySettings, place: Place) -> Dimensions:
+    declarations: Any = settings.dimensions
+    if isinstance(declarations, str):
+        place = Place(place.file.parent / declarations)
+        declarations = place.read(read_yaml(place.file) or {}, dict[str, Any])
+    try:
+        return Dimensions(declarations)
+    except ConfigurationError as error:
+        raise error.at(str(place)) from None
+
+
+def _projections(entries: dict[str, Any], place: Place) -> dict[str, ProjectionConfiguration]:
+    components = _components(_merged(_BUILT_IN_PROJECTIONS, entries), ProjectionSettings, place)
+    projections = {}
+    for each in components:
+        each.place.read(each.name, ProjectionName)
+        if not each.reference:
+            hint = suggestion(each.name, _BUILT_IN_PROJECTIONS)
+            raise each.place.error(f"This is no built-in projection, so it needs a `class`.{hint}")
+        hooks_place = each.place / "catchUpHooks"
+        hooks = _hooks(each.settings.catch_up_hooks, CatchUpHookSettings, hooks_place)
+        projections[each.name] = ProjectionConfiguration(each, hooks)
+    if CONTENT_GRAPH not in projections:
+        raise (place / CONTENT_GRAPH).error("This projection cannot be disabled.")
+    return projections
+
+
+def _merged(built_in: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """An empty `catchUpHooks` adds none. It must not switch off the built-in ones unnoticed."""
+
+    def without_empty_hooks(entry: Any) -> Any:
+        if not isinstance(entry, dict):
+            return entry
+        kept = {key: value for key, value in entry.items() if value or key != "catchUpHooks"}
+        return kept or {"options": {}}
+
+    return deep_merge(built_in, {name: without_empty_hooks(entry) for name, entry in own.items()})
+
+
+def _components(entries: dict[str, Any], expected: type[S], place: Place) -> list[Component[S]]:
+    """Null disables an entry, and text is short for `class: TEXT`."""
+    return [
+        Component(
+            name,
+            place / name,
+            (place / name).read(entry if isinstance(entry, dict) else {"class": entry}, expected),
+        )
+        for name, entry in entries.items()
+        if entry is not None
+    ]
+
+
+def _hooks(entries: dict[str, Any], expected: type[H], place: Place) -> list[Component[H]]:
+    hooks = {each.name: each for each in _components(entries, expected, place)}
+    try:
+        for hook in hooks.values():
+            anchor = anchor_of(hook.settings.position)
+            if anchor is not None and anchor not in entries:
+                raise ConfigurationError(
+                    f"{hook.name}.position: There is no hook {anchor!r}."
+                    + suggestion(anchor, entries)
+                )
+        order = in_position_order({name: hook.settings.position for name, hook in hooks.items()})
+    except ConfigurationError as error:
+        raise error.at(str(place)) from None
+    return [hooks[name] for name in order]

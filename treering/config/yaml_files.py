@@ -1,0 +1,53 @@
+"""YAML files as plain JSON-like values."""
+
+from __future__ import annotations
+
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from treering.errors import ConfigurationError
+
+# Aliases can make a short file expand without end.
+_MOST_VALUES = 1_000_000
+
+
+def read_yaml(path: Path) -> Any:
+    """As YAML 1.2, where `no` is text, such as Norwegian, and a repeated key is an error."""
+    try:
+        documents = list(YAML(typ="safe", pure=True).load_all(path.read_text("utf-8-sig")))
+        filled = [each for each in documents if each is not None]
+        if len(filled) > 1:
+            raise ConfigurationError("It holds several YAML documents; keep one.")
+        return _plain(filled[0] if filled else None, [_MOST_VALUES])
+    except OSError as error:
+        raise ConfigurationError(f"{path}: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise ConfigurationError(f"{path}, line {line}: This is not UTF-8; save it so.") from None
+    except MarkedYAMLError as error:
+        place = f"{path}, line {error.problem_mark.line + 1}" if error.problem_mark else path
+        cause = ", ".join(filter(None, [error.context, error.problem]))
+        raise ConfigurationError(f"{place}: This is not valid YAML: {cause:.300}.") from None
+    except (YAMLError, ValueError) as error:
+        cause = " ".join(str(error).split())
+        raise ConfigurationError(f"{path}: This is not valid YAML: {cause}.") from None
+    except RecursionError:
+        raise ConfigurationError(f"{path}: It is nested too deeply.") from None
+    except ConfigurationError as error:
+        raise error.at(str(path)) from None
+
+
+def _plain(value: Any, budget: list[int]) -> Any:
+    """Keys become text, and so do dates, which YAML would otherwise read as objects."""
+    budget[0] -= 1
+    if budget[0] < 0:
+        raise ConfigurationError(f"It expands to more than {_MOST_VALUES:,} values.")
+    if isinstance(value, dict):
+        return {str(key): _plain(item, budget) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_plain(item, budget) for item in value]
+    return value.isoformat() if isinstance(value, date) else value

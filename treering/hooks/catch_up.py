@@ -1,0 +1,97 @@
+"""Catch-up hooks run in the worker, around the events of one projection."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, Protocol, cast
+
+from treering.hooks.projection import OwnsTables, ProjectionContext
+from treering.model.changes import NodeChange
+from treering.model.events import Envelope, Event
+from treering.model.queries import Graph
+from treering.model.record import Record
+from treering.model.subscriptions import SubscriptionStatus
+
+# Set on the worker's catch-up threads, where the client refuses to send commands.
+catching_up: ContextVar[bool] = ContextVar("catching_up", default=False)
+
+
+class Watch(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Which node changes a hook gets. What is left empty does not filter."""
+
+    workspaces: tuple[str, ...] = ()
+    # Comma-separated names, each with its subtypes; "!" before a name excludes.
+    node_types: str = ""
+    # An update counts only if it touches one of these properties or references.
+    properties: tuple[str, ...] = ()
+    # Also report the descendants that a removal, disabling or enabling takes along.
+    descendants: bool = False
+
+
+class Footprint(Record, frozen=True, kw_only=True):
+    """What a changed aggregate was and is connected with. Much cheaper than its node changes."""
+
+    node_aggregate_id: str
+    # It appeared, went, or got another place, name, variant or tag.
+    placement_changed: bool
+    # Each of these covers the state before and after. A root's parent is "".
+    parent_ids: set[str]
+    ancestor_ids: set[str]
+    node_type_names: set[str]
+    reference_targets: set[str]
+
+
+class CompletedRequest(Protocol):
+    """A request whose last event has just been applied. Valid during the call only."""
+
+    @property
+    def last(self) -> Envelope: ...
+
+    def changes(self, watch: Watch) -> Iterator[NodeChange]:
+        """Net, for each node and covered point. Computed as they are read."""
+
+    def footprints(self) -> Mapping[str, Sequence[Footprint] | None]:
+        """By workspace; None where it changed as a whole, or in too many places to list."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CatchUpContext(ProjectionContext):
+    # The projection's read-only state.
+    state: Any
+
+    @property
+    def graph(self) -> Graph:
+        """The state of `contentGraph`, for the hooks of that projection."""
+        return cast(Graph, self.state)
+
+
+class CatchUpHook(OwnsTables):
+    """Override any of these methods. The first five run in the batch's transaction."""
+
+    watch: Watch = Watch()
+
+    def __init__(self, context: CatchUpContext) -> None:
+        self.context = context
+
+    def on_before_catch_up(self, status: SubscriptionStatus) -> None:
+        """A run begins. `BOOTING` means that its events are old."""
+
+    def on_before_event(self, event: Event, envelope: Envelope) -> None:
+        """The projection still shows the state before the event."""
+
+    def on_after_event(self, event: Event, envelope: Envelope) -> None:
+        """The projection shows the state after the event."""
+
+    def on_node_change(self, change: NodeChange) -> None:
+        """After a request's last event, once for each change that `watch` selects."""
+
+    def on_after_request(self, request: CompletedRequest) -> None:
+        """After those, for a hook that takes a request's changes as a whole."""
+
+    def on_after_batch_completed(self) -> None:
+        """The batch has committed. Best effort: after a crash, this is not called."""
+
+    def on_after_catch_up(self) -> None:
+        """The run has reached the log's head or lasted about a second. Best effort too."""

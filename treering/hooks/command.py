@@ -1,0 +1,48 @@
+"""Command hooks run in the command service, under the repository's lock."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from treering.hooks.context import Context
+from treering.model.commands import Command
+from treering.model.events import Event
+from treering.model.queries import Graph
+from treering.model.record import Record
+
+
+class Caller(Record, frozen=True, kw_only=True):
+    author: str
+    request_id: str = ""
+    # Nothing will be stored, so a hook should leave the outside world alone too.
+    dry_run: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommandContext(Context):
+    # Includes the earlier commands of the same request.
+    graph: Graph
+    current_caller: Callable[[], Caller]
+
+    @property
+    def caller(self) -> Caller:
+        """Who sent the request that is being handled."""
+        return self.current_caller()
+
+
+class CommandHook:
+    """Override either method. If one raises, the request is refused and nothing is stored."""
+
+    def __init__(self, context: CommandContext) -> None:
+        self.context = context
+
+    def on_before_handle(self, command: Command) -> Command:
+        """Return the command, or another in its place. Raise `CommandRefused` to turn it down."""
+        return command
+
+    def on_after_handle(
+        self, command: Command, events: Sequence[Event]
+    ) -> Iterable[Command] | None:
+        """Return follow-up commands. They pass the hooks too, and commit with their cause."""
+        return None

@@ -1,0 +1,98 @@
+"""Projections run in the worker, each with its own position, tables and hooks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+
+from treering.hooks.context import Context
+from treering.model.events import Envelope, Event
+
+if TYPE_CHECKING:
+    from psycopg import Cursor
+
+    from treering.postgres.connections import Connection
+
+
+class Batch(Protocol):
+    """The transaction that a call runs in."""
+
+    @property
+    def schema(self) -> str:
+        """Where this copy's tables are."""
+
+    @property
+    def is_booting(self) -> bool:
+        """Its events are old ones, as in a rebuild."""
+
+    def connection(self) -> Connection: ...
+
+    def flush(self, tags: Iterable[str]) -> None: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProjectionContext(Context):
+    batch: Batch
+
+    @property
+    def connection(self) -> Connection:
+        """The batch's transaction. Ask anew in each call: asking takes the call's savepoint."""
+        return self.batch.connection()
+
+    def execute(
+        self, statement: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None
+    ) -> Cursor[tuple[Any, ...]]:
+        """Run SQL on the caller's own tables, whose names need no schema."""
+        return self.connection.execute(statement.encode(), parameters)
+
+    def flush(self, *tags: str) -> None:
+        """Publish cache tags when the batch commits. Has no effect during a rebuild."""
+        self.batch.flush(tags)
+
+
+class OwnsTables:
+    # CREATE statements. A rebuild makes these tables anew and fills them from the whole log.
+    tables: ClassVar[str] = ""
+    # Raise it when the tables or their meaning change: that starts a rebuild.
+    version: ClassVar[int] = 1
+    # CREATE … IF NOT EXISTS statements, run at each start. These tables survive rebuilds.
+    durable_tables: ClassVar[str] = ""
+
+
+class Projection(OwnsTables):
+    """Override `apply`. If it raises, the subscription parks at the last good request."""
+
+    def __init__(self, context: ProjectionContext) -> None:
+        self.context = context
+
+    def apply(self, event: Event, envelope: Envelope) -> None:
+        raise NotImplementedError
+
+    @property
+    def state(self) -> Any:
+        """What this projection's hooks get to read, as `context.state`."""
+        return self
+
+    def set_up(self, is_new: bool) -> None:
+        """At each start, and for each new copy."""
+        if is_new and self.tables:
+            self.context.execute(self.tables)
+
+    # For a projection that gathers changes in memory and writes them in bulk.
+
+    def before_batch(self, position: int) -> None:
+        """`position` is the stored one. Another replica may have moved it."""
+
+    def prefetch(self, events: Sequence[Event]) -> None:
+        """These events are about to be applied."""
+
+    def checkpoint(self) -> Callable[[], None]:
+        """A hook takes a savepoint. What this returns is called if that is rolled back."""
+        return lambda: None
+
+    def before_commit(self) -> None:
+        pass
+
+    def after_commit(self, position: int) -> None:
+        pass

@@ -1,0 +1,206 @@
+"""Between protobuf messages and records, whose fields have the same names.
+
+Both directions pass through plain values with camelCase keys, and are driven by the descriptors.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.message import Message
+
+from treering import limits
+from treering.errors import InvalidArgumentException
+from treering.model.commands import Command, parse_command
+from treering.model.events import Envelope
+from treering.model.identifiers import camel_case, snake_case
+from treering.model.values import parse
+from treering.v1 import commands_pb2, event_service_pb2
+
+T = TypeVar("T")
+M = TypeVar("M", bound=Message)
+Reader = Callable[[Any], Any]
+Writer = Callable[[Any, Any], None]
+
+_POINT = "treering.v1.Point"
+_STRUCT = "google.protobuf.Struct"
+_TIMESTAMP = "google.protobuf.Timestamp"
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+def to_message(record: Any, message: M) -> M:
+    """Fill a message from a record, or from a dict with camelCase keys."""
+    _fill(message, msgspec.to_builtins(record, builtin_types=(datetime,)))
+    return message
+
+
+def from_message(message: Message, expected: type[T]) -> T:
+    return parse(to_plain(message), expected)
+
+
+def command_to_message(command: Command, message: commands_pb2.Command) -> None:
+    inner = getattr(message, snake_case(type(command).__name__))
+    inner.SetInParent()
+    to_message(command, inner)
+
+
+def command_from_message(message: commands_pb2.Command) -> Command:
+    kind = message.WhichOneof("command")
+    if kind is None:
+        raise InvalidArgumentException("A command is empty, or unknown to this version.")
+    inner = getattr(message, kind)
+    fields = to_plain(inner)
+    # Proto3 cannot tell an empty text from none; left out, it is reported as missing or defaults.
+    return parse_command(inner.DESCRIPTOR.name, {k: v for k, v in fields.items() if v != ""})
+
+
+def envelope_of(event: event_service_pb2.Event) -> Envelope:
+    return Envelope(
+        position=event.position,
+        id=event.id,
+        recorded_at=_read_timestamp(event.recorded_at),
+        request_id=event.request_id,
+        ends_request=event.ends_request,
+        metadata_json=event.metadata,
+    )
+
+
+def to_plain(message: Message) -> dict[str, Any]:
+    """Fields that are optional and not set, and unspecified enums, are left out."""
+    plain = {}
+    for name, key, is_optional, read in _readers(message.DESCRIPTOR):
+        if not is_optional or message.HasField(name):
+            value = read(getattr(message, name))
+            if value is not None:
+                plain[key] = value
+    return plain
+
+
+@cache
+def _readers(descriptor: Any) -> list[tuple[str, str, bool, Reader]]:
+    return [(f.name, f.json_name, _is_optional(f), _field_reader(f)) for f in descriptor.fields]
+
+
+def _is_optional(field: Any) -> bool:
+    """An unset point or Struct reads as empty, unless it is declared `optional`."""
+    is_map_like = field.message_type and field.message_type.full_name in (_POINT, _STRUCT)
+    return bool(field.containing_oneof or (field.has_presence and not is_map_like))
+
+
+def _is_map(field: Any) -> bool:
+    return bool(field.message_type and field.message_type.GetOptions().map_entry)
+
+
+def _field_reader(field: Any) -> Reader:
+    if _is_map(field):
+        return dict
+    read = _value_reader(field)
+    return (lambda values: [read(each) for each in values]) if field.is_repeated else read
+
+
+def _value_reader(field: Any) -> Reader:
+    if field.type == FieldDescriptor.TYPE_ENUM:
+        names = _enum_names(field.enum_type)
+        return lambda number: names.get(number, f"number {number}" if number else None)
+    if field.type != FieldDescriptor.TYPE_MESSAGE:
+        return lambda value: value
+    special: dict[str, Reader] = {
+        _POINT: lambda point: dict(point.coordinates),
+        _STRUCT: _read_struct,
+        _TIMESTAMP: _read_timestamp,
+    }
+    return special.get(field.message_type.full_name, to_plain)
+
+
+def _enum_names(enum: Any) -> dict[int, str]:
+    prefix = len(snake_case(enum.name)) + 1
+    return {value.number: camel_case(value.name[prefix:]) for value in enum.values if value.number}
+
+
+def _read_timestamp(timestamp: Any) -> datetime:
+    try:
+        return _EPOCH + timedelta(0, timestamp.seconds, timestamp.nanos // 1_000)
+    except OverflowError:
+        raise InvalidArgumentException("A time must lie between the years 1 and 9999.") from None
+
+
+def _read_struct(struct: Any) -> dict[str, Any]:
+    # A Struct has no key order, so sorting makes equal input give equal events.
+    fields = struct.fields
+    return {key: _read_json(fields[key]) for key in sorted(fields)}
+
+
+def _read_json(value: Any) -> Any:
+    match value.WhichOneof("kind"):
+        case "string_value":
+            return value.string_value
+        case "number_value":
+            number = value.number_value
+            is_whole = number.is_integer() and abs(number) <= limits.LARGEST_INTEGER
+            return int(number) if is_whole else number
+        case "bool_value":
+            return value.bool_value
+        case "struct_value":
+            return _read_struct(value.struct_value)
+        case "list_value":
+            return [_read_json(each) for each in value.list_value.values]
+    return None
+
+
+def _fill(message: Any, plain: dict[str, Any]) -> None:
+    writers = _writers(message.DESCRIPTOR)
+    for key, value in plain.items():
+        if value is not None:
+            writers[key](message, value)
+
+
+@cache
+def _writers(descriptor: Any) -> dict[str, Writer]:
+    return {field.json_name: _field_writer(field) for field in descriptor.fields}
+
+
+def _field_writer(field: Any) -> Writer:
+    name = field.name
+    if _is_map(field):
+        return lambda message, entries: getattr(message, name).update(entries)
+    if field.type == FieldDescriptor.TYPE_MESSAGE:
+        return _message_writer(field)
+    if field.type == FieldDescriptor.TYPE_ENUM:
+        numbers = {text: number for number, text in _enum_names(field.enum_type).items()}
+        if field.is_repeated:
+            return lambda message, texts: getattr(message, name).extend(numbers[t] for t in texts)
+        return lambda message, text: setattr(message, name, numbers[text])
+    if field.is_repeated:
+        return lambda message, values: getattr(message, name).extend(values)
+    return lambda message, value: setattr(message, name, value)
+
+
+def _message_writer(field: Any) -> Writer:
+    special: dict[str, Writer] = {
+        _POINT: lambda point, coordinates: point.coordinates.update(coordinates),
+        _STRUCT: lambda struct, values: struct.update(values),
+        _TIMESTAMP: write_timestamp,
+    }
+    name, fill = field.name, special.get(field.message_type.full_name, _fill)
+
+    def write_each(message: Any, values: list[Any]) -> None:
+        for value in values:
+            fill(getattr(message, name).add(), value)
+
+    def write_one(message: Any, value: Any) -> None:
+        inner = getattr(message, name)
+        inner.SetInParent()
+        fill(inner, value)
+
+    return write_each if field.is_repeated else write_one
+
+
+def write_timestamp(timestamp: Any, moment: datetime) -> None:
+    # Several times as fast as FromDatetime, and each node has up to four.
+    timestamp.seconds = int(moment.replace(microsecond=0).timestamp())
+    timestamp.nanos = moment.microsecond * 1_000

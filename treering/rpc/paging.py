@@ -1,0 +1,52 @@
+"""Page sizes and tokens. A token fits only the request that it came from."""
+
+from __future__ import annotations
+
+import base64
+import copy
+import hashlib
+from typing import Annotated, Any
+
+import msgspec
+
+from treering import limits
+from treering.errors import InvalidArgumentException
+
+_Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+
+
+class Cursor(msgspec.Struct, frozen=True, array_like=True):
+    position: _Count
+    offset: _Count = 0
+    last_id: str | None = None
+
+
+def page_size(request: Any) -> int:
+    if request.page_size < 0:
+        raise InvalidArgumentException("`page_size` must not be negative.")
+    return int(min(request.page_size or limits.PAGE_ITEMS, limits.PAGE_ITEMS))
+
+
+def to_token(cursor: Cursor, request: Any) -> str:
+    return base64.urlsafe_b64encode(msgspec.msgpack.encode((_digest(request), cursor))).decode()
+
+
+def from_token(request: Any) -> Cursor | None:
+    if not request.page_token:
+        return None
+    try:
+        packed = base64.urlsafe_b64decode(request.page_token)
+        digest, cursor = msgspec.msgpack.decode(packed, type=tuple[bytes, Cursor])
+    except (ValueError, msgspec.DecodeError):
+        digest, cursor = None, None
+    if digest != _digest(request):
+        raise InvalidArgumentException("The page token does not belong to this request.")
+    return cursor
+
+
+def _digest(request: Any) -> bytes:
+    rest = copy.copy(request)
+    rest.ClearField("page_token")
+    rest.ClearField("page_size")
+    content = rest.DESCRIPTOR.name.encode() + rest.SerializeToString(deterministic=True)
+    return hashlib.blake2b(content, digest_size=8).digest()
