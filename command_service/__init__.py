@@ -1,0 +1,1 @@
+"""The command service: decides commands, and keeps and streams the event log."""

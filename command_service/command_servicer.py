@@ -1,0 +1,146 @@
+"""The RPCs of CommandService."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from itertools import groupby
+
+from command_service.event_servicer import add_events
+from command_service.log.event_log import EventLog
+from command_service.repository import Repository
+from command_service.writing.requests import Chain, Outcome, Request
+from treering import limits
+from treering.config.configuration import pick_repository
+from treering.errors import LimitExceeded, ServiceUnavailable, TreeringError
+from treering.graph.traversal import chunks
+from treering.hooks.command import Caller
+from treering.model.commands import UnchangedSince
+from treering.model.identifiers import DEFAULT_AUTHOR, LIVE
+from treering.model.values import parse
+from treering.postgres.connections import Database
+from treering.postgres.heartbeat import living_processes
+from treering.rpc.convert import command_from_message, to_message, to_plain
+from treering.rpc.server import Call
+from treering.rpc.status import to_refusal
+from treering.v1 import command_service_pb2 as pb
+
+PROCESS_SCHEMA = "treering_command"
+
+# How many of a stream's messages may wait for the writer.
+_STREAM_WINDOW = 4
+_JOB_REQUESTS = 250
+
+_Submitted = asyncio.Future[list[Outcome]]
+
+
+class CommandServicer:
+    def __init__(self, repositories: Mapping[str, Repository], database: Database) -> None:
+        self._repositories = repositories
+        self._database = database
+
+    async def send(self, request: pb.SendRequest, call: Call) -> pb.SendResponse:
+        repository = pick_repository(self._repositories, request.repository)
+        submitted = repository.writer.submit([_parse(repository, request)])
+        (outcome,) = await asyncio.wrap_future(submitted)
+        if isinstance(outcome, TreeringError) and (
+            not request.dry_run or isinstance(outcome, ServiceUnavailable)
+        ):
+            raise outcome
+        return _response(outcome)
+
+    async def send_stream(
+        self, messages: AsyncIterator[pb.SendStreamRequest], call: Call
+    ) -> AsyncIterator[pb.SendStreamResponse]:
+        window: asyncio.Queue[_Submitted | None] = asyncio.Queue(_STREAM_WINDOW)
+        chain = Chain()
+        reader = asyncio.create_task(self._submit_all(messages, chain, window))
+        try:
+            while (submitted := await window.get()) is not None:
+                outcomes = await submitted
+                for response in _in_messages(outcomes):
+                    yield response
+                if chain.stops_on_refusal and any(isinstance(x, TreeringError) for x in outcomes):
+                    return
+            await reader
+        finally:
+            chain.is_broken = True
+            reader.cancel()
+
+    async def _submit_all(
+        self,
+        messages: AsyncIterator[pb.SendStreamRequest],
+        chain: Chain,
+        window: asyncio.Queue[_Submitted | None],
+    ) -> None:
+        previous: tuple[str, _Submitted] | None = None
+        try:
+            async for message in messages:
+                if previous is None:
+                    chain.stops_on_refusal = not message.keep_going
+                for name, requests in groupby(message.requests, lambda each: each.repository):
+                    repository = pick_repository(self._repositories, name)
+                    if previous and previous[0] != name:
+                        # Another writer would not keep the order.
+                        await asyncio.wait([previous[1]])
+                    for chunk in chunks(requests, _JOB_REQUESTS, _JOB_REQUESTS):
+                        parsed = [_parse(repository, each) for each in chunk]
+                        previous = (
+                            name,
+                            asyncio.wrap_future(repository.writer.submit(parsed, chain)),
+                        )
+                        await window.put(previous[1])
+        except Exception:
+            await window.put(None)
+            raise
+        await window.put(None)
+
+    def get_writer_status(
+        self, request: pb.GetWriterStatusRequest, call: Call
+    ) -> pb.GetWriterStatusResponse:
+        name = pick_repository(self._repositories, request.repository).id
+        with self._database.borrow() as connection:
+            head = EventLog(connection, name).head()
+            reports = living_processes(connection, PROCESS_SCHEMA).values()
+        running = [each["running"][name] for each in reports if each["running"].get(name)]
+        return to_message({"head": head, "running": running}, pb.GetWriterStatusResponse())
+
+
+def _parse(repository: Repository, request: pb.SendRequest) -> Request | TreeringError:
+    try:
+        if len(request.commands) > limits.REQUEST_COMMANDS:
+            raise LimitExceeded(f"A request may have {limits.REQUEST_COMMANDS:,} commands at most.")
+        author = request.author or DEFAULT_AUTHOR
+        caller = Caller(author=author, request_id=request.request_id, dry_run=request.dry_run)
+        preconditions = [
+            parse(to_plain(each) | {"workspaceName": each.workspace_name or LIVE}, UnchangedSince)
+            for each in request.preconditions
+        ]
+        return repository.request(
+            caller, list(map(command_from_message, request.commands)), preconditions
+        )
+    except TreeringError as refusal:
+        return refusal
+
+
+def _response(outcome: Outcome) -> pb.SendResponse:
+    if isinstance(outcome, TreeringError):
+        return pb.SendResponse(refusal=to_refusal(outcome))
+    response = pb.SendResponse(
+        position=outcome.position, event_count=outcome.event_count, repeated=outcome.repeated
+    )
+    if outcome.skipped:
+        to_message({"skipped": outcome.skipped}, response)
+    add_events(response.events, outcome.dry_run_events)
+    return response
+
+
+def _in_messages(outcomes: list[Outcome]) -> list[pb.SendStreamResponse]:
+    messages, size = [pb.SendStreamResponse()], 0
+    for response in map(_response, outcomes):
+        size += response.ByteSize()
+        if size > limits.PAGE_BYTES and messages[-1].responses:
+            messages.append(pb.SendStreamResponse())
+            size = response.ByteSize()
+        messages[-1].responses.append(response)
+    return messages

@@ -1,0 +1,171 @@
+"""The RPCs of EventService."""
+
+from __future__ import annotations
+
+import asyncio
+import tempfile
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+from command_service.exchange.exporting import export_line
+from command_service.exchange.importing import Import
+from command_service.log.event_log import EventLog, StoredEvent, schema_of
+from command_service.repository import Repository, require_label
+from command_service.writing.requests import Request
+from treering.config.configuration import pick_repository
+from treering.errors import InvalidArgumentException, ServiceUnavailable, TreeringError
+from treering.graph.records import Layer, WorkspaceRecord
+from treering.graph.source import require_workspace
+from treering.graph.stored import StoredGraph
+from treering.model.identifiers import LIVE, NodeId, WorkspaceName
+from treering.model.values import parse
+from treering.postgres.connections import Database
+from treering.postgres.wakeups import Wakeups
+from treering.rpc.convert import write_timestamp
+from treering.rpc.paging import Cursor, from_token, page_size, to_token
+from treering.rpc.server import Call
+from treering.v1 import event_service_pb2 as pb
+
+T = TypeVar("T")
+
+_PROGRESS_SECONDS = 0.25
+
+
+class EventServicer:
+    def __init__(
+        self,
+        repositories: Mapping[str, Repository],
+        database: Database,
+        wakeups: Wakeups,
+        stopping: asyncio.Event,
+    ) -> None:
+        self._repositories = repositories
+        self._database = database
+        self._wakeups = wakeups
+        self._stopping = stopping
+
+    def _repository(self, request: Any) -> Repository:
+        return pick_repository(self._repositories, request.repository)
+
+    async def _read(self, request: Any, read: Callable[[EventLog], T]) -> T:
+        def with_log() -> T:
+            with self._database.borrow() as connection:
+                return read(EventLog(connection, self._repository(request).id))
+
+        return await asyncio.to_thread(with_log)
+
+    def _workspace(self, request: Any, position: int) -> WorkspaceRecord:
+        with self._database.borrow() as connection:
+            graph = StoredGraph(connection, schema_of(self._repository(request).id), position)
+            return require_workspace(graph, request.workspace_name or LIVE)
+
+    async def get_head(self, request: pb.GetHeadRequest, call: Call) -> pb.GetHeadResponse:
+        return pb.GetHeadResponse(position=await self._read(request, EventLog.head))
+
+    async def stream_events(
+        self, request: pb.StreamEventsRequest, call: Call
+    ) -> AsyncIterator[pb.StreamEventsResponse]:
+        topic, position, last_id = (
+            self._repository(request).id,
+            request.after_position,
+            request.after_event_id,
+        )
+
+        def next_response(log: EventLog) -> pb.StreamEventsResponse:
+            # Again and again, because the database may be restored while the stream is open.
+            log.require_part_of_log(position, last_id)
+            response = pb.StreamEventsResponse()
+            add_events(response.events, log.events_after(position))
+            response.head = log.head()
+            return response
+
+        while not self._stopping.is_set():
+            ticket = self._wakeups.ticket(topic)
+            response = await self._read(request, next_response)
+            yield response
+            if response.events:
+                position, last_id = response.events[-1].position, response.events[-1].id
+            if position >= response.head:
+                await self._wakeups.wait(ticket)
+        raise ServiceUnavailable("The command service is shutting down.")
+
+    async def list_node_events(
+        self, request: pb.ListNodeEventsRequest, call: Call
+    ) -> pb.ListNodeEventsResponse:
+        id_, size = parse(request.node_aggregate_id, NodeId), page_size(request)
+        cursor = from_token(request) or Cursor(await self._read(request, EventLog.head))
+        workspace = await asyncio.to_thread(self._workspace, request, cursor.position)
+
+        def page(log: EventLog) -> pb.ListNodeEventsResponse:
+            response = pb.ListNodeEventsResponse()
+            events = log.node_events(workspace, cursor.position, id_, cursor.offset, size)
+            add_events(response.events, events)
+            if events and log.node_events(workspace, cursor.position, id_, events[-1].position, 1):
+                response.next_page_token = to_token(
+                    Cursor(cursor.position, events[-1].position), request
+                )
+            return response
+
+        return await self._read(request, page)
+
+    async def import_events(
+        self, messages: AsyncIterator[pb.ImportEventsRequest], call: Call
+    ) -> AsyncIterator[pb.ImportEventsResponse]:
+        # Spooled before the lock is taken, so that a slow client holds nobody up.
+        with tempfile.TemporaryFile() as spool:
+            first, is_whole = None, False
+            async for message in messages:
+                first, is_whole = first or message, message.last
+                repository = self._repository(first)
+                await asyncio.to_thread(spool.write, message.data)
+            if first is None or not is_whole:
+                raise InvalidArgumentException(
+                    "The upload ended without a message that has `last`."
+                )
+            require_label("request_id", first.request_id)
+            workspace_name = parse(first.workspace_name or LIVE, WorkspaceName)
+            job = Import(spool, workspace_name, keeps_ids=not first.regenerate_event_ids)
+            await asyncio.to_thread(job.check_file)
+            done = asyncio.wrap_future(
+                repository.writer.submit([Request(job.run, first.request_id)])
+            )
+            while not (await asyncio.wait([done], timeout=_PROGRESS_SECONDS))[0]:
+                yield pb.ImportEventsResponse(events=job.done, total_events=job.total)
+            (outcome,) = done.result()
+        if isinstance(outcome, TreeringError):
+            raise outcome
+        events = outcome.event_count
+        yield pb.ImportEventsResponse(
+            events=events, total_events=events, done=True, position=outcome.position
+        )
+
+    async def export_events(
+        self, request: pb.ExportEventsRequest, call: Call
+    ) -> AsyncIterator[pb.ExportEventsResponse]:
+        head, after = await self._read(request, EventLog.head), 0
+        workspace = await asyncio.to_thread(self._workspace, request, head)
+        if workspace.base_name is not None:
+            raise InvalidArgumentException(f"{workspace.name!r} is not a root workspace.")
+
+        def next_lines(log: EventLog) -> bytes:
+            nonlocal after
+            events = log.stream_page(Layer(workspace.stream, head), after)
+            after = events[-1].position if events else after
+            return b"".join(map(export_line, events))
+
+        while data := await self._read(request, next_lines):
+            yield pb.ExportEventsResponse(data=data)
+
+
+def add_events(messages: Any, events: Iterable[StoredEvent]) -> None:
+    for event in events:
+        message = messages.add(
+            position=event.position,
+            id=event.id,
+            type=event.type,
+            payload=event.payload,
+            metadata=event.metadata,
+            request_id=event.request_id,
+            ends_request=event.ends_request,
+        )
+        write_timestamp(message.recorded_at, event.recorded_at)

@@ -1,0 +1,30 @@
+"""Writes events as the lines of events.jsonl."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import msgspec
+
+from command_service.log.event_log import StoredEvent
+
+
+def export_line(event: StoredEvent) -> bytes:
+    line = {
+        "identifier": event.id,
+        "type": event.type,
+        "payload": _as_php_writes_it(msgspec.json.decode(event.payload)),
+        "metadata": msgspec.json.decode(event.metadata) or [],
+    }
+    return msgspec.json.encode(line) + b"\n"
+
+
+def _as_php_writes_it(part: Any) -> Any:
+    """The format has `[]` for an empty map. Users' own values stay as they are."""
+    if isinstance(part, list):
+        return [_as_php_writes_it(each) for each in part]
+    if not isinstance(part, dict):
+        return part
+    if part.keys() == {"value", "type"} and isinstance(part["type"], str):
+        return part
+    return {key: _as_php_writes_it(value) for key, value in part.items()} or []

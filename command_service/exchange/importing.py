@@ -1,0 +1,125 @@
+"""Loads events.jsonl into an empty root workspace, as one request."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import IO, Annotated, Any
+
+import msgspec
+from msgspec.structs import replace
+
+from command_service.exchange.older_forms import in_current_form
+from command_service.rules.limits import check_limits
+from command_service.writing.transaction import Transaction
+from treering import errors
+from treering.graph.apply import named_aggregates, prefetch
+from treering.graph.records import NO_PARENT, WorkspaceRecord
+from treering.graph.source import View, require_workspace
+from treering.graph.traversal import chunks
+from treering.json_lines import numbered_lines, parse_line
+from treering.model import events as e
+from treering.model.values import parse, storable, suggestion
+
+_Map = dict[str, Any] | Annotated[list[Any], msgspec.Meta(max_length=0)] | None
+
+
+class _Line(msgspec.Struct, frozen=True):
+    type: str
+    payload: dict[str, Any]
+    identifier: Annotated[str, msgspec.Meta(max_length=128)] | None = None
+    metadata: _Map = None
+
+
+@dataclass(frozen=True)
+class _Imported:
+    line_number: int
+    id: str
+    event: e.ContentEvent
+    metadata: dict[str, Any]
+    initiated_at: datetime | None
+
+
+class Import:
+    def __init__(self, file: IO[bytes], workspace_name: str, keeps_ids: bool) -> None:
+        self.total = self.done = 0
+        self._file = file
+        self._workspace_name = workspace_name
+        self._keeps_ids = keeps_ids
+
+    def check_file(self) -> None:
+        """Before the lock is taken, so that a damaged file holds nobody up."""
+        self.total = sum(1 for _ in self._read())
+        if not self.total:
+            raise errors.InvalidArgumentException("The file holds no events.")
+
+    def run(self, transaction: Transaction) -> list[errors.Conflict]:
+        graph = transaction.graph
+        workspace = require_workspace(graph, self._workspace_name)
+        view = graph.view(workspace)
+        _require_empty_root(workspace, view)
+        self.done = 0
+        for chunk in chunks(self._read(), 256, 256):
+            prefetch(graph, named_aggregates(each.event for each in chunk))
+            for each in chunk:
+                try:
+                    event = _fitted(each.event, workspace, view)
+                    check_limits(view, event)
+                    id_ = each.id if self._keeps_ids else ""
+                    transaction.append(event, each.metadata, each.initiated_at, id_)
+                except errors.TreeringError as error:
+                    raise error.at(f"line {each.line_number}") from None
+            self.done += len(chunk)
+        return []
+
+    def _read(self) -> Iterator[_Imported]:
+        try:
+            self._file.seek(0)
+            for number, text in numbered_lines(self._file):
+                try:
+                    yield self._parse(number, parse(storable(parse_line(text)), _Line))
+                except errors.TreeringError as error:
+                    raise error.at(f"line {number}") from None
+        except ValueError:
+            if not self._file.closed:
+                raise
+            raise errors.ServiceUnavailable("The caller left before the import was done.") from None
+
+    def _parse(self, number: int, line: _Line) -> _Imported:
+        type_name, payload = in_current_form(line.type, line.payload)
+        kind = e.EVENTS.get(type_name)
+        if kind is None or not issubclass(kind, e.ContentEvent):
+            known = [name for name, each in e.EVENTS.items() if issubclass(each, e.ContentEvent)]
+            hint = "" if kind else suggestion(type_name, known)
+            raise errors.InvalidArgumentException(
+                f"{type_name!r} is no node event, and cannot be imported.{hint}"
+            )
+        event = parse(
+            payload | {"workspaceName": self._workspace_name, "contentStreamId": ""}, kind
+        )
+        metadata = line.metadata if isinstance(line.metadata, dict) else {}
+        known_metadata = parse(
+            {k: v for k, v in metadata.items() if k != "commandPayload"}, e.Metadata
+        )
+        return _Imported(
+            number, line.identifier or "", event, metadata, known_metadata.initiating_timestamp
+        )
+
+
+def _require_empty_root(workspace: WorkspaceRecord, view: View) -> None:
+    if workspace.base_name is not None:
+        raise errors.InvalidArgumentException(f"{workspace.name!r} is not a root workspace.")
+    if view.aggregates(view.child_ids(NO_PARENT)):
+        raise errors.WorkspaceIsNotEmptyException(
+            f"The workspace {workspace.name!r} has content already; an import needs an empty one."
+        )
+
+
+def _fitted(event: e.ContentEvent, workspace: WorkspaceRecord, view: View) -> e.ContentEvent:
+    event = replace(event, content_stream_id=workspace.content_stream_id)
+    if isinstance(event, e.NodePropertiesWereSet) and not event.affected_dimension_space_points:
+        aggregate = view.aggregate(event.node_aggregate_id)
+        coverage = aggregate.coverage(event.origin_dimension_space_point) if aggregate else ()
+        return replace(event, affected_dimension_space_points=tuple(coverage))
+    return event

@@ -1,0 +1,96 @@
+"""Reading one repository's log."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from treering.errors import EventLogMismatch
+from treering.graph.records import Layer, WorkspaceRecord
+from treering.limits import MIB
+from treering.postgres.connections import Connection
+from treering.postgres.schemas import migrate
+from treering.postgres.statements import Statements, as_json, integer_array
+
+SQL = Statements(__package__, "log.sql")
+
+_PAGE = {"limit": 1_000, "bytes": MIB}
+
+
+class StoredEvent(NamedTuple):
+    position: int
+    id: str
+    type: str
+    payload: str
+    metadata: str
+    recorded_at: datetime
+    request_id: str
+    ends_request: bool
+
+
+def schema_of(repository: str) -> str:
+    """Holds the repository's log, and the command service's copy of its graph."""
+    return f"treering_{repository}__log"
+
+
+def set_up(connection: Connection, repository: str) -> None:
+    migrate(connection, schema_of(repository), "command_service.log")
+    migrate(connection, schema_of(repository), "treering.graph")
+
+
+class EventLog:
+    def __init__(self, connection: Connection, repository: str) -> None:
+        self._connection = connection
+        self._schema = schema_of(repository)
+
+    def _rows(self, statement: str, parameters: Any = None) -> list[tuple[Any, ...]]:
+        return self._connection.execute(SQL(statement, self._schema), parameters).fetchall()
+
+    def _page(self, statement: str, **parameters: Any) -> list[StoredEvent]:
+        return list(map(StoredEvent._make, self._rows(statement, _PAGE | parameters)))
+
+    def head(self) -> int:
+        return int(self._rows("head")[0][0])
+
+    def require_part_of_log(self, position: int, event_id: str) -> None:
+        rows = self._rows("event_id", [position])
+        if position and (not rows or event_id not in ("", rows[0][0])):
+            found = "another event there" if rows else f"only {self.head()} events"
+            raise EventLogMismatch(
+                f"The reader stands at position {position}, but the log has {found}. It was "
+                "restored or replaced; rebuild the reader, as with `treering replay`."
+            )
+
+    def events_after(self, position: int) -> list[StoredEvent]:
+        return self._page("events_after", after=position)
+
+    def stream_page(self, layer: Layer, after: int) -> list[StoredEvent]:
+        return self._page("stream_events", stream=layer.stream, after=after, until=layer.position)
+
+    def stream_events(self, layer: Layer) -> Iterator[StoredEvent]:
+        after = 0
+        while page := self.stream_page(layer, after):
+            yield from page
+            after = page[-1].position
+
+    def node_events(
+        self, workspace: WorkspaceRecord, position: int, aggregate_id: str, after: int, limit: int
+    ) -> list[StoredEvent]:
+        layers = _layers(workspace, position)
+        return self._page("node_events", aggregate=aggregate_id, after=after, limit=limit, **layers)
+
+    def last_node_events(
+        self, workspace: WorkspaceRecord, position: int, ids: Collection[str]
+    ) -> dict[str, int | None]:
+        """The position of each aggregate's newest event that the workspace showed then."""
+        parameters = {"ids": as_json(list(ids)), **_layers(workspace, position)}
+        return dict(self._rows("last_node_events", parameters))
+
+
+def _layers(workspace: WorkspaceRecord, position: int) -> dict[str, str]:
+    layers = (Layer(workspace.stream, position), *workspace.inherited)
+    return {
+        "streams": integer_array(layer.stream for layer in layers),
+        "positions": integer_array(layer.position for layer in layers),
+    }

@@ -1,0 +1,82 @@
+-- name: head
+SELECT position FROM {schema}.head
+
+-- name: lock_head
+-- Time never runs backwards in the log, so a time can be turned into a position.
+SELECT position, greatest(recorded_at, clock_timestamp()) FROM {schema}.head FOR UPDATE
+
+-- name: advance_head
+UPDATE {schema}.head SET position = %(position)s, recorded_at = %(recorded_at)s
+RETURNING pg_notify(%(channel)s, %(notification)s)
+
+-- name: copy_events
+COPY {schema}.events (
+    position, id, type, payload, metadata, recorded_at, request_id, ends_request, size, stream,
+    aggregate
+) FROM STDIN
+
+-- name: end_request
+UPDATE {schema}.events SET ends_request = true WHERE position = %s
+
+-- name: event_id
+SELECT id FROM {schema}.events WHERE position = %s
+
+-- name: within_size
+-- At least one event, and then as many as fit.
+SELECT position, id, type, payload::text, metadata::text, recorded_at, request_id, ends_request
+FROM (SELECT *, sum(size) OVER (ORDER BY position) AS total FROM next) AS measured
+WHERE total <= %(bytes)s OR total = size
+ORDER BY position
+
+-- name: events_after
+WITH next AS (
+    SELECT * FROM {schema}.events WHERE position > %(after)s ORDER BY position LIMIT %(limit)s
+)
+{within_size}
+
+-- name: stream_events
+WITH next AS (
+    SELECT * FROM {schema}.events
+    WHERE (stream, position) > (%(stream)s, %(after)s)
+        AND (stream, position) <= (%(stream)s, %(until)s) AND stream IS NOT NULL
+    ORDER BY stream, position LIMIT %(limit)s
+)
+{within_size}
+
+-- name: in_a_layer
+EXISTS (
+    SELECT FROM unnest(%(streams)s::bigint[], %(positions)s::bigint[]) AS layer (stream, position)
+    WHERE layer.stream = events.stream AND layer.position >= events.position
+    OFFSET 0
+)
+
+-- name: node_events
+WITH next AS (
+    SELECT * FROM {schema}.events
+    WHERE (aggregate, position) > (%(aggregate)s, %(after)s) AND aggregate <= %(aggregate)s
+        AND {in_a_layer}
+    ORDER BY aggregate, position LIMIT %(limit)s
+)
+{within_size}
+
+-- name: last_node_events
+SELECT asked.id, (
+    SELECT position FROM {schema}.events
+    WHERE aggregate >= asked.id AND aggregate <= asked.id AND {in_a_layer}
+    ORDER BY aggregate DESC, position DESC LIMIT 1
+)
+FROM json_array_elements_text(%(ids)s::json) AS asked (id)
+
+-- name: known_requests
+SELECT known.* FROM json_array_elements_text(%s::json) AS asked (id), LATERAL (
+    SELECT id, position, event_count, skipped::text FROM {schema}.requests
+    WHERE id = asked.id OFFSET 0
+) AS known
+
+-- name: copy_requests
+COPY {schema}.requests (id, position, event_count, skipped, recorded_at) FROM STDIN
+
+-- name: forget_requests
+DELETE FROM {schema}.requests WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM {schema}.requests WHERE recorded_at < now() - %s::interval LIMIT 1000
+))

@@ -1,0 +1,65 @@
+"""What the service keeps running for one repository."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from command_service.log.event_log import SQL, EventLog, schema_of, set_up
+from command_service.writing.handling import CommandHandler
+from command_service.writing.requests import Request
+from command_service.writing.writer import Writer
+from treering import limits
+from treering.config.configuration import RepositoryConfiguration
+from treering.errors import InvalidArgumentException, LimitExceeded
+from treering.graph.compaction import compact
+from treering.hooks.command import Caller
+from treering.model.commands import Command, UnchangedSince
+from treering.postgres.connections import Connection, Database
+from treering.postgres.wakeups import Wakeups
+
+_LABEL_LENGTH = 128
+
+
+class Repository:
+    def __init__(
+        self, configuration: RepositoryConfiguration, database: Database, wakeups: Wakeups
+    ) -> None:
+        self.id = configuration.id
+        self.writer = Writer(configuration.model, database, wakeups)
+        with database.borrow() as connection:
+            set_up(connection, self.id)
+            # For factories that read the graph.
+            self.writer.graph.begin(connection, -1)
+            self.handler = CommandHandler(configuration, self.writer.graph)
+
+    def request(
+        self,
+        caller: Caller,
+        commands: Sequence[Command],
+        preconditions: Sequence[UnchangedSince] = (),
+    ) -> Request:
+        """For `writer.submit`. The commands must have been validated."""
+        if not commands:
+            raise InvalidArgumentException("A request needs at least one command.")
+        require_label("request_id", caller.request_id)
+        require_label("author", caller.author)
+        run = partial(
+            self.handler.handle, caller=caller, commands=commands, preconditions=preconditions
+        )
+        return Request(run, caller.request_id, caller.dry_run, commands)
+
+    def tidy(self, connection: Connection) -> Iterator[None]:
+        """In small steps. This copy of the graph keeps no history."""
+        schema = schema_of(self.id)
+        forget = SQL("forget_requests", schema)
+        while connection.execute(forget, [limits.REQUEST_ID_LIFETIME]).rowcount:
+            yield
+        yield from compact(connection, schema, EventLog(connection, self.id).head())
+
+
+def require_label(field: str, text: str) -> None:
+    if len(text) > _LABEL_LENGTH:
+        raise LimitExceeded(f"`{field}` may have {_LABEL_LENGTH} characters at most.")
+    if "\0" in text:
+        raise InvalidArgumentException(f"`{field}` holds a NUL character; remove it.")

@@ -1,0 +1,81 @@
+"""Puts the command service together."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import Any
+
+from google.protobuf.descriptor import ServiceDescriptor
+
+from command_service.command_servicer import PROCESS_SCHEMA, CommandServicer
+from command_service.event_servicer import EventServicer
+from command_service.repository import Repository
+from treering.background import Periodic, running
+from treering.config.configuration import Configuration
+from treering.hooks import CommandHook
+from treering.postgres.connections import Database
+from treering.postgres.heartbeat import Heartbeat
+from treering.postgres.wakeups import Wakeups
+from treering.v1 import command_service_pb2, event_service_pb2
+
+_TIDY_SECONDS = 60
+
+
+def load_code(configuration: Configuration) -> None:
+    """Import what the service will run, so that a mistake shows before anything is changed."""
+    configuration.services.load()
+    for repository in configuration.repositories.values():
+        for hook in repository.command_hooks:
+            hook.load(CommandHook)
+
+
+class CommandService:
+    name = "command service"
+
+    def __init__(self, configuration: Configuration, database_url: str) -> None:
+        self.stopping = asyncio.Event()
+        self.repositories: dict[str, Repository] = {}
+        self._configuration = configuration
+        self._database_url = database_url
+        self._started = ExitStack()
+        self._tidier = Periodic("tidy", _TIDY_SECONDS, self._tidy)
+
+    def start(self) -> None:
+        self._database = Database(self._database_url)
+        self._started.callback(self._database.close)
+        self._wakeups = running(self._started, Wakeups(self._database, PROCESS_SCHEMA))
+        self._heartbeat = running(
+            self._started, Heartbeat(self._database, PROCESS_SCHEMA, self._report)
+        )
+        for name, configuration in self._configuration.repositories.items():
+            self.repositories[name] = Repository(configuration, self._database, self._wakeups)
+            running(self._started, self.repositories[name].writer)
+        running(self._started, self._tidier)
+
+    def stop(self) -> None:
+        self._started.close()
+
+    def wake_streams(self) -> None:
+        self._wakeups.wake_all()
+
+    def is_healthy(self) -> bool:
+        return self._heartbeat.is_connected
+
+    def servicers(self) -> Mapping[ServiceDescriptor, object]:
+        commands = CommandServicer(self.repositories, self._database)
+        events = EventServicer(self.repositories, self._database, self._wakeups, self.stopping)
+        return {
+            command_service_pb2.DESCRIPTOR.services_by_name["CommandService"]: commands,
+            event_service_pb2.DESCRIPTOR.services_by_name["EventService"]: events,
+        }
+
+    def _report(self) -> dict[str, Any]:
+        repositories = list(self.repositories.values())
+        return {"running": {each.id: each.handler.activity.slow_call() for each in repositories}}
+
+    def _tidy(self) -> None:
+        with self._database.borrow() as connection:
+            for repository in self.repositories.values():
+                self._tidier.step_through(repository.tidy(connection))

@@ -1,0 +1,1 @@
+"""Workspace commands: forking, publishing, and running recorded commands again."""

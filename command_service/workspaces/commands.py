@@ -1,0 +1,212 @@
+"""The workspace commands. Each runs within one request, so none can be seen or left half done."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from command_service.log.event_log import StoredEvent
+from command_service.workspaces.pages import Pages, beside_published_siblings
+from command_service.workspaces.recorded import (
+    RecordedCommand,
+    content_event,
+    recorded_commands,
+    select_nodes,
+)
+from command_service.workspaces.replay import Replay
+from command_service.writing.transaction import TakeBack, Transaction, new_id
+from treering import errors, limits
+from treering.errors import Conflict
+from treering.graph.apply import named_aggregates, prefetch
+from treering.graph.records import Layer, WorkspaceRecord
+from treering.graph.source import require_workspace
+from treering.graph.traversal import chunks
+from treering.model import commands as c
+from treering.model import events as e
+
+
+def handle_workspace_command(
+    transaction: Transaction, command: c.Command, origin: e.Metadata
+) -> list[Conflict]:
+    """Returns the commands that a forced rebase skipped."""
+    workspaces = _Workspaces(transaction, command.workspace_name, origin)
+    match command:
+        case c.CreateRootWorkspace():
+            workspaces.create(None)
+        case c.CreateWorkspace():
+            workspaces.create(command.base_workspace_name)
+        case c.PublishWorkspace():
+            workspaces.publish(command.rebase)
+        case c.PublishIndividualNodesFromWorkspace():
+            workspaces.publish_some(command)
+        case c.DiscardWorkspace():
+            workspaces.fork_anew(e.WorkspaceWasDiscarded)
+        case c.DiscardIndividualNodesFromWorkspace():
+            workspaces.discard_some(command)
+        case c.RebaseWorkspace():
+            strategy = command.rebase_error_handling_strategy
+            return workspaces.rebase(force=strategy is c.RebaseErrorHandlingStrategy.FORCE)
+        case c.ChangeBaseWorkspace():
+            workspaces.change_base(command.base_workspace_name)
+        case c.DeleteWorkspace():
+            workspaces.delete()
+    return []
+
+
+class _Workspaces:
+    def __init__(self, transaction: Transaction, name: str, origin: e.Metadata) -> None:
+        self._transaction = transaction
+        self._graph = transaction.graph
+        self._name = name
+        self._origin = origin
+
+    def create(self, base_name: str | None) -> None:
+        if self._graph.workspace(self._name):
+            raise errors.WorkspaceAlreadyExists(f"The workspace {self._name!r} exists already.")
+        if base_name is None:
+            self._append(e.RootWorkspaceWasCreated, new_content_stream_id=new_id())
+        else:
+            self._fork(
+                e.WorkspaceWasCreated, self._base_named(base_name), base_workspace_name=base_name
+            )
+
+    def delete(self) -> None:
+        require_workspace(self._graph, self._name)
+        self._append(e.WorkspaceWasRemoved)
+
+    def change_base(self, base_name: str) -> None:
+        workspace, _ = self._with_base()
+        if workspace.has_changes:
+            raise errors.WorkspaceIsNotEmptyException(
+                f"The workspace {self._name!r} has changes; publish or discard them first."
+            )
+        base = require_workspace(self._graph, base_name)
+        if base_name == self._name:
+            raise errors.BaseWorkspaceEqualsWorkspaceException(
+                f"{base_name!r} cannot be its own base."
+            )
+        self._fork(e.WorkspaceBaseWorkspaceWasChanged, base, base_workspace_name=base_name)
+
+    def publish(self, rebase: bool) -> None:
+        workspace, base = self._with_base()
+        if workspace.has_changes and workspace.is_outdated(base):
+            if not rebase:
+                raise self._outdated(base)
+            self.rebase(force=False)
+            workspace, base = self._with_base()
+        address: Any = {"workspace_name": base.name, "content_stream_id": base.content_stream_id}
+        for chunk in chunks(self._events(workspace), 128, 128):
+            events = [replace(content_event(stored), **address) for stored in chunk]
+            prefetch(self._graph, named_aggregates(events))
+            for stored, event in zip(chunk, events, strict=True):
+                metadata = replace(e.decode_metadata(stored.metadata), published_from=self._name)
+                self._transaction.append(event, metadata, metadata.initiating_timestamp)
+        self.fork_anew(e.WorkspaceWasPublished, target_workspace_name=base.name)
+
+    def _outdated(self, base: WorkspaceRecord) -> errors.TreeringError:
+        refusal = errors.BaseWorkspaceHasBeenModifiedInTheMeantime(
+            f"{base.name!r} has changed since {self._name!r} was forked from it. "
+            "Rebase first, or publish with the option to rebase."
+        )
+        with suppress(TakeBack), self._transaction.attempt():
+            refusal.conflicts = tuple(self.rebase(force=True))
+            raise TakeBack
+        return refusal
+
+    def publish_some(self, command: c.PublishIndividualNodesFromWorkspace) -> None:
+        workspace, base = self._with_base()
+        selected = select_nodes(self._commands(workspace), command.nodes_to_publish)
+        published = (each for each in self._commands(workspace) if each.position in selected)
+        draft, replay = self._graph.view(workspace), Replay(self._transaction)
+        if command.pages_to_publish:
+            at_fork = self._graph.view_at_fork(workspace)
+            pages = Pages(self._commands(workspace), self._transaction.model, draft, at_fork)
+            selected.update(*map(pages.select, command.pages_to_publish))
+            staying, target = pages.left_behind(selected), self._graph.view(base)
+            replay.run(
+                beside_published_siblings(published, draft, target, staying), base.name, self._name
+            )
+        else:
+            replay.run(published, base.name, self._name)
+        named_pages = tuple(
+            c.NodeSelection(node_aggregate_id=page.node_aggregate_id, dimension_space_point=point)
+            for page in command.pages_to_publish
+            for point in page.dimension_space_points or (None,)
+        )
+        self.fork_anew(
+            e.WorkspaceWasPartiallyPublished,
+            target_workspace_name=base.name,
+            published_nodes=command.nodes_to_publish + named_pages,
+        )
+        self._keep_all_but(selected, workspace, replay)
+
+    def discard_some(self, command: c.DiscardIndividualNodesFromWorkspace) -> None:
+        workspace, _ = self._with_base()
+        selected = select_nodes(self._commands(workspace), command.nodes_to_discard)
+        self.fork_anew(e.WorkspaceWasPartiallyDiscarded, discarded_nodes=command.nodes_to_discard)
+        self._keep_all_but(selected, workspace, Replay(self._transaction))
+
+    def _keep_all_but(self, selected: set[int], previous: WorkspaceRecord, replay: Replay) -> None:
+        replay.run((x for x in self._commands(previous) if x.position not in selected), self._name)
+        replay.refuse_on_conflict()
+
+    def rebase(self, force: bool) -> list[Conflict]:
+        workspace, base = self._with_base()
+        self.fork_anew(e.WorkspaceWasRebased)
+        replay = Replay(self._transaction)
+        replay.run(self._commands(workspace), self._name)
+        if not force:
+            replay.refuse_on_conflict(
+                errors.WorkspaceRebaseFailed(
+                    f"{len(replay.conflicts)} of the commands in {self._name!r} conflict with "
+                    f"{base.name!r}. Discard those nodes, or rebase with `force` to drop them."
+                )
+            )
+        return replay.conflicts
+
+    def fork_anew(self, kind: type[e.WorkspaceWasForkedAnew], **fields: Any) -> None:
+        workspace, base = self._with_base()
+        self._fork(kind, base, previous_content_stream_id=workspace.content_stream_id, **fields)
+
+    def _fork(self, kind: type[e.WorkspaceEvent], base: WorkspaceRecord, **fields: Any) -> None:
+        above: WorkspaceRecord | None = base
+        while above and above.base_name:
+            if above.base_name == self._name:
+                raise errors.CircularRelationBetweenWorkspacesException(
+                    f"{base.name!r} rests on {self._name!r}, so it cannot be its base."
+                )
+            above = self._graph.workspace(above.base_name)
+        if len(base.inherited) >= limits.WORKSPACE_NESTING:
+            raise errors.LimitExceeded(
+                f"Workspaces may be nested {limits.WORKSPACE_NESTING} deep at most."
+            )
+        self._append(kind, new_content_stream_id=new_id(), **fields)
+
+    def _append(self, kind: type[e.WorkspaceEvent], **fields: Any) -> None:
+        self._transaction.append(kind(workspace_name=self._name, **fields), self._origin, None)
+
+    def _with_base(self) -> tuple[WorkspaceRecord, WorkspaceRecord]:
+        workspace = require_workspace(self._graph, self._name)
+        if workspace.base_name is None:
+            raise errors.WorkspaceHasNoBaseWorkspaceName(
+                f"{self._name!r} is a root workspace, without a base."
+            )
+        return workspace, self._base_named(workspace.base_name)
+
+    def _base_named(self, name: str) -> WorkspaceRecord:
+        if base := self._graph.workspace(name):
+            return base
+        raise errors.BaseWorkspaceDoesNotExist(f"The base workspace {name!r} does not exist.")
+
+    def _events(self, workspace: WorkspaceRecord) -> Iterator[StoredEvent]:
+        if workspace.has_changes:
+            transaction = self._transaction
+            yield from transaction.log().stream_events(
+                Layer(workspace.stream, transaction.position)
+            )
+
+    def _commands(self, workspace: WorkspaceRecord) -> Iterator[RecordedCommand]:
+        return recorded_commands(self._events(workspace))

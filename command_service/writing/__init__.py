@@ -1,0 +1,1 @@
+"""From a request to its commit: one writer for each repository."""

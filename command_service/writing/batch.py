@@ -1,0 +1,114 @@
+"""The requests of one transaction. A refused one leaves no trace, and harms no neighbour."""
+
+from __future__ import annotations
+
+import time
+from contextlib import suppress
+
+import msgspec
+
+from command_service.log.event_log import SQL, StoredEvent
+from command_service.writing.requests import Accepted, Chain, Job, Outcome, Request
+from command_service.writing.transaction import TakeBack, Transaction
+from treering import limits
+from treering.errors import Conflict, TreeringError
+from treering.graph.apply import named_aggregates, prefetch
+from treering.postgres.statements import as_json, copy_rows
+
+# A transaction takes no further job after this, so that no request waits long for its commit.
+_BATCH_SECONDS = 0.1
+
+
+class Batch:
+    def __init__(self, transaction: Transaction, jobs: list[Job]) -> None:
+        self.broken_chains: set[Chain] = set()
+        self._transaction = transaction
+        self._schema = transaction.graph.schema
+        self._jobs = jobs
+        self._start = transaction.position
+        self._known: dict[str, Accepted] = {}
+        self._new_ids: list[str] = []
+
+    @property
+    def position(self) -> int:
+        return self._transaction.position
+
+    def decide(self) -> list[list[Outcome]]:
+        requests = [
+            each for job in self._jobs for each in job.requests if isinstance(each, Request)
+        ]
+        self._recall([each.id for each in requests if each.id])
+        commands = (command for each in requests for command in each.commands)
+        prefetch(self._transaction.graph, named_aggregates(commands))
+        deadline, outcomes = time.monotonic() + _BATCH_SECONDS, []
+        for job in self._jobs:
+            outcomes.append(self._decide_job(job))
+            if time.monotonic() > deadline:
+                break
+        return outcomes
+
+    def _recall(self, ids: list[str]) -> None:
+        if ids:
+            statement = SQL("known_requests", self._schema)
+            for id_, position, count, skipped in self._transaction.connection.execute(
+                statement, [as_json(ids)]
+            ):
+                conflicts = msgspec.json.decode(skipped, type=list[Conflict])
+                self._known[id_] = Accepted(position, count, conflicts, repeated=True)
+
+    def _decide_job(self, job: Job) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        for request in job.requests:
+            if job.chain and (job.chain.is_broken or job.chain in self.broken_chains):
+                break
+            try:
+                outcomes.append(self._decide(request) if isinstance(request, Request) else request)
+            except TreeringError as refusal:
+                outcomes.append(refusal.with_traceback(None))
+            if job.chain and job.chain.stops_on_refusal and isinstance(outcomes[-1], TreeringError):
+                self.broken_chains.add(job.chain)
+        return outcomes
+
+    def _decide(self, request: Request) -> Accepted:
+        transaction, start = self._transaction, self.position
+        transaction.request_id = request.id
+        if request.dry_run:
+            return self._try_out(request)
+        if request.id in self._known:
+            return self._known[request.id]
+        with transaction.attempt():
+            skipped = request.run(transaction)
+        if self.position > start:
+            transaction.end_request()
+        if request.id:
+            self._known[request.id] = Accepted(self.position, self.position - start, skipped, True)
+            self._new_ids.append(request.id)
+        return Accepted(self.position, self.position - start, skipped)
+
+    def _try_out(self, request: Request) -> Accepted:
+        transaction, start = self._transaction, self.position
+        with suppress(TakeBack), transaction.attempt():
+            skipped, count = request.run(transaction), self.position - start
+            events: list[StoredEvent] = []
+            size = 0
+            while len(events) < count and size < limits.PAGE_BYTES:
+                for event in transaction.log().events_after(start + len(events)):
+                    size += len(event.payload.encode()) + len(event.metadata.encode()) + 200
+                    if size < limits.PAGE_BYTES:
+                        events.append(event._replace(position=0))
+            raise TakeBack
+        return Accepted(start, count, skipped, dry_run_events=events)
+
+    def write(self, notification: dict[str, str]) -> None:
+        transaction, connection = self._transaction, self._transaction.connection
+        transaction.flush()
+        if self._new_ids:
+            results = ((id_, self._known[id_]) for id_ in self._new_ids)
+            rows = (
+                (id_, x.position, x.event_count, as_json(x.skipped), transaction.now)
+                for id_, x in results
+            )
+            copy_rows(connection, SQL("copy_requests", self._schema), rows)
+        if self.position > self._start:
+            head = {"position": self.position, "recorded_at": transaction.now}
+            connection.execute(SQL("advance_head", self._schema), head | notification)

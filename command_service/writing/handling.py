@@ -1,0 +1,161 @@
+"""A request's commands on their way through hooks, rules and follow-ups."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from typing import Any, TypeVar
+
+import structlog
+
+from command_service.log.event_log import StoredEvent
+from command_service.workspaces.commands import handle_workspace_command
+from command_service.writing.preconditions import require_unchanged
+from command_service.writing.transaction import Transaction
+from treering import limits
+from treering.config.configuration import RepositoryConfiguration
+from treering.errors import CommandHookFailed, Conflict, LimitExceeded, TreeringError
+from treering.graph.queries.graph import LocalGraph
+from treering.graph.queries.reading import Reading
+from treering.graph.unit_of_work import UnitOfWork
+from treering.hooks.activity import Activity
+from treering.hooks.command import Caller, CommandContext, CommandHook
+from treering.model.commands import Command, NodeCommand, UnchangedSince, validated
+from treering.model.events import Metadata, decode_event
+from treering.model.identifiers import DEFAULT_AUTHOR
+
+T = TypeVar("T")
+
+_log = structlog.get_logger()
+
+
+class CommandHandler:
+    """Runs on the writer's thread only."""
+
+    def __init__(self, repository: RepositoryConfiguration, graph: UnitOfWork) -> None:
+        self.activity = Activity()
+        self._caller = Caller(author=DEFAULT_AUTHOR)
+        self._follow_ups = 0
+        hooks = {}
+        for component in repository.command_hooks:
+            context = CommandContext(
+                name=component.name,
+                options=component.settings.options,
+                services=repository.services,
+                model=repository.model,
+                graph=LocalGraph(Reading(graph, repository.model)),
+                current_caller=lambda: self._caller,
+            )
+            hooks[component.name] = component.build(CommandHook, context)
+        self._before = _overriding(hooks, "on_before_handle")
+        self._after = _overriding(hooks, "on_after_handle")
+
+    def handle(
+        self,
+        transaction: Transaction,
+        caller: Caller,
+        commands: Sequence[Command],
+        preconditions: Iterable[UnchangedSince] = (),
+    ) -> list[Conflict]:
+        """Returns what forced rebases skipped."""
+        self._caller, self._follow_ups = caller, 0
+        for precondition in preconditions:
+            require_unchanged(transaction, precondition)
+        origin = Metadata(initiating_user_id=caller.author, initiating_timestamp=transaction.now)
+        skipped = []
+        for index, command in enumerate(commands):
+            try:
+                skipped += self._handle(transaction, command, origin, depth=0)
+            except TreeringError as refusal:
+                refusal.details["command"] = str(index)
+                raise refusal.at(f"Command {index + 1}") if len(commands) > 1 else refusal from None
+        return skipped
+
+    def _handle(
+        self, transaction: Transaction, command: Command, origin: Metadata, depth: int
+    ) -> list[Conflict]:
+        for name, hook in self._before:
+            # Even the same object is checked again: its maps may have been changed in place.
+            command = self._call(name, hook, validated, command)
+        if not self._after:
+            return _run(transaction, command, origin)
+        appended: list[StoredEvent] = []
+        transaction.listener = appended.append
+        try:
+            skipped = _run(transaction, command, origin)
+        finally:
+            transaction.listener = None
+        # By position, so that an event that a rebase took back gives way to its successor.
+        kept = {each.position: each for each in appended if each.position <= transaction.position}
+        follow_ups = []
+        for name, hook in self._after:
+            events = [decode_event(each.type, each.payload) for each in kept.values()]
+            # A copy, because the graph holds on to the values of the command itself.
+            returned = self._call(name, hook, _as_commands, validated(command), events)
+            follow_ups += [(name, each) for each in returned]
+        for name, follow_up in follow_ups:
+            self._count_follow_up(name, depth + 1)
+            try:
+                skipped += self._handle(transaction, follow_up, origin, depth + 1)
+            except TreeringError as refusal:
+                if "hook" not in refusal.details:
+                    refusal.details["hook"] = name
+                    refusal.at(f"{type(follow_up).__name__}, a follow-up from the hook {name!r}")
+                raise
+        return skipped
+
+    def _count_follow_up(self, hook: str, depth: int) -> None:
+        self._follow_ups += 1
+        if depth > limits.FOLLOW_UP_DEPTH:
+            limit = f"be nested {limits.FOLLOW_UP_DEPTH} deep"
+        elif self._follow_ups > limits.REQUEST_FOLLOW_UPS:
+            limit = f"number {limits.REQUEST_FOLLOW_UPS:,} in a request"
+        else:
+            return
+        raise LimitExceeded(
+            f"Follow-ups may {limit}. Does the hook {hook!r} answer its own?", hook=hook
+        )
+
+    def _call(
+        self,
+        name: str,
+        hook: Callable[..., Any],
+        check: Callable[[Any], T],
+        command: Command,
+        *rest: Any,
+    ) -> T:
+        method = hook.__name__
+        self.activity.enter(name, f"{method}({type(command).__name__})", None)
+        try:
+            return check(hook(command, *rest))
+        except TreeringError as refusal:
+            refusal.details["hook"] = name
+            raise refusal.at(f"The hook {name!r}") from None
+        except BaseException as error:
+            _log.error("command hook failed", hook=name, method=method, exc_info=error)
+            cause = f"{type(error).__name__}: {error}"
+            raise CommandHookFailed(
+                f"The hook {name!r} failed in {method}: {cause}", hook=name
+            ) from None
+        finally:
+            self.activity.leave()
+
+
+def _overriding(hooks: dict[str, CommandHook], method: str) -> list[tuple[str, Callable[..., Any]]]:
+    return [
+        (name, getattr(hook, method))
+        for name, hook in hooks.items()
+        if getattr(type(hook), method) is not getattr(CommandHook, method)
+    ]
+
+
+def _as_commands(returned: Iterable[Command] | Command | None) -> list[Command]:
+    commands = [returned] if isinstance(returned, Command) else returned or ()
+    return [validated(each) for each in islice(commands, limits.REQUEST_FOLLOW_UPS + 1)]
+
+
+def _run(transaction: Transaction, command: Command, origin: Metadata) -> list[Conflict]:
+    if isinstance(command, NodeCommand):
+        transaction.run(command, origin)
+        return []
+    return handle_workspace_command(transaction, command, origin)

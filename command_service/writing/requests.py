@@ -1,0 +1,50 @@
+"""What a writer is given, and what it answers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+
+from command_service.log.event_log import StoredEvent
+from command_service.writing.transaction import Transaction
+from treering.errors import Conflict, TreeringError
+from treering.model.commands import Command
+
+
+@dataclass(frozen=True)
+class Request:
+    # Appends the request's events, and returns the commands that it skipped. Raises to refuse.
+    run: Callable[[Transaction], Sequence[Conflict]]
+    id: str = ""
+    dry_run: bool = False
+    # Only to load what they name ahead of time.
+    commands: Sequence[Command] = ()
+
+
+@dataclass(frozen=True)
+class Accepted:
+    position: int
+    event_count: int
+    skipped: Sequence[Conflict] = ()
+    repeated: bool = False
+    dry_run_events: Sequence[StoredEvent] = ()
+
+
+Outcome = Accepted | TreeringError
+
+
+@dataclass(eq=False)
+class Chain:
+    """The requests of one stream. Once it is broken, no further one runs."""
+
+    stops_on_refusal: bool = True
+    is_broken: bool = False
+
+
+@dataclass
+class Job:
+    # An error stands for a request that was refused at the door.
+    requests: Sequence[Request | TreeringError]
+    chain: Chain | None
+    done: Future[list[Outcome]] = field(default_factory=Future)

@@ -1,0 +1,179 @@
+"""One transaction under the repository's lock: appends events and keeps the graph in step."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from command_service.log.event_log import SQL, EventLog, StoredEvent
+from command_service.rules.decide import decide
+from command_service.rules.limits import check_limits
+from command_service.rules.situation import Situation
+from treering import limits
+from treering.errors import LimitExceeded
+from treering.graph.apply import Moment, apply_event
+from treering.graph.source import require_workspace
+from treering.graph.unit_of_work import UnitOfWork
+from treering.model.commands import NodeCommand
+from treering.model.content_model import ContentModel
+from treering.model.events import ContentEvent, Event, Metadata
+from treering.postgres.connections import Connection
+from treering.postgres.statements import copy_rows
+
+_PENDING_BYTES = 8 * limits.MIB
+_ENDS_REQUEST = StoredEvent._fields.index("ends_request")
+
+
+def new_id() -> str:
+    return str(uuid.uuid4())
+
+
+@dataclass
+class _Attempt:
+    position: int
+    graph_changes: int
+    has_savepoint: bool = False
+
+
+class Transaction:
+    def __init__(self, connection: Connection, graph: UnitOfWork, model: ContentModel) -> None:
+        """Takes the lock; the connection must be inside a transaction."""
+        self.connection = connection
+        self.graph = graph
+        self.model = model
+        head = connection.execute(SQL("lock_head", graph.schema)).fetchall()[0]
+        # Of the last event, pending ones included.
+        self.position: int = head[0]
+        self.now: datetime = head[1]
+        self.request_id = ""
+        self.listener: Callable[[StoredEvent], None] | None = None
+        self._pending: list[list[Any]] = []
+        self._pending_bytes = 0
+        self._attempts: list[_Attempt] = []
+        self._now_text = self.now.isoformat()
+        graph.begin(connection, self.position)
+        graph.before_flush = self._take_savepoints
+
+    # Appending
+
+    def run(
+        self, command: NodeCommand, origin: Metadata, recorded: Sequence[ContentEvent] | None = None
+    ) -> None:
+        """Decide a node command and append its events. No hook runs here."""
+        workspace = require_workspace(self.graph, command.workspace_name)
+        view, now = self.graph.view(workspace), origin.initiating_timestamp or self.now
+        decision = decide(Situation(self.model, workspace, view, now, new_id, recorded), command)
+        metadata = msgspec.structs.replace(
+            origin,
+            command_class=type(command).__name__,
+            command_payload=msgspec.Raw(msgspec.json.encode(decision.command)),
+        )
+        for event in decision.events:
+            check_limits(view, event)
+            self.append(event, metadata, now)
+            metadata = origin
+
+    def append(
+        self, event: Event, metadata: Any, initiated_at: datetime | None, id_: str = ""
+    ) -> None:
+        payload_json, metadata_json = msgspec.json.encode(event), msgspec.json.encode(metadata)
+        size = len(payload_json) + len(metadata_json)
+        if size > limits.EVENT_BYTES:
+            raise LimitExceeded("An event with its metadata would exceed the limit of 3 MiB.")
+        stream = aggregate_id = None
+        if isinstance(event, ContentEvent):
+            stream = require_workspace(self.graph, event.workspace_name).stream
+            aggregate_id = getattr(event, "node_aggregate_id", "")
+        if self._pending_bytes > _PENDING_BYTES:
+            self._flush_events()
+        position = self.position + 1
+        apply_event(self.graph, event, Moment(position, self.now, initiated_at or self.now), size)
+        self.position = position
+        texts = (
+            id_ or new_id(),
+            type(event).__name__,
+            payload_json.decode(),
+            metadata_json.decode(),
+        )
+        row = [position, *texts, self._now_text, self.request_id, False, size, stream, aggregate_id]
+        self._pending.append(row)
+        self._pending_bytes += size + 500
+        if self.listener:
+            self.listener(StoredEvent(position, *texts, self.now, self.request_id, False))
+
+    def end_request(self) -> None:
+        """After a request that has appended something."""
+        if self._pending:
+            self._pending[-1][_ENDS_REQUEST] = True
+        else:
+            self.connection.execute(SQL("end_request", self.graph.schema), [self.position])
+
+    def log(self) -> EventLog:
+        """With all that has been appended so far."""
+        self._flush_events()
+        return EventLog(self.connection, self.model.repository)
+
+    def flush(self) -> None:
+        self.graph.flush()
+        self._flush_events()
+
+    def _flush_events(self) -> None:
+        if self._pending:
+            self._take_savepoints()
+            self._write_events_until(self.position)
+
+    def _write_events_until(self, position: int) -> None:
+        if (count := len(self._pending) - (self.position - position)) > 0:
+            copy_rows(self.connection, SQL("copy_events", self.graph.schema), self._pending[:count])
+            del self._pending[:count]
+            self._pending_bytes = 0
+
+    # Undoing
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """If the block raises, what it appended is gone and all before it stays.
+
+        That costs nothing in the database, unless some of its rows had to be written early.
+        """
+        attempt = _Attempt(self.position, self.graph.recorded)
+        self._attempts.append(attempt)
+        try:
+            yield
+        except Exception:
+            self._undo(attempt)
+            raise
+        else:
+            if attempt.has_savepoint:
+                self.connection.execute("RELEASE attempt")
+        finally:
+            self._attempts.pop()
+
+    def _take_savepoints(self) -> None:
+        for attempt in self._attempts:
+            if not attempt.has_savepoint:
+                # What came before the attempt must lie before its savepoint.
+                self.graph.write_until(attempt.graph_changes)
+                self._write_events_until(attempt.position)
+                self.connection.execute("SAVEPOINT attempt")
+                attempt.has_savepoint = True
+
+    def _undo(self, attempt: _Attempt) -> None:
+        if attempt.has_savepoint:
+            self.connection.execute("ROLLBACK TO attempt; RELEASE attempt")
+            self.graph.forget()
+            self._pending.clear()
+        else:
+            self.graph.undo_until(attempt.graph_changes)
+            del self._pending[len(self._pending) - (self.position - attempt.position) :]
+        self.position = attempt.position
+
+
+class TakeBack(Exception):
+    """Raised to leave an attempt that was only a trial."""

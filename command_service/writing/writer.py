@@ -1,0 +1,105 @@
+"""Takes all waiting requests into one transaction, decides each in turn, and commits."""
+
+from __future__ import annotations
+
+import queue
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+
+import psycopg
+
+from command_service.log.event_log import schema_of
+from command_service.writing.batch import Batch
+from command_service.writing.requests import Chain, Job, Outcome, Request
+from command_service.writing.transaction import Transaction
+from treering.background import Periodic
+from treering.errors import ServiceUnavailable, TreeringError
+from treering.graph.unit_of_work import UnitOfWork
+from treering.model.content_model import ContentModel
+from treering.postgres.connections import Database, OwnConnection, unavailable
+from treering.postgres.wakeups import Wakeups
+from treering.rpc.server import as_reported
+
+_BATCH_REQUESTS = 2_000
+
+
+class Writer:
+    def __init__(self, model: ContentModel, database: Database, wakeups: Wakeups) -> None:
+        self.graph = UnitOfWork(schema_of(model.repository))
+        self._model = model
+        self._wakeups = wakeups
+        self._connection = OwnConnection(database)
+        self._arriving: queue.SimpleQueue[Job] = queue.SimpleQueue()
+        self._taken: deque[Job] = deque()
+        self._thread = Periodic(f"writer {model.repository}", 0, self._write_waiting)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._thread.stop()
+        self._connection.close()
+
+    def submit(
+        self, requests: Sequence[Request | TreeringError], chain: Chain | None = None
+    ) -> Future[list[Outcome]]:
+        """Resolves after the commit. The outcomes end early where the chain breaks."""
+        job = Job(requests, chain)
+        self._arriving.put(job)
+        return job.done
+
+    def _write_waiting(self) -> None:
+        with suppress(queue.Empty):
+            while sum(len(job.requests) for job in self._taken) < _BATCH_REQUESTS:
+                job = self._arriving.get(block=not self._taken, timeout=0.2)
+                if job.done.set_running_or_notify_cancel():
+                    self._taken.append(job)
+                elif job.chain:
+                    job.chain.is_broken = True
+        if not self._taken:
+            return
+        try:
+            for outcomes in self._commit(list(self._taken)):
+                self._taken.popleft().done.set_result(outcomes)
+        except Exception as error:
+            # Nothing says which request is at fault, so each gets a transaction of its own.
+            while self._taken:
+                job = self._taken.popleft()
+                job.done.set_result(
+                    [x for each in job.requests for x in self._alone(each, job, error)]
+                )
+
+    def _alone(self, request: Request | TreeringError, job: Job, cause: Exception) -> list[Outcome]:
+        if job.chain and job.chain.is_broken:
+            return []
+        try:
+            if isinstance(cause, ServiceUnavailable):
+                raise cause
+            return self._commit([Job([request], job.chain)])[0]
+        except Exception as error:
+            if job.chain and job.chain.stops_on_refusal:
+                job.chain.is_broken = True
+            return [as_reported(error, "a request")]
+
+    def _commit(self, jobs: list[Job]) -> list[list[Outcome]]:
+        """The outcomes of as many jobs as there was time for."""
+        connection, is_committing = None, False
+        try:
+            connection = self._connection.get()
+            with connection.transaction():
+                batch = Batch(Transaction(connection, self.graph, self._model), jobs)
+                outcomes = batch.decide()
+                batch.write(self._wakeups.notification(self._model.repository))
+                is_committing = True
+        except psycopg.OperationalError as error:
+            # A commit that was cut off may have happened, so its requests must not run again.
+            if connection is None or is_committing:
+                raise unavailable(error) from None
+            raise
+        self.graph.committed(batch.position)
+        for chain in batch.broken_chains:
+            chain.is_broken = True
+        self._wakeups.wake(self._model.repository)
+        return outcomes
