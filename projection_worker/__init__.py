@@ -1,0 +1,1 @@
+"""The projection worker: catches up with the log, runs hooks, answers queries, flushes caches."""

@@ -1,0 +1,1 @@
+"""The `contentGraph` projection and its queries."""

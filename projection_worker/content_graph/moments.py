@@ -1,0 +1,50 @@
+"""The positions that can be read: the ends of requests, as far back as history is kept."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any
+
+from projection_worker.schemas import serving_schema
+from treering.config.settings import CONTENT_GRAPH
+from treering.errors import PositionNoLongerKept
+from treering.graph.compaction import compact
+from treering.postgres.connections import Connection
+from treering.postgres.statements import Statements
+
+SQL = Statements(__package__, "moments.sql")
+
+
+class Moments:
+    def __init__(
+        self, connection: Connection, repository: str, subscription: str = CONTENT_GRAPH
+    ) -> None:
+        self.schema = serving_schema(repository, subscription)
+        self._connection = connection
+
+    def _position(self, statement: str, *parameters: Any) -> int | None:
+        row = self._connection.execute(SQL(statement, self.schema), parameters).fetchone()
+        return row[0] if row else None
+
+    def latest(self) -> int:
+        return self._position("latest") or 0
+
+    def at(self, when: int | datetime) -> int:
+        """The last request's end that is not after a position or time."""
+        position = self._position("at_position" if isinstance(when, int) else "at_time", when)
+        if position is None:
+            oldest = self._position("oldest")
+            raise PositionNoLongerKept(
+                f"That lies before the history window. The oldest position kept is {oldest}.",
+                oldest_position=oldest,
+            )
+        return position
+
+    def compact(self, window: timedelta) -> Iterator[None]:
+        """In small steps. Moments go before their rows, so a read that finds its moment still
+        there when it is done has missed nothing."""
+        if horizon := self._position("window_start", window):
+            while self._connection.execute(SQL("drop_before", self.schema), [horizon]).rowcount:
+                yield
+            yield from compact(self._connection, self.schema, horizon)

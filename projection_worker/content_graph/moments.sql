@@ -1,0 +1,24 @@
+-- name: copy
+COPY {schema}.moments (position, recorded_at) FROM STDIN
+
+-- name: latest
+SELECT max(position) FROM {schema}.moments
+
+-- name: oldest
+SELECT min(position) FROM {schema}.moments
+
+-- name: at_position
+SELECT max(position) FROM {schema}.moments WHERE position <= %s
+
+-- name: at_time
+SELECT position FROM {schema}.moments WHERE recorded_at <= %s
+ORDER BY recorded_at DESC, position DESC LIMIT 1
+
+-- name: window_start
+SELECT position FROM {schema}.moments WHERE recorded_at <= now() - %s::interval
+ORDER BY recorded_at DESC, position DESC LIMIT 1
+
+-- name: drop_before
+DELETE FROM {schema}.moments WHERE position = ANY (ARRAY(
+    SELECT position FROM {schema}.moments WHERE position < %s ORDER BY position LIMIT 1000
+))

@@ -1,0 +1,1 @@
+"""The flush feed, and the hook that fills it."""

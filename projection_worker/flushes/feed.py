@@ -1,0 +1,87 @@
+"""One repository's flushes, numbered without gaps."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from datetime import timedelta
+
+from treering import limits
+from treering.errors import InvalidArgumentException
+from treering.model.cache_tags import everything_tag
+from treering.model.subscriptions import Flush
+from treering.postgres.connections import Connection
+from treering.postgres.statements import Statements, as_json
+
+_SQL = Statements(__package__, "feed.sql")
+_TAGS_PER_FLUSH = 1_000
+_VALID_TAG = re.compile(r"[A-Za-z0-9_.:/%-]{1,300}")
+
+
+def require_valid_tags(tags: Iterable[str]) -> None:
+    """Tags end up in HTTP headers, separated by spaces or commas."""
+    for tag in tags:
+        if not _VALID_TAG.fullmatch(tag):
+            raise InvalidArgumentException(
+                f"{tag!r:.80} is no cache tag: use up to 300 letters, digits and _.:/%-."
+            )
+
+
+class FlushFeed:
+    def __init__(self, connection: Connection, repository: str) -> None:
+        self._connection = connection
+        self._repository = repository
+        self._scope = {"repository": repository}
+
+    def set_up(self, fingerprint: str) -> bool:
+        """Whether the configuration differs from the one that cached answers rest on."""
+        parameters = self._scope | {"fingerprint": fingerprint}
+        self._connection.execute(_SQL("set_up"), parameters)
+        return self._connection.execute(_SQL("change_fingerprint"), parameters).rowcount > 0
+
+    def publish(self, flushes: Iterable[tuple[int, Collection[str]]]) -> int:
+        """Each is a log position with its tags. Returns the last one's sequence."""
+        rows = [
+            (position, " ".join(tags[start : start + _TAGS_PER_FLUSH]))
+            for position, tags in ((position, sorted(tags)) for position, tags in flushes)
+            for start in range(0, len(tags), _TAGS_PER_FLUSH)
+        ]
+        parameters = self._scope | {"count": len(rows), "flushes": as_json(rows)}
+        return int(self._connection.execute(_SQL("publish"), parameters).fetchall()[0][0])
+
+    def publish_everything(self, position: int) -> int:
+        return self.publish([(position, [everything_tag(self._repository)])])
+
+    def _head(self) -> tuple[int, ...]:
+        return self._connection.execute(_SQL("head"), [self._repository]).fetchall()[0]
+
+    def last_sequence(self) -> int:
+        return self._head()[0]
+
+    def sequence_before_position(self, position: int) -> int:
+        """Where to start for the flushes above a log position; -1 if some are no longer kept."""
+        parameters = self._scope | {"position": position}
+        last = self.last_sequence()
+        found = self._connection.execute(_SQL("before_first_above"), parameters).fetchall()[0][0]
+        if position < self._head()[2]:
+            return -1
+        return last if found is None else int(found)
+
+    def after(self, sequence: int) -> list[Flush] | None:
+        """None if the reader has missed some, or comes from another database."""
+        rows = self._connection.execute(
+            _SQL("flushes_after"), self._scope | {"after": sequence}
+        ).fetchall()
+        if not rows or rows[0][0] != sequence + 1:
+            last, dropped, _ = self._head()
+            return [] if dropped <= sequence <= last else None
+        everything = everything_tag(self._repository)
+        return [
+            Flush(sequence=number, position=position, tags=tags, everything=everything in tags)
+            for number, position, tags in ((n, p, tuple(text.split())) for n, p, text in rows)
+        ]
+
+    def drop_old(self, lifetime: timedelta = limits.FLUSH_LIFETIME) -> Iterator[None]:
+        parameters = self._scope | {"lifetime": lifetime}
+        while self._connection.execute(_SQL("drop_old"), parameters).rowcount:
+            yield

@@ -1,0 +1,50 @@
+-- name: set_up
+INSERT INTO treering_worker.flush_heads (repository, fingerprint)
+VALUES (%(repository)s, %(fingerprint)s) ON CONFLICT DO NOTHING
+
+-- name: change_fingerprint
+UPDATE treering_worker.flush_heads SET fingerprint = %(fingerprint)s
+WHERE repository = %(repository)s AND fingerprint <> %(fingerprint)s
+
+-- name: publish
+WITH head AS (
+    UPDATE treering_worker.flush_heads SET sequence = sequence + %(count)s
+    WHERE repository = %(repository)s RETURNING sequence - %(count)s AS previous
+), published AS (
+    INSERT INTO treering_worker.flushes (repository, sequence, position, tags)
+    SELECT %(repository)s, previous + number, (entry ->> 0)::bigint, entry ->> 1
+    FROM head, jsonb_array_elements(%(flushes)s::jsonb) WITH ORDINALITY AS _ (entry, number)
+)
+SELECT previous + %(count)s FROM head
+
+-- name: head
+SELECT sequence, dropped_sequence, dropped_position FROM treering_worker.flush_heads
+WHERE repository = %s
+
+-- name: flushes_after
+SELECT sequence, position, tags FROM (
+    SELECT *, sum(octet_length(tags)) OVER (ORDER BY sequence) AS total FROM (
+        SELECT * FROM treering_worker.flushes
+        WHERE repository = %(repository)s AND sequence > %(after)s ORDER BY sequence LIMIT 1000
+    ) AS next
+) AS measured
+WHERE total <= 1048576 ORDER BY sequence
+
+-- name: before_first_above
+SELECT min(sequence) - 1 FROM treering_worker.flushes
+WHERE repository = %(repository)s AND position > %(position)s
+
+-- name: drop_old
+WITH oldest AS (
+    SELECT sequence, published_at FROM treering_worker.flushes
+    WHERE repository = %(repository)s ORDER BY sequence LIMIT 1000
+), dropped AS (
+    DELETE FROM treering_worker.flushes
+    WHERE repository = %(repository)s
+        AND sequence <= (SELECT max(sequence) FROM oldest WHERE published_at < now() - %(lifetime)s)
+    RETURNING sequence, position
+)
+UPDATE treering_worker.flush_heads
+SET dropped_sequence = greatest(dropped_sequence, (SELECT max(sequence) FROM dropped)),
+    dropped_position = greatest(dropped_position, (SELECT max(position) FROM dropped))
+WHERE repository = %(repository)s AND EXISTS (SELECT FROM dropped)

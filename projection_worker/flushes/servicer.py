@@ -1,0 +1,60 @@
+"""The RPCs of FlushService."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from projection_worker.content_graph.moments import Moments
+from projection_worker.flushes.feed import FlushFeed
+from projection_worker.runtime import Runtime
+from treering.errors import ServiceUnavailable
+from treering.model.cache_tags import everything_tag
+from treering.model.subscriptions import Flush
+from treering.rpc.convert import to_message
+from treering.rpc.server import Call
+from treering.v1 import flush_service_pb2 as pb
+
+
+class FlushServicer:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    async def stream_flushes(
+        self, request: pb.StreamFlushesRequest, call: Call
+    ) -> AsyncIterator[pb.StreamFlushesResponse]:
+        runtime, repository = self._runtime, self._runtime.repository(request.repository).id
+        sequence = await asyncio.to_thread(self._start, repository, request)
+        above = request.after_position if request.HasField("after_position") else -1
+        while not runtime.stopping.is_set():
+            ticket = runtime.wakeups.ticket(repository)
+            flushes = await asyncio.to_thread(self._next, repository, sequence)
+            is_lost = bool(flushes) and flushes[0].sequence != sequence + 1
+            sequence = flushes[-1].sequence if flushes else sequence
+            # Subscriptions advance independently, so positions do not rise with sequences.
+            wanted = [each for each in flushes if each.position > above or is_lost]
+            yield to_message({"flushes": wanted, "sequence": sequence}, pb.StreamFlushesResponse())
+            if not flushes and not request.follow:
+                return
+            if not flushes:
+                await runtime.wakeups.wait(ticket)
+        raise ServiceUnavailable("The worker is shutting down.")
+
+    def _start(self, repository: str, request: pb.StreamFlushesRequest) -> int:
+        if request.HasField("after_sequence"):
+            return request.after_sequence
+        with self._runtime.database.borrow() as connection:
+            feed = FlushFeed(connection, repository)
+            if request.HasField("after_position"):
+                return feed.sequence_before_position(request.after_position)
+            return feed.last_sequence()
+
+    def _next(self, repository: str, sequence: int) -> list[Flush]:
+        with self._runtime.database.borrow() as connection:
+            feed = FlushFeed(connection, repository)
+            if (flushes := feed.after(sequence)) is not None:
+                return flushes
+            # In this order: the position must cover every flush that is skipped.
+            last, position = feed.last_sequence(), Moments(connection, repository).latest()
+        tags = (everything_tag(repository),)
+        return [Flush(sequence=last, position=position, tags=tags, everything=True)]

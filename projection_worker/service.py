@@ -1,0 +1,128 @@
+"""Puts the projection worker together."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from typing import Any
+
+from google.protobuf.descriptor import ServiceDescriptor
+
+from projection_worker.content_graph.moments import Moments
+from projection_worker.content_graph.servicer import QueryServicer
+from projection_worker.flushes.feed import FlushFeed
+from projection_worker.flushes.servicer import FlushServicer
+from projection_worker.runtime import Runtime
+from projection_worker.schemas import WORKER_SCHEMA
+from projection_worker.subscriptions.servicer import SubscriptionServicer
+from projection_worker.subscriptions.subscriber import Subscriber
+from treering.background import Periodic, running
+from treering.config.configuration import Configuration, RepositoryConfiguration
+from treering.hooks import CatchUpHook, Projection
+from treering.postgres.connections import Connection, Database
+from treering.postgres.heartbeat import Heartbeat
+from treering.postgres.schemas import migrate
+from treering.postgres.wakeups import Wakeups
+from treering.rpc.channels import open_channel
+from treering.rpc.queries import QUERY_SERVICE
+from treering.v1 import flush_service_pb2, subscription_service_pb2
+from treering.v1.event_service_pb2_grpc import EventServiceStub
+
+_TIDY_SECONDS = 60
+
+
+def load_code(configuration: Configuration) -> None:
+    """Import what the worker will run, so that a mistake shows before anything is changed."""
+    configuration.services.load()
+    for repository in configuration.repositories.values():
+        for projection in repository.projections.values():
+            projection.component.load(Projection)
+            for hook in projection.hooks:
+                hook.load(CatchUpHook)
+
+
+class ProjectionWorker:
+    name = "projection worker"
+
+    def __init__(
+        self, configuration: Configuration, database_url: str, command_address: str
+    ) -> None:
+        self.stopping = asyncio.Event()
+        self._configuration = configuration
+        self._database_url = database_url
+        self._command_address = command_address
+        self._subscribers: dict[str, dict[str, Subscriber]] = {}
+        self._started = ExitStack()
+        self._tidier = Periodic("tidy", _TIDY_SECONDS, self._tidy)
+
+    def start(self) -> None:
+        database = Database(self._database_url)
+        self._started.callback(database.close)
+        self._runtime = Runtime(
+            configuration=self._configuration,
+            database=database,
+            wakeups=running(self._started, Wakeups(database, WORKER_SCHEMA)),
+            events=EventServiceStub(
+                self._started.enter_context(open_channel(self._command_address))
+            ),
+            command_address=self._command_address,
+            stopping=self.stopping,
+        )
+        repositories = self._configuration.repositories.values()
+        self._subscribers = {
+            each.id: {
+                name: Subscriber(self._runtime, each, x) for name, x in each.projections.items()
+            }
+            for each in repositories
+        }
+        self._heartbeat = running(self._started, Heartbeat(database, WORKER_SCHEMA, self._report))
+        with database.borrow() as connection:
+            migrate(connection, WORKER_SCHEMA, "projection_worker")
+            for repository in repositories:
+                self._set_up(connection, repository)
+        for subscriber in self._all_subscribers():
+            running(self._started, subscriber)
+        running(self._started, self._tidier)
+
+    def _set_up(self, connection: Connection, repository: RepositoryConfiguration) -> None:
+        for subscriber in self._subscribers[repository.id].values():
+            subscriber.set_up(connection)
+        feed = FlushFeed(connection, repository.id)
+        with connection.transaction():
+            if feed.set_up(repository.fingerprint):
+                feed.publish_everything(Moments(connection, repository.id).latest())
+
+    def stop(self) -> None:
+        self._started.close()
+
+    def wake_streams(self) -> None:
+        self._runtime.wakeups.wake_all()
+
+    def is_healthy(self) -> bool:
+        return self._heartbeat.is_connected
+
+    def servicers(self) -> Mapping[ServiceDescriptor, object]:
+        subscriptions = subscription_service_pb2.DESCRIPTOR.services_by_name["SubscriptionService"]
+        flushes = flush_service_pb2.DESCRIPTOR.services_by_name["FlushService"]
+        return {
+            QUERY_SERVICE: QueryServicer(self._runtime),
+            subscriptions: SubscriptionServicer(self._runtime, self._subscribers),
+            flushes: FlushServicer(self._runtime),
+        }
+
+    def _all_subscribers(self) -> Iterator[Subscriber]:
+        return (each for by_name in self._subscribers.values() for each in by_name.values())
+
+    def _report(self) -> dict[str, Any]:
+        return {"subscriptions": {each.key: each.report() for each in self._all_subscribers()}}
+
+    def _tidy(self) -> None:
+        with self._runtime.database.borrow() as connection:
+            for subscriber in self._all_subscribers():
+                subscriber.copies(connection).drop_old_hook_errors()
+            for repository in self._configuration.repositories.values():
+                self._tidier.step_through(FlushFeed(connection, repository.id).drop_old())
+                self._tidier.step_through(
+                    Moments(connection, repository.id).compact(repository.history_window)
+                )

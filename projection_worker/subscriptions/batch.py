@@ -1,0 +1,125 @@
+"""One transaction of a subscription: rows, hooks' writes, flushes and position commit together."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from msgspec.structs import replace
+
+from projection_worker.content_graph.projection import ContentGraphProjection
+from projection_worker.flushes.feed import FlushFeed
+from projection_worker.subscriptions.calls import Halt, describe
+from projection_worker.subscriptions.copies import Copies, Copy
+from projection_worker.subscriptions.event_feed import EventFeed
+from projection_worker.subscriptions.instances import Bound, Instances
+from treering.hooks import CompletedRequest
+from treering.model.events import Envelope, Event, decode_event
+
+# With slow hooks, a batch ends by time rather than by size.
+_BATCH_SECONDS = 1.0
+
+
+class Batch:
+    def __init__(self, instances: Instances, copies: Copies, copy: Copy, feed: EventFeed) -> None:
+        # Moves on with each whole request.
+        self.copy = copy
+        self._instances = instances
+        self._calls = instances.calls
+        self._projection = instances.projection
+        self._copies = copies
+        self._feed = feed
+        self._flushes: list[tuple[int, set[str]]] = []
+        self._decoded: dict[int, Event] = {}
+        self._before = instances.bound("on_before_event", copy)
+        self._after = instances.bound("on_after_event", copy)
+        self._on_change = instances.bound("on_node_change", copy)
+        self._on_request = instances.bound("on_after_request", copy)
+        copies.enter(copy)
+        self._calls.begin(copies, copy)
+        self._calls.projection(self._projection.before_batch, None, copy.position)
+
+    def call_all(self, method: str, *arguments: Any, as_for: Copy) -> None:
+        self._call(self._instances.bound(method, as_for), None, *arguments)
+
+    def _call(self, hooks: list[Bound], position: int | None, *arguments: Any) -> None:
+        for name, halts, method, _ in hooks:
+            self._calls.hook(name, halts, method, position, *arguments)
+
+    def apply(self, until: int, size: int | None) -> None:
+        """Whole requests, up to a position. With a size, it may stop short."""
+        last = self.copy.position + size if size else until
+        deadline = time.monotonic() + _BATCH_SECONDS
+        while self.copy.position < min(until, last):
+            self._apply_request()
+            if size and time.monotonic() > deadline:
+                break
+
+    def _apply_request(self) -> None:
+        while True:
+            while not self._feed.waiting:
+                self._feed.receive()
+            if self._feed.position + 1 not in self._decoded:
+                self._decode_waiting()
+            envelope, type_name, payload = self._feed.take()
+            position, event = envelope.position, self._decoded.pop(envelope.position)
+            # Hooks get an event of their own, so that they cannot change the one that is applied.
+            theirs = decode_event(type_name, payload) if self._before or self._after else event
+            self._call(self._before, position, theirs, envelope)
+            self._calls.projection(self._projection.apply, position, event, envelope)
+            self._call(self._after, position, theirs, envelope)
+            if envelope.ends_request:
+                return self._end_request(envelope)
+
+    def _decode_waiting(self) -> None:
+        for envelope, type_name, payload in self._feed.waiting:
+            try:
+                self._decoded[envelope.position] = decode_event(type_name, payload)
+            except Exception as error:
+                if self._decoded:
+                    break
+                raise Halt(
+                    describe(error, self.copy.subscription, None, "decoding", envelope.position)
+                ) from None
+        self._calls.projection(self._projection.prefetch, None, list(self._decoded.values()))
+
+    def _end_request(self, last: Envelope) -> None:
+        if self._on_change or self._on_request:
+            assert isinstance(self._projection, ContentGraphProjection)
+            request = self._projection.completed_request()
+            for each in self._on_change:
+                self._report_changes(each, request, last.position)
+            self._call(self._on_request, last.position, request)
+        self.copy = replace(self.copy, position=last.position, last_event_id=last.id)
+        self._keep_tags()
+
+    def _report_changes(self, bound: Bound, request: CompletedRequest, position: int) -> None:
+        for change in request.changes(bound.hook.watch):
+            self._calls.hook(bound.name, bound.halts, bound.method, position, change)
+
+    def _keep_tags(self) -> None:
+        if self._calls.tags:
+            self._flushes.append((self.copy.position, self._calls.tags))
+            self._calls.tags = set()
+
+    def write(self) -> None:
+        self._calls.projection(self._projection.before_commit, None)
+
+    @property
+    def has_reports(self) -> bool:
+        return bool(self._calls.failures or self._calls.tags)
+
+    def write_reports(self) -> bool:
+        """Flushes last, because all subscriptions share their lock. True if a hook has failed."""
+        self._keep_tags()
+        failures, self._calls.failures = self._calls.failures, []
+        if failures:
+            self._copies.store_hook_errors(self.copy, failures)
+        if self._flushes:
+            FlushFeed(self._copies.connection, self.copy.repository).publish(self._flushes)
+            self._flushes = []
+        return bool(failures)
+
+    def committed(self) -> None:
+        self._calls.committed(self._copies, self.copy)
+        self._calls.projection(self._projection.after_commit, None, self.copy.position)

@@ -1,0 +1,154 @@
+"""The stored state of a subscription: its copies, and its hooks' errors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from psycopg import sql
+
+from projection_worker import schemas
+from treering.model.subscriptions import Failure, SubscriptionStatus
+from treering.postgres.connections import Connection
+from treering.postgres.statements import Statements, as_json
+
+# The key of the projection's own version, beside those of its hooks.
+PROJECTION = ""
+# The `method` of the failure that says that the log is not the one this copy was built from.
+RESUMING = "resuming"
+
+_SQL = Statements(__package__, "copies.sql")
+# Callers keep waiting through this many failed attempts, which take under a second.
+_PASSING_FAILURES = 3
+_decode_failure = msgspec.json.Decoder(Failure).decode
+
+
+class Copy(msgspec.Struct, frozen=True):
+    id: int
+    repository: str
+    subscription: str
+    is_serving: bool
+    versions: dict[str, int]
+    position: int
+    last_event_id: str
+    boot_until: int | None
+    error: Failure | None
+    failed_attempts: int
+    is_due: bool
+    hook_error_count: int
+
+    @property
+    def is_booting(self) -> bool:
+        return not self.is_serving or self.boot_until is None or self.position < self.boot_until
+
+    @property
+    def status(self) -> SubscriptionStatus:
+        if self.error:
+            return SubscriptionStatus.ERROR
+        return SubscriptionStatus.BOOTING if self.is_booting else SubscriptionStatus.ACTIVE
+
+    @property
+    def is_parked(self) -> bool:
+        return self.failed_attempts > _PASSING_FAILURES
+
+    @property
+    def has_lost_its_log(self) -> bool:
+        return self.error is not None and self.error.method == RESUMING
+
+    @property
+    def schema(self) -> str:
+        name = schemas.serving_schema if self.is_serving else schemas.rebuild_schema
+        return name(self.repository, self.subscription)
+
+
+def _copy(row: tuple[Any, ...]) -> Copy:
+    copy = Copy(*row)
+    return msgspec.structs.replace(copy, error=_decode_failure(row[8])) if row[8] else copy
+
+
+def all_copies(connection: Connection, repository: str) -> list[Copy]:
+    return [_copy(row) for row in connection.execute(_SQL("all"), [repository])]
+
+
+def hook_errors_between(
+    connection: Connection, repository: str, after: int, until: int
+) -> list[Failure]:
+    span = {"repository": repository, "after": after, "until": until}
+    return [
+        _decode_failure(row[0]) for row in connection.execute(_SQL("hook_errors_between"), span)
+    ]
+
+
+class Copies:
+    def __init__(self, connection: Connection, repository: str, subscription: str) -> None:
+        self.connection = connection
+        self._names = (repository, subscription)
+        self._key: dict[str, Any] = {"repository": repository, "subscription": subscription}
+
+    def find(self, is_serving: bool, lock: bool = False) -> Copy | None:
+        statement = _SQL("lock" if lock else "find")
+        row = self.connection.execute(statement, self._key | {"is_serving": is_serving}).fetchone()
+        return _copy(row) if row else None
+
+    def enter(self, copy: Copy) -> None:
+        """Until the transaction ends, plain table names mean this copy's, then the durable ones."""
+        path = f"{copy.schema}, {schemas.durable_schema(*self._names)}, public"
+        self.connection.execute(_SQL("enter"), [path])
+
+    def add(self, is_serving: bool, versions: dict[str, int]) -> Copy:
+        """With an empty schema."""
+        self.connection.execute(
+            _SQL("add"), self._key | {"is_serving": is_serving, "versions": as_json(versions)}
+        )
+        copy = self.find(is_serving)
+        assert copy is not None
+        self._on_schema("DROP SCHEMA IF EXISTS {} CASCADE", copy.schema)
+        self._on_schema("CREATE SCHEMA {}", copy.schema)
+        return copy
+
+    def remove(self, copy: Copy) -> None:
+        self.connection.execute(_SQL("remove"), [copy.id])
+
+    def advance(self, copy: Copy, notification: dict[str, str]) -> None:
+        values = msgspec.structs.asdict(copy) | {"versions": as_json(copy.versions)}
+        self.connection.execute(_SQL("advance"), values | notification)
+
+    def retire(self, serving: Copy) -> None:
+        """Give its schema's name to the rebuilt one. Renaming waits for no reader, and one that is
+        under way finds the same rows there."""
+        self.remove(serving)
+        self.drop_retired()
+        self._on_schema(
+            "ALTER SCHEMA {} RENAME TO {}", serving.schema, schemas.retired_schema(*self._names)
+        )
+        self._on_schema(
+            "ALTER SCHEMA {} RENAME TO {}", schemas.rebuild_schema(*self._names), serving.schema
+        )
+
+    def drop_retired(self) -> None:
+        self._on_schema("DROP SCHEMA IF EXISTS {} CASCADE", schemas.retired_schema(*self._names))
+
+    def park(self, copy: Copy, failure: Failure) -> None:
+        self.connection.execute(
+            _SQL("park"), {"id": copy.id, "position": copy.position, "error": as_json(failure)}
+        )
+
+    def reactivate(self) -> None:
+        self.connection.execute(_SQL("reactivate"), self._key)
+
+    def store_hook_errors(self, copy: Copy, failures: Sequence[Failure]) -> None:
+        self.connection.execute(
+            _SQL("store_hook_errors"), self._key | {"failures": as_json(failures)}
+        )
+        self.connection.execute(_SQL("count_hook_errors"), {"id": copy.id, "count": len(failures)})
+
+    def newest_hook_errors(self) -> list[Failure]:
+        rows = self.connection.execute(_SQL("newest_hook_errors"), self._key)
+        return [_decode_failure(row[0]) for row in rows]
+
+    def drop_old_hook_errors(self) -> None:
+        self.connection.execute(_SQL("drop_old_hook_errors"), self._key)
+
+    def _on_schema(self, statement: Any, *names: str) -> None:
+        self.connection.execute(sql.SQL(statement).format(*map(sql.Identifier, names)))

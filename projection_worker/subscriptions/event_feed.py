@@ -1,0 +1,73 @@
+"""The command service's event stream, from one position on."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import NamedTuple
+
+import grpc
+
+from projection_worker.runtime import Runtime
+from projection_worker.subscriptions.copies import Copy
+from treering.errors import ServiceUnavailable, TreeringError
+from treering.model.events import Envelope
+from treering.rpc.convert import envelope_of
+from treering.rpc.status import from_rpc_error
+from treering.v1.event_service_pb2 import StreamEventsRequest
+
+
+class Received(NamedTuple):
+    envelope: Envelope
+    type: str
+    payload: str
+
+
+class FeedBroken(Exception):
+    """Keeps a failure of the stream apart from those of projections and hooks."""
+
+    def __init__(self, cause: TreeringError) -> None:
+        super().__init__(cause.message)
+        self.cause = cause
+
+
+class EventFeed:
+    """Holds one message at a time, so gRPC's flow control holds back the sender."""
+
+    def __init__(self, runtime: Runtime, copy: Copy) -> None:
+        self.waiting: deque[Received] = deque()
+        self.head = 0
+        # Of the last event that has left `waiting`.
+        self.position = copy.position
+        self._peer = f"The command service at {runtime.command_address}"
+        request = StreamEventsRequest(
+            repository=copy.repository,
+            after_position=copy.position,
+            after_event_id=copy.last_event_id,
+        )
+        self._stream = runtime.events.StreamEvents(request)
+
+    def close(self) -> None:
+        self._stream.cancel()
+
+    def receive(self) -> None:
+        """Blocks for about a second at most: a quiet stream sends empty messages."""
+        try:
+            response = next(self._stream)
+        except grpc.RpcError as failure:
+            raise FeedBroken(from_rpc_error(failure, self._peer)) from None
+        except StopIteration:
+            raise FeedBroken(ServiceUnavailable(f"{self._peer} ended the stream.")) from None
+        self.head = response.head
+        self.waiting.extend(Received(envelope_of(x), x.type, x.payload) for x in response.events)
+
+    def take(self) -> Received:
+        received = self.waiting.popleft()
+        assert received.envelope.position == self.position + 1, "the stream skipped an event"
+        self.position += 1
+        return received
+
+    def skip_until(self, position: int) -> bool:
+        """Past what another replica has applied. False if that is not among the waiting events."""
+        while self.waiting and self.position < position:
+            self.take()
+        return self.position == position

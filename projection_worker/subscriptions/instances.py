@@ -1,0 +1,130 @@
+"""A projection with its hooks, as built from their factories."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import psycopg
+
+from projection_worker.content_graph.projection import ContentGraphProjection
+from projection_worker.schemas import durable_schema
+from projection_worker.subscriptions.calls import Calls
+from projection_worker.subscriptions.copies import PROJECTION, Copies, Copy
+from treering.config.components import Component
+from treering.config.configuration import ProjectionConfiguration, RepositoryConfiguration
+from treering.config.settings import CatchUpHookSettings, OnError
+from treering.hooks import CatchUpContext, CatchUpHook, Projection, ProjectionContext
+from treering.hooks.activity import Activity
+from treering.postgres.schemas import enter_schema
+
+_NEED_A_GRAPH = ("on_node_change", "on_after_request")
+
+
+class Hook(NamedTuple):
+    component: Component[CatchUpHookSettings]
+    instance: CatchUpHook
+
+    def overrides(self, method: str) -> bool:
+        return getattr(type(self.instance), method) is not getattr(CatchUpHook, method)
+
+
+class Bound(NamedTuple):
+    """One hook's method, with what `Calls.hook` needs to know."""
+
+    name: str
+    halts: bool
+    method: Callable[..., Any]
+    hook: CatchUpHook
+
+
+class Instances:
+    def __init__(
+        self,
+        repository: RepositoryConfiguration,
+        configuration: ProjectionConfiguration,
+        activity: Activity,
+    ) -> None:
+        self._component = configuration.component
+        self.calls = Calls(self._component.name, activity)
+
+        def common(component: Component[Any]) -> dict[str, Any]:
+            return {
+                "name": component.name,
+                "options": component.settings.options,
+                "services": repository.services,
+                "model": repository.model,
+                "batch": self.calls,
+            }
+
+        self.projection = self._component.build(
+            Projection, ProjectionContext(**common(self._component))
+        )
+        self.calls.checkpoint = self.projection.checkpoint
+        self.hooks = [
+            Hook(
+                each,
+                each.build(
+                    CatchUpHook, CatchUpContext(**common(each), state=self.projection.state)
+                ),
+            )
+            for each in configuration.hooks
+        ]
+        for hook in self.hooks:
+            if watch := hook.component.settings.watch:
+                hook.instance.watch = watch
+            if any(map(hook.overrides, _NEED_A_GRAPH)) and not isinstance(
+                self.projection, ContentGraphProjection
+            ):
+                raise hook.component.place.error(
+                    "Node changes need a graph; register it on contentGraph."
+                )
+
+    @property
+    def versions(self) -> dict[str, int]:
+        owners = {x.component.name: x.instance.version for x in self.hooks if x.instance.tables}
+        return {PROJECTION: self.projection.version} | owners
+
+    def bound(self, method: str, copy: Copy) -> list[Bound]:
+        """The hooks that are called for this copy and override the method, in order."""
+
+        def is_called(hook: Hook) -> bool:
+            if hook.instance.tables:
+                return copy.versions.get(hook.component.name) == hook.instance.version
+            return hook.component.settings.on_replay or not copy.is_booting
+
+        return [
+            Bound(
+                hook.component.name,
+                hook.component.settings.on_error is OnError.HALT,
+                getattr(hook.instance, method),
+                hook.instance,
+            )
+            for hook in self.hooks
+            if hook.overrides(method) and is_called(hook)
+        ]
+
+    def create_durable_tables(self, copies: Copies, repository: str) -> None:
+        """Also takes the lock under which this subscription's copies are made."""
+        enter_schema(copies.connection, durable_schema(repository, self._component.name))
+        self._create(copies, self._component, self.projection.durable_tables)
+        for hook in self.hooks:
+            self._create(copies, hook.component, hook.instance.durable_tables)
+
+    def set_up(self, copies: Copies, copy: Copy, is_new: bool) -> None:
+        copies.enter(copy)
+        self.calls.begin(copies, copy)
+        self._component.call(self.projection.set_up, is_new)
+        copies.enter(copy)
+        for hook in self.hooks if is_new else ():
+            self._create(copies, hook.component, hook.instance.tables)
+
+    @staticmethod
+    def _create(copies: Copies, owner: Component[Any], statements: str) -> None:
+        try:
+            if statements:
+                copies.connection.execute(statements.encode())
+        except (psycopg.ProgrammingError, psycopg.DataError) as error:
+            raise owner.place.error(
+                f"Its tables cannot be created: {error.diag.message_primary}."
+            ) from None

@@ -1,0 +1,72 @@
+"""Fills a second copy beside the serving one, and switches over at exactly its position."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any
+
+from msgspec.structs import replace
+
+from projection_worker.subscriptions.batch import Batch
+from projection_worker.subscriptions.copies import Copies, Copy
+from projection_worker.subscriptions.event_feed import EventFeed
+from projection_worker.subscriptions.runner import Restart, Runner
+
+
+class Rebuilder(Runner):
+    """It never passes the serving copy. So each event reaches notifying hooks once: through the
+    old copy before the switch, or through the new one after it."""
+
+    is_serving = False
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.requested = threading.Event()
+
+    def stop(self) -> None:
+        self._thread.stopping.set()
+        self.requested.set()
+        super().stop()
+
+    def _idle(self, copy: Copy | None) -> None:
+        self._instances = None
+        if copy is not None:
+            super()._idle(copy)
+            return
+        # It may have nothing to do for weeks.
+        self.requested.wait(1)
+        self.requested.clear()
+
+    def _follow(self, copies: Copies, copy: Copy, feed: EventFeed) -> None:
+        self._locked = copy
+        feed.receive()
+        while not self._locked.is_serving and not self._thread.stopping.is_set():
+            self._run(copies, copy.id, feed, even_without_events=True)
+        copies.drop_retired()
+
+    def _fill(self, copies: Copies, batch: Batch, feed: EventFeed) -> None:
+        target = _target(_serving(copies, lock=False), batch.copy, feed)
+        self._apply(batch, target)
+        if batch.copy.position < target:
+            return
+        batch.write()
+        serving = _serving(copies, lock=True)
+        batch.apply(_target(serving, batch.copy, feed), size=None)
+        batch.write()
+        copies.retire(serving)
+        batch.copy = replace(
+            batch.copy,
+            is_serving=True,
+            boot_until=0 if serving.has_lost_its_log else serving.boot_until,
+            hook_error_count=batch.copy.hook_error_count + serving.hook_error_count,
+        )
+
+
+def _serving(copies: Copies, lock: bool) -> Copy:
+    if serving := copies.find(is_serving=True, lock=lock):
+        return serving
+    raise Restart
+
+
+def _target(serving: Copy, rebuilt: Copy, feed: EventFeed) -> int:
+    return max(feed.head, rebuilt.position) if serving.has_lost_its_log else serving.position

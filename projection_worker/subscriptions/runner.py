@@ -1,0 +1,248 @@
+"""Keeps one copy of a subscription caught up: runs, their batches, and what follows a failure."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from contextlib import closing
+
+import psycopg
+import structlog
+from msgspec.structs import replace
+
+from projection_worker.flushes.feed import FlushFeed
+from projection_worker.runtime import Runtime
+from projection_worker.subscriptions import versions
+from projection_worker.subscriptions.batch import Batch
+from projection_worker.subscriptions.calls import Halt, describe
+from projection_worker.subscriptions.copies import RESUMING, Copies, Copy
+from projection_worker.subscriptions.event_feed import EventFeed, FeedBroken
+from projection_worker.subscriptions.instances import Instances
+from treering.background import Periodic
+from treering.config.configuration import ProjectionConfiguration, RepositoryConfiguration
+from treering.errors import EventLogMismatch
+from treering.hooks.activity import Activity
+from treering.hooks.catch_up import catching_up
+from treering.model.subscriptions import Failure, SubscriptionStatus
+from treering.postgres.connections import OwnConnection
+
+# Under constant load a run ends after this, for hooks that defer their work to its end.
+_RUN_SECONDS = 1.0
+_RETRY_SECONDS = 0.1
+_QUIET_SECONDS = 3
+_log = structlog.get_logger()
+
+
+class Restart(Exception):
+    """The copy is not where the stream is any more."""
+
+
+class Runner:
+    """For the serving copy. Every replica runs one; a batch goes to whoever locks first."""
+
+    is_serving = True
+    # The copy as it was last read.
+    _locked: Copy
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        repository: RepositoryConfiguration,
+        configuration: ProjectionConfiguration,
+        may_write: Callable[[Copies, Copy], bool],
+    ) -> None:
+        self.activity = Activity()
+        self.head = 0
+        self._runtime = runtime
+        self._repository = repository
+        self._configuration = configuration
+        self._name = configuration.component.name
+        self._may_write = may_write
+        self._connection = OwnConnection(runtime.database)
+        self._thread = Periodic(
+            f"{type(self).__name__} {repository.id} {self._name}", 0, self._work
+        )
+        self._instances: Instances | None = None
+        self._built_for: int | None = None
+        self._feed: EventFeed | None = None
+        self._batch: Batch | None = None
+        # After a failure: the last good request, which is committed before the next is tried.
+        self._stop_at: int | None = None
+        self._cut_off_since: float | None = None
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._thread.stopping.set()
+        if self._feed:
+            self._feed.close()
+        self._thread.stop(patience=5)
+        self._connection.close()
+
+    def _work(self) -> None:
+        catching_up.set(True)
+        copies = Copies(self._connection.get(), self._repository.id, self._name)
+        copy = copies.find(self.is_serving)
+        if copy is None or not copy.is_due or not self._may_write(copies, copy):
+            self._idle(copy)
+            return
+        try:
+            with closing(EventFeed(self._runtime, copy)) as self._feed:
+                self._follow(copies, copy, self._feed)
+        except Restart:
+            pass
+        except FeedBroken as broken:
+            self._on_broken_feed(copies, broken)
+        except Exception as error:
+            if copies.connection.closed:
+                raise
+            self._on_failure(copies, error)
+        finally:
+            # Whatever they remember of a batch that was rolled back did not happen.
+            if self._batch:
+                self._instances = self._batch = None
+
+    def _idle(self, copy: Copy | None) -> None:
+        self._thread.stopping.wait(_RETRY_SECONDS if copy and copy.error else 0.5)
+
+    def _follow(self, copies: Copies, copy: Copy, feed: EventFeed) -> None:
+        self._locked = copy
+        feed.receive()
+        self._cut_off_since = None
+        self._run(copies, copy.id, feed, even_without_events=True)
+        while not self._thread.stopping.is_set():
+            self.head = feed.head
+            if feed.waiting:
+                self._run(copies, copy.id, feed, even_without_events=False)
+                continue
+            feed.receive()
+            # Idle: see whether a rebuilt copy has taken over.
+            if not feed.waiting and (
+                (now := copies.find(self.is_serving)) is None or now.id != copy.id
+            ):
+                return
+
+    def _run(
+        self, copies: Copies, copy_id: int, feed: EventFeed, even_without_events: bool
+    ) -> None:
+        deadline, first = time.monotonic() + _RUN_SECONDS, None
+        last: Batch | None = None
+        while True:
+            with copies.connection.transaction():
+                copy = self._lock(copies, copy_id, feed)
+                if not (feed.head > copy.position or even_without_events):
+                    break
+                batch = self._batch = Batch(self._instances_for(copy), copies, copy, feed)
+                if first is None:
+                    first = copy
+                    status = (
+                        SubscriptionStatus.BOOTING if copy.is_booting else SubscriptionStatus.ACTIVE
+                    )
+                    batch.call_all("on_before_catch_up", status, as_for=first)
+                self._fill(copies, batch, feed)
+                had_errors = self._finish(copies, copy, batch)
+            self._batch, self._locked, last, even_without_events = None, batch.copy, batch, False
+            self._runtime.wakeups.wake(self._repository.id)
+            batch.committed()
+            had_errors |= self._after_commit(batch, "on_after_batch_completed", first)
+            is_over = batch.copy.position >= feed.head or _phase(batch.copy) != _phase(first)
+            if (
+                is_over
+                or had_errors
+                or time.monotonic() > deadline
+                or self._thread.stopping.is_set()
+            ):
+                break
+        if first and last:
+            self._after_commit(last, "on_after_catch_up", first)
+
+    def _lock(self, copies: Copies, copy_id: int, feed: EventFeed) -> Copy:
+        copy = copies.find(self.is_serving, lock=True)
+        if (
+            copy is None
+            or copy.id != copy_id
+            or not copy.is_due
+            or not feed.skip_until(copy.position)
+        ):
+            raise Restart
+        if not self._may_write(copies, copy):
+            raise Restart
+        self._locked = copy
+        return replace(copy, boot_until=feed.head) if copy.boot_until is None else copy
+
+    def _instances_for(self, copy: Copy) -> Instances:
+        if self._instances is None or self._built_for != copy.id:
+            self._instances = Instances(self._repository, self._configuration, self.activity)
+            self._built_for = copy.id
+        return self._instances
+
+    def _fill(self, copies: Copies, batch: Batch, feed: EventFeed) -> None:
+        copy = batch.copy
+        self._apply(batch, (copy.boot_until or 0) if copy.is_booting else feed.head)
+
+    def _apply(self, batch: Batch, until: int) -> None:
+        stop_at, self._stop_at = self._stop_at, None
+        if stop_at and stop_at > batch.copy.position:
+            until = min(until, stop_at)
+        batch.apply(until, self._configuration.component.settings.batch_size)
+
+    def _finish(self, copies: Copies, before: Copy, batch: Batch) -> bool:
+        assert self._instances is not None
+        batch.write()
+        if batch.copy.position > before.position:
+            complete = versions.still_complete(self._instances.versions, before.versions)
+            batch.copy = replace(batch.copy, versions=complete)
+        copies.advance(batch.copy, self._runtime.wakeups.notification(self._repository.id))
+        had_errors = batch.write_reports()
+        has_switched = batch.copy.is_serving != before.is_serving
+        if has_switched or (before.is_booting and not batch.copy.is_booting):
+            FlushFeed(copies.connection, self._repository.id).publish_everything(
+                batch.copy.position
+            )
+        return had_errors
+
+    def _after_commit(self, batch: Batch, method: str, as_for: Copy) -> bool:
+        batch.call_all(method, as_for=as_for)
+        if not batch.has_reports:
+            return False
+        with self._connection.get().transaction():
+            had_errors = batch.write_reports()
+        self._runtime.wakeups.wake(self._repository.id)
+        return had_errors
+
+    def _on_failure(self, copies: Copies, error: Exception) -> None:
+        good = self._batch.copy.position if self._batch else 0
+        if isinstance(error, Halt) and error.failure.position and good > self._locked.position:
+            self._stop_at = good
+        elif isinstance(error, Halt):
+            self._park(copies, self._locked, error.failure)
+        elif isinstance(error, psycopg.errors.DeadlockDetected):
+            _log.warning("will try again", subscription=self._name, error=str(error))
+        else:
+            _log.error("catch-up failed", subscription=self._name, exc_info=error)
+            self._park(copies, self._locked, describe(error, self._name, None, "catching up", None))
+
+    def _on_broken_feed(self, copies: Copies, broken: FeedBroken) -> None:
+        if isinstance(broken.cause, EventLogMismatch):
+            _log.error("the event log has changed", subscription=self._name, error=str(broken))
+            self._park(
+                copies, self._locked, describe(broken.cause, self._name, None, RESUMING, None)
+            )
+            return
+        # Both services often start together, so a short absence is not worth a line.
+        now = time.monotonic()
+        self._cut_off_since = self._cut_off_since or now
+        if now - self._cut_off_since > _QUIET_SECONDS:
+            _log.warning("waiting for events", subscription=self._name, error=str(broken))
+            self._cut_off_since = now + 60
+        self._thread.stopping.wait(_RETRY_SECONDS)
+
+    def _park(self, copies: Copies, copy: Copy, failure: Failure) -> None:
+        copies.park(copy, failure)
+        self._runtime.wakeups.wake(self._repository.id)
+
+
+def _phase(copy: Copy) -> tuple[bool, bool]:
+    """Decides which hooks are called, and so must not change within a run."""
+    return copy.is_serving, copy.is_booting

@@ -1,0 +1,190 @@
+"""The RPCs of SubscriptionService."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+import grpc
+
+from projection_worker.runtime import Runtime
+from projection_worker.schemas import WORKER_SCHEMA
+from projection_worker.subscriptions import versions
+from projection_worker.subscriptions.copies import Copies, Copy, all_copies, hook_errors_between
+from projection_worker.subscriptions.subscriber import Subscriber
+from treering.errors import (
+    PositionNotReached,
+    ServiceUnavailable,
+    SubscriptionIsParked,
+    SubscriptionNotFound,
+)
+from treering.model.subscriptions import Failure, RunningCall, Subscription, SubscriptionStatus
+from treering.model.values import parse
+from treering.postgres.connections import Connection
+from treering.postgres.heartbeat import living_processes
+from treering.rpc.convert import to_message
+from treering.rpc.server import Call
+from treering.v1 import subscription_service_pb2 as pb
+from treering.v1.event_service_pb2 import GetHeadRequest
+
+
+class SubscriptionServicer:
+    def __init__(
+        self, runtime: Runtime, subscribers: Mapping[str, Mapping[str, Subscriber]]
+    ) -> None:
+        self._runtime = runtime
+        self._subscribers = subscribers
+
+    def _subscriber(self, repository: str, name: str) -> Subscriber:
+        configured = self._subscribers[self._runtime.repository(repository).id]
+        if name not in configured:
+            raise SubscriptionNotFound(
+                f"There is no subscription {name!r}; there are: {', '.join(configured)}."
+            )
+        return configured[name]
+
+    def list_subscriptions(
+        self, request: pb.ListSubscriptionsRequest, call: Call
+    ) -> pb.ListSubscriptionsResponse:
+        repository = self._runtime.repository(request.repository).id
+        head = max(each.head for each in self._subscribers[repository].values())
+        with suppress(grpc.RpcError):
+            head = self._runtime.events.GetHead(
+                GetHeadRequest(repository=repository), timeout=1
+            ).position
+        with self._runtime.database.borrow() as connection:
+            copies = all_copies(connection, repository)
+            reports = [
+                x["subscriptions"] for x in living_processes(connection, WORKER_SCHEMA).values()
+            ]
+            rebuilds = {each.subscription: each for each in copies if not each.is_serving}
+            described = [
+                self._describe(connection, each, rebuilds.get(each.subscription), head, reports)
+                for each in copies
+                if each.is_serving
+            ]
+        return to_message(
+            {"subscriptions": described, "head": head}, pb.ListSubscriptionsResponse()
+        )
+
+    def _describe(
+        self,
+        connection: Connection,
+        copy: Copy,
+        rebuild: Copy | None,
+        head: int,
+        reports: list[Any],
+    ) -> Subscription:
+        key = f"{copy.repository}/{copy.subscription}"
+        replicas = [each[key] for each in reports if key in each]
+        running = next((each["running"] for each in replicas if each["running"]), None)
+        status, error = copy.status, copy.error
+        if not replicas and copy.subscription not in self._subscribers[copy.repository]:
+            status = SubscriptionStatus.DETACHED
+        elif replicas and all(versions.is_older(x["versions"], copy.versions) for x in replicas):
+            status, error = SubscriptionStatus.ERROR, _built_by_newer_code(copy)
+        return Subscription(
+            name=copy.subscription,
+            status=status,
+            position=copy.position,
+            lag=max(0, head - copy.position),
+            error=error,
+            hook_error_count=copy.hook_error_count,
+            hook_errors=tuple(
+                Copies(connection, copy.repository, copy.subscription).newest_hook_errors()
+            ),
+            running=parse(running, RunningCall) if running else None,
+            rebuild_position=rebuild.position if rebuild else None,
+            rebuild_error=rebuild.error if rebuild else None,
+        )
+
+    async def wait_for_position(
+        self, request: pb.WaitForPositionRequest, call: Call
+    ) -> pb.WaitForPositionResponse:
+        repository = self._runtime.repository(request.repository).id
+        named = {self._subscriber(repository, name).name for name in request.subscriptions}
+        configured = self._subscribers[repository]
+
+        def is_awaited(copy: Copy) -> bool:
+            if named or copy.subscription not in configured:
+                return copy.subscription in named
+            # A long first fill, or the wait for a new version's rebuild, holds nobody up.
+            is_filling = copy.boot_until is not None and copy.is_booting
+            return not is_filling and versions.can_serve(
+                configured[copy.subscription].versions, copy.versions
+            )
+
+        def errors(connection: Connection) -> list[Failure]:
+            copies = all_copies(connection, repository)
+            behind = [
+                x
+                for x in copies
+                if x.is_serving and is_awaited(x) and x.position < request.position
+            ]
+            for copy in behind:
+                if not copy.is_parked:
+                    raise not_reached(copy.subscription, copy.position, request.position)
+            start = request.position - max(0, request.event_count)
+            parked = [each.error for each in behind if each.error]
+            return parked + hook_errors_between(connection, repository, start, request.position)
+
+        found = await self._runtime.once_caught_up(repository, call, errors)
+        return to_message({"errors": found}, pb.WaitForPositionResponse())
+
+    async def replay_subscription(
+        self, request: pb.ReplaySubscriptionRequest, call: Call
+    ) -> AsyncIterator[pb.ReplaySubscriptionResponse]:
+        runtime, subscriber = (
+            self._runtime,
+            self._subscriber(request.repository, request.subscription),
+        )
+        wanted = await runtime.query(subscriber.request_rebuild)
+        while not runtime.stopping.is_set():
+            ticket = runtime.wakeups.ticket(subscriber.repository)
+            copies = await runtime.query(
+                lambda connection: all_copies(connection, subscriber.repository)
+            )
+            serving, *rebuilds = (each for each in copies if each.subscription == subscriber.name)
+            is_done = serving.id >= wanted.id
+            newest = serving if is_done else rebuilds[0]
+            if not is_done and newest.is_parked:
+                raise SubscriptionIsParked(
+                    f"The rebuild is stuck, and the old copy stays: {newest.error}"
+                )
+            yield pb.ReplaySubscriptionResponse(
+                position=newest.position, target_position=serving.position, done=is_done
+            )
+            if is_done:
+                return
+            await runtime.wakeups.wait(ticket)
+        raise ServiceUnavailable(
+            "The worker is shutting down. The rebuild resumes when it is back."
+        )
+
+    def reactivate_subscription(
+        self, request: pb.ReactivateSubscriptionRequest, call: Call
+    ) -> pb.ReactivateSubscriptionResponse:
+        with self._runtime.database.borrow() as connection:
+            self._subscriber(request.repository, request.subscription).copies(
+                connection
+            ).reactivate()
+        return pb.ReactivateSubscriptionResponse()
+
+
+def not_reached(subscription: str, position: int, wanted: int) -> PositionNotReached:
+    return PositionNotReached(
+        f"{subscription} is at position {position}, not yet at {wanted}. See `treering status`.",
+        position=position,
+    )
+
+
+def _built_by_newer_code(copy: Copy) -> Failure:
+    return Failure(
+        subscription=copy.subscription,
+        method="starting",
+        message=f"Newer code built this copy (versions {copy.versions}). Run that code again, or "
+        "go back to this version with `treering replay`.",
+        at=datetime.now(UTC),
+    )

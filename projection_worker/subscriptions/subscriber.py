@@ -1,0 +1,103 @@
+"""One configured projection in one process: sets it up, and runs its copies."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from psycopg.pq import TransactionStatus
+
+from projection_worker.runtime import Runtime
+from projection_worker.schemas import WORKER_SCHEMA
+from projection_worker.subscriptions import versions
+from projection_worker.subscriptions.copies import Copies, Copy
+from projection_worker.subscriptions.instances import Instances
+from projection_worker.subscriptions.rebuild import Rebuilder
+from projection_worker.subscriptions.runner import Runner
+from treering.config.configuration import ProjectionConfiguration, RepositoryConfiguration
+from treering.hooks.activity import Activity
+from treering.postgres.connections import Connection
+from treering.postgres.heartbeat import living_processes
+
+
+class Subscriber:
+    def __init__(
+        self,
+        runtime: Runtime,
+        repository: RepositoryConfiguration,
+        configuration: ProjectionConfiguration,
+    ) -> None:
+        self.repository = repository.id
+        self.name = configuration.component.name
+        self.key = f"{self.repository}/{self.name}"
+        self._build = partial(Instances, repository, configuration, Activity())
+        self.versions = self._build().versions
+        self._runner = Runner(runtime, repository, configuration, self._may_serve)
+        self._rebuilder = Rebuilder(runtime, repository, configuration, self._may_rebuild)
+
+    @property
+    def head(self) -> int:
+        return self._runner.head
+
+    def report(self) -> dict[str, Any]:
+        running = self._runner.activity.slow_call() or self._rebuilder.activity.slow_call()
+        return {"versions": self.versions, "running": running}
+
+    def copies(self, connection: Connection) -> Copies:
+        return Copies(connection, self.repository, self.name)
+
+    def set_up(self, connection: Connection) -> None:
+        copies, instances = self.copies(connection), self._build()
+        with connection.transaction():
+            instances.create_durable_tables(copies, self.repository)
+            if copies.find(is_serving=True) is None:
+                instances.set_up(copies, copies.add(True, self.versions), is_new=True)
+                return
+            for copy in filter(None, (copies.find(is_serving=True), copies.find(is_serving=False))):
+                if versions.can_serve(self.versions, copy.versions):
+                    instances.set_up(copies, copy, is_new=False)
+
+    def start(self) -> None:
+        self._runner.start()
+        self._rebuilder.start()
+
+    def stop(self) -> None:
+        self._rebuilder.stop()
+        self._runner.stop()
+
+    def request_rebuild(self, connection: Connection) -> Copy:
+        """One that is under way with this code goes on."""
+        copies, instances = self.copies(connection), self._build()
+        with connection.transaction():
+            instances.create_durable_tables(copies, self.repository)
+            copy = copies.find(is_serving=False)
+            if copy is None or copy.versions != self.versions or copy.error:
+                if stale := copies.find(is_serving=False, lock=True):
+                    copies.remove(stale)
+                copy = copies.add(False, self.versions)
+                instances.set_up(copies, copy, is_new=True)
+        self._rebuilder.requested.set()
+        return copy
+
+    def _may_serve(self, copies: Copies, copy: Copy) -> bool:
+        if copy.versions == self.versions:
+            return True
+        if versions.is_newer(self.versions, copy.versions) and _is_idle(copies.connection):
+            rebuild = copies.find(is_serving=False)
+            if rebuild is None or versions.is_newer(self.versions, rebuild.versions):
+                self.request_rebuild(copies.connection)
+        if not versions.can_serve(self.versions, copy.versions):
+            return False
+        # A hook that this code lacks was either removed, or added by a replica that is newer.
+        lacking = copy.versions.keys() - self.versions.keys()
+        reports = living_processes(copies.connection, WORKER_SCHEMA).values() if lacking else ()
+        known = (each["subscriptions"].get(self.key, {}).get("versions", {}) for each in reports)
+        return not any(lacking & theirs.keys() for theirs in known)
+
+    def _may_rebuild(self, copies: Copies, copy: Copy) -> bool:
+        return copy.versions == self.versions
+
+
+def _is_idle(connection: Connection) -> bool:
+    """A rebuild's lock comes before the serving copy's, so none is requested within a batch."""
+    return connection.info.transaction_status == TransactionStatus.IDLE
