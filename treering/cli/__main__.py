@@ -1,0 +1,3 @@
+from treering.cli.main import main
+
+main()

@@ -1,0 +1,39 @@
+"""The list of subcommands, and how their errors reach the terminal."""
+
+import sys
+from collections.abc import Callable
+
+import typer
+
+from treering.cli import exchange, operating, reading, sending, serving, tree, workspaces
+from treering.cli.output import warn
+from treering.errors import TreeringError
+
+app = typer.Typer(
+    help="An event-sourced content repository that you extend with hooks.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+_PANELS: dict[str, list[Callable[..., None]]] = {
+    "Run": [serving.dev, serving.command_service, serving.projection_worker],
+    "Write": [sending.send, exchange.import_],
+    "Read": [tree.tree, reading.query, reading.history, reading.flushes, exchange.export],
+    "Operate": [operating.status, operating.check, operating.replay, operating.reactivate],
+}
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=panel)(command)
+app.add_typer(workspaces.app, name="workspace", rich_help_panel="Write")
+
+
+def main() -> None:
+    try:
+        app(prog_name="treering")
+    except TreeringError as error:
+        warn(f"treering: {error}")
+        for conflict in error.conflicts:
+            warn(f"  {workspaces.describe_conflict(conflict)}")
+        sys.exit(1)

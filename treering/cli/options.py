@@ -1,0 +1,102 @@
+"""The options that client commands share, and connecting with them."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import IO, Annotated, Any
+
+import msgspec
+import typer
+
+from treering.cli.output import warn
+from treering.client import CatchUpHadErrors, Client, Reads
+from treering.errors import InvalidArgumentException, ServiceUnavailable
+from treering.model.points import Point
+from treering.model.values import parse, storable
+
+Repository = Annotated[str, typer.Option("--repository", "-r", envvar="TREERING_REPOSITORY")]
+Workspace = Annotated[str, typer.Option("--workspace", "-w")]
+Author = Annotated[str, typer.Option(envvar="TREERING_AUTHOR", help="Recorded in the events.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+PointOption = Annotated[
+    str | None,
+    typer.Option(
+        "--point", metavar="JSON", help='Such as {"language": "en"}. Default: the first point.'
+    ),
+]
+At = Annotated[
+    str | None,
+    typer.Option(
+        metavar="POSITION", help="Read the past: a position, or a time such as 2031-05-04T09:30Z."
+    ),
+]
+
+
+def connect(repository: str, author: str = "") -> Client:
+    # A person would rather hear at once that nothing is running.
+    return Client(repository=storable(repository), author=author, retry_seconds=0)
+
+
+@contextmanager
+def caught_up(repository: str) -> Iterator[Client]:
+    """A client whose reads show all that was written before, or else a warning."""
+    with connect(repository) as client:
+        try:
+            head = client.head()
+        except ServiceUnavailable as absence:
+            client.wait_for(0)
+            warn(f"warning: The newest changes may be missing. {absence}")
+        else:
+            try:
+                client.wait_for(head)
+            except CatchUpHadErrors as errors:
+                for failure in errors.failures:
+                    warn(f"warning: A subscription is behind. {failure}")
+        yield client
+
+
+def reads_at(client: Client, at: str | None) -> Reads:
+    if at is None:
+        return client.reads()
+    if at.isascii() and at.isdigit():
+        if int(at) > (head := max(each.position + each.lag for each in client.subscriptions())):
+            raise InvalidArgumentException(f"--at: The log ends at position {head}.")
+        return client.reads(int(at))
+    try:
+        return client.reads(datetime.fromisoformat(at).astimezone())
+    except (ValueError, OverflowError):
+        raise InvalidArgumentException(f"--at: {at!r} is neither a position nor a time.") from None
+
+
+def json_option(name: str, text: str, expected: Any) -> Any:
+    try:
+        return parse(storable(msgspec.json.decode(storable(text))), expected)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InvalidArgumentException(f"{name}: {text!r} is not valid JSON: {error}.") from None
+    except InvalidArgumentException as error:
+        raise error.at(name) from None
+
+
+def chosen_point(reads: Reads, text: str | None) -> Point:
+    allowed = reads.list_points()
+    point: Point = json_option("--point", text, Point) if text else next(iter(allowed), Point())
+    if point not in allowed:
+        listed = ", ".join(map(str, allowed[:10]))
+        warn(f"warning: {point} is not among the configured points: {listed}")
+    return point
+
+
+def open_input(file: str) -> IO[bytes]:
+    """`-` is standard input. It stays open until the exit, for a thread may still be reading."""
+    try:
+        # Not `sys.stdin` itself, whose lock the interpreter wants when it exits.
+        return open(sys.stdin.fileno() if file == "-" else file, "rb", closefd=file != "-")
+    except OSError as error:
+        raise InvalidArgumentException(f"{file}: {error.strerror}.") from None
+
+
+def name_of(file: str) -> str:
+    return "standard input" if file == "-" else file

@@ -1,0 +1,83 @@
+"""`treering send`."""
+
+from __future__ import annotations
+
+import sys
+from collections import deque
+from collections.abc import Iterator
+from contextlib import nullcontext
+from typing import Annotated, Any
+
+import typer
+
+from treering.cli.options import Author, Repository, connect, name_of, open_input
+from treering.cli.output import progress, say_json
+from treering.client import Request
+from treering.errors import TreeringError
+from treering.json_lines import numbered_lines, parse_line
+from treering.model.commands import UnchangedSince, parse_command
+from treering.model.identifiers import DEFAULT_REPOSITORY
+from treering.model.record import Record
+from treering.model.values import parse
+
+
+class _Line(Record, frozen=True, kw_only=True):
+    command: str
+    fields: dict[str, Any]
+    request_id: str | None = None
+    author: str | None = None
+    preconditions: list[UnchangedSince] | None = None
+
+
+def send(
+    file: Annotated[
+        str, typer.Argument(help='Lines of {"command": NAME, "fields": {…}}; - is standard input.')
+    ],
+    keep_going: Annotated[
+        bool, typer.Option("--keep-going", help="Go on after a refusal.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Try each line alone, and store nothing.")
+    ] = False,
+    author: Author = "",
+    repository: Repository = DEFAULT_REPOSITORY,
+) -> None:
+    """Send commands, one request for each line, and print each answer."""
+    line_numbers: deque[int] = deque()
+
+    def requests(lines: Iterator[tuple[int, bytes]]) -> Iterator[Request | TreeringError]:
+        for number, text in lines:
+            line_numbers.append(number)
+            try:
+                line = parse(parse_line(text), _Line)
+                commands = [parse_command(line.command, line.fields)]
+                yield Request(
+                    commands,
+                    line.request_id or "",
+                    line.author or "",
+                    line.preconditions or (),
+                    dry_run,
+                )
+            except TreeringError as refusal:
+                yield refusal
+
+    # On a terminal the answers show the progress themselves.
+    shown = nullcontext(lambda done, total: None) if sys.stdout.isatty() else progress("Sending")
+    any_refused = False
+    stream = open_input(file)
+    with connect(repository, author) as client, shown as report:
+        for count, outcome in enumerate(
+            client.send_all(requests(numbered_lines(stream)), keep_going), 1
+        ):
+            number = line_numbers.popleft()
+            answer: dict[str, Any]
+            if isinstance(outcome, TreeringError):
+                any_refused, message = True, f"{name_of(file)}, line {number}: {outcome}"
+                answer = {"ok": False, "error": outcome.name, "message": message}
+                answer |= {"conflicts": outcome.conflicts} if outcome.conflicts else {}
+            else:
+                answer = {"ok": True, "position": outcome.position, "events": outcome.event_count}
+                answer |= {"skipped": outcome.skipped} if outcome.skipped else {}
+            say_json(answer, flush=True)
+            report(count, 0)
+    raise typer.Exit(int(any_refused))

@@ -1,0 +1,105 @@
+"""Runs the two services as child processes, for `treering dev`."""
+
+from __future__ import annotations
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import ExitStack, suppress
+
+from treering.cli.output import say
+from treering.client import Client
+from treering.errors import ConfigurationError, ServiceUnavailable, TreeringError
+from treering.model.subscriptions import SubscriptionStatus
+
+_HOST = "127.0.0.1"
+_STOP_SECONDS = 20
+
+
+class Supervisor:
+    """Once it exists, a signal only asks it to stop, so that nothing is left half started."""
+
+    def __init__(self) -> None:
+        self._stopping = threading.Event()
+        self._children: dict[str, subprocess.Popen[bytes]] = {}
+        for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(each, lambda *_: self._stopping.set())
+
+    def run(
+        self, options: list[str], database_url: str, port: int, repositories: list[str]
+    ) -> None:
+        """Until a signal arrives or a service ends."""
+        commands, worker = f"{_HOST}:{port}", f"{_HOST}:{port + 1}"
+        _require_free(port)
+        _require_free(port + 1)
+        with ExitStack() as stack:
+            stack.callback(self._stop_children)
+            self._start("command-service", [*options, "--listen", commands], database_url)
+            self._start(
+                "projection-worker",
+                [*options, "--listen", worker, "--command-address", commands],
+                database_url,
+            )
+            for repository in repositories:
+                while self._goes_on(0.05) and not _is_ready(commands, worker, repository):
+                    pass
+            if self._goes_on(0):
+                say(
+                    f"ready: command service at {commands}, projection worker at {worker}",
+                    flush=True,
+                )
+            while self._goes_on(0.2):
+                pass
+
+    def _start(self, name: str, options: list[str], database_url: str) -> None:
+        self._children[name] = subprocess.Popen(
+            [sys.executable, "-P", "-m", "treering.cli", name, *options, "--until-input-ends"],
+            stdin=subprocess.PIPE,
+            # Unbuffered, so that what a hook prints shows at once.
+            env=os.environ | {"TREERING_DATABASE_URL": database_url, "PYTHONUNBUFFERED": "1"},
+        )
+
+    def _goes_on(self, pause: float) -> bool:
+        if self._stopping.wait(pause):
+            return False
+        for name, child in self._children.items():
+            # Ctrl-C reaches the children too, and they may be quicker.
+            if child.poll() is not None and not self._stopping.wait(0.1):
+                raise TreeringError(
+                    f"The {name.replace('-', ' ')} has stopped, with status {child.returncode}."
+                )
+        return not self._stopping.is_set()
+
+    def _stop_children(self) -> None:
+        for child in self._children.values():
+            child.terminate()
+        for child in self._children.values():
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(_STOP_SECONDS / len(self._children))
+            child.kill()
+            child.wait()
+
+
+def _require_free(port: int) -> None:
+    try:
+        socket.create_server((_HOST, port)).close()
+    except OSError as error:
+        raise ConfigurationError(
+            f"Port {port} cannot be used: {os.strerror(error.errno or 0)}. Choose another --port."
+        ) from None
+
+
+def _is_ready(commands: str, worker: str, repository: str) -> bool:
+    """Once each subscription has seen the log, the next event counts as new."""
+    with Client(commands, worker, repository=repository, timeout=5, retry_seconds=0) as client:
+        try:
+            client.head()
+            return all(
+                x.status is not SubscriptionStatus.BOOTING or x.position
+                for x in client.subscriptions()
+            )
+        except ServiceUnavailable:
+            return False

@@ -1,0 +1,236 @@
+"""`treering workspace`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from treering.cli.options import (
+    At,
+    Author,
+    Json,
+    Repository,
+    caught_up,
+    connect,
+    json_option,
+    reads_at,
+)
+from treering.cli.output import brief, say, say_json, say_table, warn
+from treering.client import Request
+from treering.errors import Conflict, InvalidArgumentException, TreeringError
+from treering.model import commands as c
+from treering.model.changes import NodeChange
+from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
+from treering.model.points import Point
+
+app = typer.Typer(
+    help="List, create, compare, publish, rebase, discard and delete workspaces.",
+    no_args_is_help=True,
+)
+
+Name = Annotated[str, typer.Argument(help="The workspace.")]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Show the outcome and any conflicts, and store nothing.")
+]
+Nodes = Annotated[
+    list[str] | None, typer.Option("--node", metavar="ID", help="Only this node's own changes.")
+]
+Points = Annotated[
+    list[str] | None,
+    typer.Option("--point", metavar="JSON", help="Only at this point. Default: all."),
+]
+
+
+@app.command("list")
+def list_(json: Json = False, repository: Repository = DEFAULT_REPOSITORY) -> None:
+    """List the workspaces."""
+    with caught_up(repository) as client:
+        found = client.graph.find_workspaces()
+    if json:
+        return say_json(found)
+    rows = (
+        (x.name, x.base_name or "-", x.status.name, "yes" if x.has_changes else "no") for x in found
+    )
+    return say_table(("workspace", "base", "status", "changes"), rows)
+
+
+@app.command()
+def create(
+    name: Name,
+    base: str = LIVE,
+    root: Annotated[bool, typer.Option("--root", help="Start empty, without a base.")] = False,
+    author: Author = "",
+    repository: Repository = DEFAULT_REPOSITORY,
+) -> None:
+    """Create a workspace."""
+    fork = c.CreateWorkspace(workspace_name=name, base_workspace_name=base)
+    _send(
+        c.CreateRootWorkspace(workspace_name=name) if root else fork, "created", repository, author
+    )
+
+
+@app.command()
+def publish(
+    name: Name,
+    rebase: Annotated[
+        bool, typer.Option("--rebase", help="Rebase first if it is outdated.")
+    ] = False,
+    pages: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--page", metavar="ID", help="Only this node, its content and the ancestors it needs."
+        ),
+    ] = None,
+    nodes: Nodes = None,
+    points: Points = None,
+    dry_run: DryRun = False,
+    author: Author = "",
+    repository: Repository = DEFAULT_REPOSITORY,
+) -> None:
+    """Publish all changes, or chosen pages and nodes, to the base."""
+    chosen = _points(points, pages or nodes)
+    command: c.Command = c.PublishWorkspace(workspace_name=name, rebase=rebase)
+    if pages or nodes:
+        command = c.PublishIndividualNodesFromWorkspace(
+            workspace_name=name,
+            nodes_to_publish=_selection(nodes or [], chosen, repository),
+            pages_to_publish=tuple(
+                c.PageSelection(node_aggregate_id=x, dimension_space_points=chosen)
+                for x in pages or ()
+            ),
+        )
+    _send(command, "published", repository, author, dry_run)
+
+
+@app.command()
+def rebase(
+    name: Name,
+    force: Annotated[
+        bool, typer.Option("--force", help="Drop the commands that conflict.")
+    ] = False,
+    dry_run: DryRun = False,
+    author: Author = "",
+    repository: Repository = DEFAULT_REPOSITORY,
+) -> None:
+    """Run the workspace's commands again on the present state of its base."""
+    strategy = c.RebaseErrorHandlingStrategy.FORCE if force else c.RebaseErrorHandlingStrategy.FAIL
+    command = c.RebaseWorkspace(workspace_name=name, rebase_error_handling_strategy=strategy)
+    _send(command, "rebased", repository, author, dry_run)
+
+
+@app.command()
+def discard(
+    name: Name,
+    nodes: Nodes = None,
+    points: Points = None,
+    dry_run: DryRun = False,
+    author: Author = "",
+    repository: Repository = DEFAULT_REPOSITORY,
+) -> None:
+    """Drop all changes, or those of chosen nodes."""
+    chosen = _points(points, nodes)
+    command: c.Command = c.DiscardWorkspace(workspace_name=name)
+    if nodes:
+        selection = _selection(nodes, chosen, repository)
+        command = c.DiscardIndividualNodesFromWorkspace(
+            workspace_name=name, nodes_to_discard=selection
+        )
+    _send(command, "discarded", repository, author, dry_run)
+
+
+@app.command()
+def delete(
+    name: Name,
+    force: Annotated[
+        bool, typer.Option("--force", help="Even a root workspace, or one with changes.")
+    ] = False,
+    author: Author = "",
+    repository: Repository = DEFAULT_REPOSITORY,
+) -> None:
+    """Delete a workspace."""
+    if not force:
+        with caught_up(repository) as client:
+            for each in client.graph.find_workspaces():
+                if each.name == name and (each.has_changes or each.base_name is None):
+                    holds = "unpublished changes" if each.base_name else "content of its own"
+                    raise InvalidArgumentException(
+                        f"{name!r} holds {holds}; --force deletes it all the same."
+                    )
+    _send(c.DeleteWorkspace(workspace_name=name), "deleted", repository, author)
+
+
+@app.command()
+def diff(
+    name: Name, json: Json = False, at: At = None, repository: Repository = DEFAULT_REPOSITORY
+) -> None:
+    """Show what the workspace would publish."""
+    with caught_up(repository) as client:
+        changes = reads_at(client, at).content_graph(name).find_unpublished_changes()
+    if json:
+        return say_json(changes)
+    for change in changes:
+        node = change.node
+        say(f"{', '.join(change.kinds)}  {node.id}  {node.node_type_name}  {node.point}")
+        for line in _differences(change):
+            say(f"    {line}")
+    return None if changes else warn(f"{name} has nothing to publish.")
+
+
+def _differences(change: NodeChange) -> Iterator[str]:
+    before, after = change.before, change.after
+    if after is None:
+        return
+    for name in change.properties:
+        old = f"{brief(before.properties.get(name))} → " if before else ""
+        yield f"{name}: {old}{brief(after.properties.get(name))}"
+    for name in change.references:
+        old_targets, new_targets = (
+            [x.target for x in n.references if x.name == name] if n else [] for n in (before, after)
+        )
+        yield f"{name}: {brief(old_targets)} → {brief(new_targets)}"
+    for field in ("parent_id", "name", "node_type_name", "origin", "tags") if before else ():
+        if (was := getattr(before, field)) != (now := getattr(after, field)):
+            yield f"({field.replace('_', ' ')}): {brief(was)} → {brief(now)}"
+
+
+def _points(texts: list[str] | None, chosen_nodes: list[str] | None) -> tuple[Point, ...]:
+    if texts and not chosen_nodes:
+        raise InvalidArgumentException(
+            "--point narrows a choice of nodes or pages; name those too."
+        )
+    return tuple(json_option("--point", text, Point) for text in texts or ())
+
+
+def _selection(
+    ids: list[str], points: tuple[Point, ...], repository: str
+) -> tuple[c.NodeSelection, ...]:
+    if ids and not points:
+        with connect(repository) as client:
+            points = tuple(client.graph.list_points())
+    return tuple(
+        c.NodeSelection(node_aggregate_id=x, dimension_space_point=p) for x in ids for p in points
+    )
+
+
+def _send(
+    command: c.Command, done: str, repository: str, author: str, dry_run: bool = False
+) -> None:
+    with connect(repository, author) as client:
+        # The stream, unlike a call's status, has room for every conflict.
+        (outcome,) = client.send_all([Request([command], dry_run=dry_run)])
+    if isinstance(outcome, TreeringError):
+        raise outcome
+    for conflict in outcome.skipped:
+        say(f"{'would drop' if dry_run else 'dropped'}: {describe_conflict(conflict)}")
+    if dry_run:
+        say(f"{command.workspace_name} can be {done}; nothing was stored.")
+    else:
+        say(f"{done.capitalize()} {command.workspace_name}, at position {outcome.position}.")
+
+
+def describe_conflict(conflict: Conflict) -> str:
+    node = f" on {conflict.node_aggregate_id}" if conflict.node_aggregate_id else ""
+    origin = f"by {conflict.author} (position {conflict.position})"
+    return f"{conflict.command}{node} {origin}: {conflict.error}: {conflict.message}"

@@ -1,0 +1,290 @@
+"""Talks to both services of one repository."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import IO, Self
+
+from treering.client.peer import Peer
+from treering.client.reads import Reads, RemoteGraph, Seen
+from treering.client.sending import (
+    CatchUpHadErrors,
+    DryRun,
+    Pipeline,
+    Request,
+    Sent,
+    new_request_id,
+    outcome_of,
+    refuse_in_catch_up_hooks,
+    to_request_message,
+)
+from treering.errors import TreeringError
+from treering.limits import MIB
+from treering.model.commands import Command, UnchangedSince
+from treering.model.events import Envelope, Event, decode_event
+from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
+from treering.model.queries import Subgraph
+from treering.model.subscriptions import Failure, Flush, RunningCall, Subscription
+from treering.rpc.channels import COMMAND_ADDRESS, WORKER_ADDRESS
+from treering.rpc.convert import envelope_of, from_message, to_message
+from treering.v1 import command_service_pb2 as commands_pb
+from treering.v1 import event_service_pb2 as events_pb
+from treering.v1 import flush_service_pb2 as flushes_pb
+from treering.v1 import subscription_service_pb2 as subscriptions_pb
+from treering.v1.command_service_pb2_grpc import CommandServiceStub
+from treering.v1.event_service_pb2_grpc import EventServiceStub
+from treering.v1.flush_service_pb2_grpc import FlushServiceStub
+from treering.v1.query_service_pb2_grpc import QueryServiceStub
+from treering.v1.subscription_service_pb2_grpc import SubscriptionServiceStub
+
+Progress = Callable[[int, int], object]
+
+
+class Client:
+    """Safe to share between threads. Failures are raised as the classes in `treering.errors`.
+
+    While a service is away, a call is tried again for `retry_seconds`. Each request gets an id, so
+    it commits once however often it is sent.
+    """
+
+    def __init__(
+        self,
+        command_address: str | None = None,
+        worker_address: str | None = None,
+        *,
+        repository: str = DEFAULT_REPOSITORY,
+        author: str = "",
+        timeout: float = 300,
+        retry_seconds: float = 10,
+    ) -> None:
+        command_address = (
+            command_address or os.environ.get("TREERING_COMMAND_ADDRESS") or COMMAND_ADDRESS
+        )
+        worker_address = (
+            worker_address or os.environ.get("TREERING_WORKER_ADDRESS") or WORKER_ADDRESS
+        )
+        self.repository = repository
+        self._author = author
+        self._seen = Seen()
+        self._writer = Peer("command service", command_address, timeout, retry_seconds)
+        self._worker = Peer("projection worker", worker_address, timeout, retry_seconds)
+        self._commands = CommandServiceStub(self._writer.channel)
+        self._events = EventServiceStub(self._writer.channel)
+        self._subscriptions = SubscriptionServiceStub(self._worker.channel)
+        self._flushes = FlushServiceStub(self._worker.channel)
+        self.graph = RemoteGraph(
+            self._worker, QueryServiceStub(self._worker.channel), repository, self._seen
+        )
+
+    def close(self) -> None:
+        self._writer.channel.close()
+        self._worker.channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    # Writing
+
+    def send(
+        self,
+        *commands: Command,
+        request_id: str = "",
+        author: str = "",
+        preconditions: Sequence[UnchangedSince] = (),
+        wait: bool = False,
+    ) -> Sent:
+        """All of the commands commit, or none. With `wait`, see `wait_for`."""
+        sent, _ = self._send(
+            Request(commands, request_id or new_request_id(), author, preconditions)
+        )
+        self._seen.note(sent.position)
+        if wait:
+            self.wait_for(sent)
+        return sent
+
+    def dry_run(
+        self, *commands: Command, author: str = "", preconditions: Sequence[UnchangedSince] = ()
+    ) -> DryRun:
+        """Returns the events or raises the refusal, and stores nothing."""
+        sent, response = self._send(Request(commands, "", author, preconditions, dry_run=True))
+        events = tuple(decode_event(each.type, each.payload) for each in response.events)
+        return DryRun(events, sent.event_count, sent.skipped)
+
+    def _send(self, request: Request) -> tuple[Sent, commands_pb.SendResponse]:
+        refuse_in_catch_up_hooks()
+        message = to_request_message(request, self.repository, self._author)
+        response = self._writer.call(self._commands.Send, message)
+        if isinstance(outcome := outcome_of(response), TreeringError):
+            raise outcome
+        return outcome, response
+
+    def send_all(
+        self, requests: Iterable[Command | Request | TreeringError], keep_going: bool = False
+    ) -> Iterator[Sent | TreeringError]:
+        """For bulk work: each is a request of its own, and its result or refusal is yielded.
+
+        Unless `keep_going`, nothing after the first refusal is handled. An error among the requests
+        counts as a refusal. A broken stream is not resumed; with ids, it is safe to send all again.
+        """
+        refuse_in_catch_up_hooks()
+
+        def prepared(
+            each: Command | Request | TreeringError,
+        ) -> commands_pb.SendRequest | TreeringError:
+            if isinstance(each, TreeringError):
+                return each
+            try:
+                request = each if isinstance(each, Request) else Request([each])
+                return to_request_message(request, self.repository, self._author)
+            except TreeringError as refusal:
+                return refusal
+
+        for outcome in Pipeline(map(prepared, requests), keep_going).outcomes(
+            self._writer, self._commands
+        ):
+            if isinstance(outcome, Sent):
+                self._seen.note(outcome.position)
+            yield outcome
+
+    def wait_for(self, sent: Sent | int, subscriptions: Collection[str] = ()) -> None:
+        """Until the active subscriptions, or the named ones, have handled a request or position.
+
+        Raises `CatchUpHadErrors` if a hook failed on it, or a projection is parked before it.
+        """
+        sent = sent if isinstance(sent, Sent) else Sent(sent, 0)
+        request = subscriptions_pb.WaitForPositionRequest(
+            repository=self.repository,
+            position=sent.position,
+            event_count=sent.event_count,
+            subscriptions=subscriptions,
+        )
+        if errors := self._worker.call(self._subscriptions.WaitForPosition, request).errors:
+            raise CatchUpHadErrors(sent, [from_message(each, Failure) for each in errors])
+
+    # Reading
+
+    def subgraph(
+        self,
+        point: Mapping[str, str],
+        workspace_name: str = LIVE,
+        excluded_tags: Collection[str] | None = None,
+    ) -> Subgraph:
+        """Short for `client.graph.subgraph`."""
+        return self.graph.subgraph(point, workspace_name, excluded_tags)
+
+    def reads(self, at: int | datetime | None = None) -> Reads:
+        """A graph that stays at one position: the given one, or that of its first read."""
+        return Reads(self.graph, at)
+
+    def flushes(
+        self,
+        after_sequence: int | None = None,
+        after_position: int | None = None,
+        follow: bool = True,
+    ) -> Iterator[Flush]:
+        """Without a start, from the next flush on. Resumes by itself."""
+        request = flushes_pb.StreamFlushesRequest(repository=self.repository, follow=follow)
+        to_message({"afterPosition": after_position, "afterSequence": after_sequence}, request)
+        for response in self._worker.resuming(self._flushes.StreamFlushes, lambda: request):
+            request.after_sequence = response.sequence
+            yield from (from_message(each, Flush) for each in response.flushes)
+
+    # The log
+
+    def head(self) -> int:
+        request = events_pb.GetHeadRequest(repository=self.repository)
+        return self._writer.call(self._events.GetHead, request).position
+
+    def events(self, after: int = 0, follow: bool = False) -> Iterator[tuple[Event, Envelope]]:
+        request = events_pb.StreamEventsRequest(repository=self.repository, after_position=after)
+        for response in self._writer.resuming(self._events.StreamEvents, lambda: request):
+            for each in response.events:
+                request.after_position, request.after_event_id = each.position, each.id
+                yield _decoded(each)
+            if not follow and request.after_position >= response.head:
+                return
+
+    def history(
+        self, node_aggregate_id: str, workspace_name: str = LIVE
+    ) -> Iterator[tuple[Event, Envelope]]:
+        """The events that name a node, oldest first."""
+        request = events_pb.ListNodeEventsRequest(
+            repository=self.repository,
+            node_aggregate_id=node_aggregate_id,
+            workspace_name=workspace_name,
+        )
+        while True:
+            response = self._writer.call(self._events.ListNodeEvents, request)
+            yield from map(_decoded, response.events)
+            if not response.next_page_token:
+                return
+            request.page_token = response.next_page_token
+
+    def import_events(
+        self,
+        file: IO[bytes],
+        workspace_name: str = LIVE,
+        regenerate_event_ids: bool = False,
+        on_progress: Progress = lambda done, total: None,
+    ) -> Sent:
+        """Load events.jsonl into an empty root workspace, all or nothing."""
+        refuse_in_catch_up_hooks()
+
+        def messages() -> Iterator[events_pb.ImportEventsRequest]:
+            yield events_pb.ImportEventsRequest(
+                repository=self.repository,
+                workspace_name=workspace_name,
+                regenerate_event_ids=regenerate_event_ids,
+            )
+            while data := file.read(MIB):
+                yield events_pb.ImportEventsRequest(data=data)
+            yield events_pb.ImportEventsRequest(last=True)
+
+        for response in self._writer.stream(self._events.ImportEvents, messages()):
+            on_progress(response.events, response.total_events)
+        self._seen.note(response.position)
+        return Sent(response.position, response.events)
+
+    def export_events(self, workspace_name: str = LIVE) -> Iterator[bytes]:
+        """The pieces of events.jsonl."""
+        request = events_pb.ExportEventsRequest(
+            repository=self.repository, workspace_name=workspace_name
+        )
+        return (each.data for each in self._writer.stream(self._events.ExportEvents, request))
+
+    # Operating
+
+    def running_command_hooks(self) -> list[RunningCall]:
+        """Those that have been holding up writes for over a second."""
+        request = commands_pb.GetWriterStatusRequest(repository=self.repository)
+        response = self._writer.call(self._commands.GetWriterStatus, request)
+        return [from_message(each, RunningCall) for each in response.running]
+
+    def subscriptions(self) -> list[Subscription]:
+        request = subscriptions_pb.ListSubscriptionsRequest(repository=self.repository)
+        response = self._worker.call(self._subscriptions.ListSubscriptions, request)
+        return [from_message(each, Subscription) for each in response.subscriptions]
+
+    def replay(self, subscription: str, on_progress: Progress = lambda done, total: None) -> None:
+        """Rebuild a projection beside the serving copy, and return when it has taken over."""
+        request = subscriptions_pb.ReplaySubscriptionRequest(
+            repository=self.repository, subscription=subscription
+        )
+        for response in self._worker.stream(self._subscriptions.ReplaySubscription, request):
+            on_progress(response.position, response.target_position)
+
+    def reactivate(self, subscription: str) -> None:
+        """Make a parked subscription try again now."""
+        request = subscriptions_pb.ReactivateSubscriptionRequest(
+            repository=self.repository, subscription=subscription
+        )
+        self._worker.call(self._subscriptions.ReactivateSubscription, request)
+
+
+def _decoded(message: events_pb.Event) -> tuple[Event, Envelope]:
+    return decode_event(message.type, message.payload), envelope_of(message)
