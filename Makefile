@@ -1,0 +1,56 @@
+PYTHON ?= python3
+BIN := .venv/bin
+CONFIG ?= examples/demo/treering.yaml
+
+.PHONY: help setup demo run example test lint format protos lock bench clean
+
+help: ## List these targets
+	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+setup: .venv/installed ## Create .venv, and install PostgreSQL if it is missing
+	@scripts/install-postgres
+
+.venv/installed: pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit("Treering needs Python 3.11 or later; name it with PYTHON=." if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --requirement requirements.lock --editable .
+	@touch $@
+
+demo: setup ## Load a small site, edit a page, and show the hook and the flush that follow
+	@$(BIN)/python examples/demo/run.py
+
+run: setup ## Run both services until interrupted (CONFIG=path/to/treering.yaml)
+	@exec $(BIN)/treering dev --config $(CONFIG)
+
+example: setup ## Run and check an example (NAME= a folder in examples/)
+	@test -f "examples/$(NAME)/run.py" || { echo "NAME must be one of:" $$(ls examples) >&2; exit 2; }
+	@$(BIN)/python examples/$(NAME)/run.py
+
+test: setup ## Run the tests, on a private PostgreSQL
+	$(BIN)/pytest --quiet --numprocesses 4
+
+lint: .venv/installed ## Check style, types, layers, protos and generated code
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/buf lint protos
+	@rm -rf build/generated && mkdir -p build/generated && scripts/generate-protos build/generated
+	diff --recursive --brief --exclude __pycache__ build/generated/treering/v1 treering/v1
+
+format: .venv/installed ## Format the code
+	$(BIN)/ruff check --fix --select I .
+	$(BIN)/ruff format .
+
+protos: .venv/installed ## Generate treering/v1 from protos/
+	scripts/generate-protos
+
+lock: ## Pin the dependencies of pyproject.toml in requirements.lock
+	$(BIN)/uv pip compile --quiet --system-certs --universal --python-version 3.11 --extra dev \
+		--no-header --no-annotate pyproject.toml --output-file requirements.lock
+
+bench: setup ## Measure, and write build/bench.json (ONLY= part of a benchmark's name)
+	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+clean: ## Remove .venv and build output; data in .treering stays
+	rm -rf .venv build dist .*_cache .hypothesis

@@ -1,0 +1,52 @@
+"""Figures: taken, printed as they come, and saved."""
+
+import json
+import operator
+import statistics
+import time
+from pathlib import Path
+
+
+def seconds(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def median_ms(work, rounds, prepare=lambda round_: None):
+    """`work` and `prepare` get the round's number; only `work` is timed."""
+    times = []
+    for round_ in range(rounds):
+        prepare(round_)
+        start = time.perf_counter()
+        work(round_)
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times)
+
+
+class Report:
+    def __init__(self):
+        self._figures = []
+
+    def add(self, name, value, baseline=None, at_least=None, at_most=None):
+        """The name ends in the unit. A target is for the ratio to the baseline, if there is one."""
+        ratio = value / baseline if baseline else None
+        holds, target = (operator.ge, at_least) if at_most is None else (operator.le, at_most)
+        met = None if target is None else holds(value if ratio is None else ratio, target)
+        self._figures.append(
+            {
+                "name": name,
+                "value": value,
+                "baseline": baseline,
+                "ratio": ratio,
+                "target": target,
+                "met": met,
+            }
+        )
+        against = f"  {ratio:.2f} x {baseline:,.2f}" if ratio else ""
+        verdict = "" if met is None else f"  target {target:,}: {'met' if met else 'MISSED'}"
+        print(f"  {name:<68}{value:>12,.2f}{against}{verdict}", flush=True)
+
+    def save(self):
+        Path("build").mkdir(exist_ok=True)
+        Path("build/bench.json").write_text(json.dumps(self._figures, indent=1) + "\n")

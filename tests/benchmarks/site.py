@@ -1,0 +1,89 @@
+"""The site that is measured: pages with fan-out 10, each with a collection of 8 texts.
+
+It is written in `en`, to which `de` falls back, with `fr` beside them.
+"""
+
+import json
+from contextlib import contextmanager
+
+from treering import Point, Sent, commands
+from treering.model.values import deep_merge
+from treering.testing import DevProcess
+from treering.testing.sandbox import scratch_folder
+
+EN = Point(language="en")
+NODES_PER_PAGE = 10
+TEXT = "The ferry leaves the harbour every hour, and the market opens when the boats are in. " * 2
+
+NODE_TYPES = {
+    "Neos.Neos:Sites": {"superTypes": {"Neos.ContentRepository:Root": True}},
+    "Neos.Neos:Document": {"abstract": True, "properties": {"title": {}, "uriPathSegment": {}}},
+    "Bench:Page": {
+        "superTypes": {"Neos.Neos:Document": True},
+        "childNodes": {"main": {"type": "Bench:Collection"}},
+    },
+    "Bench:Collection": {},
+    "Bench:Text": {"properties": {"text": {}}},
+}
+DIMENSIONS = {"language": {"values": {"en": {"specializations": {"de": {}}}, "fr": {}}}}
+ROOT = commands.CreateRootNodeAggregateWithNode(
+    node_aggregate_id="sites", node_type_name="Neos.Neos:Sites"
+)
+
+
+@contextmanager
+def running(**settings):
+    """`treering dev` at default durability. The settings are the repository's, in camelCase."""
+    repository = deep_merge({"nodeTypes": ["NodeTypes.yaml"], "dimensions": DIMENSIONS}, settings)
+    with scratch_folder() as folder:
+        (folder / "NodeTypes.yaml").write_text(json.dumps(NODE_TYPES))
+        (folder / "treering.yaml").write_text(json.dumps({"repositories": {"default": repository}}))
+        with DevProcess(folder / "treering.yaml") as dev:
+            yield dev
+
+
+def create(id_, parent, node_type="Bench:Text", properties=None, **fields):
+    return commands.CreateNodeAggregateWithNode(
+        node_aggregate_id=id_,
+        node_type_name=node_type,
+        origin_dimension_space_point=EN,
+        parent_node_aggregate_id=parent,
+        initial_property_values=properties or {},
+        **fields,
+    )
+
+
+def edit(id_, workspace="live", **values):
+    return commands.SetNodeProperties(
+        workspace_name=workspace,
+        node_aggregate_id=id_,
+        origin_dimension_space_point=EN,
+        property_values=values,
+    )
+
+
+def site(nodes):
+    """The commands for about so many nodes: page-N, main-N and text-N-0 to text-N-7."""
+    yield ROOT
+    for number in range(nodes // NODES_PER_PAGE):
+        yield create(
+            f"page-{number}",
+            f"page-{(number - 1) // 10}" if number else "sites",
+            "Bench:Page",
+            {"title": f"Page {number}", "uriPathSegment": f"page-{number}"},
+            node_name=f"page-{number}",
+            tethered_descendant_node_aggregate_ids={"main": f"main-{number}"},
+        )
+        for index in range(8):
+            yield create(
+                f"text-{number}-{index}",
+                f"main-{number}",
+                properties={"text": f"{number}/{index} {TEXT}"},
+            )
+
+
+def send_all(client, requests):
+    """Returns the last result."""
+    for outcome in client.send_all(requests):
+        assert isinstance(outcome, Sent), outcome
+    return outcome

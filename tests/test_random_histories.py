@@ -1,0 +1,86 @@
+"""After random commands, every copy of the graph gives the same answers, then and now."""
+
+from collections import deque
+
+import psycopg
+import pytest
+
+from command_service.log.event_log import schema_of
+from projection_worker.content_graph.moments import Moments
+from tests.random_commands import RandomEditor
+from tests.site import POINTS, tree
+from treering import CommandHook, commands, errors
+from treering.graph.compaction import compact
+from treering.graph.queries.graph import LocalGraph
+from treering.graph.queries.reading import Reading
+from treering.graph.stored import StoredGraph
+
+
+def everything(graph):
+    return {
+        workspace: [tree(graph, point, workspace.name) for point in POINTS]
+        for workspace in graph.find_workspaces()
+    }
+
+
+def compact_everywhere(sandbox, horizon):
+    """The worker keeps history from a position on; the command service keeps none."""
+    with psycopg.connect(sandbox.database_url, autocommit=True) as connection:
+        moments = Moments(connection, "default")
+        sandbox.sql("DELETE FROM moments WHERE position < %s", [horizon])
+        deque(compact(connection, moments.schema, horizon, step=7))
+        deque(compact(connection, schema_of("default"), sandbox.client.head(), step=7))
+
+
+def stored_in_command_service(sandbox):
+    model = sandbox.configuration.repositories["default"].model
+    with psycopg.connect(sandbox.database_url, autocommit=True) as connection:
+        source = StoredGraph(connection, schema_of("default"), sandbox.client.head())
+        return everything(LocalGraph(Reading(source, model)))
+
+
+@pytest.mark.parametrize(
+    ("seed", "workspaces", "cache_bytes"), [(1, False, None), (2, True, None), (3, True, 30_000)]
+)
+def test_all_copies_agree_after_random_commands(start, seed, workspaces, cache_bytes):
+    seen_by_hook = []
+
+    class Reader(CommandHook):
+        def on_before_handle(self, command):
+            if command.workspace_name == "probe":
+                seen_by_hook.append(everything(self.context.graph))
+            return command
+
+    sandbox = start(command_hooks={"reader": Reader})
+    client, editor = sandbox.client, RandomEditor(sandbox.client, seed, workspaces)
+    if cache_bytes:
+        sandbox.command_service.service.repositories[
+            "default"
+        ].writer.graph._cache_bytes = cache_bytes
+    history = {}
+    for step in range(1, 201):
+        editor.step()
+        if step % 25 == 0:
+            history[client.head()] = everything(client.graph)
+        if step % 100 == 0:
+            horizon = list(history)[-3]
+            compact_everywhere(sandbox, horizon)
+    now = history[client.head()]
+
+    assert len({type(command) for command in editor.accepted}) >= (14 if workspaces else 10)
+    client.dry_run(commands.CreateRootWorkspace(workspace_name="probe"))
+    assert seen_by_hook == [now]
+    assert stored_in_command_service(sandbox) == now
+    for workspace in now:
+        findings = client.graph.content_graph(workspace.name).find_integrity_violations()
+        assert [each for each in findings if not each.notice] == []
+    for position, then in history.items():
+        if position >= horizon:
+            assert everything(client.reads(at=position)) == then
+        else:
+            with pytest.raises(errors.PositionNoLongerKept, match=f"kept is {horizon}"):
+                everything(client.reads(at=position))
+
+    client.replay("contentGraph")
+    for position, then in list(history.items())[::-3]:
+        assert everything(client.reads(at=position)) == then

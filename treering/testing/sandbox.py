@@ -1,0 +1,197 @@
+"""Both services on a database of their own, with real sockets."""
+
+from __future__ import annotations
+
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import msgspec
+import psycopg
+from psycopg.conninfo import make_conninfo
+
+from command_service.service import CommandService
+from projection_worker.schemas import durable_schema, serving_schema
+from projection_worker.service import ProjectionWorker
+from treering.client import Client, Sent
+from treering.config.configuration import Configuration, build_configuration
+from treering.config.settings import CONTENT_GRAPH
+from treering.config.yaml_files import read_yaml
+from treering.model.commands import Command
+from treering.model.identifiers import DEFAULT_REPOSITORY, camel_case
+from treering.model.subscriptions import SubscriptionStatus
+from treering.model.values import deep_merge
+from treering.postgres.private import private_postgres
+from treering.testing.threads import RunningService
+
+T = TypeVar("T")
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="treering-") as folder:
+        # Under root, PostgreSQL runs as another user.
+        Path(folder).chmod(0o755)
+        yield Path(folder)
+
+
+@contextmanager
+def throwaway_postgres() -> Iterator[str]:
+    with scratch_folder() as folder, private_postgres(folder) as url:
+        with psycopg.connect(url, autocommit=True) as connection:
+            connection.execute("ALTER SYSTEM SET fsync = off")
+            connection.execute("SELECT pg_reload_conf()")
+        yield url
+
+
+def eventually(condition: Callable[[], T], seconds: float = 30) -> T:
+    """The condition's first true result. For what the services do in their own time."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise AssertionError(f"The condition did not come true within {seconds} s.")
+        time.sleep(0.01)
+    return result
+
+
+class Sandbox:
+    def __init__(self, database_url: str, folder: Path) -> None:
+        self.database_url = database_url
+        self.folder = folder
+        self.configuration: Configuration
+        self._running: list[RunningService] = []
+        self._clients: list[Client] = []
+
+    def configure(
+        self,
+        config: str | Path | None = None,
+        *,
+        node_types: Mapping[str, Any] | Sequence[str | Path] | None = None,
+        catch_up_hooks: Mapping[str, Any] | None = None,
+        services: Mapping[str, Any] | None = None,
+        **settings: Any,
+    ) -> None:
+        """For the services that are started from now on.
+
+        `config` is a treering.yaml to start from. The rest is merged over its repository `default`,
+        with the keys in snake_case: `dimensions`, `command_hooks`, `projections` and so on. A hook
+        may be given as its class, `node_types` as declarations, and `services` as objects.
+        """
+        path = Path(config or self.folder / "treering.yaml")
+        repository = {camel_case(key): value for key, value in settings.items()}
+        if isinstance(node_types, Mapping):
+            (self.folder / "NodeTypes.yaml").write_bytes(msgspec.json.encode(node_types))
+            node_types = [self.folder / "NodeTypes.yaml"]
+        if node_types is not None:
+            repository["nodeTypes"] = [str(Path(each).resolve()) for each in node_types]
+        if catch_up_hooks:
+            hooks = {"projections": {CONTENT_GRAPH: {"catchUpHooks": dict(catch_up_hooks)}}}
+            repository = deep_merge(repository, hooks)
+        document = read_yaml(path) if config else {}
+        own = deep_merge(document.get("repositories", {}).get(DEFAULT_REPOSITORY) or {}, repository)
+        document["repositories"] = document.get("repositories", {}) | {DEFAULT_REPOSITORY: own}
+        given = {name: {"factory": lambda x=x: x} for name, x in (services or {}).items()}
+        document["services"] = (document.get("services") or {}) | given
+        self.configuration = build_configuration(document, path)
+
+    def start(self) -> None:
+        self.command_service = self.start_command_service()
+        self.worker = self.start_worker()
+        self.client = self.connect()
+        for repository in self.configuration.repositories:
+            self._wait_until_booted(self.connect(repository=repository))
+
+    @staticmethod
+    def _wait_until_booted(client: Client) -> None:
+        eventually(
+            lambda: all(x.status is not SubscriptionStatus.BOOTING for x in client.subscriptions())
+        )
+
+    def start_command_service(self, address: str = "127.0.0.1:0") -> RunningService:
+        """A further replica or, at its address, one that was stopped."""
+        self._running.append(
+            RunningService(CommandService(self.configuration, self.database_url), address)
+        )
+        return self._running[-1]
+
+    def start_worker(self, address: str = "127.0.0.1:0") -> RunningService:
+        worker = ProjectionWorker(
+            self.configuration, self.database_url, self.command_service.address
+        )
+        self._running.append(RunningService(worker, address))
+        return self._running[-1]
+
+    def restart_command_service(self) -> None:
+        self.command_service.stop()
+        self.command_service = self.start_command_service(self.command_service.address)
+
+    def restart_worker(self) -> None:
+        self.worker.stop()
+        self.worker = self.start_worker(self.worker.address)
+
+    def connect(self, **options: Any) -> Client:
+        """A further client, with the options of `Client`."""
+        addresses: dict[str, Any] = {
+            "command_address": self.command_service.address,
+            "worker_address": self.worker.address,
+        }
+        self._clients.append(Client(**(addresses | options)))
+        return self._clients[-1]
+
+    def send(self, *commands: Command, **options: Any) -> Sent:
+        """Returns when all hooks have run, and raises `CatchUpHadErrors` if one failed."""
+        return self.client.send(*commands, wait=True, **options)
+
+    def sql(
+        self, statement: str, parameters: Any = None, subscription: str = CONTENT_GRAPH
+    ) -> list[Any]:
+        """Plain table names mean those of the subscription and its hooks."""
+        names = (DEFAULT_REPOSITORY, subscription)
+        options = f"-c search_path={serving_schema(*names)},{durable_schema(*names)},public"
+        with psycopg.connect(self.database_url, autocommit=True, options=options) as connection:
+            cursor = connection.execute(statement.encode(), parameters)
+            return cursor.fetchall() if cursor.description else []
+
+    def close(self) -> None:
+        for client in self._clients:
+            client.close()
+        for service in self._running:
+            service.ask_to_stop()
+        for service in self._running:
+            service.stop()
+
+
+class Sandboxes:
+    """Makes sandboxes on one server, and removes them all at the end."""
+
+    def __init__(self, server_url: str) -> None:
+        self._server_url = server_url
+        self._made = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._made.close()
+
+    def __call__(self, config: str | Path | None = None, **settings: Any) -> Sandbox:
+        """Start both services. The arguments are those of `Sandbox.configure`."""
+        sandbox = Sandbox(self.empty_database(), self._made.enter_context(scratch_folder()))
+        self._made.callback(sandbox.close)
+        sandbox.configure(config, **settings)
+        sandbox.start()
+        return sandbox
+
+    def empty_database(self) -> str:
+        name = f"treering_test_{uuid.uuid4().hex}"
+        self._execute(f"CREATE DATABASE {name}")
+        self._made.callback(self._execute, f"DROP DATABASE {name} WITH (FORCE)")
+        return make_conninfo(self._server_url, dbname=name)
+
+    def _execute(self, statement: str) -> None:
+        with psycopg.connect(self._server_url, autocommit=True) as connection:
+            connection.execute(statement.encode())
