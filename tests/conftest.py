@@ -1,6 +1,9 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.site import MODEL, ROOT
+from treering.testing import Sandboxes
 
 
 @pytest.fixture
@@ -18,3 +21,18 @@ def start(treering):
 @pytest.fixture
 def site(start):
     return start()
+
+
+@pytest.fixture(scope="module")
+def shared(treering_postgres):
+    """Like `treering`, for a module whose tests only read, or send what is not stored."""
+    with Sandboxes(treering_postgres) as sandboxes:
+        yield sandboxes
+
+
+@pytest.fixture
+def background():
+    """Runs a function on another thread, and returns its future."""
+    pool = ThreadPoolExecutor(16)
+    yield pool.submit
+    pool.shutdown(wait=False)

@@ -1,0 +1,83 @@
+import pytest
+
+from treering import errors
+from treering.model.property_filter import parse_property_filter
+
+PROPERTIES = {
+    "title": "Straße 50%_\\",
+    "rank": 10,
+    "price": 1.5,
+    "on": True,
+    "word": "true",
+    "NOT": 1,
+}
+
+
+@pytest.mark.parametrize(
+    ("expression", "matches"),
+    [
+        ("rank = 10.0", True),
+        ("rank > 9", True),
+        ("rank > '9'", False),
+        ("rank >= -1 AND price < 2", True),
+        ("on = 1", False),
+        ("on = TRUE", True),
+        ("word = true", False),
+        ("missing = 1", False),
+        ("missing != 1", True),
+        ("title ^= 'str'", False),
+        ("title ^=~ 'STRASSE'", True),
+        ("title $= '%_\\'", True),
+        ('title *= "5_%"', False),
+        ("title !=~ 'straße 50%_\\'", False),
+        ("on = true OR rank = 1 AND rank = 2", False),
+        ("on = true OR (rank = 1 AND rank = 2)", True),
+        ("NOT rank = 1 OR on = true", False),
+        ("(NOT rank = 1) OR on = false", True),
+        ("NOT = 1", True),
+    ],
+)
+def test_expressions(expression, matches):
+    assert parse_property_filter(expression).matches(PROPERTIES) is matches
+
+
+@pytest.mark.parametrize(
+    ("expression", "character", "words"),
+    [
+        ("rank =", 7, "quoted text.*the end"),
+        ("rank = 1 and on = true", 10, "AND or OR"),
+        ("title = 'open", 9, "found"),
+        ("(rank = 1", 10, r"\)"),
+        ("rank ^= 1", 9, "needs quoted text"),
+        ("on > true", 6, "cannot compare"),
+    ],
+)
+def test_a_malformed_filter_names_the_place_of_the_fault(expression, character, words):
+    with pytest.raises(errors.ParserException, match=f"character {character}: .*{words}"):
+        parse_property_filter(expression)
+
+
+def test_the_limits_hold_and_all_below_them_works():
+    assert parse_property_filter("(" * 50 + "rank = 10" + ")" * 50).matches(PROPERTIES)
+    assert parse_property_filter(" OR ".join(["a=1"] * 580 + ["rank=10"])).matches(PROPERTIES)
+    for expression in (
+        "(" * 51 + "a = 1" + ")" * 51,
+        "NOT " * 1000 + "a = 1",
+        f"a = '{'x' * 4096}'",
+    ):
+        with pytest.raises(errors.LimitExceeded):
+            parse_property_filter(expression)
+
+
+@pytest.mark.parametrize(
+    ("expression", "needs"),
+    [
+        ("a > 1 AND b = 'x'", (("b", "x"),)),
+        ("a = 1 OR b = 2", (("a", 1), ("b", 2))),
+        ("a = 1 OR b > 2", None),
+        ("NOT a = 1", None),
+        ("a =~ 'x'", None),
+    ],
+)
+def test_only_values_that_every_match_has_are_looked_up_in_the_index(expression, needs):
+    assert parse_property_filter(expression).needs_one_of == needs

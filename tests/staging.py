@@ -1,0 +1,43 @@
+"""Tools to stage races."""
+
+import threading
+
+import psycopg
+
+from treering.testing import eventually
+
+
+class Gate:
+    """Holds the thread that passes it until the test opens it."""
+
+    def __init__(self):
+        self._reached, self._opened = threading.Event(), threading.Event()
+
+    def pass_through(self):
+        self._reached.set()
+        assert self._opened.wait(60)
+
+    def wait_until_reached(self):
+        assert self._reached.wait(30)
+
+    def open(self):
+        self._opened.set()
+
+
+def wait_for_blocked_session(database_url, count=1):
+    """Returns the application names of the sessions that wait for a lock."""
+    blocked = """SELECT application_name FROM pg_stat_activity
+        WHERE datname = current_database() AND wait_event_type = 'Lock'"""
+    with psycopg.connect(database_url, autocommit=True) as connection:
+        eventually(lambda: connection.execute(blocked).rowcount >= count)
+        return [name for (name,) in connection.execute(blocked)]
+
+
+def cut_all_connections(database_url):
+    with psycopg.connect(database_url, autocommit=True) as connection:
+        connection.execute("""SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
+            WHERE datname = current_database() AND pid <> pg_backend_pid()""")
+
+
+def subscription(client, name="contentGraph"):
+    return next(each for each in client.subscriptions() if each.name == name)
