@@ -1,5 +1,6 @@
 """The list of subcommands, and how their errors reach the terminal."""
 
+import os
 import sys
 from collections.abc import Callable
 
@@ -30,6 +31,8 @@ app.add_typer(workspaces.app, name="workspace", rich_help_panel="Write")
 
 
 def main() -> None:
+    # Treering forks only to run other programs, and gRPC would write a note about each time.
+    os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
     try:
         app(prog_name="treering")
     except TreeringError as error:

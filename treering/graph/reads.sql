@@ -82,13 +82,14 @@ NOT EXISTS (
 )
 
 -- name: children_forwards
+-- Ordered by what is indexed and no more: to break ties, the planner would sort all siblings.
 WITH {layer}
 SELECT child.* FROM json_each_text(%(after)s::json) AS asked (parent, sort_key), layer, LATERAL (
     SELECT aggregate, origin, parent, name, sort_key, tags FROM {schema}.placements AS version
     WHERE parent = asked.parent AND point = %(point)s AND {valid}
         AND left(sort_key, 256) >= left(asked.sort_key, 256) AND sort_key > asked.sort_key
         AND {not_replaced_above}
-    ORDER BY left(sort_key, 256), sort_key LIMIT %(limit)s
+    ORDER BY left(sort_key, 256) FETCH FIRST (%(limit)s) ROWS WITH TIES
 ) AS child
 
 -- name: children_backwards
@@ -98,7 +99,7 @@ SELECT child.* FROM json_each_text(%(after)s::json) AS asked (parent, sort_key),
     WHERE parent = asked.parent AND point = %(point)s AND {valid}
         AND left(sort_key, 256) <= left(asked.sort_key, 256) AND sort_key < asked.sort_key
         AND {not_replaced_above}
-    ORDER BY left(sort_key, 256) DESC, sort_key DESC LIMIT %(limit)s
+    ORDER BY left(sort_key, 256) DESC FETCH FIRST (%(limit)s) ROWS WITH TIES
 ) AS child
 
 -- name: valid_in_a_layer

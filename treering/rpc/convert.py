@@ -19,7 +19,7 @@ from treering.errors import InvalidArgumentException
 from treering.model.commands import Command, parse_command
 from treering.model.events import Envelope
 from treering.model.identifiers import camel_case, snake_case
-from treering.model.values import parse
+from treering.model.values import parse, printable
 from treering.v1 import commands_pb2, event_service_pb2
 
 T = TypeVar("T")
@@ -35,7 +35,10 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 
 def to_message(record: Any, message: M) -> M:
     """Fill a message from a record, or from a dict with camelCase keys."""
-    _fill(message, msgspec.to_builtins(record, builtin_types=(datetime,)))
+    try:
+        _fill(message, msgspec.to_builtins(record, builtin_types=(datetime,)))
+    except (TypeError, ValueError) as error:
+        raise InvalidArgumentException(f"This cannot be sent: {printable(str(error))}.") from None
     return message
 
 
