@@ -1,0 +1,191 @@
+"""The client commands, as separate processes against `treering dev`."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from treering.testing import DevProcess
+from treering.testing.process import free_port_pair
+
+DEMO = Path(__file__).parents[2] / "examples/demo"
+EN = {"language": "en"}
+
+
+def edit(id_, ws="live", **values):
+    fields = {
+        "workspaceName": ws,
+        "nodeAggregateId": id_,
+        "originDimensionSpacePoint": EN,
+        "propertyValues": values,
+    }
+    return json.dumps({"command": "SetNodeProperties", "fields": fields})
+
+
+def json_lines(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+@pytest.fixture(scope="module")
+def dev(shared):
+    with DevProcess(DEMO / "treering.yaml", database_url=shared.empty_database()) as dev:
+        as_saved_on_windows = "\ufeff" + (DEMO / "site.jsonl").read_text().replace("\n", "\r\n\r\n")
+        answers = json_lines(dev.run("send", "-", input=as_saved_on_windows))
+        assert answers[-1] == {"ok": True, "position": 10, "events": 1}
+        yield dev
+
+
+def test_send_names_the_line_of_each_refusal(dev):
+    unknown_type = (
+        (DEMO / "site.jsonl").read_text().splitlines()[1].replace("Harbour:Page", "Harbour:Pge")
+    )
+    lines = "\n".join(
+        [
+            unknown_type,
+            "",
+            '{"command": "SetNodeProp',
+            edit("market").replace("nodeAgg", "nodeagg"),
+            edit("market"),
+        ]
+    )
+    done = dev.run("send", "--keep-going", "-", input=lines)
+    *refusals, last = json_lines(done)
+    assert (done.returncode, done.stderr, last["ok"]) == (1, "", True)
+    assert [each["error"] for each in refusals] == [
+        "NodeTypeNotFound",
+        *["InvalidArgumentException"] * 2,
+    ]
+    for refusal, words in zip(
+        refusals,
+        [
+            "line 1: The node type 'Harbour:Pge'",
+            "line 3: Expected one JSON",
+            "line 4: SetNodeProperties",
+        ],
+        strict=True,
+    ):
+        assert f"standard input, {words}" in refusal["message"]
+    assert len(json_lines(dev.run("send", "-", input=lines))) == 1
+
+
+def test_tree_flushes_history_and_query_show_an_edit(dev):
+    (before,) = json_lines(dev.run("tree", "--json", "--root", "ferries"))
+    assert before["nodes"][0] == {
+        "id": "ferries",
+        "parent": "home",
+        "name": "ferries",
+        "type": "Harbour:Page",
+        "classification": "regular",
+        "origin": EN,
+        "properties": {"title": "Ferries"},
+        "tags": [],
+        "inheritedTags": [],
+        "references": {},
+    }
+    dev.run(
+        "send",
+        "-",
+        "--author",
+        "editor",
+        input=edit("timetable", text="\x1b[2J\x9b[bold]Half-hourly"),
+    )
+
+    (flush,) = json_lines(dev.run("flushes", "--json", "--after", str(before["position"])))
+    assert set(flush["tags"]) & set(before["cacheTags"])
+    assert json_lines(
+        dev.run("tree", "--json", "--root", "ferries", "--at", str(before["position"]))
+    ) == [before]
+    for command in (["tree"], ["history", "timetable"]):
+        assert r'"\u001b[2J\u009b[bold]Half-hourly"' in dev.run(*command).stdout
+    assert [each["author"] for each in json_lines(dev.run("history", "timetable", "--json"))] == [
+        "system",
+        "editor",
+    ]
+    (found,) = json_lines(
+        dev.run("query", "FindDescendantNodes", "home", "--where", "text $= 'hourly'")
+    )
+    assert [node["id"] for node in found["result"]] == ["timetable"]
+    assert json_lines(dev.run("tree", "--json", "--root", "unknown"))[0]["nodes"] == []
+
+
+def test_workspace_commands(dev):
+    assert dev.run("workspace", "create", "draft").returncode == 0
+    dev.run(
+        "send",
+        "-",
+        "--author",
+        "editor",
+        input="\n".join(
+            [edit("opening", "draft", text="Daily."), edit("welcome", "draft", text="Hello.")]
+        ),
+    )
+    assert 'text: "Open on Saturdays." → "Daily."' in dev.run("workspace", "diff", "draft").stdout
+    assert "--force" in dev.run("workspace", "delete", "draft").stderr
+    assert "Published draft" in dev.run("workspace", "publish", "draft", "--page", "market").stdout
+
+    fields = {
+        "nodeAggregateId": "welcome",
+        "coveredDimensionSpacePoint": EN,
+        "nodeVariantSelectionStrategy": "allVariants",
+    }
+    dev.run("send", "-", input=json.dumps({"command": "RemoveNodeAggregate", "fields": fields}))
+    assert dev.run("workspace", "list").stdout.splitlines()[1].split() == [
+        "draft",
+        "live",
+        "OUTDATED",
+        "yes",
+    ]
+    refused = dev.run("workspace", "rebase", "draft", "--dry-run")
+    assert (refused.returncode, "SetNodeProperties on welcome by editor" in refused.stderr) == (
+        1,
+        True,
+    )
+    assert dev.run("workspace", "discard", "draft", "--node", "welcome").returncode == 0
+    assert dev.run("workspace", "delete", "draft").returncode == 0
+
+
+def test_export_import_replay_check_and_status(dev, tmp_path):
+    exported = dev.run("export").stdout
+    dev.run("workspace", "create", "copy", "--root")
+    (tmp_path / "cut.jsonl").write_text(exported[:-30])
+    refused = dev.run("import", tmp_path / "cut.jsonl", "-w", "copy")
+    assert refused.returncode == 1
+    assert f"cut.jsonl: line {exported.count(chr(10))}: " in refused.stderr
+    assert "cut off. Nothing was imported." in refused.stderr
+    assert dev.run("import", "-", "-w", "copy", input=exported).returncode == 0
+    assert dev.run("replay", "contentGraph").returncode == 0
+    assert dev.run("tree", "-w", "copy").stdout == dev.run("tree").stdout
+    assert "Violations: 0" in dev.run("check").stdout
+    status = dev.run("status")
+    assert (status.returncode, status.stdout.splitlines()[2].split()[:2]) == (
+        0,
+        ["contentGraph", "ACTIVE"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["send", "missing.jsonl"], "missing.jsonl: No such file"),
+        (["tree", "--point", "{en}"], "--point: '{en}' is not valid JSON"),
+        (["tree", "--workspace", "nobody"], "'nobody' does not exist"),
+        (["tree", "--at", "99999"], "--at: The log ends at position"),
+        (["query", "FindChildNode", "home"], "Did you mean 'FindChildNodes'"),
+        (["query", "FindChildNodes", "home", "--where", "a ="], "character 4"),
+        (["replay", "contentgraph"], "there are: contentGraph"),
+    ],
+)
+def test_a_mistake_gets_one_line_without_a_traceback(dev, arguments, words):
+    done = dev.run(*arguments)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+    assert words in done.stderr
+
+
+@pytest.mark.parametrize("arguments", [["send", "-"], ["tree"], ["import", "-"], ["status"]])
+def test_a_service_that_is_not_running_is_named(dev, monkeypatch, arguments):
+    address = f"127.0.0.1:{free_port_pair()}"
+    for name in ("TREERING_COMMAND_ADDRESS", "TREERING_WORKER_ADDRESS"):
+        monkeypatch.setitem(dev.environment, name, address)
+    done = dev.run(*arguments, input=edit("home"))
+    assert done.returncode == 1
+    assert done.stderr.endswith(f"at {address} cannot be reached. Is it running?\n")

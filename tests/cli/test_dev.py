@@ -1,0 +1,88 @@
+"""`treering dev` and its private PostgreSQL."""
+
+import json
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from treering.testing import DevProcess, eventually
+from treering.testing.process import TREERING
+from treering.testing.sandbox import scratch_folder
+
+DEMO = Path(__file__).parents[2] / "examples/demo"
+
+
+@pytest.fixture
+def folder():
+    with scratch_folder() as folder:
+        yield folder
+
+
+def is_listening(address):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", int(address.split(":")[1]))) == 0
+
+
+def test_it_starts_again_after_being_killed_and_stops_all_on_a_signal(folder, capfd):
+    data = (
+        folder / "a folder whose name is far too long for the path of a socket, with 'quotes' in it"
+    )
+    with DevProcess(DEMO / "treering.yaml", data) as dev:
+        dev.run("send", DEMO / "site.jsonl").check_returncode()
+        dev.process.kill()
+        eventually(
+            lambda: not (is_listening(dev.command_address) or is_listening(dev.worker_address))
+        )
+    with DevProcess(DEMO / "treering.yaml", data, log_level="info") as dev:
+        assert dev.client.head() == 10
+        dev.process.send_signal(signal.SIGINT)
+        assert dev.process.wait(30) == 0
+    assert not (data / "postgres/postmaster.pid").exists()
+    assert not is_listening(dev.worker_address)
+    logged = [json.loads(line) for line in capfd.readouterr().err.splitlines()]
+    assert sorted(each["event"] for each in logged) == [
+        "listening",
+        "listening",
+        "stopped",
+        "stopped",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("repository", "words"),
+    [
+        ("{nodeTyps: []}", "treering.yaml: repositories.default.nodeTyps: This key is unknown"),
+        (
+            "{commandHooks: {mine: 'broken:Hook'}}",
+            "mine: Cannot import broken:Hook: NameError: name 'oops' is not defined",
+        ),
+    ],
+)
+def test_a_wrong_configuration_is_named_before_anything_is_created(folder, repository, words):
+    (folder / "treering.yaml").write_text(f"repositories: {{default: {repository}}}")
+    (folder / "broken.py").write_text("oops\n")
+    done = subprocess.run(
+        [*TREERING, "dev", "--data=data"], cwd=folder, capture_output=True, text=True, check=False
+    )
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert words in done.stderr
+    assert not (folder / "data").exists()
+
+
+def test_a_port_in_use_and_an_absent_database_are_named(folder):
+    def refusal(*arguments):
+        done = subprocess.run(
+            [*TREERING, *arguments], cwd=DEMO, capture_output=True, text=True, check=False
+        )
+        assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+        return done.stderr
+
+    url = f"--database-url=host={folder} password=secret"
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert f"Port {port} cannot be used" in refusal("dev", f"--port={port}", url)
+    message = refusal("command-service", "--listen=127.0.0.1:0", url)
+    assert ("database cannot be reached" in message, "secret" in message) == (True, False)

@@ -1,0 +1,129 @@
+"""Promise 8, counted in the rows that PostgreSQL looks at, with and without statistics."""
+
+import pytest
+
+from command_service.writing.requests import Request
+from tests import site as s
+from tests.site import EN, FR, MODEL
+from treering import NodeFilter, commands
+from treering.graph.queries.graph import LocalGraph
+from treering.graph.queries.reading import Reading
+from treering.graph.records import Layer
+from treering.hooks.command import Caller
+from treering.model.commands import validated
+
+ROWS_READ = """SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class
+    WHERE relnamespace = 'treering_default__log'::regnamespace"""
+# The site has 3,000 nodes, and one parent has 1,500 children.
+FEW = 300
+
+
+@pytest.fixture(scope="module", params=["young", "analyzed"])
+def site(shared, request):
+    site = shared(**MODEL)
+    site.worker.stop()
+    site.client.send(s.ROOT, s.page("hub"), s.folder("other"), s.vary("hub", FR))
+    for start in (0, 500, 1000):
+        site.client.send(
+            *(
+                s.page(f"n{n}", "hub", name=f"n{n}", title=f"n{n}")
+                for n in range(start, start + 500)
+            )
+        )
+    site.client.send(
+        s.refer("n1", "n2"),
+        s.fork("draft"),
+        s.edit("n3", ws="draft", title="x"),
+        s.fork("nested", "draft"),
+    )
+    if request.param == "analyzed":
+        site.sql("ANALYZE")
+    return site
+
+
+def rows_read(site, work):
+    """With an empty cache, in the writer's transaction, which is then taken back."""
+    repository, counts = site.command_service.service.repositories["default"], []
+
+    def run(transaction):
+        transaction.graph.forget()
+        counts.append(transaction.connection.execute(ROWS_READ).fetchone()[0])
+        work(repository, transaction)
+        transaction.flush()
+        counts.append(transaction.connection.execute(ROWS_READ).fetchone()[0])
+        return []
+
+    (outcome,) = repository.writer.submit([Request(run, dry_run=True)]).result()
+    assert len(counts) == 2, outcome
+    return counts[1] - counts[0]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        s.page("new", "hub", name="new"),
+        s.page("new", "hub", before="n700", ws="nested"),
+        s.edit("n700", title="x"),
+        s.disable("hub"),
+        s.move("hub", before="other"),
+        s.move("n700", "other"),
+        s.move("n700", after="n5"),
+        s.rename("n700", "renamed"),
+        s.retype("n700", "Site:Article"),
+        s.remove("n700"),
+        s.copy("n700", "hub"),
+        s.fork("new"),
+        s.publish("draft"),
+        s.rebase("draft"),
+        commands.PublishIndividualNodesFromWorkspace(
+            workspace_name="draft",
+            pages_to_publish=(commands.PageSelection(node_aggregate_id="n3"),),
+        ),
+    ],
+    ids=lambda command: type(command).__name__,
+)
+def test_promise_8_a_command_reads_few_rows(site, command):
+    def handle(repository, transaction):
+        unchanged = commands.UnchangedSince(
+            node_aggregate_ids=("n9",), position=transaction.position
+        )
+        repository.handler.handle(
+            transaction, Caller(author="editor"), [validated(command)], [unchanged]
+        )
+
+    assert 0 < rows_read(site, handle) < FEW
+
+
+@pytest.mark.parametrize("workspace", ["live", "nested"])
+@pytest.mark.parametrize(
+    "query",
+    [
+        lambda x: x.find_node_by_path("hub", "n700/main"),
+        lambda x: x.find_descendant_nodes("root", NodeFilter(property_value="title = 'n300'")),
+        lambda x: x.find_child_nodes("hub", NodeFilter(limit=10)),
+        lambda x: x.find_preceding_sibling_nodes("n1000", NodeFilter(limit=1)),
+        lambda x: x.find_subtree("n400"),
+        lambda x: x.find_back_references("n2"),
+    ],
+    ids=["path", "property", "children", "siblings", "subtree", "references"],
+)
+def test_promise_8_a_query_reads_few_rows(site, query, workspace):
+    def ask(repository, transaction):
+        stored = transaction.graph.as_of(transaction.position)
+        assert query(LocalGraph(Reading(stored, transaction.model)).subgraph(EN, workspace))
+
+    assert 0 < rows_read(site, ask) < FEW
+
+
+def test_a_page_of_a_long_scan_reads_little_more_than_it_returns(site):
+    def scan(repository, transaction):
+        view = transaction.graph.as_of(transaction.position).view(
+            transaction.graph.workspace("live")
+        )
+        assert next(view.all_aggregates())
+
+    def export(repository, transaction):
+        assert transaction.log().stream_page(Layer(0, transaction.position), after=0)
+
+    assert rows_read(site, scan) < 2_500
+    assert rows_read(site, export) < 1_100
