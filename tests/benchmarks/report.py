@@ -45,7 +45,7 @@ class Report:
         )
         against = f"  {ratio:.2f} x {baseline:,.2f}" if ratio else ""
         verdict = "" if met is None else f"  target {target:,}: {'met' if met else 'MISSED'}"
-        print(f"  {name:<68}{value:>12,.2f}{against}{verdict}", flush=True)
+        print(f"  {name:<76}{value:>12,.2f}{against}{verdict}", flush=True)
 
     def save(self):
         Path("build").mkdir(exist_ok=True)

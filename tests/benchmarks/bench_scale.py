@@ -1,0 +1,140 @@
+"""What must cost the same on a small and a large site, with idle workspaces, and after publishes.
+
+The two repositories of a comparison run side by side and take turns, so that both meet the same
+noise. Each command is timed until the worker has applied it.
+"""
+
+import statistics
+
+from tests.benchmarks import site
+from tests.benchmarks.report import seconds
+from treering import NodeFilter, commands
+
+ROUNDS = 15
+SAME = 1.5
+
+
+def fork(name):
+    return commands.CreateWorkspace(workspace_name=name, base_workspace_name="live")
+
+
+def edited(round_):
+    return [f"text-{number}-{round_ % 8}" for number in range(100)]
+
+
+def draft_100_changes(client, round_):
+    edits = (site.edit(id_, "draft", text=f"Round {round_}") for id_ in edited(round_))
+    client.send(commands.DiscardWorkspace(workspace_name="draft"), *edits, wait=True)
+
+
+def publish_selected(round_):
+    nodes = (
+        commands.NodeSelection(node_aggregate_id=x, dimension_space_point=site.EN)
+        for x in edited(round_)
+    )
+    return commands.PublishIndividualNodesFromWorkspace(
+        workspace_name="draft", nodes_to_publish=tuple(nodes)
+    )
+
+
+def toggle(round_):
+    kind = commands.EnableNodeAggregate if round_ % 2 else commands.DisableNodeAggregate
+    return kind(
+        node_aggregate_id="page-1",
+        covered_dimension_space_point=site.EN,
+        node_variant_selection_strategy="allVariants",
+    )
+
+
+def sending(command):
+    return lambda client, round_: client.send(command(round_), wait=True)
+
+
+def touch(client, round_):
+    """A change before each read, so that no cache can answer it."""
+    client.send(site.edit("text-0-7", text=f"Touch {round_}"), wait=True)
+
+
+def read_page(client, round_):
+    assert client.subgraph(site.EN).find_subtree(f"main-{round_ % 10}")
+
+
+def read_by_value(client, round_):
+    only = NodeFilter(property_value=f"title = 'Page {round_}'")
+    assert client.subgraph(site.EN).find_descendant_nodes("sites", only)
+
+
+def compare(report, name, small, large, work, prepare=lambda client, round_: None, rounds=ROUNDS):
+    times = {small: [], large: []}
+    for round_ in range(rounds):
+        for client in times:
+            prepare(client, round_)
+            times[client].append(1000 * seconds(lambda c=client, r=round_: work(c, r)))
+    baseline, value = map(statistics.median, times.values())
+    report.add(f"{name} (ms)", value, baseline=baseline, at_most=SAME)
+
+
+def compare_workspace_commands(report, condition, small, large):
+    publish = commands.PublishWorkspace(workspace_name="draft")
+    prefix = condition.split()[0]
+    for name, command, prepare in [
+        ("Create a workspace", lambda n: fork(f"{prefix}-{n}"), lambda client, round_: None),
+        ("Publish 100 changes", lambda n: publish, draft_100_changes),
+        ("Publish 100 selected nodes", publish_selected, draft_100_changes),
+    ]:
+        compare(report, f"{name}, {condition}", small, large, sending(command), prepare)
+
+
+def load(client, nodes):
+    site.send_all(client, site.site(nodes))
+    client.send(fork("draft"), wait=True)
+    return client
+
+
+def run(report):
+    with site.running() as first:
+        small = load(first.client, 1_000)
+        with site.running() as second:
+            large, condition = load(second.client, 100_000), "on 100,000 nodes against 1,000"
+            compare_workspace_commands(report, condition, small, large)
+            compare(
+                report,
+                f"Disable or enable a tenth of the site, {condition}",
+                small,
+                large,
+                sending(toggle),
+                rounds=16,
+            )
+            compare(
+                report,
+                f"Find by one property value, {condition}",
+                small,
+                large,
+                read_by_value,
+                touch,
+                100,
+            )
+            compare(
+                report, f"Read a page's content, {condition}", small, large, read_page, touch, 100
+            )
+
+    with site.running() as first, site.running() as second:
+        plain, busy = load(first.client, 1_000), load(second.client, 1_000)
+        site.send_all(busy, (fork(f"idle-{number}") for number in range(500)))
+        compare_workspace_commands(report, "with 500 idle workspaces against none", plain, busy)
+
+        publish = commands.PublishWorkspace(workspace_name="draft")
+        edits = (
+            site.edit(f"text-{number % 10}-0", "draft", text=f"Take {number}")
+            for number in range(1_000)
+        )
+        busy.wait_for(site.send_all(busy, (each for edit in edits for each in (edit, publish))))
+        compare(
+            report,
+            "Read in live after 1,000 publishes against none",
+            plain,
+            busy,
+            read_page,
+            touch,
+            100,
+        )
