@@ -1,0 +1,66 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests import site as s
+from treering.testing import DevProcess
+
+ROOT = Path(__file__).parents[1]
+DEMO = ROOT / "examples/demo"
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def snippets(page, language="python"):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in headings]
+
+
+def test_the_readmes_hook_is_the_demos():
+    assert snippets("README.md")[0] == "# hooks.py\n" + (DEMO / "hooks.py").read_text()
+
+
+def test_the_client_examples_run_on_the_demo_site(treering):
+    with DevProcess(DEMO / "treering.yaml", database_url=treering.empty_database()) as dev:
+        for file in ("site.jsonl", "edit.jsonl"):
+            dev.run("send", DEMO / file).check_returncode()
+        code = snippets("docs/commands.md")[0] + snippets("docs/queries.md")[0]
+        printed = subprocess.check_output(
+            [sys.executable, "-c", code], env=dev.environment, text=True
+        )
+        dev.run("send", "-", input=snippets("docs/command-line.md", "json")[0]).check_returncode()
+    assert printed.splitlines() == [
+        "12 Ferries to the islands",
+        "ferries Ferries to the islands",
+        "market Saturday market",
+    ]
+
+
+def test_the_hook_examples_work(treering, start):
+    names = {}
+    for code in snippets("docs/hooks.md"):
+        exec(code.replace("from hooks import Audit", ""), names)
+    names["test_the_audit_names_the_author"](treering)
+
+    site = start(
+        command_hooks={"slugs": names["Slugs"]}, projections={"authors": names["EventsByAuthor"]}
+    )
+    site.send(s.folder("home"), s.edit("home", title="The Harbour"), author="editor")
+    assert s.tree(site.client.graph)[1].properties["slug"] == "the-harbour"
+    assert site.sql("SELECT * FROM authors ORDER BY 1", subscription="authors") == [
+        ("editor", 2),
+        ("system", 1),
+    ]
