@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
+import io
 from collections.abc import Iterator
 from typing import IO, Any
 
@@ -11,32 +11,35 @@ import msgspec
 from treering import limits
 from treering.errors import InvalidArgumentException, LimitExceeded
 
-# Room for the largest request or event with each character escaped.
-_LINE_BYTES = 3 * limits.REQUEST_BYTES
+# Room for the largest request or event with its characters escaped.
+_LINE_LENGTH = 3 * limits.REQUEST_BYTES
 
 
-def numbered_lines(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+def numbered_lines(file: IO[bytes]) -> Iterator[tuple[int, str]]:
     """Those that are not blank. Of an overlong line, only the start is kept."""
-    number = 0
-    while line := file.readline(_LINE_BYTES + 1):
-        number += 1
-        if len(line) > _LINE_BYTES:
-            yield number, line
-            while line and not line.endswith(b"\n"):
-                line = file.readline(_LINE_BYTES)
-        elif line := line.removeprefix(codecs.BOM_UTF8).strip():
-            yield number, line
-
-
-def parse_line(line: bytes) -> Any:
-    if len(line) > _LINE_BYTES:
-        raise LimitExceeded(f"A line may have {_LINE_BYTES // limits.MIB} MiB at most.")
+    # Bytes that are not UTF-8 are carried along, so that `parse_line` can refuse their line alone.
+    text = io.TextIOWrapper(file, "utf-8-sig", errors="surrogateescape")
     try:
-        return msgspec.json.decode(line.decode())
-    except UnicodeDecodeError:
+        for number, line in enumerate(iter(lambda: text.readline(_LINE_LENGTH + 1), ""), 1):
+            if not line.isspace():
+                yield number, line
+            while len(line) > _LINE_LENGTH and not line.endswith("\n"):
+                line = text.readline(_LINE_LENGTH + 1)
+    finally:
+        if not file.closed:
+            text.detach()
+
+
+def parse_line(line: str) -> Any:
+    if len(line) > _LINE_LENGTH:
+        raise LimitExceeded(f"A line may have {_LINE_LENGTH // limits.MIB} MiB at most.")
+    try:
+        return msgspec.json.decode(line.strip())
+    except UnicodeError:
         raise InvalidArgumentException("This is not UTF-8; save the file so.") from None
     except msgspec.DecodeError as error:
-        cause = "It is cut off" if "truncated" in str(error) else str(error)
+        is_cut = "truncated" in str(error)
+        cause = "This one is cut off, or goes on in the next line" if is_cut else str(error)
         raise InvalidArgumentException(f"Expected one JSON object on each line. {cause}.") from None
     except RecursionError:
         raise LimitExceeded(f"A value may be nested {limits.VALUE_DEPTH} deep at most.") from None

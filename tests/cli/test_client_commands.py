@@ -151,7 +151,7 @@ def test_export_import_replay_check_and_status(dev, tmp_path):
     refused = dev.run("import", tmp_path / "cut.jsonl", "-w", "copy")
     assert refused.returncode == 1
     assert f"cut.jsonl: line {exported.count(chr(10))}: " in refused.stderr
-    assert "cut off. Nothing was imported." in refused.stderr
+    assert "cut off, or goes on in the next line. Nothing was imported." in refused.stderr
     assert dev.run("import", "-", "-w", "copy", input=exported).returncode == 0
     assert dev.run("replay", "contentGraph").returncode == 0
     assert dev.run("tree", "-w", "copy").stdout == dev.run("tree").stdout

@@ -67,7 +67,7 @@ OLDER_FORMS = [
 
 
 def file_of(lines, separator="\n", start=""):
-    return io.BytesIO((start + separator.join(lines)).encode())
+    return io.BytesIO((start + separator.join(lines)).encode(errors="surrogateescape"))
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +105,7 @@ def test_an_export_imports_as_the_same_graph_and_exports_the_same_again(site, tr
     assert other.send(s.edit("odd", title="Rules see the import")).event_count == 1
 
 
-@pytest.mark.parametrize(("separator", "start"), [("\n", ""), ("\r\n \r\n", "\ufeff")])
+@pytest.mark.parametrize(("separator", "start"), [("\n", ""), ("\r", ""), ("\r\n \r\n", "\ufeff")])
 def test_older_forms_import_without_node_types(treering, separator, start):
     client = treering().client
     assert client.import_events(file_of(OLDER_FORMS, separator, start)).event_count == 10
@@ -129,6 +129,8 @@ def test_older_forms_import_without_node_types(treering, separator, start):
     [
         (created("b")[:-20], "cut off"),
         ("[1]", "Expected `object`"),
+        ('"\udce9"', "not UTF-8"),
+        (" " + "x" * 13 * 2**20, "12 MiB"),
         (line("NodeAggregateWasMovd", "a"), "Did you mean 'NodeAggregateWasMoved'"),
         (line("ContentStreamWasForked"), "no node event"),
         (line("WorkspaceWasRemoved"), "no node event"),
@@ -149,7 +151,7 @@ def test_older_forms_import_without_node_types(treering, separator, start):
             "cannot move below",
         ),
     ],
-    ids=lambda value: value[:30],
+    ids=lambda value: ascii(value[:30]),
 )
 def test_a_damaged_export_names_the_line_and_imports_nothing(empty, third, words):
     with pytest.raises(errors.TreeringError, match=f"^line 3: .*{words}"):

@@ -45,7 +45,7 @@ def send(
     """Send commands, one request for each line, and print each answer."""
     line_numbers: deque[int] = deque()
 
-    def requests(lines: Iterator[tuple[int, bytes]]) -> Iterator[Request | TreeringError]:
+    def requests(lines: Iterator[tuple[int, str]]) -> Iterator[Request | TreeringError]:
         for number, text in lines:
             line_numbers.append(number)
             try:

@@ -18,7 +18,8 @@ _MOST_VALUES = 1_000_000
 def read_yaml(path: Path) -> Any:
     """As YAML 1.2, where `no` is text, such as Norwegian, and a repeated key is an error."""
     try:
-        documents = list(YAML(typ="safe", pure=True).load_all(path.read_text("utf-8-sig")))
+        text = path.read_text("utf-8-sig")
+        documents = list(YAML(typ="safe", pure=True).load_all(text))
         filled = [each for each in documents if each is not None]
         if len(filled) > 1:
             raise ConfigurationError("It holds several YAML documents; keep one.")
@@ -29,9 +30,8 @@ def read_yaml(path: Path) -> Any:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ConfigurationError(f"{path}, line {line}: This is not UTF-8; save it so.") from None
     except MarkedYAMLError as error:
-        place = f"{path}, line {error.problem_mark.line + 1}" if error.problem_mark else path
-        cause = ", ".join(filter(None, [error.context, error.problem]))
-        raise ConfigurationError(f"{place}: This is not valid YAML: {cause:.300}.") from None
+        line, cause = _fault(error, text.split("\n"))
+        raise ConfigurationError(f"{path}, line {line}: This is not valid YAML: {cause}.") from None
     except (YAMLError, ValueError) as error:
         cause = " ".join(str(error).split())
         raise ConfigurationError(f"{path}: This is not valid YAML: {cause}.") from None
@@ -39,6 +39,18 @@ def read_yaml(path: Path) -> Any:
         raise ConfigurationError(f"{path}: It is nested too deeply.") from None
     except ConfigurationError as error:
         raise error.at(str(path)) from None
+
+
+def _fault(error: MarkedYAMLError, lines: list[str]) -> tuple[int, str]:
+    """The line and the cause. Of characters that nobody can see, the parser says little."""
+    indexes = [mark.line for mark in (error.problem_mark, error.context_mark) if mark] or [0]
+    for index in indexes:
+        line = "".join(lines[index : index + 1])
+        if line.lstrip(" ").startswith("\t"):
+            return index + 1, "it is indented with a tab; use spaces"
+        if "\xa0" in line:
+            return index + 1, "it holds a no-break space; use a plain one"
+    return indexes[0] + 1, ", ".join(filter(None, [error.context, error.problem]))[:300]
 
 
 def _plain(value: Any, budget: list[int]) -> Any:
