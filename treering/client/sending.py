@@ -11,20 +11,27 @@ from dataclasses import dataclass
 
 from treering import limits
 from treering.client.peer import Peer
-from treering.errors import CommandFromCatchUpHook, Conflict, LimitExceeded, TreeringError
+from treering.errors import (
+    CommandFromCatchUpHook,
+    Conflict,
+    LimitExceeded,
+    ServiceUnavailable,
+    TreeringError,
+)
 from treering.hooks.catch_up import catching_up
 from treering.model.commands import Command, UnchangedSince, validated
 from treering.model.events import Event
 from treering.model.subscriptions import Failure
 from treering.model.values import storable
 from treering.rpc.convert import command_to_message, from_message, to_message
-from treering.rpc.status import from_refusal
+from treering.rpc.status import from_refusal, to_refusal
 from treering.v1 import command_service_pb2 as pb
 from treering.v1.command_service_pb2_grpc import CommandServiceStub
 
 _REQUESTS_PER_MESSAGE = 250
 # Leaves room for the message around the requests.
 _MESSAGE_BYTES = limits.REQUEST_BYTES - 64
+_UNANSWERED = pb.SendResponse(refusal=to_refusal(ServiceUnavailable("The stream ended early.")))
 
 
 @dataclass(frozen=True)
@@ -124,7 +131,7 @@ class Pipeline:
         responses = (response for batch in batches for response in batch.responses)
         try:
             while turn := self._turns.get():
-                outcome = outcome_of(next(responses)) if turn is True else turn
+                outcome = outcome_of(next(responses, _UNANSWERED)) if turn is True else turn
                 if not isinstance(outcome, Sent | TreeringError):
                     raise outcome
                 yield outcome
