@@ -27,12 +27,13 @@ example: setup ## Run and check an example (NAME= a folder in examples/)
 	@$(BIN)/python examples/$(NAME)/run.py
 
 test: setup ## Run the tests, on a private PostgreSQL
-	$(BIN)/pytest --quiet --numprocesses 4
+	$(BIN)/pytest --quiet --numprocesses 3 --dist loadfile
 
 lint: .venv/installed ## Check style, types, layers, protos and generated code
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	for example in examples/*/; do $(BIN)/mypy --exclude /test_ $$example || exit; done
 	$(BIN)/lint-imports
 	$(BIN)/buf lint protos
 	@rm -rf build/generated && mkdir -p build/generated && scripts/generate-protos build/generated

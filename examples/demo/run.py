@@ -9,7 +9,7 @@ HERE = Path(__file__).parent
 ENGLISH = Point(language="en")
 
 
-def step(text):
+def step(text: str) -> None:
     print(f"\n== {text}", flush=True)
 
 
