@@ -53,9 +53,11 @@ def watched_changes(
     has_type = node_type_matcher(watch.node_types, node_types)
 
     def is_watched(change: NodeChange) -> bool:
-        if not any(has_type(node.node_type_name) for node in (change.before, change.after) if node):
+        matches = [has_type(node.node_type_name) for node in (change.before, change.after) if node]
+        if not any(matches):
             return False
-        if watch.properties and change.kinds == (ChangeKind.UPDATED,):
+        # A node that is retyped into the watched types, or out of them, always counts.
+        if watch.properties and change.kinds == (ChangeKind.UPDATED,) and all(matches):
             return not {*change.properties, *change.references}.isdisjoint(watch.properties)
         return watch.descendants or not _went_with_its_parent(change, after)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from projection_worker.content_graph.node_changes import Rewound, watched_changes
+from treering.graph.queries.reading import detached, detached_links
 from treering.graph.records import LATEST, Aggregate, Layer, WorkspaceRecord
 from treering.graph.source import AggregateView, View
 from treering.graph.traversal import ancestor_ids
@@ -18,6 +19,7 @@ from treering.model.changes import NodeChange
 from treering.model.events import ContentEvent, Envelope, Event, WorkspaceEvent, decode_metadata
 from treering.model.identifiers import DEFAULT_AUTHOR
 from treering.model.node_types import NodeTypes
+from treering.model.nodes import Node
 
 # Beyond this many aggregates, the tables are asked what changed, and memory stays bounded.
 _MOST_NOTED = 5_000
@@ -44,14 +46,20 @@ class RequestTracker:
         self._touches: dict[str, dict[str, _Touch]] = {}
         # The workspaces of which `_touches` does not tell the whole story.
         self._wholly_changed: set[str] = set()
+        # By workspace. Stands in for the event that changed a node, where that was not noted.
+        self._last_events: dict[str, Envelope] = {}
+        # For the next hook with the same watch.
+        self._computed: dict[Watch, list[NodeChange]] = {}
         graph.on_change = self._note
 
     def before(self, event: Event, envelope: Envelope) -> None:
         if not self._is_open:
             self._start, self._touches, self._wholly_changed = envelope.position - 1, {}, set()
+            self._last_events, self._computed = {}, {}
         self.last, self._is_open = envelope, not envelope.ends_request
         assert isinstance(event, ContentEvent | WorkspaceEvent)
         self._touches.setdefault(event.workspace_name, {})
+        self._last_events[event.workspace_name] = envelope
         if isinstance(event, WorkspaceEvent):
             self._wholly_changed.add(event.workspace_name)
 
@@ -70,35 +78,54 @@ class RequestTracker:
             workspace = self._graph.workspace(name)
             assert workspace is not None
             view = self._graph.view(workspace)
-            found[name] = [_footprint(view, *each) for each in self._touches[name].items()]
+            found[name] = [
+                footprint(view, id_, x.old, x.new) for id_, x in self._touches[name].items()
+            ]
         return found
 
     def changes(self, watch: Watch) -> Iterator[NodeChange]:
+        known = self._computed.get(watch)
+        return map(self._for_a_hook, self._remembered(watch) if known is None else known)
+
+    def _remembered(self, watch: Watch) -> Iterator[NodeChange]:
+        kept: list[NodeChange] = []
+        for change in self._compute(watch):
+            if len(kept) <= _MOST_NOTED:
+                kept.append(change)
+            yield change
+        if len(kept) <= _MOST_NOTED:
+            self._computed[watch] = kept
+
+    def _compute(self, watch: Watch) -> Iterator[NodeChange]:
         for name, touches in self._touches.items():
-            workspace = (
-                self._graph.workspace(name) if name in (watch.workspaces or (name,)) else None
-            )
-            if workspace is None:
+            if watch.workspaces and name not in watch.workspaces:
+                continue
+            if (workspace := self._graph.workspace(name)) is None:
                 continue
             after = self._graph.view(workspace)
             before: AggregateView
             if name in self._wholly_changed:
                 before, ids = self._from_tables(workspace)
             else:
-                before, ids = (
-                    Rewound(after, {id_: x.old for id_, x in touches.items()}),
-                    list(touches),
-                )
-            for change in watched_changes(name, before, after, ids, watch, self._node_types):
-                touch = touches.get(change.node.id)
-                metadata = decode_metadata((touch.envelope if touch else self.last).metadata_json)
-                yield replace(
-                    change,
-                    position=self.last.position,
-                    request_id=self.last.request_id,
-                    author=metadata.initiating_user_id or DEFAULT_AUTHOR,
-                    published_from=metadata.published_from,
-                )
+                before = Rewound(after, {id_: touch.old for id_, touch in touches.items()})
+                ids = list(touches)
+            yield from watched_changes(name, before, after, ids, watch, self._node_types)
+
+    def _for_a_hook(self, change: NodeChange) -> NodeChange:
+        """With its cause, and with values of its own, which no other hook can have altered."""
+        node = change.node
+        touch = self._touches[node.workspace_name].get(node.id)
+        event = touch.envelope if touch else self._last_events[node.workspace_name]
+        metadata = decode_metadata(event.metadata_json)
+        return replace(
+            change,
+            before=change.before and _copy(change.before),
+            after=change.after and _copy(change.after),
+            position=self.last.position,
+            request_id=self.last.request_id,
+            author=metadata.initiating_user_id or DEFAULT_AUTHOR,
+            published_from=metadata.published_from,
+        )
 
     def _from_tables(self, workspace: WorkspaceRecord) -> tuple[View, list[str]]:
         """The view before the request, and what changed in any layer that it does not share."""
@@ -122,8 +149,15 @@ class RequestTracker:
         return before, sorted(ids)
 
 
-def _footprint(view: View, aggregate_id: str, touch: _Touch) -> Footprint:
-    states = [each for each in (touch.old, touch.new) if each]
+def _copy(node: Node) -> Node:
+    links = detached_links(node.references)
+    return replace(node, properties=detached(node.properties), references=links)
+
+
+def footprint(
+    view: View, aggregate_id: str, old: Aggregate | None, new: Aggregate | None
+) -> Footprint:
+    states = [each for each in (old, new) if each]
     parent_ids = {each.parent_id for state in states for each in state.placements.values()}
     nodes = [node for state in states for node in state.nodes.values()]
     return Footprint(

@@ -16,7 +16,7 @@ class ChangeKind(StrEnum):
     CREATED = "created"
     # Its properties, references, name, type, origin or tags differ.
     UPDATED = "updated"
-    # It has another parent, or another place among its siblings.
+    # It has another parent or sort key. A rebase may give a draft's nodes new keys.
     MOVED = "moved"
     REMOVED = "removed"
     HIDDEN = "hidden"
