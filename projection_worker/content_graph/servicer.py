@@ -9,16 +9,13 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from projection_worker.content_graph.moments import Moments
+from projection_worker.content_graph.read_cache import ReadCache
+from projection_worker.content_graph.snapshot import Snapshot
 from projection_worker.runtime import Runtime
-from projection_worker.subscriptions.copies import Copies
-from projection_worker.subscriptions.servicer import not_reached
 from treering import limits
-from treering.config.settings import CONTENT_GRAPH
-from treering.errors import InvalidArgumentException, LimitExceeded, SubscriptionIsParked
+from treering.errors import LimitExceeded
 from treering.graph.queries.graph import LocalGraph
 from treering.graph.queries.reading import Pager, Reading
-from treering.graph.stored import StoredGraph
 from treering.model.cache_tags import Dependencies, TagKind
 from treering.model.content_model import ContentModel
 from treering.model.identifiers import LIVE
@@ -36,34 +33,47 @@ T = TypeVar("T")
 class QueryServicer:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
+        self._caches = {
+            name: ReadCache(each.read_cache_bytes)
+            for name, each in runtime.configuration.repositories.items()
+        }
         for name, query in QUERIES.items():
             setattr(self, name, partial(self._answer, query))
 
     async def _answer(self, query: Query, request: Any, call: Call) -> Any:
         model = self._runtime.repository(request.scope.repository).model
-        read = partial(_read, query, request, model)
+        read = partial(self._recall_or_read, query, request, model)
         return await self._runtime.once_caught_up(model.repository, call, read)
 
+    def _recall_or_read(
+        self, query: Query, request: Any, model: ContentModel, connection: Connection
+    ) -> Any:
+        cursor = from_token(request) if query.is_paged else None
+        snapshot = Snapshot(connection, model.repository, request.scope, cursor)
+        read = partial(_read, query, request, model, snapshot, cursor)
+        # The check is there to look at the tables.
+        if query.name == "find_integrity_violations":
+            return read()
+        key = (snapshot.copy_id, snapshot.position, query.name)
+        return self._caches[model.repository].answer(key, request, query.response_class, read)
 
-def _read(query: Query, request: Any, model: ContentModel, connection: Connection) -> Any:
+
+def _read(
+    query: Query, request: Any, model: ContentModel, snapshot: Snapshot, cursor: Cursor | None
+) -> Any:
     plain = to_plain(request)
     scope = plain.pop("scope", {})
     given = {key: value for key, value in plain.items() if key not in ("pageSize", "pageToken")}
     if len(given.get("nodeAggregateIds", ())) > limits.PAGE_ITEMS:
         raise LimitExceeded(f"One call may ask for {limits.PAGE_ITEMS:,} ids at most.")
     arguments = msgspec.structs.asdict(parse(given, query.arguments))
-    cursor = from_token(request) if query.is_paged else None
-    past = cursor.position if cursor else scope.get("atPosition", scope.get("atTime"))
 
-    moments = Moments(connection, model.repository)
-    position = _position(connection, moments, model.repository, request.scope.min_position, past)
+    position = snapshot.position
     response, dependencies = query.response_class(), Dependencies(model.repository)
     page = (
         _Page(query, request, response, cursor or Cursor(position)) if query.is_paged else Pager()
     )
-    graph = LocalGraph(
-        Reading(StoredGraph(connection, moments.schema, position), model, page, dependencies)
-    )
+    graph = LocalGraph(Reading(snapshot.graph, model, page, dependencies))
     workspace_name = request.scope.workspace_name or LIVE
     reader: object = graph
     if query.interface is Subgraph:
@@ -76,26 +86,9 @@ def _read(query: Query, request: Any, model: ContentModel, connection: Connectio
     try:
         result = getattr(reader, query.name)(**arguments)
     finally:
-        if past is not None:
-            # Fails if compaction has overtaken the read.
-            moments.at(position)
+        snapshot.require_still_kept()
     read = {"position": position, "cacheTags": dependencies.tags()}
     return to_message({"read": read, query.result_field.json_name: result}, response)
-
-
-def _position(
-    connection: Connection, moments: Moments, repository: str, at_least: int, past: Any
-) -> int:
-    if isinstance(past, int):
-        if past < 0:
-            raise InvalidArgumentException("A position cannot be negative.")
-        at_least = max(at_least, past)
-    if (latest := moments.latest()) < at_least:
-        copy = Copies(connection, repository, CONTENT_GRAPH).find(is_serving=True)
-        if copy and copy.is_parked:
-            raise SubscriptionIsParked(f"Position {at_least} cannot be read yet: {copy.error}")
-        raise not_reached(CONTENT_GRAPH, latest, at_least)
-    return latest if past in (None, latest) else moments.at(past)
 
 
 class _Page(Pager):
