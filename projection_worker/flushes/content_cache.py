@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from treering.hooks import CatchUpHook, CompletedRequest, Footprint
 from treering.model.cache_tags import TagKind, WorkspaceTags, tags_of_workspace, workspace_list_tag
+from treering.model.node_types import NodeTypes
 
 
 class ContentCacheHook(CatchUpHook):
@@ -17,20 +18,18 @@ class ContentCacheHook(CatchUpHook):
             if footprints is None:
                 tags.add(scope.tag(TagKind.WORKSPACE))
             for footprint in footprints or ():
-                tags.update(self._tags(scope, footprint))
+                tags.update(tags_to_flush(scope, footprint, self.context.node_types))
         self.context.flush(*tags)
 
-    def _tags(self, scope: WorkspaceTags, footprint: Footprint) -> list[str]:
-        id_, lineage = footprint.node_aggregate_id, self.context.node_types.lineage
-        tags = [scope.tag(TagKind.NODE, id_), scope.tag(TagKind.ANY_NODE)]
-        if footprint.placement_changed:
-            tags += [scope.tag(TagKind.PLACE, id_), scope.tag(TagKind.ANY_PLACE)]
-        tags += [scope.tag(TagKind.CHILD_OF, each) for each in footprint.parent_ids]
-        tags += [scope.tag(TagKind.DESCENDANT_OF, each) for each in footprint.ancestor_ids]
-        tags += [scope.tag(TagKind.REFERRER_OF, each) for each in footprint.reference_targets]
-        tags += [
-            scope.tag(TagKind.NODE_TYPE, x)
-            for name in footprint.node_type_names
-            for x in lineage(name)
-        ]
-        return tags
+
+def tags_to_flush(scope: WorkspaceTags, footprint: Footprint, node_types: NodeTypes) -> list[str]:
+    id_ = footprint.node_aggregate_id
+    tags = [scope.tag(TagKind.NODE, id_), scope.tag(TagKind.ANY_NODE)]
+    if footprint.placement_changed:
+        tags += [scope.tag(TagKind.PLACE, id_), scope.tag(TagKind.ANY_PLACE)]
+    tags += [scope.tag(TagKind.CHILD_OF, each) for each in footprint.parent_ids]
+    tags += [scope.tag(TagKind.DESCENDANT_OF, each) for each in footprint.ancestor_ids]
+    tags += [scope.tag(TagKind.REFERRER_OF, each) for each in footprint.reference_targets]
+    for name in footprint.node_type_names:
+        tags += [scope.tag(TagKind.NODE_TYPE, each) for each in node_types.lineage(name)]
+    return tags

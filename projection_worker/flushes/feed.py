@@ -52,6 +52,10 @@ class FlushFeed:
     def publish_everything(self, position: int) -> int:
         return self.publish([(position, [everything_tag(self._repository)])])
 
+    def announce(self, notification: dict[str, str]) -> None:
+        """Wake the other replicas' streams, for a flush that no batch's commit announces."""
+        self._connection.execute(_SQL("announce"), notification)
+
     def _head(self) -> tuple[int, ...]:
         return self._connection.execute(_SQL("head"), [self._repository]).fetchall()[0]
 

@@ -17,6 +17,9 @@ WITH head AS (
 )
 SELECT previous + %(count)s FROM head
 
+-- name: announce
+SELECT pg_notify(%(channel)s, %(notification)s)
+
 -- name: head
 SELECT sequence, dropped_sequence, dropped_position FROM treering_worker.flush_heads
 WHERE repository = %s

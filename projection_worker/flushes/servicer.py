@@ -6,7 +6,9 @@ import asyncio
 from collections.abc import AsyncIterator
 
 from projection_worker.content_graph.moments import Moments
+from projection_worker.content_graph.snapshot import Snapshot
 from projection_worker.flushes.feed import FlushFeed
+from projection_worker.flushes.requested import requested_tags
 from projection_worker.runtime import Runtime
 from treering.errors import ServiceUnavailable
 from treering.model.cache_tags import everything_tag
@@ -14,11 +16,23 @@ from treering.model.subscriptions import Flush
 from treering.rpc.convert import to_message
 from treering.rpc.server import Call
 from treering.v1 import flush_service_pb2 as pb
+from treering.v1.query_service_pb2 import Scope
 
 
 class FlushServicer:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
+
+    def publish_flush(self, request: pb.PublishFlushRequest, call: Call) -> pb.PublishFlushResponse:
+        model = self._runtime.repository(request.repository).model
+        with self._runtime.database.borrow() as connection:
+            snapshot = Snapshot(connection, model.repository, Scope())
+            tags = requested_tags(request, snapshot, model)
+            feed = FlushFeed(connection, model.repository)
+            sequence = feed.publish([(snapshot.position, tags)])
+            feed.announce(self._runtime.wakeups.notification(model.repository))
+        self._runtime.wakeups.wake(model.repository)
+        return pb.PublishFlushResponse(sequence=sequence, tag_count=len(tags))
 
     async def stream_flushes(
         self, request: pb.StreamFlushesRequest, call: Call
@@ -29,7 +43,7 @@ class FlushServicer:
         while not runtime.stopping.is_set():
             ticket = runtime.wakeups.ticket(repository)
             flushes = await asyncio.to_thread(self._next, repository, sequence)
-            is_lost = bool(flushes) and flushes[0].sequence != sequence + 1
+            is_lost = bool(flushes) and (sequence < 0 or flushes[0].sequence != sequence + 1)
             sequence = flushes[-1].sequence if flushes else sequence
             # Subscriptions advance independently, so positions do not rise with sequences.
             wanted = [each for each in flushes if each.position > above or is_lost]

@@ -34,6 +34,7 @@ class TagKind(StrEnum):
     WORKSPACE = "Workspace"
 
 
+_FLUSHED_BY_THE_GRAPH = {*TagKind, "AssetUsage"}
 _UNSAFE = re.compile(r"[^A-Za-z0-9_-]")
 
 
@@ -43,7 +44,13 @@ def everything_tag(repository: str) -> str:
 
 
 def workspace_list_tag(repository: str) -> str:
+    """Flushed with every request, since any change can make a workspace outdated."""
     return f"Workspaces_{repository}"
+
+
+def asset_usage_tag(repository: str, asset_id: str = "") -> str:
+    """Flushed when a value with this asset is written; without one, for each new workspace."""
+    return f"AssetUsage_{repository}_{_safe(asset_id)}".removesuffix("_")
 
 
 class WorkspaceTags:
@@ -72,12 +79,14 @@ class Dependencies:
         self._repository = repository
         self._subjects: dict[tuple[str, TagKind], set[str]] = defaultdict(set)
         self.lists_workspaces = False
+        # Those that belong to no workspace.
+        self.other_tags: set[str] = set()
 
     def add(self, workspace_name: str, kind: TagKind, subjects: Iterable[str] = ("",)) -> None:
         self._subjects[workspace_name, kind].update(subjects)
 
     def tags(self) -> list[str]:
-        tags = {everything_tag(self._repository)}
+        tags = {everything_tag(self._repository), *self.other_tags}
         if self.lists_workspaces:
             tags.add(workspace_list_tag(self._repository))
         for (workspace_name, kind), subjects in self._subjects.items():
@@ -91,9 +100,17 @@ def within_limits(tags: set[str]) -> list[str]:
     """Sorted; if there are too many, coarser ones that are flushed whenever they would be."""
     precise = set(TagKind) - {TagKind.ANY_NODE, TagKind.WORKSPACE}
     for replaced, by in (({TagKind.PLACE}, TagKind.ANY_PLACE), (precise, TagKind.ANY_NODE)):
-        size = sum(len(tag) + 1 for tag in tags)
-        if len(tags) <= limits.CACHE_TAGS and size <= limits.CACHE_TAG_BYTES:
-            break
-        parts = (tag.split("_", 2) for tag in tags)
-        tags = {f"{by}_{each[1]}" if each[0] in replaced else "_".join(each) for each in parts}
+        if not _fit(tags):
+            parts = (tag.split("_", 2) for tag in tags)
+            tags = {f"{by}_{each[1]}" if each[0] in replaced else "_".join(each) for each in parts}
+    if not _fit(tags):
+        # Too many workspaces or assets.
+        repositories = [x.partition("_")[2] for x in tags if x.startswith(everything_tag(""))]
+        tags = {x for x in tags if x.partition("_")[0] not in _FLUSHED_BY_THE_GRAPH}
+        tags.update(map(workspace_list_tag, repositories))
     return sorted(tags)
+
+
+def _fit(tags: set[str]) -> bool:
+    size = sum(len(tag) + 1 for tag in tags)
+    return len(tags) <= limits.CACHE_TAGS and size <= limits.CACHE_TAG_BYTES

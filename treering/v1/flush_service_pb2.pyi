@@ -20,7 +20,9 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Flush(_message.Message):
-    """Drop every cache entry that has one of these tags and was read before `position`."""
+    """Drop every cache entry that has one of these tags. From now on, refuse an entry that has one
+    and was read before `position`.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -109,3 +111,73 @@ class StreamFlushesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___StreamFlushesResponse: _TypeAlias = StreamFlushesResponse  # noqa: Y015
+
+@_typing.final
+class PublishFlushRequest(_message.Message):
+    """Name at least one thing to flush, and at most 1,000 of each kind."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: _builtins.int
+    TAGS_FIELD_NUMBER: _builtins.int
+    NODE_AGGREGATE_IDS_FIELD_NUMBER: _builtins.int
+    ASSET_IDS_FIELD_NUMBER: _builtins.int
+    WORKSPACE_NAME_FIELD_NUMBER: _builtins.int
+    EVERYTHING_FIELD_NUMBER: _builtins.int
+    repository: _builtins.str
+    workspace_name: _builtins.str
+    """Where nodes are flushed. Default: in every workspace."""
+    everything: _builtins.bool
+    @_builtins.property
+    def tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Each has up to 300 letters, digits and _.:/%-."""
+
+    @_builtins.property
+    def node_aggregate_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Flushes what an edit of these would."""
+
+    @_builtins.property
+    def asset_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Likewise, for every node that uses one of these."""
+
+    def __init__(
+        self,
+        *,
+        repository: _builtins.str = ...,
+        tags: _abc.Iterable[_builtins.str] | None = ...,
+        node_aggregate_ids: _abc.Iterable[_builtins.str] | None = ...,
+        asset_ids: _abc.Iterable[_builtins.str] | None = ...,
+        workspace_name: _builtins.str = ...,
+        everything: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["asset_ids", b"asset_ids", "everything", b"everything", "node_aggregate_ids", b"node_aggregate_ids", "repository", b"repository", "tags", b"tags", "workspace_name", b"workspace_name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PublishFlushRequest: _TypeAlias = PublishFlushRequest  # noqa: Y015
+
+@_typing.final
+class PublishFlushResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SEQUENCE_FIELD_NUMBER: _builtins.int
+    TAG_COUNT_FIELD_NUMBER: _builtins.int
+    sequence: _builtins.int
+    """A cache that has handled this sequence has dropped it all."""
+    tag_count: _builtins.int
+    """0 if there was nothing to flush, as for an asset that is not used."""
+    def __init__(
+        self,
+        *,
+        sequence: _builtins.int = ...,
+        tag_count: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["sequence", b"sequence", "tag_count", b"tag_count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PublishFlushResponse: _TypeAlias = PublishFlushResponse  # noqa: Y015

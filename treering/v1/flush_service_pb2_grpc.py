@@ -41,6 +41,11 @@ class FlushServiceStub:
                 request_serializer=treering_dot_v1_dot_flush__service__pb2.StreamFlushesRequest.SerializeToString,
                 response_deserializer=treering_dot_v1_dot_flush__service__pb2.StreamFlushesResponse.FromString,
                 _registered_method=True)
+        self.PublishFlush = channel.unary_unary(
+                '/treering.v1.FlushService/PublishFlush',
+                request_serializer=treering_dot_v1_dot_flush__service__pb2.PublishFlushRequest.SerializeToString,
+                response_deserializer=treering_dot_v1_dot_flush__service__pb2.PublishFlushResponse.FromString,
+                _registered_method=True)
 
 
 class FlushServiceServicer:
@@ -54,6 +59,13 @@ class FlushServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def PublishFlush(self, request, context):
+        """For changes that are no events, such as a replaced image or a new template.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_FlushServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -61,6 +73,11 @@ def add_FlushServiceServicer_to_server(servicer, server):
                     servicer.StreamFlushes,
                     request_deserializer=treering_dot_v1_dot_flush__service__pb2.StreamFlushesRequest.FromString,
                     response_serializer=treering_dot_v1_dot_flush__service__pb2.StreamFlushesResponse.SerializeToString,
+            ),
+            'PublishFlush': grpc.unary_unary_rpc_method_handler(
+                    servicer.PublishFlush,
+                    request_deserializer=treering_dot_v1_dot_flush__service__pb2.PublishFlushRequest.FromString,
+                    response_serializer=treering_dot_v1_dot_flush__service__pb2.PublishFlushResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -92,6 +109,33 @@ class FlushService:
             '/treering.v1.FlushService/StreamFlushes',
             treering_dot_v1_dot_flush__service__pb2.StreamFlushesRequest.SerializeToString,
             treering_dot_v1_dot_flush__service__pb2.StreamFlushesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PublishFlush(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/treering.v1.FlushService/PublishFlush',
+            treering_dot_v1_dot_flush__service__pb2.PublishFlushRequest.SerializeToString,
+            treering_dot_v1_dot_flush__service__pb2.PublishFlushResponse.FromString,
             options,
             channel_credentials,
             insecure,

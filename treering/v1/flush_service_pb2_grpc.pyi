@@ -36,6 +36,8 @@ class FlushServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> FlushServiceAsyncStub: ...
     StreamFlushes: _grpc.UnaryStreamMultiCallable[_flush_service_pb2.StreamFlushesRequest, _flush_service_pb2.StreamFlushesResponse]
+    PublishFlush: _grpc.UnaryUnaryMultiCallable[_flush_service_pb2.PublishFlushRequest, _flush_service_pb2.PublishFlushResponse]
+    """For changes that are no events, such as a replaced image or a new template."""
 
 @_typing.type_check_only
 class FlushServiceAsyncStub(FlushServiceStub):
@@ -45,6 +47,8 @@ class FlushServiceAsyncStub(FlushServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     StreamFlushes: _aio.UnaryStreamMultiCallable[_flush_service_pb2.StreamFlushesRequest, _flush_service_pb2.StreamFlushesResponse]  # type: ignore[assignment]
+    PublishFlush: _aio.UnaryUnaryMultiCallable[_flush_service_pb2.PublishFlushRequest, _flush_service_pb2.PublishFlushResponse]  # type: ignore[assignment]
+    """For changes that are no events, such as a replaced image or a new template."""
 
 class FlushServiceServicer(metaclass=_abc_1.ABCMeta):
     """Tells caches what to drop. Served by the projection worker.
@@ -57,5 +61,13 @@ class FlushServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _flush_service_pb2.StreamFlushesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_flush_service_pb2.StreamFlushesResponse], _abc.AsyncIterator[_flush_service_pb2.StreamFlushesResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def PublishFlush(
+        self,
+        request: _flush_service_pb2.PublishFlushRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_flush_service_pb2.PublishFlushResponse, _abc.Awaitable[_flush_service_pb2.PublishFlushResponse]]:
+        """For changes that are no events, such as a replaced image or a new template."""
 
 def add_FlushServiceServicer_to_server(servicer: FlushServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

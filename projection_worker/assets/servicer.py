@@ -1,0 +1,60 @@
+"""The RPCs of AssetService."""
+
+from __future__ import annotations
+
+from functools import partial
+from itertools import islice
+
+from projection_worker.assets.usages import Usages
+from projection_worker.content_graph.snapshot import Snapshot
+from projection_worker.runtime import Runtime
+from treering.model.assets import AssetUsage
+from treering.model.content_model import ContentModel
+from treering.model.values import printable
+from treering.postgres.connections import Connection
+from treering.rpc.convert import to_message
+from treering.rpc.paging import Cursor, from_token, page_size, to_token
+from treering.rpc.server import Call
+from treering.v1 import asset_service_pb2 as pb
+
+ASSET_SERVICE = pb.DESCRIPTOR.services_by_name["AssetService"]
+
+
+class AssetServicer:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    async def find_asset_usages(
+        self, request: pb.FindAssetUsagesRequest, call: Call
+    ) -> pb.FindAssetUsagesResponse:
+        model = self._runtime.repository(request.scope.repository).model
+        read = partial(_read_page, request, model)
+        return await self._runtime.once_caught_up(model.repository, call, read)
+
+
+def _read_page(
+    request: pb.FindAssetUsagesRequest, model: ContentModel, connection: Connection
+) -> pb.FindAssetUsagesResponse:
+    """A token names the mention to go on with, and how many of its usages have been given."""
+    cursor, size, workspace = from_token(request), page_size(request), request.scope.workspace_name
+    snapshot = Snapshot(connection, model.repository, request.scope, cursor)
+    cursor = cursor or Cursor(snapshot.position)
+    aggregate_id, _, asset_id = printable(cursor.last_id or "").partition(" ")
+    usages = Usages(snapshot, model, workspace)
+    found = usages.of(request.asset_ids, (asset_id, aggregate_id))
+    wanted = (each for each in found if workspace or not each.inherited)
+    page = list(islice(wanted, cursor.offset, cursor.offset + size + 1))
+    snapshot.require_still_kept()
+
+    response = pb.FindAssetUsagesResponse()
+    if len(page) > size:
+        following = _mention(page.pop())
+        given = sum(_mention(each) == following for each in page)
+        given += cursor.offset if following == cursor.last_id else 0
+        response.next_page_token = to_token(Cursor(snapshot.position, given, following), request)
+    read = {"position": snapshot.position, "cacheTags": usages.dependencies.tags()}
+    return to_message({"read": read, "usages": page}, response)
+
+
+def _mention(usage: AssetUsage) -> str:
+    return f"{usage.node_aggregate_id} {usage.asset_id}"

@@ -1,0 +1,219 @@
+"""The content cache hook: all that changed is flushed, and little else."""
+
+import random
+from contextlib import suppress
+
+import pytest
+
+from tests import site as s
+from tests.caching import Cached, flushes_after
+from tests.random_commands import WORDS, RandomEditor
+from tests.site import DE, EN, FR, POINTS
+from treering import NodeFilter, Ordering, Point, ReferenceFilter, commands, errors, limits
+from treering.model.queries import ContentGraph, Subgraph
+from treering.rpc.queries import QUERIES
+
+
+@pytest.fixture
+def harbour(site):
+    site.send(
+        *(s.page("left"), s.page("branch", "left"), s.page("leaf", "branch"), s.text("t", "leaf")),
+        *(s.page("right"), s.text("u", "right"), s.folder("link"), s.refer("link", "leaf")),
+    )
+    return site
+
+
+def cached(sandbox, query, *arguments, at=EN, ws="live"):
+    return Cached(sandbox.client, lambda x: getattr(x.subgraph(at, ws), query)(*arguments))
+
+
+def assert_flushed_by(sandbox, command, *entries):
+    sandbox.send(command)
+    assert [(x.is_stale(), x.was_flushed()) for x in entries] == [(True, True)] * len(entries)
+
+
+def test_promise_6_a_cache_is_never_left_stale(harbour):
+    other_replica = harbour.connect(worker_address=harbour.start_worker().address)
+    page = cached(harbour, "find_subtree", "leaf", at=DE)
+    assert other_replica.subgraph(DE).find_subtree("leaf") == page.result
+    flushes = harbour.client.flushes(after_position=page.position)
+
+    harbour.client.send(s.edit("t", text="New"))
+
+    assert page.tags.intersection(next(flushes).tags)
+    assert other_replica.subgraph(DE).find_subtree("leaf")[-1].node.properties == {"text": "New"}
+
+
+def test_a_move_flushes_former_ancestors_and_what_it_takes_along(harbour):
+    assert_flushed_by(
+        harbour,
+        s.move("branch", "right"),
+        cached(harbour, "find_subtree", "left"),
+        cached(harbour, "count_descendant_nodes", "left"),
+        cached(harbour, "find_child_nodes", "right"),
+        cached(harbour, "find_ancestor_nodes", "t"),
+    )
+
+
+def test_a_type_change_flushes_the_old_type_and_the_new(harbour):
+    def of_type(name):
+        return Cached(
+            harbour.client, lambda x: x.content_graph().find_node_aggregates_by_type(name)
+        )
+
+    entries = of_type("Site:Page"), of_type("Site:Article")
+    assert_flushed_by(harbour, s.retype("leaf", "Site:Article"), *entries)
+
+
+def test_disabling_or_removing_flushes_descendants_and_those_who_refer_to_them(harbour):
+    for command in (s.disable("left"), s.enable("left"), s.remove("left")):
+        assert_flushed_by(
+            harbour,
+            command,
+            cached(harbour, "find_node_by_id", "t"),
+            cached(harbour, "find_child_nodes", "leaf-main"),
+            cached(harbour, "find_references", "link"),
+        )
+
+
+def test_references_are_flushed_from_both_ends(harbour):
+    assert_flushed_by(
+        harbour, s.edit("leaf", title="New"), cached(harbour, "find_references", "link")
+    )
+    assert_flushed_by(
+        harbour,
+        s.refer("link", "right"),
+        cached(harbour, "find_back_references", "leaf"),
+        cached(harbour, "count_back_references", "right"),
+    )
+
+
+def test_moving_a_dimension_point_flushes_both_points(harbour):
+    italian = Point(language="it")
+    harbour.send(s.vary("link", FR))
+    values = {"en": {"specializations": {"de": {}}}, "it": {}}
+    harbour.configure(**s.MODEL | {"dimensions": {"language": {"values": values}}})
+    harbour.restart_command_service()
+
+    entries = [cached(harbour, "find_node_by_id", "link", at=each) for each in (FR, italian)]
+    assert_flushed_by(
+        harbour, commands.MoveDimensionSpacePoint(source=FR, target=italian), *entries
+    )
+
+
+def test_an_edit_flushes_no_unrelated_page_and_a_draft_nothing_in_live(harbour):
+    harbour.send(s.fork("draft"))
+    right, count = cached(harbour, "find_subtree", "right"), cached(harbour, "count_nodes")
+    menu = cached(harbour, "find_child_nodes", "root")
+    harbour.send(s.edit("t", text="New"), s.edit("leaf", title="New"))
+    assert [each.was_flushed() for each in (right, count, menu)] == [False] * 3
+
+    live = cached(harbour, "find_subtree", "root")
+    harbour.send(s.edit("t", text="Draft", ws="draft"), s.remove("link", ws="draft"))
+    assert not live.was_flushed()
+
+    assert_flushed_by(harbour, s.publish("draft", rebase=True), live)
+    assert not right.was_flushed()
+
+
+def test_discard_rebase_and_delete_flush_that_workspace_alone(harbour):
+    harbour.send(s.fork("draft"), s.fork("other"), s.edit("u", text="Draft", ws="draft"))
+    for command in (
+        s.discard("draft"),
+        s.rebase("draft"),
+        commands.DeleteWorkspace(workspace_name="draft"),
+    ):
+        draft, *others = (
+            cached(harbour, "find_node_by_id", "u", ws=x) for x in ("draft", "live", "other")
+        )
+        assert_flushed_by(harbour, command, draft)
+        assert not any(each.was_flushed() for each in others)
+        harbour.send(s.edit("u", text=type(command).__name__))
+
+
+def test_reads_with_too_many_tags_get_coarser_ones_that_are_still_flushed(harbour):
+    ids = [f"n{number}" for number in range(limits.CACHE_TAGS + 2)]
+    harbour.send(*(s.folder(each) for each in ids), *(s.fork(each) for each in ids))
+    nodes = cached(harbour, "find_nodes_by_ids", ids)
+    everywhere = Cached(
+        harbour.client, lambda x: [x.subgraph(EN, ws).find_node_by_id("n0") for ws in ids]
+    )
+
+    assert max(len(nodes.tags), len(everywhere.tags)) <= limits.CACHE_TAGS
+    assert_flushed_by(harbour, s.edit("n0", title="New", ws=ids[-1]), everywhere)
+    assert not nodes.was_flushed()
+    assert_flushed_by(harbour, s.edit(ids[-1], title="New"), nodes)
+
+
+def random_read(chance, query, nodes):
+    """A function of the reads, with arguments that mostly name what is there."""
+    pick, node = chance.choice, chance.choice(nodes)
+    newest = max((int(x.id[1:]) for x in nodes if x.id[1:].isdigit()), default=0)
+    absent = [f"n{newest + ahead}" for ahead in range(1, 150)]
+    types = pick(("", "", "Site:Page", "Site:Document,!Site:Folder", "Site:Text"))
+    order = pick(((), (Ordering(property_name="title"),)))
+    name = node.name or f"name-{chance.randrange(30)}"
+    choices = {
+        "node_aggregate_id": pick([node.id, node.id, node.parent_id or "root", pick(absent[:9])]),
+        "node_aggregate_ids": [node.id, pick(nodes).id, *absent[: pick((2, 149))]],
+        "node_type_name": pick((node.node_type_name, "Site:Root", "Site:Article")),
+        "node_types": types,
+        "path": f"/<Site:Root>/{name}" if "absolute" in query.name else pick((name, "main")),
+        "name": pick((None, name)),
+        "origin": node.origin,
+        "maximum_levels": pick((None, 1)),
+        "only_present_references": pick((True, False)),
+        "only_tethered": pick((True, False)),
+        "filter": ReferenceFilter(node_types=types, node_search_term=pick(("", "", "r")))
+        if "references" in query.name
+        else NodeFilter(
+            node_types=types,
+            property_value=pick(("", "", f"title = '{pick(WORDS)}'", "rank > 3")),
+            ordering=() if "sibling" in query.name else order,
+            limit=pick((None, 2)),
+        ),
+    }
+    arguments = {each: choices[each] for each in query.signature.parameters}
+    excluded = pick((None, None, (), ("members",)))
+
+    def read(reads):
+        reader = {
+            Subgraph: reads.subgraph(node.point, node.workspace_name, excluded),
+            ContentGraph: reads.content_graph(node.workspace_name),
+        }.get(query.interface, reads)
+        return getattr(reader, query.name)(**arguments)
+
+    read.description = (query.name, node.workspace_name, node.point, excluded, arguments)
+    return read
+
+
+@pytest.mark.parametrize(("seed", "most_tags"), [(1, 128), (2, 6)])
+def test_each_entry_that_was_not_flushed_equals_a_fresh_read(start, monkeypatch, seed, most_tags):
+    monkeypatch.setattr(limits, "CACHE_TAGS", most_tags)
+    client, chance = start().client, random.Random(seed)
+    editor = RandomEditor(client, seed)
+    for _ in range(60):
+        editor.step()
+    survivors, kinds, flushed = 0, set(), 0
+    for _ in range(14):
+        names = [each.name for each in client.graph.find_workspaces()]
+        ws = chance.choice(names)
+        nodes = [x for point in POINTS for x in s.tree(client.graph, point, ws)]
+        entries = {}
+        for query in QUERIES.values():
+            read = random_read(chance, query, nodes)
+            # A node without a name has no path.
+            with suppress(errors.InvalidArgumentException):
+                entries[read] = Cached(client, read)
+                kinds.add(query.name)
+        position = client.head()
+        for _ in range(4):
+            editor.step()
+        client.wait_for(client.head())
+        tags = flushes_after(client, position)
+        kept = {read: x for read, x in entries.items() if tags.isdisjoint(x.tags)}
+        assert [read.description for read, x in kept.items() if x.is_stale()] == []
+        survivors, flushed = survivors + len(kept), flushed + len(entries) - len(kept)
+
+    assert kinds == set(QUERIES)
+    assert min(survivors, flushed) > 50

@@ -1,0 +1,51 @@
+"""Where assets are used."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from treering.client.reads import RemoteGraph
+from treering.model.assets import AssetUsage
+from treering.model.values import storable
+from treering.rpc.convert import from_message, to_message
+from treering.v1.asset_service_pb2 import FindAssetUsagesRequest
+from treering.v1.asset_service_pb2_grpc import AssetServiceStub
+
+
+class Assets:
+    """`client.assets` reads the newest state. `Assets(reads)` shares those reads' position and
+    adds to their cache tags."""
+
+    def __init__(self, graph: RemoteGraph) -> None:
+        self._graph = graph
+        self._stub = AssetServiceStub(graph._peer.channel)
+
+    def find_usages(self, *asset_ids: str, workspace_name: str = "") -> list[AssetUsage]:
+        """Without ids, of all assets. With a workspace, all that it shows; without, what each
+        workspace has that its base has not."""
+        return list(self.each_usage(*asset_ids, workspace_name=workspace_name))
+
+    def is_used(self, asset_id: str) -> bool:
+        """Whether any workspace still needs it."""
+        return any(self.each_usage(asset_id, page_size=1))
+
+    def each_usage(
+        self, *asset_ids: str, workspace_name: str = "", page_size: int = 0
+    ) -> Iterator[AssetUsage]:
+        """As `find_usages`, but page by page."""
+        graph = self._graph
+        scope = {"repository": graph._repository, "workspaceName": storable(workspace_name)}
+        request = FindAssetUsagesRequest(asset_ids=names(asset_ids), page_size=page_size)
+        to_message({"scope": scope | graph._when()}, request)
+        while True:
+            response = graph._peer.call(self._stub.FindAssetUsages, request)
+            graph._note(response.read.position, response.read.cache_tags)
+            yield from (from_message(each, AssetUsage) for each in response.usages)
+            if not response.next_page_token:
+                return
+            request.page_token = response.next_page_token
+
+
+def names(given: Iterable[str]) -> list[str]:
+    """A lone text is one name, not a list of letters."""
+    return [storable(each) for each in ([given] if isinstance(given, str) else given)]

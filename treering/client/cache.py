@@ -1,0 +1,138 @@
+"""A cache in the client's process that follows the flush stream."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self, TypeVar, cast
+
+import structlog
+from cachetools import LRUCache
+
+from treering.client.reads import Reads, RemoteGraph
+from treering.model.cache_tags import workspace_list_tag
+from treering.v1.flush_service_pb2 import StreamFlushesRequest, StreamFlushesResponse
+from treering.v1.flush_service_pb2_grpc import FlushServiceStub
+
+T = TypeVar("T")
+
+# The stream speaks every second. After this much silence, flushes may be going unheard.
+_SILENCE_SECONDS = 3.0
+_MOST_FLUSHED_TAGS = 50_000
+_log = structlog.get_logger()
+
+
+@dataclass
+class _Entry:
+    value: Any
+    tags: Sequence[str]
+    position: int
+    # How many flushes had been heard when its reads began, or when it was last found valid.
+    heard: int
+
+
+class _Mark(NamedTuple):
+    """A tag's highest flushed position, and the number of its last flush among those heard."""
+
+    position: int = 0
+    number: int = 0
+
+    def joined(self, other: _Mark) -> _Mark:
+        return _Mark(*map(max, self, other))
+
+
+class Cache:
+    """Safe to share between threads. Values are handed out as they are, so do not change them."""
+
+    def __init__(self, graph: RemoteGraph, max_entries: int) -> None:
+        self._graph = graph
+        self._entries = LRUCache[Hashable, _Entry](max(max_entries, 1))
+        self._marks = OrderedDict[str, _Mark]()
+        # Stands for every tag: those that are forgotten, and flushes of everything.
+        self._floor = _Mark()
+        self._heard = 0
+        self._heard_at = 0.0
+        self._flushed_until = 0
+        self._lock = threading.Lock()
+        self._is_closed = False
+        self._request = StreamFlushesRequest(repository=graph._repository, follow=True)
+        stub = FlushServiceStub(graph._peer.channel)
+        self._responses = graph._peer.resuming(stub.StreamFlushes, lambda: self._request)
+        # No read may begin before the stream does.
+        self._hear(next(self._responses))
+        threading.Thread(target=self._follow, name="flushes", daemon=True).start()
+
+    @property
+    def sequence(self) -> int:
+        """Of the last flush that has been handled."""
+        return self._request.after_sequence
+
+    def get(self, key: Hashable, render: Callable[[Reads], T]) -> T:
+        """The cached value, or what `render` makes of the reads that it is given."""
+        with self._lock:
+            entry, heard = self._entries.get(key), self._heard
+            if entry and self._may_answer(entry) and self._is_valid(entry):
+                entry.heard = heard
+                return cast(T, entry.value)
+            self._entries.pop(key, None)
+        reads = Reads(self._graph, None)
+        value = render(reads)
+        if reads.position is not None:
+            entry = _Entry(value, reads.cache_tags, reads.position, heard)
+            with self._lock:
+                # A read can be overtaken by its own flush.
+                if self._is_valid(entry):
+                    self._entries[key] = entry
+        return value
+
+    def close(self) -> None:
+        self._is_closed = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _may_answer(self, entry: _Entry) -> bool:
+        is_listening = time.monotonic() - self._heard_at < _SILENCE_SECONDS and not self._is_closed
+        shows_own_writes = max(entry.position, self._flushed_until) >= self._graph._seen.position
+        return is_listening and shows_own_writes
+
+    def _is_valid(self, entry: _Entry) -> bool:
+        marks = [self._floor, *filter(None, map(self._marks.get, entry.tags))]
+        return all(x.position <= entry.position and x.number <= entry.heard for x in marks)
+
+    def _follow(self) -> None:
+        try:
+            for response in self._responses:
+                if self._is_closed:
+                    return
+                self._hear(response)
+        except Exception as error:
+            if not self._is_closed:
+                _log.warning("the cache is bypassed from now on", error=str(error))
+        finally:
+            self.close()
+
+    def _hear(self, response: StreamFlushesResponse) -> None:
+        with self._lock:
+            for flush in response.flushes:
+                self._heard += 1
+                mark = _Mark(flush.position, self._heard)
+                if flush.everything:
+                    # Not joined: after a restore, positions begin lower.
+                    self._floor, self._flushed_until = mark, 0
+                    self._marks.clear()
+                    self._entries.clear()
+                for tag in flush.tags:
+                    self._marks[tag] = mark.joined(self._marks.pop(tag, mark))
+                # Each request's flush ends with this tag.
+                if workspace_list_tag(self._graph._repository) in flush.tags:
+                    self._flushed_until = max(self._flushed_until, flush.position)
+            while len(self._marks) > _MOST_FLUSHED_TAGS:
+                self._floor = self._floor.joined(self._marks.popitem(last=False)[1])
+            self._request.after_sequence, self._heard_at = response.sequence, time.monotonic()
