@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
+import time
+from collections.abc import AsyncIterator, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
 from itertools import groupby
+from typing import NoReturn
 
 from command_service.event_servicer import add_events
 from command_service.log.event_log import EventLog
+from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository
 from command_service.writing.requests import Chain, Outcome, Request
 from treering import limits
 from treering.config.configuration import pick_repository
 from treering.errors import LimitExceeded, ServiceUnavailable, TreeringError
-from treering.graph.traversal import chunks
 from treering.hooks.command import Caller
-from treering.model.commands import UnchangedSince
+from treering.model.commands import Command, UnchangedSince
 from treering.model.identifiers import DEFAULT_AUTHOR, LIVE
 from treering.model.values import parse
 from treering.postgres.connections import Database
@@ -30,18 +34,23 @@ PROCESS_SCHEMA = "treering_command"
 # How many of a stream's messages may wait for the writer.
 _STREAM_WINDOW = 4
 _JOB_REQUESTS = 250
+# With slow remote hooks, a job ends by time rather than by size.
+_JOB_SECONDS = 0.1
 
 _Submitted = asyncio.Future[list[Outcome]]
 
 
 class CommandServicer:
-    def __init__(self, repositories: Mapping[str, Repository], database: Database) -> None:
+    def __init__(
+        self, repositories: Mapping[str, Repository], database: Database, remote_hooks: RemoteHooks
+    ) -> None:
+        self._remote_hooks = remote_hooks
         self._repositories = repositories
         self._database = database
 
     async def send(self, request: pb.SendRequest, call: Call) -> pb.SendResponse:
         repository = pick_repository(self._repositories, request.repository)
-        submitted = repository.writer.submit([_parse(repository, request)])
+        submitted = repository.writer.submit([await self._prepare(repository, request)])
         (outcome,) = await asyncio.wrap_future(submitted)
         if isinstance(outcome, TreeringError) and (
             not request.dry_run or isinstance(outcome, ServiceUnavailable)
@@ -83,17 +92,43 @@ class CommandServicer:
                     if previous and previous[0] != name:
                         # Another writer would not keep the order.
                         await asyncio.wait([previous[1]])
-                    for chunk in chunks(requests, _JOB_REQUESTS, _JOB_REQUESTS):
-                        parsed = [_parse(repository, each) for each in chunk]
-                        previous = (
-                            name,
-                            asyncio.wrap_future(repository.writer.submit(parsed, chain)),
-                        )
+                    async for job in self._jobs(repository, requests):
+                        previous = name, asyncio.wrap_future(repository.writer.submit(job, chain))
                         await window.put(previous[1])
         except Exception:
             await window.put(None)
             raise
         await window.put(None)
+
+    async def _jobs(
+        self, repository: Repository, requests: Iterable[pb.SendRequest]
+    ) -> AsyncIterator[list[Request | TreeringError]]:
+        job: list[Request | TreeringError] = []
+        due = time.monotonic() + _JOB_SECONDS
+        for request in requests:
+            job.append(await self._prepare(repository, request))
+            if len(job) == _JOB_REQUESTS or time.monotonic() > due:
+                yield job
+                job, due = [], time.monotonic() + _JOB_SECONDS
+        if job:
+            yield job
+
+    async def _prepare(
+        self, repository: Repository, request: pb.SendRequest
+    ) -> Request | TreeringError:
+        try:
+            caller, commands, preconditions = _parse(request)
+            as_sent = repository.request(caller, commands, preconditions)
+        except TreeringError as refusal:
+            return refusal
+        try:
+            changed = await self._remote_hooks.before_handle(repository.id, caller, commands)
+        except TreeringError as refusal:
+            # The writer refuses it, unless its id is known: then the first result stands.
+            return replace(as_sent, run=partial(_refuse, refusal))
+        return (
+            as_sent if changed is commands else repository.request(caller, changed, preconditions)
+        )
 
     def get_writer_status(
         self, request: pb.GetWriterStatusRequest, call: Call
@@ -106,21 +141,20 @@ class CommandServicer:
         return to_message({"head": head, "running": running}, pb.GetWriterStatusResponse())
 
 
-def _parse(repository: Repository, request: pb.SendRequest) -> Request | TreeringError:
-    try:
-        if len(request.commands) > limits.REQUEST_COMMANDS:
-            raise LimitExceeded(f"A request may have {limits.REQUEST_COMMANDS:,} commands at most.")
-        author = request.author or DEFAULT_AUTHOR
-        caller = Caller(author=author, request_id=request.request_id, dry_run=request.dry_run)
-        preconditions = [
-            parse(to_plain(each) | {"workspaceName": each.workspace_name or LIVE}, UnchangedSince)
-            for each in request.preconditions
-        ]
-        return repository.request(
-            caller, list(map(command_from_message, request.commands)), preconditions
-        )
-    except TreeringError as refusal:
-        return refusal
+def _parse(request: pb.SendRequest) -> tuple[Caller, list[Command], list[UnchangedSince]]:
+    if len(request.commands) > limits.REQUEST_COMMANDS:
+        raise LimitExceeded(f"A request may have {limits.REQUEST_COMMANDS:,} commands at most.")
+    author = request.author or DEFAULT_AUTHOR
+    caller = Caller(author=author, request_id=request.request_id, dry_run=request.dry_run)
+    preconditions = [
+        parse(to_plain(each) | {"workspaceName": each.workspace_name or LIVE}, UnchangedSince)
+        for each in request.preconditions
+    ]
+    return caller, list(map(command_from_message, request.commands)), preconditions
+
+
+def _refuse(refusal: TreeringError, transaction: object) -> NoReturn:
+    raise refusal
 
 
 def _response(outcome: Outcome) -> pb.SendResponse:

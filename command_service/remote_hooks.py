@@ -1,0 +1,109 @@
+"""Command hooks in other processes. They run before the lock, so none holds up other writers."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import Self
+
+import grpc
+import structlog
+
+from treering import limits
+from treering.config.configuration import Configuration
+from treering.config.remote_hooks import OnNoAnswer, RemoteHook
+from treering.errors import CommandHookFailed, CommandRefused, TreeringError
+from treering.hooks.command import Caller
+from treering.model.commands import Command
+from treering.rpc.channels import open_channel
+from treering.rpc.convert import command_from_message, command_to_message
+from treering.v1.command_hook_service_pb2 import BeforeHandleRequest, BeforeHandleResponse
+from treering.v1.command_hook_service_pb2_grpc import CommandHookServiceStub
+
+_log = structlog.get_logger()
+
+
+class RemoteHooks:
+    def __init__(self, configuration: Configuration) -> None:
+        self._hooks = {
+            name: each.remote_command_hooks for name, each in configuration.repositories.items()
+        }
+        addresses = {hook.address for hooks in self._hooks.values() for hook in hooks}
+        self._channels = {each: open_channel(each) for each in addresses}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for channel in self._channels.values():
+            channel.close()
+
+    async def before_handle(
+        self, repository: str, caller: Caller, commands: list[Command]
+    ) -> list[Command]:
+        """The commands as the hooks leave them: the same list, if none has replaced any."""
+        for hook in self._hooks[repository]:
+            indexes = [i for i, each in enumerate(commands) if type(each).__name__ in hook.commands]
+            if not indexes:
+                continue
+            request = BeforeHandleRequest(
+                repository=repository,
+                hook=hook.name,
+                options=hook.options,
+                author=caller.author,
+                request_id=caller.request_id,
+                dry_run=caller.dry_run,
+            )
+            for index in indexes:
+                command_to_message(commands[index], request.commands.add())
+            if returned := _replacements(hook, await self._ask(hook, request), len(indexes)):
+                replaced = dict(zip(indexes, returned, strict=True))
+                commands = [replaced.get(index, each) for index, each in enumerate(commands)]
+        return commands
+
+    async def _ask(self, hook: RemoteHook, request: BeforeHandleRequest) -> BeforeHandleResponse:
+        stub = CommandHookServiceStub(self._channels[hook.address])
+        call = stub.BeforeHandle.future(request, timeout=hook.deadline_seconds)
+        loop, is_done = asyncio.get_running_loop(), asyncio.Event()
+
+        def wake(_: object) -> None:
+            loop.call_soon_threadsafe(is_done.set)
+
+        # No thread waits, however many calls hang.
+        call.add_done_callback(wake)
+        try:
+            await is_done.wait()
+            return call.result()
+        except grpc.RpcError as failure:
+            return _without_answer(hook, failure)
+        finally:
+            call.cancel()
+
+
+def _without_answer(hook: RemoteHook, failure: grpc.RpcError) -> BeforeHandleResponse:
+    code = failure.code().name
+    # The details may hold addresses and traces, which are for the operator.
+    _log.warning("remote hook gave no answer", hook=hook.name, code=code, error=failure.details())
+    if hook.on_no_answer is OnNoAnswer.CONTINUE:
+        return BeforeHandleResponse()
+    raise CommandHookFailed(
+        f"The hook {hook.name!r} gave no answer ({code}); the service's log has the details.",
+        hook=hook.name,
+    )
+
+
+def _replacements(hook: RemoteHook, response: BeforeHandleResponse, count: int) -> list[Command]:
+    if response.HasField("refusal"):
+        reason = response.refusal or "No reason was given."
+        raise CommandRefused(f"The hook {hook.name!r}: {reason}", hook=hook.name)
+    if response.ByteSize() > limits.REQUEST_BYTES:
+        problem = "It may have 4 MiB at most."
+    elif len(response.commands) not in (0, count):
+        problem = f"It must have no commands or {count}, not {len(response.commands)}."
+    else:
+        try:
+            return list(map(command_from_message, response.commands))
+        except TreeringError as error:
+            problem = str(error)
+    raise CommandHookFailed(
+        f"The hook {hook.name!r} gave an invalid answer: {problem}", hook=hook.name
+    )

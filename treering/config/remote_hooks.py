@@ -1,0 +1,67 @@
+"""The entries of `remoteCommandHooks`."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from google.protobuf.struct_pb2 import Struct
+from msgspec import field
+
+from treering.config.settings import Place, Settings
+from treering.model.commands import COMMANDS
+from treering.model.values import suggestion
+
+_ADDRESS = re.compile(r"([\w.-]+|\[[0-9A-Fa-f:]+\]):[0-9]{1,5}|unix:\S+")
+_LONGEST_DEADLINE_SECONDS = 10
+
+
+class OnNoAnswer(StrEnum):
+    REFUSE = "refuse"
+    CONTINUE = "continue"
+
+
+class RemoteHookSettings(Settings, frozen=True, kw_only=True):
+    address: str
+    deadline: str = "2s"
+    on_no_answer: OnNoAnswer = OnNoAnswer.REFUSE
+    commands: list[str] | str = field(default_factory=list)
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class RemoteHook:
+    name: str
+    address: str
+    deadline_seconds: float
+    on_no_answer: OnNoAnswer
+    # The names of those that it is called for.
+    commands: frozenset[str]
+    options: Struct
+
+
+def remote_hooks(entries: dict[str, Any], place: Place) -> list[RemoteHook]:
+    """In the file's order. Null disables an entry."""
+    return [_hook(name, each, place / name) for name, each in entries.items() if each is not None]
+
+
+def _hook(name: str, entry: Any, place: Place) -> RemoteHook:
+    settings = place.read(entry, RemoteHookSettings)
+    if not _ADDRESS.fullmatch(settings.address):
+        raise (place / "address").error(f"{settings.address!r} is neither HOST:PORT nor unix:PATH.")
+    seconds = (place / "deadline").duration(settings.deadline).total_seconds()
+    if not 0 < seconds <= _LONGEST_DEADLINE_SECONDS:
+        raise (place / "deadline").error(f"It must be from 1ms to {_LONGEST_DEADLINE_SECONDS}s.")
+    commands = [settings.commands] if isinstance(settings.commands, str) else settings.commands
+    for each in commands:
+        if each not in COMMANDS:
+            raise (place / "commands").error(f"{each!r} is no command.{suggestion(each, COMMANDS)}")
+    options = Struct()
+    try:
+        options.update(settings.options)
+    except (TypeError, ValueError, OverflowError):
+        raise (place / "options").error("These travel as JSON, so use only its values.") from None
+    wanted = frozenset(commands or COMMANDS)
+    return RemoteHook(name, settings.address, seconds, settings.on_no_answer, wanted, options)
