@@ -1,5 +1,6 @@
 """Writes, edits and publishes a page, and shows what the code in blog_hooks.py makes of it."""
 
+import os
 from pathlib import Path
 
 from treering import Point, commands
@@ -36,6 +37,8 @@ def show(title, rows):
     return rows
 
 
+# Otherwise gRPC logs a line whenever a PostgreSQL tool is run.
+os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
 configure_logging("warning")
 with throwaway_postgres() as server, Sandboxes(server) as start:
     blog = start(Path(__file__).with_name("treering.yaml"))

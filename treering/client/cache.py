@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, TypeVar, cast
 
@@ -60,10 +60,10 @@ class Cache:
         self._is_closed = False
         self._request = StreamFlushesRequest(repository=graph._repository, follow=True)
         stub = FlushServiceStub(graph._peer.channel)
-        self._responses = graph._peer.resuming(stub.StreamFlushes, lambda: self._request)
+        responses = graph._peer.resuming(stub.StreamFlushes, lambda: self._request)
         # No read may begin before the stream does.
-        self._hear(next(self._responses))
-        threading.Thread(target=self._follow, name="flushes", daemon=True).start()
+        self._hear(next(responses))
+        threading.Thread(target=self._follow, args=[responses], name="flushes", daemon=True).start()
 
     @property
     def sequence(self) -> int:
@@ -89,6 +89,7 @@ class Cache:
         return value
 
     def close(self) -> None:
+        """The stream ends with its next message."""
         self._is_closed = True
 
     def __enter__(self) -> Self:
@@ -106,9 +107,9 @@ class Cache:
         marks = [self._floor, *filter(None, map(self._marks.get, entry.tags))]
         return all(x.position <= entry.position and x.number <= entry.heard for x in marks)
 
-    def _follow(self) -> None:
+    def _follow(self, responses: Iterator[StreamFlushesResponse]) -> None:
         try:
-            for response in self._responses:
+            for response in responses:
                 if self._is_closed:
                     return
                 self._hear(response)
@@ -130,7 +131,7 @@ class Cache:
                     self._entries.clear()
                 for tag in flush.tags:
                     self._marks[tag] = mark.joined(self._marks.pop(tag, mark))
-                # Each request's flush ends with this tag.
+                # Each request flushes this tag, which sorts after the graph's others.
                 if workspace_list_tag(self._graph._repository) in flush.tags:
                     self._flushed_until = max(self._flushed_until, flush.position)
             while len(self._marks) > _MOST_FLUSHED_TAGS:

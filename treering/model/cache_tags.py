@@ -67,9 +67,14 @@ class WorkspaceTags:
 tags_of_workspace = lru_cache(maxsize=1024)(WorkspaceTags)
 
 
-@lru_cache(maxsize=4096)
 def _safe(subject: str) -> str:
-    return _UNSAFE.sub("_", subject[: limits.NAME_LENGTH].replace(":", "-"))
+    # Cut first: a read may ask for an id of any length, which must not stay in memory.
+    return _escaped(subject[: limits.NAME_LENGTH])
+
+
+@lru_cache(maxsize=4096)
+def _escaped(subject: str) -> str:
+    return _UNSAFE.sub("_", subject.replace(":", "-"))
 
 
 class Dependencies:

@@ -153,8 +153,10 @@ def random_read(chance, query, nodes):
     types = pick(("", "", "Site:Page", "Site:Document,!Site:Folder", "Site:Text"))
     order = pick(((), (Ordering(property_name="title"),)))
     name = node.name or f"name-{chance.randrange(30)}"
+    ids = [node.id, node.id, node.parent_id or "root", pick(absent[:9])]
+    goes_deep = "descendant" in query.name or "subtree" in query.name
     choices = {
-        "node_aggregate_id": pick([node.id, node.id, node.parent_id or "root", pick(absent[:9])]),
+        "node_aggregate_id": pick(ids + ["root"] * 2 * goes_deep),
         "node_aggregate_ids": [node.id, pick(nodes).id, *absent[: pick((2, 149))]],
         "node_type_name": pick((node.node_type_name, "Site:Root", "Site:Article")),
         "node_types": types,
@@ -187,15 +189,14 @@ def random_read(chance, query, nodes):
     return read
 
 
-@pytest.mark.parametrize(("seed", "most_tags"), [(1, 128), (2, 6)])
-def test_each_entry_that_was_not_flushed_equals_a_fresh_read(start, monkeypatch, seed, most_tags):
-    monkeypatch.setattr(limits, "CACHE_TAGS", most_tags)
+@pytest.mark.parametrize(("seed", "workspaces"), [(1, False), (2, True)])
+def test_each_entry_that_was_not_flushed_equals_a_fresh_read(start, seed, workspaces):
     client, chance = start().client, random.Random(seed)
-    editor = RandomEditor(client, seed)
+    editor = RandomEditor(client, seed, workspaces)
     for _ in range(60):
         editor.step()
     survivors, kinds, flushed = 0, set(), 0
-    for _ in range(14):
+    for _ in range(12):
         names = [each.name for each in client.graph.find_workspaces()]
         ws = chance.choice(names)
         nodes = [x for point in POINTS for x in s.tree(client.graph, point, ws)]

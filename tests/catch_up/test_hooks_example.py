@@ -4,5 +4,5 @@ from pathlib import Path
 
 
 def test_the_hooks_example_runs_and_passes_its_own_checks():
-    script = Path(__file__).parents[1] / "examples/hooks/run.py"
+    script = Path(__file__).parents[2] / "examples/hooks/run.py"
     assert "900 words, 5 minutes" in subprocess.check_output([sys.executable, script], text=True)

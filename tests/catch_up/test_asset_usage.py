@@ -3,8 +3,8 @@
 import json
 import os
 import random
-import subprocess
 import re
+import subprocess
 from contextlib import suppress
 
 import pytest
