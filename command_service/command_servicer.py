@@ -126,9 +126,9 @@ class CommandServicer:
         except TreeringError as refusal:
             # The writer refuses it, unless its id is known: then the first result stands.
             return replace(as_sent, run=partial(_refuse, refusal))
-        return (
-            as_sent if changed is commands else repository.request(caller, changed, preconditions)
-        )
+        if changed is commands:
+            return as_sent
+        return repository.request(caller, changed, preconditions)
 
     def get_writer_status(
         self, request: pb.GetWriterStatusRequest, call: Call

@@ -4,13 +4,13 @@ import math
 
 from msgspec.structs import replace
 
-from treering import CatchUpHook, CommandHook, Projection, Watch, commands, events
+from treering import CatchUpHook, CommandHook, NodeChange, Projection, Watch, commands, events
 
 
 class ReadingTime(CommandHook):
     """Whoever writes a page's text also sets its reading time, in the same event."""
 
-    def on_before_handle(self, command):
+    def on_before_handle(self, command: commands.Command) -> commands.Command:
         match command:
             case commands.CreateNodeAggregateWithNode(initial_property_values={"text": text}):
                 values = command.initial_property_values | self._reading_time(text)
@@ -20,7 +20,7 @@ class ReadingTime(CommandHook):
                 return replace(command, property_values=values)
         return command
 
-    def _reading_time(self, text):
+    def _reading_time(self, text: object) -> dict[str, int]:
         words = len(text.split()) if isinstance(text, str) else 0
         return {"readingMinutes": math.ceil(words / self.context.options["wordsPerMinute"])}
 
@@ -35,7 +35,7 @@ class AuditLog(CatchUpHook):
         )
     """
 
-    def on_node_change(self, change):
+    def on_node_change(self, change: NodeChange) -> None:
         kinds = "+".join(change.kinds)
         self.context.execute(
             "INSERT INTO audit_log VALUES (%s, %s, %s, %s, %s)",
@@ -48,7 +48,7 @@ class Activity(Projection):
 
     tables = "CREATE TABLE activity (author text PRIMARY KEY, edits integer NOT NULL)"
 
-    def apply(self, event, envelope):
+    def apply(self, event: events.Event, envelope: events.Envelope) -> None:
         if isinstance(event, events.NodeEvent) and not envelope.published_from:
             self.context.execute(
                 "INSERT INTO activity VALUES (%s, 1) "

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from treering import Point, commands
 from treering.logs import configure_logging
@@ -21,7 +22,7 @@ PAGE = commands.CreateNodeAggregateWithNode(
 )
 
 
-def draft(text):
+def draft(text: str) -> commands.Command:
     return commands.SetNodeProperties(
         workspace_name="draft",
         node_aggregate_id="tides",
@@ -30,7 +31,7 @@ def draft(text):
     )
 
 
-def show(title, rows):
+def show(title: str, rows: list[Any]) -> list[Any]:
     print(f"\n== {title}")
     for row in rows:
         print(*row, sep="  ")
@@ -50,7 +51,8 @@ with throwaway_postgres() as server, Sandboxes(server) as start:
     blog.send(draft("Ebb and flow. " * 300), author="editor-2")
     blog.send(commands.PublishWorkspace(workspace_name="draft"), author="editor-1")
 
-    page = blog.client.subgraph(Point()).find_node_by_id("tides").properties
+    (tides,) = blog.client.subgraph(Point()).find_child_nodes("blog")
+    page = tides.properties
     row = [f"{len(page['text'].split())} words, {page['readingMinutes']} minutes"]
     show("The command hook has kept the reading time right", [row])
     assert page["readingMinutes"] == 5
