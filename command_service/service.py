@@ -11,6 +11,7 @@ from google.protobuf.descriptor import ServiceDescriptor
 
 from command_service.command_servicer import PROCESS_SCHEMA, CommandServicer
 from command_service.event_servicer import EventServicer
+from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository
 from treering.background import Periodic, running
 from treering.config.configuration import Configuration
@@ -64,7 +65,8 @@ class CommandService:
         return self._heartbeat.is_connected
 
     def servicers(self) -> Mapping[ServiceDescriptor, object]:
-        commands = CommandServicer(self.repositories, self._database)
+        remote_hooks = self._started.enter_context(RemoteHooks(self._configuration))
+        commands = CommandServicer(self.repositories, self._database, remote_hooks)
         events = EventServicer(self.repositories, self._database, self._wakeups, self.stopping)
         return {
             command_service_pb2.DESCRIPTOR.services_by_name["CommandService"]: commands,

@@ -9,6 +9,7 @@ from typing import Any
 
 from google.protobuf.descriptor import ServiceDescriptor
 
+from projection_worker.assets.servicer import ASSET_SERVICE, AssetServicer
 from projection_worker.content_graph.moments import Moments
 from projection_worker.content_graph.servicer import QueryServicer
 from projection_worker.flushes.feed import FlushFeed
@@ -106,6 +107,7 @@ class ProjectionWorker:
         subscriptions = subscription_service_pb2.DESCRIPTOR.services_by_name["SubscriptionService"]
         flushes = flush_service_pb2.DESCRIPTOR.services_by_name["FlushService"]
         return {
+            ASSET_SERVICE: AssetServicer(self._runtime),
             QUERY_SERVICE: QueryServicer(self._runtime),
             subscriptions: SubscriptionServicer(self._runtime, self._subscribers),
             flushes: FlushServicer(self._runtime),

@@ -14,7 +14,7 @@ from projection_worker.subscriptions.copies import PROJECTION, Copies, Copy
 from treering.config.components import Component
 from treering.config.configuration import ProjectionConfiguration, RepositoryConfiguration
 from treering.config.settings import CatchUpHookSettings, OnError
-from treering.hooks import CatchUpContext, CatchUpHook, Projection, ProjectionContext
+from treering.hooks import CatchUpContext, CatchUpHook, Projection, ProjectionContext, Watch
 from treering.hooks.activity import Activity
 from treering.postgres.schemas import enter_schema
 
@@ -73,6 +73,8 @@ class Instances:
         for hook in self.hooks:
             if watch := hook.component.settings.watch:
                 hook.instance.watch = watch
+            if not isinstance(hook.instance.watch, Watch):
+                raise hook.component.place.error("Its `watch` must be a treering.Watch.")
             if any(map(hook.overrides, _NEED_A_GRAPH)) and not isinstance(
                 self.projection, ContentGraphProjection
             ):

@@ -6,7 +6,17 @@ from collections.abc import Callable
 
 import typer
 
-from treering.cli import exchange, operating, reading, sending, serving, tree, workspaces
+from treering.cli import (
+    assets,
+    exchange,
+    flushing,
+    operating,
+    reading,
+    sending,
+    serving,
+    tree,
+    workspaces,
+)
 from treering.cli.output import warn
 from treering.errors import TreeringError
 
@@ -21,8 +31,21 @@ app = typer.Typer(
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Run": [serving.dev, serving.command_service, serving.projection_worker],
     "Write": [sending.send, exchange.import_],
-    "Read": [tree.tree, reading.query, reading.history, reading.flushes, exchange.export],
-    "Operate": [operating.status, operating.check, operating.replay, operating.reactivate],
+    "Read": [
+        tree.tree,
+        reading.query,
+        reading.history,
+        reading.flushes,
+        assets.assets,
+        exchange.export,
+    ],
+    "Operate": [
+        operating.status,
+        operating.check,
+        operating.replay,
+        operating.reactivate,
+        flushing.flush,
+    ],
 }
 for panel, commands in _PANELS.items():
     for command in commands:

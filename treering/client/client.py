@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from datetime import datetime
 from typing import IO, Self
 
+from treering.client.assets import Assets, names
+from treering.client.cache import Cache
 from treering.client.peer import Peer
 from treering.client.reads import Reads, RemoteGraph, Seen
 from treering.client.sending import (
@@ -27,6 +29,7 @@ from treering.model.events import Envelope, Event, decode_event
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
 from treering.model.queries import Subgraph
 from treering.model.subscriptions import Failure, Flush, RunningCall, Subscription
+from treering.model.values import storable
 from treering.rpc.channels import COMMAND_ADDRESS, WORKER_ADDRESS
 from treering.rpc.convert import envelope_of, from_message, to_message
 from treering.v1 import command_service_pb2 as commands_pb
@@ -77,6 +80,7 @@ class Client:
         self.graph = RemoteGraph(
             self._worker, QueryServiceStub(self._worker.channel), repository, self._seen
         )
+        self.assets = Assets(self.graph)
 
     def close(self) -> None:
         self._writer.channel.close()
@@ -193,6 +197,30 @@ class Client:
         for response in self._worker.resuming(self._flushes.StreamFlushes, lambda: request):
             request.after_sequence = response.sequence
             yield from (from_message(each, Flush) for each in response.flushes)
+
+    def flush(
+        self,
+        *,
+        tags: Sequence[str] = (),
+        nodes: Sequence[str] = (),
+        assets: Sequence[str] = (),
+        workspace_name: str = "",
+        everything: bool = False,
+    ) -> int:
+        """Tell caches of a change that is no event. Returns how many tags were flushed."""
+        request = flushes_pb.PublishFlushRequest(
+            repository=self.repository,
+            tags=names(tags),
+            node_aggregate_ids=names(nodes),
+            asset_ids=names(assets),
+            workspace_name=storable(workspace_name),
+            everything=everything,
+        )
+        return self._worker.call(self._flushes.PublishFlush, request).tag_count
+
+    def cache(self, max_entries: int = 10_000) -> Cache:
+        """A cache in this process that follows the flush stream. Close it when done."""
+        return Cache(self.graph, max_entries)
 
     # The log
 

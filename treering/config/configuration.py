@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from treering.config.components import Component, Services
+from treering.config.remote_hooks import RemoteHook, remote_hooks
 from treering.config.settings import (
     CONTENT_GRAPH,
     CatchUpHookSettings,
@@ -24,6 +25,7 @@ from treering.config.settings import (
 )
 from treering.config.yaml_files import read_yaml
 from treering.errors import ConfigurationError, RepositoryNotFound
+from treering.limits import MIB
 from treering.model.content_model import ContentModel
 from treering.model.dimensions import Dimensions
 from treering.model.identifiers import DEFAULT_REPOSITORY, RepositoryId
@@ -45,6 +47,10 @@ _BUILT_IN_PROJECTIONS: dict[str, Any] = {
                 "class": "projection_worker.flushes.content_cache:ContentCacheHook",
                 "onError": "halt",
             },
+            "assetUsage": {
+                "class": "projection_worker.assets.hook:AssetUsageHook",
+                "onError": "halt",
+            },
         },
     },
 }
@@ -62,6 +68,8 @@ class ProjectionConfiguration:
 class RepositoryConfiguration:
     model: ContentModel
     history_window: timedelta
+    read_cache_bytes: int
+    remote_command_hooks: list[RemoteHook]
     command_hooks: list[Component[CommandHookSettings]]
     projections: dict[str, ProjectionConfiguration]
     services: Services
@@ -140,6 +148,10 @@ def _repository(
     return RepositoryConfiguration(
         model=ContentModel(name, node_types, dimensions, settings.document_type),
         history_window=history_window,
+        read_cache_bytes=settings.read_cache_mib * MIB,
+        remote_command_hooks=remote_hooks(
+            settings.remote_command_hooks, place / "remoteCommandHooks"
+        ),
         command_hooks=_hooks(settings.command_hooks, CommandHookSettings, place / "commandHooks"),
         projections=_projections(settings.projections, place / "projections"),
         services=services,

@@ -42,6 +42,8 @@ class RepositorySettings(Settings, frozen=True, kw_only=True):
     property_types: dict[str, Any] = field(default_factory=dict)
     document_type: str = "Neos.Neos:Document"
     history_window: str = "30d"
+    read_cache_mib: Annotated[int, Meta(ge=0)] = 64
+    remote_command_hooks: dict[str, Any] = field(default_factory=dict)
     command_hooks: dict[str, Any] = field(default_factory=dict)
     projections: dict[str, Any] = field(default_factory=dict)
 

@@ -7,6 +7,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Protocol, cast
 
+from msgspec.structs import force_setattr
+
 from treering.hooks.projection import OwnsTables, ProjectionContext
 from treering.model.changes import NodeChange
 from treering.model.events import Envelope, Event
@@ -28,6 +30,13 @@ class Watch(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     properties: tuple[str, ...] = ()
     # Also report the descendants that a removal, disabling or enabling takes along.
     descendants: bool = False
+
+    def __post_init__(self) -> None:
+        """A lone name and a list mean what their author meant, as in `workspaces=("live")`."""
+        for field in ("workspaces", "properties", "node_types"):
+            given = getattr(self, field)
+            names = tuple(filter(None, [given] if isinstance(given, str) else given or ()))
+            force_setattr(self, field, ",".join(names) if field == "node_types" else names)
 
 
 class Footprint(Record, frozen=True, kw_only=True):

@@ -56,7 +56,7 @@ class Subscription(Record, frozen=True, kw_only=True):
 
 
 class Flush(Record, frozen=True, kw_only=True):
-    """Drop every cache entry that has one of these tags and was read before `position`."""
+    """Drop cache entries with one of these tags, and refuse those read before `position`."""
 
     sequence: int
     position: int
