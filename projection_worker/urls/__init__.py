@@ -1,0 +1,1 @@
+"""The URI path projection, its router cache hook and its queries."""

@@ -1,0 +1,188 @@
+"""The nodes that take part in routing, at one point, and which sibling holds which segment."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from projection_worker.urls.slim_events import CREATED_AT, TARGET, TARGET_MODE
+from projection_worker.urls.tables import UrlTables
+from treering.graph.records import NO_PARENT, Aggregate, NodeRecord, Placement
+from treering.graph.source import View
+from treering.graph.traversal import Visit, children_of, chunks, families_of
+from treering.model.content_model import ContentModel
+from treering.model.identifiers import DISABLED, REMOVED
+from treering.model.points import Point
+from treering.model.urls import SEGMENT_PROPERTY
+
+# From this many children on, the index finds one of them faster than reading all does.
+_LARGE_FAMILY = 100
+# A segment with this many rows, as "overview" may be, is better looked for among the children.
+_COMMON_SEGMENT = 200
+
+
+class Entry(NamedTuple):
+    """A root, a document, or a node of an undeclared type, which may once have been a document."""
+
+    placement: Placement
+    node_type_name: str
+    is_document: bool
+    segment: str
+    created_at: int
+    target_mode: str | None
+    target: str | None
+
+    @property
+    def id(self) -> str:
+        return self.placement.aggregate_id
+
+    @property
+    def parent_id(self) -> str:
+        return self.placement.parent_id
+
+    @property
+    def site_name(self) -> str:
+        """If its parent is a root."""
+        return self.placement.name or self.id
+
+    @property
+    def is_disabled(self) -> bool:
+        return DISABLED in self.placement.tags
+
+
+def takes_part(model: ContentModel, node_type_name: str) -> bool:
+    node_type = model.node_types.get(node_type_name)
+    return node_type is None or node_type.is_root or node_type.is_of_type(model.document_type)
+
+
+def _precedence(entry: Entry) -> tuple[bool, bool, int]:
+    return not entry.is_document, entry.is_disabled, entry.created_at
+
+
+class Outline:
+    """Remembers what it reads. With `earlier`, it shows those aggregates as they were."""
+
+    def __init__(
+        self,
+        view: View,
+        point: Point,
+        tables: UrlTables,
+        model: ContentModel,
+        earlier: Mapping[str, Aggregate | None] | None = None,
+    ) -> None:
+        self.view = view
+        self.point = point
+        self._tables = tables
+        self._model = model
+        self._entries = {id_: self._entry_in(each) for id_, each in (earlier or {}).items()}
+        self._former_children: dict[str, list[Entry]] = defaultdict(list)
+        for entry in filter(None, self._entries.values()):
+            self._former_children[entry.parent_id].append(entry)
+        self._families: dict[str, list[Entry]] = {}
+        self._large_families: set[str] = set()
+        self._holders: dict[tuple[str, str], Entry | None] = {}
+
+    def _entry_in(self, aggregate: Aggregate | None) -> Entry | None:
+        if aggregate and (placement := aggregate.placements.get(self.point)):
+            return self._entry_of(placement, aggregate.nodes[placement.origin])
+        return None
+
+    def _entry_of(self, placement: Placement, node: NodeRecord) -> Entry | None:
+        model, name, values = self._model, node.node_type_name, node.properties
+        if REMOVED in placement.tags or not takes_part(model, name):
+            return None
+        return Entry(
+            placement,
+            name,
+            is_document=model.node_types.is_of_type(name, model.document_type),
+            segment=values.get(SEGMENT_PROPERTY, placement.aggregate_id),
+            created_at=values.get(CREATED_AT, 0),
+            target_mode=values.get(TARGET_MODE),
+            target=values.get(TARGET),
+        )
+
+    def entries(self, ids: Collection[str]) -> list[Entry]:
+        for chunk in chunks((id_ for id_ in ids if id_ not in self._entries), 512):
+            found = self.view.aggregates(chunk)
+            self._entries.update((id_, self._entry_in(found.get(id_))) for id_ in chunk)
+        return [entry for id_ in ids if (entry := self._entries[id_])]
+
+    def entry(self, id_: str) -> Entry | None:
+        return next(iter(self.entries([id_])), None)
+
+    def entries_at(self, placements: Sequence[Placement]) -> list[Entry]:
+        """Cheaper than by id."""
+        unread = [each for each in placements if each.aggregate_id not in self._entries]
+        for placement, node in zip(unread, self.view.nodes(unread), strict=True):
+            self._entries[placement.aggregate_id] = self._entry_of(placement, node)
+        return self.entries([each.aggregate_id for each in placements])
+
+    # Children
+
+    def children(self, parent_id: str) -> Iterator[Entry]:
+        """The present ones in order, read as they are needed."""
+        for chunk in chunks(children_of(self.view, self.point, parent_id)):
+            yield from self.entries_at(chunk)
+
+    def all_children(self, parent_ids: Collection[str]) -> list[Entry]:
+        unread = self.entries([id_ for id_ in parent_ids if id_ not in self._families])
+        visits = (Visit(each.placement) for each in unread)
+        for chunk in chunks(families_of(self.view, visits), 256):
+            self.entries_at([child for _, family in chunk for child in family])
+            for parent, family in chunk:
+                self._keep_family(parent.id, family)
+        return [child for id_ in parent_ids for child in self._families.get(id_, ())]
+
+    def _keep_family(self, parent_id: str, placements: Sequence[Placement]) -> None:
+        candidates = {*self.entries_at(placements), *self._former_children[parent_id]}
+        family = sorted((x for x in candidates if x.parent_id == parent_id), key=_precedence)
+        self._families[parent_id] = family
+        self._holders.update(((parent_id, each.segment), each) for each in reversed(family))
+
+    # Who holds what
+
+    def holder(self, parent_id: str, segment: str) -> Entry | None:
+        """Of the children that share a segment, the oldest that is enabled, or else the oldest."""
+        if parent_id not in self._families and parent_id not in self._large_families:
+            self._read_if_small(parent_id, segment)
+        self.find_holders([(parent_id, segment)])
+        return self._holders.get((parent_id, segment))
+
+    def _read_if_small(self, parent_id: str, segment: str) -> None:
+        if (parent_id, segment) not in self._holders:
+            first = self.view.children(self.point, {parent_id: ""}, _LARGE_FAMILY)[parent_id]
+            if len(first) < _LARGE_FAMILY:
+                self._keep_family(parent_id, first)
+            else:
+                self._large_families.add(parent_id)
+
+    def find_holders(self, places: Iterable[tuple[str, str]]) -> None:
+        """For many pairs of parent and segment in one go, through the index."""
+        asked = {x for x in places if x not in self._holders and x[0] not in self._families}
+        if not asked:
+            return
+        segments = {segment for _, segment in asked}
+        candidates = self._tables.ids_with_segments(segments, _COMMON_SEGMENT)
+        common = {segment for segment, ids in candidates.items() if len(ids) == _COMMON_SEGMENT}
+        # A node without a segment goes by its id.
+        ids = segments.union(*(candidates[segment] for segment in segments - common))
+        self._holders.update(dict.fromkeys(asked))
+        for each in sorted(self.entries(ids), key=_precedence, reverse=True):
+            if (each.parent_id, each.segment) in asked:
+                self._holders[each.parent_id, each.segment] = each
+        self.all_children({parent_id for parent_id, segment in asked if segment in common})
+
+    def roots(self) -> list[Entry]:
+        if NO_PARENT not in self._families:
+            self._keep_family(NO_PARENT, list(children_of(self.view, self.point, NO_PARENT)))
+        return sorted(self._families[NO_PARENT], key=lambda root: root.placement.sort_key)
+
+    def site_holder(self, name: str) -> Entry | None:
+        roots = {root.id for root in self.roots()}
+        ids = {name}
+        for root in roots:
+            ids.update(each.id for each in self.view.named_children(root, name))
+            ids.update(each.id for each in self._former_children[root])
+        rivals = (x for x in self.entries(ids) if x.parent_id in roots and x.site_name == name)
+        return min(rivals, key=_precedence, default=None)

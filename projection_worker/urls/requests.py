@@ -1,0 +1,126 @@
+"""What the request in hand has done to URLs."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from functools import cache, partial
+
+from projection_worker.content_graph.node_changes import Rewound
+from projection_worker.content_graph.requests import RequestTracker
+from projection_worker.urls.outline import Entry, Outline, takes_part
+from projection_worker.urls.sitemap import Sitemap
+from projection_worker.urls.tables import UrlTables
+from treering.config.routing import Routing
+from treering.graph.queries.differences import differing_places
+from treering.graph.records import NO_PARENT, Aggregate
+from treering.graph.traversal import chunks
+from treering.graph.unit_of_work import UnitOfWork
+from treering.model.events import DimensionEvent, Envelope, Event
+from treering.model.identifiers import LIVE
+from treering.model.points import Point
+from treering.model.urls import Page, UrlChange
+
+_Difference = tuple[Point, Page | None, Page | None]
+
+
+class UrlTracker(RequestTracker):
+    """Is the `RoutedRequest` that hooks get."""
+
+    def __init__(self, graph: UnitOfWork, routing: Routing) -> None:
+        super().__init__(graph, routing.model.node_types)
+        self._routing = routing
+
+    def before(self, event: Event, envelope: Envelope) -> None:
+        super().before(event, envelope)
+        if isinstance(event, DimensionEvent):
+            # It takes redirects along, which no page's change would tell of.
+            self._wholly_changed.add(event.workspace_name)
+
+    def url_changes(
+        self, workspace_name: str = LIVE, reordered: bool = False
+    ) -> Iterator[UrlChange]:
+        for point, before, after in self._differences(workspace_name, with_new_nodes=True):
+            if (reordered or before != after) and self._routing.model.dimensions.allows(point):
+                yield UrlChange(
+                    before=before,
+                    after=after,
+                    workspace_name=workspace_name,
+                    position=self.last.position,
+                    request_id=self.last.request_id,
+                    author=self.last.author,
+                )
+
+    def departures(self) -> Iterator[Page]:
+        """The pages that have left their URL in live, as they were."""
+        for _, old, new in self._differences(LIVE, with_new_nodes=False):
+            if old and (new is None or (old.site, old.path) != (new.site, new.path)):
+                yield old
+
+    def _differences(self, name: str, with_new_nodes: bool) -> Iterator[_Difference]:
+        workspace = self._graph.workspace(name) if name in self._touches else None
+        if workspace is None:
+            return
+        now = self._graph.view(workspace)
+        earlier: dict[str, Aggregate | None] = {}
+        if name in self._wholly_changed:
+            stored, ids = self._from_tables(workspace)
+        else:
+            stored, earlier = now, {id_: each.old for id_, each in self._touches[name].items()}
+            ids = list(earlier)
+        rewound, model, tables = (
+            Rewound(stored, earlier),
+            self._routing.model,
+            UrlTables(self._graph),
+        )
+        if not with_new_nodes:
+            ids = [id_ for chunk in chunks(ids, 512) for id_ in rewound.aggregates(chunk)]
+        if not ids:
+            return
+
+        @cache
+        def comparison(point: Point) -> _Comparison:
+            before = Sitemap(Outline(stored, point, tables, model, earlier), self._routing)
+            after = Sitemap(Outline(now, point, tables, model), self._routing)
+            return _Comparison(before, after)
+
+        for places in chunks(differing_places(rewound, now, ids, partial(takes_part, model))):
+            by_point: dict[Point, list[str]] = defaultdict(list)
+            for id_, point in places:
+                by_point[point].append(id_)
+            for point, changed in by_point.items():
+                yield from comparison(point).following_from(changed)
+
+
+class _Comparison:
+    """Two states of one point. It reports each page once."""
+
+    def __init__(self, before: Sitemap, after: Sitemap) -> None:
+        self._before = before
+        self._after = after
+        self._seen: set[str] = set()
+
+    def following_from(self, changed_ids: Collection[str]) -> Iterator[_Difference]:
+        """These nodes, the siblings that lose a path to them or win one, and all below those."""
+        sitemaps = (self._before, self._after)
+        level = [entry for each in sitemaps for entry in each.outline.entries(changed_ids)]
+        level += self._rivals(level)
+        roots = {entry.id for entry in level if entry.parent_id == NO_PARENT}
+        while level:
+            parents = []
+            for id_ in (entry.id for entry in level if entry.id not in self._seen):
+                self._seen.add(id_)
+                old, new = self._before.route(id_), self._after.route(id_)
+                pages = (old.page if old else None, new.page if new else None)
+                is_reordered = old and new and old.order != new.order
+                if any(pages) and (pages[0] != pages[1] or is_reordered):
+                    yield self._after.point, *pages
+                if (old and old.inheritance) != (new and new.inheritance):
+                    parents.append(id_)
+            level = [child for each in sitemaps for child in each.outline.all_children(parents)]
+            # Sites compete across roots.
+            level += self._rivals([entry for entry in level if entry.parent_id in roots])
+
+    def _rivals(self, claims: list[Entry]) -> list[Entry]:
+        holders = (each.holder_for(x) for x in claims for each in (self._before, self._after))
+        return list(filter(None, holders))

@@ -1,0 +1,38 @@
+"""The built-in hook that keeps caches of URL reads from going stale."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import cast
+
+from projection_worker.urls.outline import takes_part
+from treering.hooks import CatchUpHook, CompletedRequest
+from treering.hooks.urls import RoutedRequest
+from treering.model.url_tags import UrlTags
+from treering.model.urls import UrlChange
+
+# Beyond this, a cache is better off dropping all of the workspace's URLs.
+_MOST_TAGS = 30_000
+
+
+class RouterCacheHook(CatchUpHook):
+    def on_after_request(self, request: CompletedRequest) -> None:
+        model = self.context.model
+        for workspace_name, footprints in request.footprints().items():
+            tags = UrlTags(model.repository, workspace_name)
+            if footprints is None:
+                self.context.flush(tags.whole)
+            elif any(takes_part(model, name) for x in footprints for name in x.node_type_names):
+                changes = cast(RoutedRequest, request).url_changes(workspace_name, reordered=True)
+                self.context.flush(tags.conflicts, *_stale(tags, changes))
+
+
+def _stale(tags: UrlTags, changes: Iterable[UrlChange]) -> set[str]:
+    stale: set[str] = set()
+    for change in changes:
+        tags_of = tags.of_place if change.before == change.after else tags.of_page
+        for page in filter(None, (change.before, change.after)):
+            stale.update(tags_of(page))
+        if len(stale) > _MOST_TAGS:
+            return {tags.whole}
+    return stale

@@ -1,0 +1,49 @@
+"""Cuts events down to what routing needs. Like applying them, it ignores today's node types."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from treering.model import events as e
+from treering.model.urls import SEGMENT_PROPERTY, is_usable_segment
+
+TARGET_MODE = "targetMode"
+TARGET = "target"
+# The position at which the aggregate was created. As a property, it passes to all its variants.
+CREATED_AT = "createdAtPosition"
+
+_ROUTING_PROPERTIES = (SEGMENT_PROPERTY, TARGET_MODE, TARGET)
+
+
+def concerns_routing(event: e.Event) -> bool:
+    if isinstance(event, e.NodePropertiesWereSet):
+        return bool(_written(event))
+    return not isinstance(event, e.NodeReferencesWereSet)
+
+
+def slimmed(event: e.Event, position: int) -> e.Event:
+    if isinstance(event, e.NodeAggregateWithNodeWasCreated):
+        values = _usable(event.initial_property_values)
+        values[CREATED_AT] = e.PropertyValue(position, "integer")
+        return replace(event, initial_property_values=values, node_references=())
+    if isinstance(event, e.NodePropertiesWereSet):
+        values = _usable(event.property_values)
+        unusable = (name for name in _written(event) if name not in values)
+        return replace(event, property_values=values, properties_to_unset=tuple(unusable))
+    return event
+
+
+def _written(event: e.NodePropertiesWereSet) -> list[str]:
+    names = {*event.property_values, *event.properties_to_unset}
+    return [name for name in _ROUTING_PROPERTIES if name in names]
+
+
+def _usable(values: Mapping[str, e.PropertyValue]) -> dict[str, e.PropertyValue]:
+    return {
+        name: values[name]
+        for name in _ROUTING_PROPERTIES
+        if name in values and isinstance(values[name].value, str)
+        if name != SEGMENT_PROPERTY or is_usable_segment(values[name].value)
+    }

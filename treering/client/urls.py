@@ -1,0 +1,113 @@
+"""The URL queries over gRPC."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from treering.client.peer import Peer
+from treering.client.reads import Seen
+from treering.model.identifiers import LIVE
+from treering.model.nodes import Violation
+from treering.model.url_tags import url_tags_within_limits
+from treering.model.urls import Page, Resolution
+from treering.rpc.convert import from_message, to_message
+from treering.v1 import url_service_pb2 as pb
+from treering.v1.url_service_pb2_grpc import UrlServiceStub
+
+T = TypeVar("T")
+
+
+@dataclass
+class _Shared:
+    at: int | None
+    position: int | None = None
+    tags: set[str] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class RemoteUrls:
+    """Offers `treering.model.urls.Urls`, which documents the queries.
+
+    Each read shows the newest state, and at least what this client has written.
+    """
+
+    _peer: Peer
+    _stub: UrlServiceStub
+    _repository: str
+    _seen: Seen
+    _workspace_name: str = LIVE
+    _include_hidden: bool = False
+    _shared: _Shared | None = None
+
+    def in_workspace(self, workspace_name: str, include_hidden: bool = False) -> RemoteUrls:
+        return replace(self, _workspace_name=workspace_name, _include_hidden=include_hidden)
+
+    def reads(self, at: int | None = None) -> RemoteUrls:
+        """Reads that collect their cache tags and stay at one position: `at`, or the first's."""
+        return replace(self, _shared=_Shared(at))
+
+    @property
+    def position(self) -> int | None:
+        """Of `reads()`, known after the first."""
+        return self._collected().position
+
+    @property
+    def cache_tags(self) -> list[str]:
+        """Of `reads()`. If a result changes after `position`, one of these is flushed."""
+        return url_tags_within_limits(self._collected().tags)
+
+    def _collected(self) -> _Shared:
+        if self._shared is None:
+            raise AttributeError("Position and cache tags are kept by `client.urls.reads()`.")
+        return self._shared
+
+    def resolve_url(self, url: str, site: str = "") -> Resolution:
+        request = self._request(pb.ResolveUrlRequest(), url=url, site=site)
+        return from_message(self._call(self._stub.ResolveUrl, request).resolution, Resolution)
+
+    def find_url(self, node_aggregate_id: str, point: Mapping[str, str]) -> str | None:
+        request = self._request(
+            pb.FindUrlRequest(), nodeAggregateId=node_aggregate_id, point=dict(point)
+        )
+        return self._call(self._stub.FindUrl, request).url or None
+
+    def list_urls(self, site: str = "", point: Mapping[str, str] | None = None) -> list[Page]:
+        coordinates = None if point is None else dict(point)
+        request = self._request(pb.ListUrlsRequest(), site=site, point=coordinates)
+        return self._all(self._stub.ListUrls, request, "pages", Page)
+
+    def find_translations(self, node_aggregate_id: str) -> list[Page]:
+        request = self._request(pb.FindTranslationsRequest(), nodeAggregateId=node_aggregate_id)
+        return self._all(self._stub.FindTranslations, request, "pages", Page)
+
+    def find_url_conflicts(self) -> list[Violation]:
+        request = self._request(pb.FindUrlConflictsRequest())
+        return self._all(self._stub.FindUrlConflicts, request, "conflicts", Violation)
+
+    def _request(self, message: Any, **fields: Any) -> Any:
+        scope = {
+            "repository": self._repository,
+            "workspaceName": self._workspace_name,
+            "includeHidden": self._include_hidden,
+            "minPosition": self._seen.position,
+            "atPosition": self._shared.at if self._shared else None,
+        }
+        return to_message(fields | {"scope": scope}, message)
+
+    def _call(self, method: Any, request: Any) -> Any:
+        response = self._peer.call(method, request)
+        if shared := self._shared:
+            shared.at = shared.position = response.read.position
+            shared.tags.update(response.read.cache_tags)
+        return response
+
+    def _all(self, method: Any, request: Any, result: str, expected: type[T]) -> list[T]:
+        items: list[T] = []
+        while True:
+            response = self._call(method, request)
+            items += (from_message(each, expected) for each in getattr(response, result))
+            if not response.next_page_token:
+                return items
+            request.page_token = response.next_page_token
