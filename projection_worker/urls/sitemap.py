@@ -105,7 +105,8 @@ class Sitemap:
         return self.page(entry.id) if entry else None
 
     def child_pages(self, parent_id: str) -> Iterator[Page]:
-        return filter(None, (self.page(each.id) for each in self.outline.children(parent_id)))
+        documents = (each for each in self.outline.children(parent_id) if each.is_document)
+        return filter(None, (self.page(each.id) for each in documents))
 
     def home_pages(self) -> Iterator[Page]:
         return (page for root in self.outline.roots() for page in self.child_pages(root.id))

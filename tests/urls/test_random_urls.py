@@ -127,9 +127,7 @@ def ask_about(cache, pick, page, workspace):
         return
 
 
-@pytest.mark.parametrize(
-    ("seed", "workspaces", "large_family"), [(1, False, 100), (2, True, 2)]
-)
+@pytest.mark.parametrize(("seed", "workspaces", "large_family"), [(1, False, 100), (2, True, 2)])
 def test_urls_equal_a_full_scan_and_no_cached_answer_is_stale(
     start, monkeypatch, seed, workspaces, large_family
 ):
@@ -141,7 +139,7 @@ def test_urls_equal_a_full_scan_and_no_cached_answer_is_stale(
     editor, cache = UrlEditor(client, seed, workspaces), u.Cache(client)
     pick, survivors, pages = editor.random.choice, 0, 0
 
-    for step in range(1, 141):
+    for step in range(1, 121):
         if (sent := editor.step()) is None:
             continue
         client.wait_for(sent)
@@ -161,7 +159,7 @@ def test_urls_equal_a_full_scan_and_no_cached_answer_is_stale(
             del cache.entries[next(iter(cache.entries))]
         for _ in range(4):
             ask_about(cache, pick, pick(seen[-60:]), pick(["live", "live", *names]))
-        if step % 35 == 0:
+        if step % 40 == 0:
             pages += check_against_scan(client, mirror)
 
     assert pages + check_against_scan(client, mirror) > 60

@@ -201,7 +201,9 @@ class ResolveUrlRequest(_message.Message):
     URL_FIELD_NUMBER: _builtins.int
     SITE_FIELD_NUMBER: _builtins.int
     url: _builtins.str
-    """Absolute, or a path that begins with "/". Query and fragment are ignored. At most 16 KiB."""
+    """Absolute, or a path that begins with "/". Query and fragment are ignored. At most 16,384
+    characters.
+    """
     site: _builtins.str
     """Overrules the URL's host."""
     @_builtins.property
