@@ -80,7 +80,6 @@ class Outline:
         for entry in filter(None, self._entries.values()):
             self._former_children[entry.parent_id].append(entry)
         self._families: dict[str, list[Entry]] = {}
-        self._large_families: set[str] = set()
         self._holders: dict[tuple[str, str], Entry | None] = {}
 
     def _entry_in(self, aggregate: Aggregate | None) -> Entry | None:
@@ -144,7 +143,7 @@ class Outline:
 
     def holder(self, parent_id: str, segment: str) -> Entry | None:
         """Of the children that share a segment, the oldest that is enabled, or else the oldest."""
-        if parent_id not in self._families and parent_id not in self._large_families:
+        if parent_id not in self._families and parent_id not in self._tables.large_families:
             self._read_if_small(parent_id, segment)
         self.find_holders([(parent_id, segment)])
         return self._holders.get((parent_id, segment))
@@ -155,7 +154,7 @@ class Outline:
             if len(first) < _LARGE_FAMILY:
                 self._keep_family(parent_id, first)
             else:
-                self._large_families.add(parent_id)
+                self._tables.large_families.add(parent_id)
 
     def find_holders(self, places: Iterable[tuple[str, str]]) -> None:
         """For many pairs of parent and segment in one go, through the index."""

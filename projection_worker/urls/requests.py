@@ -30,6 +30,7 @@ class UrlTracker(RequestTracker):
     def __init__(self, graph: UnitOfWork, routing: Routing) -> None:
         super().__init__(graph, routing.model.node_types)
         self._routing = routing
+        self._tables = UrlTables(graph)
 
     def before(self, event: Event, envelope: Envelope) -> None:
         super().before(event, envelope)
@@ -68,11 +69,7 @@ class UrlTracker(RequestTracker):
         else:
             stored, earlier = now, {id_: each.old for id_, each in self._touches[name].items()}
             ids = list(earlier)
-        rewound, model, tables = (
-            Rewound(stored, earlier),
-            self._routing.model,
-            UrlTables(self._graph),
-        )
+        rewound, model, tables = Rewound(stored, earlier), self._routing.model, self._tables
         if not with_new_nodes:
             ids = [id_ for chunk in chunks(ids, 512) for id_ in rewound.aggregates(chunk)]
         if not ids:

@@ -20,6 +20,8 @@ _SQL = Statements(__package__, "tables.sql")
 class UrlTables:
     def __init__(self, graph: StoredGraph | UnitOfWork) -> None:
         self.graph = graph
+        # Parents that were seen with many children. Only a hint: the index is right for any.
+        self.large_families: set[str] = set()
 
     @property
     def _stored(self) -> StoredGraph:
