@@ -18,8 +18,10 @@ from projection_worker.runtime import Runtime
 from projection_worker.schemas import WORKER_SCHEMA
 from projection_worker.subscriptions.servicer import SubscriptionServicer
 from projection_worker.subscriptions.subscriber import Subscriber
+from projection_worker.urls.servicer import URL_SERVICE, UrlServicer
 from treering.background import Periodic, running
 from treering.config.configuration import Configuration, RepositoryConfiguration
+from treering.config.routing import URLS
 from treering.hooks import CatchUpHook, Projection
 from treering.postgres.connections import Connection, Database
 from treering.postgres.heartbeat import Heartbeat
@@ -111,6 +113,7 @@ class ProjectionWorker:
             QUERY_SERVICE: QueryServicer(self._runtime),
             subscriptions: SubscriptionServicer(self._runtime, self._subscribers),
             flushes: FlushServicer(self._runtime),
+            URL_SERVICE: UrlServicer(self._runtime),
         }
 
     def _all_subscribers(self) -> Iterator[Subscriber]:
@@ -128,3 +131,7 @@ class ProjectionWorker:
                 self._tidier.step_through(
                     Moments(connection, repository.id).compact(repository.history_window)
                 )
+                if URLS in repository.projections:
+                    self._tidier.step_through(
+                        Moments(connection, repository.id, URLS).compact(repository.history_window)
+                    )

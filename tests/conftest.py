@@ -11,6 +11,8 @@ def start(treering):
     """Starts the model of tests/site.py with further settings, and creates its root."""
 
     def start(**settings):
+        # Off unless asked for, so that a test sees one subscription and only its flushes.
+        settings["projections"] = {"urls": None} | settings.get("projections", {})
         sandbox = treering(**(MODEL | settings))
         sandbox.client.wait_for(sandbox.client.send(ROOT).position)
         return sandbox

@@ -252,6 +252,10 @@ class CommandFromCatchUpHook(RuleViolated):
     """A catch-up hook tried to send a command."""
 
 
+class ShortcutCannotBeFollowed(RuleViolated):
+    """Its target is missing or disabled, or shortcuts form a circle."""
+
+
 class ConfigurationError(TreeringError):
     """The configuration, or the surroundings that it names, cannot be used."""
 

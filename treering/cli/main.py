@@ -15,6 +15,7 @@ from treering.cli import (
     sending,
     serving,
     tree,
+    urls,
     workspaces,
 )
 from treering.cli.output import warn
@@ -36,6 +37,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         reading.query,
         reading.history,
         reading.flushes,
+        urls.urls,
         assets.assets,
         exchange.export,
     ],

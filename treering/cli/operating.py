@@ -8,6 +8,7 @@ import typer
 
 from treering.cli.options import Json, Repository, caught_up, connect
 from treering.cli.output import progress, say, say_json, say_table, warn
+from treering.cli.urls import url_conflicts
 from treering.client import CatchUpHadErrors
 from treering.errors import ServiceUnavailable, SubscriptionIsParked
 from treering.model.identifiers import DEFAULT_REPOSITORY
@@ -97,6 +98,8 @@ def check(
         reads = client.reads()
         names = [workspace] if workspace else [each.name for each in reads.find_workspaces()]
         found = {name: reads.content_graph(name).find_integrity_violations() for name in names}
+        for name, conflicts in url_conflicts(client, names, reads.position).items():
+            found[name] += conflicts
     violations = sum(not each.notice for findings in found.values() for each in findings)
     if json:
         say_json({"position": reads.position, "workspaces": found})

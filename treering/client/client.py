@@ -22,6 +22,7 @@ from treering.client.sending import (
     refuse_in_catch_up_hooks,
     to_request_message,
 )
+from treering.client.urls import RemoteUrls
 from treering.errors import TreeringError
 from treering.limits import MIB
 from treering.model.commands import Command, UnchangedSince
@@ -41,6 +42,7 @@ from treering.v1.event_service_pb2_grpc import EventServiceStub
 from treering.v1.flush_service_pb2_grpc import FlushServiceStub
 from treering.v1.query_service_pb2_grpc import QueryServiceStub
 from treering.v1.subscription_service_pb2_grpc import SubscriptionServiceStub
+from treering.v1.url_service_pb2_grpc import UrlServiceStub
 
 Progress = Callable[[int, int], object]
 
@@ -81,6 +83,9 @@ class Client:
             self._worker, QueryServiceStub(self._worker.channel), repository, self._seen
         )
         self.assets = Assets(self.graph)
+        self.urls = RemoteUrls(
+            self._worker, UrlServiceStub(self._worker.channel), repository, self._seen
+        )
 
     def close(self) -> None:
         self._writer.channel.close()

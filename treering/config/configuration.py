@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from treering.config.components import Component, Services
 from treering.config.remote_hooks import RemoteHook, remote_hooks
+from treering.config.routing import URL_PROJECTION, URLS, Routing
 from treering.config.settings import (
     CONTENT_GRAPH,
     CatchUpHookSettings,
@@ -144,16 +145,19 @@ def _repository(
     types = [
         (each.name, each.abstract, each.distances, each.declaration) for each in node_types.values()
     ]
-    answers_rest_on = (types, dimensions.values, settings.document_type)
+    model = ContentModel(name, node_types, dimensions, settings.document_type)
+    projections = _projections(settings.projections, model, place / "projections")
+    routing = _routing(projections.get(URLS), model)
+    answers_rest_on = (types, dimensions.values, settings.document_type, routing)
     return RepositoryConfiguration(
-        model=ContentModel(name, node_types, dimensions, settings.document_type),
+        model=model,
         history_window=history_window,
         read_cache_bytes=settings.read_cache_mib * MIB,
         remote_command_hooks=remote_hooks(
             settings.remote_command_hooks, place / "remoteCommandHooks"
         ),
         command_hooks=_hooks(settings.command_hooks, CommandHookSettings, place / "commandHooks"),
-        projections=_projections(settings.projections, place / "projections"),
+        projections=projections,
         services=services,
         fingerprint=hashlib.sha256(repr(answers_rest_on).encode()).hexdigest()[:16],
     )
@@ -185,13 +189,28 @@ def _dimensions(settings: RepositorySettings, place: Place) -> Dimensions:
         raise error.at(str(place)) from None
 
 
-def _projections(entries: dict[str, Any], place: Place) -> dict[str, ProjectionConfiguration]:
-    components = _components(_merged(_BUILT_IN_PROJECTIONS, entries), ProjectionSettings, place)
+def _routing(urls: ProjectionConfiguration | None, model: ContentModel) -> object:
+    if urls is None:
+        return None
+    if model.document_type not in model.node_types:
+        raise urls.component.place.error(
+            f"URLs need pages, but the `documentType` {model.document_type} is not declared."
+        )
+    options = urls.component.settings.options
+    return Routing(options, model, urls.component.place / "options").settings
+
+
+def _projections(
+    entries: dict[str, Any], model: ContentModel, place: Place
+) -> dict[str, ProjectionConfiguration]:
+    has_urls = model.document_type in model.node_types or URLS in entries
+    built_in = _BUILT_IN_PROJECTIONS | ({URLS: URL_PROJECTION} if has_urls else {})
+    components = _components(_merged(built_in, entries), ProjectionSettings, place)
     projections = {}
     for each in components:
         each.place.read(each.name, ProjectionName)
         if not each.reference:
-            hint = suggestion(each.name, _BUILT_IN_PROJECTIONS)
+            hint = suggestion(each.name, built_in)
             raise each.place.error(f"This is no built-in projection, so it needs a `class`.{hint}")
         hooks_place = each.place / "catchUpHooks"
         hooks = _hooks(each.settings.catch_up_hooks, CatchUpHookSettings, hooks_place)
