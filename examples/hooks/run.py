@@ -1,6 +1,5 @@
 """Writes, edits and publishes a page, and shows what the code in blog_hooks.py makes of it."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -38,8 +37,6 @@ def show(title: str, rows: list[Any]) -> list[Any]:
     return rows
 
 
-# Otherwise gRPC logs a line whenever a PostgreSQL tool is run.
-os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
 configure_logging("warning")
 with throwaway_postgres() as server, Sandboxes(server) as start:
     blog = start(Path(__file__).with_name("treering.yaml"))

@@ -8,8 +8,8 @@ from itertools import islice
 from projection_worker.assets.usages import Usages
 from projection_worker.content_graph.snapshot import Snapshot
 from projection_worker.runtime import Runtime
+from treering.config.configuration import RepositoryConfiguration
 from treering.model.assets import AssetUsage
-from treering.model.content_model import ContentModel
 from treering.model.values import printable
 from treering.postgres.connections import Connection
 from treering.rpc.convert import to_message
@@ -27,20 +27,20 @@ class AssetServicer:
     async def find_asset_usages(
         self, request: pb.FindAssetUsagesRequest, call: Call
     ) -> pb.FindAssetUsagesResponse:
-        model = self._runtime.repository(request.scope.repository).model
-        read = partial(_read_page, request, model)
-        return await self._runtime.once_caught_up(model.repository, call, read)
+        repository = self._runtime.repository(request.scope.repository)
+        read = partial(_read_page, request, repository)
+        return await self._runtime.once_caught_up(repository.id, call, read)
 
 
 def _read_page(
-    request: pb.FindAssetUsagesRequest, model: ContentModel, connection: Connection
+    request: pb.FindAssetUsagesRequest, repository: RepositoryConfiguration, connection: Connection
 ) -> pb.FindAssetUsagesResponse:
     """A token names the mention to go on with, and how many of its usages have been given."""
     cursor, size, workspace = from_token(request), page_size(request), request.scope.workspace_name
-    snapshot = Snapshot(connection, model.repository, request.scope, cursor)
+    snapshot = Snapshot(connection, repository, request.scope, cursor)
     cursor = cursor or Cursor(snapshot.position)
     aggregate_id, _, asset_id = printable(cursor.last_id or "").partition(" ")
-    usages = Usages(snapshot, model, workspace)
+    usages = Usages(snapshot, repository.model, workspace)
     found = usages.of(request.asset_ids, (asset_id, aggregate_id))
     wanted = (each for each in found if workspace or not each.inherited)
     page = list(islice(wanted, cursor.offset, cursor.offset + size + 1))

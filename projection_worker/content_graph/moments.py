@@ -30,11 +30,15 @@ class Moments:
     def latest(self) -> int:
         return self._position("latest") or 0
 
-    def at(self, when: int | datetime) -> int:
-        """The last request's end that is not after a position or time."""
+    def at(self, when: int | datetime, window: timedelta) -> int:
+        """The last request's end that is not after a position or time.
+
+        The window holds even where compaction is behind. A rebuilt copy has all moments again, and
+        a compaction that began on the old copy may be dropping their rows.
+        """
         position = self._position("at_position" if isinstance(when, int) else "at_time", when)
-        if position is None:
-            oldest = self._position("oldest")
+        oldest = self._position("oldest", window)
+        if position is None or position < (oldest or 0):
             raise PositionNoLongerKept(
                 f"That lies before the history window. The oldest position kept is {oldest}.",
                 oldest_position=oldest,

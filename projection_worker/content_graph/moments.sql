@@ -4,9 +4,6 @@ COPY {schema}.moments (position, recorded_at) FROM STDIN
 -- name: latest
 SELECT max(position) FROM {schema}.moments
 
--- name: oldest
-SELECT min(position) FROM {schema}.moments
-
 -- name: at_position
 SELECT max(position) FROM {schema}.moments WHERE position <= %s
 
@@ -17,6 +14,9 @@ ORDER BY recorded_at DESC, position DESC LIMIT 1
 -- name: window_start
 SELECT position FROM {schema}.moments WHERE recorded_at <= now() - %s::interval
 ORDER BY recorded_at DESC, position DESC LIMIT 1
+
+-- name: oldest
+SELECT greatest(min(position), ({window_start})) FROM {schema}.moments
 
 -- name: drop_before
 DELETE FROM {schema}.moments WHERE position = ANY (ARRAY(

@@ -13,6 +13,7 @@ from projection_worker.content_graph.read_cache import ReadCache
 from projection_worker.content_graph.snapshot import Snapshot
 from projection_worker.runtime import Runtime
 from treering import limits
+from treering.config.configuration import RepositoryConfiguration
 from treering.errors import LimitExceeded
 from treering.graph.queries.graph import LocalGraph
 from treering.graph.queries.reading import Pager, Reading
@@ -41,21 +42,25 @@ class QueryServicer:
             setattr(self, name, partial(self._answer, query))
 
     async def _answer(self, query: Query, request: Any, call: Call) -> Any:
-        model = self._runtime.repository(request.scope.repository).model
-        read = partial(self._recall_or_read, query, request, model)
-        return await self._runtime.once_caught_up(model.repository, call, read)
+        repository = self._runtime.repository(request.scope.repository)
+        read = partial(self._recall_or_read, query, request, repository)
+        return await self._runtime.once_caught_up(repository.id, call, read)
 
     def _recall_or_read(
-        self, query: Query, request: Any, model: ContentModel, connection: Connection
+        self,
+        query: Query,
+        request: Any,
+        repository: RepositoryConfiguration,
+        connection: Connection,
     ) -> Any:
         cursor = from_token(request) if query.is_paged else None
-        snapshot = Snapshot(connection, model.repository, request.scope, cursor)
-        read = partial(_read, query, request, model, snapshot, cursor)
+        snapshot = Snapshot(connection, repository, request.scope, cursor)
+        read = partial(_read, query, request, repository.model, snapshot, cursor)
         # The check is there to look at the tables.
         if query.name == "find_integrity_violations":
             return read()
         key = (snapshot.copy_id, snapshot.position, query.name)
-        return self._caches[model.repository].answer(key, request, query.response_class, read)
+        return self._caches[repository.id].answer(key, request, query.response_class, read)
 
 
 def _read(

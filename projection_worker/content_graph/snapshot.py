@@ -5,6 +5,7 @@ from __future__ import annotations
 from projection_worker.content_graph.moments import Moments
 from projection_worker.subscriptions.copies import Copies, Copy
 from projection_worker.subscriptions.servicer import not_reached
+from treering.config.configuration import RepositoryConfiguration
 from treering.config.settings import CONTENT_GRAPH
 from treering.errors import InvalidArgumentException, SubscriptionIsParked
 from treering.graph.stored import StoredGraph
@@ -21,9 +22,14 @@ class Snapshot:
     """The same `copy_id` and `position` always give the same answers, on every replica."""
 
     def __init__(
-        self, connection: Connection, repository: str, scope: Scope, cursor: Cursor | None = None
+        self,
+        connection: Connection,
+        configuration: RepositoryConfiguration,
+        scope: Scope,
+        cursor: Cursor | None = None,
     ) -> None:
         """Raises `PositionNotReached` if the state lies ahead."""
+        repository, self._window = configuration.id, configuration.history_window
         self._moments = Moments(connection, repository)
         self._copies = Copies(connection, repository, CONTENT_GRAPH)
         when = to_plain(scope) if scope.WhichOneof("at") else {}
@@ -35,7 +41,9 @@ class Snapshot:
         self._require_reached(latest, max(scope.min_position, past if isinstance(past, int) else 0))
         self._is_pinned = past is not None
         self.copy_id: int = copy_id
-        self.position: int = latest if past is None or past == latest else self._moments.at(past)
+        self.position: int = (
+            latest if past is None or past == latest else self._moments.at(past, self._window)
+        )
         self.graph = StoredGraph(connection, self._moments.schema, self.position)
 
     def serving_copy(self) -> Copy | None:
@@ -44,7 +52,7 @@ class Snapshot:
     def require_still_kept(self) -> None:
         """Call it after reading: it fails if compaction has overtaken the read."""
         if self._is_pinned:
-            self._moments.at(self.position)
+            self._moments.at(self.position, self._window)
 
     def _require_reached(self, latest: int, wanted: int) -> None:
         if latest < wanted:

@@ -24,9 +24,10 @@ class FlushServicer:
         self._runtime = runtime
 
     def publish_flush(self, request: pb.PublishFlushRequest, call: Call) -> pb.PublishFlushResponse:
-        model = self._runtime.repository(request.repository).model
+        repository = self._runtime.repository(request.repository)
+        model = repository.model
         with self._runtime.database.borrow() as connection:
-            snapshot = Snapshot(connection, model.repository, Scope())
+            snapshot = Snapshot(connection, repository, Scope())
             tags = requested_tags(request, snapshot, model)
             feed = FlushFeed(connection, model.repository)
             sequence = feed.publish([(snapshot.position, tags)])

@@ -85,7 +85,8 @@ class UrlServicer:
     async def _read(
         self, scope: pb.UrlScope, call: Call, answer: _Answer, cursor: Cursor | None = None
     ) -> Any:
-        model = self._runtime.repository(scope.repository).model
+        repository = self._runtime.repository(scope.repository)
+        model, window = repository.model, repository.history_window
         if (routing := self._routings.get(model.repository)) is None:
             raise SubscriptionNotFound(
                 f"The repository {model.repository!r} has no URLs. Either the projection `urls` "
@@ -99,7 +100,7 @@ class UrlServicer:
         def read(connection: Connection) -> Any:
             moments = Moments(connection, model.repository, URLS)
             latest = _reached(connection, model.repository, max(scope.min_position, past or 0))
-            position = latest if past is None else moments.at(past)
+            position = latest if past is None else moments.at(past, window)
             tables = UrlTables(StoredGraph(connection, moments.schema, position))
             tags: set[str] = set()
             workspace_name = scope.workspace_name or LIVE
@@ -107,7 +108,7 @@ class UrlServicer:
             response = answer(router, cursor or Cursor(position))
             if past is not None:
                 # Fails if compaction has overtaken the read.
-                moments.at(position)
+                moments.at(position, window)
             read_info = {"position": position, "cacheTags": url_tags_within_limits(tags)}
             return to_message({"read": read_info}, response)
 

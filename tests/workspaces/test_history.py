@@ -78,6 +78,15 @@ def test_compaction_keeps_the_window_and_what_an_old_fork_shows(site):
         title(at(horizon - 1))
 
 
+def test_the_window_holds_before_compaction_has_run(site):
+    for name in "abc":
+        site.send(s.folder(name, title=name))
+    age_everything_before(site, 3)
+    assert title(site.client.reads(at=3)) == "a"
+    with pytest.raises(errors.PositionNoLongerKept, match="oldest position kept is 3"):
+        title(site.client.reads(at=2))
+
+
 def test_a_request_id_is_forgotten_after_a_day(site):
     site.send(s.folder("a"), request_id="old")
     site.send(s.folder("b"), request_id="recent")

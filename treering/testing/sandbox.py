@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import tempfile
 import time
 import uuid
@@ -41,6 +42,8 @@ def scratch_folder() -> Iterator[Path]:
 
 @contextmanager
 def throwaway_postgres() -> Iterator[str]:
+    # Otherwise gRPC writes a note each time that one of PostgreSQL's programs is run.
+    os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
     with scratch_folder() as folder, private_postgres(folder) as url:
         with psycopg.connect(url, autocommit=True) as connection:
             connection.execute("ALTER SYSTEM SET fsync = off")
