@@ -1,0 +1,10 @@
+Harbour:Sites:
+  superTypes:
+    Neos.ContentRepository:Root: true
+
+Harbour:Page:
+  properties:
+    title:
+      type: string
+    text:
+      type: string

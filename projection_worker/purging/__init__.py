@@ -1,0 +1,1 @@
+"""Takes the flush feed to caches outside Treering."""

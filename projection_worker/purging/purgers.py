@@ -1,0 +1,69 @@
+"""The built-in purgers, and building any from its configuration."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from projection_worker.queue.http import Endpoint, Webhook
+from treering.config.components import Component
+from treering.config.configuration import RepositoryConfiguration
+from treering.config.queue import PurgerSettings
+from treering.hooks.context import Context
+from treering.hooks.subscribers import Purger
+from treering.model.cache_tags import everything_tag
+
+# Within the time for which a process holds its purger.
+_TIMEOUT_SECONDS = 7
+
+
+class VarnishPurger(Purger):
+    """The tags travel in one header, which Varnish limits to 8 KiB."""
+
+    def __init__(self, context: Context, endpoint: Endpoint) -> None:
+        super().__init__(context)
+        self._endpoint = endpoint
+
+    def purge(self, tags: Sequence[str]) -> None:
+        self._endpoint.send("PURGE", {"xkey-purge": " ".join(tags)})
+
+
+class WebhookPurger(Purger):
+    chunk_bytes = 512 * 1024
+
+    def __init__(self, context: Context, webhook: Webhook) -> None:
+        super().__init__(context)
+        self._webhook = webhook
+
+    def purge(self, tags: Sequence[str]) -> None:
+        data = {"tags": tags, "everything": everything_tag(self.context.repository) in tags}
+        # A new id each time: a receiver must not skip the repeated purge as a duplicate.
+        self._webhook.post(uuid.uuid4().hex, "cache", "purge", datetime.now(UTC), data)
+
+
+def check_purger(repository: RepositoryConfiguration, component: Component[PurgerSettings]) -> None:
+    """Raises if it cannot be used, without running a user's constructor."""
+    if component.reference:
+        component.load(Purger)
+    else:
+        build_purger(repository, component)
+
+
+def build_purger(
+    repository: RepositoryConfiguration, component: Component[PurgerSettings]
+) -> Purger:
+    settings, place = component.settings, component.place
+    context = Context(
+        name=component.name,
+        options=settings.options,
+        services=repository.services,
+        model=repository.model,
+    )
+    if settings.varnish:
+        endpoint = Endpoint.of(settings.varnish, place / "varnish", _TIMEOUT_SECONDS)
+        return VarnishPurger(context, endpoint)
+    if settings.webhook:
+        webhook = Webhook.of(repository.id, settings.webhook, place / "webhook", _TIMEOUT_SECONDS)
+        return WebhookPurger(context, webhook)
+    return component.build(Purger, context)

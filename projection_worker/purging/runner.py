@@ -1,0 +1,150 @@
+"""Feeds one purger: each flush at once, and again after a delay.
+
+The second purge is for a page that was read before an edit, but reached the cache after the first.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+import psycopg
+import structlog
+
+from projection_worker.purging.progress import Progress, State
+from projection_worker.purging.purgers import build_purger
+from projection_worker.queue.leases import LONGEST_DELAY_SECONDS
+from projection_worker.runtime import Runtime
+from treering.background import Periodic
+from treering.config.configuration import RepositoryConfiguration
+from treering.config.queue import PurgerConfiguration
+from treering.hooks.subscribers import DeliveryFailed
+from treering.model.cache_tags import everything_tag
+from treering.postgres.wakeups import POLL_SECONDS
+
+_FIRST_BACKOFF_SECONDS = 0.25
+_LONGEST_BACKOFF_SECONDS = 30
+_log = structlog.get_logger()
+
+
+@dataclass
+class _Pass:
+    """The tags of the flushes after one sequence and up to another, as far as they are unsent."""
+
+    is_repeat: bool
+    after: int
+    until: int
+    chunks: deque[list[str]]
+
+    def continues(self, state: State) -> bool:
+        return self.after == (state.repeated if self.is_repeat else state.purged)
+
+
+class PurgeRunner:
+    def __init__(
+        self, runtime: Runtime, repository: RepositoryConfiguration, purger: PurgerConfiguration
+    ) -> None:
+        self._runtime = runtime
+        self._repository = repository.id
+        self._name = purger.component.name
+        self._repeat_after = purger.repeat_after
+        self._purger = build_purger(repository, purger.component)
+        self._chunk_size = purger.component.settings.chunk_size or self._purger.chunk_size
+        self._thread = Periodic(f"purger {repository.id} {self._name}", 0, self._work)
+        self._woken = threading.Event()
+        self._pass: _Pass | None = None
+
+    def start(self) -> None:
+        with self._progress() as progress:
+            progress.set_up()
+        self._runtime.wakeups.on(self._repository, self._woken.set)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._thread.stopping.set()
+        self._woken.set()
+        self._thread.stop(patience=2)
+        with suppress(psycopg.Error), self._progress() as progress:
+            progress.let_go()
+
+    @contextmanager
+    def _progress(self) -> Iterator[Progress]:
+        database = self._runtime.database
+        with database.borrow() as connection:
+            yield Progress(connection, self._repository, self._name, database.process_id)
+
+    def _work(self) -> None:
+        self._woken.clear()
+        with self._progress() as progress:
+            state = progress.read()
+            if state.seconds_blocked <= 0 and not (self._pass and self._pass.continues(state)):
+                self._pass = self._next_pass(progress, state)
+            may_send = state.seconds_blocked <= 0 and self._pass is not None and progress.hold()
+        if may_send and self._pass:
+            self._send_next(self._pass, state)
+        elif state.seconds_blocked > 0:
+            self._thread.stopping.wait(min(state.seconds_blocked, POLL_SECONDS))
+        elif not self._thread.stopping.is_set():
+            owes_repeat = state.repeated < state.repeat_until
+            seconds = state.seconds_until_repeat if owes_repeat else POLL_SECONDS
+            self._woken.wait(min(seconds, POLL_SECONDS))
+
+    def _next_pass(self, progress: Progress, state: State) -> _Pass | None:
+        is_repeat = state.repeated < state.repeat_until and state.seconds_until_repeat <= 0
+        after = state.repeated if is_repeat else state.purged
+        everything = everything_tag(self._repository)
+        if (flushes := progress.feed.after(after)) is None:
+            # They are no longer kept.
+            until = state.repeat_until if is_repeat else progress.feed.last_sequence()
+            return _Pass(is_repeat, after, until, deque([[everything]]))
+        flushes = [x for x in flushes if not is_repeat or x.sequence <= state.repeat_until]
+        if not flushes:
+            return None
+        tags = sorted({tag for each in flushes for tag in each.tags})
+        chunks = chunked(tags, self._chunk_size, self._purger.chunk_bytes)
+        return _Pass(is_repeat, after, flushes[-1].sequence, deque(chunks))
+
+    def _send_next(self, current: _Pass, state: State) -> None:
+        try:
+            if current.chunks:
+                self._purger.purge(current.chunks[0])
+                current.chunks.popleft()
+        except (Exception, SystemExit) as error:
+            self._note_failure(error, state.failures)
+            return
+        if not current.chunks:
+            self._pass = None
+            with self._progress() as progress:
+                progress.advance(current.until, current.is_repeat, self._repeat_after)
+
+    def _note_failure(self, error: BaseException, failures: int) -> None:
+        expected = error if isinstance(error, DeliveryFailed) else None
+        reason = str(expected or f"{type(error).__name__}: {error}")
+        backoff = min(_FIRST_BACKOFF_SECONDS * 2 ** min(failures, 10), _LONGEST_BACKOFF_SECONDS)
+        seconds = min(expected.retry_after if expected else 0, LONGEST_DELAY_SECONDS) or backoff
+        _log.warning(
+            "purge failed",
+            repository=self._repository,
+            purger=self._name,
+            reason=reason,
+            retry_in=seconds,
+            exc_info=False if expected else error,
+        )
+        with self._progress() as progress:
+            progress.fail(reason, seconds)
+
+
+def chunked(tags: Iterable[str], most_tags: int, most_bytes: int) -> Iterator[list[str]]:
+    chunk: list[str] = []
+    size = 0
+    for tag in tags:
+        if chunk and (len(chunk) == most_tags or size + len(tag) + 1 > most_bytes):
+            yield chunk
+            chunk, size = [], 0
+        chunk.append(tag)
+        size += len(tag) + 1
+    if chunk:
+        yield chunk

@@ -1,0 +1,1 @@
+"""Publish and subscribe: subscriptions, their items, and delivering those."""

@@ -1,0 +1,100 @@
+"""The process in which a callback or webhook runs. `CallbackProcess` is its other end."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+import os
+import pkgutil
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+
+import structlog
+
+from projection_worker.queue.callback_process import READY, Assignment, Callback
+from projection_worker.queue.leases import Failed
+from treering.client import Client
+from treering.client.depth import reacting_to
+from treering.config.components import Services
+from treering.errors import QueueDepthExceeded
+from treering.hooks.subscribers import CallbackContext, DeliveryFailed
+from treering.logs import configure_logging
+from treering.model.queue import Message
+
+Handler = Callable[[Message], object]
+
+
+def main() -> None:
+    threading.Thread(target=_end_with_the_worker, daemon=True).start()
+    worker = Connection(int(sys.argv[1]))
+    # Otherwise a process that the callback starts would keep it open, and hide an exit.
+    os.set_inheritable(worker.fileno(), False)
+    assignment: Assignment = worker.recv()
+    configure_logging(assignment.log_level)
+    handler = _handler(assignment)
+    worker.send(READY)
+    while True:
+        messages, start_by = worker.recv()
+        for index, message in enumerate(messages):
+            if index and time.monotonic() > start_by:
+                break
+            worker.send(failed := _attempt(handler, message))
+            if failed and failed.retry_after:
+                break
+        worker.send(READY)
+
+
+def _end_with_the_worker() -> None:
+    """Its input ends when the worker does, even by SIGKILL."""
+    os.read(sys.stdin.fileno(), 1)
+    os.killpg(0, signal.SIGKILL)
+
+
+def _handler(assignment: Assignment) -> Handler:
+    if not isinstance(callback := assignment.target, Callback):
+        return callback
+    function = pkgutil.resolve_name(callback.reference)
+    if len(inspect.signature(function).parameters) < 2:
+        return function  # type: ignore[no-any-return]
+    context = CallbackContext(
+        name=assignment.subscriber,
+        options=callback.options,
+        services=Services(callback.services),
+        client=Client(repository=assignment.repository, author=assignment.subscriber),
+        log=structlog.get_logger(
+            repository=assignment.repository, subscriber=assignment.subscriber
+        ),
+    )
+    return lambda message: function(message, context)
+
+
+def _attempt(handler: Handler, message: Message) -> Failed | None:
+    reacting_to(message)
+    try:
+        result = handler(message)
+        if inspect.iscoroutine(result):
+            result = _runner.run(result)
+    except DeliveryFailed as failure:
+        return Failed(str(failure), retry_after=failure.retry_after)
+    except (Exception, SystemExit) as error:
+        return Failed(
+            f"{type(error).__name__}: {error}",
+            "".join(traceback.format_exception(error, limit=-5)),
+            is_final=isinstance(error, QueueDepthExceeded),
+        )
+    return Failed("The callback returned False.") if result is False else None
+
+
+# One loop for all calls, so that an async callback can keep its connections.
+_runner = asyncio.Runner()
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (EOFError, ConnectionError):
+        sys.exit(1)

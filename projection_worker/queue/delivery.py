@@ -1,0 +1,76 @@
+"""All that the queue does in the background, for one repository."""
+
+from __future__ import annotations
+
+import threading
+from contextlib import ExitStack
+
+from projection_worker.queue.callback_process import Assignment, assignment_for
+from projection_worker.queue.courier import Courier, Pause
+from projection_worker.queue.existing_content import ExistingContent
+from projection_worker.queue.subscriptions import Subscriptions
+from projection_worker.runtime import Runtime
+from treering.background import Periodic, running
+from treering.config.configuration import RepositoryConfiguration
+from treering.model.queue import SubscriberKind
+from treering.postgres.wakeups import POLL_SECONDS
+
+# Between the steps that queue existing content, to leave room for the catch-up.
+_STEP_PAUSE_SECONDS = 0.02
+_LOOPBACK = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]", "": "127.0.0.1"}
+
+
+def assignments(repository: RepositoryConfiguration) -> list[Assignment]:
+    """Raises if a callback or webhook cannot be used."""
+    pushed = (x for x in repository.subscribers.values() if x.kind is not SubscriberKind.PULL)
+    return [assignment_for(repository, each) for each in pushed]
+
+
+def existing_content_topic(repository: str) -> str:
+    return f"existing {repository}"
+
+
+class Delivery:
+    def __init__(self, runtime: Runtime, repository: RepositoryConfiguration, address: str) -> None:
+        """`address` is where this worker listens."""
+        host, _, port = address.rpartition(":")
+        environment = {
+            "TREERING_COMMAND_ADDRESS": runtime.command_address,
+            "TREERING_WORKER_ADDRESS": f"{_LOOPBACK.get(host, host)}:{port}",
+            "TREERING_REPOSITORY": repository.id,
+        }
+        self._runtime = runtime
+        self._repository = repository
+        self._couriers: list[Courier] = []
+        for assignment in assignments(repository):
+            subscriber, pause = repository.subscribers[assignment.subscriber], Pause()
+            self._couriers += (
+                Courier(runtime, subscriber, assignment, environment, pause)
+                for _ in range(subscriber.settings.concurrency)
+            )
+        self._woken = threading.Event()
+        self._existing = Periodic(f"existing content {repository.id}", 0, self._queue_existing)
+        self._started = ExitStack()
+
+    def start(self) -> None:
+        with self._runtime.database.borrow() as connection:
+            subscriptions = Subscriptions(connection, self._repository.id)
+            subscriptions.configure(self._repository.subscribers.values())
+        self._runtime.wakeups.on(existing_content_topic(self._repository.id), self._woken.set)
+        running(self._started, self._existing)
+        for courier in self._couriers:
+            running(self._started, courier)
+
+    def stop(self) -> None:
+        self._existing.stopping.set()
+        self._woken.set()
+        for courier in self._couriers:
+            courier.ask_to_stop()
+        self._started.close()
+
+    def _queue_existing(self) -> None:
+        self._woken.clear()
+        with self._runtime.database.borrow() as connection:
+            has_stepped = ExistingContent(connection, self._repository.model).step()
+        if not self._existing.stopping.is_set():
+            self._woken.wait(_STEP_PAUSE_SECONDS if has_stepped else POLL_SECONDS)

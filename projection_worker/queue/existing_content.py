@@ -1,0 +1,100 @@
+"""Queues all existing content for a new subscriber, in small steps beside the catch-up.
+
+The content is read as it was at the subscription's start. Its items carry that position, which puts
+each ahead of the changes to its node that have been queued meanwhile.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from itertools import islice
+
+import msgspec
+from msgspec.structs import replace
+
+from projection_worker.content_graph.moments import Moments
+from projection_worker.content_graph.node_changes import watched_changes
+from projection_worker.queue.outbox import content_item
+from projection_worker.queue.publishing import add_content_items
+from projection_worker.queue.subscriptions import Subscription, Subscriptions
+from projection_worker.subscriptions.copies import Copies
+from treering.config.settings import CONTENT_GRAPH
+from treering.errors import PositionNoLongerKept
+from treering.graph.records import Aggregate, Placement
+from treering.graph.stored import StoredGraph
+from treering.graph.traversal import chunks
+from treering.model.content_model import ContentModel
+from treering.model.identifiers import DEFAULT_AUTHOR
+from treering.model.points import Point
+from treering.postgres.connections import Connection
+
+_AGGREGATES_AT_ONCE = 500
+
+
+class _Nothing:
+    """The view against which every node is new."""
+
+    def aggregates(self, ids: Collection[str]) -> dict[str, Aggregate]:
+        return {}
+
+    def lineages(self, point: Point, ids: Collection[str]) -> dict[str, Placement]:
+        return {}
+
+
+class ExistingContent:
+    def __init__(self, connection: Connection, model: ContentModel) -> None:
+        self._connection = connection
+        self._model = model
+        self._subscriptions = Subscriptions(connection, model.repository)
+        self._moments = Moments(connection, model.repository)
+
+    def step(self) -> bool:
+        """One step for each subscription that waits. False if there was none to take."""
+        has_stepped = False
+        for each in self._subscriptions.awaiting_existing():
+            with self._connection.transaction():
+                locked = self._subscriptions.lock_awaiting_existing(each.names)
+                if locked and (position := self._position(locked)) is not None:
+                    cursor = self._queue_next(locked, position)
+                    self._subscriptions.move_existing_cursor(locked.names, cursor)
+                    # Raises, and so undoes the step, if compaction has overtaken it.
+                    self._moments.at(position)
+                    has_stepped = True
+        return has_stepped
+
+    def _position(self, subscription: Subscription) -> int | None:
+        """None until the graph has got there. Events that it boots from count as existing."""
+        copy = Copies(self._connection, self._model.repository, CONTENT_GRAPH).find(is_serving=True)
+        if copy is None or copy.is_booting or copy.position < subscription.after_position:
+            return None
+        try:
+            return self._moments.at(max(subscription.after_position, copy.boot_until or 0))
+        except PositionNoLongerKept:
+            return copy.position
+
+    def _queue_next(self, subscription: Subscription, position: int) -> list[str] | None:
+        graph = StoredGraph(self._connection, self._moments.schema, position)
+        watch = replace(subscription.watch, descendants=False)
+        last_workspace, last_id = subscription.existing_cursor or ("", "")
+        for workspace in sorted(graph.workspaces(), key=lambda each: each.name):
+            name, view = workspace.name, graph.view(workspace)
+            if name < last_workspace or name not in (watch.workspaces or (name,)):
+                continue
+            remaining = view.all_aggregates(after=last_id if name == last_workspace else "")
+            if ids := [each.id for each in islice(remaining, _AGGREGATES_AT_ONCE)]:
+                changes = (
+                    replace(each, position=position, author=DEFAULT_AUTHOR)
+                    for each in watched_changes(
+                        name, _Nothing(), view, ids, watch, self._model.node_types
+                    )
+                )
+                items = (
+                    content_item(subscription, each, msgspec.Raw(msgspec.json.encode(each)))
+                    for each in changes
+                )
+                for chunk in chunks(items, largest=128):
+                    add_content_items(
+                        self._connection, self._model.repository, chunk, subscription.created_at
+                    )
+                return [name, ids[-1]]
+        return None

@@ -1,0 +1,63 @@
+-- name: fields
+'id', number || '-' || salt, 'subscriber', subscriber, 'module', module, 'event', event,
+'key', key, 'publisher', publisher, 'depth', depth, 'createdAt', created_at, 'attempt', attempts,
+'receipt', ''
+
+-- name: state
+'status', status, 'reason', reason, 'dueAt', due_at, 'finishedAt', finished_at
+
+-- name: find
+SELECT json_build_object(
+    'message', json_build_object({fields}, 'dataJson', data), 'trace', trace, {state}
+)::text
+FROM treering_worker.queue_items
+WHERE number = %(number)s AND salt = %(salt)s AND repository || '' = %(repository)s
+
+-- name: next_with_status
+SELECT * FROM treering_worker.queue_items
+WHERE repository || ' ' || status = %(repository)s || ' ' || wanted AND number > %(after)s
+    AND %(subscriber)s IN ('', subscriber)
+ORDER BY repository || ' ' || status, number LIMIT %(limit)s
+
+-- name: list
+SELECT json_build_object(
+    'message', json_build_object({fields}, 'dataJson', ''), 'trace', '', {state}
+)::text
+FROM (
+    SELECT item.* FROM unnest(%(statuses)s::text[]) AS wanted, LATERAL ({next_with_status}) AS item
+    ORDER BY number LIMIT %(limit)s
+) AS item
+ORDER BY number
+
+-- name: counts
+SELECT subscriber, status, count(*), min(created_at) FILTER (WHERE finished_at IS NULL)
+FROM treering_worker.queue_items
+WHERE repository || ' ' || status = ANY (ARRAY(
+    SELECT %(repository)s || ' ' || wanted FROM unnest(%(statuses)s::text[]) AS wanted
+))
+GROUP BY subscriber, status
+
+-- name: retry
+UPDATE treering_worker.queue_items
+SET status = 'queued', attempts = 0, due_at = created_at, finished_at = NULL
+WHERE number = ANY (%(numbers)s::bigint[]) AND status IN ('queued', 'error') AND reason <> ''
+RETURNING module, key
+
+-- name: drop
+DELETE FROM treering_worker.queue_items
+WHERE number = ANY (%(numbers)s::bigint[]) AND status = ANY (%(statuses)s::text[])
+RETURNING module, key
+
+-- name: drop_old
+DELETE FROM treering_worker.queue_items
+WHERE finished_at < now() - %(lifetime)s AND number = ANY (ARRAY(
+    SELECT number FROM treering_worker.queue_items
+    WHERE repository || ' ' || status = %(repository)s || ' done'
+    ORDER BY repository || ' ' || status, number LIMIT 5000
+))
+
+-- name: drop_old_requests
+DELETE FROM treering_worker.queue_requests WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM treering_worker.queue_requests WHERE created_at < now() - %(lifetime)s
+    LIMIT 5000
+))

@@ -1,0 +1,139 @@
+"""One subscriber's items, as they are claimed and settled.
+
+Only the first item of a line can be claimed. A claim sets the others aside, so that no later claim
+has to pass over them, and finishing an item makes the next one due. Were these two to overlap, an
+item could be set aside just after its turn had come, and wait for ever. So claims share a lock,
+and whoever finishes an item holds it alone. Publishers never take it.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+import msgspec
+from psycopg import Cursor
+
+from projection_worker.queue.publishing import wake
+from treering import limits
+from treering.config.queue import SubscriberConfiguration
+from treering.errors import InvalidArgumentException
+from treering.model.queue import Message
+from treering.model.values import printable
+from treering.postgres.connections import Connection
+from treering.postgres.statements import Statements, as_json, integer_array
+
+LONGEST_DELAY_SECONDS = 3600.0
+
+_SQL = Statements(__package__, "leases.sql")
+_RECEIPT = re.compile(r"([0-9]{1,18})\.([0-9]{1,9})")
+_SET_ASIDE_AT_ONCE = 1_000
+_decode_messages = msgspec.json.Decoder(list[Message]).decode
+
+
+class Failed(NamedTuple):
+    reason: str
+    trace: str = ""
+    retry_after: float = 0
+    # Another attempt would fail too.
+    is_final: bool = False
+
+
+class Lines:
+    def __init__(self, connection: Connection, repository: str, subscriber: str) -> None:
+        self._connection = connection
+        self._scope = {"repository": repository, "subscriber": subscriber}
+
+    def _run(self, statement: str, **parameters: Any) -> Cursor[tuple[Any, ...]]:
+        return self._connection.execute(_SQL(statement), self._scope | parameters)
+
+    @contextmanager
+    def settling(self) -> Iterator[None]:
+        with self._connection.transaction():
+            self._run("lock_for_settling")
+            yield
+
+    def advance(self, left: Iterable[tuple[Any, ...]]) -> None:
+        """While `settling`, after items with these modules and keys have left their lines."""
+        lines = {(module, key) for module, key in left if key is not None}
+        if lines and self._run("advance_lines", lines=as_json(lines)).rowcount:
+            self.wake()
+
+    def wake(self) -> None:
+        wake(self._connection, **self._scope)
+
+
+class Leases(Lines):
+    def __init__(
+        self, connection: Connection, repository: str, subscriber: SubscriberConfiguration
+    ) -> None:
+        super().__init__(connection, repository, subscriber.name)
+        self._subscriber = subscriber
+
+    def seconds_until_due(self) -> float:
+        row = self._run("seconds_until_due").fetchone()
+        return float(row[0]) if row else float("inf")
+
+    def claim(self, limit: int, lease: timedelta) -> list[Message]:
+        """May come back empty although something is due; then ask again."""
+        with self._connection.transaction():
+            self._run("lock_for_claiming")
+            claimed = self._run("claim", limit=limit, lease=lease, bytes=limits.PAGE_BYTES)
+            messages = _decode_messages(claimed.fetchall()[0][0])
+            if len(messages) < limit:
+                self._run("set_aside", limit=_SET_ASIDE_AT_ONCE)
+        return messages
+
+    def acknowledge(self, receipts: Collection[str]) -> int:
+        return self._settle("acknowledge", receipts)
+
+    def fail(self, receipts: Collection[str], failed: Failed) -> int:
+        return self._settle(
+            "fail",
+            receipts,
+            reason=printable(failed.reason[:1_000]),
+            trace=printable(failed.trace[-4_000:]),
+            attempts=0 if failed.is_final else self._subscriber.settings.attempts,
+            delay=self._subscriber.retry_delay.total_seconds(),
+            retry_after=float(failed.retry_after),
+            longest_delay=LONGEST_DELAY_SECONDS,
+        )
+
+    def _settle(self, statement: str, receipts: Collection[str], **parameters: Any) -> int:
+        if not receipts:
+            return 0
+        with self.settling():
+            settled = self._run(statement, **_held(receipts), **parameters).fetchall()
+            self.advance(settled)
+        return len(settled)
+
+    def release(self, receipts: Collection[str]) -> None:
+        """They were not tried, so the attempt does not count."""
+        if receipts:
+            with self.settling():
+                self._run("release", **_held(receipts))
+                self.wake()
+
+    def extend(self, receipts: Collection[str], lease: timedelta) -> int:
+        with self.settling():
+            return self._run("extend", **_held(receipts), lease=lease).rowcount
+
+    def fail_abandoned(self, limit: int) -> None:
+        """Of the next items, those whose last attempt was never answered."""
+        rows = self._run("abandoned", limit=limit, attempts=self._subscriber.settings.attempts)
+        self.fail([x for (x,) in rows], Failed("It was not acknowledged within its lease."))
+
+
+def _held(receipts: Collection[str]) -> dict[str, str]:
+    pairs = []
+    for receipt in receipts:
+        if not (found := _RECEIPT.fullmatch(receipt)):
+            raise InvalidArgumentException(f"{receipt!r:.80} is not the `receipt` of a message.")
+        pairs.append((int(found[1]), int(found[2])))
+    return {
+        "numbers": integer_array(number for number, _ in pairs),
+        "claims": integer_array(claims for _, claims in pairs),
+    }

@@ -1,0 +1,115 @@
+"""The RPCs of QueueService with which an operator looks after the queue."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from projection_worker.purging.progress import Progress
+from projection_worker.queue.items import Items, number_of
+from projection_worker.queue.subscriptions import Subscriptions
+from projection_worker.runtime import Runtime
+from treering import limits
+from treering.errors import InvalidArgumentException, LimitExceeded
+from treering.model.queue import EventName, Item, ItemStatus, SubscriberKind, SubscriberSummary
+from treering.model.values import parse, storable
+from treering.postgres.connections import Connection
+from treering.rpc.convert import to_message, to_plain
+from treering.rpc.paging import Cursor, from_token, page_size, to_token
+from treering.rpc.server import Call
+from treering.v1 import queue_service_pb2 as pb
+
+_NOT_DONE = (ItemStatus.QUEUED, ItemStatus.BUSY, ItemStatus.ERROR)
+
+
+class OperatingServicer:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    def get_queue_summary(
+        self, request: pb.GetQueueSummaryRequest, call: Call
+    ) -> pb.GetQueueSummaryResponse:
+        repository = self._runtime.repository(request.repository)
+        with self._runtime.database.borrow() as connection:
+            subscriptions = Subscriptions(connection, repository.id).all()
+            counts = Items(connection, repository.id).counts()
+            purgers = [Progress(connection, repository.id, x).summary() for x in repository.purgers]
+        kinds = {name: each.kind for name, each in repository.subscribers.items()}
+        subscribers = []
+        for name in sorted({*kinds, *counts, *(each.subscriber for each in subscriptions)}):
+            own = [each for each in subscriptions if each.subscriber == name]
+            subscribers.append(
+                SubscriberSummary(
+                    name=name,
+                    kind=kinds.get(name, SubscriberKind.PULL),
+                    events=tuple(EventName(each.module, each.event) for each in own),
+                    awaits_existing=any(each.existing_cursor for each in own),
+                    **counts.get(name, {}),
+                )
+            )
+        summary = {"subscribers": subscribers, "purgers": purgers}
+        return to_message(summary, pb.GetQueueSummaryResponse())
+
+    def list_items(self, request: pb.ListItemsRequest, call: Call) -> pb.ListItemsResponse:
+        repository = self._runtime.repository(request.repository).id
+        after, size = (from_token(request) or Cursor(0)).position, page_size(request)
+        statuses = _status(request) or _NOT_DONE
+        with self._runtime.database.borrow() as connection:
+            items = Items(connection, repository)
+            found = items.page(storable(request.subscriber), statuses, after, size + 1)
+        response, used = pb.ListItemsResponse(), 0
+        for index, item in enumerate(found):
+            if index == size or used > limits.PAGE_BYTES:
+                response.next_page_token = to_token(Cursor(number_of(found[index - 1])), request)
+                break
+            used += to_message(item, response.items.add()).ByteSize()
+        return response
+
+    def get_item(self, request: pb.GetItemRequest, call: Call) -> pb.GetItemResponse:
+        repository = self._runtime.repository(request.repository).id
+        with self._runtime.database.borrow() as connection:
+            item = Items(connection, repository).get(request.id)
+        return to_message({"item": item}, pb.GetItemResponse())
+
+    async def retry_items(self, request: pb.RetryItemsRequest, call: Call) -> pb.RetryItemsResponse:
+        statuses = (ItemStatus.QUEUED, ItemStatus.ERROR)
+        return pb.RetryItemsResponse(count=await self._change(request, statuses, Items.retry))
+
+    async def drop_items(self, request: pb.DropItemsRequest, call: Call) -> pb.DropItemsResponse:
+        if request.subscriber and not _status(request):
+            raise InvalidArgumentException("Name the status of the items to drop.")
+        statuses = _status(request) or tuple(ItemStatus)
+        drop = partial(Items.drop, statuses=statuses)
+        return pb.DropItemsResponse(count=await self._change(request, statuses, drop))
+
+    async def _change(
+        self,
+        request: pb.RetryItemsRequest | pb.DropItemsRequest,
+        statuses: Sequence[ItemStatus],
+        change: Callable[[Items, list[Item]], int],
+    ) -> int:
+        """A page at a time, so that a million items hold neither a lock nor a thread for long."""
+        repository = self._runtime.repository(request.repository).id
+        if bool(request.ids) == bool(request.subscriber):
+            raise InvalidArgumentException("Name either items or a subscriber.")
+        if len(request.ids) > limits.PAGE_ITEMS:
+            raise LimitExceeded(f"One call may name {limits.PAGE_ITEMS:,} items at most.")
+        count, after = 0, 0
+
+        def step(connection: Connection) -> bool:
+            nonlocal count, after
+            items = Items(connection, repository)
+            if request.ids:
+                count = change(items, [items.get(each) for each in request.ids])
+                return False
+            if page := items.page(storable(request.subscriber), statuses, after, limits.PAGE_ITEMS):
+                count, after = count + change(items, page), number_of(page[-1])
+            return len(page) == limits.PAGE_ITEMS
+
+        while await self._runtime.query(step):
+            pass
+        return count
+
+
+def _status(request: pb.ListItemsRequest | pb.DropItemsRequest) -> tuple[ItemStatus, ...]:
+    return (parse(to_plain(request)["status"], ItemStatus),) if request.status else ()

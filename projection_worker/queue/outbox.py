@@ -1,0 +1,78 @@
+"""What one batch of a catch-up adds to the queue."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+import msgspec
+
+from projection_worker.queue.publishing import ContentItem, add_content_items
+from projection_worker.queue.subscriptions import Subscription, Subscriptions
+from treering.hooks import CompletedRequest, Watch
+from treering.model.changes import ChangeKind, NodeChange
+from treering.model.queue import ContentEventName, depth_of
+from treering.postgres.connections import Connection
+
+_BUFFER_BYTES = 1024 * 1024
+_EVENTS = {
+    ChangeKind.CREATED: ContentEventName.AFTER_ADD,
+    ChangeKind.REMOVED: ContentEventName.AFTER_DELETE,
+}
+
+
+class Outbox:
+    """Gathers content events and writes them in bulk, so that a request costs no statement."""
+
+    def __init__(self, connection: Connection, repository: str, has_subscribers: bool) -> None:
+        self._connection = connection
+        self._repository = repository
+        self._has_subscribers = has_subscribers
+        self._items: list[ContentItem] = []
+        self._bytes = 0
+
+    @cached_property
+    def _subscriptions(self) -> dict[Watch, dict[str, list[Subscription]]]:
+        """By filter and event: the changes for one filter are computed once."""
+        grouped: dict[Watch, dict[str, list[Subscription]]] = defaultdict(lambda: defaultdict(list))
+        if self._has_subscribers:
+            for each in Subscriptions(self._connection, self._repository).of_content():
+                grouped[each.watch][each.event].append(each)
+        return grouped
+
+    def add_changes(self, request: CompletedRequest) -> None:
+        for watch, by_event in self._subscriptions.items():
+            for change in request.changes(watch):
+                self._add(change, [x for event in _events(change) for x in by_event[event]])
+
+    def _add(self, change: NodeChange, subscriptions: list[Subscription]) -> None:
+        if due := [each for each in subscriptions if each.after_position < change.position]:
+            data = msgspec.Raw(msgspec.json.encode(change))
+            self._items += (content_item(each, change, data) for each in due)
+            self._bytes += len(data) * len(due)
+            if self._bytes > _BUFFER_BYTES:
+                self.write()
+
+    def write(self) -> None:
+        if self._items:
+            add_content_items(self._connection, self._repository, self._items)
+            self._items, self._bytes = [], 0
+
+
+def content_item(subscription: Subscription, change: NodeChange, data: msgspec.Raw) -> ContentItem:
+    return ContentItem(
+        subscriber=subscription.subscriber,
+        event=subscription.event,
+        key=change.node.id,
+        position=change.position,
+        data=data,
+        publisher=change.author,
+        depth=depth_of(change.request_id),
+    )
+
+
+def _events(change: NodeChange) -> Iterator[str]:
+    yield _EVENTS.get(change.kinds[0], ContentEventName.AFTER_EDIT)
+    if change.published_from:
+        yield ContentEventName.AFTER_PUBLISH

@@ -1,0 +1,60 @@
+"""Adds items to the queue, in the caller's transaction. It waits for no subscriber."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+import msgspec
+import structlog
+
+from treering import limits
+from treering.model.queue import Trigger
+from treering.postgres.connections import Connection
+from treering.postgres.statements import Statements, as_json
+
+_SQL = Statements(__package__, "publishing.sql")
+_DEPTH = {
+    "deepest": limits.QUEUE_DEPTH,
+    "too_deep": f"More than {limits.QUEUE_DEPTH} subscribers in a row led to this item. "
+    "Does one trigger itself?",
+}
+_log = structlog.get_logger()
+
+
+class ContentItem(msgspec.Struct, frozen=True):
+    subscriber: str
+    event: str
+    key: str
+    position: int
+    data: msgspec.Raw
+    publisher: str
+    depth: int
+
+
+def topic(repository: str, subscriber: str) -> str:
+    """Is woken when the subscriber may have something to claim."""
+    return f"queue {repository} {subscriber}"
+
+
+def wake(connection: Connection, repository: str, subscriber: str) -> None:
+    connection.execute(_SQL("wake_one"), {"repository": repository, "subscriber": subscriber})
+
+
+def publish(
+    connection: Connection, repository: str, trigger: Trigger, request_id: str = ""
+) -> None:
+    scope: dict[str, Any] = {"repository": repository, "request_id": request_id, "due_at": None}
+    added = connection.execute(_SQL("trigger"), msgspec.structs.asdict(trigger) | scope | _DEPTH)
+    _log.debug("triggered", name=f"{trigger.module}.{trigger.event}", items=added.rowcount)
+
+
+def add_content_items(
+    connection: Connection,
+    repository: str,
+    items: Sequence[ContentItem],
+    due_at: datetime | None = None,
+) -> None:
+    parameters = {"repository": repository, "items": as_json(items), "due_at": due_at}
+    connection.execute(_SQL("add_changes"), parameters | _DEPTH)

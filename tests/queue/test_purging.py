@@ -1,0 +1,129 @@
+import threading
+from datetime import timedelta
+
+import psycopg
+
+from projection_worker.flushes.feed import FlushFeed
+from projection_worker.purging.runner import chunked
+from tests.queue.receiver import SECRET
+from tests.site import EN, MODEL, edit, folder
+from treering import Purger
+from treering.model.cache_tags import everything_tag
+from treering.testing import eventually
+
+
+class Cache:
+    def __init__(self):
+        self.entries, self.purges = {}, []
+        self.is_up = threading.Event()
+        self.is_up.set()
+
+
+class CachePurger(Purger):
+    def purge(self, tags):
+        cache = self.context.services["cache"]
+        if not cache.is_up.is_set():
+            raise ConnectionError("the cache is down")
+        cache.entries = {k: x for k, x in cache.entries.items() if x.isdisjoint(tags)}
+        cache.purges.append(list(tags))
+
+
+def with_cache(cache, **settings):
+    purger = {"class": CachePurger, "repeatAfter": "1h", **settings}
+    return {"services": {"cache": cache}, "purgers": {"cache": purger}}
+
+
+def tags_of(site, id_):
+    reads = site.client.reads()
+    reads.subgraph(EN).find_node_by_id(id_)
+    return set(reads.cache_tags)
+
+
+def state(site):
+    return site.client.queue.summary().purgers[0]
+
+
+def settle(site):
+    eventually(lambda: state(site).waiting == 0)
+
+
+def test_a_page_whose_rendering_overlaps_an_edit_ends_up_fresh(start):
+    site = start(**with_cache(cache := Cache()))
+    site.send(folder("a"), folder("b"))
+    settle(site)
+    while state(site).unrepeated:
+        site.sql("UPDATE treering_worker.purgers SET repeat_at = now()")
+        site.worker.service.wake_streams()
+    cache.entries["b"] = tags_of(site, "b")
+
+    rendered = tags_of(site, "a")
+    site.send(edit("a", title="New"))
+    settle(site)
+    cache.entries["a"] = rendered
+    assert state(site).unrepeated > 0
+
+    site.sql("UPDATE treering_worker.purgers SET repeat_at = now()")
+    eventually(lambda: state(site).unrepeated == 0)
+    assert cache.entries.keys() == {"b"}
+
+
+def test_flushes_that_a_worker_left_unpurged_are_purged_once_each_in_chunks(start):
+    site = start(**with_cache(cache := Cache(), chunkSize=3))
+    site.send(folder("a"))
+    settle(site)
+    cache.is_up.clear()
+    cache.purges.clear()
+    before = site.client.head()
+    for number in range(3):
+        site.send(edit("a", rank=number), folder(f"f{number}"))
+    eventually(lambda: state(site).error == "ConnectionError: the cache is down")
+    flushed = {x for each in site.client.flushes(None, before, follow=False) for x in each.tags}
+    site.worker.stop()
+    # As a worker leaves it that was killed a while ago.
+    site.sql("UPDATE treering_worker.purgers SET holder = 'killed', retry_at = now()")
+
+    cache.is_up.set()
+    site.restart_worker()
+    site.start_worker()
+    settle(site)
+    assert sorted(tag for chunk in cache.purges for tag in chunk) == sorted(flushed)
+    assert (max(map(len, cache.purges)), state(site).error) == (3, "")
+
+
+def test_a_purger_that_missed_flushes_which_are_no_longer_kept_purges_everything(start):
+    site = start(**with_cache(cache := Cache()))
+    settle(site)
+    site.configure(**MODEL)
+    site.restart_worker()
+    site.send(folder("a"))
+    with psycopg.connect(site.database_url, autocommit=True) as connection:
+        list(FlushFeed(connection, "default").drop_old(timedelta(0)))
+
+    cache.purges.clear()
+    site.configure(**MODEL, **with_cache(cache))
+    site.restart_worker()
+    settle(site)
+    assert cache.purges == [[everything_tag("default")]]
+
+
+def test_a_refused_chunk_is_sent_again_after_retry_after_and_no_redirect_is_followed(
+    start, receiver
+):
+    webhook = {"url": f"{receiver.url}/purge", "secret": SECRET}
+    site = start(purgers={"cdn": {"webhook": webhook, "chunkSize": 2, "repeatAfter": "1h"}})
+    settle(site)
+    receiver.requests.clear()
+    receiver.answers += [(200, {}), (302, {"location": "/other"}), (429, {"retry-after": "1"})]
+    site.send(folder("a"))
+    settle(site)
+
+    first, redirected, refused, accepted, *rest = receiver.requests
+    assert redirected.json["data"] == refused.json["data"] == accepted.json["data"]
+    assert first.json["data"] not in [each.json["data"] for each in (accepted, *rest)]
+    assert accepted.at - refused.at >= 1
+    assert {(x.path, x.json["type"]) for x in receiver.requests} == {("/purge", "cache.purge")}
+
+
+def test_a_chunk_is_bounded_in_tags_and_in_bytes():
+    tags = ["a", "b", "c", "long-one", "d", "longer-than-a-chunk"]
+    assert list(chunked(tags, 2, 10)) == [["a", "b"], ["c"], ["long-one"], ["d"], [tags[-1]]]

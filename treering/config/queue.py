@@ -1,0 +1,163 @@
+"""The keys `subscribers` and `purgers` of a repository."""
+
+from __future__ import annotations
+
+import base64
+import os
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta, field
+
+from treering.config.components import Component
+from treering.config.settings import CodeSettings, Place, Settings
+from treering.errors import InvalidArgumentException
+from treering.hooks.catch_up import Watch
+from treering.model.queue import (
+    CONTENT,
+    ContentEventName,
+    SubscriberKind,
+    require_names,
+    require_subscribable,
+)
+
+_SHORTEST_KEY_BYTES = 24
+
+
+class FromEnvironment(Settings, frozen=True, kw_only=True):
+    env: str
+
+
+Secret = str | FromEnvironment
+
+
+class EndpointSettings(Settings, frozen=True, kw_only=True):
+    url: Secret
+    headers: dict[str, Secret] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(…)"
+
+
+class WebhookSettings(EndpointSettings, frozen=True, kw_only=True):
+    # Several while one replaces another.
+    secret: Secret | list[Secret]
+
+
+class SubscriberSettings(Settings, frozen=True, kw_only=True):
+    # `module:function`. A test may give the function itself.
+    callback: Any = None
+    options: dict[str, Any] = field(default_factory=dict)
+    webhook: WebhookSettings | None = None
+    # By module.
+    events: dict[str, list[str] | str] = field(default_factory=dict)
+    watch: Watch = field(default_factory=Watch)
+    send_existing: bool = False
+    attempts: Annotated[int, Meta(ge=1, le=1_000_000)] = 15
+    retry_delay: str = "1s"
+    timeout: str = "60s"
+    concurrency: Annotated[int, Meta(ge=1, le=64)] = 1
+
+
+class PurgerSettings(CodeSettings, frozen=True, kw_only=True):
+    varnish: EndpointSettings | None = None
+    webhook: WebhookSettings | None = None
+    chunk_size: Annotated[int, Meta(ge=1)] | None = None
+    repeat_after: str = "5s"
+
+
+@dataclass(frozen=True)
+class SubscriberConfiguration:
+    name: str
+    place: Place
+    settings: SubscriberSettings
+    events: dict[str, list[str]]
+    retry_delay: timedelta
+    timeout: timedelta
+
+    @property
+    def kind(self) -> SubscriberKind:
+        if self.settings.callback is not None:
+            return SubscriberKind.CALLBACK
+        return SubscriberKind.WEBHOOK if self.settings.webhook else SubscriberKind.PULL
+
+
+@dataclass(frozen=True)
+class PurgerConfiguration:
+    component: Component[PurgerSettings]
+    repeat_after: timedelta
+
+
+def read_subscriber(name: str, entry: Any, place: Place) -> SubscriberConfiguration:
+    settings = place.read(entry, SubscriberSettings)
+    if settings.callback is not None and settings.webhook:
+        raise place.error("Give `callback` or `webhook`, not both.")
+    events = {module: [x] if isinstance(x, str) else x for module, x in settings.events.items()}
+    try:
+        require_names(subscriber=name)
+        for module, names in events.items():
+            require_subscribable(module, names)
+    except InvalidArgumentException as error:
+        raise place.error(error.message) from None
+    if settings.send_existing and ContentEventName.AFTER_ADD not in events.get(CONTENT, ()):
+        raise (place / "sendExisting").error("This needs `after_add` under `events.content`.")
+    if settings.watch != Watch() and CONTENT not in events:
+        raise (place / "watch").error("This filters content events; add `events.content`.")
+    if not (timeout := (place / "timeout").duration(settings.timeout)):
+        raise (place / "timeout").error("It must be longer than zero.")
+    retry_delay = (place / "retryDelay").duration(settings.retry_delay)
+    return SubscriberConfiguration(name, place, settings, events, retry_delay, timeout)
+
+
+def unconfigured(name: str) -> SubscriberConfiguration:
+    """A subscriber that only requests name. It pulls, and has the defaults."""
+    return read_subscriber(name, {}, Place(Path()))
+
+
+def read_purger(component: Component[PurgerSettings]) -> PurgerConfiguration:
+    settings, place = component.settings, component.place
+    if sum(map(bool, (settings.varnish, settings.webhook, component.reference))) != 1:
+        raise place.error("Give one of `varnish`, `webhook`, `class` and `factory`.")
+    return PurgerConfiguration(component, (place / "repeatAfter").duration(settings.repeat_after))
+
+
+# Only the worker reveals secrets, so no other process needs their variables. No message quotes one.
+
+
+def reveal(secret: Secret, place: Place) -> str:
+    if isinstance(secret, str):
+        return secret.strip()
+    if not (value := os.environ.get(secret.env, "").strip()):
+        raise place.error(f"The environment variable {secret.env} is not set.")
+    return value
+
+
+def reveal_headers(settings: EndpointSettings, place: Place) -> dict[str, str]:
+    headers = {name: reveal(x, place / "headers" / name) for name, x in settings.headers.items()}
+    for name, value in headers.items():
+        if not (re.fullmatch(r"[A-Za-z0-9_-]+", name) and value.isascii() and value.isprintable()):
+            raise (place / "headers" / name).error("A header must be one line of ASCII.")
+    return headers
+
+
+def reveal_keys(settings: WebhookSettings, place: Place) -> list[bytes]:
+    secrets = settings.secret if isinstance(settings.secret, list) else [settings.secret]
+    texts = [reveal(each, place / "secret").removeprefix("whsec_") for each in secrets]
+    try:
+        # Padding is often left out, and more than is needed does no harm.
+        keys = [base64.b64decode(text + "==") for text in texts if _is_base64(text)]
+    except ValueError:
+        keys = []
+    if len(keys) < len(texts) or min(map(len, keys), default=0) < _SHORTEST_KEY_BYTES:
+        raise (place / "secret").error(
+            f"Expected whsec_ and at least {_SHORTEST_KEY_BYTES} bytes in base64. "
+            "Make one with: echo whsec_$(openssl rand -base64 32)"
+        )
+    return keys
+
+
+def _is_base64(text: str) -> bool:
+    return bool(re.fullmatch(r"[A-Za-z0-9+/]+=*", text))
