@@ -50,8 +50,9 @@ def assignment_for(
     settings = subscriber.settings
     target: Callback | Webhook
     if settings.webhook:
-        place, timeout = subscriber.place / "webhook", subscriber.timeout.total_seconds()
-        target = Webhook.of(repository.id, settings.webhook, place, timeout)
+        # A silent endpoint is given up on a little before the process would have to be ended.
+        timeout = 0.9 * subscriber.timeout.total_seconds()
+        target = Webhook.of(repository.id, settings.webhook, subscriber.place / "webhook", timeout)
     else:
         target = Callback(_reference(subscriber), settings.options, repository.services.named())
     level = logging.getLevelName(structlog.get_logger().get_effective_level())

@@ -29,6 +29,10 @@ _RENEW_SECONDS = 2.0
 _ROUND_SECONDS = 0.5
 _LARGEST_ROUND = 500
 _START_SECONDS = 60.0
+# A subscriber that fails on a long backlog must not take the machine from the others.
+_REST_PER_FAILURE_SECONDS = 0.01
+_FIRST_REST_AFTER_EXIT_SECONDS = 0.1
+_LONGEST_REST_SECONDS = 10.0
 _log = structlog.get_logger()
 
 
@@ -59,6 +63,7 @@ class Courier:
         self._process: CallbackProcess | None = None
         self._is_ready = False
         self._round_size = 1
+        self._rest_after_exit = _FIRST_REST_AFTER_EXIT_SECONDS
         # The present round: what has no result yet, and the results that are not stored yet.
         self._open: deque[Message] = deque()
         self._results: list[tuple[Message, Failed | None]] = []
@@ -105,9 +110,19 @@ class Courier:
             raise
         finally:
             unbegun, self._open = self._open, deque()
+        failures = sum(failed is not None for _, failed in self._results)
         self._store(unbegun)
-        was_quick = not unbegun and time.monotonic() - began < _ROUND_SECONDS / 2
-        self._round_size = min(4 * size, _LARGEST_ROUND) if was_quick else max(1, size // 4)
+        went_well = not (unbegun or failures) and time.monotonic() - began < _ROUND_SECONDS / 2
+        self._round_size = min(4 * size, _LARGEST_ROUND) if went_well else max(1, size // 4)
+        self._rest(failures)
+
+    def _rest(self, failures: int) -> None:
+        if self._process is None:
+            self._thread.stopping.wait(self._rest_after_exit)
+            self._rest_after_exit = min(2 * self._rest_after_exit, _LONGEST_REST_SECONDS)
+        else:
+            self._rest_after_exit = _FIRST_REST_AFTER_EXIT_SECONDS
+            self._thread.stopping.wait(failures * _REST_PER_FAILURE_SECONDS)
 
     def _run_round(self) -> None:
         if self._process is None or self._process.has_ended:

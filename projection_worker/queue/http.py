@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import base64
 import hmac
+import logging
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -27,6 +28,9 @@ from treering.config.queue import (
 from treering.config.settings import Place
 from treering.hooks.subscribers import DeliveryFailed
 from treering.model.queue import Message
+
+# At a lower level, it would log each URL.
+logging.getLogger("httpx").setLevel(logging.WARNING)
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ WHERE number = %(number)s AND salt = %(salt)s AND repository || '' = %(repositor
 
 -- name: next_with_status
 SELECT * FROM treering_worker.queue_items
-WHERE repository || ' ' || status = %(repository)s || ' ' || wanted AND number > %(after)s
+WHERE repository || ' ' || status = %(repository)s || ' ' || wanted AND number + 0 > %(after)s
     AND %(subscriber)s IN ('', subscriber)
-ORDER BY repository || ' ' || status, number LIMIT %(limit)s
+ORDER BY repository || ' ' || status, number + 0 LIMIT %(limit)s
 
 -- name: list
 SELECT json_build_object(
@@ -53,7 +53,7 @@ DELETE FROM treering_worker.queue_items
 WHERE finished_at < now() - %(lifetime)s AND number = ANY (ARRAY(
     SELECT number FROM treering_worker.queue_items
     WHERE repository || ' ' || status = %(repository)s || ' done'
-    ORDER BY repository || ' ' || status, number LIMIT 5000
+    ORDER BY repository || ' ' || status, number + 0 LIMIT 5000
 ))
 
 -- name: drop_old_requests

@@ -83,8 +83,13 @@ class Leases(Lines):
             self._run("lock_for_claiming")
             claimed = self._run("claim", limit=limit, lease=lease, bytes=limits.PAGE_BYTES)
             messages = _decode_messages(claimed.fetchall()[0][0])
-            if len(messages) < limit:
-                self._run("set_aside", limit=_SET_ASIDE_AT_ONCE)
+            is_full = len(messages) == limit
+            set_aside = 0 if is_full else self._run("set_aside", limit=_SET_ASIDE_AT_ONCE).rowcount
+        if not (messages or set_aside):
+            # Another claim has what is due. Wait for it rather than spin; if its process is
+            # frozen, waiting is also what makes the heartbeat end its connection.
+            with self.settling():
+                pass
         return messages
 
     def acknowledge(self, receipts: Collection[str]) -> int:

@@ -1,4 +1,4 @@
-"""Draining no-op callbacks beside pgqueuer on the same server, and from a command to its callback."""
+"""Draining no-op callbacks beside pgqueuer, and the time from a command to its callback."""
 
 import json
 import os

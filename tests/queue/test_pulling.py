@@ -1,5 +1,6 @@
 import random
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import psycopg
@@ -77,6 +78,15 @@ def test_two_takers_never_get_one_item_and_neither_waits(site, queue):
             Leases(other, "default", unconfigured("mail")).claim(1, timedelta(minutes=1))
         ) == [1]
         assert data(queue.pull("mail", 10)) == [2]
+
+
+def test_a_worker_that_froze_in_the_middle_of_a_claim_is_cut_off(site, queue):
+    queue.trigger("shop", "ordered", 1)
+    site.sql("INSERT INTO treering_worker.processes VALUES ('frozen', now() - interval '1h', '{}')")
+    with closing(psycopg.connect(site.database_url, application_name="frozen")) as frozen:
+        frozen.execute("SELECT")
+        assert data(Leases(frozen, "default", unconfigured("mail")).claim(1, timedelta(1))) == [1]
+        assert data(site.connect(timeout=30, retry_seconds=0).queue.pull("mail")) == [1]
 
 
 def test_an_item_set_aside_just_as_its_turn_comes_is_not_forgotten(site, queue):

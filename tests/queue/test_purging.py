@@ -47,13 +47,16 @@ def settle(site):
     eventually(lambda: state(site).waiting == 0)
 
 
+def repeat_now(site):
+    skip_delay = "UPDATE treering_worker.purgers SET repeat_at = now()"
+    eventually(lambda: site.sql(skip_delay) or state(site).unrepeated == 0)
+
+
 def test_a_page_whose_rendering_overlaps_an_edit_ends_up_fresh(start):
     site = start(**with_cache(cache := Cache()))
     site.send(folder("a"), folder("b"))
     settle(site)
-    while state(site).unrepeated:
-        site.sql("UPDATE treering_worker.purgers SET repeat_at = now()")
-        site.worker.service.wake_streams()
+    repeat_now(site)
     cache.entries["b"] = tags_of(site, "b")
 
     rendered = tags_of(site, "a")
@@ -62,8 +65,7 @@ def test_a_page_whose_rendering_overlaps_an_edit_ends_up_fresh(start):
     cache.entries["a"] = rendered
     assert state(site).unrepeated > 0
 
-    site.sql("UPDATE treering_worker.purgers SET repeat_at = now()")
-    eventually(lambda: state(site).unrepeated == 0)
+    repeat_now(site)
     assert cache.entries.keys() == {"b"}
 
 

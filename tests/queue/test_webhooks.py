@@ -54,6 +54,12 @@ def test_a_webhook_gets_signed_cloud_events_and_no_secret_is_told(
     }
     assert item.reason == "The answer was HTTP 307. Redirects are not followed."
 
+    receiver.answers.append((429, {"retry-after": "1"}))
+    queue.trigger("shop", "ordered", "too soon")
+    queue.trigger("shop", "ordered", "held back with it")
+    wait_for_counts(queue, "erp", done=3)
+    assert receiver.requests[4].at - receiver.requests[3].at >= 1
+
     receiver.answers.append((429, {"retry-after": "600"}))
     queue.trigger("shop", "ordered", "refused")
     (refused,) = eventually(lambda: [x for x in queue.items() if x.reason])

@@ -45,8 +45,9 @@ CREATE INDEX queue_items_due ON queue_items (subscriber, repository, due_at, num
 WHERE due_at IS NOT NULL;
 CREATE INDEX queue_items_in_line ON queue_items (key, subscriber, module, repository, position, number)
 WHERE key IS NOT NULL AND finished_at IS NULL;
--- One expression, so that no statement about the other two indexes can be planned onto this one.
-CREATE INDEX queue_items_by_status ON queue_items ((repository || ' ' || status), number);
+-- Expressions, so that only the statements meant for this index can be planned onto it, and onto no
+-- other. While the table is empty, any index looks as good as the right one.
+CREATE INDEX queue_items_by_status ON queue_items ((repository || ' ' || status), (number + 0));
 
 CREATE TABLE queue_requests (
     repository text NOT NULL,
