@@ -1,11 +1,13 @@
 """Keeps a full-text index right through a site's changes, beside a subscriber that always fails."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from search import Index
 
-from treering import Point, commands
+from treering import Client, ItemStatus, Point, commands
+from treering.model.commands import Command
 from treering.testing import DevProcess, eventually
 from treering.testing.sandbox import scratch_folder
 
@@ -13,7 +15,7 @@ HERE = Path(__file__).parent
 POINT = Point()
 
 
-def add(id_, parent, title, text, workspace="live"):
+def add(id_: str, parent: str, title: str, text: str, workspace: str = "live") -> Command:
     return commands.CreateNodeAggregateWithNode(
         workspace_name=workspace,
         node_aggregate_id=id_,
@@ -24,13 +26,13 @@ def add(id_, parent, title, text, workspace="live"):
     )
 
 
-def edit(id_, text):
+def edit(id_: str, text: str) -> Command:
     return commands.SetNodeProperties(
         node_aggregate_id=id_, origin_dimension_space_point=POINT, property_values={"text": text}
     )
 
 
-def everywhere(command, id_):
+def everywhere(command: Callable[..., Command], id_: str) -> Command:
     return command(
         node_aggregate_id=id_,
         covered_dimension_space_point=POINT,
@@ -39,7 +41,7 @@ def everywhere(command, id_):
 
 
 # What is done, with which commands, and what a search for "boats" must find afterwards.
-STEPS = [
+STEPS: list[tuple[str, list[Command], list[str]]] = [
     (
         "Add three pages",
         [
@@ -80,7 +82,7 @@ STEPS = [
 ]
 
 
-def visible_pages(client):
+def visible_pages(client: Client) -> set[tuple[str, str, str]]:
     pages = client.subgraph(POINT).find_descendant_nodes("sites")
     return {(each.id, each.properties["title"], each.properties["text"]) for each in pages}
 
@@ -98,7 +100,7 @@ with scratch_folder() as folder:
             assert found == expected
             assert index.contents() == visible_pages(client)
 
-        (failed,) = eventually(lambda: list(queue.items("newsletter", "error")))
+        (failed,) = eventually(lambda: list(queue.items("newsletter", ItemStatus.ERROR)))
         assert failed.reason == "ConnectionError: The mail server is down."
         for arguments in (["queue"], ["queue", "list"]):
             print(f"\n$ treering {' '.join(arguments)}\n{dev.run(*arguments).stdout}", end="")

@@ -132,7 +132,7 @@ class Subscriptions:
         return self._read("awaiting_existing")
 
     def lock_awaiting_existing(self, names: Names) -> Subscription | None:
-        """None if it is done, or another replica is at it."""
+        """Waits for another replica's step, and is None if that was the last."""
         return next(iter(self._read("lock_awaiting_existing", names)), None)
 
     def move_existing_cursor(self, names: Names, cursor: list[str] | None) -> None:

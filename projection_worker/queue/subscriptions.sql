@@ -39,7 +39,7 @@ WHERE repository || '' = %(repository)s AND existing_cursor IS NOT NULL
 
 -- name: lock_awaiting_existing
 SELECT {columns} FROM treering_worker.queue_subscriptions
-WHERE {one} AND existing_cursor IS NOT NULL FOR UPDATE SKIP LOCKED
+WHERE {one} AND existing_cursor IS NOT NULL FOR UPDATE
 
 -- name: move_existing_cursor
 UPDATE treering_worker.queue_subscriptions SET existing_cursor = %(existing_cursor)s::text[]
