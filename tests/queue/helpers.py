@@ -28,10 +28,3 @@ def wait_for_counts(queue, subscriber, **counts):
 def let_time_pass(sandbox):
     """Ends all leases and delays."""
     sandbox.sql("UPDATE treering_worker.queue_items SET due_at = now() WHERE due_at > now()")
-
-
-def lock_waiters(sandbox):
-    return sandbox.sql(
-        "SELECT 1 FROM pg_stat_activity "
-        "WHERE datname = current_database() AND wait_event_type = 'Lock'"
-    )

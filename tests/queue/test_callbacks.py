@@ -8,6 +8,7 @@ import pytest
 from tests.queue import callbacks
 from tests.queue.helpers import ORDERS, data, drain, let_time_pass, summary, wait_for_counts
 from tests.site import EN, MODEL, edit, folder
+from tests.staging import cut_all_connections
 from treering import Client, ItemStatus, errors, limits
 from treering.testing import eventually
 from treering.testing.process import TREERING, free_port_pair
@@ -152,6 +153,19 @@ def test_a_killed_worker_loses_no_item_and_leaves_no_process(start, journal, tmp
     let_time_pass(site)
     messages = drain(site.client.queue, "mail")
     assert (data(messages), messages[0].id) == (["hang", "next"], call["id"])
+
+
+def test_delivery_goes_on_after_the_database_was_cut_off_during_a_call(start, journal):
+    site = start(subscribers={"mail": journal.subscriber(events=ORDERS)})
+    queue = site.client.queue
+    queue.trigger("shop", "ordered", "hang", key="a")
+    queue.trigger("shop", "ordered", "next", key="a")
+    eventually(journal.calls)
+    cut_all_connections(site.database_url)
+    journal.allow()
+
+    eventually(lambda: let_time_pass(site) or summary(queue, "mail").done == 2)
+    assert list(dict.fromkeys(journal.data())) == ["hang", "next"]
 
 
 def test_stopping_a_worker_gives_its_item_back_at_once(start, journal):

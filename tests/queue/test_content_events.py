@@ -1,4 +1,3 @@
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
@@ -6,7 +5,7 @@ import psycopg
 from projection_worker.content_graph.requests import RequestTracker
 from projection_worker.queue import existing_content
 from projection_worker.queue.subscriptions import Subscriptions
-from tests.queue.helpers import ALL_CONTENT, drain, lock_waiters, summary
+from tests.queue.helpers import ALL_CONTENT, drain, summary
 from tests.site import (
     DE,
     EN,
@@ -22,6 +21,7 @@ from tests.site import (
     remove,
     text,
 )
+from tests.staging import Gate, wait_for_blocked_session
 from treering import CatchUpHook, ChangeKind, Watch
 from treering.testing import eventually
 
@@ -97,41 +97,38 @@ def test_without_a_subscriber_nothing_is_computed_or_asked(site, monkeypatch):
     assert calls == ["asked"]
 
 
-class Gate(CatchUpHook):
-    """Holds the batch that adds the node `slow`."""
-
-    def on_node_change(self, change):
-        if change.node.id == "slow":
-            self.context.services["entered"].set()
-            assert self.context.services["opened"].wait(60)
-
-
 def start_with_gate(start):
-    entered, opened = threading.Event(), threading.Event()
-    services = {"entered": entered, "opened": opened}
-    site = start(catch_up_hooks={"gate": Gate}, services=services)
+    """The batch that adds the node `slow` is under way until the gate opens."""
+    gate = Gate()
+
+    class Slow(CatchUpHook):
+        def on_node_change(self, change):
+            if change.node.id == "slow":
+                gate.pass_through()
+
+    site = start(catch_up_hooks={"slow": Slow})
     site.client.send(folder("slow"))
-    assert entered.wait(30)
-    return site, opened
+    gate.wait_until_reached()
+    return site, gate
 
 
 def test_a_subscriber_gets_no_earlier_change_although_the_worker_is_behind(start):
-    site, opened = start_with_gate(start)
+    site, gate = start_with_gate(start)
     site.client.send(folder("before"))
     site.client.queue.subscribe("index", "content", "after_add")
     sent = site.client.send(folder("after"))
-    opened.set()
+    gate.open()
     site.client.wait_for(sent)
     assert heard(site.client.queue, "index").keys() == {"after"}
 
 
 def test_a_batch_under_way_is_part_of_the_existing_content(start):
-    site, opened = start_with_gate(start)
+    site, gate = start_with_gate(start)
     with psycopg.connect(site.database_url, autocommit=True) as db, ThreadPoolExecutor() as pool:
         names = [("index", "content", "after_add")]
         subscribed = pool.submit(Subscriptions(db, "default").subscribe, names, FOLDERS, True, 0)
-        eventually(lambda: subscribed.done() or lock_waiters(site))
-        opened.set()
+        wait_for_blocked_session(site.database_url)
+        gate.open()
         subscribed.result()
     wait_for_existing(site.client.queue)
     assert heard(site.client.queue, "index").keys() == {"slow"}

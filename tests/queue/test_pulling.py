@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta
 import psycopg
 
 from projection_worker.queue.leases import Leases
-from tests.queue.helpers import ORDERS, data, drain, let_time_pass, lock_waiters, summary
+from tests.queue.helpers import ORDERS, data, drain, let_time_pass, summary
+from tests.staging import wait_for_blocked_session
 from treering import ItemStatus
 from treering.config.queue import unconfigured
 from treering.postgres import wakeups
-from treering.testing import eventually
 
 
 def test_an_item_whose_taker_crashed_comes_again_with_the_same_id(site, queue):
@@ -99,7 +99,7 @@ def test_an_item_set_aside_just_as_its_turn_comes_is_not_forgotten(site, queue):
                 Leases(other, "default", unconfigured("mail")).claim(1, timedelta(minutes=1)) == []
             )
             acknowledged = pool.submit(queue.acknowledge, first)
-            eventually(lambda: acknowledged.done() or lock_waiters(site))
+            wait_for_blocked_session(site.database_url)
         assert acknowledged.result() == 1
     assert data(drain(queue, "mail")) == [2]
 
