@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CONFIG ?= examples/demo/treering.yaml
 
-.PHONY: help setup demo run example test lint format protos lock bench clean
+.PHONY: help setup demo run example test test-integrations lint format protos lock bench clean
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -28,6 +28,10 @@ example: setup ## Run and check an example (NAME= a folder in examples/)
 
 test: setup ## Run the tests, on a private PostgreSQL
 	$(BIN)/pytest --quiet --numprocesses 3 --dist loadfile
+
+test-integrations: setup ## Run the tests against a real Varnish and a webhook library
+	@scripts/install-varnish
+	$(BIN)/pytest --quiet tests/integrations
 
 lint: .venv/installed ## Check style, types, layers, protos and generated code
 	$(BIN)/ruff check .

@@ -14,6 +14,11 @@ from projection_worker.content_graph.moments import Moments
 from projection_worker.content_graph.servicer import QueryServicer
 from projection_worker.flushes.feed import FlushFeed
 from projection_worker.flushes.servicer import FlushServicer
+from projection_worker.purging.purgers import check_purger
+from projection_worker.purging.runner import PurgeRunner
+from projection_worker.queue.delivery import Delivery, assignments
+from projection_worker.queue.items import Items
+from projection_worker.queue.servicer import QueueServicer
 from projection_worker.runtime import Runtime
 from projection_worker.schemas import WORKER_SCHEMA
 from projection_worker.subscriptions.servicer import SubscriptionServicer
@@ -29,7 +34,7 @@ from treering.postgres.schemas import migrate
 from treering.postgres.wakeups import Wakeups
 from treering.rpc.channels import open_channel
 from treering.rpc.queries import QUERY_SERVICE
-from treering.v1 import flush_service_pb2, subscription_service_pb2
+from treering.v1 import flush_service_pb2, queue_service_pb2, subscription_service_pb2
 from treering.v1.event_service_pb2_grpc import EventServiceStub
 
 _TIDY_SECONDS = 60
@@ -43,10 +48,14 @@ def load_code(configuration: Configuration) -> None:
             projection.component.load(Projection)
             for hook in projection.hooks:
                 hook.load(CatchUpHook)
+        assignments(repository)
+        for purger in repository.purgers.values():
+            check_purger(repository, purger.component)
 
 
 class ProjectionWorker:
     name = "projection worker"
+    address: str
 
     def __init__(
         self, configuration: Configuration, database_url: str, command_address: str
@@ -82,8 +91,15 @@ class ProjectionWorker:
         self._heartbeat = running(self._started, Heartbeat(database, WORKER_SCHEMA, self._report))
         with database.borrow() as connection:
             migrate(connection, WORKER_SCHEMA, "projection_worker")
+            migrate(connection, WORKER_SCHEMA, "projection_worker.queue")
+            migrate(connection, WORKER_SCHEMA, "projection_worker.purging")
             for repository in repositories:
                 self._set_up(connection, repository)
+        # Before the catch-up, so that new subscribers and purgers miss none of its events.
+        for repository in repositories:
+            running(self._started, Delivery(self._runtime, repository, self.address))
+            for purger in repository.purgers.values():
+                running(self._started, PurgeRunner(self._runtime, repository, purger))
         for subscriber in self._all_subscribers():
             running(self._started, subscriber)
         running(self._started, self._tidier)
@@ -108,12 +124,14 @@ class ProjectionWorker:
     def servicers(self) -> Mapping[ServiceDescriptor, object]:
         subscriptions = subscription_service_pb2.DESCRIPTOR.services_by_name["SubscriptionService"]
         flushes = flush_service_pb2.DESCRIPTOR.services_by_name["FlushService"]
+        queue = queue_service_pb2.DESCRIPTOR.services_by_name["QueueService"]
         return {
             ASSET_SERVICE: AssetServicer(self._runtime),
             QUERY_SERVICE: QueryServicer(self._runtime),
             subscriptions: SubscriptionServicer(self._runtime, self._subscribers),
             flushes: FlushServicer(self._runtime),
             URL_SERVICE: UrlServicer(self._runtime),
+            queue: QueueServicer(self._runtime),
         }
 
     def _all_subscribers(self) -> Iterator[Subscriber]:
@@ -128,6 +146,7 @@ class ProjectionWorker:
                 subscriber.copies(connection).drop_old_hook_errors()
             for repository in self._configuration.repositories.values():
                 self._tidier.step_through(FlushFeed(connection, repository.id).drop_old())
+                self._tidier.step_through(Items(connection, repository.id).drop_old())
                 self._tidier.step_through(
                     Moments(connection, repository.id).compact(repository.history_window)
                 )

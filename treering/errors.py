@@ -116,6 +116,10 @@ class SubscriptionNotFound(NotFound):
     """No such projection is configured."""
 
 
+class ItemNotFound(NotFound):
+    """The queue has no item with the id."""
+
+
 class WorkspaceDoesNotExist(NotFound):
     """No workspace has the name."""
 
@@ -246,6 +250,18 @@ class EventLogMismatch(RuleViolated):
 
 class SubscriptionIsParked(RuleViolated):
     """The projection has failed, and so cannot reach the position."""
+
+
+class SubscriptionIsConfigured(RuleViolated):
+    """A subscription from the configuration can only be changed there."""
+
+
+class SubscriberDoesNotPull(RuleViolated):
+    """The subscriber has a callback or webhook."""
+
+
+class QueueDepthExceeded(RuleViolated):
+    """Too many callbacks in a row have each reacted to the one before."""
 
 
 class CommandFromCatchUpHook(RuleViolated):

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from projection_worker.content_graph.projection import ContentGraphProjection
 from projection_worker.flushes.feed import FlushFeed
+from projection_worker.queue.outbox import Outbox
 from projection_worker.subscriptions.calls import Halt, describe
 from projection_worker.subscriptions.copies import Copies, Copy
 from projection_worker.subscriptions.event_feed import EventFeed
@@ -35,7 +36,7 @@ class Batch:
         self._after = instances.bound("on_after_event", copy)
         self._on_change = instances.bound("on_node_change", copy)
         self._on_request = instances.bound("on_after_request", copy)
-        copies.enter(copy)
+        self._calls.outbox = Outbox(copies.connection, copy.repository, copies.enter(copy))
         self._calls.begin(copies, copy)
         self._calls.projection(self._projection.before_batch, None, copy.position)
 
@@ -63,6 +64,7 @@ class Batch:
                 self._decode_waiting()
             envelope, type_name, payload = self._feed.take()
             position, event = envelope.position, self._decoded.pop(envelope.position)
+            self._calls.request_id = envelope.request_id
             # Hooks get an event of their own, so that they cannot change the one that is applied.
             theirs = decode_event(type_name, payload) if self._before or self._after else event
             self._call(self._before, position, theirs, envelope)
@@ -104,6 +106,7 @@ class Batch:
 
     def write(self) -> None:
         self._calls.projection(self._projection.before_commit, None)
+        self._calls.outbox.write()
 
     @property
     def has_reports(self) -> bool:

@@ -9,11 +9,15 @@ from typing import Any
 
 import psycopg
 import structlog
+from msgspec.structs import replace
 from psycopg.pq import TransactionStatus
 
 from projection_worker.flushes.feed import require_valid_tags
+from projection_worker.queue.outbox import Outbox
+from projection_worker.queue.publishing import publish
 from projection_worker.subscriptions.copies import Copies, Copy
 from treering.hooks.activity import Activity
+from treering.model.queue import Trigger, depth_of
 from treering.model.subscriptions import Failure
 from treering.model.values import printable
 from treering.postgres.connections import Connection
@@ -32,9 +36,13 @@ class Halt(Exception):
 class Calls:
     """Is the `batch` of the contexts that the projection and its hooks are built with."""
 
+    outbox: Outbox
+
     def __init__(self, subscription: str, activity: Activity) -> None:
         self.failures: list[Failure] = []
         self.tags: set[str] = set()
+        # Of the request in hand.
+        self.request_id = ""
         self.checkpoint: Callable[[], Callable[[], None]] = lambda: lambda: None
         self._subscription = subscription
         self._activity = activity
@@ -86,6 +94,11 @@ class Calls:
             new = set(tags) - self.tags
             require_valid_tags(new)
             self.tags |= new
+
+    def trigger(self, trigger: Trigger) -> None:
+        if not self.is_booting:
+            trigger = replace(trigger, depth=depth_of(self.request_id))
+            publish(self.connection(), self._current()[1].repository, trigger)
 
     # Calling
 

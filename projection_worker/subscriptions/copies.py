@@ -91,10 +91,15 @@ class Copies:
         row = self.connection.execute(statement, self._key | {"is_serving": is_serving}).fetchone()
         return _copy(row) if row else None
 
-    def enter(self, copy: Copy) -> None:
-        """Until the transaction ends, plain table names mean this copy's, then the durable ones."""
+    def enter(self, copy: Copy) -> bool:
+        """Until the transaction ends, plain table names mean this copy's, then the durable ones.
+
+        Tells whether content events have a subscriber, which saves each batch a statement.
+        """
         path = f"{copy.schema}, {schemas.durable_schema(*self._names)}, public"
-        self.connection.execute(_SQL("enter"), [path])
+        return bool(
+            self.connection.execute(_SQL("enter"), [path, copy.repository]).fetchall()[0][1]
+        )
 
     def add(self, is_serving: bool, versions: dict[str, int]) -> Copy:
         """With an empty schema."""

@@ -13,7 +13,9 @@ WHERE repository = %(repository)s AND subscription = %(subscription)s AND is_ser
 {find} FOR UPDATE
 
 -- name: enter
-SELECT set_config('search_path', %s, true)
+SELECT set_config('search_path', %s, true), EXISTS (
+    SELECT FROM treering_worker.queue_subscriptions WHERE repository = %s AND module = 'content'
+)
 
 -- name: add
 INSERT INTO treering_worker.copies (repository, subscription, is_serving, versions)

@@ -11,6 +11,7 @@ from treering.cli import (
     exchange,
     flushing,
     operating,
+    queue,
     reading,
     sending,
     serving,
@@ -53,6 +54,7 @@ for panel, commands in _PANELS.items():
     for command in commands:
         app.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=panel)(command)
 app.add_typer(workspaces.app, name="workspace", rich_help_panel="Write")
+app.add_typer(queue.app, name="queue", rich_help_panel="Operate")
 
 
 def main() -> None:

@@ -10,6 +10,7 @@ from typing import IO, Self
 from treering.client.assets import Assets, names
 from treering.client.cache import Cache
 from treering.client.peer import Peer
+from treering.client.queue import Queue
 from treering.client.reads import Reads, RemoteGraph, Seen
 from treering.client.sending import (
     CatchUpHadErrors,
@@ -79,6 +80,7 @@ class Client:
         self._events = EventServiceStub(self._writer.channel)
         self._subscriptions = SubscriptionServiceStub(self._worker.channel)
         self._flushes = FlushServiceStub(self._worker.channel)
+        self.queue = Queue(self._worker, repository, author)
         self.graph = RemoteGraph(
             self._worker, QueryServiceStub(self._worker.channel), repository, self._seen
         )

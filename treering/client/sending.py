@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from treering import limits
+from treering.client.depth import carrying_depth
 from treering.client.peer import Peer
 from treering.errors import (
     CommandFromCatchUpHook,
@@ -77,14 +78,15 @@ def refuse_in_catch_up_hooks() -> None:
     if catching_up.get():
         raise CommandFromCatchUpHook(
             "A catch-up hook cannot send commands: its batch may be rolled back or run again. "
-            "Return follow-ups from a command hook instead."
+            "Queue an event for a callback with `context.trigger`, or return follow-ups from a "
+            "command hook."
         )
 
 
 def to_request_message(request: Request, repository: str, author: str) -> pb.SendRequest:
     message = pb.SendRequest(
         repository=repository,
-        request_id=storable(request.id),
+        request_id=carrying_depth(storable(request.id)),
         author=storable(request.author or author),
         dry_run=request.dry_run,
     )

@@ -79,6 +79,14 @@ class Services(Mapping[str, Any]):
         for component in self._components.values():
             component.load()
 
+    def named(self) -> list[Component[CodeSettings]]:
+        """Those that another process can build, unlike the objects that a test hands over."""
+        return [
+            each
+            for each in self._components.values()
+            if isinstance(each.settings.class_name or each.settings.factory, str)
+        ]
+
     def __getitem__(self, name: str) -> Any:
         with self._lock:
             if name not in self._built:

@@ -11,6 +11,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from treering.config.components import Component, Services
+from treering.config.queue import (
+    PurgerConfiguration,
+    PurgerSettings,
+    SubscriberConfiguration,
+    read_purger,
+    read_subscriber,
+)
 from treering.config.remote_hooks import RemoteHook, remote_hooks
 from treering.config.routing import URL_PROJECTION, URLS, Routing
 from treering.config.settings import (
@@ -52,6 +59,10 @@ _BUILT_IN_PROJECTIONS: dict[str, Any] = {
                 "class": "projection_worker.assets.hook:AssetUsageHook",
                 "onError": "halt",
             },
+            "contentEvents": {
+                "class": "projection_worker.queue.content_events:ContentEventsHook",
+                "onError": "halt",
+            },
         },
     },
 }
@@ -73,6 +84,8 @@ class RepositoryConfiguration:
     remote_command_hooks: list[RemoteHook]
     command_hooks: list[Component[CommandHookSettings]]
     projections: dict[str, ProjectionConfiguration]
+    subscribers: dict[str, SubscriberConfiguration]
+    purgers: dict[str, PurgerConfiguration]
     services: Services
     # Differs whenever the same events could give other answers.
     fingerprint: str
@@ -158,6 +171,15 @@ def _repository(
         ),
         command_hooks=_hooks(settings.command_hooks, CommandHookSettings, place / "commandHooks"),
         projections=projections,
+        subscribers={
+            key: read_subscriber(key, entry, place / "subscribers" / key)
+            for key, entry in settings.subscribers.items()
+            if entry is not None
+        },
+        purgers={
+            each.name: read_purger(each)
+            for each in _components(settings.purgers, PurgerSettings, place / "purgers")
+        },
         services=services,
         fingerprint=hashlib.sha256(repr(answers_rest_on).encode()).hexdigest()[:16],
     )

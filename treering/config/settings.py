@@ -46,6 +46,8 @@ class RepositorySettings(Settings, frozen=True, kw_only=True):
     remote_command_hooks: dict[str, Any] = field(default_factory=dict)
     command_hooks: dict[str, Any] = field(default_factory=dict)
     projections: dict[str, Any] = field(default_factory=dict)
+    subscribers: dict[str, Any] = field(default_factory=dict)
+    purgers: dict[str, Any] = field(default_factory=dict)
 
 
 class CodeSettings(Settings, frozen=True, kw_only=True):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from treering.hooks.context import Context
 from treering.model.events import Envelope, Event
+from treering.model.queue import Trigger, encode_data
 
 if TYPE_CHECKING:
     from psycopg import Cursor
@@ -30,6 +31,8 @@ class Batch(Protocol):
 
     def flush(self, tags: Iterable[str]) -> None: ...
 
+    def trigger(self, trigger: Trigger) -> None: ...
+
 
 @dataclass(frozen=True, kw_only=True)
 class ProjectionContext(Context):
@@ -49,6 +52,13 @@ class ProjectionContext(Context):
     def flush(self, *tags: str) -> None:
         """Publish cache tags when the batch commits. Has no effect during a rebuild."""
         self.batch.flush(tags)
+
+    def trigger(self, module: str, event: str, data: Any = None, *, key: str | None = None) -> None:
+        """Publish an event when the batch commits. Has no effect during a rebuild."""
+        text = encode_data(data)
+        self.batch.trigger(
+            Trigger(module=module, event=event, data_json=text, key=key, publisher=self.name)
+        )
 
 
 class OwnsTables:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 
 from psycopg import sql
@@ -24,6 +25,7 @@ class Wakeups:
         self._listener = Periodic("listener", 0, self._listen)
         self._listening_on: Connection | None = None
         self._next: dict[str, asyncio.Event] = defaultdict(asyncio.Event)
+        self._callbacks: dict[str, list[Callable[[], object]]] = {}
         self._loop: asyncio.AbstractEventLoop | None = None
 
     def start(self) -> None:
@@ -37,8 +39,14 @@ class Wakeups:
         """For `pg_notify(%(channel)s, %(notification)s)` in the transaction that commits."""
         return {"channel": self._channel, "notification": f"{self._process_id} {topic}"}
 
+    def on(self, topic: str, callback: Callable[[], object]) -> None:
+        """For a thread that waits. The callback must not block."""
+        self._callbacks.setdefault(topic, []).append(callback)
+
     def wake(self, topic: str) -> None:
         """From any thread, after the commit."""
+        for callback in self._callbacks.get(topic, ()):
+            callback()
         if self._loop is not None and topic in self._next:
             with suppress(RuntimeError):  # The loop has closed.
                 self._loop.call_soon_threadsafe(self._fire, topic)

@@ -42,6 +42,8 @@ _log = structlog.get_logger()
 
 class Service(Protocol):
     name: str
+    # Where it listens. Set before `start`.
+    address: str
     # Set when the shutdown begins. Streams that would go on for ever end then.
     stopping: asyncio.Event
 
@@ -69,6 +71,7 @@ async def serve(
         raise ConfigurationError(
             f"The {service.name} cannot listen on {address}. Is the port in use?"
         ) from None
+    service.address = f"{address.rpartition(':')[0]}:{port}"
     health_servicer = health.aio.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(health_servicer, server)
     try:
@@ -78,7 +81,7 @@ async def serve(
             [*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server
         )
         await server.start()
-        _log.info("listening", service=service.name, address=f"{address.rpartition(':')[0]}:{port}")
+        _log.info("listening", service=service.name, address=service.address)
         reporter = asyncio.create_task(_report_health(service, health_servicer, ["", *names]))
         await asyncio.sleep(0)
         on_listening(port)
