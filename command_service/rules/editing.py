@@ -50,7 +50,7 @@ def set_properties(situation: Situation, command: c.SetNodeProperties) -> Decisi
             **situation.address,
             node_aggregate_id=aggregate.id,
             origin_dimension_space_point=each,
-            affected_dimension_space_points=tuple(aggregate.coverage(each)),
+            affected_dimension_space_points=tuple(situation.coverage(aggregate, each)),
             property_values=present(own),
             properties_to_unset=tuple(name for name, value in own.items() if value is None),
         )

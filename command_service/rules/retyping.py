@@ -114,7 +114,7 @@ class _TypeChange:
             node_aggregate_id=aggregate.id,
             new_node_type_name=node_type.name,
         )
-        variants = {origin: aggregate.coverage(origin) for origin in origins}
+        variants = {origin: self._situation.coverage(aggregate, origin) for origin in origins}
         yield from self._adjust_properties(aggregate, node_type, variants)
         if self._deletes:
             yield from self._remove_misfits(aggregate, node_type)

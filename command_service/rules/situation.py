@@ -50,6 +50,11 @@ class Situation:
             p for p in self.model.dimensions.specializations(point) if p in aggregate.placements
         ]
 
+    def coverage(self, aggregate: Aggregate, origin: Point) -> list[Point]:
+        """Where that node is visible, nearer specializations first."""
+        rank = {point: n for n, point in enumerate(self.model.dimensions.specializations(origin))}
+        return sorted(aggregate.coverage(origin), key=lambda point: rank.get(point, len(rank)))
+
     def require_point(self, point: Point) -> None:
         if not self.model.dimensions.allows(point):
             example = ", ".join(str(each) for each in self.model.dimensions.points[:5])

@@ -224,3 +224,10 @@ def test_a_precondition_refuses_an_edit_of_a_node_that_has_changed(site):
             "ABORTED",
             "a",
         )
+
+
+def test_an_edit_lists_the_affected_points_nearer_first(start):
+    chain = {"en": {"specializations": {"de": {"specializations": {"at": {}}}}}}
+    client = start(dimensions={"language": {"values": chain}}).client
+    *_, event = client.dry_run(s.folder("a"), s.edit("a", title="x")).events
+    assert [x["language"] for x in event.affected_dimension_space_points] == ["en", "de", "at"]

@@ -110,7 +110,7 @@ REFUSALS = [
     (s.rename("a", "a"), "NodeNameIsAlreadyCovered"),
     (s.retype("gone", "Lost"), "NodeTypeNotFound"),
     (s.retype("a-main", "Site:Root"), "NodeAggregateIsTethered"),
-    (s.retype("a", "Neos.ContentRepository:Root"), "NodeTypeIsOfTypeRoot"),
+    (s.retype("a", "Site:OtherRoot"), "NodeTypeIsOfTypeRoot"),
     (s.retype("a", "Site:Document"), "NodeTypeIsAbstract"),
     (s.retype("f", "Site:Page"), "NodeAggregateIsUntethered"),
     (s.retype("a1", "Site:Text"), "NodeConstraintException parent"),

@@ -2,7 +2,7 @@ import pytest
 
 from treering import errors
 from treering.model.node_type_declarations import build_node_types
-from treering.model.node_types import Constraints
+from treering.model.node_types import ROOT_TYPE, Constraints
 from treering.model.positioning import in_position_order
 from treering.model.property_types import PropertyTypes, WrongType
 
@@ -187,3 +187,8 @@ def test_utc_is_written_as_an_offset_and_some_types_are_unknown():
     known = PropertyTypes()
     assert known.find("DateTime").accept("2031-05-04T09:30:00Z") == "2031-05-04T09:30:00+00:00"
     assert known.find("array<array>") is known.find("Money") is None
+
+
+def test_the_built_in_root_type_is_concrete_unless_redeclared():
+    assert not types()[ROOT_TYPE].abstract
+    assert types({ROOT_TYPE: {"abstract": True}})[ROOT_TYPE].abstract

@@ -39,7 +39,7 @@ def build_node_types(
     documents: Iterable[tuple[str, Any]], property_types: PropertyTypes | None = None
 ) -> NodeTypes:
     """Each document is a file's name and content. Later ones are merged over earlier ones."""
-    declarations: dict[str, Declaration] = {ROOT_TYPE: {"abstract": True}}
+    declarations: dict[str, Declaration] = {ROOT_TYPE: {}}
     files: dict[str, list[str]] = {}
     for file, document in documents:
         for name, declaration in _map(document, file).items():
