@@ -81,10 +81,10 @@ class EventLog:
         return self._page("node_events", aggregate=aggregate_id, after=after, limit=limit, **layers)
 
     def last_node_events(
-        self, workspace: WorkspaceRecord, position: int, ids: Collection[str]
+        self, workspace: WorkspaceRecord, position: int, ids: Collection[str], of_type: str = ""
     ) -> dict[str, int | None]:
         """The position of each aggregate's newest event that the workspace showed then."""
-        parameters = {"ids": as_json(list(ids)), **_layers(workspace, position)}
+        parameters = {"ids": as_json(list(ids)), "type": of_type, **_layers(workspace, position)}
         return dict(self._rows("last_node_events", parameters))
 
 

@@ -62,7 +62,8 @@ WITH next AS (
 -- name: last_node_events
 SELECT asked.id, (
     SELECT position FROM {schema}.events
-    WHERE aggregate >= asked.id AND aggregate <= asked.id AND {in_a_layer}
+    WHERE aggregate >= asked.id AND aggregate <= asked.id AND %(type)s IN ('', type)
+        AND {in_a_layer}
     ORDER BY aggregate DESC, position DESC LIMIT 1
 )
 FROM json_array_elements_text(%(ids)s::json) AS asked (id)

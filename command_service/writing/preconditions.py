@@ -1,9 +1,13 @@
 """Keeps concurrent editors from overwriting each other."""
 
+from collections.abc import Collection
+
 from command_service.writing.transaction import Transaction
 from treering.errors import InvalidArgumentException, NodeWasChanged
 from treering.graph.source import require_workspace
+from treering.graph.traversal import ancestor_ids
 from treering.model.commands import UnchangedSince
+from treering.model.events import NodeAggregateWasRemoved
 
 # Under this aggregate id, the log lists the events that change every node.
 _DIMENSION_EVENTS = ""
@@ -22,14 +26,19 @@ def require_unchanged(transaction: Transaction, precondition: UnchangedSince) ->
     graph, log = transaction.graph, transaction.log()
     workspace = require_workspace(graph, precondition.workspace_name)
     earlier = graph.as_of(position).workspace(workspace.name)
-    asked = [*ids, _DIMENSION_EVENTS]
-    now = log.last_node_events(workspace, transaction.position, asked)
-    then = log.last_node_events(earlier, position, asked) if earlier else {}
-    existing = graph.view(workspace).aggregates(ids)
+
+    def differing(asked: Collection[str], of_type: str = "") -> set[str]:
+        now = log.last_node_events(workspace, transaction.position, asked, of_type)
+        then = log.last_node_events(earlier, position, asked, of_type) if earlier else {}
+        return {id_ for id_ in asked if now[id_] != then.get(id_)}
+
+    view, changed = graph.view(workspace), differing([*ids, _DIMENSION_EVENTS])
+    existing = view.aggregates(ids)
+    # An ancestor that was removed at some points may have taken a variant along.
+    thinned = differing(ancestor_ids(view, ids), NodeAggregateWasRemoved.__name__)
     for id_ in ids:
-        if id_ not in existing or any(
-            now[key] != then.get(key) for key in (id_, _DIMENSION_EVENTS)
-        ):
+        has_changed = changed & {id_, _DIMENSION_EVENTS} or thinned & ancestor_ids(view, [id_])
+        if has_changed or id_ not in existing:
             fate = "has changed" if id_ in existing else "is gone"
             raise NodeWasChanged(
                 f"The node {id_!r} {fate} since position {position}. Read it again, and retry.",

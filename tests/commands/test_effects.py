@@ -231,3 +231,15 @@ def test_an_edit_lists_the_affected_points_nearer_first(start):
     client = start(dimensions={"language": {"values": chain}}).client
     *_, event = client.dry_run(s.folder("a"), s.edit("a", title="x")).events
     assert [x["language"] for x in event.affected_dimension_space_points] == ["en", "de", "at"]
+
+
+def test_a_precondition_sees_a_variant_that_went_with_its_parent(site):
+    read_at = site.send(
+        s.folder("a"), s.folder("b", "a"), s.vary("a", FR), s.vary("b", FR)
+    ).position
+    unchanged = [commands.UnchangedSince(node_aggregate_ids=("b",), position=read_at)]
+    site.send(s.edit("a", title="The parent's own business"))
+    site.client.dry_run(s.edit("b", title="x"), preconditions=unchanged)
+    site.send(s.remove("a", at=FR, strategy=BELOW))
+    with pytest.raises(errors.NodeWasChanged):
+        site.client.dry_run(s.edit("b", title="x"), preconditions=unchanged)
