@@ -1,6 +1,7 @@
 """`treering dev` and its private PostgreSQL."""
 
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -8,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from treering import Client, commands
 from treering.testing import DevProcess, eventually
-from treering.testing.process import TREERING
+from treering.testing.process import TREERING, free_port_pair
 from treering.testing.sandbox import scratch_folder
 
 DEMO = Path(__file__).parents[2] / "examples/demo"
@@ -86,3 +88,31 @@ def test_a_port_in_use_and_an_absent_database_are_named(folder):
         assert f"Port {port} cannot be used" in refusal("dev", f"--port={port}", url)
     message = refusal("command-service", "--listen=127.0.0.1:0", url)
     assert ("database cannot be reached" in message, "secret" in message) == (True, False)
+
+
+def test_a_closed_log_stops_no_subscription_but_a_lost_database_stops_all(folder):
+    (folder / "failing.py").write_text(
+        "import treering\n"
+        "class Hook(treering.CatchUpHook):\n"
+        "    def on_after_event(self, event, envelope): 1 / 0\n"
+    )
+    hooks = {"contentGraph": {"catchUpHooks": {"failing": "failing:Hook"}}}
+    (folder / "treering.yaml").write_text(
+        json.dumps({"repositories": {"default": {"projections": hooks}}})
+    )
+    port = free_port_pair()
+    command = [*TREERING, "dev", "--data=made/for/it", f"--port={port}"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(command, cwd=folder, umask=0o077, **pipes) as dev:
+        try:
+            assert any(line.startswith(b"ready") for line in dev.stdout)
+            dev.stdout.close()
+            with Client(f"127.0.0.1:{port}", f"127.0.0.1:{port + 1}") as client:
+                client.wait_for(
+                    client.send(commands.CreateRootWorkspace(workspace_name="a")).position
+                )
+            postmaster = (folder / "made/for/it/postgres/postmaster.pid").read_text().split()[0]
+            os.kill(int(postmaster), signal.SIGINT)
+            assert dev.wait(60) != 0
+        finally:
+            dev.terminate()

@@ -65,7 +65,8 @@ def dev(
     configuration = _configuration(config)
     commands.load_code(configuration)
     worker.load_code(configuration)
-    supervisor = Supervisor()
+    data = None if database_url else data or _default_data_folder()
+    supervisor = Supervisor(private_data=data)
     with _database(database_url, data) as url:
         options = ["--log-level", log_level, *(["--config", str(config)] if config else [])]
         supervisor.run(options, url, port, list(configuration.repositories))

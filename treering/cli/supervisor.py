@@ -9,11 +9,13 @@ import subprocess
 import sys
 import threading
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from treering.cli.output import say
 from treering.client import Client
 from treering.errors import ConfigurationError, ServiceUnavailable, TreeringError
 from treering.model.subscriptions import SubscriptionStatus
+from treering.postgres.private import is_running
 
 _HOST = "127.0.0.1"
 _STOP_SECONDS = 20
@@ -22,7 +24,8 @@ _STOP_SECONDS = 20
 class Supervisor:
     """Once it exists, a signal only asks it to stop, so that nothing is left half started."""
 
-    def __init__(self) -> None:
+    def __init__(self, private_data: Path | None) -> None:
+        self._private_data = private_data
         self._stopping = threading.Event()
         self._children: dict[str, subprocess.Popen[bytes]] = {}
         for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -31,7 +34,7 @@ class Supervisor:
     def run(
         self, options: list[str], database_url: str, port: int, repositories: list[str]
     ) -> None:
-        """Until a signal arrives or a service ends."""
+        """Until a signal arrives, or a service or the private database ends."""
         commands, worker = f"{_HOST}:{port}", f"{_HOST}:{port + 1}"
         _require_free(port)
         _require_free(port + 1)
@@ -65,6 +68,10 @@ class Supervisor:
     def _goes_on(self, pause: float) -> bool:
         if self._stopping.wait(pause):
             return False
+        if self._private_data and not is_running(self._private_data):
+            raise TreeringError(
+                f"PostgreSQL has stopped; see {self._private_data}/postgres/server.log."
+            )
         for name, child in self._children.items():
             # Ctrl-C reaches the children too, and they may be quicker.
             if child.poll() is not None and not self._stopping.wait(0.1):

@@ -7,6 +7,7 @@ import os
 import pwd
 import re
 import shutil
+import stat
 import subprocess
 import sys
 import tempfile
@@ -57,6 +58,15 @@ def private_postgres(folder: Path) -> Iterator[str]:
                 fcntl.flock(users, fcntl.LOCK_UN)
 
 
+def is_running(folder: Path) -> bool:
+    """Cheap enough to ask often."""
+    try:
+        os.kill(int((folder / "postgres/postmaster.pid").read_text().split()[0]), 0)
+    except (OSError, IndexError):
+        return False
+    return True
+
+
 class _Server:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -64,7 +74,11 @@ class _Server:
         version = self._cluster / "PG_VERSION"
         self._programs = find_programs(version.read_text().strip() if version.exists() else None)
         self._owner = _unprivileged_user() if os.geteuid() == 0 else None
+        missing = [each for each in folder.parents if not each.exists()]
         folder.mkdir(parents=True, exist_ok=True)
+        # The server's user must pass through; the cluster inside is closed to everyone else.
+        for each in (folder, *missing) if self._owner else ():
+            each.chmod(each.stat().st_mode | stat.S_IXOTH)
 
     @contextmanager
     def exclusively(self) -> Iterator[None]:

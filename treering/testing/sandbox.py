@@ -34,8 +34,9 @@ T = TypeVar("T")
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="treering-") as folder:
-        # Under root, PostgreSQL runs as another user.
+    # Under root, PostgreSQL runs as another user, who may not reach root's own temporary folder.
+    parent = "/tmp" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory(prefix="treering-", dir=parent) as folder:
         Path(folder).chmod(0o755)
         yield Path(folder)
 
