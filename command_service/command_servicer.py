@@ -69,7 +69,7 @@ class CommandServicer:
                 outcomes = await submitted
                 for response in _in_messages(outcomes):
                     yield response
-                if chain.stops_on_refusal and any(isinstance(x, TreeringError) for x in outcomes):
+                if any(map(chain.ends_with, outcomes)):
                     return
             await reader
         finally:

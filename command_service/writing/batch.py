@@ -65,7 +65,7 @@ class Batch:
                 outcomes.append(self._decide(request) if isinstance(request, Request) else request)
             except TreeringError as refusal:
                 outcomes.append(refusal.with_traceback(None))
-            if job.chain and job.chain.stops_on_refusal and isinstance(outcomes[-1], TreeringError):
+            if job.chain and job.chain.ends_with(outcomes[-1]):
                 self.broken_chains.add(job.chain)
         return outcomes
 

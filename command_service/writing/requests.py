@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from command_service.log.event_log import StoredEvent
 from command_service.writing.transaction import Transaction
-from treering.errors import Conflict, TreeringError
+from treering.errors import Conflict, ServiceUnavailable, TreeringError
 from treering.model.commands import Command
 
 
@@ -40,6 +40,10 @@ class Chain:
 
     stops_on_refusal: bool = True
     is_broken: bool = False
+
+    def ends_with(self, outcome: Outcome) -> bool:
+        """An outage ends it in any case: going on would leave a hole among valid requests."""
+        return isinstance(outcome, TreeringError if self.stops_on_refusal else ServiceUnavailable)
 
 
 @dataclass

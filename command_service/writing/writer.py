@@ -79,9 +79,10 @@ class Writer:
                 raise cause
             return self._commit([Job([request], job.chain)])[0]
         except Exception as error:
-            if job.chain and job.chain.stops_on_refusal:
+            failure = as_reported(error, "a request")
+            if job.chain and job.chain.ends_with(failure):
                 job.chain.is_broken = True
-            return [as_reported(error, "a request")]
+            return [failure]
 
     def _commit(self, jobs: list[Job]) -> list[list[Outcome]]:
         """The outcomes of as many jobs as there was time for."""

@@ -217,3 +217,22 @@ def test_the_event_stream_resumes_across_a_restart(site):
     ]
     with pytest.raises(errors.EventLogMismatch, match="only 3 events"):
         next(site.client.events(after=4))
+
+
+def test_an_outage_ends_even_a_stream_that_keeps_going(start, treering_postgres, background):
+    gate = Gate()
+    site = start(command_hooks=holding_at(gate, "n0"))
+    requests = [s.folder(f"n{number}") for number in range(600)]
+    sending = background(lambda: list(site.client.send_all(requests, keep_going=True)))
+    gate.wait_until_reached()
+    name = psycopg.conninfo.conninfo_to_dict(site.database_url)["dbname"]
+    with psycopg.connect(treering_postgres, autocommit=True) as server:
+        server.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        server.execute(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = %s",
+            [name],
+        )
+        gate.open()
+        assert [each.name for each in sending.result()] == ["ServiceUnavailable"]
+        server.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+    assert site.client.send(s.folder("after")).position == 2

@@ -137,7 +137,7 @@ class Pipeline:
                 if not isinstance(outcome, Sent | TreeringError):
                     raise outcome
                 yield outcome
-                if isinstance(outcome, TreeringError) and not self._keep_going:
+                if isinstance(outcome, ServiceUnavailable if self._keep_going else TreeringError):
                     return
         finally:
             self._is_over.set()

@@ -147,7 +147,7 @@ class SendStreamRequest(_message.Message):
     KEEP_GOING_FIELD_NUMBER: _builtins.int
     keep_going: _builtins.bool
     """Read from the first message. By default, the first refusal ends the stream, and no later
-    request is handled.
+    request is handled. An outage of the database ends it in any case.
     """
     @_builtins.property
     def requests(self) -> _containers.RepeatedCompositeFieldContainer[Global___SendRequest]: ...
