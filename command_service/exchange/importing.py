@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import MAXYEAR, MINYEAR, datetime
 from typing import IO, Annotated, Any
 
 import msgspec
@@ -102,9 +102,11 @@ class Import:
         known_metadata = parse(
             {k: v for k, v in metadata.items() if k != "commandPayload"}, e.Metadata
         )
-        return _Imported(
-            number, line.identifier or "", event, metadata, known_metadata.initiating_timestamp
-        )
+        initiated_at = known_metadata.initiating_timestamp
+        # In the first and last year, another offset could leave the calendar.
+        if initiated_at and not MINYEAR < initiated_at.year < MAXYEAR:
+            raise errors.InvalidArgumentException("`initiatingTimestamp` is out of range.")
+        return _Imported(number, line.identifier or "", event, metadata, initiated_at)
 
 
 def _require_empty_root(workspace: WorkspaceRecord, view: View) -> None:

@@ -170,6 +170,7 @@ def test_export_import_replay_check_and_status(dev, tmp_path):
         (["tree", "--point", "{en}"], "--point: '{en}' is not valid JSON"),
         (["tree", "--workspace", "nobody"], "'nobody' does not exist"),
         (["tree", "--at", "99999"], "--at: The log ends at position"),
+        (["tree", "--at", "9" * 5000], "neither a position nor a time"),
         (["query", "FindChildNode", "home"], "Did you mean 'FindChildNodes'"),
         (["query", "FindChildNodes", "home", "--where", "a ="], "character 4"),
         (["replay", "contentgraph"], "there are: contentGraph"),
@@ -189,3 +190,11 @@ def test_a_service_that_is_not_running_is_named(dev, monkeypatch, arguments):
     done = dev.run(*arguments, input=edit("home"))
     assert done.returncode == 1
     assert done.stderr.endswith(f"at {address} cannot be reached. Is it running?\n")
+
+
+def test_an_option_on_a_line_is_obeyed_or_refused_but_never_overlooked(dev):
+    head, line = dev.client.head(), json.loads(edit("home", title="Not for real"))
+    lines = (json.dumps(line | each) for each in ({"dryRun": True, "note": 1}, {"dryrun": True}))
+    tried, refused = json_lines(dev.run("send", "-", input="\n".join(lines)))
+    assert (tried["ok"], "Did you mean 'dryRun'" in refused["message"]) == (True, True)
+    assert dev.client.head() == head

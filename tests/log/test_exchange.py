@@ -140,6 +140,9 @@ def test_older_forms_import_without_node_types(treering, separator, start):
         (created("b", initialPropertyValues={"p": typed("\ud800")}), "JSON"),
         (created("b", initialPropertyValues={"p": typed(float("nan"))}), "JSON"),
         (created("b", initialPropertyValues={"p": typed("x" * 2**20)}), "1 MiB"),
+        (created("a"), "exists already"),
+        (created("b", nodeAggregateClassification="root"), "cannot be a root"),
+        (created("b")[:-3] + '{"initiatingTimestamp": "0001-01-01T00:00:00+02:00"}}', "range"),
         (created("b", "gone"), "'gone' does not exist"),
         (
             line(

@@ -40,4 +40,5 @@ def export(workspace: Workspace = LIVE, repository: Repository = DEFAULT_REPOSIT
     with connect(repository) as client, progress("Exporting") as report:
         for data in client.export_events(workspace):
             sys.stdout.buffer.write(data)
+            sys.stdout.buffer.flush()
             report(count := count + data.count(b"\n"), 0)

@@ -19,7 +19,7 @@ from treering.cli import (
     urls,
     workspaces,
 )
-from treering.cli.output import warn
+from treering.cli.output import escaped, warn
 from treering.errors import TreeringError
 
 app = typer.Typer(
@@ -67,3 +67,7 @@ def main() -> None:
         for conflict in error.conflicts:
             warn(f"  {workspaces.describe_conflict(conflict)}")
         sys.exit(1)
+    except OSError as error:
+        # Without flushing: standard output may be what has failed.
+        os.write(2, f"treering: {escaped(str(error))}\n".encode())
+        os._exit(1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -61,14 +62,16 @@ def caught_up(repository: str) -> Iterator[Client]:
 def reads_at(client: Client, at: str | None) -> Reads:
     if at is None:
         return client.reads()
-    if at.isascii() and at.isdigit():
+    if re.fullmatch("[0-9]{1,18}", at):
         if int(at) > (head := max(each.position + each.lag for each in client.subscriptions())):
             raise InvalidArgumentException(f"--at: The log ends at position {head}.")
         return client.reads(int(at))
     try:
         return client.reads(datetime.fromisoformat(at).astimezone())
     except (ValueError, OverflowError):
-        raise InvalidArgumentException(f"--at: {at!r} is neither a position nor a time.") from None
+        raise InvalidArgumentException(
+            f"--at: {at!r:.40} is neither a position nor a time."
+        ) from None
 
 
 def json_option(name: str, text: str, expected: Any) -> Any:

@@ -13,12 +13,12 @@ import typer
 from treering.cli.options import Author, Repository, connect, name_of, open_input
 from treering.cli.output import progress, say_json
 from treering.client import Request
-from treering.errors import TreeringError
+from treering.errors import InvalidArgumentException, TreeringError
 from treering.json_lines import numbered_lines, parse_line
 from treering.model.commands import UnchangedSince, parse_command
 from treering.model.identifiers import DEFAULT_REPOSITORY
 from treering.model.record import Record
-from treering.model.values import parse
+from treering.model.values import parse, suggestion
 
 
 class _Line(Record, frozen=True, kw_only=True):
@@ -27,6 +27,16 @@ class _Line(Record, frozen=True, kw_only=True):
     request_id: str | None = None
     author: str | None = None
     preconditions: list[UnchangedSince] | None = None
+    dry_run: bool | None = None
+
+
+def _read_line(text: str) -> _Line:
+    """Other keys are ignored, unless one looks like a misspelt one of these."""
+    plain = parse(parse_line(text), dict[str, Any])
+    for key in plain.keys() - _Line.__struct_encode_fields__:
+        if hint := suggestion(key, set(_Line.__struct_encode_fields__) - plain.keys()):
+            raise InvalidArgumentException(f"The key {key!r} is unknown.{hint}")
+    return parse(plain, _Line)
 
 
 def send(
@@ -49,14 +59,14 @@ def send(
         for number, text in lines:
             line_numbers.append(number)
             try:
-                line = parse(parse_line(text), _Line)
+                line = _read_line(text)
                 commands = [parse_command(line.command, line.fields)]
                 yield Request(
                     commands,
                     line.request_id or "",
                     line.author or "",
                     line.preconditions or (),
-                    dry_run,
+                    dry_run or bool(line.dry_run),
                 )
             except TreeringError as refusal:
                 yield refusal

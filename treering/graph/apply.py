@@ -216,8 +216,17 @@ class _Content:
             property_types={name: each.type for name, each in values.items()},
             links=_with_links((), event.node_references),
         )
+        if node.classification is e.Classification.ROOT:
+            raise EventCannotBeApplied(f"{id_!r} has a parent, and so cannot be a root.")
+        # A repeated creation can only add a node for another origin.
+        if (old := self._view.aggregate(id_)) and (
+            event.origin_dimension_space_point in old.nodes
+            or (old.node_type_name, old.classification)
+            != (node.node_type_name, node.classification)
+        ):
+            raise EventCannotBeApplied(f"The node aggregate {id_!r} exists already.")
         self._add_node(
-            self._view.aggregate(id_) or Aggregate(id_, {}, {}),
+            old or Aggregate(id_, {}, {}),
             node,
             Placement(
                 id_,
