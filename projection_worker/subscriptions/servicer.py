@@ -107,21 +107,19 @@ class SubscriptionServicer:
         named = {self._subscriber(repository, name).name for name in request.subscriptions}
         configured = self._subscribers[repository]
 
-        def is_awaited(copy: Copy) -> bool:
+        def is_awaited(copy: Copy, connection: Connection) -> bool:
             if named or copy.subscription not in configured:
                 return copy.subscription in named
             # A long first fill, or the wait for a new version's rebuild, holds nobody up.
             is_filling = copy.boot_until is not None and copy.is_booting
-            return not is_filling and versions.can_serve(
-                configured[copy.subscription].versions, copy.versions
-            )
+            return not is_filling and configured[copy.subscription].is_served(connection, copy)
 
         def errors(connection: Connection) -> list[Failure]:
             copies = all_copies(connection, repository)
             behind = [
                 x
                 for x in copies
-                if x.is_serving and is_awaited(x) and x.position < request.position
+                if x.is_serving and x.position < request.position and is_awaited(x, connection)
             ]
             for copy in behind:
                 if not copy.is_parked:

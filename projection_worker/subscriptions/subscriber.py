@@ -90,9 +90,19 @@ class Subscriber:
             return False
         # A hook that this code lacks was either removed, or added by a replica that is newer.
         lacking = copy.versions.keys() - self.versions.keys()
-        reports = living_processes(copies.connection, WORKER_SCHEMA).values() if lacking else ()
-        known = (each["subscriptions"].get(self.key, {}).get("versions", {}) for each in reports)
-        return not any(lacking & theirs.keys() for theirs in known)
+        replicas = self._versions_of_replicas(copies.connection) if lacking else ()
+        return not any(lacking & theirs.keys() for theirs in replicas)
+
+    def is_served(self, connection: Connection, copy: Copy) -> bool:
+        """Whether this or another process can move the copy on."""
+        return versions.can_serve(self.versions, copy.versions) or any(
+            versions.can_serve(theirs, copy.versions)
+            for theirs in self._versions_of_replicas(connection)
+        )
+
+    def _versions_of_replicas(self, connection: Connection) -> list[dict[str, int]]:
+        reports = (x["subscriptions"] for x in living_processes(connection, WORKER_SCHEMA).values())
+        return [each[self.key]["versions"] for each in reports if self.key in each]
 
     def _may_rebuild(self, copies: Copies, copy: Copy) -> bool:
         return copy.versions == self.versions

@@ -50,7 +50,7 @@ def test_changed_node_types_or_dimensions_flush_everything_once(site):
     more_points = more_types | {"dimensions": {"language": {"values": {"en": {}, "it": {}}}}}
     for change, count in (({}, 0), (more_types, 1), (more_points, 1)):
         sequence = last_sequence(site.client)
-        site.configure(**s.MODEL | change)
+        site.configure(**s.MODEL | change, projections={"urls": None})
         site.restart_worker()
         site.start_worker().stop()
 
