@@ -9,7 +9,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from command_service.log.event_log import StoredEvent
-from command_service.workspaces.pages import Pages, beside_published_siblings
+from command_service.workspaces.page_commands import DraftOrder, with_copied_edits
+from command_service.workspaces.pages import Pages
 from command_service.workspaces.recorded import (
     RecordedCommand,
     content_event,
@@ -119,17 +120,16 @@ class _Workspaces:
     def publish_some(self, command: c.PublishIndividualNodesFromWorkspace) -> None:
         workspace, base = self._with_base()
         selected = select_nodes(self._commands(workspace), command.nodes_to_publish)
-        published = (each for each in self._commands(workspace) if each.position in selected)
         draft, replay = self._graph.view(workspace), Replay(self._transaction)
+        order = DraftOrder(draft)
         if command.pages_to_publish:
             at_fork = self._graph.view_at_fork(workspace)
             pages = Pages(self._commands(workspace), self._transaction.model, draft, at_fork)
             selected.update(*map(pages.select, command.pages_to_publish))
-            staying, target = pages.left_behind(selected), self._graph.view(base)
-            replay.run(
-                beside_published_siblings(published, draft, target, staying), base.name, self._name
-            )
+            published = with_copied_edits(self._commands(workspace), selected, pages.varied_ids)
+            replay.run(published, base.name, self._name, order.for_base)
         else:
+            published = (each for each in self._commands(workspace) if each.position in selected)
             replay.run(published, base.name, self._name)
         named_pages = tuple(
             c.NodeSelection(node_aggregate_id=page.node_aggregate_id, dimension_space_point=point)
@@ -141,17 +141,19 @@ class _Workspaces:
             target_workspace_name=base.name,
             published_nodes=command.nodes_to_publish + named_pages,
         )
-        self._keep_all_but(selected, workspace, replay)
+        replay.run(self._all_but(selected, workspace), self._name, adjust=order.for_draft)
+        replay.refuse_on_conflict()
 
     def discard_some(self, command: c.DiscardIndividualNodesFromWorkspace) -> None:
         workspace, _ = self._with_base()
         selected = select_nodes(self._commands(workspace), command.nodes_to_discard)
         self.fork_anew(e.WorkspaceWasPartiallyDiscarded, discarded_nodes=command.nodes_to_discard)
-        self._keep_all_but(selected, workspace, Replay(self._transaction))
-
-    def _keep_all_but(self, selected: set[int], previous: WorkspaceRecord, replay: Replay) -> None:
-        replay.run((x for x in self._commands(previous) if x.position not in selected), self._name)
+        replay = Replay(self._transaction)
+        replay.run(self._all_but(selected, workspace), self._name)
         replay.refuse_on_conflict()
+
+    def _all_but(self, selected: set[int], previous: WorkspaceRecord) -> Iterator[RecordedCommand]:
+        return (each for each in self._commands(previous) if each.position not in selected)
 
     def rebase(self, force: bool) -> list[Conflict]:
         workspace, base = self._with_base()

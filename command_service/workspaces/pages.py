@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
-from msgspec.structs import replace
-
-from command_service.rules.siblings import beyond
+from command_service.workspaces.page_commands import edited_origins
 from command_service.workspaces.recorded import RecordedCommand
+from treering.errors import NodeAggregateCurrentlyDoesNotExist
 from treering.graph.source import View
 from treering.model import commands as c
 from treering.model import events as e
@@ -27,11 +26,13 @@ class Pages:
     ) -> None:
         self._model = model
         self._now = now
+        self._at_fork = at_fork
+        self.varied_ids: set[str] = set()
         self._by_aggregate: dict[str, list[int]] = defaultdict(list)
         self._points: dict[int, set[Point] | None] = {}
         self._needs: dict[int, set[_Part]] = {}
         self._makers: dict[_Part, list[tuple[int, str]]] = defaultdict(list)
-        self._creators: dict[str, list[int]] = defaultdict(list)
+        self._creators: dict[str, list[str]] = defaultdict(list)
         # Every parent that an aggregate has had: content that left a page changes that page.
         self._parents: dict[str, set[str]] = defaultdict(set)
         self._kinds: dict[str, tuple[str, e.Classification]] = {}
@@ -40,7 +41,15 @@ class Pages:
         self._learn_ancestry(now, at_fork)
 
     def select(self, page: c.PageSelection) -> set[int]:
-        chosen = set(page.dimension_space_points)
+        page_id, chosen = page.node_aggregate_id, set(page.dimension_space_points)
+        if not (
+            page_id in self._creators
+            or self._now.aggregate(page_id)
+            or self._at_fork.aggregate(page_id)
+        ):
+            raise NodeAggregateCurrentlyDoesNotExist(
+                f"The page {page_id!r} is not in the workspace.", node_aggregate_id=page_id
+            )
 
         def commands_of(aggregate_id: str) -> list[int]:
             return [
@@ -49,9 +58,9 @@ class Pages:
                 if not chosen or (points := self._points[position]) is None or points & chosen
             ]
 
-        members = [
-            id_ for id_ in self._by_aggregate if self._belongs_to(id_, page.node_aggregate_id)
-        ]
+        members = [id_ for id_ in self._by_aggregate if self._belongs_to(id_, page_id)]
+        # A page inside a copy, or a tethered one, is created by a command for another node.
+        members += self._creators.get(page_id, ())
         selected: set[int] = set()
         waiting = [position for id_ in members for position in commands_of(id_)]
         while waiting:
@@ -63,10 +72,6 @@ class Pages:
                         if maker < position:
                             waiting += [maker, *commands_of(aggregate_id)]
         return selected
-
-    def left_behind(self, selected: set[int]) -> set[str]:
-        """The new aggregates that these commands do not create."""
-        return {id_ for id_, positions in self._creators.items() if selected.isdisjoint(positions)}
 
     def _learn(self, recorded: RecordedCommand) -> None:
         position, subject = recorded.position, recorded.node_aggregate_id
@@ -85,11 +90,12 @@ class Pages:
                     pass
                 case e.NodeAggregateWithNodeWasCreated():
                     self._kinds[id_] = (event.node_type_name, event.node_aggregate_classification)
-                    self._creators[id_].append(position)
+                    self._creators[id_].append(subject)
                     self._parents[id_].add(parent_id := event.parent_node_aggregate_id)
                     needs.add(("place", parent_id, event.origin_dimension_space_point))
                     made.append(("node", id_, event.origin_dimension_space_point))
                 case e.NodeVariantWasCreated():
+                    self.varied_ids.add(id_)
                     needs.add(("node", id_, event.source_origin))
                     if parent := self._parent_now(id_, event.source_origin):
                         needs.add(("place", parent, event.target_origin))
@@ -104,13 +110,25 @@ class Pages:
                 self._makers[part].append((position, subject))
         if isinstance(recorded.command, c.SetNodeProperties | c.SetNodeReferences):
             needs.add(("node", subject, recorded.point or Point()))
-            if isinstance(recorded.command, c.SetNodeReferences) and (
-                source := self._now.aggregate(subject)
-            ):
-                points.update(p for origin in list(points) for p in source.coverage(origin))
+            points = self._showing_now(subject, recorded) or points
         elif isinstance(recorded.command, c.CoverageCommand | c.MoveNodeAggregate):
             needs.add(("place", subject, recorded.point or Point()))
         self._points[position] = None if recorded.is_for_all_points else points
+
+    def _showing_now(self, aggregate_id: str, edit: RecordedCommand) -> set[Point]:
+        """The points that show the edited nodes. A variant may have taken some over since."""
+        aggregate = self._now.aggregate(aggregate_id)
+        edits = (
+            x
+            for x in edit.events
+            if isinstance(x, e.NodePropertiesWereSet | e.NodeReferencesWereSet)
+        )
+        origins = (origin for each in edits for origin in edited_origins(each))
+        return (
+            {point for origin in origins for point in aggregate.coverage(origin)}
+            if aggregate
+            else set()
+        )
 
     def _parent_now(self, aggregate_id: str, origin: Point) -> str | None:
         aggregate = self._now.aggregate(aggregate_id)
@@ -146,24 +164,6 @@ class Pages:
             waiting += self._parents[id_] - seen
             seen |= self._parents[id_]
         return aggregate_id == page_id
-
-
-def beside_published_siblings(
-    commands: Iterable[RecordedCommand], draft: View, base: View, left_behind: set[str]
-) -> Iterator[RecordedCommand]:
-    """A node that was put beside one that stays unpublished goes beside the nearest other."""
-    for recorded in commands:
-        changes = {}
-        for field in recorded.command.__struct_fields__:
-            sibling_id = getattr(recorded.command, field) if "sibling" in field else None
-            if sibling_id in left_behind and recorded.point is not None:
-                sibling = draft.aggregate(sibling_id)
-                start = sibling.placements.get(recorded.point) if sibling else None
-                others = beyond(draft, start, backwards="preceding" in field)
-                ids = (x.id for x in others if x.id != recorded.node_aggregate_id)
-                changes[field] = next((id_ for id_ in ids if base.aggregate(id_)), None)
-        command = replace(recorded.command, **changes)
-        yield RecordedCommand(recorded.position, command, recorded.origin, recorded.events)
 
 
 def _affected_points(event: e.NodeEvent) -> Sequence[Point]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
@@ -10,7 +10,9 @@ from command_service.workspaces.recorded import RecordedCommand
 from command_service.writing.transaction import Transaction
 from treering.errors import Conflict, TreeringError
 from treering.graph.apply import named_aggregates, prefetch
+from treering.graph.source import View, require_workspace
 from treering.graph.traversal import chunks
+from treering.model.commands import NodeCommand
 from treering.model.identifiers import DEFAULT_AUTHOR
 
 
@@ -27,11 +29,16 @@ class Replay:
         commands: Iterable[RecordedCommand],
         workspace_name: str,
         published_from: str | None = None,
+        adjust: Callable[[RecordedCommand, View], NodeCommand] = lambda each, view: each.command,
     ) -> None:
+        """`adjust` gives the command to run, by the state that it is about to meet."""
+        graph = self._transaction.graph
+        view = graph.view(require_workspace(graph, workspace_name))
         for chunk in chunks(commands, 128, 128):
-            moved = [replace(each.command, workspace_name=workspace_name) for each in chunk]
-            prefetch(self._transaction.graph, named_aggregates(moved))
-            for recorded, command in zip(chunk, moved, strict=True):
+            named = named_aggregates(each.command for each in chunk)
+            prefetch(graph, ((workspace_name, id_) for _, id_ in named))
+            for recorded in chunk:
+                command = replace(adjust(recorded, view), workspace_name=workspace_name)
                 origin = replace(recorded.origin, published_from=published_from)
                 try:
                     with self._transaction.attempt():

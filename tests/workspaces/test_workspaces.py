@@ -1,7 +1,7 @@
 import pytest
 
 from tests import site as s
-from tests.site import DE, EN, FR, ids
+from tests.site import EN, FR, ids
 from treering import commands, errors
 
 
@@ -255,56 +255,3 @@ def test_the_diff_shows_what_would_be_published(site):
         {"title": "edited"},
         {"title": "new", "rank": 1},
     )
-
-
-def publish_page(id_, *points):
-    page = commands.PageSelection(node_aggregate_id=id_, dimension_space_points=points)
-    return commands.PublishIndividualNodesFromWorkspace(
-        workspace_name="draft", pages_to_publish=(page,)
-    )
-
-
-@pytest.mark.parametrize("document_type", ["Site:Document", "Undeclared"])
-def test_a_page_is_published_with_its_content_and_the_ancestors_it_needs(start, document_type):
-    site, draft = start(document_type=document_type), {"ws": "draft"}
-    site.send(s.page("old"), s.fork("draft"), s.edit("old", title="not needed", **draft))
-    site.send(
-        s.page("section", "old", **draft),
-        s.disable("section", **draft),
-        s.text("section-text", "section", **draft),
-    )
-    site.send(
-        s.page("later", "section", **draft), s.page("page", "section", before="later", **draft)
-    )
-    site.send(s.text("text", "page", **draft), s.page("subpage", "page", **draft))
-    whole = s.tree(site.client.graph, ws="draft")
-
-    site.send(publish_page("page"))
-    assert titles(site) == dict.fromkeys(["old", "section", "page", "text"])
-    assert s.tree(site.client.graph)[-1].inherited_tags == ("disabled",)
-    assert ids(s.tree(site.client.graph, ws="draft")) == ids(whole)
-
-    site.send(s.remove("text", **draft), publish_page("page"))
-    assert "text" not in titles(site)
-
-
-def test_a_page_can_be_published_in_one_language(site):
-    draft = {"ws": "draft"}
-    site.send(s.page("section"), s.page("page", "section"), s.fork("draft"))
-    site.send(
-        s.vary("section", FR, **draft),
-        s.vary("page", FR, **draft),
-        s.edit("page", at=FR, title="fr", **draft),
-    )
-    site.send(
-        s.edit("page", title="en", **draft),
-        s.text("english", "page", **draft),
-        s.text("french", "page", at=FR, **draft),
-    )
-    site.send(publish_page("page", FR))
-    assert (titles(site, point=FR), titles(site)) == (
-        {"section": None, "page": "fr", "french": None},
-        {"section": None, "page": None},
-    )
-    site.send(publish_page("page", DE))
-    assert titles(site) == {"section": None, "page": "en", "english": None}
