@@ -71,6 +71,6 @@ class Delivery:
     def _queue_existing(self) -> None:
         self._woken.clear()
         with self._runtime.database.borrow() as connection:
-            has_stepped = ExistingContent(connection, self._repository.model).step()
+            has_stepped = ExistingContent(connection, self._repository).step()
         if not self._existing.stopping.is_set():
             self._woken.wait(_STEP_PAUSE_SECONDS if has_stepped else POLL_SECONDS)

@@ -18,12 +18,12 @@ from projection_worker.queue.outbox import content_item
 from projection_worker.queue.publishing import add_content_items
 from projection_worker.queue.subscriptions import Subscription, Subscriptions
 from projection_worker.subscriptions.copies import Copies
+from treering.config.configuration import RepositoryConfiguration
 from treering.config.settings import CONTENT_GRAPH
 from treering.errors import PositionNoLongerKept
 from treering.graph.records import Aggregate, Placement
 from treering.graph.stored import StoredGraph
 from treering.graph.traversal import chunks
-from treering.model.content_model import ContentModel
 from treering.model.identifiers import DEFAULT_AUTHOR
 from treering.model.points import Point
 from treering.postgres.connections import Connection
@@ -42,11 +42,12 @@ class _Nothing:
 
 
 class ExistingContent:
-    def __init__(self, connection: Connection, model: ContentModel) -> None:
+    def __init__(self, connection: Connection, repository: RepositoryConfiguration) -> None:
         self._connection = connection
-        self._model = model
-        self._subscriptions = Subscriptions(connection, model.repository)
-        self._moments = Moments(connection, model.repository)
+        self._model = repository.model
+        self._window = repository.history_window
+        self._subscriptions = Subscriptions(connection, repository.id)
+        self._moments = Moments(connection, repository.id)
 
     def step(self) -> bool:
         """One step for each subscription that waits. False if there was none to take."""
@@ -58,7 +59,7 @@ class ExistingContent:
                     cursor = self._queue_next(locked, position)
                     self._subscriptions.move_existing_cursor(locked.names, cursor)
                     # Raises, and so undoes the step, if compaction has overtaken it.
-                    self._moments.at(position)
+                    self._moments.at(position, self._window)
                     has_stepped = True
         return has_stepped
 
@@ -68,7 +69,9 @@ class ExistingContent:
         if copy is None or copy.is_booting or copy.position < subscription.after_position:
             return None
         try:
-            return self._moments.at(max(subscription.after_position, copy.boot_until or 0))
+            return self._moments.at(
+                max(subscription.after_position, copy.boot_until or 0), self._window
+            )
         except PositionNoLongerKept:
             return copy.position
 
