@@ -144,6 +144,7 @@ class ProjectionWorker:
         with self._runtime.database.borrow() as connection:
             for subscriber in self._all_subscribers():
                 subscriber.copies(connection).drop_old_hook_errors()
+                subscriber.copies(connection).drop_retired()
             for repository in self._configuration.repositories.values():
                 self._tidier.step_through(FlushFeed(connection, repository.id).drop_old())
                 self._tidier.step_through(Items(connection, repository.id).drop_old())

@@ -132,6 +132,7 @@ class Copies:
         )
 
     def drop_retired(self) -> None:
+        """Not right after the switch, when it could deadlock with a read that is under way."""
         self._on_schema("DROP SCHEMA IF EXISTS {} CASCADE", schemas.retired_schema(*self._names))
 
     def park(self, copy: Copy, failure: Failure) -> None:

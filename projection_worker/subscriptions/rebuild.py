@@ -42,7 +42,6 @@ class Rebuilder(Runner):
         feed.receive()
         while not self._locked.is_serving and not self._thread.stopping.is_set():
             self._run(copies, copy.id, feed, even_without_events=True)
-        copies.drop_retired()
 
     def _fill(self, copies: Copies, batch: Batch, feed: EventFeed) -> None:
         target = _target(_serving(copies, lock=False), batch.copy, feed)
