@@ -1,0 +1,1 @@
+"""Flows: loading and curating records, in jobs that outlive their client and their process."""

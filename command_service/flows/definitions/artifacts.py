@@ -1,0 +1,73 @@
+"""The keys of flows, steps and step definitions."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import Annotated, Any
+
+from msgspec import Meta, field
+
+from treering.config.settings import Settings
+from treering.model.identifiers import LIVE, WorkspaceName
+
+Label = Annotated[str, Meta(pattern=r"\A[A-Za-z][A-Za-z0-9_.-]{0,99}\Z")]
+
+
+class StepType(StrEnum):
+    INGESTION = "ingestion"
+    MAPPING = "mapping"
+    MATCHING = "matching"
+    MERGING = "merging"
+    MASTERING = "mastering"
+    CUSTOM = "custom"
+
+
+class When(StrEnum):
+    BEFORE_MAIN = "beforeMain"
+    BEFORE_CONTENT_PERSISTED = "beforeContentPersisted"
+
+
+class InterceptorSettings(Settings, frozen=True, kw_only=True):
+    path: str
+    when: str
+    vars: dict[str, Any] = field(default_factory=dict)
+
+
+class HookSettings(Settings, frozen=True, kw_only=True):
+    module: str
+    parameters: dict[str, Any] = field(default_factory=dict)
+    user: Annotated[str, Meta(max_length=128)] = ""
+    run_before: bool = False
+    timeout: str = "60s"
+
+
+class _Artifact(Settings, frozen=True, kw_only=True):
+    name: Label
+    description: str = ""
+    batch_size: int | None = None
+    # Accepted, but batches run one after another, so that each sees those before it.
+    thread_count: int | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+class FlowSettings(_Artifact, frozen=True, kw_only=True):
+    steps: dict[str, Any]
+    stop_on_error: bool = False
+    workspace: WorkspaceName = LIVE
+
+
+class DefinitionSettings(_Artifact, frozen=True, kw_only=True):
+    type: str
+    module_path: str = ""
+    custom_hook: Any = None
+
+
+class StepSettings(_Artifact, frozen=True, kw_only=True):
+    """A step's other keys are options."""
+
+    step_id: str = ""
+    step_definition_name: str = ""
+    step_definition_type: str = ""
+    module_path: str = ""
+    custom_hook: Any = None
+    interceptors: list[Any] = field(default_factory=list)

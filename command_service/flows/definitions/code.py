@@ -1,0 +1,54 @@
+"""Users' functions that a definition names."""
+
+from __future__ import annotations
+
+import inspect
+import traceback
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from treering.config.components import Component
+from treering.config.settings import CodeSettings, Place
+from treering.errors import TreeringError
+from treering.model.values import suggestion
+
+
+@dataclass(frozen=True)
+class Code:
+    reference: str
+    function: Callable[..., Any]
+    # None if it takes any.
+    parameters: frozenset[str] | None
+
+    def arguments(self, offered: Mapping[str, Any]) -> dict[str, Any]:
+        """A function gets, by name, just what it asks for."""
+        return {k: v for k, v in offered.items() if self.parameters is None or k in self.parameters}
+
+    def __call__(self, /, **offered: Any) -> Any:
+        return self.function(**self.arguments(offered))
+
+
+def load_function(reference: str, place: Place, offered: Collection[str]) -> Code:
+    """`module:function`, or `module` for its `main`."""
+    reference = reference if ":" in reference else f"{reference}:main"
+    function = Component(reference, place, CodeSettings(factory=reference)).load()
+    if inspect.iscoroutinefunction(function):
+        raise place.error(f"{reference} must not be async.")
+    parameters = inspect.signature(function).parameters
+    for name, each in parameters.items():
+        is_variadic = each.kind in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
+        if each.default is each.empty and not is_variadic and name not in offered:
+            hint = suggestion(name, offered) or f" It can take: {', '.join(offered)}."
+            raise place.error(f"Nothing supplies the argument {name!r} of {reference}.{hint}")
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    return Code(reference, function, None if takes_any else frozenset(parameters))
+
+
+def explain(error: BaseException) -> str:
+    """For a job's errors: the cause and, unless Treering has worded it, where it arose."""
+    if isinstance(error, TreeringError):
+        return error.message
+    frames = traceback.extract_tb(error.__traceback__)
+    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {error}{place}"

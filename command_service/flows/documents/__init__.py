@@ -1,0 +1,1 @@
+"""Documents, which are nodes, in databases, which are workspaces."""

@@ -1,0 +1,106 @@
+"""The documents of one workspace, read outside the repository's lock."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, NamedTuple
+
+from command_service.flows.documents.nodes import index_pattern, matches, to_content
+from command_service.log.event_log import schema_of
+from treering.flows import Content, Query, document_id
+from treering.graph.records import LATEST, Aggregate, Layer
+from treering.graph.source import View, require_workspace
+from treering.graph.stored import StoredGraph
+from treering.graph.traversal import chunks
+from treering.model.content_model import ContentModel
+from treering.model.values import storable
+from treering.postgres.connections import Connection
+from treering.postgres.statements import Statements, as_json, integer_array
+
+Borrow = Callable[[], AbstractContextManager[Connection]]
+
+_SQL = Statements(__package__, "documents.sql")
+_SCAN_STEP = 200
+
+
+class _Snapshot(NamedTuple):
+    connection: Connection
+    view: View
+    layers: dict[str, str]
+
+
+def read_documents(view: View, ids: Iterable[str]) -> dict[str, Content]:
+    """By URI, in the order of the ids."""
+    found = map(to_content, view.aggregates(list(ids)).values())
+    return {each.uri: each for each in found if each}
+
+
+class StoredDocuments:
+    def __init__(self, borrow: Borrow, model: ContentModel, workspace_name: str) -> None:
+        self.workspace_name = workspace_name
+        self._borrow = borrow
+        self._node_types = model.node_types
+        self._schema = schema_of(model.repository)
+        self._candidates = _SQL("candidates", self._schema)
+
+    @contextmanager
+    def _snapshot(self) -> Iterator[_Snapshot]:
+        with self._borrow() as connection, connection.transaction():
+            connection.execute(_SQL("one_snapshot"))
+            graph = StoredGraph(connection, self._schema, LATEST)
+            workspace = require_workspace(graph, self.workspace_name)
+            layers = (Layer(workspace.stream, LATEST), *workspace.inherited)
+            parameters = {
+                "streams": integer_array(each.stream for each in layers),
+                "positions": integer_array(each.position for each in layers),
+            }
+            yield _Snapshot(connection, graph.view(workspace), parameters)
+
+    def get_all(self, uris: Iterable[str]) -> dict[str, Content]:
+        return self.with_ids([document_id(each) for each in uris])
+
+    def with_ids(self, ids: Sequence[str]) -> dict[str, Content]:
+        if not ids:
+            return {}
+        with self._snapshot() as snapshot:
+            return read_documents(snapshot.view, ids)
+
+    def nodes_with(self, patterns: Sequence[Mapping[str, Any]]) -> list[list[Aggregate]]:
+        """For each pattern of properties, the candidates, oldest first."""
+        found: list[list[Aggregate]] = [[] for _ in patterns]
+        if patterns:
+            with self._snapshot() as (connection, view, layers):
+                rows = connection.execute(self._candidates, _asking(layers, patterns)).fetchall()
+                aggregates = view.aggregates({id_ for _, id_ in rows}) if rows else {}
+            for index, id_ in rows:
+                if id_ in aggregates:
+                    found[index].append(aggregates[id_])
+        return found
+
+    def find_each(self, queries: Sequence[Query]) -> list[list[Content]]:
+        found = self.nodes_with([index_pattern(each, self._node_types) for each in queries])
+        return [
+            [each for each in map(to_content, candidates) if each and matches(each, query)]
+            for query, candidates in zip(queries, found, strict=True)
+        ]
+
+    def candidate_ids(self, query: Query) -> list[str]:
+        pattern = index_pattern(query, self._node_types)
+        with self._snapshot() as (connection, _, layers):
+            rows = connection.execute(self._candidates, _asking(layers, [pattern]))
+            return [id_ for _, id_ in rows]
+
+    def scan(self, query: Query) -> Iterator[list[Content]]:
+        """All matches, oldest first, in bounded memory. Holds a connection until it ends."""
+        pattern = index_pattern(query, self._node_types)
+        with self._snapshot() as (connection, view, layers), connection.cursor("scan") as cursor:
+            cursor.itersize = _SCAN_STEP
+            cursor.execute(self._candidates, _asking(layers, [pattern]))
+            for rows in chunks(cursor, _SCAN_STEP, _SCAN_STEP):
+                documents = read_documents(view, (id_ for _, id_ in rows)).values()
+                yield [each for each in documents if matches(each, query)]
+
+
+def _asking(layers: dict[str, str], patterns: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+    return layers | {"patterns": as_json(storable(patterns))}

@@ -1,0 +1,273 @@
+"""Under the repository's lock: the commands that turn what is stored into what is wanted."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from command_service.flows.documents.changes import Change, checked
+from command_service.flows.documents.nodes import (
+    MASTERING,
+    MASTERING_PREFIX,
+    entity_type_of,
+    is_hidden,
+    values_of,
+)
+from command_service.writing.handling import CommandHandler
+from command_service.writing.transaction import Transaction
+from treering.errors import InvalidArgumentException
+from treering.flows import Content, document_id
+from treering.flows import node_types as n
+from treering.graph.apply import prefetch
+from treering.graph.records import Aggregate
+from treering.graph.source import require_workspace
+from treering.hooks.command import Caller
+from treering.model import commands as c
+from treering.model.node_types import NodeType
+from treering.model.points import Point
+from treering.model.property_types import WrongType
+from treering.model.record import Record
+from treering.model.values import parse
+
+STAMPS = ("createdOn", "createdBy", "createdInFlow", "createdByStep", "createdByJob")
+
+
+class _Variant(Record, frozen=True, kw_only=True):
+    point: Point
+    properties: dict[str, Any] = msgspec.field(default_factory=dict)
+    # Without it, the variant is only updated if it exists.
+    create: bool = True
+
+
+@dataclass(frozen=True)
+class Policy:
+    # Headers that differ in every job, and so do not count as a change.
+    stamped_headers: Collection[str] = ()
+    # Otherwise a document keeps the collections and metadata that mastering gave it.
+    owns_mastering: bool = False
+    # Entities as the step read them. Values that it left as they were are not written back,
+    # because an editor may have changed them since.
+    read: Mapping[str, Content] = field(default_factory=dict)
+
+
+class DocumentWriter:
+    def __init__(
+        self, transaction: Transaction, handler: CommandHandler, author: str, policy: Policy
+    ) -> None:
+        self._transaction = transaction
+        self._model = transaction.model
+        self._handler = handler
+        self._caller = Caller(author=author, request_id=transaction.request_id)
+        self._policy = policy
+
+    def prefetch(self, changes: Iterable[Change]) -> None:
+        documents = (each for each in changes if isinstance(each, tuple))
+        prefetch(self._transaction.graph, ((w, document_id(str(x.uri))) for w, x in documents))
+
+    def apply(self, changes: Iterable[Change]) -> int:
+        """Returns how many documents differed."""
+        written = 0
+        for change in changes:
+            if isinstance(change, tuple):
+                before = self._transaction.position
+                self._write(change[0], checked(change[1]))
+                written += self._transaction.position > before
+            else:
+                self._send(change)
+        return written
+
+    def _send(self, command: c.Command) -> None:
+        self._handler.handle(self._transaction, self._caller, [c.validated(command)])
+
+    def _find(self, workspace: str, id_: str) -> Aggregate | None:
+        graph = self._transaction.graph
+        return graph.view(require_workspace(graph, workspace)).aggregate(id_)
+
+    def _write(self, workspace: str, content: Content) -> None:
+        id_, start = document_id(content.uri), self._transaction.position
+        stored = self._find(workspace, id_)
+        if content.delete:
+            self._cover(c.RemoveNodeAggregate, workspace, stored)
+            return
+        old = stored.nodes[stored.origins[-1]].properties if stored else {}
+        new = self._document_properties(content, old)
+        if content.value is not None:
+            self._write_value(workspace, content, stored, new)
+        elif stored is None:
+            raise InvalidArgumentException(f"{content.uri} is new, so it needs a value.")
+        # A change to an entity's own values renews its stamps too.
+        is_changed = self._transaction.position > start or self._differs(new, old)
+        if stored and is_changed:
+            self._set(workspace, id_, stored.origins[-1], new)
+        if (hides := is_hidden(new[n.COLLECTIONS])) != is_hidden(old.get(n.COLLECTIONS, ())):
+            command = c.DisableNodeAggregate if hides else c.EnableNodeAggregate
+            self._cover(command, workspace, self._find(workspace, id_))
+
+    def _document_properties(self, content: Content, old: Mapping[str, Any]) -> dict[str, Any]:
+        collections, metadata = set(content.context.collections), content.context.metadata
+        if not self._policy.owns_mastering:
+            collections = {x for x in collections if not x.startswith(MASTERING_PREFIX)}
+            collections |= {x for x in old.get(n.COLLECTIONS, ()) if x.startswith(MASTERING_PREFIX)}
+            metadata = _without(metadata, [MASTERING])
+            metadata |= {k: v for k, v in old.get(n.METADATA, {}).items() if k == MASTERING}
+        parts = old.get(n.ENVELOPE) if content.value is None else content.envelope
+        if content.value and entity_type_of(content.instance, self._model.node_types):
+            info = _without(content.instance["info"], ("parent", "point"))
+            parts = content.envelope | {"instance": {"info": info}}
+        return {
+            n.URI: content.uri,
+            n.COLLECTIONS: sorted(collections),
+            n.PERMISSIONS: content.context.permissions,
+            n.METADATA: metadata,
+            n.ENVELOPE: parts,
+        }
+
+    def _differs(self, new: Mapping[str, Any], old: Mapping[str, Any]) -> bool:
+        def unstamped(properties: Mapping[str, Any]) -> list[Any]:
+            parts = properties.get(n.ENVELOPE) or {}
+            return [
+                [properties.get(name) for name in (n.COLLECTIONS, n.PERMISSIONS)],
+                _without(properties.get(n.METADATA), STAMPS),
+                _without(parts, ["headers"]),
+                _without(parts.get("headers"), self._policy.stamped_headers),
+            ]
+
+        return not _same(unstamped(new), unstamped(old))
+
+    def _write_value(
+        self, workspace: str, content: Content, stored: Aggregate | None, document: dict[str, Any]
+    ) -> None:
+        id_, title = (
+            document_id(content.uri),
+            entity_type_of(content.instance, self._model.node_types),
+        )
+        node_type = self._model.node_types[title or n.RECORD_TYPE]
+        if stored and stored.node_type_name != node_type.name:
+            raise InvalidArgumentException(
+                f"{content.uri} is a {stored.node_type_name} in {workspace!r}, and cannot become "
+                f"a {node_type.name}. Give it another URI."
+            )
+        variants = self._variants(content) if title else []
+        if stored is None:
+            first = variants[0] if title else _Variant(point=self._default_point())
+            own = _without(first.properties, node_type.references)
+            parent = content.instance["info"].get("parent") if title else None
+            create = c.CreateNodeAggregateWithNode(
+                workspace_name=workspace,
+                node_aggregate_id=id_,
+                node_type_name=node_type.name,
+                origin_dimension_space_point=first.point,
+                parent_node_aggregate_id=parent or self._records_root(workspace),
+                initial_property_values=own | document,
+            )
+            self._send(create)
+        read = self._policy.read.get(content.uri) if stored and title else None
+        before = {x.point: x.properties for x in self._variants(read)} if read else {}
+        for variant in variants:
+            known = before.get(variant.point, {})
+            values = {
+                name: value
+                for name, value in variant.properties.items()
+                if name not in known or not _same(value, known[name])
+            }
+            self._write_variant(workspace, id_, variant, values, node_type)
+
+    def _default_point(self) -> Point:
+        return self._model.dimensions.root_generalizations()[0]
+
+    def _variants(self, content: Content) -> list[_Variant]:
+        instance, info = content.instance, content.instance["info"]
+        point = info.get("point") or self._default_point()
+        first = {"point": point, "properties": instance.get(info["title"]) or {}}
+        return [parse(first, _Variant), *parse(instance.get("variants") or [], list[_Variant])]
+
+    def _write_variant(
+        self, workspace: str, id_: str, variant: _Variant, values: dict[str, Any], type_: NodeType
+    ) -> None:
+        stored = self._find(workspace, id_)
+        if stored and variant.point not in stored.nodes and variant.create:
+            self._send(
+                c.CreateNodeVariant(
+                    workspace_name=workspace,
+                    node_aggregate_id=id_,
+                    source_origin=stored.origins[-1],
+                    target_origin=variant.point,
+                )
+            )
+            stored = self._find(workspace, id_)
+        if not stored or variant.point not in stored.nodes:
+            return
+        present = values_of(stored.nodes[variant.point])
+        properties = _without(values, type_.references)
+        self._set(workspace, id_, variant.point, _as_stored(properties, type_))
+        for name in sorted(values.keys() & type_.references.keys()):
+            targets = parse(values[name] or [], list[str])
+            if targets != present.get(name, []):
+                self._send(
+                    c.SetNodeReferences(
+                        workspace_name=workspace,
+                        source_node_aggregate_id=id_,
+                        source_origin_dimension_space_point=variant.point,
+                        reference_name=name,
+                        references=tuple(c.ReferenceTarget(target=each) for each in targets),
+                    )
+                )
+
+    def _set(self, workspace: str, id_: str, origin: Point, values: dict[str, Any]) -> None:
+        stored = self._find(workspace, id_)
+        present = stored.nodes[origin].properties if stored else {}
+        if changed := {k: v for k, v in values.items() if not _same(v, present.get(k))}:
+            self._send(
+                c.SetNodeProperties(
+                    workspace_name=workspace,
+                    node_aggregate_id=id_,
+                    origin_dimension_space_point=origin,
+                    property_values=changed,
+                )
+            )
+
+    def _cover(self, kind: type[c.CoverageCommand], workspace: str, node: Aggregate | None) -> None:
+        if node:
+            command = kind(
+                workspace_name=workspace,
+                node_aggregate_id=node.id,
+                covered_dimension_space_point=node.home(node.origins[-1]).point,
+                node_variant_selection_strategy=c.NodeVariantSelectionStrategy.ALL_VARIANTS,
+            )
+            self._send(command)
+
+    def _records_root(self, workspace: str) -> str:
+        if not self._find(workspace, n.RECORDS_ID):
+            self._send(
+                c.CreateRootNodeAggregateWithNode(
+                    workspace_name=workspace,
+                    node_aggregate_id=n.RECORDS_ID,
+                    node_type_name=n.RECORDS_TYPE,
+                )
+            )
+        return n.RECORDS_ID
+
+
+def _without(values: Any, keys: Collection[str]) -> Any:
+    return (
+        {k: v for k, v in values.items() if k not in keys} if isinstance(values, dict) else values
+    )
+
+
+def _same(one: Any, other: Any) -> bool:
+    """Unlike `==`, which takes true for 1."""
+    return msgspec.json.encode(one, order="sorted") == msgspec.json.encode(other, order="sorted")
+
+
+def _as_stored(values: dict[str, Any], node_type: NodeType) -> dict[str, Any]:
+    """So that two spellings of one time compare equal. The rules refuse what does not fit."""
+    stored = dict(values)
+    for name, value in values.items():
+        if (declaration := node_type.properties.get(name)) and declaration.type:
+            with suppress(WrongType):
+                stored[name] = declaration.type.accept(value)
+    return stored

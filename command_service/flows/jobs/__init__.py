@@ -1,0 +1,1 @@
+"""Running flows: the queue of jobs, their batches, and custom hooks."""

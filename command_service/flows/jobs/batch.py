@@ -1,0 +1,183 @@
+"""One batch on its way through hooks, interceptors and the step's module, outside the lock."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from command_service.flows.definitions.artifacts import When
+from command_service.flows.definitions.code import explain
+from command_service.flows.documents.changes import Change, ChangingDatabase, enveloped
+from command_service.flows.documents.stored import StoredDocuments
+from command_service.flows.documents.writing import STAMPS, Policy
+from command_service.flows.jobs.hook_process import HookProcess
+from command_service.flows.jobs.lease import Lease
+from command_service.flows.jobs.output import Output
+from command_service.flows.jobs.scratch import Item
+from command_service.flows.jobs.store import now
+from command_service.flows.steps.custom import CustomStep
+from command_service.flows.steps.step import Step, Surroundings, Work, as_contents
+from treering.flows import Content
+
+
+class _BatchFailed(Exception):
+    pass
+
+
+@contextmanager
+def _blaming(culprit: str) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise _BatchFailed(f"{culprit} failed: {explain(error)}") from None
+
+
+class Batch:
+    def __init__(
+        self,
+        step: Step,
+        around: Surroundings,
+        lease: Lease,
+        hooks: Sequence[HookProcess],
+        turns: Sequence[tuple[int, Item]],
+    ) -> None:
+        self._step = step
+        self._around = around
+        self._lease = lease
+        self._hooks = hooks
+        self._first_turn = turns[0][0]
+        self._items = {item.number: item for _, item in turns}
+        self._skipped: set[int] = set()
+        self._read: dict[str, Content] = {}
+        self._work = Work(
+            around,
+            options=copy.deepcopy(dict(step.configured.options)),
+            stops_on_error=step.options.stop_on_error,
+            is_second_round=self._first_turn != turns[0][1].number,
+            failures={item.number: item.error for _, item in turns if item.error},
+        )
+
+    def run(self) -> Output:
+        work, step = self._work, self._step
+        stamped = [k for k, v in step.options.headers.items() if _substituted(v, "", "") != v]
+        policy = Policy(stamped, step.owns_mastering, self._read)
+        output = Output(self._items, self._around.target.workspace_name, policy, work.failures)
+        try:
+            contents = self._phases()
+        except _BatchFailed as failure:
+            output.fail(str(failure))
+        else:
+            if step.options.write_step_output:
+                output.contents, output.changes = contents, work.changes
+            output.deferred, output.marks = work.deferred, work.marks
+        output.skipped, output.stops_on_error = self._skipped, work.stops_on_error
+        return output
+
+    def _phases(self) -> list[Content]:
+        work, step, around = self._work, self._step, self._around
+        if work.failures and work.stops_on_error:
+            return []
+        with _blaming("Reading the batch"):
+            content = step.read(around, [x for x in self._items.values() if not x.error])
+        if (
+            isinstance(step, CustomStep)
+            and around.source.workspace_name == around.target.workspace_name
+        ):
+            self._read |= {each.uri: copy.deepcopy(each) for each in content}
+        if content:
+            content = self._call_hooks(content, around.source, run_before=True)
+            content = self._intercept(content, around.source, When.BEFORE_MAIN)
+        work.content = self._numbered(content)
+        with _blaming("The step"):
+            content = step.run(work) if work.content else []
+            content = [each for each in content if each.item not in work.failures]
+            for each in content:
+                self._finish(each)
+        all_failed = work.failures and all(each.item in work.failures for each in work.content)
+        if all_failed or (work.failures and work.stops_on_error):
+            work.changes.clear()
+            return []
+        if not work.content:
+            return []
+        content = self._intercept(content, around.target, When.BEFORE_CONTENT_PERSISTED)
+        return self._call_hooks(content, around.target, run_before=False)
+
+    def _numbered(self, content: list[Content]) -> list[Content]:
+        """What was removed from the input is skipped, and what was added is a further item."""
+        kept = set()
+        for each in content:
+            if each.item not in self._items or each.item in kept:
+                each.item = -len(self._items)
+                self._items[each.item] = Item(str(each.uri), each.item)
+            kept.add(each.item)
+        self._skipped = self._items.keys() - kept - self._work.failures.keys()
+        return content
+
+    def _finish(self, content: Content) -> None:
+        """Add the stamps, and what the step's options give to all its output."""
+        step, job, time = self._step, self._lease.state.job, now().isoformat()
+        context, options = content.context, step.options
+        content.value = enveloped(content.value)
+        if content.value is not None:
+            stamps = (time, job.user, job.flow, step.configured.name, job.job_id)
+            context.metadata = context.metadata | dict(zip(STAMPS, stamps, strict=True))
+        if not step.takes_configured_context(content):
+            return
+        collections = [*context.collections, *options.collections, *options.additional_collections]
+        context.collections = list(dict.fromkeys(collections))
+        context.permissions = context.permissions | {
+            role: sorted({*context.permissions.get(role, ()), *capabilities})
+            for role, capabilities in step.permissions.items()
+        }
+        if content.value is not None and options.headers:
+            headers = _substituted(options.headers, time, job.user)
+            content.envelope["headers"] = content.envelope["headers"] | headers
+
+    def _intercept(
+        self, content: list[Content], stored: StoredDocuments, when: When
+    ) -> list[Content]:
+        work = self._work
+        for each in self._step.configured.interceptors:
+            if each.when is when:
+                own = {
+                    "content": content,
+                    "options": work.options,
+                    "database": work.database(stored),
+                }
+                with _blaming(f"The interceptor {each.code.reference}"):
+                    each.code(**(copy.deepcopy(dict(each.vars)) | own))
+                    as_contents(content)
+        return content
+
+    def _call_hooks(
+        self, content: list[Content], stored: StoredDocuments, run_before: bool
+    ) -> list[Content]:
+        step, state = self._step.configured, self._lease.state
+        for index, process in enumerate(self._hooks):
+            if process.hook.settings.run_before != run_before:
+                continue
+            offered = {
+                "uris": [each.uri for each in self._items.values() if not each.error],
+                "options": self._work.options,
+                "flow_name": step.flow_name,
+                "step_number": step.number,
+                "step": {"name": step.name, "type": str(step.type), "options": step.options},
+            }
+            saved: list[Change] = []
+            with _blaming(f"The custom hook {process.hook.code.reference}"):
+                content = process.call(content, offered, ChangingDatabase(stored, saved))
+                if saved:
+                    # If the batch runs again after a crash, this id keeps them from being doubled.
+                    request_id = f"{state.job.job_id}/{step.number}/{self._first_turn}/{index}"
+                    self._lease.write(saved, process.hook.settings.user, request_id)
+        return content
+
+
+def _substituted(value: Any, time: str, user: str) -> Any:
+    if isinstance(value, dict):
+        return {key: _substituted(item, time, user) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_substituted(item, time, user) for item in value]
+    return time if value == "currentDateTime" else user if value == "currentUser" else value

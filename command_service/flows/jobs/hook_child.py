@@ -1,0 +1,63 @@
+"""The program in which a custom hook runs. It has no connection to PostgreSQL: its `database`
+asks the command service, which keeps the changes until the hook has returned."""
+
+from __future__ import annotations
+
+import os
+import pkgutil
+import sys
+import threading
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from typing import Any
+
+from command_service.flows.definitions.code import explain
+from treering.errors import InvalidArgumentException
+from treering.flows import Database
+
+RETURNED, RAISED, ASKS, READY = "returned", "raised", "asks", "ready"
+
+
+class _RemoteDatabase:
+    def __init__(self, service: Connection) -> None:
+        self._service = service
+        self._lock = threading.Lock()
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        if method.startswith("_") or not hasattr(Database, method):
+            raise AttributeError(f"`database` has no method {method!r}.")
+
+        def ask(*arguments: Any, **named: Any) -> Any:
+            with self._lock:
+                self._service.send((ASKS, (method, arguments, named)))
+                kind, answer = self._service.recv()
+            if kind == RAISED:
+                raise InvalidArgumentException(f"database.{method}: {answer}")
+            return answer
+
+        return ask
+
+
+def _end_with_the_service() -> None:
+    """Even while the hook hangs: the service holds the other end of standard input."""
+    os.read(0, 1)
+    os._exit(0)
+
+
+def main() -> None:
+    threading.Thread(target=_end_with_the_service, daemon=True).start()
+    service = Connection(int(sys.argv[1]))
+    sys.path[:], reference = service.recv()
+    service.send((READY, None))
+    while True:
+        content, arguments, takes = service.recv()
+        own = {"database": _RemoteDatabase(service)} | arguments | {"content": content}
+        try:
+            pkgutil.resolve_name(reference)(**{name: own[name] for name in takes})
+            service.send((RETURNED, content))
+        except (Exception, SystemExit) as error:
+            service.send((RAISED, explain(error)))
+
+
+if __name__ == "__main__":
+    main()

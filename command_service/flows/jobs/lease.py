@@ -1,0 +1,125 @@
+"""A process's hold on a job. Whatever it writes commits only if the job is still its own."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+
+import psycopg
+from msgspec.structs import replace
+
+from command_service.flows.documents.changes import Change
+from command_service.flows.documents.writing import DocumentWriter, Policy
+from command_service.flows.jobs.store import JobState, JobStore, Stored
+from command_service.repository import Repository
+from command_service.writing.requests import Accepted, Request
+from command_service.writing.transaction import Transaction
+from treering.errors import Conflict, ServiceUnavailable, TreeringError
+from treering.flows import BatchRecord, ItemError
+from treering.postgres.connections import Connection, Database
+
+Records = Collection[ItemError | BatchRecord]
+
+_CHECK_SECONDS = 0.5
+
+
+class Interrupted(BaseException):
+    """The job was canceled or taken over, the service is stopping, or its database is away.
+
+    No `Exception`, so that nothing takes it for the failure of an item.
+    """
+
+
+class _NotOurs(TreeringError):
+    """Refuses a request of a process that has lost its job."""
+
+
+def submit(repository: Repository, run: Callable[[Transaction], object], id_: str = "") -> Accepted:
+    def request(transaction: Transaction) -> Sequence[Conflict]:
+        run(transaction)
+        return ()
+
+    (outcome,) = repository.writer.submit([Request(request, id_)]).result()
+    if isinstance(outcome, TreeringError):
+        raise outcome
+    return outcome
+
+
+class Lease:
+    def __init__(
+        self, repository: Repository, database: Database, stored: Stored, stopping: threading.Event
+    ) -> None:
+        self.repository = repository
+        self.state, self.version = stored
+        self._database = database
+        self._stopping = stopping
+        self._checked_at = time.monotonic()
+        self._was_cut_off = False
+
+    @contextmanager
+    def borrow(self) -> Iterator[Connection]:
+        """Users' code may catch the error of an outage, but then its results count for nothing."""
+        try:
+            with self._database.borrow() as connection:
+                yield connection
+        except psycopg.OperationalError as error:
+            is_past_a_limit = (error.sqlstate or "").startswith("54")
+            self._was_cut_off |= not is_past_a_limit
+            raise
+
+    def check(self) -> None:
+        """Cheap enough for every row of a long loop."""
+        if self._stopping.is_set() or self._was_cut_off:
+            raise Interrupted
+        if time.monotonic() - self._checked_at > _CHECK_SECONDS:
+            with self.borrow() as connection:
+                stored = JobStore(connection, self.repository.id).get(self.state.job.job_id)
+            if stored.version != self.version:
+                raise Interrupted
+            self._checked_at = time.monotonic()
+
+    def _under_lock(self, run: Callable[[Transaction, JobStore], object], id_: str = "") -> None:
+        def guarded(transaction: Transaction) -> None:
+            store = JobStore(transaction.connection, self.repository.id)
+            if store.get(self.state.job.job_id, lock=True).version != self.version:
+                raise _NotOurs("The job has changed hands.")
+            run(transaction, store)
+
+        self.check()
+        try:
+            submit(self.repository, guarded, id_)
+        except (_NotOurs, ServiceUnavailable):
+            # Whether it has committed shows when the job is read anew.
+            raise Interrupted from None
+
+    def writer(self, transaction: Transaction, policy: Policy, author: str = "") -> DocumentWriter:
+        author = author or self.state.job.user
+        return DocumentWriter(transaction, self.repository.handler, author, policy)
+
+    def write(self, changes: Sequence[Change], author: str = "", request_id: str = "") -> None:
+        """As a request of their own."""
+
+        def run(transaction: Transaction, _: JobStore) -> None:
+            writer = self.writer(transaction, Policy(), author)
+            writer.prefetch(changes)
+            writer.apply(changes)
+
+        self._under_lock(run, request_id)
+
+    def advance(self, step: Callable[[Transaction, JobStore], tuple[JobState, Records]]) -> None:
+        """What `step` writes and the state that it returns commit as one request."""
+        reached = []
+
+        def run(transaction: Transaction, store: JobStore) -> None:
+            state, records = step(transaction, store)
+            reached.append(replace(state, job=replace(state.job, position=transaction.position)))
+            # Last, because a refusal would not undo it.
+            store.save(reached[-1], records)
+
+        self._under_lock(run)
+        self.state, self.version = reached[-1], self.version + 1
+
+    def save(self, state: JobState, records: Records = ()) -> None:
+        self.advance(lambda *_: (state, records))

@@ -1,0 +1,83 @@
+"""What a batch has come to, and how that is written under the lock."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from command_service.flows.documents.changes import Change
+from command_service.flows.documents.writing import DocumentWriter, Policy
+from command_service.flows.jobs.scratch import Item
+from command_service.writing.transaction import Transaction
+from treering.errors import TreeringError
+from treering.flows import Content
+
+
+class Written(NamedTuple):
+    # Each item's own.
+    failures: dict[int, str]
+    # Why nothing was written, if so.
+    batch_failure: str = ""
+    documents: int = 0
+    uris: tuple[str, ...] = ()
+
+
+@dataclass
+class Output:
+    items: dict[int, Item]
+    workspace_name: str
+    policy: Policy = field(default_factory=Policy)
+    failures: dict[int, str] = field(default_factory=dict)
+    contents: list[Content] = field(default_factory=list)
+    # Made through `database` by interceptors and modules.
+    changes: list[Change] = field(default_factory=list)
+    skipped: set[int] = field(default_factory=set)
+    deferred: set[int] = field(default_factory=set)
+    marks: dict[int, list[str]] = field(default_factory=dict)
+    stops_on_error: bool = False
+    _batch_failure: str = ""
+
+    def fail(self, reason: str) -> None:
+        self._batch_failure = reason
+
+    def write(self, transaction: Transaction, writer: DocumentWriter) -> Written:
+        """Changes nothing of its own, because the writer may run a request twice."""
+        failures = dict(self.failures)
+        if self._batch_failure or (failures and self.stops_on_error):
+            return Written(failures, self._batch_failure or _STOPPED)
+        last = {each.uri: each for each in self.contents if each.uri and isinstance(each.uri, str)}
+        by_item: dict[int | None, list[Change]] = defaultdict(list)
+        # The step wins a conflict.
+        by_item[None] = [
+            each
+            for each in self.changes
+            if not (
+                isinstance(each, tuple) and each[0] == self.workspace_name and each[1].uri in last
+            )
+        ]
+        for content in last.values():
+            number = content.item if content.item in self.items else None
+            by_item[number].append((self.workspace_name, content))
+        # Nothing says which items the rest belongs to, so it needs all of them.
+        is_indivisible = bool(by_item[None]) or self.stops_on_error
+        writer.prefetch(change for each in by_item.values() for change in each)
+        documents = 0
+        try:
+            with transaction.attempt():
+                for number, changes in by_item.items():
+                    try:
+                        with transaction.attempt():
+                            documents += writer.apply(changes)
+                    except TreeringError as refusal:
+                        if number is not None:
+                            failures[number] = refusal.message
+                        if is_indivisible:
+                            raise
+        except TreeringError as refusal:
+            return Written(failures, f"The batch could not be written: {refusal.message}")
+        uris = tuple(uri for uri, each in last.items() if each.item not in failures)
+        return Written(failures, "", documents, uris)
+
+
+_STOPPED = "Not written, because another item of its batch failed and `stopOnError` is set."

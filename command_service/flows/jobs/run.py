@@ -1,0 +1,249 @@
+"""Takes a job from wherever it stands to its end."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
+from datetime import datetime
+from functools import partial
+
+from msgspec.structs import replace
+
+from command_service.flows.definitions.code import explain
+from command_service.flows.definitions.flow import Flow
+from command_service.flows.documents.nodes import STAGING
+from command_service.flows.documents.stored import StoredDocuments
+from command_service.flows.documents.writing import Policy
+from command_service.flows.jobs import responses
+from command_service.flows.jobs.batch import Batch
+from command_service.flows.jobs.hook_process import HookProcess
+from command_service.flows.jobs.lease import Lease, Records
+from command_service.flows.jobs.output import Output, Written
+from command_service.flows.jobs.scratch import Collector, Item, Scratch
+from command_service.flows.jobs.stages import Stage, stages_of, steps_of
+from command_service.flows.jobs.store import JobState, JobStore, Progress, now
+from command_service.flows.steps import retiring
+from command_service.flows.steps.ingestion import IngestionStep
+from command_service.flows.steps.step import Surroundings
+from command_service.writing.transaction import Transaction
+from treering.errors import FlowNotFound, InvalidArgumentException, TreeringError
+from treering.flows import BatchRecord, BatchStatus, ItemError
+from treering.model import commands as c
+from treering.model.content_model import ContentModel
+from treering.model.identifiers import LIVE
+from treering.model.values import suggestion
+
+
+def pick_flow(flows: Mapping[str, Flow], name: str) -> Flow:
+    if name not in flows:
+        hint = suggestion(name, flows) or f" There are: {', '.join(flows) or 'none'}."
+        raise FlowNotFound(f"The flow {name!r:.120} is not configured.{hint}")
+    return flows[name]
+
+
+def run_job(lease: Lease, flows: Mapping[str, Flow], model: ContentModel) -> None:
+    state = lease.state
+    try:
+        flow = pick_flow(flows, state.job.flow)
+        stages = stages_of(steps_of(flow, state, model), state.job.workspace_name)
+        if state.stage >= len(stages):
+            raise InvalidArgumentException("The flow has lost steps since the job began.")
+    except TreeringError as error:
+        # The configuration has changed since the job was queued.
+        number = state.job.last_attempted_step or state.step_numbers[0]
+        failure = responses.item_error(number, error.message)
+        job = responses.counted(responses.begun(state.job, number, ""), number, [failure])
+        job = responses.ended(responses.step_ended(job, number))
+        return lease.save(replace(state, job=job), [failure])
+    stops_on_error = state.options.get("stopOnError", flow.stop_on_error) is True
+    while not lease.state.job.time_ended:
+        index = lease.state.stage
+        _StageRun(stages[index], lease, model, stops_on_error).run(index == len(stages) - 1)
+    return None
+
+
+class _StageRun:
+    def __init__(self, stage: Stage, lease: Lease, model: ContentModel, stops: bool) -> None:
+        self._stage = stage
+        self._step = stage.step
+        self._number = stage.step.configured.number
+        self._lease = lease
+        self._model = model
+        self._stops_on_error = stops
+
+    def run(self, is_last: bool) -> None:
+        lease, number = self._lease, self._number
+        job = responses.begun(lease.state.job, number, self._step.configured.name)
+        lease.save(replace(lease.state, job=job))
+        errors, loads = [], None
+        try:
+            if not lease.state.progress.plan:
+                self._collect()
+            self._run_batches()
+        except Exception as error:
+            errors = [responses.item_error(number, explain(error))]
+            loads = {k: v for k, v in lease.state.whole_loads.items() if k != number}
+        job = responses.step_ended(responses.counted(lease.state.job, number, errors), number)
+        must_stop = self._stops_on_error and any(each.error_count for each in job.step_responses)
+        state = replace(
+            lease.state,
+            job=responses.ended(job, must_stop) if must_stop or is_last else job,
+            stage=lease.state.stage + 1,
+            progress=Progress(),
+            whole_loads=lease.state.whole_loads if loads is None else loads,
+        )
+        lease.save(state, errors)
+
+    def _surroundings(self, plan: int) -> Surroundings:
+        lease, model = self._lease, self._model
+        return Surroundings(
+            StoredDocuments(lease.borrow, model, self._stage.source),
+            StoredDocuments(lease.borrow, model, self._stage.target),
+            Scratch(lease.borrow, model.repository, lease.state.job.job_id, plan),
+        )
+
+    # Before the batches
+
+    def _collect(self) -> None:
+        lease, step = self._lease, self._step
+        lease.advance(self._set_up_workspaces)
+        around, loads = self._surroundings(lease.version), lease.state.whole_loads
+        collector, job = Collector(around.scratch, lease.check), lease.state.job
+        errors = []
+        if not self._stage.retires:
+            step.collect(around, collector)
+            job = responses.counted(job, self._number, total_items=collector.count)
+        if isinstance(step, IngestionStep) and step.options.write_step_output:
+            if self._stage.retires:
+                self._collect_missing(step, around, collector)
+            elif row := step.unidentified:
+                problem = "No missing record is retired, because this could be any of them."
+                errors = [responses.item_error(self._number, problem, "", row.file, row.line)]
+            else:
+                loads = loads | {self._number: around.scratch.plan}
+        collector.flush()
+        job = responses.counted(job, self._number, errors)
+        progress = Progress(plan=around.scratch.plan, items=collector.count)
+        lease.save(replace(lease.state, job=job, progress=progress, whole_loads=loads), errors)
+
+    def _collect_missing(
+        self, step: IngestionStep, around: Surroundings, collector: Collector
+    ) -> None:
+        if plan := self._lease.state.whole_loads.get(self._number):
+            total = retiring.collect_missing(step, around, plan, collector)
+            if not self._stage.is_derived:
+                retiring.require_small_share(step, collector.count, total)
+
+    def _set_up_workspaces(self, transaction: Transaction, _: JobStore) -> tuple[JobState, Records]:
+        state, graph = self._lease.state, transaction.graph
+        writer = self._lease.writer(transaction, Policy())
+        for name in {self._stage.source, self._stage.target}:
+            workspace = graph.workspace(name)
+            if workspace is None and name == STAGING:
+                writer.apply([c.CreateRootWorkspace(workspace_name=name)])
+            elif workspace is None and name == state.job.workspace_name:
+                writer.apply([c.CreateWorkspace(workspace_name=name, base_workspace_name=LIVE)])
+            elif workspace and workspace.base_name and not workspace.has_changes:
+                # An empty draft catches up, so that its diff is against today's content.
+                base = graph.workspace(workspace.base_name)
+                if workspace.is_outdated(base):
+                    writer.apply([c.RebaseWorkspace(workspace_name=name)])
+        return state, ()
+
+    # Batches
+
+    def _run_batches(self) -> None:
+        lease, step = self._lease, self._step
+        around = self._surroundings(lease.state.progress.plan)
+        with ExitStack() as stack:
+            hooks = [
+                stack.enter_context(closing(HookProcess(each, lease.check)))
+                for each in step.configured.hooks
+            ]
+            while turns := self._next_turns(around.scratch):
+                started = now()
+                if self._stage.retires:
+                    output = self._retiring(around, [item for _, item in turns])
+                else:
+                    output = Batch(step, around, lease, hooks, turns).run()
+                commit = partial(self._commit, around.scratch, output, turns[-1][0], started)
+                try:
+                    lease.advance(commit)
+                except TreeringError as error:
+                    output.fail(f"The batch could not be written: {error.message}")
+                    lease.advance(commit)
+
+    def _next_turns(self, scratch: Scratch) -> list[tuple[int, Item]]:
+        """Deferred items get their turns after all others, in batches of their own."""
+        job, progress = self._lease.state.job, self._lease.state.progress
+        response = responses.response_of(job, self._number)
+        if self._stops_on_error and (response.failed_items or response.failed_batches):
+            return []
+        rounds = 1 if progress.after_turn < progress.items else 2
+        return scratch.items(progress.after_turn, rounds * progress.items, self._step.batch_size)
+
+    def _retiring(self, around: Surroundings, items: Sequence[Item]) -> Output:
+        assert isinstance(self._step, IngestionStep)
+        contents = retiring.retire(self._step, around, items)
+        return Output({x.number: x for x in items}, self._stage.target, contents=contents)
+
+    def _commit(
+        self,
+        scratch: Scratch,
+        output: Output,
+        last_turn: int,
+        started: datetime,
+        transaction: Transaction,
+        store: JobStore,
+    ) -> tuple[JobState, Records]:
+        state = self._lease.state
+        written = output.write(transaction, self._lease.writer(transaction, output.policy))
+        errors = self._errors(output, written)
+        deferred = set() if written.batch_failure else output.deferred - written.failures.keys()
+        deferred = {each for each in deferred if each > 0}
+        successful = len(output.items) - len(errors) - len(output.skipped) - len(deferred)
+        counts = {
+            "total_items": sum(each < 0 for each in output.items),
+            "successful_items": successful,
+            "failed_items": len(errors),
+            "skipped_items": len(output.skipped),
+            "failed_batches" if errors else "successful_batches": 1,
+            "written_documents": written.documents,
+        }
+        if self._stage.retires:
+            counts = {"retired_documents": written.documents}
+        job = responses.counted(state.job, self._number, errors, **counts)
+        records: list[ItemError | BatchRecord] = list(errors)
+        wanted = self._step.options.enable_batch_output
+        if not self._stage.retires and (wanted == "always" or (wanted == "onFailure" and errors)):
+            response = responses.response_of(job, self._number)
+            status = BatchStatus.FINISHED_WITH_ERRORS if successful else BatchStatus.FAILED
+            record = BatchRecord(
+                step_number=self._number,
+                batch_number=response.successful_batches + response.failed_batches,
+                status=status if errors else BatchStatus.FINISHED,
+                uris=tuple(
+                    each.uri for each in output.items.values() if each.number > 0 and each.uri
+                ),
+                time_started=started,
+                time_ended=now(),
+                error=str(errors[0]) if errors else "",
+            )
+            records.append(record)
+        if not written.batch_failure:
+            kept = (each for n, each in output.marks.items() if n not in written.failures)
+            marks: list[tuple[object, str]] = [(scratch.plan, key) for each in kept for key in each]
+            scratch.mark(store, marks + [(output.workspace_name, uri) for uri in written.uris])
+        for number in deferred:
+            scratch.defer(store, number, number + state.progress.items)
+        state = replace(state, job=job, progress=replace(state.progress, after_turn=last_turn))
+        return state, () if self._step.options.disable_job_output else records
+
+    def _errors(self, output: Output, written: Written) -> list[ItemError]:
+        """Those who are at fault come first."""
+        reasons = dict(sorted(written.failures.items()))
+        if written.batch_failure:
+            rest = (x for x in output.items if x not in reasons and x not in output.skipped)
+            reasons |= dict.fromkeys(rest, written.batch_failure)
+        items = ((output.items[number], reason) for number, reason in reasons.items())
+        return [responses.item_error(self._number, why, x.uri, x.file, x.line) for x, why in items]

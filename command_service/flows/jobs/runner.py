@@ -1,0 +1,88 @@
+"""Runs a repository's jobs, one at a time across all replicas, and takes over those of the dead."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+import structlog
+
+from command_service.command_servicer import PROCESS_SCHEMA
+from command_service.flows.definitions.flow import Flow
+from command_service.flows.jobs.lease import Interrupted, Lease
+from command_service.flows.jobs.run import run_job
+from command_service.flows.jobs.store import JobStore, Stored
+from command_service.log.event_log import schema_of
+from command_service.repository import Repository
+from treering.background import Periodic
+from treering.model.content_model import ContentModel
+from treering.postgres.connections import Database
+from treering.postgres.heartbeat import living_processes
+from treering.postgres.schemas import migrate
+
+_POLL_SECONDS = 1
+_FORGET_SECONDS = 3_600
+
+_log = structlog.get_logger()
+
+
+class JobRunner:
+    def __init__(
+        self,
+        repository: Repository,
+        model: ContentModel,
+        flows: Mapping[str, Flow],
+        database: Database,
+    ) -> None:
+        self.repository = repository
+        self.model = model
+        self.flows = flows
+        self._database = database
+        self._has_news = threading.Event()
+        self._forget_at = 0.0
+        self._thread = Periodic(f"jobs {repository.id}", 0, self._run_next)
+
+    def start(self) -> None:
+        with self._database.borrow() as connection:
+            migrate(connection, schema_of(self.repository.id), "command_service.flows.jobs")
+        if self.flows:
+            self._thread.start()
+
+    def stop(self) -> None:
+        self._thread.stopping.set()
+        self.wake()
+        self._thread.stop()
+
+    def wake(self) -> None:
+        self._has_news.set()
+
+    def _run_next(self) -> None:
+        self._has_news.clear()
+        if not (stored := self._claim()):
+            self._has_news.wait(_POLL_SECONDS)
+            return
+        lease = Lease(self.repository, self._database, stored, self._thread.stopping)
+        log = _log.bind(job=stored.state.job.job_id, flow=stored.state.job.flow)
+        log.info("running a job")
+        with suppress(Interrupted):
+            run_job(lease, self.flows, self.model)
+            log.info("job ended", status=str(lease.state.job.status))
+
+    def _claim(self) -> Stored | None:
+        own_id = self._database.process_id
+        with self._database.borrow() as connection:
+            store = JobStore(connection, self.repository.id)
+            store.drop_scratch_of_ended_jobs()
+            if time.monotonic() > self._forget_at:
+                store.forget_old()
+                self._forget_at = time.monotonic() + _FORGET_SECONDS
+            if not (waiting := store.next_job()):
+                return None
+            job_id, owner, version = waiting
+            if owner not in (None, own_id) and owner in living_processes(
+                connection, PROCESS_SCHEMA
+            ):
+                return None
+            return store.claim(job_id, version, own_id)

@@ -1,0 +1,197 @@
+"""The RPCs of FlowService."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar
+
+import msgspec
+import psycopg
+
+from command_service.flows.documents.nodes import FINAL, matches
+from command_service.flows.documents.stored import StoredDocuments
+from command_service.flows.jobs.lease import submit
+from command_service.flows.jobs.runner import JobRunner
+from command_service.flows.jobs.store import JobStore
+from command_service.flows.jobs.submission import Submission
+from command_service.flows.unmerging import unmerge
+from command_service.repository import require_label
+from treering import limits
+from treering.config.configuration import pick_repository
+from treering.errors import InvalidArgumentException, ServiceUnavailable
+from treering.flows import BatchRecord, ItemError, Query
+from treering.graph.traversal import chunks
+from treering.model.identifiers import DEFAULT_AUTHOR, LIVE, WorkspaceName
+from treering.model.values import parse, storable
+from treering.postgres.connections import Database
+from treering.postgres.wakeups import Wakeups
+from treering.rpc.convert import to_message, to_plain
+from treering.rpc.paging import Cursor, from_token, page_size, to_token
+from treering.rpc.server import Call
+from treering.v1 import flow_service_pb2 as pb
+
+T = TypeVar("T")
+
+_WATCH_PAUSE_SECONDS = 0.05
+
+
+class FlowServicer:
+    def __init__(
+        self,
+        runners: Mapping[str, JobRunner],
+        database: Database,
+        wakeups: Wakeups,
+        stopping: asyncio.Event,
+    ) -> None:
+        self._runners = runners
+        self._database = database
+        self._wakeups = wakeups
+        self._stopping = stopping
+
+    def _runner(self, request: Any) -> JobRunner:
+        return pick_repository(self._runners, request.repository)
+
+    def _with_store(self, request: Any, use: Callable[[JobStore], T]) -> T:
+        with self._database.borrow() as connection:
+            return use(JobStore(connection, self._runner(request).repository.id))
+
+    def list_flows(self, request: pb.ListFlowsRequest, call: Call) -> pb.ListFlowsResponse:
+        response = pb.ListFlowsResponse()
+        for flow in self._runner(request).flows.values():
+            message = response.flows.add(name=flow.name, description=flow.description)
+            for number, step in flow.steps.items():
+                message.steps.add(step_number=number, name=step.name, type=step.type)
+        return response
+
+    async def start_job(
+        self, messages: AsyncIterator[pb.StartJobRequest], call: Call
+    ) -> pb.StartJobResponse:
+        messages = aiter(messages)
+        first = message = await anext(messages, pb.StartJobRequest())
+        runner = self._runner(first)
+        submission = await asyncio.to_thread(Submission, runner, to_plain(first))
+
+        async def in_thread(use: Callable[[JobStore], T]) -> T:
+            return await asyncio.to_thread(lambda: self._with_store(first, use))
+
+        try:
+            while True:
+                piece = partial(submission.receive, file_name=message.file_name, data=message.data)
+                await in_thread(piece)
+                if message.last:
+                    break
+                if (following := await anext(messages, None)) is None:
+                    raise InvalidArgumentException(
+                        "The upload ended without a message that has `last`."
+                    )
+                message = following
+            submission.require_files()
+        except BaseException:
+            with suppress(psycopg.Error):
+                await in_thread(submission.abandon)
+            raise
+        job = await in_thread(submission.queue)
+        runner.wake()
+        return to_message({"job": job}, pb.StartJobResponse())
+
+    def get_job(self, request: pb.GetJobRequest, call: Call) -> pb.GetJobResponse:
+        stored = self._with_store(request, lambda store: store.get(request.job_id))
+        return to_message({"job": stored.state.job}, pb.GetJobResponse())
+
+    async def watch_job(
+        self, request: pb.WatchJobRequest, call: Call
+    ) -> AsyncIterator[pb.WatchJobResponse]:
+        topic, sent = self._runner(request).repository.id, None
+        read = partial(self._with_store, request, lambda store: store.get(request.job_id).state.job)
+        while not self._stopping.is_set():
+            ticket = self._wakeups.ticket(topic)
+            if (job := await asyncio.to_thread(read)) != sent:
+                yield to_message({"job": (sent := job)}, pb.WatchJobResponse())
+            if job.time_ended:
+                return
+            await asyncio.sleep(_WATCH_PAUSE_SECONDS)
+            await self._wakeups.wait(ticket)
+        raise ServiceUnavailable("The command service is shutting down.")
+
+    def cancel_job(self, request: pb.CancelJobRequest, call: Call) -> pb.CancelJobResponse:
+        job = self._with_store(request, lambda store: store.cancel(request.job_id))
+        self._wakeups.wake(self._runner(request).repository.id)
+        return to_message({"job": job}, pb.CancelJobResponse())
+
+    def list_jobs(self, request: pb.ListJobsRequest, call: Call) -> pb.ListJobsResponse:
+        response = pb.ListJobsResponse()
+        response.next_page_token = self._page(
+            request, response.jobs.add, lambda store, *span: store.jobs(request.flow, *span)
+        )
+        return response
+
+    def list_job_errors(
+        self, request: pb.ListJobErrorsRequest, call: Call
+    ) -> pb.ListJobErrorsResponse:
+        response, id_ = pb.ListJobErrorsResponse(), request.job_id
+        response.next_page_token = self._page(
+            request, response.errors.add, lambda store, *span: store.records(id_, ItemError, *span)
+        )
+        return response
+
+    def list_job_batches(
+        self, request: pb.ListJobBatchesRequest, call: Call
+    ) -> pb.ListJobBatchesResponse:
+        response, id_ = pb.ListJobBatchesResponse(), request.job_id
+        response.next_page_token = self._page(
+            request,
+            response.batches.add,
+            lambda store, *span: store.records(id_, BatchRecord, *span),
+        )
+        return response
+
+    def _page(
+        self,
+        request: Any,
+        add: Callable[[], Any],
+        read: Callable[[JobStore, int, int], Sequence[tuple[int, Any]]],
+    ) -> str:
+        """Returns the token of the next page."""
+        last, limit, size = (from_token(request) or Cursor(0)).position, page_size(request), 0
+        rows = self._with_store(request, lambda store: read(store, last, limit + 1))
+        for count, (number, record) in enumerate(rows):
+            size += len(msgspec.json.encode(record))
+            if count == limit or (count and size > limits.PAGE_BYTES):
+                return to_token(Cursor(last), request)
+            to_message(record, add())
+            last = number
+        return ""
+
+    async def find_documents(
+        self, request: pb.FindDocumentsRequest, call: Call
+    ) -> AsyncIterator[pb.FindDocumentsResponse]:
+        query = parse(storable(to_plain(request)["query"]), Query)
+        model = self._runner(request).model
+        stored = StoredDocuments(self._database.borrow, model, _workspace(request.database))
+        # Only the ids are kept, so that a slow client holds no transaction open.
+        for ids in chunks(await asyncio.to_thread(stored.candidate_ids, query), 100, 100):
+            response, size = pb.FindDocumentsResponse(), 0
+            for each in (await asyncio.to_thread(stored.with_ids, ids)).values():
+                if matches(each, query):
+                    plain = {"uri": each.uri, "value": each.value, "context": each.context}
+                    size += to_message(plain, response.documents.add()).ByteSize()
+                if size > limits.MIB:
+                    yield response
+                    response, size = pb.FindDocumentsResponse(), 0
+            yield response
+
+    def unmerge(self, request: pb.UnmergeRequest, call: Call) -> pb.UnmergeResponse:
+        require_label("author", request.author)
+        require_label("request_id", request.request_id)
+        runner, workspace = self._runner(request), _workspace(request.database)
+        blocks, author = not request.allow_remerge, request.author or DEFAULT_AUTHOR
+        run = partial(unmerge, runner, workspace, request.uri, blocks, author)
+        accepted = submit(runner.repository, run, request.request_id)
+        return pb.UnmergeResponse(position=accepted.position, event_count=accepted.event_count)
+
+
+def _workspace(database: str) -> str:
+    return LIVE if database in ("", FINAL) else parse(database, WorkspaceName)

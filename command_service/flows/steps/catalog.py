@@ -1,0 +1,45 @@
+"""Which class runs which type of step."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+
+from command_service.flows.definitions.artifacts import StepType
+from command_service.flows.definitions.flow import ConfiguredStep
+from command_service.flows.steps.custom import CustomStep
+from command_service.flows.steps.ingestion import IngestionStep
+from command_service.flows.steps.mapping import MappingStep
+from command_service.flows.steps.mastering import MasteringStep, MatchingStep, MergingStep
+from command_service.flows.steps.step import Step
+from treering.config.settings import Place
+from treering.model.content_model import ContentModel
+
+_STEPS: dict[StepType, type[Step]] = {
+    StepType.INGESTION: IngestionStep,
+    StepType.MAPPING: MappingStep,
+    StepType.MATCHING: MatchingStep,
+    StepType.MERGING: MergingStep,
+    StepType.MASTERING: MasteringStep,
+    StepType.CUSTOM: CustomStep,
+}
+
+
+def build_step(configured: ConfiguredStep, model: ContentModel) -> Step:
+    return _STEPS[configured.type](configured, model)
+
+
+def require_no_misspelling(
+    keys: Iterable[str], kind: StepType, place: Place, also_known: Collection[str] = ()
+) -> None:
+    """Users' code may have options of its own, so only a near miss is taken for a mistake."""
+    known = [*_STEPS[kind].options_type.__struct_encode_fields__, *also_known]
+    by_folded = {each.casefold(): each for each in known}
+    for key in keys:
+        if key not in known and (
+            close := get_close_matches(key[:80].casefold(), by_folded, 1, 0.85)
+        ):
+            raise (place / key).error(
+                f"Did you mean {by_folded[close[0]]!r}? "
+                "If this is an option of your own, declare it under the step's `options`."
+            )

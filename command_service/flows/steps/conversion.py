@@ -1,0 +1,132 @@
+"""From text, as people write it, to a declared type. What could mean two things is refused."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from decimal import Decimal
+from typing import Any
+
+from dateutil import parser
+
+from treering.model.property_types import DATE_TIME, PropertyType, WrongType
+from treering.model.values import storable
+
+_BOOLEANS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(
+    ("false", "no", "n", "0"), False
+)
+_CURRENCY = re.compile(r"[$€£¥]")
+_EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_NUMBERS = {
+    mark: re.compile(
+        rf"[-+]?(\d{{1,3}}([{other}\s'\u2019]\d{{3}})+|\d*)([{mark}]\d+)?([eE][-+]?\d{{1,2}})?"
+    )
+    for mark, other in (".,", ",.")
+}
+_LONGEST_TEXT = 100
+
+
+@dataclass(frozen=True)
+class Spelling:
+    decimal_separator: str | None = None
+    date_order: str | None = None
+    date_format: str | None = None
+    time_zone: tzinfo = UTC
+    list_separator: str | None = None
+
+
+def convert(value: Any, wanted: PropertyType, spelling: Spelling) -> Any:
+    """None for an empty value. Raises `ValueError`, which says how to put it right."""
+    if value is None or (isinstance(value, str) and not value.strip()):
+        return None
+    converted = storable(_convert(value, wanted.name, spelling))
+    try:
+        return wanted.accept(converted)
+    except WrongType as expected:
+        raise ValueError(f"{value!r:.80} is not {expected}.") from None
+
+
+def as_list(value: Any, spelling: Spelling) -> list[Any]:
+    if isinstance(value, str) and spelling.list_separator:
+        value = [each.strip() for each in value.split(spelling.list_separator)]
+    return [x for x in (value if isinstance(value, list) else [value]) if x not in (None, "")]
+
+
+def _convert(value: Any, type_name: str, spelling: Spelling) -> Any:
+    if type_name.startswith("array<"):
+        item = {"int": "integer", "double": "float", "bool": "boolean"}.get(type_name[6:-1])
+        item = item or (DATE_TIME if type_name.startswith("array<DateTime") else type_name[6:-1])
+        return [_convert(each, item, spelling) for each in as_list(value, spelling)]
+    if type_name == "array" and not isinstance(value, dict):
+        return as_list(value, spelling)
+    if type_name == "string" and type(value) in (int, float):
+        return str(value)
+    if type_name == "boolean":
+        return _BOOLEANS.get(str(value).strip().lower(), value)
+    if not isinstance(value, str) or len(value) > _LONGEST_TEXT:
+        return value
+    if type_name in ("integer", "float"):
+        return _number(value, spelling.decimal_separator)
+    if type_name == DATE_TIME:
+        moment = _moment(value.strip(), spelling)
+        return moment.replace(tzinfo=moment.tzinfo or spelling.time_zone).isoformat()
+    return value
+
+
+def _number(given: str, separator: str | None) -> float:
+    text = _CURRENCY.sub("", given).replace("\u2212", "-").strip()
+    if not separator and _EITHER_MARK.fullmatch(text):
+        raise ValueError(f"{given!r} may have decimals or thousands; set `decimalSeparator`.")
+    # No group of thousands begins with a zero.
+    marks = separator or (",." if re.match(r"[-+]?0,", text) else ".,")
+    for mark in marks:
+        if re.match(r"[-+]?[.,]?\d", text) and _NUMBERS[mark].fullmatch(text):
+            number = Decimal(re.sub(rf"[^-+\deE{mark}]", "", text).replace(",", "."))
+            return int(number) if number == number.to_integral_value() else float(number)
+    hint = f" with the `decimalSeparator` {separator!r}" if separator else ""
+    raise ValueError(f"{given!r} is not a number{hint}.")
+
+
+def _moment(text: str, spelling: Spelling) -> datetime:
+    try:
+        if spelling.date_format:
+            return datetime.strptime(text, spelling.date_format)  # noqa: DTZ007
+        if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+            return datetime.fromisoformat(text)
+        readings = _readings(text, spelling.date_order)
+    except (ValueError, OverflowError):
+        raise ValueError(
+            f"{text!r} is not a whole date; correct it, or set `dateFormat`."
+        ) from None
+    if len(readings) > 1:
+        raise ValueError(f"{text!r} could be several dates; set `dateOrder` to dmy, mdy or ymd.")
+    return readings.pop()
+
+
+def _readings(text: str, order: str | None) -> set[datetime]:
+    if re.match(r"\d{4}", text):
+        orders = ["ymd"]
+    elif order or re.match(r"\d\d?\. ?\d\d?\. ?\d{4}", text):
+        orders = [order or "dmy"]
+    else:
+        orders = ["dmy", "mdy", "ymd"]
+
+    def read(order: str, filler: int) -> datetime:
+        default = datetime(2000 + 4 * filler, 1 + 2 * filler, 1 + filler)  # noqa: DTZ001
+        first = {"dayfirst": order == "dmy", "yearfirst": order == "ymd"}
+        return parser.parse(text, parser.parserinfo(**first), default=default, tzinfos=_offset)
+
+    found = read(orders[0], 0)
+    if found != read(orders[0], 1):
+        raise ValueError("The parser has filled in a part.")
+    numbers = re.match(r"(\d+)[-./] ?(\d+)[-./]", text)
+    if numbers and len(orders) == 1 and found.month != int(numbers[1 if orders == ["mdy"] else 2]):
+        raise ValueError("The parser has swapped day and month to make them fit.")
+    return {found, *(read(each, 0) for each in orders[1:])}
+
+
+def _offset(name: str | None, seconds: int | None) -> tzinfo | None:
+    if name and seconds is None:
+        raise ValueError("Names of time zones are ambiguous.")
+    return None if seconds is None else timezone(timedelta(seconds=seconds))

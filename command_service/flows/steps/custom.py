@@ -1,0 +1,39 @@
+"""A step whose module is the user's."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from command_service.flows.documents.nodes import STAGING
+from command_service.flows.steps.step import Options, Step, Work, as_contents, provenance
+from treering.flows import Content
+
+
+class CustomOptions(Options, frozen=True, kw_only=True):
+    accepts_batch: bool = False
+
+
+class CustomStep(Step):
+    options_type = CustomOptions
+    options: CustomOptions
+    default_source = STAGING
+
+    def set_up(self) -> None:
+        self.source_query()
+
+    def run(self, work: Work) -> list[Content]:
+        def call(content: Any) -> list[Content]:
+            assert self.configured.module
+            database = work.database(work.around.source)
+            returned = self.configured.module(
+                content=content, options=work.options, database=database
+            )
+            return as_contents(returned)
+
+        def call_for_one(content: Content) -> list[Content]:
+            inherited, output = provenance(content), call(content)
+            for each in output:
+                each.context.metadata = inherited | each.context.metadata
+            return output
+
+        return call(work.content) if self.options.accepts_batch else work.each(call_for_one)

@@ -1,0 +1,219 @@
+"""From files to documents in staging."""
+
+from __future__ import annotations
+
+import io
+import re
+import uuid
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+from typing import IO, Annotated, Any, Literal
+from urllib.parse import quote
+
+from msgspec import Meta, field
+
+from command_service.flows.documents.nodes import STAGING
+from command_service.flows.files import documents
+from command_service.flows.files.tables import Layout, read_table
+from command_service.flows.files.text import Row, Unreadable, lines_of
+from command_service.flows.jobs.scratch import Collector, Item
+from command_service.flows.steps.step import LOAD, Options, Step, Surroundings, Work
+from treering.errors import InvalidArgumentException, TreeringError
+from treering.flows import Content, Context, Query, envelope
+from treering.model.values import printable, storable
+
+_EXTENSIONS = {
+    "csv": (".csv", ".tsv", ".psv"),
+    "json": (".json",),
+    "jsonl": (".jsonl", ".ndjson"),
+    "xml": (".xml", ".xhtml"),
+    "text": (".txt", ".md"),
+}
+_REPLACEMENT = re.compile(r"(.+?),'([^']*)'(?:,|\Z)")
+
+
+class IngestionOptions(Options, frozen=True, kw_only=True):
+    source_format: Literal["csv", "json", "jsonl", "xml", "text"]
+    # Chooses among the files that the client has sent.
+    input_file_path: str = ""
+    encoding: str | None = None
+    separator: Annotated[str, Meta(pattern=r'\A([^"\r\n]|\\t)\Z')] | None = None
+    header_line: Annotated[int, Meta(ge=1, le=10_000)] | None = None
+    columns: Sequence[str] = ()
+    output_uri_prefix: str | None = field(default=None, name="outputURIPrefix")
+    output_uri_replacement: str = field(default="", name="outputURIReplacement")
+    source_name: str = ""
+    key: str | list[str] = ""
+    on_missing: Literal["keep", "disable", "remove"] = "keep"
+    max_missing_share: Annotated[float, Meta(ge=0, le=1)] = 0.1
+
+
+class IngestionStep(Step):
+    options_type = IngestionOptions
+    options: IngestionOptions
+    default_source = default_target = STAGING
+
+    def set_up(self) -> None:
+        options = self.options
+        self.load_name = f"{self.configured.flow_name}/{self.configured.name}"
+        # The first failed row that might be any of the stored records.
+        self.unidentified: Item | None = None
+        self._key = [options.key] if isinstance(options.key, str) else options.key
+        self._key = [each for each in self._key if each]
+        self._has_rows = options.source_format in ("csv", "jsonl")
+        if options.on_missing != "keep" and self._has_rows and not self._key:
+            raise (self.place / "onMissing").error("It needs a `key` to tell records apart.")
+        try:
+            io.TextIOWrapper(io.BytesIO(), options.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise (self.place / "encoding").error(f"{options.encoding!r} is unknown.") from None
+        self._replacements = self._parse_replacements(options.output_uri_replacement)
+
+    def _parse_replacements(self, text: str) -> list[tuple[re.Pattern[str], str]]:
+        place = self.place / "outputURIReplacement"
+        if text and self.options.output_uri_prefix is not None:
+            raise place.error("Set either this or `outputURIPrefix`.")
+        if _REPLACEMENT.sub("", text):
+            raise place.error("Expected pairs such as `^/incoming,'/orders'`.")
+        try:
+            pairs = [(re.compile(old), new) for old, new in _REPLACEMENT.findall(text)]
+            for pattern, new in pairs:
+                pattern.sub(new, "")
+        except (re.error, IndexError) as error:
+            raise place.error(f"This is no valid replacement: {error}.") from None
+        return pairs
+
+    # Files
+
+    def choose_files(self, names: Sequence[str]) -> list[int]:
+        """By extension, though a file that comes alone only needs no other format's."""
+        path = self.options.input_file_path.strip("/")
+        known = {each for extensions in _EXTENSIONS.values() for each in extensions} - {".txt"}
+
+        def fits(name: str) -> bool:
+            extension = PurePosixPath(name).suffix.lower()
+            if path and not any(fnmatchcase(f"/{name}/", f"*/{path}/{x}") for x in ("", "*")):
+                return False
+            is_alone = len(names) == 1 and extension not in known
+            return is_alone or extension in _EXTENSIONS[self.options.source_format]
+
+        return [number for number, name in enumerate(names) if fits(name)]
+
+    def require_files(self, names: Sequence[str]) -> None:
+        if not self.choose_files(names):
+            path = self.options.input_file_path
+            raise InvalidArgumentException(
+                f"Step {self.configured.number} needs a file that ends in "
+                + " or ".join(_EXTENSIONS[self.options.source_format])
+                + (f" and fits its `inputFilePath`, {path!r}." if path else ".")
+            )
+
+    def _rows(self, file: IO[bytes]) -> Iterator[Row]:
+        options, encoding = self.options, self.options.encoding or "utf-8"
+        match options.source_format:
+            case "csv":
+                separator = options.separator and options.separator.replace("\\t", "\t")
+                layout = Layout(separator, options.header_line, [*self._key, *options.columns])
+                return read_table(lines_of(file, encoding, newline=""), layout)
+            case "json":
+                return documents.read_json(file, encoding)
+            case "jsonl":
+                return documents.read_json_lines(file, encoding)
+            case "xml":
+                return documents.read_xml(file, options.encoding)
+        return documents.read_text(file, encoding)
+
+    def collect(self, around: Surroundings, collector: Collector) -> None:
+        names = around.scratch.file_names()
+        for number in self.choose_files(names):
+            name = names[number]
+            try:
+                # Read twice, so that a file that turns out to be unreadable loads nothing.
+                for _ in self._rows(around.scratch.open_file(number)):
+                    collector.check()
+            except Unreadable as problem:
+                self._add(around, collector, name, Row(problem.line, error=str(problem)))
+                continue
+            for row in self._rows(around.scratch.open_file(number)):
+                self._add(around, collector, name, row)
+
+    def _add(self, around: Surroundings, collector: Collector, name: str, row: Row) -> None:
+        error = row.error
+        if not error:
+            try:
+                uri, record = self._uri(name, row.record), storable(row.record)
+                number = collector.add(Item(uri, file=name, line=row.line, record=record))
+                if self._key or not self._has_rows:
+                    collector.index(uri, number)
+                return
+            except TreeringError as refusal:
+                error = refusal.message
+        item = Item("", file=name, line=row.line, error=printable(error))
+        collector.add(item)
+        if self.options.on_missing != "keep" and not self.unidentified:
+            guesses = self._possible_uris(name, row)
+            for uri in guesses:
+                collector.index(uri, 0)
+            queries = [Query(metadata=self._provenance(each)) for each in guesses]
+            is_named_by_file = not self._key
+            if not is_named_by_file and not any(around.target.find_each(queries)):
+                self.unidentified = item
+
+    # URIs
+
+    def _uri(self, file_name: str, record: Any) -> str:
+        path = PurePosixPath("/", file_name)
+        if self._key:
+            name = "/".join(quote(_key_part(record, each), safe="") for each in self._key) + ".json"
+        else:
+            name = f"{uuid.uuid4()}.json" if self._has_rows else file_name
+        if not self._replacements:
+            prefix = self.options.output_uri_prefix
+            return (f"/{self.configured.name}/" if prefix is None else prefix) + name
+        is_whole_file = name is file_name
+        uri = str(path if is_whole_file else path.parent)
+        for pattern, new in self._replacements:
+            uri = pattern.sub(new, uri)
+        return uri if is_whole_file else f"{uri.rstrip('/')}/{name}"
+
+    def _possible_uris(self, file_name: str, row: Row) -> list[str]:
+        uris = []
+        for record in row.guesses or [row.record]:
+            try:
+                uris.append(self._uri(file_name, record))
+            except TreeringError:
+                continue
+        return uris
+
+    def _provenance(self, uri: str) -> dict[str, Any]:
+        return {LOAD: {"name": self.load_name, "uri": uri}}
+
+    # Batches
+
+    def read(self, around: Surroundings, items: Sequence[Item]) -> list[Content]:
+        def context(uri: str) -> Context:
+            return Context(
+                metadata=self._provenance(uri) if self._key or not self._has_rows else {}
+            )
+
+        return [Content(x.uri, x.record, context(x.uri), item=x.number) for x in items]
+
+    def run(self, work: Work) -> list[Content]:
+        def wrap(content: Content) -> list[Content]:
+            name = self.options.source_name
+            value = envelope(content.value, {"sources": [{"name": name}]} if name else {})
+            return [Content(content.uri, value, content.context, content.delete)]
+
+        output = work.each(wrap)
+        return self.without_superseded(work, output) if self._key else output
+
+
+def _key_part(record: Any, name: str) -> str:
+    """The name may be a path, such as `order.@id`."""
+    value = record
+    for part in [name] if isinstance(record, dict) and name in record else name.split("."):
+        value = value.get(part) if isinstance(value, dict) else None
+    if not isinstance(value, str | int | float) or not str(value).strip():
+        raise InvalidArgumentException(f"The record has no value for its key {name!r}.")
+    return str(storable(value)).strip()

@@ -1,0 +1,162 @@
+"""From records to entities: ordinary nodes, with variants and references."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from command_service.flows.documents.nodes import MASTERING, STAGING, copied
+from command_service.flows.jobs.scratch import Collector, Item
+from command_service.flows.steps.conversion import as_list, convert
+from command_service.flows.steps.mapping_rules import (
+    EntityRules,
+    EntitySettings,
+    MappingOptions,
+    PropertyRule,
+)
+from command_service.flows.steps.step import Step, Surroundings, Work, provenance
+from treering.config.settings import Place
+from treering.errors import InvalidArgumentException, TreeringError
+from treering.flows import Content, Context, document_id
+from treering.flows.node_types import METADATA, URI
+from treering.model.points import Point
+
+
+class _NoTarget(ValueError):
+    """A key of a reference that no node has, at least so far."""
+
+
+class MappingStep(Step):
+    options_type = MappingOptions
+    options: MappingOptions
+    default_source = STAGING
+
+    def set_up(self) -> None:
+        self.source_query()
+        options, related = self.options, self.place / "relatedEntityMappings"
+        mappings: list[tuple[EntitySettings | MappingOptions, Place]] = [
+            *((each, related / str(i)) for i, each in enumerate(options.related_entity_mappings)),
+            (options, self.place),
+        ]
+        self._entities = [
+            EntityRules(
+                each,
+                self.entity_type(each.target_entity_type, place / "targetEntityType"),
+                options,
+                self.model,
+                place,
+            )
+            for each, place in mappings
+        ]
+        self._related_uris: set[str] = set()
+
+    def collect(self, around: Surroundings, collector: Collector) -> None:
+        may_share_uris = any(each.uri for each in self._entities)
+        for content in self.sources(around, collector):
+            number = collector.add(Item(content.uri))
+            # An expression that fails here fails again in its batch, where it is reported.
+            with suppress(TreeringError):
+                for uri, _, _ in self._targets(content) if may_share_uris else ():
+                    collector.index(uri, number)
+
+    def takes_configured_context(self, content: Content) -> bool:
+        return content.uri not in self._related_uris
+
+    def _targets(self, source: Content) -> Iterator[tuple[str, EntityRules, Any]]:
+        for rules in self._entities:
+            records = rules.context(source.instance) if rules.context else [source.instance]
+            for record in records if isinstance(records, list) else filter(None, [records]):
+                uri = rules.uri(record) if rules.uri else source.uri
+                if rules.uri and not (isinstance(uri, str) and uri):
+                    problem = f"`{rules.uri.text}` gave {uri!r:.80}, which is no URI."
+                    raise InvalidArgumentException(problem)
+                yield uri, rules, record
+
+    def run(self, work: Work) -> list[Content]:
+        self._related_uris = set()
+        output = work.each(lambda x: [self._map(work, x, *each) for each in self._targets(x)])
+        return self.without_superseded(work, output)
+
+    def _map(
+        self, work: Work, source: Content, uri: str, rules: EntityRules, record: Any
+    ) -> Content:
+        problems: list[str] = []
+        own = {x: self._values(work, source, rules, x, record, problems) for x in rules.by_point}
+        if problems and self.options.validate_entity != "accept":
+            raise InvalidArgumentException(" ".join(problems))
+        base, title = own.pop(rules.point), rules.node_type.name
+        variants = [
+            {
+                "point": point,
+                "properties": base | values,
+                "create": not values or any(each not in (None, []) for each in values.values()),
+            }
+            for point, values in own.items()
+        ]
+        info = {"title": title, "parent": rules.parent, "point": rules.point}
+        parts = copied(source.envelope) | {
+            "instance": {"info": info, title: base, "variants": variants},
+            "attachments": source.value if self.options.attach_source_document else None,
+        }
+        if problems:
+            parts["headers"] = parts["headers"] | {"datahub": {"validationErrors": problems}}
+        context = Context(collections=list(rules.collections), metadata=provenance(source))
+        context.permissions = copied(self.permissions or source.context.permissions)
+        if rules is not self._entities[-1]:
+            self._related_uris.add(uri)
+        return Content(uri, {"envelope": parts}, context)
+
+    def _values(
+        self,
+        work: Work,
+        source: Content,
+        rules: EntityRules,
+        point: Point,
+        record: Any,
+        problems: list[str],
+    ) -> dict[str, Any]:
+        """A property that has a problem is left as it is."""
+        values = {}
+        for name, rule in rules.by_point[point].items():
+            try:
+                found = rule.evaluate(record)
+                if rule.type:
+                    value = convert(found, rule.type, rule.spelling)
+                else:
+                    keys = as_list(found, rule.spelling)
+                    value = list(dict.fromkeys(self._target(work, rule, each) for each in keys))
+                if rule.settings.required and value in (None, []):
+                    raise ValueError(f"It is required, but `{rule.expression.text}` gave nothing.")
+                values[name] = value
+            except (ValueError, TreeringError) as problem:
+                if isinstance(problem, _NoTarget) and self._may_come_later(work, rule):
+                    work.deferred.add(source.item or 0)
+                else:
+                    problems.append(f"{name}: {problem}")
+        return values
+
+    def _may_come_later(self, work: Work, rule: PropertyRule) -> bool:
+        wanted = rule.settings.target_entity_type
+        is_made_here = any(not wanted or x.node_type.is_of_type(wanted) for x in self._entities)
+        return is_made_here and not work.is_second_round
+
+    def _target(self, work: Work, rule: PropertyRule, key: Any) -> str:
+        """The id of the node that has the key or, if it was merged, of the merged one."""
+        node_types, type_name = self.model.node_types, rule.settings.target_entity_type
+        name = rule.settings.by or URI
+        if rule.settings.by and (wanted := node_types[type_name].properties[name].type):
+            key = convert(key, wanted, rule.spelling)
+        found = set()
+        for aggregate in work.around.target.nodes_with([{name: key}])[0]:
+            if not type_name or node_types.is_of_type(aggregate.node_type_name, type_name):
+                for properties in (each.properties for each in aggregate.nodes.values()):
+                    if properties.get(name) == key:
+                        merged = properties.get(METADATA, {}).get(MASTERING, {}).get("mergedInto")
+                        found.add(document_id(merged) if merged else aggregate.id)
+        described = f"{type_name or 'document'} has the {rule.settings.by or 'URI'} {key!r:.80}"
+        if not found:
+            raise _NoTarget(f"No {described}.")
+        if len(found) > 1:
+            raise ValueError(f"More than one {described}.")
+        return found.pop()

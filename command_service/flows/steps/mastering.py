@@ -1,0 +1,184 @@
+"""The matching step, the merging step, and the mastering step that is both."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import msgspec
+
+from command_service.flows.definitions.code import explain
+from command_service.flows.documents.nodes import MISSING, entity_type_of
+from command_service.flows.jobs.scratch import Collector, Item
+from command_service.flows.steps.match_rules import MatchRules, Rulesets, Thresholds
+from command_service.flows.steps.matching import Matcher, index, profile_of
+from command_service.flows.steps.merge_rules import (
+    MergeRule,
+    MergeRules,
+    MergeSettings,
+    MergeStrategy,
+)
+from command_service.flows.steps.merging import Action, Mastered, Merger
+from command_service.flows.steps.step import Options, Step, Surroundings, Work
+from treering.config.settings import Settings
+from treering.flows import Content, Query
+from treering.model.values import parse, printable
+
+_SUMMARY = "summary"
+
+
+class MatchSettings(Settings, frozen=True, kw_only=True):
+    match_rulesets: Rulesets
+    thresholds: Thresholds
+
+
+class _EntityOptions(Options, frozen=True, kw_only=True):
+    target_entity_type: str
+
+
+class MatchingOptions(_EntityOptions, frozen=True, kw_only=True):
+    match_rulesets: Rulesets
+    thresholds: Thresholds
+
+
+class MergingOptions(_EntityOptions, frozen=True, kw_only=True):
+    merge_rules: list[MergeRule] = msgspec.field(default_factory=list)
+    merge_strategies: list[MergeStrategy] = msgspec.field(default_factory=list)
+    timestamp_path: str = ""
+
+
+class MasteringOptions(_EntityOptions, frozen=True, kw_only=True):
+    match_options: MatchSettings
+    merge_options: MergeSettings = msgspec.field(default_factory=MergeSettings)
+
+
+class _EntityStep(Step):
+    options: _EntityOptions
+    owns_mastering = True
+
+    def set_up(self) -> None:
+        name = self.options.target_entity_type
+        self.node_type = self.entity_type(name, self.place / "targetEntityType")
+        self.entities = Mastered(name)
+        databases = {
+            self.options.source_database or "final",
+            self.options.target_database or "final",
+        }
+        if len(databases) > 1:
+            raise (self.place / "targetDatabase").error("It must be the `sourceDatabase` here.")
+
+    def takes_configured_context(self, content: Content) -> bool:
+        """Not the sources, whose collections belong to the step that maps them."""
+        if content.value is None:
+            return False
+        is_summary = self.entities.collection(_SUMMARY) in content.context.collections
+        return is_summary or bool(entity_type_of(content.instance, self.model.node_types))
+
+
+class _FindingMatches(_EntityStep):
+    match_rules: MatchRules
+
+    def _all_of_type(self) -> Query:
+        return Query(envelope={"instance": {"info": {"title": self.entities.title}}})
+
+    def source_query(self) -> Query:
+        return self.options.source_query or self._all_of_type()
+
+    def _present(self, around: Surroundings, query: Query) -> Iterator[Content]:
+        for chunk in around.source.scan(query):
+            yield from (each for each in chunk if MISSING not in each.context.collections)
+
+    def collect(self, around: Surroundings, collector: Collector) -> None:
+        failed = set()
+        for order, content in enumerate(self._present(around, self._all_of_type())):
+            collector.check()
+            try:
+                if not self.entities.sources_of(content):
+                    profile = profile_of(content, self.match_rules, self.entities)
+                    index(profile, self.match_rules, collector, order)
+            except Exception as error:
+                failed.add(content.uri)
+                collector.add(Item(content.uri, error=printable(explain(error))))
+        for content in self.sources(around, collector):
+            if content.uri not in failed and not self.entities.sources_of(content):
+                collector.add(Item(content.uri))
+        # Each merged entity is looked at, because it may have lost a source.
+        for content in self._present(
+            around, Query(collections=[self.entities.collection("merged")])
+        ):
+            collector.add(Item(content.uri))
+
+
+class MatchingStep(_FindingMatches):
+    options_type = MatchingOptions
+    options: MatchingOptions
+
+    def set_up(self) -> None:
+        super().set_up()
+        rulesets, thresholds = self.options.match_rulesets, self.options.thresholds
+        self.match_rules = MatchRules(rulesets, thresholds, self.node_type, self.place)
+
+    def run(self, work: Work) -> list[Content]:
+        matcher = Matcher(self.match_rules, self.entities, work)
+        output = matcher.decide()
+        actions = [x for n, each in matcher.actions.items() if n not in work.failures for x in each]
+        merger = Merger(self.entities, work.around.source, actions)
+        if due := [each for each in actions if not merger.is_in_effect(each)]:
+            output.append(self.entities.note(_SUMMARY, {"actions": msgspec.to_builtins(due)}))
+        return output
+
+
+class MergingStep(_EntityStep):
+    options_type = MergingOptions
+    options: MergingOptions
+
+    def set_up(self) -> None:
+        super().set_up()
+        settings = MergeSettings(
+            merge_rules=self.options.merge_rules,
+            merge_strategies=self.options.merge_strategies,
+            timestamp_path=self.options.timestamp_path,
+        )
+        self._merge_rules = MergeRules(settings, self.node_type, self.place)
+        # A summary stands for a whole batch of records already.
+        self.batch_size = 1
+
+    def source_query(self) -> Query:
+        given = self.options.source_query or Query()
+        collections = [*given.collections, self.entities.collection(_SUMMARY)]
+        return msgspec.structs.replace(given, collections=collections)
+
+    def run(self, work: Work) -> list[Content]:
+        def consume(summary: Content) -> Iterator[Content]:
+            actions = parse(summary.instance["actions"], list[Action])
+            merger = Merger(self.entities, work.around.source, actions)
+            for action in actions:
+                yield from merger.carry_out(action, self._merge_rules)
+            yield Content(summary.uri, delete=True)
+
+        return work.each(consume)
+
+
+class MasteringStep(_FindingMatches):
+    options_type = MasteringOptions
+    options: MasteringOptions
+
+    def set_up(self) -> None:
+        super().set_up()
+        matching, place = self.options.match_options, self.place
+        self.match_rules = MatchRules(
+            matching.match_rulesets, matching.thresholds, self.node_type, place / "matchOptions"
+        )
+        merging = self.options.merge_options
+        self._merge_rules = MergeRules(merging, self.node_type, place / "mergeOptions")
+
+    def run(self, work: Work) -> list[Content]:
+        matcher = Matcher(self.match_rules, self.entities, work)
+        output = matcher.decide()
+        actions = [action for each in matcher.actions.values() for action in each]
+        merger = Merger(self.entities, work.around.source, actions)
+
+        def merge(content: Content) -> Iterator[Content]:
+            for action in matcher.actions[content.item or 0]:
+                yield from merger.carry_out(action, self._merge_rules)
+
+        return [*work.each(merge), *output]

@@ -1,0 +1,177 @@
+"""When two entities match. Every rule turns a value into keys, and matches on a shared one."""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from itertools import combinations, product
+from typing import Annotated, Any, Literal
+
+from metaphone import doublemetaphone
+from msgspec import Meta, field
+
+from command_service.flows.definitions.code import Code, load_function
+from treering.config.settings import Place, Settings
+from treering.errors import LimitExceeded
+from treering.model.node_types import NodeType
+from treering.model.values import suggestion
+from treering.postgres.statements import as_json
+
+_MOST_KEYS = 1_000
+
+# For each ruleset, a record's keys.
+Keys = Sequence[frozenset[str]]
+
+
+class MatchRule(Settings, frozen=True, kw_only=True):
+    entity_property_path: str
+    match_type: Literal["exact", "zip", "synonym", "doubleMetaphone", "custom"] = "exact"
+    synonyms: list[list[str]] = field(default_factory=list)
+    algorithm_module_path: str = ""
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+class Ruleset(Settings, frozen=True, kw_only=True):
+    name: str = ""
+    weight: Annotated[float, Meta(ge=0)]
+    reduce: bool = False
+    match_rules: Annotated[list[MatchRule], Meta(min_length=1)]
+
+
+class Threshold(Settings, frozen=True, kw_only=True):
+    threshold_name: str = ""
+    score: Annotated[float, Meta(gt=0)]
+    action: Literal["merge", "notify", "custom"]
+    action_module_path: str = ""
+
+
+Rulesets = Annotated[list[Ruleset], Meta(min_length=1, max_length=12)]
+Thresholds = Annotated[list[Threshold], Meta(min_length=1)]
+
+
+def require_property(path: str, node_type: NodeType, place: Place) -> None:
+    known = [*node_type.properties, *node_type.references]
+    if (name := path.split(".")[0]) not in known:
+        raise place.error(f"{node_type.name} has no property {name!r}.{suggestion(name, known)}")
+
+
+class MatchRules:
+    def __init__(
+        self, rulesets: Rulesets, thresholds: Thresholds, node_type: NodeType, place: Place
+    ) -> None:
+        self._rulesets = rulesets
+        self._thresholds = sorted(thresholds, key=lambda each: each.score, reverse=True)
+        self._keyers = [
+            [
+                _keyer(rule, node_type, place / "matchRulesets" / str(i) / "matchRules" / str(j))
+                for j, rule in enumerate(ruleset.match_rules)
+            ]
+            for i, ruleset in enumerate(rulesets)
+        ]
+        self.actions: dict[Threshold, Code] = {
+            each: load_function(
+                each.action_module_path,
+                place / "thresholds" / str(index) / "actionModulePath",
+                ("uri", "matches", "options", "database"),
+            )
+            for index, each in enumerate(thresholds)
+            if each.action == "custom"
+        }
+        self._sufficient = self._smallest_sufficient_sets()
+        if not self._sufficient:
+            raise (place / "thresholds").error("All weights together reach no threshold.")
+
+    def _smallest_sufficient_sets(self) -> list[tuple[int, ...]]:
+        """A pair that reaches any threshold matches in all rulesets of one of these. So a weak
+        rule, such as "same city", never yields candidates by itself."""
+        adding = [index for index, each in enumerate(self._rulesets) if not each.reduce]
+        found: list[tuple[int, ...]] = []
+        for size in range(1, len(adding) + 1):
+            for chosen in combinations(adding, size):
+                is_enough = self._score(chosen) >= self._thresholds[-1].score
+                if is_enough and not any(set(each) <= set(chosen) for each in found):
+                    found.append(chosen)
+        return found
+
+    def _score(self, matching: Iterable[int]) -> float:
+        rulesets = (self._rulesets[index] for index in matching)
+        return round(sum(-x.weight if x.reduce else x.weight for x in rulesets), 9)
+
+    def keys(self, values: dict[str, Any]) -> Keys:
+        return [frozenset(_combined([keyer(values) for keyer in each])) for each in self._keyers]
+
+    def candidate_keys(self, keys: Keys) -> list[str]:
+        return [
+            f"{chosen} {each}"
+            for chosen in self._sufficient
+            for each in _combined([keys[index] for index in chosen])
+        ]
+
+    def threshold(self, one: Keys, other: Keys) -> Threshold | None:
+        pairs = enumerate(zip(one, other, strict=True))
+        score = self._score(index for index, (a, b) in pairs if not a.isdisjoint(b))
+        return next((each for each in self._thresholds if score >= each.score), None)
+
+
+def _combined(choices: Sequence[frozenset[str]]) -> list[str]:
+    if math.prod(map(len, choices)) > _MOST_KEYS:
+        raise LimitExceeded(f"Its values combine to more than {_MOST_KEYS:,} match keys.")
+    return sorted(as_json(each) for each in product(*choices))
+
+
+def _keyer(
+    rule: MatchRule, node_type: NodeType, place: Place
+) -> Callable[[dict[str, Any]], frozenset[str]]:
+    require_property(rule.entity_property_path, node_type, place / "entityPropertyPath")
+    keys_of = _algorithm(rule, place)
+
+    def keys(values: dict[str, Any]) -> frozenset[str]:
+        found = _values_at(values, rule.entity_property_path.split("."))
+        return frozenset(
+            str(key) for each in found for key in keys_of(each) if key not in (None, "")
+        )
+
+    return keys
+
+
+def _algorithm(rule: MatchRule, place: Place) -> Callable[[Any], Iterable[Any]]:
+    match rule.match_type:
+        case "zip":
+            # With or without the four further digits.
+            return lambda value: [re.sub(r"\A(\d{5})[- ]?\d{4}\Z", r"\1", _plain(value))]
+        case "doubleMetaphone":
+            return lambda value: (
+                doublemetaphone(_plain(value)) if _is_latin(value) else [_plain(value)]
+            )
+        case "synonym":
+            if not rule.synonyms:
+                raise (place / "synonyms").error("List groups such as `[[Street, St]]`.")
+            groups: dict[str, list[str]] = {}
+            for group in rule.synonyms:
+                for word in group:
+                    groups.setdefault(_plain(word), []).append(as_json(group))
+            return lambda value: groups.get(_plain(value)) or [_plain(value)]
+        case "custom":
+            at = place / "algorithmModulePath"
+            code = load_function(rule.algorithm_module_path, at, ("value", "options"))
+            return lambda value: _values_at(code(value=value, options=rule.options), [])
+    return lambda value: [_plain(value)]
+
+
+def _plain(value: Any) -> str:
+    return " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split())
+
+
+def _is_latin(value: Any) -> bool:
+    """Double Metaphone hears nothing in other scripts."""
+    return bool(re.search("[a-z]", _plain(value)))
+
+
+def _values_at(value: Any, path: list[str]) -> list[Any]:
+    if isinstance(value, list | tuple | set):
+        return [found for each in value for found in _values_at(each, path)]
+    if not path:
+        return [] if value in (None, "") else [value]
+    return _values_at(value.get(path[0]), path[1:]) if isinstance(value, dict) else []

@@ -1,0 +1,138 @@
+"""Which values a merged entity keeps."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+from msgspec import Meta, field
+
+from command_service.flows.steps.expressions import Expression
+from command_service.flows.steps.match_rules import require_property
+from treering.config.settings import Place, Settings
+from treering.flows import Content
+from treering.model.node_types import NodeType
+from treering.model.values import suggestion
+
+_Count = Annotated[int, Meta(ge=1)]
+
+
+class SourceWeight(Settings, frozen=True, kw_only=True):
+    source_name: str
+    weight: float
+
+
+class PriorityOrder(Settings, frozen=True, kw_only=True):
+    sources: list[SourceWeight] = field(default_factory=list)
+    length_weight: float = 0
+    time_weight: float = 0
+
+
+class _Choice(Settings, frozen=True, kw_only=True):
+    max_values: _Count | None = None
+    max_sources: _Count | None = None
+    priority_order: PriorityOrder | None = None
+
+
+class MergeStrategy(_Choice, frozen=True, kw_only=True):
+    strategy_name: str
+    default: bool = False
+
+
+class MergeRule(_Choice, frozen=True, kw_only=True):
+    entity_property_path: str
+    merge_strategy_name: str = ""
+
+
+class MergeSettings(Settings, frozen=True, kw_only=True):
+    merge_rules: list[MergeRule] = field(default_factory=list)
+    merge_strategies: list[MergeStrategy] = field(default_factory=list)
+    # Over the envelope. Default: when a flow last changed the source.
+    timestamp_path: str = ""
+
+
+class Offer(NamedTuple):
+    """A source's values at one point."""
+
+    source: Content
+    values: dict[str, Any]
+
+
+class MergeRules:
+    def __init__(self, settings: MergeSettings, node_type: NodeType, place: Place) -> None:
+        self._node_type = node_type
+        path = settings.timestamp_path
+        self._timestamp = Expression(path, place / "timestampPath") if path else None
+        strategies = {each.strategy_name: each for each in settings.merge_strategies}
+        self._default: _Choice = next((x for x in strategies.values() if x.default), _Choice())
+        self._choices: dict[str, _Choice] = {}
+        for index, rule in enumerate(settings.merge_rules):
+            at, name = place / "mergeRules" / str(index), rule.merge_strategy_name
+            require_property(rule.entity_property_path, node_type, at / "entityPropertyPath")
+            if "." in rule.entity_property_path:
+                raise (at / "entityPropertyPath").error("A structured value is merged as a whole.")
+            if name and name not in strategies:
+                problem = f"There is no strategy {name!r}.{suggestion(name, strategies)}"
+                raise (at / "mergeStrategyName").error(problem)
+            strategy = strategies.get(name, rule)
+            self._choices[rule.entity_property_path] = _Choice(
+                max_values=rule.max_values or strategy.max_values,
+                max_sources=rule.max_sources or strategy.max_sources,
+                priority_order=rule.priority_order or strategy.priority_order,
+            )
+
+    def merge(self, offers: Sequence[Offer]) -> tuple[dict[str, Any], dict[str, list[Any]]]:
+        """The values, and those for which a property that holds only one has no room."""
+        times = {each.source.uri: self._time_of(each.source) for each in offers}
+        order = {time: rank for rank, time in enumerate(sorted(set(times.values())), start=1)}
+        recency = {uri: order[time] / len(order) for uri, time in times.items()}
+        values: dict[str, Any] = {}
+        alternatives: dict[str, list[Any]] = {}
+        for name in sorted({name for each in offers for name in each.values}):
+            having = [each for each in offers if name in each.values]
+            ranked = _ranked(name, having, self._choices.get(name, self._default), recency)
+            if reference := self._node_type.references.get(name):
+                values[name] = ranked[: reference.max_items]
+            elif all(isinstance(each.values[name], list) for each in having):
+                values[name] = ranked
+            elif ranked:
+                values[name] = ranked[0]
+                alternatives |= {name: ranked[1:]} if ranked[1:] else {}
+        return values, alternatives
+
+    def _time_of(self, source: Content) -> tuple[float, str]:
+        found = source.context.metadata.get("createdOn")
+        if self._timestamp:
+            found = self._timestamp(source.envelope)
+        return (found, "") if isinstance(found, int | float) else (0, str(found or ""))
+
+
+def _ranked(
+    name: str, offers: list[Offer], choice: _Choice, recency: dict[str, float]
+) -> list[Any]:
+    priority = choice.priority_order or PriorityOrder()
+    weights = {each.source_name: each.weight for each in priority.sources}
+
+    def standing(offer: Offer) -> tuple[float, float]:
+        sources = offer.source.envelope["headers"].get("sources") or ()
+        return sum(weights.get(each.get("name"), 0) for each in sources), recency[offer.source.uri]
+
+    backers: dict[bytes, list[tuple[float, float]]] = defaultdict(list)
+    for offer in sorted(offers, key=standing, reverse=True)[: choice.max_sources]:
+        value = offer.values[name]
+        items = value if isinstance(value, list) else [value]
+        for encoded in dict.fromkeys(msgspec.json.encode(x, order="sorted") for x in items):
+            backers[encoded].append(standing(offer))
+    lengths = {each: len(str(msgspec.json.decode(each))) for each in backers}
+    longest = max(lengths.values(), default=0)
+
+    def rank(encoded: bytes) -> tuple[float, float, float]:
+        by_source = sum(weight for weight, _ in backers[encoded])
+        newest = max(time for _, time in backers[encoded])
+        by_length = priority.length_weight if lengths[encoded] == longest else 0
+        return max(by_source, by_length, priority.time_weight * newest), by_source, newest
+
+    best = sorted(backers, key=rank, reverse=True)[: choice.max_values]
+    return [msgspec.json.decode(each) for each in best]

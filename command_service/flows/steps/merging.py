@@ -1,0 +1,239 @@
+"""Carrying out what matching has decided, and undoing a merge.
+
+A merged entity is made from its sources alone, so the same sources always give the same entity.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from typing import Any
+
+import msgspec
+
+from command_service.flows.documents.nodes import MASTERING, MASTERING_PREFIX, MISSING, copied
+from command_service.flows.documents.stored import StoredDocuments
+from command_service.flows.steps.merge_rules import MergeRules, Offer
+from treering.errors import InvalidArgumentException
+from treering.flows import Content, Context, Query, envelope
+from treering.model.points import Point
+from treering.model.record import Record
+
+
+class Kind(StrEnum):
+    MERGE = "merge"
+    NOTIFY = "notify"
+    NONE = "none"
+    # For a merged entity whose sources have all gone.
+    RETIRE = "retire"
+
+
+class Action(Record, frozen=True):
+    action: Kind
+    uris: list[str]
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:32]
+
+
+class Mastered:
+    """How the entities of one type show their part in mastering."""
+
+    def __init__(self, title: str) -> None:
+        self.title = title
+
+    def collection(self, role: str) -> str:
+        return f"{MASTERING_PREFIX}{self.title}-{role}"
+
+    def values(self, content: Content) -> dict[str, Any]:
+        if not isinstance(content.instance, dict) or self.title not in content.instance:
+            raise InvalidArgumentException(f"This is no {self.title}; narrow the `sourceQuery`.")
+        return dict(content.instance[self.title])
+
+    def sources_of(self, content: Content) -> list[str]:
+        """Empty unless it is a merged entity."""
+        if self.collection("merged") not in content.context.collections:
+            return []
+        return [each["uri"] for each in content.envelope["headers"].get("merges", ())]
+
+    @staticmethod
+    def merged_into(content: Content) -> str:
+        return str(content.context.metadata.get(MASTERING, {}).get("mergedInto", ""))
+
+    @staticmethod
+    def blocks(content: Content) -> frozenset[str]:
+        return frozenset(content.context.metadata.get(MASTERING, {}).get("blocks", ()))
+
+    def in_role(self, content: Content, merged_into: str = "", block: str = "") -> Content:
+        """A change of context that archives a source or, without `merged_into`, masters it."""
+        roles = self.collection("mastered"), self.collection("archived")
+        collections = [each for each in content.context.collections if each not in roles]
+        state = {"mergedInto": merged_into, "blocks": sorted({*self.blocks(content), block} - {""})}
+        metadata = {k: v for k, v in content.context.metadata.items() if k != MASTERING}
+        if state := {key: value for key, value in state.items() if value}:
+            metadata[MASTERING] = state
+        collections.append(roles[bool(merged_into)])
+        context = Context(
+            collections=collections, permissions=content.context.permissions, metadata=metadata
+        )
+        return Content(content.uri, None, context)
+
+    def note_uri(self, role: str, about: Any) -> str:
+        return f"/{self.collection(role)}/{digest(about)}.json"
+
+    def note(self, role: str, instance: dict[str, Any]) -> Content:
+        """A summary, notification or audit record. The same one always has the same URI."""
+        context = Context(collections=[self.collection(role)])
+        return Content(self.note_uri(role, instance), envelope(instance), context)
+
+    def unmerge(self, merged: Content, sources: Sequence[Content], blocks: bool) -> list[Content]:
+        uris = sorted(each.uri for each in sources)
+        return [
+            Content(merged.uri, delete=True),
+            *(self.in_role(each, block=digest(uris) if blocks else "") for each in sources),
+            self.note("auditing", {"action": "unmerge", "uri": merged.uri, "sources": uris}),
+        ]
+
+
+def sources_query(merged_uri: str) -> Query:
+    """Also finds those that are missing from their file for now."""
+    return Query(metadata={MASTERING: {"mergedInto": merged_uri}})
+
+
+class Merger:
+    """For the actions of one batch, whose documents it reads in a few round trips."""
+
+    def __init__(self, entities: Mastered, stored: StoredDocuments, actions: list[Action]) -> None:
+        self._entities = entities
+        self._stored = stored
+        self._documents: dict[str, Content] = {}
+        self._load(uri for each in actions for uri in each.uris)
+        self._load(self._notification(x).uri for x in actions if x.action is Kind.NOTIFY)
+        self._load([entities.merged_into(each) for each in self._documents.values()])
+        self._load([uri for each in self._documents.values() for uri in entities.sources_of(each)])
+
+    def _load(self, uris: Iterable[str]) -> None:
+        self._documents |= self._stored.get_all({x for x in uris if x and x not in self._documents})
+
+    def _present(self, uris: Iterable[str]) -> list[Content]:
+        found = filter(None, map(self._documents.get, uris))
+        return [each for each in found if MISSING not in each.context.collections]
+
+    def _notification(self, action: Action) -> Content:
+        return self._entities.note("notification", {"uris": action.uris, "status": "unread"})
+
+    def is_in_effect(self, action: Action) -> bool:
+        entities = self._entities
+        match action.action:
+            case Kind.NOTIFY:
+                return self._notification(action).uri in self._documents
+            case Kind.NONE:
+                done = {entities.collection("mastered"), entities.collection("archived")}
+                return all(done & set(x.context.collections) for x in self._present(action.uris))
+            case Kind.MERGE:
+                sources = self._present(action.uris)
+                targets = {entities.merged_into(each) for each in sources}
+                merged = self._present(targets) if len(targets) == 1 else []
+                return any(x.envelope["headers"].get("merges") == _merges(sources) for x in merged)
+        return False
+
+    def carry_out(self, action: Action, rules: MergeRules) -> list[Content]:
+        if action.action is Kind.MERGE:
+            return self._merge(action, rules)
+        if self.is_in_effect(action):
+            return []
+        if action.action is Kind.NOTIFY:
+            return [self._notification(action)]
+        if action.action is Kind.NONE:
+            return [self._entities.in_role(each) for each in self._present(action.uris)]
+        return [self._retire(each) for each in self._present(action.uris)]
+
+    def _retire(self, merged: Content) -> Content:
+        """Disabled like its sources, or removed like them."""
+        merged.context.collections.append(MISSING)
+        has_sources = self._stored.find_each([sources_query(merged.uri)])[0]
+        return Content(merged.uri, None, merged.context, delete=not has_sources)
+
+    def _sources(self, action: Action) -> list[Content]:
+        """As things stand now: a summary may be older than another merge, or an unmerge."""
+        entities, blocks = self._entities, set[str]()
+        sources: dict[str, Content] = {}
+        for content in self._present(action.uris):
+            if content.uri in sources:
+                continue
+            earlier = self._documents.get(target := entities.merged_into(content))
+            others = self._present(entities.sources_of(earlier) if earlier else ())
+            unit = [content, *(each for each in others if entities.merged_into(each) == target)]
+            if all(blocks.isdisjoint(entities.blocks(each)) for each in unit):
+                sources |= {each.uri: each for each in unit}
+                blocks.update(block for each in unit for block in entities.blocks(each))
+        return [sources[uri] for uri in sorted(sources)]
+
+    def _merge(self, action: Action, rules: MergeRules) -> list[Content]:
+        entities, sources = self._entities, self._sources(action)
+        sizes: dict[str, int] = defaultdict(int)
+        for target in filter(None, map(entities.merged_into, sources)):
+            sizes[target] += 1
+        if len(sources) < 2 and not sizes:
+            return [entities.in_role(each) for each in sources]
+        uris = [each.uri for each in sources]
+        # The largest of the earlier merges absorbs the others.
+        uri = max(sorted(sizes), key=sizes.__getitem__, default=entities.note_uri("merged", uris))
+        return [
+            self._merged_entity(uri, sources, rules),
+            *(entities.in_role(each, merged_into=uri) for each in sources),
+            *(Content(each, delete=True) for each in sizes if each != uri),
+            entities.note("auditing", {"action": "merge", "uri": uri, "sources": uris}),
+        ]
+
+    def _merged_entity(self, uri: str, sources: list[Content], rules: MergeRules) -> Content:
+        entities, offers = self._entities, defaultdict[Point, list[Offer]](list)
+        for each in sources:
+            offers[Point.of(each.instance["info"]["point"])].append(
+                Offer(each, entities.values(each))
+            )
+            for variant in each.instance["variants"]:
+                offers[Point.of(variant["point"])].append(Offer(each, variant["properties"]))
+        merged = {point: rules.merge(each) for point, each in offers.items()}
+        earlier = self._documents.get(uri)
+        # What no source has any longer is unset. What only editors have set is not listed.
+        gone = dict.fromkeys(earlier.envelope["headers"].get("mergedNames", ()) if earlier else ())
+        first, *variants = [
+            {"point": point, "properties": gone | values} for point, (values, _) in merged.items()
+        ]
+        info = sources[0].instance["info"]
+        origins = (x for each in sources for x in each.envelope["headers"].get("sources") or ())
+        headers = {
+            "merges": _merges(sources),
+            "sources": list({digest(each): each for each in origins}.values()),
+            "mergedNames": sorted({name for values, _ in merged.values() for name in values}),
+            "alternatives": next(iter(merged.values()))[1],
+        }
+        value = envelope(
+            {"info": info, entities.title: first["properties"], "variants": variants}, headers
+        )
+        triples = (x for each in sources for x in each.envelope["triples"] or ())
+        value["envelope"]["triples"] = list({digest(each): each for each in triples}.values())
+        collections = [entities.collection("merged"), entities.collection("mastered")]
+        context = Context(collections=collections, permissions=_common_permissions(sources))
+        return Content(uri, copied(value), context)
+
+
+def _merges(sources: Sequence[Content]) -> list[dict[str, str]]:
+    """The digest tells a later run whether a source has changed."""
+    return [{"uri": each.uri, "digest": digest(each.value)[:16]} for each in sources]
+
+
+def _common_permissions(sources: Sequence[Content]) -> dict[str, list[str]]:
+    """A role may do with the merged entity what it may do with each restricted source.
+
+    A role that is left with nothing stays listed, so that the entity does not look unrestricted.
+    """
+    restricted = [each.context.permissions for each in sources if each.context.permissions]
+    return {
+        role: sorted(set.intersection(*(set(each.get(role, ())) for each in restricted)))
+        for role in {role for each in restricted for role in each}
+    }

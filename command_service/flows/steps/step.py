@@ -1,0 +1,203 @@
+"""What all types of step share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Annotated, Any, ClassVar, Literal
+
+import msgspec
+from msgspec import Meta
+
+from command_service.flows.definitions.code import explain
+from command_service.flows.definitions.flow import ConfiguredStep
+from command_service.flows.documents.changes import Change, ChangingDatabase
+from command_service.flows.documents.nodes import FINAL, MISSING, copied, is_entity_type
+from command_service.flows.documents.stored import StoredDocuments
+from command_service.flows.jobs.scratch import Collector, Item, Scratch
+from treering.config.settings import Place
+from treering.errors import InvalidArgumentException
+from treering.flows import Content, Query
+from treering.flows.node_types import DOCUMENT_TYPE
+from treering.model.content_model import ContentModel
+from treering.model.identifiers import WorkspaceName
+from treering.model.node_types import NodeType
+from treering.model.record import Record
+from treering.model.values import suggestion
+
+# The key in a document's metadata that says from which step and record of a file it stems.
+LOAD = "load"
+
+_CAPABILITIES = ("read", "update", "insert", "execute", "node-update")
+
+
+class Options(Record, frozen=True, kw_only=True):
+    """Other keys are for users' code."""
+
+    batch_size: Annotated[int, Meta(ge=1, le=1_000)] = 100
+    source_query: Query | None = None
+    source_query_limit: Annotated[int, Meta(ge=1)] | None = None
+    constrain_source_query_to_job: bool = False
+    source_database: WorkspaceName | None = None
+    target_database: WorkspaceName | None = None
+    collections: Sequence[str] = ()
+    additional_collections: Sequence[str] = ()
+    permissions: str = ""
+    target_format: Literal["json", "JSON"] = "json"
+    headers: dict[str, Any] = msgspec.field(default_factory=dict)
+    write_step_output: bool = True
+    stop_on_error: bool = False
+    enable_batch_output: Literal["always", "onFailure", "never"] = "always"
+    disable_job_output: bool = False
+
+
+@dataclass
+class Surroundings:
+    source: StoredDocuments
+    target: StoredDocuments
+    scratch: Scratch
+
+
+@dataclass
+class Work:
+    """One batch in progress. Items are known by their numbers."""
+
+    around: Surroundings
+    # A copy of the step's, for users' code.
+    options: dict[str, Any]
+    stops_on_error: bool
+    # These items were deferred, and now have their last chance.
+    is_second_round: bool
+    content: list[Content] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    failures: dict[int, str] = field(default_factory=dict)
+    deferred: set[int] = field(default_factory=set)
+    # By item, keys to be remembered for the step's later batches.
+    marks: dict[int, list[str]] = field(default_factory=dict)
+
+    def database(self, stored: StoredDocuments) -> ChangingDatabase:
+        return ChangingDatabase(stored, self.changes)
+
+    def each(self, process: Callable[[Content], Iterable[Content]]) -> list[Content]:
+        """An item whose processing raises fails alone, and leaves no change."""
+        output = []
+        for content in self.content:
+            number, known_changes = content.item or 0, len(self.changes)
+            if self.failures and self.stops_on_error:
+                break
+            if number in self.failures:
+                continue
+            try:
+                results = list(process(content))
+            except (Exception, SystemExit) as error:
+                self.failures[number] = explain(error)
+                del self.changes[known_changes:]
+                continue
+            for result in results:
+                result.item = number
+            output += results
+        return output
+
+
+class Step:
+    options_type: ClassVar[type[Options]] = Options
+    default_source: ClassVar[str] = FINAL
+    default_target: ClassVar[str] = FINAL
+    owns_mastering: ClassVar[bool] = False
+
+    def __init__(self, configured: ConfiguredStep, model: ContentModel) -> None:
+        """Raises if the options are wrong."""
+        self.configured = configured
+        self.model = model
+        self.place = configured.place
+        self.options = self.place.read(dict(configured.options), self.options_type)
+        self.batch_size = self.options.batch_size
+        self.permissions = _permissions(self.options.permissions, self.place / "permissions")
+        self.set_up()
+
+    def set_up(self) -> None:
+        """Check and compile the options of the step's type."""
+
+    def collect(self, around: Surroundings, collector: Collector) -> None:
+        """Before the first batch: name all items."""
+        for content in self.sources(around, collector):
+            collector.add(Item(content.uri))
+
+    def read(self, around: Surroundings, items: Sequence[Item]) -> list[Content]:
+        found = around.source.get_all(each.uri for each in items)
+        return [
+            msgspec.structs.replace(found[each.uri], item=each.number)
+            for each in items
+            if each.uri in found
+        ]
+
+    def run(self, work: Work) -> list[Content]:
+        raise NotImplementedError
+
+    def takes_configured_context(self, content: Content) -> bool:
+        return True
+
+    def source_query(self) -> Query:
+        if not (self.options.source_query or self.options.constrain_source_query_to_job):
+            raise (self.place / "sourceQuery").error(
+                "Say which documents the step takes, such as `{collections: [Orders]}`."
+            )
+        return self.options.source_query or Query()
+
+    def sources(self, around: Surroundings, collector: Collector) -> Iterator[Content]:
+        def matching() -> Iterator[Content]:
+            for chunk in around.source.scan(self.source_query()):
+                collector.check()
+                if self.options.constrain_source_query_to_job:
+                    uris = (each.uri for each in chunk)
+                    own = around.scratch.marked(around.source.workspace_name, uris)
+                    chunk = [each for each in chunk if each.uri in own]
+                yield from (each for each in chunk if MISSING not in each.context.collections)
+
+        return islice(matching(), self.options.source_query_limit)
+
+    def without_superseded(self, work: Work, output: list[Content]) -> list[Content]:
+        """Of several items that yield one URI, the last wins. If the others wrote first, every
+        run would change the document back and forth."""
+        if self.configured.alters_input:
+            return output
+        last = work.around.scratch.last_items(each.uri for each in output)
+        early = [each for each in output if last.get(each.uri, 0) > (each.item or 0)]
+        # One that does not exist yet is written at once, because others may refer to it.
+        stored = work.around.target.get_all(each.uri for each in early)
+        dropped = {id(each) for each in early if each.uri in stored}
+        return [each for each in output if id(each) not in dropped]
+
+    def entity_type(self, name: str, place: Place) -> NodeType:
+        node_types = self.model.node_types
+        if name not in node_types:
+            raise place.error(f"{name!r} is not declared.{suggestion(name, node_types)}")
+        if not is_entity_type(name, node_types) or node_types[name].abstract:
+            raise place.error(f"{name} must be concrete and have the supertype {DOCUMENT_TYPE}.")
+        return node_types[name]
+
+
+def as_contents(returned: Any) -> list[Content]:
+    """What users' code has returned: nothing, a content object, or several."""
+    is_single = isinstance(returned, Content | dict | str)
+    contents: list[Any] = [returned] if is_single else list(returned or ())
+    for each in contents:
+        if not isinstance(each, Content):
+            raise InvalidArgumentException(f"Expected a Content, but got {each!r:.80}.")
+    return contents
+
+
+def provenance(source: Content) -> dict[str, Any]:
+    """The metadata by which what is made of a record goes when the record does."""
+    return {key: copied(value) for key, value in source.context.metadata.items() if key == LOAD}
+
+
+def _permissions(text: str, place: Place) -> dict[str, list[str]]:
+    words = [each.strip() for each in text.split(",")] if text.strip() else []
+    if len(words) % 2 or not all(words) or not set(words[1::2]) <= set(_CAPABILITIES):
+        raise place.error(f"Expected `role,capability,…` with {', '.join(_CAPABILITIES)}.")
+    by_role: dict[str, list[str]] = {}
+    for role, capability in zip(words[::2], words[1::2], strict=True):
+        by_role.setdefault(role, []).append(capability)
+    return by_role

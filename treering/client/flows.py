@@ -1,0 +1,170 @@
+"""`client.flows`: starting and following jobs, and reading their documents."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import grpc
+import msgspec
+
+from treering.client.peer import Peer
+from treering.client.reads import Seen
+from treering.client.sending import Sent, new_request_id, refuse_in_catch_up_hooks
+from treering.errors import InvalidArgumentException
+from treering.flows import BatchRecord, Content, FlowDescription, ItemError, Job, Query
+from treering.limits import MIB
+from treering.model.values import printable, storable
+from treering.rpc.convert import from_message, to_message
+from treering.v1 import flow_service_pb2 as pb
+from treering.v1.flow_service_pb2_grpc import FlowServiceStub
+
+Files = Iterable[str | os.PathLike[str]]
+
+
+class Flows:
+    def __init__(self, peer: Peer, repository: str, author: str, seen: Seen) -> None:
+        self._peer = peer
+        self._stub = FlowServiceStub(peer.channel)
+        self._repository = repository
+        self._author = author
+        self._seen = seen
+
+    def definitions(self) -> list[FlowDescription]:
+        request = pb.ListFlowsRequest(repository=self._repository)
+        flows = self._peer.call(self._stub.ListFlows, request).flows
+        return [from_message(each, FlowDescription) for each in flows]
+
+    def start(
+        self,
+        flow: str,
+        files: Files = (),
+        *,
+        steps: Sequence[int] = (),
+        options: Mapping[str, Any] | None = None,
+        workspace_name: str = "",
+        author: str = "",
+    ) -> Job:
+        """Send files and folders, and return once the job is queued."""
+        refuse_in_catch_up_hooks()
+        named = list(_named_files([files] if isinstance(files, str | os.PathLike) else files))
+        first = pb.StartJobRequest(
+            repository=self._repository,
+            flow=storable(flow),
+            step_numbers=steps,
+            workspace_name=storable(workspace_name),
+            author=storable(author or self._author),
+        )
+        first.options.update(storable(dict(options or {})))
+        unreadable: list[InvalidArgumentException] = []
+
+        def messages() -> Iterator[pb.StartJobRequest]:
+            yield first
+            for name, path in named:
+                yield pb.StartJobRequest(file_name=printable(name))
+                try:
+                    with path.open("rb") as file:
+                        while data := file.read(MIB):
+                            yield pb.StartJobRequest(data=data)
+                except OSError as error:
+                    # Without `last`, the service drops what it has got.
+                    unreadable.append(InvalidArgumentException(f"{path}: {error.strerror}."))
+                    return
+            yield pb.StartJobRequest(last=True)
+
+        # Waits for a service that is away. The upload itself is not repeated.
+        self.definitions()
+        try:
+            return self._job(self._stub.StartJob(messages()))
+        except grpc.RpcError as failure:
+            raise (unreadable[0] if unreadable else self._peer.error_of(failure)) from None
+
+    def run(self, flow: str, files: Files = (), **options: Any) -> Job:
+        """`start`, and `wait`."""
+        return self.wait(self.start(flow, files, **options).job_id)
+
+    def watch(self, job_id: str) -> Iterator[Job]:
+        """The job whenever it has changed, until it has ended. Outlasts the service's restart."""
+        request = pb.WatchJobRequest(repository=self._repository, job_id=printable(job_id))
+        return map(self._job, self._peer.resuming(self._stub.WatchJob, lambda: request))
+
+    def wait(self, job_id: str) -> Job:
+        """Returns the job however it has ended; see its `status`."""
+        return next(each for each in self.watch(job_id) if each.time_ended)
+
+    def job(self, job_id: str) -> Job:
+        request = pb.GetJobRequest(repository=self._repository, job_id=printable(job_id))
+        return self._job(self._peer.call(self._stub.GetJob, request))
+
+    def cancel(self, job_id: str) -> Job:
+        request = pb.CancelJobRequest(repository=self._repository, job_id=printable(job_id))
+        return self._job(self._peer.call(self._stub.CancelJob, request))
+
+    def jobs(self, flow: str = "") -> Iterator[Job]:
+        """Newest first."""
+        request = pb.ListJobsRequest(repository=self._repository, flow=printable(flow))
+        pages = self._pages(self._stub.ListJobs, request)
+        return (from_message(each, Job) for page in pages for each in page.jobs)
+
+    def errors(self, job_id: str) -> Iterator[ItemError]:
+        request = pb.ListJobErrorsRequest(repository=self._repository, job_id=printable(job_id))
+        pages = self._pages(self._stub.ListJobErrors, request)
+        return (from_message(each, ItemError) for page in pages for each in page.errors)
+
+    def batches(self, job_id: str) -> Iterator[BatchRecord]:
+        request = pb.ListJobBatchesRequest(repository=self._repository, job_id=printable(job_id))
+        pages = self._pages(self._stub.ListJobBatches, request)
+        return (from_message(each, BatchRecord) for page in pages for each in page.batches)
+
+    def documents(self, database: str = "final", query: Query | None = None) -> Iterator[Content]:
+        """Oldest first. `database` is "staging", "final" or a workspace."""
+        request = pb.FindDocumentsRequest(repository=self._repository, database=storable(database))
+        to_message({"query": storable(msgspec.to_builtins(query or Query()))}, request)
+        responses = self._peer.stream(self._stub.FindDocuments, request)
+        return (
+            from_message(each, Content) for response in responses for each in response.documents
+        )
+
+    def unmerge(
+        self, uri: str, database: str = "final", *, allow_remerge: bool = False, author: str = ""
+    ) -> Sent:
+        refuse_in_catch_up_hooks()
+        request = pb.UnmergeRequest(
+            repository=self._repository,
+            database=storable(database),
+            uri=storable(uri),
+            allow_remerge=allow_remerge,
+            author=storable(author or self._author),
+            request_id=new_request_id(),
+        )
+        response = self._peer.call(self._stub.Unmerge, request)
+        self._seen.note(response.position)
+        return Sent(response.position, response.event_count)
+
+    def _job(self, response: Any) -> Job:
+        job = from_message(response.job, Job)
+        self._seen.note(job.position)
+        return job
+
+    def _pages(self, method: Callable[..., Any], request: Any) -> Iterator[Any]:
+        while True:
+            yield (response := self._peer.call(method, request))
+            if not response.next_page_token:
+                return
+            request.page_token = response.next_page_token
+
+
+def _named_files(files: Files) -> Iterator[tuple[str, Path]]:
+    """A name begins with the file or folder that was given. Hidden files are left out."""
+    for path in map(Path, files):
+        if not path.exists():
+            raise InvalidArgumentException(f"{path}: No such file or folder.")
+        if not path.is_dir():
+            yield path.name, path
+            continue
+        for file in sorted(path.rglob("*")):
+            below = file.relative_to(path)
+            if file.is_file() and not any(part.startswith((".", "~$")) for part in below.parts):
+                yield (path.resolve().name / below).as_posix(), file

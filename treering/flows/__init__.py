@@ -1,0 +1,31 @@
+"""What step modules, interceptors, custom hooks and clients see of flows."""
+
+from treering.flows.content import Content, Context, Database, Query, envelope
+from treering.flows.jobs import (
+    BatchRecord,
+    BatchStatus,
+    FlowDescription,
+    ItemError,
+    Job,
+    JobStatus,
+    StepResponse,
+    StepStatus,
+)
+from treering.flows.node_types import document_id
+
+__all__ = [
+    "BatchRecord",
+    "BatchStatus",
+    "Content",
+    "Context",
+    "Database",
+    "FlowDescription",
+    "ItemError",
+    "Job",
+    "JobStatus",
+    "Query",
+    "StepResponse",
+    "StepStatus",
+    "document_id",
+    "envelope",
+]
