@@ -30,6 +30,8 @@ def read_json(file: IO[bytes], encoding: str) -> Iterator[Row]:
 
 def read_json_lines(file: IO[bytes], encoding: str) -> Iterator[Row]:
     for number, line in enumerate(lines_of(file, encoding), start=1):
+        if line.strip() == "[":
+            raise Unreadable("This is a JSON array. Write one record on each line instead.", number)
         if line.strip():
             try:
                 yield Row(number, _parse_json(line))
@@ -42,6 +44,8 @@ def _parse_json(text: str) -> Any:
         return json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         problem = f"This is not valid JSON, at column {error.colno}: {error.msg}."
+        if text[error.pos : error.pos + 1] in ("/", "#", "}", "]"):
+            problem += " JSON has no comments, and no comma before a closing bracket."
         raise Unreadable(problem, error.lineno) from None
     except RecursionError:
         raise Unreadable(f"A value may be nested {limits.VALUE_DEPTH} deep at most.") from None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -15,6 +15,7 @@ from command_service.flows.files.text import RECORD_CHARACTERS, Row, Unreadable,
 _SEPARATORS = (",", ";", "\t", "|")
 _SAMPLE_LINES = 50
 _NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d.,/: -]*")
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 csv.field_size_limit(max(csv.field_size_limit(), RECORD_CHARACTERS))
 
@@ -23,6 +24,7 @@ csv.field_size_limit(max(csv.field_size_limit(), RECORD_CHARACTERS))
 class Layout:
     separator: str | None = None
     header_line: int | None = None
+    footer_rows: int | None = None
     # Columns that must be there, in the spelling that records get. Others are lower-cased.
     columns: Sequence[str] = ()
 
@@ -55,13 +57,22 @@ def read_table(lines: Iterator[str], layout: Layout) -> Iterator[Row]:
     header = rows[0] if layout.header_line else _header(rows, layout)
     names = _names(header, layout)
     rest = chain(sample[header.last_line - skipped :], lines)
+    # The last rows are held back, because they may be a footer.
+    held: deque[_Cells] = deque()
     for row in _split(rest, separator, header.last_line):
         if row.error and row.last_line > row.line:
             raise Unreadable("A quote that opens here is not closed properly.", row.line)
-        if row.error:
-            yield Row(row.line, error=f"The quotes of this row are broken: {row.error}.")
-        elif row.filled and row.cells != header.cells:
-            yield _record(row, names, len(header.cells))
+        if row.error or (row.filled and row.cells != header.cells):
+            held.append(row)
+        if len(held) > (1 if layout.footer_rows is None else layout.footer_rows):
+            yield _record(held.popleft(), names, len(header.cells))
+    if held and layout.footer_rows is None:
+        last = held.pop()
+        if 0 < last.filled < len(names) and _TOTAL.fullmatch(next(filter(None, last.cells))):
+            problem = "This looks like a total. Set `footerRows` to 1, or to 0 if it is a record."
+            yield Row(last.line, error=problem)
+        else:
+            yield _record(last, names, len(header.cells))
 
 
 def _split(lines: Iterable[str], separator: str, skipped: int = 0) -> Iterator[_Cells]:
@@ -132,6 +143,8 @@ def _names(header: _Cells, layout: Layout) -> list[str]:
 
 
 def _record(row: _Cells, names: list[str], width: int) -> Row:
+    if row.error:
+        return Row(row.line, error=f"The quotes of this row are broken: {row.error}.")
     cells = [each.replace("\r\n", "\n") for each in row.cells]
     record = dict(zip(names, cells, strict=False))
     if len(cells) < len(names) or row.extent > len(names):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import IO, Any, NamedTuple
 
@@ -67,4 +68,4 @@ def require_one_record(size: int) -> None:
 
 def folded(name: str) -> str:
     """Equal for "Order Date", "order_date" and "orderDate"."""
-    return re.sub(r"[\s_-]+", "", name).casefold()
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFC", name)).casefold()

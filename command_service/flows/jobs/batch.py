@@ -71,7 +71,7 @@ class Batch:
         else:
             if step.options.write_step_output:
                 output.contents, output.changes = contents, work.changes
-            output.deferred, output.marks = work.deferred, work.marks
+            output.deferred, output.marks, output.follows = work.deferred, work.marks, work.follows
         output.skipped, output.stops_on_error = self._skipped, work.stops_on_error
         return output
 

@@ -13,6 +13,8 @@ from command_service.writing.transaction import Transaction
 from treering.errors import TreeringError
 from treering.flows import Content
 
+_STOPPED = "Not written, because another item of its batch failed and `stopOnError` is set."
+
 
 class Written(NamedTuple):
     # Each item's own.
@@ -35,6 +37,7 @@ class Output:
     skipped: set[int] = field(default_factory=set)
     deferred: set[int] = field(default_factory=set)
     marks: dict[int, list[str]] = field(default_factory=dict)
+    follows: dict[int, int] = field(default_factory=dict)
     stops_on_error: bool = False
     _batch_failure: str = ""
 
@@ -76,8 +79,8 @@ class Output:
                             raise
         except TreeringError as refusal:
             return Written(failures, f"The batch could not be written: {refusal.message}")
+        failures |= {
+            x: failures[leader] for x, leader in self.follows.items() if leader in failures
+        }
         uris = tuple(uri for uri, each in last.items() if each.item not in failures)
         return Written(failures, "", documents, uris)
-
-
-_STOPPED = "Not written, because another item of its batch failed and `stopOnError` is set."

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
-from datetime import datetime
-from functools import partial
 
 from msgspec.structs import replace
 
@@ -16,9 +14,10 @@ from command_service.flows.documents.stored import StoredDocuments
 from command_service.flows.documents.writing import Policy
 from command_service.flows.jobs import responses
 from command_service.flows.jobs.batch import Batch
+from command_service.flows.jobs.commit import Commit
 from command_service.flows.jobs.hook_process import HookProcess
 from command_service.flows.jobs.lease import Lease, Records
-from command_service.flows.jobs.output import Output, Written
+from command_service.flows.jobs.output import Output
 from command_service.flows.jobs.scratch import Collector, Item, Scratch
 from command_service.flows.jobs.stages import Stage, stages_of, steps_of
 from command_service.flows.jobs.store import JobState, JobStore, Progress, now
@@ -27,7 +26,6 @@ from command_service.flows.steps.ingestion import IngestionStep
 from command_service.flows.steps.step import Surroundings
 from command_service.writing.transaction import Transaction
 from treering.errors import FlowNotFound, InvalidArgumentException, TreeringError
-from treering.flows import BatchRecord, BatchStatus, ItemError
 from treering.model import commands as c
 from treering.model.content_model import ContentModel
 from treering.model.identifiers import LIVE
@@ -107,32 +105,32 @@ class _StageRun:
     def _collect(self) -> None:
         lease, step = self._lease, self._step
         lease.advance(self._set_up_workspaces)
-        around, loads = self._surroundings(lease.version), lease.state.whole_loads
-        collector, job = Collector(around.scratch, lease.check), lease.state.job
-        errors = []
-        if not self._stage.retires:
+        state, plan = lease.state, lease.version
+        around = self._surroundings(plan)
+        collector, errors = Collector(around.scratch, lease.check), []
+        if self._stage.retires:
+            self._collect_missing(around, collector)
+        else:
             step.collect(around, collector)
-            job = responses.counted(job, self._number, total_items=collector.count)
-        if isinstance(step, IngestionStep) and step.options.write_step_output:
-            if self._stage.retires:
-                self._collect_missing(step, around, collector)
-            elif row := step.unidentified:
+        if isinstance(step, IngestionStep) and not self._stage.retires:
+            state = replace(state, load_plans=(*state.load_plans, plan))
+            if row := step.unidentified:
                 problem = "No missing record is retired, because this could be any of them."
                 errors = [responses.item_error(self._number, problem, "", row.file, row.line)]
-            else:
-                loads = loads | {self._number: around.scratch.plan}
+            elif step.options.write_step_output:
+                state = replace(state, whole_loads=state.whole_loads | {self._number: plan})
         collector.flush()
-        job = responses.counted(job, self._number, errors)
-        progress = Progress(plan=around.scratch.plan, items=collector.count)
-        lease.save(replace(lease.state, job=job, progress=progress, whole_loads=loads), errors)
+        total = 0 if self._stage.retires else collector.count
+        job = responses.counted(state.job, self._number, errors, total_items=total)
+        progress = Progress(plan=plan, items=collector.count)
+        lease.save(replace(state, job=job, progress=progress), errors)
 
-    def _collect_missing(
-        self, step: IngestionStep, around: Surroundings, collector: Collector
-    ) -> None:
+    def _collect_missing(self, around: Surroundings, collector: Collector) -> None:
+        assert isinstance(self._step, IngestionStep)
         if plan := self._lease.state.whole_loads.get(self._number):
-            total = retiring.collect_missing(step, around, plan, collector)
+            total = retiring.collect_missing(self._step, around, plan, collector)
             if not self._stage.is_derived:
-                retiring.require_small_share(step, collector.count, total)
+                retiring.require_small_share(self._step, collector.count, total)
 
     def _set_up_workspaces(self, transaction: Transaction, _: JobStore) -> tuple[JobState, Records]:
         state, graph = self._lease.state, transaction.graph
@@ -166,7 +164,8 @@ class _StageRun:
                     output = self._retiring(around, [item for _, item in turns])
                 else:
                     output = Batch(step, around, lease, hooks, turns).run()
-                commit = partial(self._commit, around.scratch, output, turns[-1][0], started)
+                output.items = around.scratch.located(output.items, lease.state.load_plans)
+                commit = Commit(self._stage, lease, around.scratch, output, turns[-1][0], started)
                 try:
                     lease.advance(commit)
                 except TreeringError as error:
@@ -186,64 +185,3 @@ class _StageRun:
         assert isinstance(self._step, IngestionStep)
         contents = retiring.retire(self._step, around, items)
         return Output({x.number: x for x in items}, self._stage.target, contents=contents)
-
-    def _commit(
-        self,
-        scratch: Scratch,
-        output: Output,
-        last_turn: int,
-        started: datetime,
-        transaction: Transaction,
-        store: JobStore,
-    ) -> tuple[JobState, Records]:
-        state = self._lease.state
-        written = output.write(transaction, self._lease.writer(transaction, output.policy))
-        errors = self._errors(output, written)
-        deferred = set() if written.batch_failure else output.deferred - written.failures.keys()
-        deferred = {each for each in deferred if each > 0}
-        successful = len(output.items) - len(errors) - len(output.skipped) - len(deferred)
-        counts = {
-            "total_items": sum(each < 0 for each in output.items),
-            "successful_items": successful,
-            "failed_items": len(errors),
-            "skipped_items": len(output.skipped),
-            "failed_batches" if errors else "successful_batches": 1,
-            "written_documents": written.documents,
-        }
-        if self._stage.retires:
-            counts = {"retired_documents": written.documents}
-        job = responses.counted(state.job, self._number, errors, **counts)
-        records: list[ItemError | BatchRecord] = list(errors)
-        wanted = self._step.options.enable_batch_output
-        if not self._stage.retires and (wanted == "always" or (wanted == "onFailure" and errors)):
-            response = responses.response_of(job, self._number)
-            status = BatchStatus.FINISHED_WITH_ERRORS if successful else BatchStatus.FAILED
-            record = BatchRecord(
-                step_number=self._number,
-                batch_number=response.successful_batches + response.failed_batches,
-                status=status if errors else BatchStatus.FINISHED,
-                uris=tuple(
-                    each.uri for each in output.items.values() if each.number > 0 and each.uri
-                ),
-                time_started=started,
-                time_ended=now(),
-                error=str(errors[0]) if errors else "",
-            )
-            records.append(record)
-        if not written.batch_failure:
-            kept = (each for n, each in output.marks.items() if n not in written.failures)
-            marks: list[tuple[object, str]] = [(scratch.plan, key) for each in kept for key in each]
-            scratch.mark(store, marks + [(output.workspace_name, uri) for uri in written.uris])
-        for number in deferred:
-            scratch.defer(store, number, number + state.progress.items)
-        state = replace(state, job=job, progress=replace(state.progress, after_turn=last_turn))
-        return state, () if self._step.options.disable_job_output else records
-
-    def _errors(self, output: Output, written: Written) -> list[ItemError]:
-        """Those who are at fault come first."""
-        reasons = dict(sorted(written.failures.items()))
-        if written.batch_failure:
-            rest = (x for x in output.items if x not in reasons and x not in output.skipped)
-            reasons |= dict.fromkeys(rest, written.batch_failure)
-        items = ((output.items[number], reason) for number, reason in reasons.items())
-        return [responses.item_error(self._number, why, x.uri, x.file, x.line) for x, why in items]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 
 import structlog
 
@@ -23,6 +22,7 @@ from treering.postgres.heartbeat import living_processes
 from treering.postgres.schemas import migrate
 
 _POLL_SECONDS = 1
+_PAUSE_SECONDS = 0.2
 _FORGET_SECONDS = 3_600
 
 _log = structlog.get_logger()
@@ -66,9 +66,12 @@ class JobRunner:
         lease = Lease(self.repository, self._database, stored, self._thread.stopping)
         log = _log.bind(job=stored.state.job.job_id, flow=stored.state.job.flow)
         log.info("running a job")
-        with suppress(Interrupted):
+        try:
             run_job(lease, self.flows, self.model)
             log.info("job ended", status=str(lease.state.job.status))
+        except Interrupted:
+            log.info("job interrupted")
+            self._thread.stopping.wait(_PAUSE_SECONDS)
 
     def _claim(self) -> Stored | None:
         own_id = self._database.process_id

@@ -75,6 +75,21 @@ class Scratch:
         """Each key with the JSON of each entry that the plan has for it."""
         return self._look_up("key_bodies", self.plan, keys)
 
+    def located(self, items: dict[int, Item], load_plans: Iterable[int]) -> dict[int, Item]:
+        """With the file and line from which this job has loaded each, if it has."""
+        uris = [each.uri for each in items.values() if not each.file]
+        places = {
+            uri: msgspec.json.decode(body)
+            for plan in load_plans
+            for uri, body in self._look_up("key_bodies", plan, uris)
+        }
+        return {
+            number: msgspec.structs.replace(item, file=place[0], line=place[1])
+            if (place := places.get(item.uri))
+            else item
+            for number, item in items.items()
+        }
+
     def last_items(self, keys: Iterable[str], plan: int = 0) -> dict[str, int]:
         return dict(self._look_up("last_items", plan or self.plan, keys))
 

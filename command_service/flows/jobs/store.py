@@ -42,6 +42,8 @@ class JobState(Record, frozen=True, kw_only=True):
     options: dict[str, Any]
     stage: int = 0
     progress: Progress = msgspec.field(default_factory=Progress)
+    # The plans of its ingestion steps, which know the file and line of each URI.
+    load_plans: tuple[int, ...] = ()
     # By step, the plan that knows every key of its files. Without one, nothing is retired.
     whole_loads: dict[int, int] = msgspec.field(default_factory=dict)
 

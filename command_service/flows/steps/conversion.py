@@ -20,7 +20,7 @@ _CURRENCY = re.compile(r"[$€£¥]")
 _EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _NUMBERS = {
     mark: re.compile(
-        rf"[-+]?(\d{{1,3}}([{other}\s'\u2019]\d{{3}})+|\d*)([{mark}]\d+)?([eE][-+]?\d{{1,2}})?"
+        rf"[-+]?([1-9]\d{{0,2}}([{other}\s'\u2019]\d{{3}})+|\d*)([{mark}]\d+)?([eE][-+]?\d{{1,2}})?"
     )
     for mark, other in (".,", ",.")
 }
@@ -78,9 +78,7 @@ def _number(given: str, separator: str | None) -> float:
     text = _CURRENCY.sub("", given).replace("\u2212", "-").strip()
     if not separator and _EITHER_MARK.fullmatch(text):
         raise ValueError(f"{given!r} may have decimals or thousands; set `decimalSeparator`.")
-    # No group of thousands begins with a zero.
-    marks = separator or (",." if re.match(r"[-+]?0,", text) else ".,")
-    for mark in marks:
+    for mark in separator or ".,":
         if re.match(r"[-+]?[.,]?\d", text) and _NUMBERS[mark].fullmatch(text):
             number = Decimal(re.sub(rf"[^-+\deE{mark}]", "", text).replace(",", "."))
             return int(number) if number == number.to_integral_value() else float(number)

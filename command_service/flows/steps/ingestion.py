@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import re
+import unicodedata
 import uuid
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -40,6 +41,7 @@ class IngestionOptions(Options, frozen=True, kw_only=True):
     encoding: str | None = None
     separator: Annotated[str, Meta(pattern=r'\A([^"\r\n]|\\t)\Z')] | None = None
     header_line: Annotated[int, Meta(ge=1, le=10_000)] | None = None
+    footer_rows: Annotated[int, Meta(ge=0, le=100)] | None = None
     columns: Sequence[str] = ()
     output_uri_prefix: str | None = field(default=None, name="outputURIPrefix")
     output_uri_replacement: str = field(default="", name="outputURIReplacement")
@@ -114,7 +116,8 @@ class IngestionStep(Step):
         match options.source_format:
             case "csv":
                 separator = options.separator and options.separator.replace("\\t", "\t")
-                layout = Layout(separator, options.header_line, [*self._key, *options.columns])
+                columns = [*self._key, *options.columns]
+                layout = Layout(separator, options.header_line, options.footer_rows, columns)
                 return read_table(lines_of(file, encoding, newline=""), layout)
             case "json":
                 return documents.read_json(file, encoding)
@@ -144,8 +147,7 @@ class IngestionStep(Step):
             try:
                 uri, record = self._uri(name, row.record), storable(row.record)
                 number = collector.add(Item(uri, file=name, line=row.line, record=record))
-                if self._key or not self._has_rows:
-                    collector.index(uri, number)
+                collector.index(uri, number, (name, row.line))
                 return
             except TreeringError as refusal:
                 error = refusal.message
@@ -154,7 +156,7 @@ class IngestionStep(Step):
         if self.options.on_missing != "keep" and not self.unidentified:
             guesses = self._possible_uris(name, row)
             for uri in guesses:
-                collector.index(uri, 0)
+                collector.index(uri, 0, (name, row.line))
             queries = [Query(metadata=self._provenance(each)) for each in guesses]
             is_named_by_file = not self._key
             if not is_named_by_file and not any(around.target.find_each(queries)):
@@ -171,7 +173,7 @@ class IngestionStep(Step):
         if not self._replacements:
             prefix = self.options.output_uri_prefix
             return (f"/{self.configured.name}/" if prefix is None else prefix) + name
-        is_whole_file = name is file_name
+        is_whole_file = not (self._key or self._has_rows)
         uri = str(path if is_whole_file else path.parent)
         for pattern, new in self._replacements:
             uri = pattern.sub(new, uri)
@@ -216,4 +218,4 @@ def _key_part(record: Any, name: str) -> str:
         value = value.get(part) if isinstance(value, dict) else None
     if not isinstance(value, str | int | float) or not str(value).strip():
         raise InvalidArgumentException(f"The record has no value for its key {name!r}.")
-    return str(storable(value)).strip()
+    return unicodedata.normalize("NFC", str(storable(value)).strip())

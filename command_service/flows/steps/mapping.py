@@ -20,7 +20,9 @@ from treering.config.settings import Place
 from treering.errors import InvalidArgumentException, TreeringError
 from treering.flows import Content, Context, document_id
 from treering.flows.node_types import METADATA, URI
+from treering.graph.records import Aggregate
 from treering.model.points import Point
+from treering.postgres.statements import as_json
 
 
 class _NoTarget(ValueError):
@@ -49,7 +51,9 @@ class MappingStep(Step):
             )
             for each, place in mappings
         ]
+        # Of the batch in progress.
         self._related_uris: set[str] = set()
+        self._candidates: dict[str, list[Aggregate]] = {}
 
     def collect(self, around: Surroundings, collector: Collector) -> None:
         may_share_uris = any(each.uri for each in self._entities)
@@ -74,7 +78,7 @@ class MappingStep(Step):
                 yield uri, rules, record
 
     def run(self, work: Work) -> list[Content]:
-        self._related_uris = set()
+        self._related_uris, self._candidates = set(), {}
         output = work.each(lambda x: [self._map(work, x, *each) for each in self._targets(x)])
         return self.without_superseded(work, output)
 
@@ -147,8 +151,10 @@ class MappingStep(Step):
         name = rule.settings.by or URI
         if rule.settings.by and (wanted := node_types[type_name].properties[name].type):
             key = convert(key, wanted, rule.spelling)
+        if (asked := as_json({name: key})) not in self._candidates:
+            self._candidates[asked] = work.around.target.nodes_with([{name: key}])[0]
         found = set()
-        for aggregate in work.around.target.nodes_with([{name: key}])[0]:
+        for aggregate in self._candidates[asked]:
             if not type_name or node_types.is_of_type(aggregate.node_type_name, type_name):
                 for properties in (each.properties for each in aggregate.nodes.values()):
                     if properties.get(name) == key:

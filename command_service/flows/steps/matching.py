@@ -14,7 +14,11 @@ from command_service.flows.jobs.scratch import Collector
 from command_service.flows.steps.match_rules import MatchRules, Threshold
 from command_service.flows.steps.merging import Action, Kind, Mastered
 from command_service.flows.steps.step import Work, as_contents
+from treering.errors import LimitExceeded
 from treering.flows import Content
+
+# A merge is one request, which editors have to wait for.
+LARGEST_GROUP = 1_000
 
 
 class Profile(msgspec.Struct, frozen=True, array_like=True):
@@ -52,6 +56,9 @@ class Matcher:
         self._buckets: dict[str, list[Profile]] = {}
         self._is_grouped: dict[str, bool] = {}
         self._profiles: dict[str, Profile] = {}
+        self._oversized: set[str] = set()
+        # By URI, the item that has found its group.
+        self._finders: dict[str, int] = {}
         self.actions: dict[int, list[Action]] = defaultdict(list)
 
     def decide(self) -> list[Content]:
@@ -89,9 +96,12 @@ class Matcher:
         start = self._profiles.get(content.uri) or next(iter(self._bucket(content.uri)), None)
         if start is None:
             actions.append(Action(Kind.RETIRE, [content.uri]))
-        if start is None or self._is_grouped[start.uri]:
             return []
-        members, near = self._group_of(start)
+        if start.uri in self._finders:
+            self._work.follows[content.item or 0] = self._finders[start.uri]
+        if self._is_grouped[start.uri]:
+            return []
+        members, near = self._bounded_group_of(start)
         is_merged = len(members) > 1 or start.merged_into
         actions.append(Action(Kind.MERGE if is_merged else Kind.NONE, sorted(members)))
         output = []
@@ -107,8 +117,20 @@ class Matcher:
                 )
                 output += as_contents(returned)
         self._is_grouped |= dict.fromkeys(members, True)
+        self._finders |= dict.fromkeys(members, content.item or 0)
         self._work.marks[content.item or 0] = list(members)
         return output
+
+    def _bounded_group_of(self, start: Profile) -> tuple[set[str], dict[Threshold, set[str]]]:
+        if start.uri not in self._oversized:
+            members, near = self._group_of(start)
+            if len(members) <= LARGEST_GROUP:
+                return members, near
+            self._oversized |= members
+        raise LimitExceeded(
+            f"It would merge with more than {LARGEST_GROUP:,} others. "
+            "Do they share a placeholder, such as n/a? Map that to nothing."
+        )
 
     def _group_of(self, start: Profile) -> tuple[set[str], dict[Threshold, set[str]]]:
         """All that are connected by matches that merge, and those that only come near."""

@@ -75,6 +75,8 @@ class Work:
     deferred: set[int] = field(default_factory=set)
     # By item, keys to be remembered for the step's later batches.
     marks: dict[int, list[str]] = field(default_factory=dict)
+    # Items whose output is part of another's, and so fails with it.
+    follows: dict[int, int] = field(default_factory=dict)
 
     def database(self, stored: StoredDocuments) -> ChangingDatabase:
         return ChangingDatabase(stored, self.changes)

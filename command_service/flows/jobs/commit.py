@@ -1,0 +1,91 @@
+"""The request that ends a batch: its documents, its counts and the job's progress, all at once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from command_service.flows.jobs import responses
+from command_service.flows.jobs.lease import Lease, Records
+from command_service.flows.jobs.output import Output, Written
+from command_service.flows.jobs.scratch import Scratch
+from command_service.flows.jobs.stages import Stage
+from command_service.flows.jobs.store import JobState, JobStore, now
+from command_service.writing.transaction import Transaction
+from treering.flows import BatchRecord, BatchStatus, ItemError, Job
+
+
+@dataclass(frozen=True)
+class Commit:
+    stage: Stage
+    lease: Lease
+    scratch: Scratch
+    output: Output
+    last_turn: int
+    started: datetime
+
+    @property
+    def _number(self) -> int:
+        return self.stage.step.configured.number
+
+    def __call__(self, transaction: Transaction, store: JobStore) -> tuple[JobState, Records]:
+        state, output = self.lease.state, self.output
+        written = output.write(transaction, self.lease.writer(transaction, output.policy))
+        errors, deferred = self._errors(written), set()
+        if not written.batch_failure:
+            # An item that users' code has added is negative, and has no later turn.
+            deferred = {x for x in output.deferred if x > 0 and x not in written.failures}
+            self._remember(store, written, deferred)
+        successful = len(output.items) - len(errors) - len(output.skipped) - len(deferred)
+        counts = {
+            "total_items": sum(each < 0 for each in output.items),
+            "successful_items": successful,
+            "failed_items": len(errors),
+            "skipped_items": len(output.skipped),
+            "failed_batches" if errors else "successful_batches": 1,
+            "written_documents": written.documents,
+        }
+        if self.stage.retires:
+            counts = {"retired_documents": written.documents}
+        job = responses.counted(state.job, self._number, errors, **counts)
+        progress = replace(state.progress, after_turn=self.last_turn)
+        return replace(state, job=job, progress=progress), self._records(job, errors, successful)
+
+    def _errors(self, written: Written) -> list[ItemError]:
+        """Those who are at fault come first."""
+        output, reasons = self.output, dict(sorted(written.failures.items()))
+        if written.batch_failure:
+            rest = [x for x in output.items if x not in reasons and x not in output.skipped]
+            reasons |= dict.fromkeys(rest, written.batch_failure)
+        items = ((output.items[number], reason) for number, reason in reasons.items())
+        return [responses.item_error(self._number, why, x.uri, x.file, x.line) for x, why in items]
+
+    def _remember(self, store: JobStore, written: Written, deferred: set[int]) -> None:
+        output, scratch = self.output, self.scratch
+        kept = (keys for number, keys in output.marks.items() if number not in written.failures)
+        marks: list[tuple[object, str]] = [(scratch.plan, key) for keys in kept for key in keys]
+        scratch.mark(store, marks + [(output.workspace_name, uri) for uri in written.uris])
+        for number in deferred:
+            scratch.defer(store, number, number + self.lease.state.progress.items)
+
+    def _records(self, job: Job, errors: list[ItemError], successful: int) -> Records:
+        options = self.stage.step.options
+        if options.disable_job_output:
+            return ()
+        wanted = options.enable_batch_output
+        if self.stage.retires or wanted == "never" or (wanted == "onFailure" and not errors):
+            return errors
+        response = responses.response_of(job, self._number)
+        status = BatchStatus.FINISHED_WITH_ERRORS if successful else BatchStatus.FAILED
+        record = BatchRecord(
+            step_number=self._number,
+            batch_number=response.successful_batches + response.failed_batches,
+            status=status if errors else BatchStatus.FINISHED,
+            uris=tuple(x.uri for x in self.output.items.values() if x.number > 0 and x.uri),
+            time_started=self.started,
+            time_ended=now(),
+            error=str(errors[0]) if errors else "",
+        )
+        return [*errors, record]

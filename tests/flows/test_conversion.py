@@ -1,0 +1,72 @@
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from command_service.flows.steps.conversion import Spelling, convert
+from treering.model.property_types import PropertyTypes
+
+MAY_4 = "2031-05-04T00:00:00+00:00"
+
+
+def converted(text, type_name, **spelling):
+    return convert(text, PropertyTypes().find(type_name), Spelling(**spelling))
+
+
+@pytest.mark.parametrize(
+    ("text", "type_name", "spelling", "expected"),
+    [
+        ("12,5", "float", {}, 12.5),
+        ("0,125", "float", {}, 0.125),
+        ("0.125", "float", {}, 0.125),
+        ("1234,567", "float", {}, 1234.567),
+        ("1.234,56 €", "float", {}, 1234.56),
+        ("$1,234.56", "float", {}, 1234.56),
+        ("-1\u00a0234,5", "float", {}, -1234.5),
+        ("1.234", "float", {"decimal_separator": ","}, 1234),
+        ("1.234", "float", {"decimal_separator": "."}, 1.234),
+        ("1,234,567", "integer", {}, 1234567),
+        (" ", "integer", {}, None),
+        ("TRUE", "boolean", {}, True),
+        (7, "string", {}, "7"),
+        ("1; 2", "array<int>", {"list_separator": ";"}, [1, 2]),
+        ("2031-05-04", "DateTime", {}, MAY_4),
+        ("2031/5/4", "DateTime", {}, MAY_4),
+        ("04.05.2031", "DateTime", {}, MAY_4),
+        ("May 4, 2031", "DateTime", {}, MAY_4),
+        ("4 May 2031", "DateTime", {}, MAY_4),
+        ("5/4/2031", "DateTime", {"date_order": "mdy"}, MAY_4),
+        ("04/05/31", "DateTime", {"date_order": "dmy"}, MAY_4),
+        ("04052031", "DateTime", {"date_format": "%d%m%Y"}, MAY_4),
+        ("25/05/2031", "DateTime", {}, "2031-05-25T00:00:00+00:00"),
+        ("2031-05-04T09:30Z", "DateTime", {}, "2031-05-04T09:30:00+00:00"),
+        (
+            "2031-05-04 9:30",
+            "DateTime",
+            {"time_zone": ZoneInfo("Europe/Oslo")},
+            "2031-05-04T09:30:00+02:00",
+        ),
+    ],
+)
+def test_text_becomes_the_declared_type(text, type_name, spelling, expected):
+    assert converted(text, type_name, **spelling) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "type_name", "spelling", "cause"),
+    [
+        ("1.234", "float", {}, "`decimalSeparator`"),
+        ("12.5", "float", {"decimal_separator": ","}, "not a number"),
+        ("0.125", "float", {"decimal_separator": ","}, "not a number"),
+        ("1,5", "integer", {}, "whole number"),
+        ("n/a", "float", {}, "not a number"),
+        ("04/05/2031", "DateTime", {}, "`dateOrder`"),
+        ("25/05/2031", "DateTime", {"date_order": "mdy"}, "not a whole date"),
+        ("May 2031", "DateTime", {}, "not a whole date"),
+        ("48000", "DateTime", {}, "not a whole date"),
+        ("2031-05-04 09:30 CST", "DateTime", {}, "not a whole date"),
+        ("perhaps", "boolean", {}, "true or false"),
+    ],
+)
+def test_what_is_ambiguous_or_wrong_is_refused(text, type_name, spelling, cause):
+    with pytest.raises(ValueError, match=cause):
+        converted(text, type_name, **spelling)

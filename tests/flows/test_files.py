@@ -1,0 +1,123 @@
+import io
+
+import pytest
+
+from command_service.flows.files import documents
+from command_service.flows.files.tables import Layout, read_table
+from command_service.flows.files.text import Unreadable, lines_of
+
+CLEAN = "id,city,note\n1,Malmö,first\n2,Lyon,second\n"
+RECORDS = [
+    {"id": "1", "city": "Malmö", "note": "first"},
+    {"id": "2", "city": "Lyon", "note": "second"},
+]
+
+
+def table(text, encoding="utf-8", **layout):
+    data = text if isinstance(text, bytes) else text.encode(encoding)
+    return list(read_table(lines_of(io.BytesIO(data), encoding, newline=""), Layout(**layout)))
+
+
+@pytest.mark.parametrize("columns", [(), ("id",)])
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("\n", "\n\n,,\n"),
+        CLEAN.replace("id,city", "ID,City"),
+        "\ufeff" + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        "Orders in May\n" + CLEAN,
+        "Orders, all of May;;\n;;\n" + CLEAN.replace(",", ";"),
+        "Exported,2031-05-04\n\n" + CLEAN,
+        CLEAN + "id,city,note\n",
+    ],
+)
+def test_a_table_as_spreadsheets_save_it_gives_the_clean_records(text, columns):
+    assert [each.record for each in table(text, columns=columns)] == RECORDS
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_the_encoding_is_an_option(encoding):
+    assert [each.record for each in table(CLEAN, encoding)] == RECORDS
+    with pytest.raises(Unreadable, match="`encoding`"):
+        table(CLEAN.encode(encoding))
+
+
+def test_named_columns_keep_their_spelling():
+    assert table("Order Date\nx\n", columns=["orderDate"])[0].record == {"orderDate": "x"}
+
+
+def test_a_broken_row_fails_alone_and_lines_count_quoted_breaks():
+    rows = table('id,note\r\n1,"a\r\nb"\r\n2\r\n3,"c"d\r\n4,e,f\r\n5,g\r\n6,h\r\n')
+    assert [each.line for each in rows if each.error] == [4, 5, 6]
+    assert [(x.line, x.record["note"]) for x in rows if x.record] == [
+        (2, "a\nb"),
+        (7, "g"),
+        (8, "h"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause", "line"),
+    [
+        ("a,b;c\n1,2;3\n", "`separator`", 0),
+        ("Exported,today\n" + CLEAN, "`headerLine`", 1),
+        ("1,Lyon\n2,Graz\n", "`headerLine`", 1),
+        ("id,ID\n1,2\n", "Two columns", 1),
+        ('id,note\n1,x\n2,"open\n3,y\n', "not closed", 3),
+        ("\n", "empty", 0),
+    ],
+)
+def test_an_ambiguous_table_is_refused_with_its_cause(text, cause, line):
+    with pytest.raises(Unreadable, match=cause) as refusal:
+        table(text)
+    assert refusal.value.line == line
+
+
+def test_options_settle_what_is_ambiguous():
+    assert [x.record for x in table("Exported,today\n" + CLEAN, header_line=2)] == RECORDS
+    assert table("a,b;c\n1,2;3\n", separator=";")[0].record == {"a,b": "1,2", "c": "3"}
+
+
+def test_a_broken_json_line_fails_alone():
+    file = io.BytesIO(b'\xef\xbb\xbf{"a": 1}\r\n\n{"a":\n{"a": 1, "a": 2}\n{"a": 3}')
+    rows = list(documents.read_json_lines(file, "utf-8"))
+    assert [(x.line, x.record) for x in rows] == [
+        (1, {"a": 1}),
+        (3, None),
+        (4, None),
+        (5, {"a": 3}),
+    ]
+
+
+@pytest.mark.parametrize(
+    "doctype",
+    [
+        '[<!ENTITY e "text">]',
+        '[<!ENTITY e SYSTEM "note.txt">]',
+        'SYSTEM "entities.dtd"',
+    ],
+)
+def test_xml_entities_are_never_expanded(doctype):
+    file = io.BytesIO(f"<!DOCTYPE a {doctype}>\n<a>&e;</a>".encode())
+    with pytest.raises(Unreadable, match="never expanded"):
+        list(documents.read_xml(file, None))
+
+
+def test_a_total_below_the_records_is_not_taken_for_one():
+    text = CLEAN + "Total,,2\n"
+    assert "`footerRows`" in table(text)[-1].error
+    assert [each.record for each in table(text, footer_rows=1)] == RECORDS
+    assert table(text, footer_rows=0)[-1].record["id"] == "Total"
+
+
+def test_an_array_is_not_taken_for_json_lines():
+    with pytest.raises(Unreadable, match="JSON array"):
+        list(documents.read_json_lines(io.BytesIO(b'[\n{"a": 1},\n{"a": 2}\n]'), "utf-8"))

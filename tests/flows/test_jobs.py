@@ -1,0 +1,175 @@
+import json
+import subprocess
+from contextlib import closing
+
+import pytest
+
+from command_service.log.event_log import schema_of
+from tests.flows import extensions
+from tests.flows.shop import (
+    NODE_TYPES,
+    counts,
+    flow,
+    hook,
+    ingest,
+    interceptor,
+    mapping,
+    numbered,
+    write_flows,
+)
+from treering import Client
+from treering.errors import InvalidArgumentException, JobNotFound
+from treering.flows import JobStatus, Query, StepStatus
+from treering.testing.process import TREERING, free_port_pair
+from treering.testing.sandbox import eventually
+from treering.v1 import flow_service_pb2 as pb
+
+TITLES = mapping("Shop:Product", {"title": "title"})
+HELD = flow(ingest(key=[], batchSize=2, interceptors=[interceptor("hold_in_process")]))
+RAGGED = "id,title\n1,a\n2,b\n3,c\n4\n5,e\n6,f\n"
+
+
+def hold_at_second_batch(shop, rows):
+    job = shop.flows.start("load", [shop.file(numbered(rows))])
+    extensions.go.release()
+    assert extensions.arrived.acquire(timeout=30) and extensions.arrived.acquire(timeout=30)
+    return job
+
+
+def rows_in(shop, table):
+    return shop.sandbox.sql(f"SELECT count(*) FROM {schema_of('default')}.{table}")[0][0]
+
+
+def test_stop_on_error_counts_unwritten_items_as_failed(open_shop):
+    shop = open_shop(load=flow(ingest(), TITLES, batchSize=2))
+    job = shop.run("load", RAGGED, options={"stopOnError": True})
+    assert (job.status, len(job.step_responses)) == (JobStatus.STOP_ON_ERROR, 1)
+    assert (job.step_responses[0].status, counts(job)) == (StepStatus.FAILED, (6, 2, 2))
+    assert list(shop.documents()) == ["/1.json", "/2.json"]
+
+    job = shop.run("load", RAGGED, options={"stepOptions": {"1": {"sourceFormat": "csv"}}})
+    assert (job.status, counts(job), counts(job, 1)) == ("finishedWithErrors", (6, 5, 1), (5, 5, 0))
+
+
+def test_all_errors_can_be_listed_and_a_failed_step_does_not_stop_the_next(open_shop):
+    nowhere = TITLES | {"name": "nowhere", "sourceDatabase": "absent"}
+    shop = open_shop(load=flow(ingest(enableBatchOutput="never"), nowhere, TITLES))
+    job = shop.run("load", "id,title\n" + ",x\n" * 1_005)
+
+    assert [x.status for x in job.step_responses] == ["failed", "failed", "completed"]
+    assert (len(job.step_responses[0].errors), counts(job, 1)) == (10, (0, 0, 0))
+    errors = shop.errors(job)
+    assert (len(errors), errors[-1]) == (1_006, "Step 2: The workspace 'absent' does not exist.")
+    assert not list(shop.flows.batches(job.job_id))
+
+
+def test_a_canceled_job_writes_no_further_batch_and_frees_the_queue(open_shop):
+    shop = open_shop(load=HELD, other=flow(ingest(collections=["Other"])))
+    job = hold_at_second_batch(shop, 6)
+    waiting = shop.flows.start("other", [shop.file(numbered(1))])
+    watched = shop.flows.watch(job.job_id)
+    assert counts(next(watched)) == (6, 2, 0)
+    assert [x.status for x in shop.flows.jobs()] == [JobStatus.STARTED, JobStatus.RUNNING]
+
+    shop.flows.cancel(job.job_id)
+    extensions.go.release()
+    assert shop.flows.wait(waiting.job_id).status is JobStatus.FINISHED
+    (last,) = watched
+    assert (last.status, last.step_responses[0].status, counts(last)) == (
+        "canceled",
+        "canceled",
+        (6, 2, 0),
+    )
+    assert len(shop.documents("staging", "Raw")) == 2
+    eventually(lambda: rows_in(shop, "job_uploads") + rows_in(shop, "job_items") == 0)
+    with pytest.raises(JobNotFound):
+        shop.flows.cancel("absent")
+
+
+def test_a_process_that_has_lost_its_job_cannot_write_its_batch(open_shop):
+    shop = open_shop(load=HELD)
+    job = hold_at_second_batch(shop, 4)
+    # As if the first replica had fallen silent.
+    shop.sandbox.sql(f"UPDATE {schema_of('default')}.jobs SET owner = 'silent'")
+    shop.sandbox.start_command_service()
+    assert extensions.arrived.acquire(timeout=30)
+    extensions.go.release(2)
+
+    assert counts(shop.flows.wait(job.job_id)) == (4, 4, 0)
+    shop.sandbox.restart_command_service()
+    assert len(shop.documents()) == 4
+    assert counts(shop.flows.job(job.job_id)) == (4, 4, 0)
+
+
+def test_a_batch_that_loses_the_database_runs_again_and_does_not_fail(open_shop):
+    shop = open_shop(
+        load=flow(ingest(batchSize=2, interceptors=[interceptor("read_after_a_pause")]))
+    )
+    job = shop.flows.start("load", [shop.file(numbered(4))])
+    assert extensions.arrived.acquire(timeout=30)
+    shop.sandbox.sql(
+        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
+        " WHERE datname = current_database() AND application_name LIKE 'treering-%'"
+    )
+    extensions.go.release()
+
+    job = shop.flows.wait(job.job_id)
+    assert (job.status, counts(job)) == (JobStatus.FINISHED, (4, 4, 0))
+    assert shop.documents()["/3.json"].instance["before"] == 2
+
+
+def test_a_broken_upload_starts_no_job_and_leaves_nothing(open_shop):
+    shop = open_shop(load=flow(ingest()))
+    message = pb.StartJobRequest(flow="load", file_name="a.csv", data=b"id\n1\n")
+    with pytest.raises(InvalidArgumentException, match="`last`"):
+        shop.flows._peer.call(shop.flows._stub.StartJob, iter([message]))
+    assert (list(shop.flows.jobs()), rows_in(shop, "job_uploads")) == ([], 0)
+
+
+def test_a_job_survives_its_client_and_a_killed_service_and_writes_no_batch_twice(
+    treering, tmp_path, monkeypatch
+):
+    held = interceptor("hold_third_batch", "beforeMain", gate=str(tmp_path))
+    load = flow(ingest(key=[], batchSize=2, customHook=hook("audit", True), interceptors=[held]))
+    (tmp_path / "types.yaml").write_text(json.dumps(NODE_TYPES))
+    repository = write_flows(tmp_path, {"load": load}) | {"nodeTypes": "types.yaml"}
+    root = extensions.__file__.rpartition("/tests/")[0]
+    configuration = {"pythonPath": [root], "repositories": {"default": repository}}
+    (tmp_path / "treering.yaml").write_text(json.dumps(configuration))
+    (tmp_path / "data.csv").write_text(numbered(8) + "9\n")
+    address = f"127.0.0.1:{free_port_pair()}"
+    monkeypatch.setenv("TREERING_COMMAND_ADDRESS", address)
+    monkeypatch.setenv("TREERING_DATABASE_URL", treering.empty_database())
+    monkeypatch.chdir(tmp_path)
+
+    def serve():
+        command = [*TREERING, "command-service", "--listen", address]
+        return subprocess.Popen(command, stdout=subprocess.PIPE)
+
+    def cli(*arguments):
+        return subprocess.run([*TREERING, *arguments], capture_output=True, text=True, check=False)
+
+    with serve() as service:
+        try:
+            assert service.stdout.readline().startswith(b"ready")
+            job_id = cli("flow", "run", "load", "data.csv", "--detach").stdout.strip()
+            eventually((tmp_path / "arrived").exists)
+        finally:
+            service.kill()
+    (tmp_path / "open").touch()
+    with serve() as service, closing(Client()) as client:
+        try:
+            assert service.stdout.readline().startswith(b"ready")
+            watched, listed = cli("jobs", "watch", job_id), cli("jobs", "--json")
+            found = [
+                list(client.flows.documents("staging", Query(collections=[each])))
+                for each in ("Raw", "Audit")
+            ]
+        finally:
+            service.terminate()
+
+    assert [each.instance["id"] for each in found[0]] == list("12345678")
+    assert len(found[1]) == 4
+    assert watched.returncode == 1
+    assert "data.csv, line 10: This row has 1 cells" in watched.stdout
+    assert json.loads(listed.stdout)[0]["stepResponses"][0]["successfulItems"] == 8

@@ -1,0 +1,92 @@
+from tests.flows.shop import counts, flow, ingest, mapping
+from tests.site import DE, EN, create, edit
+from treering import commands
+from treering.flows import JobStatus, Query, document_id
+
+PRODUCTS = mapping(
+    "Shop:Product",
+    {
+        "sku": "id",
+        "title": {"sourcedFrom": "Title", "required": True},
+        "price": "price",
+        "since": "onSaleSince",
+        "size": {"properties": {"width": "width"}},
+        "brand": {"sourcedFrom": "brand", "targetEntityType": "Shop:Brand", "by": "code"},
+        "related": {
+            "sourcedFrom": "related",
+            "listSeparator": "|",
+            "targetEntityType": "Shop:Product",
+            "by": "sku",
+        },
+    },
+    variants=[{"point": DE, "properties": {"title": "titel"}}],
+    relatedEntityMappings=[
+        {
+            "targetEntityType": "Shop:Brand",
+            "uriExpression": "concat('/brands/', brand)",
+            "properties": {"code": "brand"},
+        }
+    ],
+    batchSize=1,
+)
+HEADER = "id;title;titel;price;On sale since;width;brand;related\n"
+ROWS = "1;Lamp;Lampe;1.234,50;04.05.2031;30;north;2\n2;Desk;;9,5;2031-05-05;80;north;\n"
+LAMP, DESK = document_id("/1.json"), document_id("/2.json")
+
+
+def test_mapping_makes_typed_content_with_variants_and_references(open_shop):
+    shop = open_shop(load=flow(ingest(), PRODUCTS))
+    job = shop.run("load", HEADER + ROWS)
+    assert (job.status, counts(job, 1)) == (JobStatus.FINISHED, (2, 2, 0))
+
+    lamp, german = shop.visible()["/1.json"].properties, shop.visible(language="de")
+    assert (lamp["title"], lamp["price"], lamp["size"]) == ("Lamp", 1234.5, {"width": "30"})
+    assert lamp["since"] == "2031-05-04T00:00:00+00:00"
+    assert [(x.properties["title"], x.origin) for x in german.values()] == [
+        ("Lampe", DE),
+        ("Desk", EN),
+    ]
+    query = Query(envelope={"instance": {"Shop:Product": {"price": 1234.5}}})
+    (found,) = shop.flows.documents("final", query)
+    values = found.instance["Shop:Product"]
+    assert (values["brand"], values["related"]) == ([document_id("/brands/north")], [DESK])
+    assert shop.run("load", HEADER + ROWS).position == job.position
+
+
+def test_a_rerun_leaves_editors_properties_children_and_moves_alone(open_shop):
+    shop = open_shop(load=flow(ingest(), PRODUCTS))
+    shop.run("load", HEADER + ROWS)
+    shop.client.send(
+        edit(LAMP, note="Our favourite"),
+        create("offers", "shop", "Shop:Folder"),
+        create("photos", LAMP, "Shop:Folder"),
+        commands.MoveNodeAggregate(
+            node_aggregate_id=LAMP, dimension_space_point=EN, new_parent_node_aggregate_id="offers"
+        ),
+    )
+    shop.run("load", HEADER + ROWS.replace("1.234,50", "99").replace("04.05.2031", ""))
+
+    english, german = shop.client.subgraph(EN), shop.client.subgraph(DE)
+    lamp = english.find_node_by_id(LAMP).properties
+    assert (lamp["price"], lamp["note"], "since" in lamp) == (99, "Our favourite", False)
+    assert german.find_node_by_id(LAMP).properties["price"] == 99
+    assert english.find_parent_node(LAMP).id == "offers"
+    assert english.count_child_nodes(LAMP) == 1
+
+
+def test_a_wrong_value_fails_its_item_unless_it_is_accepted(open_shop):
+    shop = open_shop(load=flow(ingest(), PRODUCTS))
+    rows = "1;Lamp;;1.234;;;north;\n2;;;;;;north;\n3;Desk;;;;;north;9\n4;Sofa;;;;;north;\n"
+    job = shop.run("load", HEADER + rows)
+    assert counts(job, 1) == (4, 1, 3)
+    assert shop.errors(job) == [
+        "data.csv, line 2: price: '1.234' may have decimals or thousands; set `decimalSeparator`.",
+        "data.csv, line 3: title: It is required, but `Title` gave nothing.",
+        "data.csv, line 4: related: No Shop:Product has the sku '9'.",
+    ]
+
+    job = shop.run("load", steps=[2], options={"validateEntity": "accept"})
+    assert job.status is JobStatus.FINISHED
+    lamp = shop.documents("final")["/1.json"]
+    assert "price" not in lamp.instance["Shop:Product"]
+    assert "decimalSeparator" in lamp.envelope["headers"]["datahub"]["validationErrors"][0]
