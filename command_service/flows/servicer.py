@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 import psycopg
 
-from command_service.flows.documents.nodes import FINAL, matches
+from command_service.flows.documents.nodes import matches, workspace_named
 from command_service.flows.documents.stored import StoredDocuments
 from command_service.flows.jobs.lease import submit
 from command_service.flows.jobs.runner import JobRunner
@@ -24,7 +24,7 @@ from treering.config.configuration import pick_repository
 from treering.errors import InvalidArgumentException, ServiceUnavailable
 from treering.flows import BatchRecord, ItemError, Query
 from treering.graph.traversal import chunks
-from treering.model.identifiers import DEFAULT_AUTHOR, LIVE, WorkspaceName
+from treering.model.identifiers import DEFAULT_AUTHOR
 from treering.model.values import parse, storable
 from treering.postgres.connections import Database
 from treering.postgres.wakeups import Wakeups
@@ -170,7 +170,7 @@ class FlowServicer:
     ) -> AsyncIterator[pb.FindDocumentsResponse]:
         query = parse(storable(to_plain(request)["query"]), Query)
         model = self._runner(request).model
-        stored = StoredDocuments(self._database.borrow, model, _workspace(request.database))
+        stored = StoredDocuments(self._database.borrow, model, workspace_named(request.database))
         # Only the ids are kept, so that a slow client holds no transaction open.
         for ids in chunks(await asyncio.to_thread(stored.candidate_ids, query), 100, 100):
             response, size = pb.FindDocumentsResponse(), 0
@@ -186,12 +186,8 @@ class FlowServicer:
     def unmerge(self, request: pb.UnmergeRequest, call: Call) -> pb.UnmergeResponse:
         require_label("author", request.author)
         require_label("request_id", request.request_id)
-        runner, workspace = self._runner(request), _workspace(request.database)
+        runner, workspace = self._runner(request), workspace_named(request.database)
         blocks, author = not request.allow_remerge, request.author or DEFAULT_AUTHOR
         run = partial(unmerge, runner, workspace, request.uri, blocks, author)
         accepted = submit(runner.repository, run, request.request_id)
         return pb.UnmergeResponse(position=accepted.position, event_count=accepted.event_count)
-
-
-def _workspace(database: str) -> str:
-    return LIVE if database in ("", FINAL) else parse(database, WorkspaceName)

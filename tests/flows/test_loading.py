@@ -77,6 +77,8 @@ def test_errors_name_the_file_and_line_and_bad_requests_start_no_job(open_shop):
     ]:
         with pytest.raises(InvalidArgumentException, match=cause):
             shop.flows.start("load", files, options=options)
+    with pytest.raises(InvalidArgumentException, match="no workspace name"):
+        shop.flows.start("load", [good], workspace_name="My Draft")
     assert [each.job_id for each in shop.flows.jobs()] == [job.job_id]
 
 

@@ -152,8 +152,9 @@ def _options(assignments: list[str]) -> dict[str, Any]:
     for assignment in assignments:
         path, sign, text = assignment.partition("=")
         step, _, key = path.rpartition(".")
-        if not sign or not key:
-            raise InvalidArgumentException(f"--option: Expected KEY=VALUE, not {assignment!r}.")
+        if not sign or key in ("", "stepOptions"):
+            problem = f"Expected KEY=VALUE or STEP.KEY=VALUE, not {assignment!r}."
+            raise InvalidArgumentException(problem).at("--option")
         try:
             value = msgspec.json.decode(text)
         except (msgspec.DecodeError, UnicodeError, RecursionError):

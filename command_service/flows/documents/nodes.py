@@ -11,11 +11,14 @@ from typing import Any
 
 import msgspec
 
+from treering.errors import InvalidArgumentException
 from treering.flows import Content, Context, Query, document_id
 from treering.flows import node_types as n
 from treering.graph.records import Aggregate, NodeRecord
+from treering.model.identifiers import LIVE, WorkspaceName
 from treering.model.node_types import NodeTypes
 from treering.model.points import Point
+from treering.model.values import parse
 
 STAGING = "staging"
 FINAL = "final"
@@ -24,6 +27,16 @@ MISSING = "treering-missing"
 # These collections and this key of the metadata belong to mastering.
 MASTERING_PREFIX = "sm-"
 MASTERING = "mastering"
+
+
+def workspace_named(database: str) -> str:
+    """For a name from a request."""
+    try:
+        return LIVE if database in ("", FINAL) else parse(database, WorkspaceName)
+    except InvalidArgumentException:
+        raise InvalidArgumentException(
+            f"{database!r:.80} is no workspace name: use up to 36 of a-z, 0-9 and -."
+        ) from None
 
 
 def is_hidden(collections: Iterable[str]) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 
+import structlog
 from msgspec.structs import replace
 
 from command_service.flows.definitions.code import explain
@@ -30,6 +31,8 @@ from treering.model import commands as c
 from treering.model.content_model import ContentModel
 from treering.model.identifiers import LIVE
 from treering.model.values import suggestion
+
+_log = structlog.get_logger()
 
 
 def pick_flow(flows: Mapping[str, Flow], name: str) -> Flow:
@@ -79,6 +82,8 @@ class _StageRun:
                 self._collect()
             self._run_batches()
         except Exception as error:
+            if not isinstance(error, TreeringError):
+                _log.warning("a step failed", job=job.job_id, step=number, exc_info=error)
             errors = [responses.item_error(number, explain(error))]
             loads = {k: v for k, v in lease.state.whole_loads.items() if k != number}
         job = responses.step_ended(responses.counted(lease.state.job, number, errors), number)
@@ -115,7 +120,7 @@ class _StageRun:
         if isinstance(step, IngestionStep) and not self._stage.retires:
             state = replace(state, load_plans=(*state.load_plans, plan))
             if row := step.unidentified:
-                problem = "No missing record is retired, because this could be any of them."
+                problem = "No missing record is retired, as it is unknown which one failed here."
                 errors = [responses.item_error(self._number, problem, "", row.file, row.line)]
             elif step.options.write_step_output:
                 state = replace(state, whole_loads=state.whole_loads | {self._number: plan})

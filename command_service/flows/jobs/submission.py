@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from command_service.flows.documents.nodes import STAGING
+from command_service.flows.documents.nodes import STAGING, workspace_named
 from command_service.flows.jobs.run import pick_flow
 from command_service.flows.jobs.runner import JobRunner
 from command_service.flows.jobs.stages import steps_of
@@ -18,8 +18,8 @@ from command_service.flows.steps.ingestion import IngestionStep
 from command_service.repository import require_label
 from treering.errors import ConfigurationError, InvalidArgumentException, LimitExceeded
 from treering.flows import Job
-from treering.model.identifiers import DEFAULT_AUTHOR, WorkspaceName
-from treering.model.values import parse, storable
+from treering.model.identifiers import DEFAULT_AUTHOR
+from treering.model.values import storable
 
 _MOST_FILES = 100_000
 _NAME_LENGTH = 500
@@ -34,7 +34,7 @@ class Submission:
             job_id=str(uuid.uuid4()),
             flow=flow.name,
             user=request["author"] or DEFAULT_AUTHOR,
-            workspace_name=parse(request["workspaceName"] or flow.workspace, WorkspaceName),
+            workspace_name=workspace_named(request["workspaceName"] or flow.workspace),
             time_started=now(),
         )
         if job.workspace_name == STAGING:
