@@ -11,6 +11,9 @@ from google.protobuf.descriptor import ServiceDescriptor
 
 from command_service.command_servicer import PROCESS_SCHEMA, CommandServicer
 from command_service.event_servicer import EventServicer
+from command_service.flows.definitions.loading import load_flows
+from command_service.flows.jobs.runner import JobRunner
+from command_service.flows.servicer import FlowServicer
 from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository
 from treering.background import Periodic, running
@@ -19,7 +22,7 @@ from treering.hooks import CommandHook
 from treering.postgres.connections import Database
 from treering.postgres.heartbeat import Heartbeat
 from treering.postgres.wakeups import Wakeups
-from treering.v1 import command_service_pb2, event_service_pb2
+from treering.v1 import command_service_pb2, event_service_pb2, flow_service_pb2
 
 _TIDY_SECONDS = 60
 
@@ -30,6 +33,7 @@ def load_code(configuration: Configuration) -> None:
     for repository in configuration.repositories.values():
         for hook in repository.command_hooks:
             hook.load(CommandHook)
+        load_flows(repository)
 
 
 class CommandService:
@@ -39,6 +43,7 @@ class CommandService:
     def __init__(self, configuration: Configuration, database_url: str) -> None:
         self.stopping = asyncio.Event()
         self.repositories: dict[str, Repository] = {}
+        self._job_runners: dict[str, JobRunner] = {}
         self._configuration = configuration
         self._database_url = database_url
         self._started = ExitStack()
@@ -54,6 +59,9 @@ class CommandService:
         for name, configuration in self._configuration.repositories.items():
             self.repositories[name] = Repository(configuration, self._database, self._wakeups)
             running(self._started, self.repositories[name].writer)
+            flows = load_flows(configuration)
+            runner = JobRunner(self.repositories[name], configuration.model, flows, self._database)
+            self._job_runners[name] = running(self._started, runner)
         running(self._started, self._tidier)
 
     def stop(self) -> None:
@@ -69,9 +77,11 @@ class CommandService:
         remote_hooks = self._started.enter_context(RemoteHooks(self._configuration))
         commands = CommandServicer(self.repositories, self._database, remote_hooks)
         events = EventServicer(self.repositories, self._database, self._wakeups, self.stopping)
+        flows = FlowServicer(self._job_runners, self._database, self._wakeups, self.stopping)
         return {
             command_service_pb2.DESCRIPTOR.services_by_name["CommandService"]: commands,
             event_service_pb2.DESCRIPTOR.services_by_name["EventService"]: events,
+            flow_service_pb2.DESCRIPTOR.services_by_name["FlowService"]: flows,
         }
 
     def _report(self) -> dict[str, Any]:

@@ -120,6 +120,14 @@ class ItemNotFound(NotFound):
     """The queue has no item with the id."""
 
 
+class FlowNotFound(NotFound):
+    """No such flow is configured."""
+
+
+class JobNotFound(NotFound):
+    """No job has the id, or it is no longer kept."""
+
+
 class WorkspaceDoesNotExist(NotFound):
     """No workspace has the name."""
 
@@ -262,6 +270,14 @@ class SubscriberDoesNotPull(RuleViolated):
 
 class QueueDepthExceeded(RuleViolated):
     """Too many callbacks in a row have each reacted to the one before."""
+
+
+class DocumentIsNotMerged(RuleViolated):
+    """Only a merged document can be unmerged."""
+
+
+class JobIsRunning(RuleViolated):
+    """This must wait until a job has ended."""
 
 
 class CommandFromCatchUpHook(RuleViolated):

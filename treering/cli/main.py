@@ -9,6 +9,7 @@ import typer
 from treering.cli import (
     assets,
     exchange,
+    flows,
     flushing,
     operating,
     queue,
@@ -53,6 +54,8 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
 for panel, commands in _PANELS.items():
     for command in commands:
         app.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=panel)(command)
+app.add_typer(flows.flow_app, name="flow", rich_help_panel="Write")
+app.add_typer(flows.jobs_app, name="jobs", rich_help_panel="Operate")
 app.add_typer(workspaces.app, name="workspace", rich_help_panel="Write")
 app.add_typer(queue.app, name="queue", rich_help_panel="Operate")
 

@@ -9,6 +9,7 @@ from typing import IO, Self
 
 from treering.client.assets import Assets, names
 from treering.client.cache import Cache
+from treering.client.flows import Flows
 from treering.client.peer import Peer
 from treering.client.queue import Queue
 from treering.client.reads import Reads, RemoteGraph, Seen
@@ -81,6 +82,7 @@ class Client:
         self._subscriptions = SubscriptionServiceStub(self._worker.channel)
         self._flushes = FlushServiceStub(self._worker.channel)
         self.queue = Queue(self._worker, repository, author)
+        self.flows = Flows(self._writer, repository, author, self._seen)
         self.graph = RemoteGraph(
             self._worker, QueryServiceStub(self._worker.channel), repository, self._seen
         )

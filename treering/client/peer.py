@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import grpc
 
-from treering.errors import ServiceUnavailable
+from treering.errors import ServiceUnavailable, TreeringError
 from treering.rpc.channels import open_channel
 from treering.rpc.status import from_rpc_error
 
@@ -23,6 +23,9 @@ class Peer:
         self._description = f"The {name} at {address}"
         self._timeout = timeout
         self._retry_seconds = retry_seconds
+
+    def error_of(self, failure: grpc.RpcError) -> TreeringError:
+        return from_rpc_error(failure, self._description)
 
     def call(self, method: Callable[..., T], request: Any) -> T:
         """For calls that are safe to repeat."""

@@ -33,6 +33,7 @@ from treering.config.settings import (
 )
 from treering.config.yaml_files import read_yaml
 from treering.errors import ConfigurationError, RepositoryNotFound
+from treering.flows.node_types import NODE_TYPES as FLOW_NODE_TYPES
 from treering.limits import MIB
 from treering.model.content_model import ContentModel
 from treering.model.dimensions import Dimensions
@@ -87,6 +88,7 @@ class RepositoryConfiguration:
     subscribers: dict[str, SubscriberConfiguration]
     purgers: dict[str, PurgerConfiguration]
     services: Services
+    flow_files: list[Path]
     # Differs whenever the same events could give other answers.
     fingerprint: str
 
@@ -149,7 +151,10 @@ def _repository(
         property_types = PropertyTypes(settings.property_types)
     except ConfigurationError as error:
         raise error.at(str(place / "propertyTypes")) from None
-    documents = [(str(file), read_yaml(file)) for file in _node_type_files(settings, place)]
+    files = _files(settings.node_types, place / "nodeTypes", ".yaml", ".yml")
+    documents = [(str(file), read_yaml(file)) for file in files]
+    if settings.flows:
+        documents.insert(0, ("flows", FLOW_NODE_TYPES))
     node_types = build_node_types(documents, property_types)
     dimensions = _dimensions(settings, place / "dimensions")
     history_window = (place / "historyWindow").duration(settings.history_window)
@@ -181,22 +186,22 @@ def _repository(
             for each in _components(settings.purgers, PurgerSettings, place / "purgers")
         },
         services=services,
+        flow_files=list(_files(settings.flows, place / "flows", ".yaml", ".yml", ".json")),
         fingerprint=hashlib.sha256(repr(answers_rest_on).encode()).hexdigest()[:16],
     )
 
 
-def _node_type_files(settings: RepositorySettings, place: Place) -> Iterator[Path]:
-    named = settings.node_types
+def _files(named: list[str] | str, place: Place, *suffixes: str) -> Iterator[Path]:
     for entry in [named] if isinstance(named, str) else named:
         path = place.file.parent / entry
         if not path.exists():
-            raise (place / "nodeTypes").error(f"{path} does not exist.")
+            raise place.error(f"{path} does not exist.")
         if not path.is_dir():
             yield path
             continue
         for file in sorted(path.rglob("*")):
             is_hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
-            if file.suffix.lower() in (".yaml", ".yml") and not is_hidden:
+            if file.suffix.lower() in suffixes and not is_hidden:
                 yield file
 
 

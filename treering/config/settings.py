@@ -44,6 +44,7 @@ class RepositorySettings(Settings, frozen=True, kw_only=True):
     history_window: str = "30d"
     read_cache_mib: Annotated[int, Meta(ge=0)] = 64
     remote_command_hooks: dict[str, Any] = field(default_factory=dict)
+    flows: list[str] | str = field(default_factory=list)
     command_hooks: dict[str, Any] = field(default_factory=dict)
     projections: dict[str, Any] = field(default_factory=dict)
     subscribers: dict[str, Any] = field(default_factory=dict)
