@@ -127,3 +127,10 @@ def test_a_page_of_a_long_scan_reads_little_more_than_it_returns(site):
 
     assert rows_read(site, scan) < 2_500
     assert rows_read(site, export) < 1_100
+
+
+def test_promise_8_a_variant_does_not_look_at_all_later_siblings(site):
+    def handle(repository, transaction):
+        repository.handler.handle(transaction, Caller(author="editor"), [s.vary("n5", FR)])
+
+    assert rows_read(site, handle) < 1_000

@@ -112,7 +112,8 @@ def place_below(
     coverage = situation.within_specializations(origin, parent)
     if sibling is None:
         return last_everywhere(coverage)
-    return before_first_present(from_on(situation.view, sibling, origin), coverage)
+    view, start = situation.view, sibling.placements.get(origin)
+    return before_first_present(view, from_on(view, sibling, origin), start, coverage)
 
 
 def ids_by_path(given: Mapping[str, str]) -> dict[str, str]:

@@ -56,7 +56,8 @@ def create_variant(situation: Situation, command: CreateNodeVariant) -> Decision
 def _vary(
     situation: Situation, aggregate: Aggregate, source: Point, target: Point, coverage: list[Point]
 ) -> Iterator[e.ContentEvent]:
-    siblings = before_first_present(beyond(situation.view, aggregate.home(source)), coverage)
+    view, home = situation.view, aggregate.home(source)
+    siblings = before_first_present(view, beyond(view, home), home, coverage)
     yield variant_creation(situation, aggregate.id, source, target, siblings)
     tethered = [
         child

@@ -3,7 +3,7 @@
 import pytest
 
 from tests import site as s
-from tests.site import EN, ids
+from tests.site import EN, FR, ids
 from treering import NodeFilter, Request, Sent, errors
 
 
@@ -70,3 +70,15 @@ def test_a_chain_can_be_500_deep_and_no_deeper(site):
     site.send(s.move("x", "n498"), s.copy("n1", "root"))
     site.send(s.remove("n1"))
     assert subgraph.count_nodes() == 1003
+
+
+def test_variants_keep_their_order_among_far_apart_siblings(site):
+    site.send(*(s.folder(f"n{number}") for number in range(600)))
+    site.send(*(s.vary(f"n{number}", FR) for number in (300, 599, 0, 450, 150)))
+    assert ids(site.client.subgraph(FR).find_child_nodes("root")) == [
+        "n0",
+        "n150",
+        "n300",
+        "n450",
+        "n599",
+    ]
