@@ -153,6 +153,9 @@ class Copies:
         rows = self.connection.execute(_SQL("newest_hook_errors"), self._key)
         return [_decode_failure(row[0]) for row in rows]
 
+    def forget_errors_of(self, hooks: Sequence[str]) -> None:
+        self.connection.execute(_SQL("forget_errors"), self._key | {"hooks": list(hooks)})
+
     def drop_old_hook_errors(self) -> None:
         self.connection.execute(_SQL("drop_old_hook_errors"), self._key)
 

@@ -60,6 +60,11 @@ SELECT failure::text FROM treering_worker.hook_errors
 WHERE position > %(after)s AND position <= %(until)s AND repository || '' = %(repository)s
 ORDER BY position, id LIMIT 100
 
+-- name: forget_errors
+DELETE FROM treering_worker.hook_errors
+WHERE repository = %(repository)s AND subscription = %(subscription)s
+    AND failure ->> 'hook' = ANY (%(hooks)s::text[])
+
 -- name: drop_old_hook_errors
 DELETE FROM treering_worker.hook_errors
 WHERE repository = %(repository)s AND subscription = %(subscription)s AND id <= (

@@ -87,6 +87,14 @@ class Instances:
         owners = {x.component.name: x.instance.version for x in self.hooks if x.instance.tables}
         return {PROJECTION: self.projection.version} | owners
 
+    @property
+    def replayed_hooks(self) -> list[str]:
+        return [
+            x.component.name
+            for x in self.hooks
+            if x.instance.tables or x.component.settings.on_replay
+        ]
+
     def bound(self, method: str, copy: Copy) -> list[Bound]:
         """The hooks that are called for this copy and override the method, in order."""
 

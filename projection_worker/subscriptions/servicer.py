@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any
 
 import grpc
 
 from projection_worker.runtime import Runtime
 from projection_worker.schemas import WORKER_SCHEMA
-from projection_worker.subscriptions import versions
 from projection_worker.subscriptions.copies import Copies, Copy, all_copies, hook_errors_between
 from projection_worker.subscriptions.subscriber import Subscriber
 from treering.errors import (
@@ -80,17 +78,15 @@ class SubscriptionServicer:
         key = f"{copy.repository}/{copy.subscription}"
         replicas = [each[key] for each in reports if key in each]
         running = next((each["running"] for each in replicas if each["running"]), None)
-        status, error = copy.status, copy.error
+        status = copy.status
         if not replicas and copy.subscription not in self._subscribers[copy.repository]:
             status = SubscriptionStatus.DETACHED
-        elif replicas and all(versions.is_older(x["versions"], copy.versions) for x in replicas):
-            status, error = SubscriptionStatus.ERROR, _built_by_newer_code(copy)
         return Subscription(
             name=copy.subscription,
             status=status,
             position=copy.position,
             lag=max(0, head - copy.position),
-            error=error,
+            error=copy.error,
             hook_error_count=copy.hook_error_count,
             hook_errors=tuple(
                 Copies(connection, copy.repository, copy.subscription).newest_hook_errors()
@@ -112,7 +108,9 @@ class SubscriptionServicer:
                 return copy.subscription in named
             # A long first fill, or the wait for a new version's rebuild, holds nobody up.
             is_filling = copy.boot_until is not None and copy.is_booting
-            return not is_filling and configured[copy.subscription].is_served(connection, copy)
+            return not (
+                is_filling or configured[copy.subscription].awaits_rebuild(connection, copy)
+            )
 
         def errors(connection: Connection) -> list[Failure]:
             copies = all_copies(connection, repository)
@@ -175,14 +173,4 @@ def not_reached(subscription: str, position: int, wanted: int) -> PositionNotRea
     return PositionNotReached(
         f"{subscription} is at position {position}, not yet at {wanted}. See `treering status`.",
         position=position,
-    )
-
-
-def _built_by_newer_code(copy: Copy) -> Failure:
-    return Failure(
-        subscription=copy.subscription,
-        method="starting",
-        message=f"Newer code built this copy (versions {copy.versions}). Run that code again, or "
-        "go back to this version with `treering replay`.",
-        at=datetime.now(UTC),
     )

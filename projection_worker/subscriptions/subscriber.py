@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
+import structlog
 from psycopg.pq import TransactionStatus
 
 from projection_worker.runtime import Runtime
@@ -16,8 +18,11 @@ from projection_worker.subscriptions.rebuild import Rebuilder
 from projection_worker.subscriptions.runner import Runner
 from treering.config.configuration import ProjectionConfiguration, RepositoryConfiguration
 from treering.hooks.activity import Activity
+from treering.model.subscriptions import Failure
 from treering.postgres.connections import Connection
 from treering.postgres.heartbeat import living_processes
+
+_log = structlog.get_logger()
 
 
 class Subscriber:
@@ -56,6 +61,8 @@ class Subscriber:
             for copy in filter(None, (copies.find(is_serving=True), copies.find(is_serving=False))):
                 if versions.can_serve(self.versions, copy.versions):
                     instances.set_up(copies, copy, is_new=False)
+        # A restart often brings the fix.
+        copies.reactivate()
 
     def start(self) -> None:
         self._runner.start()
@@ -74,6 +81,8 @@ class Subscriber:
             if copy is None or copy.versions != self.versions or copy.error:
                 if stale := copies.find(is_serving=False, lock=True):
                     copies.remove(stale)
+                # What is still wrong will fail again.
+                copies.forget_errors_of(instances.replayed_hooks)
                 copy = copies.add(False, self.versions)
                 instances.set_up(copies, copy, is_new=True)
         self._rebuilder.requested.set()
@@ -87,13 +96,37 @@ class Subscriber:
             if rebuild is None or versions.is_newer(self.versions, rebuild.versions):
                 self.request_rebuild(copies.connection)
         if not versions.can_serve(self.versions, copy.versions):
+            is_ahead = versions.is_older(self.versions, copy.versions)
+            if (
+                is_ahead
+                and _is_idle(copies.connection)
+                and not self._is_served(copies.connection, copy)
+            ):
+                self._park_for_newer_code(copies, copy)
             return False
         # A hook that this code lacks was either removed, or added by a replica that is newer.
         lacking = copy.versions.keys() - self.versions.keys()
         replicas = self._versions_of_replicas(copies.connection) if lacking else ()
         return not any(lacking & theirs.keys() for theirs in replicas)
 
-    def is_served(self, connection: Connection, copy: Copy) -> bool:
+    def _park_for_newer_code(self, copies: Copies, copy: Copy) -> None:
+        message = (
+            f"Newer code built this copy (versions {copy.versions}). Run that code again, or go "
+            "back to this version with `treering replay`."
+        )
+        if not copy.error:
+            _log.error("cannot catch up", subscription=self.name, error=message)
+        now = datetime.now(UTC)
+        copies.park(
+            copy, Failure(subscription=self.name, method="starting", message=message, at=now)
+        )
+
+    def awaits_rebuild(self, connection: Connection, copy: Copy) -> bool:
+        """Whether the copy stands still until this code's version of it is ready."""
+        is_behind = versions.is_newer(self.versions, copy.versions)
+        return is_behind and not self._is_served(connection, copy)
+
+    def _is_served(self, connection: Connection, copy: Copy) -> bool:
         """Whether this or another process can move the copy on."""
         return versions.can_serve(self.versions, copy.versions) or any(
             versions.can_serve(theirs, copy.versions)

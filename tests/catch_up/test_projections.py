@@ -235,7 +235,8 @@ def test_a_changed_hook_is_filled_by_a_rebuild_and_older_code_never_writes_to_it
     assert site.sql("SELECT version, count(*) FROM journal GROUP BY 1") == [(2, 12)]
 
     newer.stop()
-    site.client.send(s.folder("unserved"))
+    with pytest.raises(CatchUpHadErrors, match="Newer code"):
+        site.send(s.folder("unserved"))
     status = subscription(site.client)
     assert (status.status, status.position) == (SubscriptionStatus.ERROR, 12)
     assert "Newer code built this copy" in status.error.message
@@ -268,3 +269,19 @@ def test_a_worker_on_another_log_says_so_and_a_replay_mends_it(site, treering):
     client.replay("contentGraph")
     client.send(s.folder("y"))
     assert ids(s.tree(client.graph)) == ["root", "x", "y"]
+
+
+def test_a_rebuild_clears_the_errors_of_the_hooks_that_it_runs_again(start):
+    broken = {2}
+
+    class Fragile(journal()):
+        def on_after_event(self, event, envelope):
+            assert envelope.position not in broken
+
+    site = start(catch_up_hooks={"journal": Fragile})
+    site.client.wait_for(site.client.send(s.folder("a")).position)
+    site.client.replay("contentGraph")
+    assert len(subscription(site.client).hook_errors) == 1
+    broken.clear()
+    site.client.replay("contentGraph")
+    assert subscription(site.client).hook_errors == ()

@@ -31,7 +31,7 @@ class Failure(Record, frozen=True, kw_only=True):
     def __str__(self) -> str:
         culprit = f"{self.subscription}.{self.hook}" if self.hook else self.subscription
         event = f" on event {self.position}" if self.position else ""
-        return f"{culprit} failed in {self.method}{event}: {self.message}"
+        return f"{culprit} failed in {self.method}{event}: {' '.join(self.message.split())}"
 
 
 class RunningCall(Record, frozen=True, kw_only=True):
