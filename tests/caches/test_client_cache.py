@@ -80,3 +80,24 @@ def test_it_is_bypassed_for_own_writes_and_while_it_hears_nothing(web, monkeypat
 
     web.sandbox.client.send(s.edit("a", title="Mine"))
     assert web.title("a") == "Mine"
+
+
+def test_an_entry_goes_with_its_urls_and_with_tags_of_its_own(treering):
+    routed = {
+        "Site:Page": {"superTypes": {"Site:Document": True}, "properties": {"uriPathSegment": {}}}
+    }
+    site = treering(**s.MODEL | {"node_types": s.NODE_TYPES | routed})
+    site.send(s.ROOT, s.page("home"), s.page("a", "home", uriPathSegment="old"))
+    renderings = []
+
+    def render(reads):
+        reads.add_tags("Footer")
+        renderings.append(reads.urls.find_url("a", s.EN))
+        return len(renderings), renderings[-1]
+
+    with site.client.cache() as cache:
+        assert cache.get("menu", render) == cache.get("menu", render) == (1, "/en/old.html")
+        site.connect().send(s.edit("a", uriPathSegment="new"))
+        count, _ = eventually(lambda: (x := cache.get("menu", render))[1] == "/en/new.html" and x)
+        site.client.flush(tags=["Footer"])
+        eventually(lambda: cache.get("menu", render)[0] > count)

@@ -10,9 +10,9 @@ from typing import IO, Self
 from treering.client.assets import Assets, names
 from treering.client.cache import Cache
 from treering.client.flows import Flows
-from treering.client.peer import Peer
+from treering.client.peer import Peer, Seen
 from treering.client.queue import Queue
-from treering.client.reads import Reads, RemoteGraph, Seen
+from treering.client.reads import Reads, RemoteGraph
 from treering.client.sending import (
     CatchUpHadErrors,
     DryRun,

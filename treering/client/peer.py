@@ -63,3 +63,12 @@ class Peer:
                 if time.monotonic() >= give_up_at:
                     raise
             time.sleep(_RETRY_PAUSE_SECONDS)
+
+
+class Seen:
+    """The newest position that a client has written."""
+
+    position = 0
+
+    def note(self, position: int) -> None:
+        self.position = max(self.position, position)

@@ -10,7 +10,8 @@ from typing import Any, cast
 import msgspec
 
 from treering import limits
-from treering.client.peer import Peer
+from treering.client.peer import Peer, Seen
+from treering.client.urls import RemoteUrls
 from treering.model.cache_tags import within_limits
 from treering.model.identifiers import LIVE
 from treering.model.nodes import DimensionDescription, NodeTypeDescription, Workspace
@@ -20,6 +21,7 @@ from treering.model.values import parse
 from treering.rpc.convert import to_message, to_plain
 from treering.rpc.queries import QUERIES, Query
 from treering.v1.query_service_pb2_grpc import QueryServiceStub
+from treering.v1.url_service_pb2_grpc import UrlServiceStub
 
 
 class RemoteGraph:
@@ -92,11 +94,31 @@ class Reads(RemoteGraph):
         self.position: int | None = None
         self._at = at
         self._tags: set[str] = set()
+        self._other_tags: set[str] = set()
+        self._urls: RemoteUrls | None = None
+
+    @property
+    def urls(self) -> RemoteUrls:
+        """URL queries at the same position, whose tags join these."""
+        if self._urls is None:
+            if self.position is None:
+                self.list_points()
+            stub = UrlServiceStub(self._peer.channel)
+            self._urls = RemoteUrls(self._peer, stub, self._repository, self._seen).reads(
+                self.position
+            )
+        return self._urls
+
+    def add_tags(self, *tags: str) -> None:
+        """Tags of your own, to flush by hand or from a hook."""
+        self._other_tags.update(tags)
 
     @property
     def cache_tags(self) -> list[str]:
         """If any of the results changes after `position`, one of these is flushed."""
-        return within_limits(self._tags)
+        others = self._other_tags.union(self._urls.cache_tags if self._urls else ())
+        # The tags of content give way, because coarser ones can always stand for them.
+        return sorted({*within_limits(self._tags | others), *others})
 
     def _when(self) -> dict[str, Any]:
         at = self._at if self.position is None else self.position
@@ -106,16 +128,7 @@ class Reads(RemoteGraph):
         self.position = position
         self._tags.update(cache_tags)
         if len(self._tags) > 4 * limits.CACHE_TAGS:
-            self._tags = set(self.cache_tags)
-
-
-class Seen:
-    """The newest position that a client has written."""
-
-    position = 0
-
-    def note(self, position: int) -> None:
-        self.position = max(self.position, position)
+            self._tags = set(within_limits(self._tags))
 
 
 class _Queries:

@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from treering.client.peer import Peer
-from treering.client.reads import Seen
+from treering.client.peer import Peer, Seen
 from treering.model.identifiers import LIVE
 from treering.model.nodes import Violation
 from treering.model.url_tags import url_tags_within_limits
