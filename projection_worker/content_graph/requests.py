@@ -98,7 +98,7 @@ class RequestTracker:
 
     def _compute(self, watch: Watch) -> Iterator[NodeChange]:
         for name, touches in self._touches.items():
-            if watch.workspaces and name not in watch.workspaces:
+            if watch.workspaces and {name, "*"}.isdisjoint(watch.workspaces):
                 continue
             if (workspace := self._graph.workspace(name)) is None:
                 continue

@@ -55,6 +55,8 @@ def assignment_for(
         target = Webhook.of(repository.id, settings.webhook, subscriber.place / "webhook", timeout)
     else:
         target = Callback(_reference(subscriber), settings.options, repository.services.named())
+    for doubt in settings.watch.doubts(repository.model.node_types):
+        structlog.get_logger().warning("doubtful watch", subscriber=subscriber.name, problem=doubt)
     level = logging.getLevelName(structlog.get_logger().get_effective_level())
     return Assignment(repository.id, subscriber.name, target, level.lower())
 
@@ -67,6 +69,8 @@ def _reference(subscriber: SubscriberConfiguration) -> str:
     function = Component(subscriber.name, place, CodeSettings(factory=reference)).load()
     if isinstance(function, type) or len(inspect.signature(function).parameters) not in (1, 2):
         raise place.error(f"{reference} must be a function of (message) or (message, context).")
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise place.error(f"{reference} has a `yield`, so calling it would do nothing.")
     return reference
 
 

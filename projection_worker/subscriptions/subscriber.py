@@ -36,7 +36,11 @@ class Subscriber:
         self.name = configuration.component.name
         self.key = f"{self.repository}/{self.name}"
         self._build = partial(Instances, repository, configuration, Activity())
-        self.versions = self._build().versions
+        instances = self._build()
+        self.versions = instances.versions
+        for hook in instances.hooks:
+            for doubt in hook.instance.watch.doubts(repository.model.node_types):
+                _log.warning("doubtful watch", hook=hook.component.name, problem=doubt)
         self._runner = Runner(runtime, repository, configuration, self._may_serve)
         self._rebuilder = Rebuilder(runtime, repository, configuration, self._may_rebuild)
 

@@ -4,11 +4,12 @@ import sys
 
 import psycopg
 import pytest
+import structlog
 
 from tests import site as s
 from tests.site import EN, ids
 from tests.staging import Gate, cut_all_connections, subscription, wait_for_blocked_session
-from treering import CatchUpHadErrors, CatchUpHook, errors, events
+from treering import CatchUpHadErrors, CatchUpHook, Watch, errors, events
 from treering.hooks import SubscriptionStatus
 from treering.testing import eventually
 
@@ -365,3 +366,29 @@ def test_hooks_see_workspace_events_and_know_what_was_published(start):
         (events.NodeAggregateWithNodeWasCreated, "live", "editor", "draft"),
         (events.WorkspaceWasPublished, "draft", "reviewer", None),
     ]
+
+
+def test_a_watch_takes_a_star_for_all_workspaces_and_doubts_misspelt_names(start):
+    seen = []
+
+    class Everywhere(CatchUpHook):
+        watch = Watch(workspaces="*", node_types="Site:Folder,Site:Pge", properties=("titel",))
+
+        def on_node_change(self, change):
+            seen.append(change.node.workspace_name)
+
+    with structlog.testing.capture_logs() as logged:
+        site = start(catch_up_hooks={"everywhere": Everywhere})
+    site.send(s.fork("draft"), s.folder("a", at=s.FR, ws="draft"))
+    assert seen == ["draft"]
+    hints = [x["problem"].split("Did you mean ")[1] for x in logged if "problem" in x]
+    assert hints == ["'Site:Page'?", "'title'?"]
+
+
+def lazy_callback(message):
+    yield
+
+
+def test_a_callback_that_would_never_run_stops_the_start(start):
+    with pytest.raises(errors.ConfigurationError, match="has a `yield`"):
+        start(subscribers={"lazy": {"callback": lazy_callback}})

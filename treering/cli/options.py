@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -17,6 +18,8 @@ from treering.client import CatchUpHadErrors, Client, Reads
 from treering.errors import InvalidArgumentException, ServiceUnavailable
 from treering.model.points import Point
 from treering.model.values import parse, storable
+
+_PATIENCE_SECONDS = 5
 
 Repository = Annotated[str, typer.Option("--repository", "-r", envvar="TREERING_REPOSITORY")]
 Workspace = Annotated[str, typer.Option("--workspace", "-w")]
@@ -52,11 +55,24 @@ def caught_up(repository: str) -> Iterator[Client]:
             warn(f"warning: The newest changes may be missing. {absence}")
         else:
             try:
-                client.wait_for(head)
+                with _notice_if_slow(
+                    f"Waiting for the worker to reach position {head}; see `treering status`."
+                ):
+                    client.wait_for(head)
             except CatchUpHadErrors as errors:
                 for failure in errors.failures:
                     warn(f"warning: A subscription is behind. {failure}")
         yield client
+
+
+@contextmanager
+def _notice_if_slow(message: str) -> Iterator[None]:
+    timer = threading.Timer(_PATIENCE_SECONDS, warn, [message])
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 def reads_at(client: Client, at: str | None) -> Reads:

@@ -59,6 +59,10 @@ class Message(Record, frozen=True, kw_only=True):
     @property
     def change(self) -> NodeChange:
         """The data of a content event."""
+        if self.module != CONTENT:
+            raise InvalidArgumentException(
+                f"{self.module}.{self.event} is no content event; use `data`."
+            )
         return _decode_change(self.data_json)
 
 
