@@ -16,14 +16,18 @@ from treering.model.values import storable
 _BOOLEANS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "0"), False
 )
-_CURRENCY = re.compile(r"[$€£¥]")
+_CURRENCY = re.compile(r"\A([-+]?)\s*[$€£¥]\s*|[$€£¥]\Z")
 _EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _NUMBERS = {
     mark: re.compile(
-        rf"[-+]?([1-9]\d{{0,2}}([{other}\s'\u2019]\d{{3}})+|\d*)([{mark}]\d+)?([eE][-+]?\d{{1,2}})?"
+        rf"[-+]?([1-9]\d{{0,2}}(?P<gap>[{other}\s'\u2019])\d{{3}}((?P=gap)\d{{3}})*|\d*)"
+        rf"([{mark}]\d+)?([eE][-+]?\d{{1,2}})?"
     )
     for mark, other in (".,", ",.")
 }
+# The parser reads "GMT+2" as POSIX does: two hours behind.
+_BEFORE_OFFSET = re.compile(r"(GMT|UTC)\s*(?=[-+]\d)")
+_TIME_OF_DAY = re.compile(r"\d(:\d|\s*[ap]\.?m|\s*h|T\d)|\d{8} ?\d{4}", re.IGNORECASE)
 _LONGEST_TEXT = 100
 
 
@@ -75,7 +79,7 @@ def _convert(value: Any, type_name: str, spelling: Spelling) -> Any:
 
 
 def _number(given: str, separator: str | None) -> float:
-    text = _CURRENCY.sub("", given).replace("\u2212", "-").strip()
+    text = _CURRENCY.sub(r"\1", given.replace("\u2212", "-").strip()).strip()
     if not separator and _EITHER_MARK.fullmatch(text):
         raise ValueError(f"{given!r} may have decimals or thousands; set `decimalSeparator`.")
     for mark in separator or ".,":
@@ -92,7 +96,7 @@ def _moment(text: str, spelling: Spelling) -> datetime:
             return datetime.strptime(text, spelling.date_format)  # noqa: DTZ007
         if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
             return datetime.fromisoformat(text)
-        readings = _readings(text, spelling.date_order)
+        readings = _readings(_BEFORE_OFFSET.sub("", text), spelling.date_order)
     except (ValueError, OverflowError):
         raise ValueError(
             f"{text!r} is not a whole date; correct it, or set `dateFormat`."
@@ -118,6 +122,8 @@ def _readings(text: str, order: str | None) -> set[datetime]:
     found = read(orders[0], 0)
     if found != read(orders[0], 1):
         raise ValueError("The parser has filled in a part.")
+    if (found.hour or found.minute) and not _TIME_OF_DAY.search(text):
+        raise ValueError("The parser has taken a spare number, as in a range of days, for a time.")
     numbers = re.match(r"(\d+)[-./] ?(\d+)[-./]", text)
     if numbers and len(orders) == 1 and found.month != int(numbers[1 if orders == ["mdy"] else 2]):
         raise ValueError("The parser has swapped day and month to make them fit.")
