@@ -37,6 +37,7 @@ def table(text, encoding="utf-8", **layout):
         "Orders, all of May;;\n;;\n" + CLEAN.replace(",", ";"),
         "Exported,2031-05-04\n\n" + CLEAN,
         CLEAN + "id,city,note\n",
+        CLEAN + "ID,City,Note,\n",
     ],
 )
 def test_a_table_as_spreadsheets_save_it_gives_the_clean_records(text, columns):
@@ -48,6 +49,16 @@ def test_the_encoding_is_an_option(encoding):
     assert [each.record for each in table(CLEAN, encoding)] == RECORDS
     with pytest.raises(Unreadable, match="`encoding`"):
         table(CLEAN.encode(encoding))
+
+
+def test_a_file_that_is_marked_as_utf_8_is_not_read_in_another_encoding():
+    with pytest.raises(Unreadable, match="`encoding` to utf-8"):
+        table(CLEAN.encode("utf-8-sig"), "cp1252")
+
+
+def test_a_workbook_is_not_taken_for_text_in_another_encoding():
+    with pytest.raises(Unreadable, match="workbook"):
+        table(b"PK\x03\x04\x14\x00\xff")
 
 
 def test_named_columns_keep_their_spelling():

@@ -7,7 +7,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
 from command_service.flows.files.text import RECORD_CHARACTERS, Row, Unreadable, folded
@@ -62,7 +62,7 @@ def read_table(lines: Iterator[str], layout: Layout) -> Iterator[Row]:
     for row in _split(rest, separator, header.last_line):
         if row.error and row.last_line > row.line:
             raise Unreadable("A quote that opens here is not closed properly.", row.line)
-        if row.error or (row.filled and row.cells != header.cells):
+        if row.error or (row.filled and not _repeats(row, header)):
             held.append(row)
         if len(held) > (1 if layout.footer_rows is None else layout.footer_rows):
             yield _record(held.popleft(), names, len(header.cells))
@@ -106,6 +106,12 @@ def _separator(sample: list[str], layout: Layout) -> str:
 
 def _has_columns(row: _Cells, layout: Layout) -> bool:
     return bool(layout.columns) and {*map(folded, layout.columns)} <= {*map(folded, row.cells)}
+
+
+def _repeats(row: _Cells, header: _Cells) -> bool:
+    """As where several exports have been pasted together."""
+    pairs = zip_longest(row.cells, header.cells, fillvalue="")
+    return all(cell.casefold() == name.casefold() for cell, name in pairs)
 
 
 def _header(rows: list[_Cells], layout: Layout) -> _Cells:

@@ -41,6 +41,8 @@ def lines_of(file: IO[bytes], encoding: str, newline: str | None = None) -> Iter
     try:
         while line := text.readline(RECORD_CHARACTERS + 1):
             number += 1
+            if number == 1:
+                _require_no_other_format(line)
             if _UNDECODED.search(line) or (number == 1 and "\0" in line):
                 raise Unreadable(wrong, number)
             if len(line) > RECORD_CHARACTERS:
@@ -48,6 +50,13 @@ def lines_of(file: IO[bytes], encoding: str, newline: str | None = None) -> Iter
             yield line.removeprefix("\ufeff")
     except UnicodeError:
         raise Unreadable(wrong) from None
+
+
+def _require_no_other_format(first_line: str) -> None:
+    if first_line.startswith("PK\x03\x04"):
+        raise Unreadable("This is a workbook or a ZIP archive. Save it as CSV, or unpack it.")
+    if first_line.startswith("\xef\xbb\xbf"):
+        raise Unreadable("This file is marked as UTF-8. Set the option `encoding` to utf-8.")
 
 
 def whole_text(file: IO[bytes], encoding: str) -> str:
