@@ -168,3 +168,11 @@ def test_a_key_is_the_same_however_its_accents_are_stored(open_shop):
     for spelling in ("caf\u00e9", "cafe\u0301"):
         shop.run("load", f"id,title\n{spelling},a\n")
     assert list(shop.documents()) == ["/caf%C3%A9.json"]
+
+
+def test_of_two_files_that_would_be_one_document_the_second_fails(open_shop):
+    shop = open_shop(load=flow(step("ingestion", sourceFormat="json")))
+    job = shop.flows.run("load", [shop.file("1", "may/a.json"), shop.file("2", "june/a.json")])
+    assert counts(job) == (2, 1, 1)
+    assert "same name" in shop.errors(job)[0]
+    assert [each.instance for each in shop.documents().values()] == [1]

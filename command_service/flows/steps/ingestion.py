@@ -129,8 +129,14 @@ class IngestionStep(Step):
 
     def collect(self, around: Surroundings, collector: Collector) -> None:
         names = around.scratch.file_names()
+        taken: set[str] = set()
         for number in self.choose_files(names):
             name = names[number]
+            if name in taken and not (self._key or self._has_rows):
+                problem = "An earlier file has the same name. Send the folders that hold them."
+                self._add(around, collector, name, Row(0, error=problem))
+                continue
+            taken.add(name)
             try:
                 # Read twice, so that a file that turns out to be unreadable loads nothing.
                 for _ in self._rows(around.scratch.open_file(number)):
