@@ -90,3 +90,19 @@ def test_a_wrong_value_fails_its_item_unless_it_is_accepted(open_shop):
     lamp = shop.documents("final")["/1.json"]
     assert "price" not in lamp.instance["Shop:Product"]
     assert "decimalSeparator" in lamp.envelope["headers"]["datahub"]["validationErrors"][0]
+
+
+def test_a_reference_by_uri_ignores_an_editors_copy_of_its_target(open_shop):
+    shop = open_shop(load=flow(ingest(), mapping("Shop:Product", {"related": "related"})))
+    shop.run("load", "id,related\n1,\n")
+    copied = shop.visible()["/1.json"].properties
+    copy = commands.CreateNodeAggregateWithNode(
+        node_aggregate_id="copy",
+        node_type_name="Shop:Product",
+        origin_dimension_space_point=EN,
+        parent_node_aggregate_id="shop",
+        initial_property_values=dict(copied),
+    )
+    shop.client.send(copy)
+    assert shop.errors(shop.run("load", "id,related\n2,/1.json\n")) == []
+    assert shop.documents("final")["/2.json"].instance["Shop:Product"]["related"] == [LAMP]

@@ -155,6 +155,9 @@ class MappingStep(Step):
             self._candidates[asked] = work.around.target.nodes_with([{name: key}])[0]
         found = set()
         for aggregate in self._candidates[asked]:
+            # An editor's copy of a document has its URI too.
+            if not rule.settings.by and aggregate.id != document_id(str(key)):
+                continue
             if not type_name or node_types.is_of_type(aggregate.node_type_name, type_name):
                 for properties in (each.properties for each in aggregate.nodes.values()):
                     if properties.get(name) == key:
