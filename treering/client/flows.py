@@ -10,8 +10,7 @@ from typing import Any
 import grpc
 import msgspec
 
-from treering.client.peer import Peer
-from treering.client.reads import Seen
+from treering.client.peer import Peer, Seen
 from treering.client.sending import Sent, new_request_id, refuse_in_catch_up_hooks
 from treering.errors import InvalidArgumentException
 from treering.flows import BatchRecord, Content, FlowDescription, ItemError, Job, Query
