@@ -15,13 +15,19 @@ def seconds(work):
 
 def median_ms(work, rounds, prepare=lambda round_: None):
     """`work` and `prepare` get the round's number; only `work` is timed."""
-    times = []
+    return statistics.median(in_turns([work], rounds, prepare)[0])
+
+
+def in_turns(works, rounds, prepare=lambda round_: None):
+    """Each work's times in ms. They take turns, so that all meet the same noise."""
+    times = [[] for _ in works]
     for round_ in range(rounds):
-        prepare(round_)
-        start = time.perf_counter()
-        work(round_)
-        times.append(time.perf_counter() - start)
-    return 1000 * statistics.median(times)
+        for work, taken in zip(works, times, strict=True):
+            prepare(round_)
+            start = time.perf_counter()
+            work(round_)
+            taken.append(1000 * (time.perf_counter() - start))
+    return times
 
 
 class Report:

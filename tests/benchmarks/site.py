@@ -4,7 +4,10 @@ It is written in `en`, to which `de` falls back, with `fr` beside them.
 """
 
 import json
+import os
+import signal
 from contextlib import contextmanager
+from pathlib import Path
 
 from treering import Point, Sent, commands
 from treering.model.values import deep_merge
@@ -40,6 +43,28 @@ def running(**settings):
         (folder / "treering.yaml").write_text(json.dumps({"repositories": {"default": repository}}))
         with DevProcess(folder / "treering.yaml") as dev:
             yield dev
+
+
+def process_id(dev, service):
+    """Of `command-service` or `projection-worker`. On Linux only."""
+    pid = dev.process.pid
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return next(int(x) for x in children if service in Path(f"/proc/{x}/cmdline").read_text())
+
+
+def peak_mebibytes(dev, service):
+    status = Path(f"/proc/{process_id(dev, service)}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+
+@contextmanager
+def worker_paused(dev):
+    pid = process_id(dev, "projection-worker")
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
 
 
 def create(id_, parent, node_type="Bench:Text", properties=None, **fields):
