@@ -5,10 +5,11 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import AsyncIterator, Iterable, Mapping
-from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from typing import NoReturn
+
+from msgspec.structs import replace
 
 from command_service.event_servicer import add_events
 from command_service.log.event_log import EventLog

@@ -12,6 +12,7 @@ from treering.limits import MIB
 from treering.postgres.connections import Connection
 from treering.postgres.schemas import migrate
 from treering.postgres.statements import Statements, as_json, integer_array
+from treering.postgres.writes import Table
 
 SQL = Statements(__package__, "log.sql")
 
@@ -27,6 +28,14 @@ class StoredEvent(NamedTuple):
     recorded_at: datetime
     request_id: str
     ends_request: bool
+
+
+EVENTS = Table(
+    "events", (*StoredEvent._fields, "size", "stream", "aggregate"), ("payload", "metadata")
+)
+REQUESTS = Table(
+    "requests", ("id", "position", "event_count", "skipped", "recorded_at"), ("skipped",)
+)
 
 
 def schema_of(repository: str) -> str:

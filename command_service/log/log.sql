@@ -6,14 +6,7 @@ SELECT position FROM {schema}.head
 SELECT position, greatest(recorded_at, clock_timestamp()) FROM {schema}.head FOR UPDATE
 
 -- name: advance_head
-UPDATE {schema}.head SET position = %(position)s, recorded_at = %(recorded_at)s
-RETURNING pg_notify(%(channel)s, %(notification)s)
-
--- name: copy_events
-COPY {schema}.events (
-    position, id, type, payload, metadata, recorded_at, request_id, ends_request, size, stream,
-    aggregate
-) FROM STDIN
+UPDATE {schema}.head SET position = %s, recorded_at = %s RETURNING pg_notify(%s, %s)
 
 -- name: end_request
 UPDATE {schema}.events SET ends_request = true WHERE position = %s
@@ -73,9 +66,6 @@ SELECT known.* FROM json_array_elements_text(%s::json) AS asked (id), LATERAL (
     SELECT id, position, event_count, skipped::text FROM {schema}.requests
     WHERE id = asked.id OFFSET 0
 ) AS known
-
--- name: copy_requests
-COPY {schema}.requests (id, position, event_count, skipped, recorded_at) FROM STDIN
 
 -- name: forget_requests
 DELETE FROM {schema}.requests WHERE ctid = ANY (ARRAY(

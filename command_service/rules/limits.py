@@ -12,8 +12,9 @@ from treering import limits
 from treering.errors import LimitExceeded
 from treering.graph.records import Placement
 from treering.graph.source import View
-from treering.graph.traversal import levels_below, lineage
+from treering.graph.traversal import levels_below
 from treering.model import events as e
+from treering.model.points import Point
 from treering.model.values import storable
 
 
@@ -92,13 +93,13 @@ def _check_nesting(values: Mapping[str, e.PropertyValue]) -> None:
 
 def _check_room_below(view: View, parent_id: str, siblings: Iterable[e.Sibling]) -> None:
     for sibling in siblings:
-        if len(lineage(view, sibling.dimension_space_point, parent_id)) > limits.TREE_DEPTH:
+        if _depth(view, sibling.dimension_space_point, parent_id) > limits.TREE_DEPTH:
             raise _too_deep(parent_id)
 
 
 def _check_move(view: View, moved: Placement, parent_id: str) -> None:
-    depth = len(lineage(view, moved.point, parent_id))
-    if depth <= len(lineage(view, moved.point, moved.parent_id)):
+    depth = _depth(view, moved.point, parent_id)
+    if depth <= _depth(view, moved.point, moved.parent_id):
         return
     if depth > limits.TREE_DEPTH:
         raise _too_deep(parent_id)
@@ -107,6 +108,10 @@ def _check_move(view: View, moved: Placement, parent_id: str) -> None:
             node.classification is not e.Classification.TETHERED for node in view.nodes(placements)
         ):
             raise _too_deep(parent_id)
+
+
+def _depth(view: View, point: Point, id_: str) -> int:
+    return len(view.lineages(point, [id_]))
 
 
 def _too_deep(parent_id: str) -> LimitExceeded:

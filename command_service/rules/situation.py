@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple, TypedDict
+
+import msgspec
 
 from treering import errors
 from treering.graph.records import Aggregate, WorkspaceRecord
@@ -29,8 +30,7 @@ class Address(TypedDict):
     content_stream_id: str
 
 
-@dataclass(frozen=True, slots=True)
-class Situation:
+class Situation(msgspec.Struct, frozen=True):
     model: ContentModel
     workspace: WorkspaceRecord
     view: View

@@ -18,7 +18,8 @@ from command_service.workspaces.recorded import (
     select_nodes,
 )
 from command_service.workspaces.replay import Replay
-from command_service.writing.transaction import TakeBack, Transaction, new_id
+from command_service.writing.ids import new_id
+from command_service.writing.transaction import TakeBack, Transaction
 from treering import errors, limits
 from treering.errors import Conflict
 from treering.graph.apply import named_aggregates, prefetch

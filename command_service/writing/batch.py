@@ -7,13 +7,13 @@ from contextlib import suppress
 
 import msgspec
 
-from command_service.log.event_log import SQL, StoredEvent
+from command_service.log.event_log import REQUESTS, SQL, StoredEvent
 from command_service.writing.requests import Accepted, Chain, Job, Outcome, Request
 from command_service.writing.transaction import TakeBack, Transaction
 from treering import limits
 from treering.errors import Conflict, TreeringError
 from treering.graph.apply import named_aggregates, prefetch
-from treering.postgres.statements import as_json, copy_rows
+from treering.postgres.statements import as_json
 
 # A transaction takes no further job after this, so that no request waits long for its commit.
 _BATCH_SECONDS = 0.1
@@ -100,15 +100,12 @@ class Batch:
         return Accepted(start, count, skipped, dry_run_events=events)
 
     def write(self, notification: dict[str, str]) -> None:
-        transaction, connection = self._transaction, self._transaction.connection
-        transaction.flush()
-        if self._new_ids:
-            results = ((id_, self._known[id_]) for id_ in self._new_ids)
-            rows = (
-                (id_, x.position, x.event_count, as_json(x.skipped), transaction.now)
-                for id_, x in results
-            )
-            copy_rows(connection, SQL("copy_requests", self._schema), rows)
+        writes, now = self._transaction.graph.writes(), self._transaction.now
+        results = ((id_, self._known[id_]) for id_ in self._new_ids)
+        stamp = now.isoformat()
+        rows = [(id_, x.position, x.event_count, as_json(x.skipped), stamp) for id_, x in results]
+        writes.insert(REQUESTS, rows)
         if self.position > self._start:
-            head = {"position": self.position, "recorded_at": transaction.now}
-            connection.execute(SQL("advance_head", self._schema), head | notification)
+            wake_up = notification["channel"], notification["notification"]
+            writes.change(SQL("advance_head", self._schema), self.position, now, *wake_up)
+        self._transaction.flush(along=writes)

@@ -6,14 +6,15 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
+import msgspec
+
 from command_service.log.event_log import StoredEvent
 from command_service.writing.transaction import Transaction
 from treering.errors import Conflict, ServiceUnavailable, TreeringError
 from treering.model.commands import Command
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(msgspec.Struct, frozen=True):
     # Appends the request's events, and returns the commands that it skipped. Raises to refuse.
     run: Callable[[Transaction], Sequence[Conflict]]
     id: str = ""
@@ -22,8 +23,7 @@ class Request:
     commands: Sequence[Command] = ()
 
 
-@dataclass(frozen=True)
-class Accepted:
+class Accepted(msgspec.Struct, frozen=True):
     position: int
     event_count: int
     skipped: Sequence[Conflict] = ()

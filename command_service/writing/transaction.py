@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,10 +10,11 @@ from typing import Any
 
 import msgspec
 
-from command_service.log.event_log import SQL, EventLog, StoredEvent
+from command_service.log.event_log import EVENTS, SQL, EventLog, StoredEvent
 from command_service.rules.decide import decide
 from command_service.rules.limits import check_limits
 from command_service.rules.situation import Situation
+from command_service.writing.ids import new_id
 from treering import limits
 from treering.errors import LimitExceeded
 from treering.graph.apply import Moment, apply_event
@@ -24,17 +24,13 @@ from treering.model.commands import NodeCommand
 from treering.model.content_model import ContentModel
 from treering.model.events import ContentEvent, Event, Metadata
 from treering.postgres.connections import Connection
-from treering.postgres.statements import copy_rows
+from treering.postgres.writes import Writes
 
 _PENDING_BYTES = 8 * limits.MIB
 _ENDS_REQUEST = StoredEvent._fields.index("ends_request")
 
 
-def new_id() -> str:
-    return str(uuid.uuid4())
-
-
-@dataclass
+@dataclass(slots=True)
 class _Attempt:
     position: int
     graph_changes: int
@@ -119,20 +115,22 @@ class Transaction:
         self._flush_events()
         return EventLog(self.connection, self.model.repository)
 
-    def flush(self) -> None:
-        self.graph.flush()
-        self._flush_events()
+    def flush(self, along: Writes | None = None) -> None:
+        self._take_savepoints()
+        self._write_until(self.position, self.graph.recorded, along)
 
     def _flush_events(self) -> None:
         if self._pending:
             self._take_savepoints()
-            self._write_events_until(self.position)
+            self._write_until(self.position, self.graph.written)
 
-    def _write_events_until(self, position: int) -> None:
+    def _write_until(self, position: int, graph_changes: int, along: Writes | None = None) -> None:
+        writes = along or self.graph.writes()
         if (count := len(self._pending) - (self.position - position)) > 0:
-            copy_rows(self.connection, SQL("copy_events", self.graph.schema), self._pending[:count])
+            writes.insert(EVENTS, self._pending[:count])
             del self._pending[:count]
             self._pending_bytes = 0
+        self.graph.write_until(graph_changes, writes)
 
     # Undoing
 
@@ -159,8 +157,7 @@ class Transaction:
         for attempt in self._attempts:
             if not attempt.has_savepoint:
                 # What came before the attempt must lie before its savepoint.
-                self.graph.write_until(attempt.graph_changes)
-                self._write_events_until(attempt.position)
+                self._write_until(attempt.position, attempt.graph_changes)
                 self.connection.execute("SAVEPOINT attempt")
                 attempt.has_savepoint = True
 

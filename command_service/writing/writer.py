@@ -70,6 +70,8 @@ class Writer:
                 job.done.set_result(
                     [x for each in job.requests for x in self._alone(each, job, error)]
                 )
+        # Only now, so that the callers get their answers before the streams get to work.
+        self._wakeups.wake(self._model.repository)
 
     def _alone(self, request: Request | TreeringError, job: Job, cause: Exception) -> list[Outcome]:
         if job.chain and job.chain.is_broken:
@@ -102,5 +104,4 @@ class Writer:
         self.graph.committed(batch.position)
         for chain in batch.broken_chains:
             chain.is_broken = True
-        self._wakeups.wake(self._model.repository)
         return outcomes

@@ -12,8 +12,11 @@ from treering.errors import PositionNoLongerKept
 from treering.graph.compaction import compact
 from treering.postgres.connections import Connection
 from treering.postgres.statements import Statements
+from treering.postgres.writes import Table
 
-SQL = Statements(__package__, "moments.sql")
+MOMENTS = Table("moments", ("position", "recorded_at"))
+
+_SQL = Statements(__package__, "moments.sql")
 
 
 class Moments:
@@ -24,7 +27,7 @@ class Moments:
         self._connection = connection
 
     def _position(self, statement: str, *parameters: Any) -> int | None:
-        row = self._connection.execute(SQL(statement, self.schema), parameters).fetchone()
+        row = self._connection.execute(_SQL(statement, self.schema), parameters).fetchone()
         return row[0] if row else None
 
     def latest(self) -> int:
@@ -49,6 +52,6 @@ class Moments:
         """In small steps. Moments go before their rows, so a read that finds its moment still
         there when it is done has missed nothing."""
         if horizon := self._position("window_start", window):
-            while self._connection.execute(SQL("drop_before", self.schema), [horizon]).rowcount:
+            while self._connection.execute(_SQL("drop_before", self.schema), [horizon]).rowcount:
                 yield
             yield from compact(self._connection, self.schema, horizon)

@@ -1,6 +1,3 @@
--- name: copy
-COPY {schema}.moments (position, recorded_at) FROM STDIN
-
 -- name: latest
 SELECT max(position) FROM {schema}.moments
 

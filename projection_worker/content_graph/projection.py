@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import NoReturn, cast
 
-from projection_worker.content_graph.moments import SQL
+import msgspec
+
+from projection_worker.content_graph.moments import MOMENTS
 from projection_worker.content_graph.requests import RequestTracker
 from treering.graph.apply import Moment, apply_event, named_aggregates, prefetch
 from treering.graph.queries.graph import LocalGraph
@@ -18,7 +20,6 @@ from treering.hooks import CompletedRequest, Projection, ProjectionContext
 from treering.model.events import Envelope, Event
 from treering.model.queries import Graph
 from treering.postgres.schemas import migrate
-from treering.postgres.statements import as_json, copy_rows
 
 
 class _NotYet:
@@ -52,7 +53,7 @@ class ContentGraphProjection(Projection):
     def apply(self, event: Event, envelope: Envelope) -> None:
         self._tracker.before(event, envelope)
         moment = Moment(envelope.position, envelope.recorded_at, envelope.initiated_at)
-        apply_event(self._graph, event, moment, size=len(as_json(event)))
+        apply_event(self._graph, event, moment, size=len(msgspec.json.encode(event)))
         if envelope.ends_request:
             self._moments.append((envelope.position, envelope.recorded_at))
 
@@ -65,10 +66,10 @@ class ContentGraphProjection(Projection):
         return lambda: setattr(self._graph, "written", written)
 
     def before_commit(self) -> None:
-        self._graph.flush()
-        if self._moments:
-            copy_rows(self.context.connection, SQL("copy", self._graph.schema), self._moments)
-            self._moments = []
+        writes = self._graph.writes()
+        writes.insert(MOMENTS, self._moments)
+        self._graph.write_until(self._graph.recorded, along=writes)
+        self._moments = []
 
     def after_commit(self, position: int) -> None:
         self._graph.committed(position)

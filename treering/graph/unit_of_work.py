@@ -8,10 +8,11 @@ from typing import Any
 from treering.graph.records import LATEST, Aggregate, Layer, WorkspaceRecord
 from treering.graph.source import View
 from treering.graph.stored import StoredGraph, StoredView
-from treering.graph.versions import AggregateChange, Change, WorkspaceChange, write_changes
+from treering.graph.versions import AggregateChange, Change, WorkspaceChange, add_versions
 from treering.graph.working_view import AGGREGATE_BYTES, StreamCache, WorkingView
 from treering.limits import MIB
 from treering.postgres.connections import Connection
+from treering.postgres.writes import Writes
 
 CACHE_BYTES = 160 * MIB
 _PENDING_BYTES = 16 * MIB
@@ -65,12 +66,17 @@ class UnitOfWork:
             self.before_flush()
             self.write_until(self.recorded)
 
-    def write_until(self, count: int) -> None:
-        if count <= self.written:
-            return
-        changes = self._changes[self.written - self._dropped : count - self._dropped]
-        write_changes(self.stored.connection, self.schema, changes)
-        self.written = count
+    def writes(self) -> Writes:
+        """For rows of the owner's that are to go along with the graph's."""
+        return Writes(self.stored.connection, self.schema)
+
+    def write_until(self, count: int, along: Writes | None = None) -> None:
+        writes = along or self.writes()
+        if count > self.written:
+            changes = self._changes[self.written - self._dropped : count - self._dropped]
+            add_versions(writes, changes)
+        writes.send()
+        self.written = max(count, self.written)
         if count > self._replan_at:
             # Autovacuum, which would renew the plans, cannot see into a long transaction.
             self.stored.connection.execute("DISCARD PLANS")

@@ -1,4 +1,4 @@
-"""Turns changes into row versions and writes them in bulk."""
+"""Turns changes into row versions."""
 
 from __future__ import annotations
 
@@ -9,10 +9,21 @@ import msgspec
 
 from treering.graph.records import OPEN, Aggregate, NodeRecord, Placement, WorkspaceRecord
 from treering.model.points import Point
-from treering.postgres.connections import Connection
-from treering.postgres.statements import Statements, as_json, copy_rows, text_array
+from treering.postgres.statements import Statements, as_json, text_array
+from treering.postgres.writes import Table, Writes
 
 _WRITES = Statements(__package__, "writes.sql")
+_SPAN = ("valid_from", "valid_to")
+_WORKSPACES = Table("workspaces", ("name", *_SPAN, "body"), json_columns=("body",))
+_NODES = Table(
+    "nodes",
+    ("stream", "aggregate", "origin", *_SPAN, "node_type", "reference_targets", "body"),
+    json_columns=("body",),
+)
+_PLACEMENTS = Table(
+    "placements",
+    ("stream", "aggregate", "point", *_SPAN, "origin", "parent", "name", "sort_key", "tags"),
+)
 
 T = TypeVar("T")
 Key = tuple[Any, ...]
@@ -36,10 +47,10 @@ class WorkspaceChange(msgspec.Struct, frozen=True, gc=False):
 Change = AggregateChange | WorkspaceChange
 
 
-def write_changes(connection: Connection, schema: str, changes: Iterable[Change]) -> None:
-    workspaces = _Table[WorkspaceRecord]("workspaces", _workspace_columns)
-    nodes = _Table("nodes", _node_columns)
-    placements = _Table("placements", _placement_columns)
+def add_versions(writes: Writes, changes: Iterable[Change]) -> None:
+    workspaces: _Versions[WorkspaceRecord] = _Versions(_WORKSPACES, _workspace_columns)
+    nodes = _Versions(_NODES, _node_columns)
+    placements = _Versions(_PLACEMENTS, _placement_columns)
     for change in changes:
         if isinstance(change, WorkspaceChange):
             workspaces.replace((change.name,), change.position, change.old, change.new, False)
@@ -47,17 +58,17 @@ def write_changes(connection: Connection, schema: str, changes: Iterable[Change]
             old, new = change.old or _NOTHING, change.new or _NOTHING
             nodes.replace_all(change, old.nodes, new.nodes)
             placements.replace_all(change, old.placements, new.placements)
-    workspaces.write(connection, schema)
-    nodes.write(connection, schema)
-    placements.write(connection, schema)
+    workspaces.add_to(writes)
+    nodes.add_to(writes)
+    placements.add_to(writes)
 
 
 _NOTHING = Aggregate("", {}, {})
 
 
-class _Table(Generic[T]):
-    def __init__(self, name: str, columns: Callable[[T | None], tuple[Any, ...]]) -> None:
-        self._name = name
+class _Versions(Generic[T]):
+    def __init__(self, table: Table, columns: Callable[[T | None], tuple[Any, ...]]) -> None:
+        self._table = table
         self._columns = columns
         # Each key's new versions with the positions at which they begin, and if it has ended, None.
         self._histories: dict[Key, list[tuple[int, T | None, bool]]] = {}
@@ -83,11 +94,11 @@ class _Table(Generic[T]):
                 self._closing.append((*key, position))
         self._histories[key].append((position, new, layered))
 
-    def write(self, connection: Connection, schema: str) -> None:
+    def add_to(self, writes: Writes) -> None:
         if self._closing:
-            connection.execute(_WRITES(f"close_{self._name}", schema), [as_json(self._closing)])
-        if self._histories:
-            copy_rows(connection, _WRITES(f"copy_{self._name}", schema), self._rows())
+            close = _WRITES(f"close_{self._table.name}", writes.schema)
+            writes.change(close, as_json(self._closing))
+        writes.insert(self._table, list(self._rows()))
 
     def _rows(self) -> Iterator[tuple[Any, ...]]:
         for key, history in self._histories.items():

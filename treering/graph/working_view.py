@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 AGGREGATE_BYTES = 2_000
 # Above this many children, the index finds a few of them faster than memory does.
 _SMALL_FAMILY = 128
+_NONE_LOADED: Mapping[str, Aggregate] = {}
 
 
 @dataclass(slots=True)
@@ -139,7 +140,7 @@ class WorkingView(StoredView):
 
     def lineages(self, point: Point, ids: Collection[str]) -> dict[str, Placement]:
         found: dict[str, Placement] = {}
-        cached, loaded = self._cache.aggregates, dict[str, Aggregate]()
+        cached, loaded = self._cache.aggregates, _NONE_LOADED
         while ids:
             missing = set()
             for id_ in ids:
@@ -147,10 +148,9 @@ class WorkingView(StoredView):
                     aggregate = cached.get(id_) or loaded.get(id_)
                     if aggregate is None and id_ not in cached:
                         missing.add(id_)
-                    if aggregate is None or point not in aggregate.placements:
+                    if aggregate is None or not (placement := aggregate.placements.get(point)):
                         break
-                    found[id_] = aggregate.placements[point]
-                    id_ = found[id_].parent_id
+                    found[id_], id_ = placement, placement.parent_id
             ids = loaded = self.aggregates(missing) if missing else {}
         return found
 

@@ -32,16 +32,3 @@ FROM (
     ) AS found
 ) AS ending
 WHERE ctid = ending.row_id
-
--- name: copy_workspaces
-COPY {schema}.workspaces (name, valid_from, valid_to, body) FROM STDIN
-
--- name: copy_nodes
-COPY {schema}.nodes (
-    stream, aggregate, origin, valid_from, valid_to, node_type, reference_targets, body
-) FROM STDIN
-
--- name: copy_placements
-COPY {schema}.placements (
-    stream, aggregate, point, valid_from, valid_to, origin, parent, name, sort_key, tags
-) FROM STDIN

@@ -1,6 +1,7 @@
 """The valid forms of ids and names, checked wherever a record is parsed."""
 
 import re
+from functools import lru_cache
 from typing import Annotated
 
 from msgspec import Meta
@@ -23,6 +24,7 @@ DISABLED = "disabled"
 REMOVED = "removed"
 
 
+@lru_cache(maxsize=1024)
 def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()
 

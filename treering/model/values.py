@@ -14,6 +14,7 @@ from treering.model.points import decode_point
 T = TypeVar("T")
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_NUMBERS, _LISTS = (int, float), (list, tuple)
 # Room for the fields of a command or event around its deepest property value.
 _RECORD_DEPTH = limits.VALUE_DEPTH + 10
 
@@ -21,19 +22,21 @@ _RECORD_DEPTH = limits.VALUE_DEPTH + 10
 def storable(value: Any, levels: int = _RECORD_DEPTH) -> Any:
     """Copy a JSON value, with whole numbers as integers. Refuse what could not be kept."""
     if isinstance(value, str):
-        if found := _UNSTORABLE.search(value):
+        # Far quicker than the search, and enough for most texts.
+        is_plain = value.isascii() and "\0" not in value
+        if not is_plain and (found := _UNSTORABLE.search(value)):
             kind = "a NUL character" if found.group() == "\0" else "a lone surrogate"
             raise InvalidArgumentException(f"The text {value[:40]!r} holds {kind}; remove it.")
         return value
     if value is None or isinstance(value, bool):
         return value
-    if isinstance(value, int | float):
+    if isinstance(value, _NUMBERS):
         return _storable_number(value)
     if levels == 0:
         raise LimitExceeded(f"A value may be nested {limits.VALUE_DEPTH} deep at most.")
     if isinstance(value, dict):
         return {storable(str(key)): storable(item, levels - 1) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, _LISTS):
         return [storable(item, levels - 1) for item in value]
     raise InvalidArgumentException(f"A {type(value).__name__} is not a JSON value.")
 
