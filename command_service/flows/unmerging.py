@@ -28,6 +28,7 @@ def unmerge(
     query = sources_query(uri)
     candidates = view.ids_with_properties(index_pattern(query, node_types), LATEST)
     sources = [each for each in read_documents(view, candidates).values() if matches(each, query)]
+    sources.sort(key=lambda each: each.uri)
     writer = DocumentWriter(
         transaction, runner.repository.handler, author, Policy(owns_mastering=True)
     )

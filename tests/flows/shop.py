@@ -27,6 +27,8 @@ NODE_TYPES = {
     },
     "Shop:Customer": ENTITY
     | {"properties": {"email": {}, "phone": {}, "city": {}, "tags": {"type": "array<string>"}}},
+    "Shop:Store": ENTITY
+    | {"properties": {"city": {}}, "childNodes": {"main": {"type": "Shop:Folder"}}},
 }
 ROOT = commands.CreateRootNodeAggregateWithNode(
     node_aggregate_id="shop", node_type_name="Shop:Root"

@@ -80,6 +80,16 @@ def test_a_broken_row_fails_alone_and_lines_count_quoted_breaks():
     [
         ("a,b;c\n1,2;3\n", "`separator`", 0),
         ("Exported,today\n" + CLEAN, "`headerLine`", 1),
+        ("Orders,All stores,Draft\n" + CLEAN, "`headerLine`", 1),
+        ("Orders,Orders,Orders\n" + CLEAN, "`headerLine`", 1),
+        ("Orders,May\nname,price\nLamp,$5\nTotal,$5\n", "`headerLine`", 1),
+        ("Staff,North\n\nname,city\nAnn,Lyon\nBo,Graz\n", "`headerLine`", 1),
+        ("Orders\nid\n1\n2\n", "`headerLine`", 1),
+        ("Orders, all of May\nid\n1\n2\n", "`headerLine`", 1),
+        ("Subscribers\nemail\na@example.com\n", "`headerLine`", 1),
+        ("Products\nsku\nA-1\nA-2\nB-7\n", "`headerLine`", 1),
+        ("Cities\n\nname\nLyon\nGraz\n", "`headerLine`", 1),
+        ("Orders,\nid,note\n1,\n2,\n3,\n", "`headerLine`", 1),
         ("1,Lyon\n2,Graz\n", "`headerLine`", 1),
         ("id,ID\n1,2\n", "Two columns", 1),
         ('id,note\n1,x\n2,"open\n3,y\n', "not closed", 3),
@@ -132,3 +142,37 @@ def test_a_total_below_the_records_is_not_taken_for_one():
 def test_an_array_is_not_taken_for_json_lines():
     with pytest.raises(Unreadable, match="JSON array"):
         list(documents.read_json_lines(io.BytesIO(b'[\n{"a": 1},\n{"a": 2}\n]'), "utf-8"))
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "first"),
+    [
+        ("Orders,All stores,Draft\n" + CLEAN, ["id"], RECORDS[0]),
+        ("Orders, all of May\nid\n1\n2\n", ["id"], {"id": "1"}),
+        ("Orders\nid,note\n1,\n2,\n3,\n", [], {"id": "1", "note": ""}),
+        ("name\nAnn\nBo\n", [], {"name": "Ann"}),
+        ("name\n\nAnn\n\nBo\n", [], {"name": "Ann"}),
+        ("name,price\nLamp,n/a\nDesk,5\n", [], {"name": "Lamp", "price": "n/a"}),
+        ("name,street\nAnn,Quay\nBo,1 Hill\n", [], {"name": "Ann", "street": "Quay"}),
+    ],
+)
+def test_the_header_is_found_where_nothing_else_could_be_it(text, columns, first):
+    assert table(text, columns=columns)[0].record == first
+
+
+@pytest.mark.parametrize(
+    "total",
+    ["Total,2,9.50", "TOTAL (EUR),,€9.50", ",Summe:,9", "North Total,2,9", ",2,9.50", "Total,-,9"],
+)
+@pytest.mark.parametrize("below", ["", "Prices include tax\n"])
+def test_a_total_in_any_form_fails_alone(total, below):
+    rows = table(f"name,count,price\nLamp,1,4.50\nDesk,1,5\n{total}\n{below}")
+    assert [each.record["name"] for each in rows if each.record] == ["Lamp", "Desk"]
+    assert "`footerRows`" in rows[2].error
+
+
+def test_a_subtotal_fails_but_a_record_that_is_named_like_a_total_does_not():
+    text = "name,city,n\nTotal,Paris,1\nTotal Care,,2\nSubtotal,,3\n" + "a,b,1\n" * 4
+    for layout in ({}, {"footer_rows": 1}):
+        assert [each.line for each in table(text, **layout) if each.error] == [4]
+    assert all(each.record for each in table(text, footer_rows=0))

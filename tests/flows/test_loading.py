@@ -113,7 +113,7 @@ def test_records_that_the_file_no_longer_has_are_retired_in_final_too(open_shop,
     assert len(shop.visible()) == 5
 
     job = shop.run("load", without_two.replace("3,title-3", "3,title,3"))
-    assert job.step_responses[0].retired_documents == 2
+    assert job.step_responses[0].retired_documents == 1
     assert list(shop.visible()) == ["/1.json", "/3.json", "/4.json", "/5.json"]
     for database in ("staging", "final"):
         assert ("/2.json" in shop.documents(database)) == (action == "disable")
@@ -130,7 +130,8 @@ def test_a_draft_is_read_as_a_diff_and_then_published_or_discarded(open_shop):
         (commands.DiscardWorkspace, ["/1.json", "/2.json"]),
         (commands.PublishWorkspace, ["/1.json", "/3.json"]),
     ]:
-        shop.run("load", "id,title\n1,title-1\n3,new\n", workspace_name="draft")
+        job = shop.run("load", "id,title\n1,title-1\n3,new\n", workspace_name="draft")
+        assert job.step_responses[0].retired_documents == 1
         changes = shop.client.graph.content_graph("draft").find_unpublished_changes()
         assert {x.node.id for x in changes} == {*map(document_id, ["/2.json", "/3.json"])}
         assert list(shop.visible()) == ["/1.json", "/2.json"]
@@ -176,3 +177,59 @@ def test_of_two_files_that_would_be_one_document_the_second_fails(open_shop):
     assert counts(job) == (2, 1, 1)
     assert "same name" in shop.errors(job)[0]
     assert [each.instance for each in shop.documents().values()] == [1]
+
+
+NIGHTLY = {"onMissing": "disable", "maxMissingShare": 1}
+BY_SKU = {"uriExpression": "concat('/products/', id)"}
+PRICES = {"outputURIPrefix": "/prices/", "collections": ["Prices"]}
+MAP_PRICES = mapping(
+    "Shop:Product",
+    {"price": "price"},
+    name="mapPrices",
+    sourceQuery={"collections": ["Prices"]},
+    **BY_SKU,
+)
+
+
+@pytest.mark.parametrize("is_one_flow", [False, True])
+def test_a_price_list_neither_keeps_nor_brings_back_a_missing_product(open_shop, is_one_flow):
+    products = [ingest(inputFilePath="data.csv", **NIGHTLY), TITLES | BY_SKU]
+    prices = [ingest(name="prices", inputFilePath="prices.csv", **PRICES), MAP_PRICES]
+    shop = open_shop(both=flow(*products, *prices), products=flow(*products), prices=flow(*prices))
+
+    def night(count):
+        files = [shop.file(numbered(count)), shop.file("id,price\n1,5\n2,6\n", "prices.csv")]
+        for name in ["both"] if is_one_flow else ["products", "prices"]:
+            assert shop.flows.run(name, files).status is JobStatus.FINISHED
+        return list(shop.visible()), shop.client.head()
+
+    assert night(2) == night(2)
+    assert night(1) == (["/products/1"], night(1)[1])
+    assert night(2)[0] == ["/products/1", "/products/2"]
+
+
+def test_a_load_of_changes_leaves_its_records_to_the_full_load(open_shop):
+    shop = open_shop(full=flow(ingest(**NIGHTLY), TITLES), changes=flow(ingest(), TITLES))
+    shop.run("full", numbered(2))
+    for _ in range(2):
+        shop.run("changes", "id,title\n2,changed\n")
+        assert list(shop.visible()) == ["/1.json", "/2.json"]
+        shop.run("full", numbered(1))
+        assert list(shop.visible()) == ["/1.json"]
+
+
+def test_an_entity_stays_while_its_mapping_makes_it_of_another_record(open_shop):
+    by_title = TITLES | {"uriExpression": "title"}
+    other = flow(ingest(outputURIPrefix="/other/"))
+    shop = open_shop(load=flow(ingest(**NIGHTLY), by_title), other=other)
+    shop.run("load", "id,title\n1,a\n2,a\n3,b\n")
+    shop.run("other", "id,title\n1,b\n")
+    assert shop.run("load", "id,title\n1,a\n").step_responses[0].retired_documents == 2
+    assert list(shop.visible()) == ["a", "b"]
+
+
+def test_an_unreadable_file_is_one_error_that_begins_with_its_cause(open_shop):
+    shop = open_shop(load=flow(ingest(**NIGHTLY)))
+    (error,) = shop.errors(shop.run("load", b"id,title\n1,caf\xe9\n"))
+    assert error.startswith("data.csv, line 2: This is not utf-8.")
+    assert "No missing record is retired" in error

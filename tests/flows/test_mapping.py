@@ -1,3 +1,5 @@
+import pytest
+
 from tests.flows.shop import counts, flow, ingest, mapping
 from tests.site import DE, EN, create, edit
 from treering import commands
@@ -106,3 +108,31 @@ def test_a_reference_by_uri_ignores_an_editors_copy_of_its_target(open_shop):
     shop.client.send(copy)
     assert shop.errors(shop.run("load", "id,related\n2,/1.json\n")) == []
     assert shop.documents("final")["/2.json"].instance["Shop:Product"]["related"] == [LAMP]
+
+
+LINKED = {"title": "title", "related": {"sourcedFrom": "related", "required": True}}
+
+
+@pytest.mark.parametrize("size", [1, 10])
+def test_an_item_whose_target_never_comes_shows_nothing_and_the_rest_count_once(open_shop, size):
+    shop = open_shop(load=flow(ingest(), mapping("Shop:Product", LINKED), batchSize=size))
+    rows = "id,title,related\n1,a,/2.json\n2,b,/1.json\n3,c,/9.json\n"
+    job = shop.run("load", rows)
+    assert list(shop.visible()) == ["/1.json", "/2.json"]
+    assert (counts(job, 1), job.step_responses[1].written_documents) == ((3, 2, 1), 2)
+    assert shop.run("load", rows).position == job.position
+
+    shop.run("load", "id,title,related\n1,changed,/8.json\n9,d,/3.json\n")
+    titles = [each.properties["title"] for each in shop.visible().values()]
+    assert titles == ["a", "b", "c", "d"]
+
+
+@pytest.mark.parametrize("size", [1, 10])
+def test_a_related_entity_shows_if_any_of_its_items_succeeds(open_shop, size):
+    shop = open_shop(load=flow(ingest(), PRODUCTS | {"batchSize": size}))
+    rows = "1;Lamp;;;;;north;9\n2;Desk;;;;;north;\n3;Sofa;;;;;north;9\n4;Bed;;;;;south;9\n"
+    job = shop.run("load", HEADER + rows)
+    brands = shop.client.subgraph(EN).find_child_nodes("treering-records")
+    assert [each.properties["code"] for each in brands] == ["north"]
+    assert list(shop.visible()) == ["/2.json"]
+    assert shop.run("load", HEADER + rows).position == job.position

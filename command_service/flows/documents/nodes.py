@@ -6,7 +6,7 @@ the stored envelope: they are the node's own properties and references, which ed
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
@@ -24,6 +24,8 @@ STAGING = "staging"
 FINAL = "final"
 # The collection of records that are disabled because their file no longer has them.
 MISSING = "treering-missing"
+# That of new entities that are disabled until the targets of their references exist.
+INCOMPLETE = "treering-incomplete"
 # These collections and this key of the metadata belong to mastering.
 MASTERING_PREFIX = "sm-"
 MASTERING = "mastering"
@@ -41,9 +43,24 @@ def workspace_named(database: str) -> str:
 
 def is_hidden(collections: Iterable[str]) -> bool:
     return any(
-        each == MISSING or (each.startswith(MASTERING_PREFIX) and each.endswith("-archived"))
+        each in (MISSING, INCOMPLETE)
+        or (each.startswith(MASTERING_PREFIX) and each.endswith("-archived"))
         for each in collections
     )
+
+
+def is_present(content: Content) -> bool:
+    """Otherwise it is no step's input."""
+    return {MISSING, INCOMPLETE}.isdisjoint(content.context.collections)
+
+
+def is_incomplete(content: Content) -> bool:
+    return INCOMPLETE in content.context.collections
+
+
+def merged_into(metadata: Mapping[str, Any]) -> str:
+    """The URI of the merged entity that the document is a source of, if any."""
+    return str(metadata.get(MASTERING, {}).get("mergedInto", ""))
 
 
 def is_entity_type(name: Any, node_types: NodeTypes) -> bool:

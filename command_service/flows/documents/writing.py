@@ -10,11 +10,15 @@ from typing import Any
 import msgspec
 
 from command_service.flows.documents.changes import Change, checked
+from command_service.flows.documents.editors_work import BEFORE_HIDING, EditorsWork
+from command_service.flows.documents.loads import as_metadata, combined, loads_of
 from command_service.flows.documents.nodes import (
     MASTERING,
     MASTERING_PREFIX,
+    MISSING,
     entity_type_of,
     is_hidden,
+    is_incomplete,
     values_of,
 )
 from command_service.writing.handling import CommandHandler
@@ -63,19 +67,20 @@ class DocumentWriter:
         self._handler = handler
         self._caller = Caller(author=author, request_id=transaction.request_id)
         self._policy = policy
+        self._editors: dict[str, EditorsWork] = {}
 
     def prefetch(self, changes: Iterable[Change]) -> None:
         documents = (each for each in changes if isinstance(each, tuple))
         prefetch(self._transaction.graph, ((w, document_id(str(x.uri))) for w, x in documents))
 
     def apply(self, changes: Iterable[Change]) -> int:
-        """Returns how many documents differed."""
+        """Returns how many documents differed. An incomplete one counts when it is completed."""
         written = 0
         for change in changes:
             if isinstance(change, tuple):
                 before = self._transaction.position
                 self._write(change[0], checked(change[1]))
-                written += self._transaction.position > before
+                written += self._transaction.position > before and not is_incomplete(change[1])
             else:
                 self._send(change)
         return written
@@ -90,11 +95,18 @@ class DocumentWriter:
     def _write(self, workspace: str, content: Content) -> None:
         id_, start = document_id(content.uri), self._transaction.position
         stored = self._find(workspace, id_)
+        if workspace not in self._editors:
+            self._editors[workspace] = EditorsWork(self._transaction, workspace, self._send)
+        editors = self._editors[workspace]
         if content.delete:
-            self._cover(c.RemoveNodeAggregate, workspace, stored)
+            if stored:
+                editors.hand_on(stored)
+                self._remove(workspace, stored)
             return
         old = stored.nodes[stored.origins[-1]].properties if stored else {}
         new = self._document_properties(content, old)
+        if stored:
+            new[n.METADATA] |= editors.prepare(stored, new)
         if content.value is not None:
             self._write_value(workspace, content, stored, new)
         elif stored is None:
@@ -103,12 +115,15 @@ class DocumentWriter:
         is_changed = self._transaction.position > start or self._differs(new, old)
         if stored and is_changed:
             self._set(workspace, id_, stored.origins[-1], new)
-        if (hides := is_hidden(new[n.COLLECTIONS])) != is_hidden(old.get(n.COLLECTIONS, ())):
-            command = c.DisableNodeAggregate if hides else c.EnableNodeAggregate
-            self._cover(command, workspace, self._find(workspace, id_))
+        if is_hidden(new[n.COLLECTIONS]) and not is_hidden(old.get(n.COLLECTIONS, ())):
+            editors.hide(id_)
 
     def _document_properties(self, content: Content, old: Mapping[str, Any]) -> dict[str, Any]:
         collections, metadata = set(content.context.collections), content.context.metadata
+        loads = combined(loads_of(old.get(n.METADATA, {})), loads_of(metadata))
+        metadata = _without(metadata, [BEFORE_HIDING]) | as_metadata(loads)
+        if any(each.missing for each in loads):
+            collections.add(MISSING)
         if not self._policy.owns_mastering:
             collections = {x for x in collections if not x.startswith(MASTERING_PREFIX)}
             collections |= {x for x in old.get(n.COLLECTIONS, ()) if x.startswith(MASTERING_PREFIX)}
@@ -230,15 +245,15 @@ class DocumentWriter:
                 )
             )
 
-    def _cover(self, kind: type[c.CoverageCommand], workspace: str, node: Aggregate | None) -> None:
-        if node:
-            command = kind(
+    def _remove(self, workspace: str, node: Aggregate) -> None:
+        self._send(
+            c.RemoveNodeAggregate(
                 workspace_name=workspace,
                 node_aggregate_id=node.id,
                 covered_dimension_space_point=node.home(node.origins[-1]).point,
                 node_variant_selection_strategy=c.NodeVariantSelectionStrategy.ALL_VARIANTS,
             )
-            self._send(command)
+        )
 
     def _records_root(self, workspace: str) -> str:
         if not self._find(workspace, n.RECORDS_ID):

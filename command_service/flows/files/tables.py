@@ -7,15 +7,24 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice, pairwise, zip_longest
 from typing import NamedTuple
 
+from command_service.flows.files.cells import (
+    are_amounts,
+    could_be_names,
+    is_labelled_total,
+    is_number_or_date,
+    is_subtotal,
+    stands_out,
+)
 from command_service.flows.files.text import RECORD_CHARACTERS, Row, Unreadable, folded
 
 _SEPARATORS = (",", ";", "\t", "|")
 _SAMPLE_LINES = 50
-_NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d.,/: -]*")
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+# A total may have notes below it.
+_LAST_ROWS = 3
+_TITLE_ROWS = 3
 
 csv.field_size_limit(max(csv.field_size_limit(), RECORD_CHARACTERS))
 
@@ -57,22 +66,46 @@ def read_table(lines: Iterator[str], layout: Layout) -> Iterator[Row]:
     header = rows[0] if layout.header_line else _header(rows, layout)
     names = _names(header, layout)
     rest = chain(sample[header.last_line - skipped :], lines)
-    # The last rows are held back, because they may be a footer.
-    held: deque[_Cells] = deque()
-    for row in _split(rest, separator, header.last_line):
+    body = _body(_split(rest, separator, header.last_line), header)
+    for row, total in _without_footer(body, layout.footer_rows):
+        yield Row(row.line, error=total) if total else _record(row, names, len(header.cells))
+
+
+def _body(rows: Iterable[_Cells], header: _Cells) -> Iterator[_Cells]:
+    for row in rows:
         if row.error and row.last_line > row.line:
             raise Unreadable("A quote that opens here is not closed properly.", row.line)
         if row.error or (row.filled and not _repeats(row, header)):
-            held.append(row)
-        if len(held) > (1 if layout.footer_rows is None else layout.footer_rows):
-            yield _record(held.popleft(), names, len(header.cells))
-    if held and layout.footer_rows is None:
-        last = held.pop()
-        if 0 < last.filled < len(names) and _TOTAL.fullmatch(next(filter(None, last.cells))):
-            problem = "This looks like a total. Set `footerRows` to 1, or to 0 if it is a record."
-            yield Row(last.line, error=problem)
+            yield row
+
+
+def _without_footer(rows: Iterable[_Cells], footer: int | None) -> Iterator[tuple[_Cells, str]]:
+    """Each row with the error that it is, if it looks like a total."""
+    among_records = (
+        "This looks like a total. Delete it, or set `footerRows` to 0 if it is a record."
+    )
+    held: deque[_Cells] = deque()
+    has_first_cells = True
+    for each in rows:
+        held.append(each)
+        if len(held) > (_LAST_ROWS if footer is None else footer):
+            row = held.popleft()
+            has_first_cells = has_first_cells and any(row.cells[:1])
+            if footer is None:
+                yield row, among_records if is_labelled_total(row.cells, False) else ""
+            else:
+                yield row, among_records if footer and is_subtotal(row.cells) else ""
+    for index, row in enumerate(held if footer is None else ()):
+        below = list(held)[index + 1 :]
+        # Only notes and further totals follow a total.
+        is_last = all(x.filled <= 1 or is_labelled_total(x.cells, True) for x in below)
+        lacks_label = is_last and index > 0 and has_first_cells and not any(row.cells[:1])
+        has_first_cells = has_first_cells and any(row.cells[:1])
+        if is_labelled_total(row.cells, is_last) or (lacks_label and are_amounts(row.cells)):
+            fix = f"Set `footerRows` to {len(below) + 1}, or to 0 if it is a record."
+            yield row, f"This looks like a total. {fix}" if is_last else among_records
         else:
-            yield _record(last, names, len(header.cells))
+            yield row, ""
 
 
 def _split(lines: Iterable[str], separator: str, skipped: int = 0) -> Iterator[_Cells]:
@@ -120,18 +153,48 @@ def _header(rows: list[_Cells], layout: Layout) -> _Cells:
     known = [each for each in rows if _has_columns(each, layout)]
     if header := next((each for each in known if each.extent >= width), None):
         return header
-    for row, following in zip(rows, [*rows[1:], None], strict=True):
-        is_set_apart = following is not None and following.line > row.last_line + 1
-        if row.extent < width and (row.filled == 1 or is_set_apart) and row not in known:
+    length = Counter(len(each.cells) for each in reversed(rows)).most_common(1)[0][0]
+    for index, row in enumerate(rows):
+        below = rows[index + 1 :]
+        is_set_apart = bool(below) and _has_gap(row, below[0])
+        if row not in known and (
+            (row.extent < width and (row.filled == 1 or is_set_apart))
+            or (len(row.cells) == 1 < length and not is_number_or_date(row.cells[0]))
+        ):
             continue
-        if row.extent < width or any(map(_NUMBER_OR_DATE.fullmatch, row.cells)):
+        if row.extent < width or any(map(is_number_or_date, row.cells)):
             raise Unreadable(
                 "This may be the header, a title or a record. Set `headerLine` to the line that "
                 "names the columns, and `separator` if it is unusual.",
                 row.line,
             )
+        if rival := _rival(row, below, width, length):
+            raise Unreadable(
+                f"This may be the header, or a title above the header in line {rival.line}. "
+                "Set `headerLine` to the line that names the columns.",
+                row.line,
+            )
         return row
     return rows[0]
+
+
+def _rival(first: _Cells, below: list[_Cells], width: int, length: int) -> _Cells | None:
+    """A later row that looks like the header too, as happens below a title as wide as the table."""
+    for index, row in enumerate(below[:_TITLE_ROWS]):
+        records = below[index + 1 :]
+        if not records or not could_be_names(row.cells):
+            return None
+        is_wider = first.filled == 1 < row.filled and len(row.cells) == length
+        gaps = [_has_gap(*pair) for pair in pairwise([first, *below])]
+        is_set_apart = index == 0 and gaps[0] and not any(gaps[1:])
+        is_above_values = stands_out(row.cells, [each.cells for each in records])
+        if row.filled >= width and (is_wider or is_set_apart or is_above_values):
+            return row
+    return None
+
+
+def _has_gap(row: _Cells, following: _Cells) -> bool:
+    return following.line > row.last_line + 1
 
 
 def _names(header: _Cells, layout: Layout) -> list[str]:
@@ -144,7 +207,8 @@ def _names(header: _Cells, layout: Layout) -> list[str]:
         problem = f"The header has no column {absent[0]!r}, only {', '.join(names):.300}."
         raise Unreadable(f"{problem} If this is not the header, set `headerLine`.", header.line)
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
-        raise Unreadable(f"Two columns are called {repeated[0]!r}; rename one.", header.line)
+        problem = f"Two columns are called {repeated[0]!r}; rename one."
+        raise Unreadable(f"{problem} If this is not the header, set `headerLine`.", header.line)
     return names
 
 

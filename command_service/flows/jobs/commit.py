@@ -48,7 +48,7 @@ class Commit:
             "written_documents": written.documents,
         }
         if self.stage.retires:
-            counts = {"retired_documents": written.documents}
+            counts = {"retired_documents": self._count_retired(store, written)}
         job = responses.counted(state.job, self._number, errors, **counts)
         progress = replace(state.progress, after_turn=self.last_turn)
         return replace(state, job=job, progress=progress), self._records(job, errors, successful)
@@ -69,6 +69,12 @@ class Commit:
         scratch.mark(store, marks + [(output.workspace_name, uri) for uri in written.uris])
         for number in deferred:
             scratch.defer(store, number, number + self.lease.state.progress.items)
+
+    def _count_retired(self, store: JobStore, written: Written) -> int:
+        """A record counts once, however many documents go with it in staging and in final."""
+        uris, scope = set(written.uris), f"retired {self._number}"
+        records = (each.record for each in self.output.items.values() if each.uri in uris)
+        return self.scratch.mark(store, [(scope, each) for each in records])
 
     def _records(self, job: Job, errors: list[ItemError], successful: int) -> Records:
         options = self.stage.step.options

@@ -112,23 +112,20 @@ class _StageRun:
         lease.advance(self._set_up_workspaces)
         state, plan = lease.state, lease.version
         around = self._surroundings(plan)
-        collector, errors = Collector(around.scratch, lease.check), []
+        collector = Collector(around.scratch, lease.check)
         if self._stage.retires:
             self._collect_missing(around, collector)
         else:
             step.collect(around, collector)
         if isinstance(step, IngestionStep) and not self._stage.retires:
             state = replace(state, load_plans=(*state.load_plans, plan))
-            if row := step.unidentified:
-                problem = "No missing record is retired, as it is unknown which one failed here."
-                errors = [responses.item_error(self._number, problem, "", row.file, row.line)]
-            elif step.options.write_step_output:
+            if step.options.write_step_output and not step.has_unidentified:
                 state = replace(state, whole_loads=state.whole_loads | {self._number: plan})
         collector.flush()
         total = 0 if self._stage.retires else collector.count
-        job = responses.counted(state.job, self._number, errors, total_items=total)
+        job = responses.counted(state.job, self._number, total_items=total)
         progress = Progress(plan=plan, items=collector.count)
-        lease.save(replace(state, job=job, progress=progress), errors)
+        lease.save(replace(state, job=job, progress=progress))
 
     def _collect_missing(self, around: Surroundings, collector: Collector) -> None:
         assert isinstance(self._step, IngestionStep)

@@ -25,6 +25,7 @@ class Item(msgspec.Struct, frozen=True, omit_defaults=True):
     number: int = 0
     file: str = ""
     line: int = 0
+    # For a document that is to be retired, the URI of its record.
     record: Any = None
     error: str = ""
 
@@ -96,9 +97,10 @@ class Scratch:
     def marked(self, scope: object, keys: Iterable[str]) -> set[str]:
         return {key for key, _ in self._look_up("marked", scope, keys)}
 
-    def mark(self, store: JobStore, marks: Iterable[tuple[object, str]]) -> None:
-        """In the transaction of the batch."""
-        store.run("add_marks", job=self.job_id, keys=as_json([_digest(*each) for each in marks]))
+    def mark(self, store: JobStore, marks: Iterable[tuple[object, str]]) -> int:
+        """In the transaction of the batch. Returns how many are new."""
+        keys = as_json([_digest(*each) for each in marks])
+        return store.run("add_marks", job=self.job_id, keys=keys).rowcount
 
     def defer(self, store: JobStore, turn: int, later: int) -> None:
         store.run("defer_item", job=self.job_id, plan=self.plan, turn=turn, later=later)

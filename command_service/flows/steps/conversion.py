@@ -38,6 +38,29 @@ class Spelling:
     date_format: str | None = None
     time_zone: tzinfo = UTC
     list_separator: str | None = None
+    earliest_year: int | None = None
+
+
+class _Century:
+    """Completes a year of two digits, and remembers whether that was needed."""
+
+    def __init__(self, earliest_year: int | None) -> None:
+        self._earliest = earliest_year
+        self.was_guessed = False
+
+    def complete(self, year: int) -> int:
+        self.was_guessed = self._earliest is None
+        earliest = self._earliest or 2000
+        return earliest + (year - earliest) % 100
+
+
+class _Reading(parser.parserinfo):
+    def __init__(self, order: str, century: _Century) -> None:
+        super().__init__(dayfirst=order == "dmy", yearfirst=order == "ymd")
+        self._completion = century
+
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        return year if century_specified or year >= 100 else self._completion.complete(year)
 
 
 def convert(value: Any, wanted: PropertyType, spelling: Spelling) -> Any:
@@ -91,23 +114,36 @@ def _number(given: str, separator: str | None) -> float:
 
 
 def _moment(text: str, spelling: Spelling) -> datetime:
+    century = _Century(spelling.earliest_year)
     try:
         if spelling.date_format:
-            return datetime.strptime(text, spelling.date_format)  # noqa: DTZ007
-        if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+            readings = {_formatted(text, spelling.date_format, century)}
+        elif re.fullmatch(r"\d{4}-\d\d-\d\d", text):
             return datetime.fromisoformat(text)
-        readings = _readings(_BEFORE_OFFSET.sub("", text), spelling.date_order)
+        else:
+            readings = _readings(_BEFORE_OFFSET.sub("", text), spelling.date_order, century)
     except (ValueError, OverflowError):
         raise ValueError(
             f"{text!r} is not a whole date; correct it, or set `dateFormat`."
         ) from None
-    if len(readings) > 1:
-        raise ValueError(f"{text!r} could be several dates; set `dateOrder` to dmy, mdy or ymd.")
+    fixes = ["`dateOrder` to dmy, mdy or ymd"] if len(readings) > 1 else []
+    if century.was_guessed:
+        fixes.append("`earliestYear`, such as 1950, to give its year a century")
+    if fixes:
+        raise ValueError(f"{text!r} could be several dates; set {', and '.join(fixes)}.")
     return readings.pop()
 
 
-def _readings(text: str, order: str | None) -> set[datetime]:
-    if re.match(r"\d{4}", text):
+def _formatted(text: str, date_format: str, century: _Century) -> datetime:
+    found = datetime.strptime(text, date_format)  # noqa: DTZ007
+    directives = set(re.findall("%(.)", date_format))
+    if directives.isdisjoint("yxYGc"):
+        raise ValueError("The parser has filled in the year.")
+    return found.replace(year=century.complete(found.year)) if directives & {"y", "x"} else found
+
+
+def _readings(text: str, order: str | None, century: _Century) -> set[datetime]:
+    if re.match(r"\d{4}", text) and not re.match(r"\d{6}(?!\d)", text):
         orders = ["ymd"]
     elif order or re.match(r"\d\d?\. ?\d\d?\. ?\d{4}", text):
         orders = [order or "dmy"]
@@ -116,8 +152,7 @@ def _readings(text: str, order: str | None) -> set[datetime]:
 
     def read(order: str, filler: int) -> datetime:
         default = datetime(2000 + 4 * filler, 1 + 2 * filler, 1 + filler)  # noqa: DTZ001
-        first = {"dayfirst": order == "dmy", "yearfirst": order == "ymd"}
-        return parser.parse(text, parser.parserinfo(**first), default=default, tzinfos=_offset)
+        return parser.parse(text, _Reading(order, century), default=default, tzinfos=_offset)
 
     found = read(orders[0], 0)
     if found != read(orders[0], 1):

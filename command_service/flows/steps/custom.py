@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from command_service.flows.documents.nodes import STAGING
-from command_service.flows.steps.step import Options, Step, Work, as_contents, provenance
+from command_service.flows.steps.step import Options, Step, Work, as_contents
 from treering.flows import Content
 
 
@@ -31,7 +31,7 @@ class CustomStep(Step):
             return as_contents(returned)
 
         def call_for_one(content: Content) -> list[Content]:
-            inherited, output = provenance(content), call(content)
+            inherited, output = self.provenance(content), call(content)
             for each in output:
                 each.context.metadata = inherited | each.context.metadata
             return output

@@ -14,12 +14,13 @@ from urllib.parse import quote
 
 from msgspec import Meta, field
 
+from command_service.flows.documents.loads import Load, as_metadata
 from command_service.flows.documents.nodes import STAGING
 from command_service.flows.files import documents
 from command_service.flows.files.tables import Layout, read_table
 from command_service.flows.files.text import Row, Unreadable, lines_of
 from command_service.flows.jobs.scratch import Collector, Item
-from command_service.flows.steps.step import LOAD, Options, Step, Surroundings, Work
+from command_service.flows.steps.step import Options, Step, Surroundings, Work
 from treering.errors import InvalidArgumentException, TreeringError
 from treering.flows import Content, Context, Query, envelope
 from treering.model.values import printable, storable
@@ -58,9 +59,8 @@ class IngestionStep(Step):
 
     def set_up(self) -> None:
         options = self.options
-        self.load_name = f"{self.configured.flow_name}/{self.configured.name}"
-        # The first failed row that might be any of the stored records.
-        self.unidentified: Item | None = None
+        # Whether a failed row might be any of the stored records.
+        self.has_unidentified = False
         self._key = [options.key] if isinstance(options.key, str) else options.key
         self._key = [each for each in self._key if each]
         self._has_rows = options.source_format in ("csv", "jsonl")
@@ -157,16 +157,16 @@ class IngestionStep(Step):
                 return
             except TreeringError as refusal:
                 error = refusal.message
-        item = Item("", file=name, line=row.line, error=printable(error))
-        collector.add(item)
-        if self.options.on_missing != "keep" and not self.unidentified:
+        if self.options.on_missing != "keep" and not self.has_unidentified:
             guesses = self._possible_uris(name, row)
             for uri in guesses:
                 collector.index(uri, 0, (name, row.line))
             queries = [Query(metadata=self._provenance(each)) for each in guesses]
             is_named_by_file = not self._key
             if not is_named_by_file and not any(around.target.find_each(queries)):
-                self.unidentified = item
+                self.has_unidentified = True
+                error += " No missing record is retired, as it is unknown which one failed here."
+        collector.add(Item("", file=name, line=row.line, error=printable(error)))
 
     # URIs
 
@@ -195,7 +195,7 @@ class IngestionStep(Step):
         return uris
 
     def _provenance(self, uri: str) -> dict[str, Any]:
-        return {LOAD: {"name": self.load_name, "uri": uri}}
+        return as_metadata([Load(self.full_name, uri)])
 
     # Batches
 

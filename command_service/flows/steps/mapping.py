@@ -6,7 +6,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from command_service.flows.documents.nodes import MASTERING, STAGING, copied
+from command_service.flows.documents.nodes import (
+    INCOMPLETE,
+    STAGING,
+    copied,
+    is_incomplete,
+    merged_into,
+)
 from command_service.flows.jobs.scratch import Collector, Item
 from command_service.flows.steps.conversion import as_list, convert
 from command_service.flows.steps.mapping_rules import (
@@ -15,7 +21,7 @@ from command_service.flows.steps.mapping_rules import (
     MappingOptions,
     PropertyRule,
 )
-from command_service.flows.steps.step import Step, Surroundings, Work, provenance
+from command_service.flows.steps.step import Step, Surroundings, Work
 from treering.config.settings import Place
 from treering.errors import InvalidArgumentException, TreeringError
 from treering.flows import Content, Context, document_id
@@ -80,7 +86,26 @@ class MappingStep(Step):
     def run(self, work: Work) -> list[Content]:
         self._related_uris, self._candidates = set(), {}
         output = work.each(lambda x: [self._map(work, x, *each) for each in self._targets(x)])
-        return self.without_superseded(work, output)
+        return self.without_superseded(work, self._holding_back_deferred(work, output))
+
+    def _holding_back_deferred(self, work: Work, output: list[Content]) -> list[Content]:
+        """A deferred item may yet fail, so nothing of it shows. Its new entities are written as
+        incomplete, because their targets may in turn refer to them."""
+        early = [each for each in output if each.item in work.deferred]
+        stored = work.around.target.get_all(each.uri for each in early)
+        complete = {uri for uri, each in stored.items() if not is_incomplete(each)}
+        complete |= {each.uri for each in output if each.item not in work.deferred}
+        for each in early:
+            self._make_incomplete(each)
+        return [x for x in output if x.item not in work.deferred or x.uri not in complete]
+
+    def _make_incomplete(self, entity: Content) -> None:
+        """Without any references, so that it is the same however many targets exist."""
+        entity.context.collections.append(INCOMPLETE)
+        title, variants = entity.instance["info"]["title"], entity.instance["variants"]
+        for values in (entity.instance[title], *(each["properties"] for each in variants)):
+            for name in self.model.node_types[title].references:
+                values.pop(name, None)
 
     def _map(
         self, work: Work, source: Content, uri: str, rules: EntityRules, record: Any
@@ -105,7 +130,7 @@ class MappingStep(Step):
         }
         if problems:
             parts["headers"] = parts["headers"] | {"datahub": {"validationErrors": problems}}
-        context = Context(collections=list(rules.collections), metadata=provenance(source))
+        context = Context(collections=list(rules.collections), metadata=self.provenance(source))
         context.permissions = copied(self.permissions or source.context.permissions)
         if rules is not self._entities[-1]:
             self._related_uris.add(uri)
@@ -161,7 +186,7 @@ class MappingStep(Step):
             if not type_name or node_types.is_of_type(aggregate.node_type_name, type_name):
                 for properties in (each.properties for each in aggregate.nodes.values()):
                     if properties.get(name) == key:
-                        merged = properties.get(METADATA, {}).get(MASTERING, {}).get("mergedInto")
+                        merged = merged_into(properties.get(METADATA, {}))
                         found.add(document_id(merged) if merged else aggregate.id)
         described = f"{type_name or 'document'} has the {rule.settings.by or 'URI'} {key!r:.80}"
         if not found:

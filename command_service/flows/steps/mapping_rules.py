@@ -23,6 +23,7 @@ from treering.model.values import suggestion
 
 _Mark = Literal[".", ","]
 _DateOrder = Literal["dmy", "mdy", "ymd"]
+_Year = Annotated[int, Meta(ge=1000, le=9900)]
 
 
 class PropertySettings(Settings, frozen=True, kw_only=True):
@@ -36,6 +37,7 @@ class PropertySettings(Settings, frozen=True, kw_only=True):
     decimal_separator: _Mark | None = None
     date_order: _DateOrder | None = None
     date_format: str | None = None
+    earliest_year: _Year | None = None
     list_separator: Annotated[str, Meta(min_length=1)] | None = None
 
 
@@ -68,6 +70,7 @@ class MappingOptions(Options, frozen=True, kw_only=True):
     decimal_separator: _Mark | None = None
     date_order: _DateOrder | None = None
     date_format: str | None = None
+    earliest_year: _Year | None = None
     time_zone: str = ""
 
 
@@ -169,6 +172,7 @@ class EntityRules:
             own.date_format or options.date_format,
             self._zone,
             own.list_separator,
+            own.earliest_year or options.earliest_year,
         )
         nested = {
             k: self._rule(v, None, place / "properties" / k) for k, v in own.properties.items()

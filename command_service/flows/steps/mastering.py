@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import msgspec
 
 from command_service.flows.definitions.code import explain
-from command_service.flows.documents.nodes import MISSING, entity_type_of
+from command_service.flows.documents.nodes import entity_type_of, is_present
 from command_service.flows.jobs.scratch import Collector, Item
 from command_service.flows.steps.match_rules import MatchRules, Rulesets, Thresholds
 from command_service.flows.steps.matching import Matcher, index, profile_of
@@ -85,7 +85,7 @@ class _FindingMatches(_EntityStep):
 
     def _present(self, around: Surroundings, query: Query) -> Iterator[Content]:
         for chunk in around.source.scan(query):
-            yield from (each for each in chunk if MISSING not in each.context.collections)
+            yield from filter(is_present, chunk)
 
     def collect(self, around: Surroundings, collector: Collector) -> None:
         failed = set()

@@ -13,11 +13,18 @@ from typing import Any
 
 import msgspec
 
-from command_service.flows.documents.nodes import MASTERING, MASTERING_PREFIX, MISSING, copied
+from command_service.flows.documents.nodes import (
+    MASTERING,
+    MASTERING_PREFIX,
+    MISSING,
+    copied,
+    is_present,
+    merged_into,
+)
 from command_service.flows.documents.stored import StoredDocuments
 from command_service.flows.steps.merge_rules import MergeRules, Offer
 from treering.errors import InvalidArgumentException
-from treering.flows import Content, Context, Query, envelope
+from treering.flows import Content, Context, Query, document_id, envelope
 from treering.model.points import Point
 from treering.model.record import Record
 
@@ -61,7 +68,7 @@ class Mastered:
 
     @staticmethod
     def merged_into(content: Content) -> str:
-        return str(content.context.metadata.get(MASTERING, {}).get("mergedInto", ""))
+        return merged_into(content.context.metadata)
 
     @staticmethod
     def blocks(content: Content) -> frozenset[str]:
@@ -92,8 +99,9 @@ class Mastered:
     def unmerge(self, merged: Content, sources: Sequence[Content], blocks: bool) -> list[Content]:
         uris = sorted(each.uri for each in sources)
         return [
-            Content(merged.uri, delete=True),
             *(self.in_role(each, block=digest(uris) if blocks else "") for each in sources),
+            # After its sources have left, so that they get what editors have added to it.
+            Content(merged.uri, delete=True),
             self.note("auditing", {"action": "unmerge", "uri": merged.uri, "sources": uris}),
         ]
 
@@ -120,7 +128,7 @@ class Merger:
 
     def _present(self, uris: Iterable[str]) -> list[Content]:
         found = filter(None, map(self._documents.get, uris))
-        return [each for each in found if MISSING not in each.context.collections]
+        return [each for each in found if is_present(each)]
 
     def _notification(self, action: Action) -> Content:
         return self._entities.note("notification", {"uris": action.uris, "status": "unread"})
@@ -204,7 +212,14 @@ class Merger:
         first, *variants = [
             {"point": point, "properties": gone | values} for point, (values, _) in merged.items()
         ]
-        info = sources[0].instance["info"]
+        ids, parents = (
+            {document_id(x.uri) for x in sources},
+            (x.instance["info"]["parent"] for x in sources),
+        )
+        # Below one of its sources, it would be hidden with that.
+        info = sources[0].instance["info"] | {
+            "parent": next((x for x in parents if x not in ids), None)
+        }
         origins = (x for each in sources for x in each.envelope["headers"].get("sources") or ())
         headers = {
             "merges": _merges(sources),

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from command_service.flows.documents.nodes import MISSING
+from msgspec.structs import replace
+
+from command_service.flows.documents.loads import LOADS, as_metadata, loads_of
 from command_service.flows.jobs.scratch import Collector, Item
 from command_service.flows.steps.ingestion import IngestionStep
-from command_service.flows.steps.step import LOAD, Surroundings
+from command_service.flows.steps.step import Surroundings
 from treering.errors import LimitExceeded
 from treering.flows import Content, Query
 
@@ -16,18 +18,20 @@ def collect_missing(
     step: IngestionStep, around: Surroundings, load_plan: int, collector: Collector
 ) -> int:
     """Returns how many documents of this load there are in all."""
-    stored, total = around.target, 0
-    for chunk in stored.scan(Query(metadata={LOAD: {"name": step.load_name}})):
+    total = 0
+    for chunk in around.target.scan(Query(metadata={LOADS: [{"name": step.full_name}]})):
         collector.check()
-        active = [each for each in chunk if MISSING not in each.context.collections]
-        records = {each.uri: str(each.context.metadata[LOAD].get("uri")) for each in active}
+        records = {
+            each.uri: load.uri
+            for each in chunk
+            for load in loads_of(each.context.metadata)
+            if load.name == step.full_name and not load.missing
+        }
         in_files = around.scratch.last_items(records.values(), load_plan)
-        # What this job has made of another record stays, too.
-        made_anew = around.scratch.marked(stored.workspace_name, records)
-        total += len(active)
+        total += len(records)
         for uri, record in records.items():
-            if record not in in_files and uri not in made_anew:
-                collector.add(Item(uri))
+            if record not in in_files:
+                collector.add(Item(uri, record=record))
     return total
 
 
@@ -44,7 +48,10 @@ def retire(step: IngestionStep, around: Surroundings, items: Sequence[Item]) -> 
     output = []
     for item in items:
         if content := found.get(item.uri):
-            content.context.collections.append(MISSING)
+            content.context.metadata |= as_metadata(
+                replace(each, missing=True) if each.name == step.full_name else each
+                for each in loads_of(content.context.metadata)
+            )
             removes = step.options.on_missing == "remove"
             output.append(Content(item.uri, None, content.context, removes, item.number))
     return output

@@ -13,7 +13,8 @@ from msgspec import Meta
 from command_service.flows.definitions.code import explain
 from command_service.flows.definitions.flow import ConfiguredStep
 from command_service.flows.documents.changes import Change, ChangingDatabase
-from command_service.flows.documents.nodes import FINAL, MISSING, copied, is_entity_type
+from command_service.flows.documents.loads import as_metadata, loads_of
+from command_service.flows.documents.nodes import FINAL, is_entity_type, is_incomplete, is_present
 from command_service.flows.documents.stored import StoredDocuments
 from command_service.flows.jobs.scratch import Collector, Item, Scratch
 from treering.config.settings import Place
@@ -25,9 +26,6 @@ from treering.model.identifiers import WorkspaceName
 from treering.model.node_types import NodeType
 from treering.model.record import Record
 from treering.model.values import suggestion
-
-# The key in a document's metadata that says from which step and record of a file it stems.
-LOAD = "load"
 
 _CAPABILITIES = ("read", "update", "insert", "execute", "node-update")
 
@@ -113,6 +111,7 @@ class Step:
         self.configured = configured
         self.model = model
         self.place = configured.place
+        self.full_name = f"{configured.flow_name}/{configured.name}"
         self.options = self.place.read(dict(configured.options), self.options_type)
         self.batch_size = self.options.batch_size
         self.permissions = _permissions(self.options.permissions, self.place / "permissions")
@@ -155,7 +154,7 @@ class Step:
                     uris = (each.uri for each in chunk)
                     own = around.scratch.marked(around.source.workspace_name, uris)
                     chunk = [each for each in chunk if each.uri in own]
-                yield from (each for each in chunk if MISSING not in each.context.collections)
+                yield from filter(is_present, chunk)
 
         return islice(matching(), self.options.source_query_limit)
 
@@ -168,8 +167,17 @@ class Step:
         early = [each for each in output if last.get(each.uri, 0) > (each.item or 0)]
         # One that does not exist yet is written at once, because others may refer to it.
         stored = work.around.target.get_all(each.uri for each in early)
-        dropped = {id(each) for each in early if each.uri in stored}
+        dropped = {
+            id(each)
+            for each in early
+            if each.uri in stored and (is_incomplete(each) or not is_incomplete(stored[each.uri]))
+        }
         return [each for each in output if id(each) not in dropped]
+
+    def provenance(self, source: Content) -> dict[str, Any]:
+        """The metadata by which what is made of a record goes when the record does."""
+        loads = loads_of(source.context.metadata)
+        return as_metadata(msgspec.structs.replace(x, through=self.full_name) for x in loads)
 
     def entity_type(self, name: str, place: Place) -> NodeType:
         node_types = self.model.node_types
@@ -188,11 +196,6 @@ def as_contents(returned: Any) -> list[Content]:
         if not isinstance(each, Content):
             raise InvalidArgumentException(f"Expected a Content, but got {each!r:.80}.")
     return contents
-
-
-def provenance(source: Content) -> dict[str, Any]:
-    """The metadata by which what is made of a record goes when the record does."""
-    return {key: copied(value) for key, value in source.context.metadata.items() if key == LOAD}
 
 
 def _permissions(text: str, place: Place) -> dict[str, list[str]]:
