@@ -16,11 +16,12 @@ from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository
 from command_service.writing.requests import Chain, Outcome, Request
 from treering import limits
+from treering.access.rights import Identity
 from treering.config.configuration import pick_repository
 from treering.errors import LimitExceeded, ServiceUnavailable, TreeringError
 from treering.hooks.command import Caller
 from treering.model.commands import Command, UnchangedSince
-from treering.model.identifiers import DEFAULT_AUTHOR, LIVE
+from treering.model.identifiers import LIVE
 from treering.model.values import parse
 from treering.postgres.connections import Database
 from treering.postgres.heartbeat import living_processes
@@ -50,7 +51,7 @@ class CommandServicer:
 
     async def send(self, request: pb.SendRequest, call: Call) -> pb.SendResponse:
         repository = pick_repository(self._repositories, request.repository)
-        submitted = repository.writer.submit([await self._prepare(repository, request)])
+        submitted = repository.writer.submit([await self._prepare(repository, request, call)])
         (outcome,) = await asyncio.wrap_future(submitted)
         if isinstance(outcome, TreeringError) and (
             not request.dry_run or isinstance(outcome, ServiceUnavailable)
@@ -63,7 +64,7 @@ class CommandServicer:
     ) -> AsyncIterator[pb.SendStreamResponse]:
         window: asyncio.Queue[_Submitted | None] = asyncio.Queue(_STREAM_WINDOW)
         chain = Chain()
-        reader = asyncio.create_task(self._submit_all(messages, chain, window))
+        reader = asyncio.create_task(self._submit_all(messages, call, chain, window))
         try:
             while (submitted := await window.get()) is not None:
                 outcomes = await submitted
@@ -79,6 +80,7 @@ class CommandServicer:
     async def _submit_all(
         self,
         messages: AsyncIterator[pb.SendStreamRequest],
+        call: Call,
         chain: Chain,
         window: asyncio.Queue[_Submitted | None],
     ) -> None:
@@ -88,11 +90,12 @@ class CommandServicer:
                 if previous is None:
                     chain.stops_on_refusal = not message.keep_going
                 for name, requests in groupby(message.requests, lambda each: each.repository):
+                    call.identity.access(name)
                     repository = pick_repository(self._repositories, name)
                     if previous and previous[0] != name:
                         # Another writer would not keep the order.
                         await asyncio.wait([previous[1]])
-                    async for job in self._jobs(repository, requests):
+                    async for job in self._jobs(repository, requests, call):
                         previous = name, asyncio.wrap_future(repository.writer.submit(job, chain))
                         await window.put(previous[1])
         except Exception:
@@ -101,12 +104,12 @@ class CommandServicer:
         await window.put(None)
 
     async def _jobs(
-        self, repository: Repository, requests: Iterable[pb.SendRequest]
+        self, repository: Repository, requests: Iterable[pb.SendRequest], call: Call
     ) -> AsyncIterator[list[Request | TreeringError]]:
         job: list[Request | TreeringError] = []
         due = time.monotonic() + _JOB_SECONDS
         for request in requests:
-            job.append(await self._prepare(repository, request))
+            job.append(await self._prepare(repository, request, call))
             if len(job) == _JOB_REQUESTS or time.monotonic() > due:
                 yield job
                 job, due = [], time.monotonic() + _JOB_SECONDS
@@ -114,10 +117,10 @@ class CommandServicer:
             yield job
 
     async def _prepare(
-        self, repository: Repository, request: pb.SendRequest
+        self, repository: Repository, request: pb.SendRequest, call: Call
     ) -> Request | TreeringError:
         try:
-            caller, commands, preconditions = _parse(request)
+            caller, commands, preconditions = _parse(request, call.identity)
             as_sent = repository.request(caller, commands, preconditions)
         except TreeringError as refusal:
             return refusal
@@ -141,10 +144,12 @@ class CommandServicer:
         return to_message({"head": head, "running": running}, pb.GetWriterStatusResponse())
 
 
-def _parse(request: pb.SendRequest) -> tuple[Caller, list[Command], list[UnchangedSince]]:
+def _parse(
+    request: pb.SendRequest, identity: Identity
+) -> tuple[Caller, list[Command], list[UnchangedSince]]:
     if len(request.commands) > limits.REQUEST_COMMANDS:
         raise LimitExceeded(f"A request may have {limits.REQUEST_COMMANDS:,} commands at most.")
-    author = request.author or DEFAULT_AUTHOR
+    author = identity.author(request.author)
     caller = Caller(author=author, request_id=request.request_id, dry_run=request.dry_run)
     preconditions = [
         parse(to_plain(each) | {"workspaceName": each.workspace_name or LIVE}, UnchangedSince)

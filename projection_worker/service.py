@@ -32,7 +32,7 @@ from treering.postgres.connections import Connection, Database
 from treering.postgres.heartbeat import Heartbeat
 from treering.postgres.schemas import migrate
 from treering.postgres.wakeups import Wakeups
-from treering.rpc.channels import open_channel
+from treering.rpc.channels import Credentials, open_channel
 from treering.rpc.queries import QUERY_SERVICE
 from treering.v1 import flush_service_pb2, queue_service_pb2, subscription_service_pb2
 from treering.v1.event_service_pb2_grpc import EventServiceStub
@@ -58,12 +58,18 @@ class ProjectionWorker:
     address: str
 
     def __init__(
-        self, configuration: Configuration, database_url: str, command_address: str
+        self,
+        configuration: Configuration,
+        database_url: str,
+        command_address: str,
+        credentials: Credentials | None = None,
     ) -> None:
+        """`credentials` are for the command service."""
         self.stopping = asyncio.Event()
         self._configuration = configuration
         self._database_url = database_url
         self._command_address = command_address
+        self._credentials = credentials
         self._subscribers: dict[str, dict[str, Subscriber]] = {}
         self._started = ExitStack()
         self._tidier = Periodic("tidy", _TIDY_SECONDS, self._tidy)
@@ -76,7 +82,7 @@ class ProjectionWorker:
             database=database,
             wakeups=running(self._started, Wakeups(database, WORKER_SCHEMA)),
             events=EventServiceStub(
-                self._started.enter_context(open_channel(self._command_address))
+                self._started.enter_context(open_channel(self._command_address, self._credentials))
             ),
             command_address=self._command_address,
             stopping=self.stopping,

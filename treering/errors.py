@@ -302,6 +302,18 @@ class NodeTypeIsFinalException(ConfigurationError):
     """A node type inherits from a final one."""
 
 
+class Unauthenticated(TreeringError):
+    """The call has no token, or one that the service does not know."""
+
+    grpc_code = "UNAUTHENTICATED"
+
+
+class PermissionDenied(TreeringError):
+    """The token lacks a right."""
+
+    grpc_code = "PERMISSION_DENIED"
+
+
 class NodeWasChanged(TreeringError):
     """A node in a precondition has changed; read it again and retry."""
 

@@ -3,10 +3,12 @@
 import logging
 import sys
 from contextlib import suppress
-from typing import TextIO, cast
+from typing import Any, TextIO, cast
 
 import structlog
-from structlog.typing import Processor
+from structlog.typing import EventDict, Processor
+
+from treering.secrecy import masked
 
 
 class _StandardError:
@@ -21,19 +23,33 @@ class _StandardError:
             sys.stderr.flush()
 
 
+def _mask_secrets(logger: object, method: str, entry: EventDict) -> EventDict:
+    return {key: _masked_value(value) for key, value in entry.items()}
+
+
+def _masked_value(value: Any) -> Any:
+    if isinstance(value, str):
+        return masked(value)
+    # Anything else keeps its form, unless it holds a secret.
+    text = repr(value)
+    return value if masked(text) == text else masked(text)
+
+
 def configure_logging(level: str = "info") -> None:
     common: list[Processor] = [
         structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
     ]
-    rendering: list[Processor]
+    rendering: list[Processor] = [structlog.processors.format_exc_info, _mask_secrets]
     if sys.stderr.isatty():
         # Values are shown by repr, so that users' text cannot steer the terminal.
         plain = structlog.dev.plain_traceback
-        rendering = [structlog.dev.ConsoleRenderer(repr_native_str=True, exception_formatter=plain)]
+        rendering += [
+            structlog.dev.ConsoleRenderer(repr_native_str=True, exception_formatter=plain)
+        ]
     else:
-        rendering = [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
+        rendering += [structlog.processors.JSONRenderer()]
     structlog.configure(
         processors=[*common, *rendering],
         wrapper_class=structlog.make_filtering_bound_logger(level),

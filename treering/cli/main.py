@@ -16,12 +16,14 @@ from treering.cli import (
     reading,
     sending,
     serving,
+    tokens,
     tree,
     urls,
     workspaces,
 )
 from treering.cli.output import escaped, warn
 from treering.errors import TreeringError
+from treering.secrecy import masked
 
 app = typer.Typer(
     help="An event-sourced content repository that you extend with hooks.",
@@ -57,6 +59,7 @@ for panel, commands in _PANELS.items():
 app.add_typer(flows.flow_app, name="flow", rich_help_panel="Write")
 app.add_typer(flows.jobs_app, name="jobs", rich_help_panel="Operate")
 app.add_typer(workspaces.app, name="workspace", rich_help_panel="Write")
+app.add_typer(tokens.app, name="token", rich_help_panel="Operate")
 app.add_typer(queue.app, name="queue", rich_help_panel="Operate")
 
 
@@ -66,7 +69,7 @@ def main() -> None:
     try:
         app(prog_name="treering")
     except TreeringError as error:
-        warn(f"treering: {error}")
+        warn(f"treering: {masked(str(error))}")
         for conflict in error.conflicts:
             warn(f"  {workspaces.describe_conflict(conflict)}")
         sys.exit(1)

@@ -9,7 +9,7 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -17,10 +17,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from treering.cli.output import say, warn
-from treering.rpc.channels import COMMAND_ADDRESS, DEFAULT_PORT, WORKER_ADDRESS
+from treering.errors import ConfigurationError
+from treering.rpc.channels import COMMAND_ADDRESS, DEFAULT_PORT, WORKER_ADDRESS, Credentials
+from treering.rpc.tls import ServerTls
+from treering.secrecy import keep_secret
 
 if TYPE_CHECKING:
     from treering.config.configuration import Configuration
+    from treering.rpc.listening import Listening
     from treering.rpc.server import Service
 
 
@@ -44,6 +48,45 @@ DatabaseUrl = Annotated[
 ]
 Listen = Annotated[str, typer.Option(metavar="HOST:PORT", envvar="TREERING_LISTEN")]
 Level = Annotated[LogLevel, typer.Option(envvar="TREERING_LOG_LEVEL")]
+TokensFile = Annotated[
+    Path | None,
+    typer.Option("--tokens", envvar="TREERING_TOKENS_FILE", help="Let in only these tokens."),
+]
+AllowAnonymous = Annotated[
+    bool,
+    typer.Option(
+        "--allow-anonymous",
+        envvar="TREERING_ALLOW_ANONYMOUS",
+        help="Listen beyond loopback without tokens, so that anyone may do everything.",
+    ),
+]
+TlsCert = Annotated[
+    Path | None, typer.Option(envvar="TREERING_TLS_CERT_FILE", help="Serve TLS with this chain.")
+]
+TlsKey = Annotated[Path | None, typer.Option(envvar="TREERING_TLS_KEY_FILE", help="Its key.")]
+TlsClientCa = Annotated[
+    Path | None,
+    typer.Option(
+        envvar="TREERING_TLS_CLIENT_CA_FILE", help="Demand a certificate from these authorities."
+    ),
+]
+HealthListen = Annotated[
+    str | None,
+    typer.Option(
+        metavar="HOST:PORT",
+        envvar="TREERING_HEALTH_LISTEN",
+        help="A further port, without TLS, that has only the health check.",
+    ),
+]
+DrainSeconds = Annotated[
+    float,
+    typer.Option(
+        min=0,
+        max=600,
+        envvar="TREERING_DRAIN_SECONDS",
+        help="After SIGTERM, go on serving for so long while not ready.",
+    ),
+]
 # `dev` holds the other end, so its services never outlive it.
 UntilInputEnds = Annotated[bool, typer.Option("--until-input-ends", hidden=True)]
 
@@ -77,6 +120,13 @@ def command_service(
     listen: Listen = COMMAND_ADDRESS,
     database_url: DatabaseUrl = None,
     data: Data = None,
+    tokens: TokensFile = None,
+    allow_anonymous: AllowAnonymous = False,
+    tls_cert: TlsCert = None,
+    tls_key: TlsKey = None,
+    tls_client_ca: TlsClientCa = None,
+    health_listen: HealthListen = None,
+    drain_seconds: DrainSeconds = 0,
     log_level: Level = LogLevel.INFO,
     until_input_ends: UntilInputEnds = False,
 ) -> None:
@@ -84,8 +134,12 @@ def command_service(
     from command_service.service import CommandService, load_code
 
     load_code(configuration := _configuration(config, quiet=until_input_ends))
+    tls = _tls(tls_cert, tls_key, tls_client_ca)
+    listening = _listening(
+        configuration, listen, tokens, allow_anonymous, tls, health_listen, drain_seconds
+    )
     with _database(database_url, data) as url:
-        _serve(CommandService(configuration, url), listen, log_level, until_input_ends)
+        _serve(CommandService(configuration, url), listening, log_level, until_input_ends)
 
 
 def projection_worker(
@@ -96,6 +150,13 @@ def projection_worker(
     ] = COMMAND_ADDRESS,
     database_url: DatabaseUrl = None,
     data: Data = None,
+    tokens: TokensFile = None,
+    allow_anonymous: AllowAnonymous = False,
+    tls_cert: TlsCert = None,
+    tls_key: TlsKey = None,
+    tls_client_ca: TlsClientCa = None,
+    health_listen: HealthListen = None,
+    drain_seconds: DrainSeconds = 0,
     log_level: Level = LogLevel.INFO,
     until_input_ends: UntilInputEnds = False,
 ) -> None:
@@ -103,13 +164,35 @@ def projection_worker(
     from projection_worker.service import ProjectionWorker, load_code
 
     load_code(configuration := _configuration(config, quiet=until_input_ends))
+    tls = _tls(tls_cert, tls_key, tls_client_ca)
+    listening = _listening(
+        configuration, listen, tokens, allow_anonymous, tls, health_listen, drain_seconds
+    )
     with _database(database_url, data) as url:
-        _serve(
-            ProjectionWorker(configuration, url, command_address),
-            listen,
-            log_level,
-            until_input_ends,
+        worker = ProjectionWorker(
+            configuration, url, command_address, Credentials.from_environment()
         )
+        _serve(worker, listening, log_level, until_input_ends)
+
+
+def _tls(cert: Path | None, key: Path | None, client_ca: Path | None) -> ServerTls | None:
+    return ServerTls(cert, key, client_ca) if cert or key or client_ca else None
+
+
+def _listening(
+    configuration: Configuration,
+    address: str,
+    tokens_file: Path | None,
+    allow_anonymous: bool,
+    tls: ServerTls | None,
+    health_address: str | None,
+    drain_seconds: float,
+) -> Listening:
+    from treering.access.tokens import Tokens
+    from treering.rpc.listening import Listening
+
+    tokens = Tokens(tokens_file, list(configuration.repositories)) if tokens_file else None
+    return Listening(address, tokens, allow_anonymous, tls, health_address, drain_seconds)
 
 
 def _configuration(path: Path | None, quiet: bool = False) -> Configuration:
@@ -128,10 +211,29 @@ def _database(url: str | None, data: Path | None) -> Iterator[str]:
     from treering.postgres.private import private_postgres
 
     if url:
+        _keep_password_secret(url)
         yield url
     else:
         with private_postgres(data or _default_data_folder()) as private_url:
             yield private_url
+
+
+def _keep_password_secret(url: str) -> None:
+    import psycopg
+    from psycopg.conninfo import conninfo_to_dict
+
+    keep_secret(os.environ.get("PGPASSWORD", ""))
+    # A malformed URL is reported when it is used.
+    with suppress(psycopg.Error):
+        parts = conninfo_to_dict(url)
+        keep_secret(str(parts.get("password", "")))
+        # The driver would take the password's rest for the host or port, and quote that.
+        if "://" in url and any(
+            "@" in str(parts.get(x, ""))[1:] for x in ("host", "port", "dbname")
+        ):
+            raise ConfigurationError(
+                "The database URL is malformed. In a password, write @ as %40 and / as %2F."
+            )
 
 
 def _default_data_folder() -> Path:
@@ -144,17 +246,21 @@ def _default_data_folder() -> Path:
     return folder
 
 
-def _serve(service: Service, address: str, log_level: str, until_input_ends: bool) -> None:
+def _serve(service: Service, listening: Listening, log_level: str, until_input_ends: bool) -> None:
     from treering.logs import configure_logging
     from treering.rpc.server import serve
 
     async def run() -> None:
         loop = asyncio.get_running_loop()
         for each in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(each, service.stopping.set)
+            loop.add_signal_handler(each, on_signal)
         if until_input_ends:
             loop.add_reader(sys.stdin, on_end_of_input)
-        await serve(service, address, announce)
+        await serve(service, listening, announce, leaving)
+
+    def on_signal() -> None:
+        # A second one cuts the draining short.
+        (service.stopping if leaving.is_set() else leaving).set()
 
     def on_end_of_input() -> None:
         asyncio.get_running_loop().remove_reader(sys.stdin)
@@ -162,8 +268,10 @@ def _serve(service: Service, address: str, log_level: str, until_input_ends: boo
 
     def announce(port: int) -> None:
         if not until_input_ends:
-            say(f"ready: {service.name} at {address.rpartition(':')[0]}:{port}", flush=True)
+            host = listening.address.rpartition(":")[0]
+            say(f"ready: {service.name} at {host}:{port}", flush=True)
 
+    leaving = asyncio.Event()
     configure_logging(log_level)
     # The graph's cache is large and long-lived; frequent collections would only walk over it.
     gc.freeze()

@@ -58,11 +58,14 @@ class Supervisor:
                 pass
 
     def _start(self, name: str, options: list[str], database_url: str) -> None:
+        # Unbuffered, so that what a hook prints shows at once.
+        own = {"TREERING_DATABASE_URL": database_url, "PYTHONUNBUFFERED": "1"}
+        # The two could not share that port.
+        own["TREERING_HEALTH_LISTEN"] = ""
         self._children[name] = subprocess.Popen(
             [sys.executable, "-P", "-m", "treering.cli", name, *options, "--until-input-ends"],
             stdin=subprocess.PIPE,
-            # Unbuffered, so that what a hook prints shows at once.
-            env=os.environ | {"TREERING_DATABASE_URL": database_url, "PYTHONUNBUFFERED": "1"},
+            env=os.environ | own,
         )
 
     def _goes_on(self, pause: float) -> bool:

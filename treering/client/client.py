@@ -33,7 +33,7 @@ from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
 from treering.model.queries import Subgraph
 from treering.model.subscriptions import Failure, Flush, RunningCall, Subscription
 from treering.model.values import storable
-from treering.rpc.channels import COMMAND_ADDRESS, WORKER_ADDRESS
+from treering.rpc.channels import COMMAND_ADDRESS, WORKER_ADDRESS, Credentials
 from treering.rpc.convert import envelope_of, from_message, to_message
 from treering.v1 import command_service_pb2 as commands_pb
 from treering.v1 import event_service_pb2 as events_pb
@@ -63,6 +63,7 @@ class Client:
         *,
         repository: str = DEFAULT_REPOSITORY,
         author: str = "",
+        credentials: Credentials | None = None,
         timeout: float = 300,
         retry_seconds: float = 10,
     ) -> None:
@@ -72,11 +73,14 @@ class Client:
         worker_address = (
             worker_address or os.environ.get("TREERING_WORKER_ADDRESS") or WORKER_ADDRESS
         )
+        credentials = credentials or Credentials.from_environment()
         self.repository = repository
         self._author = author
         self._seen = Seen()
-        self._writer = Peer("command service", command_address, timeout, retry_seconds)
-        self._worker = Peer("projection worker", worker_address, timeout, retry_seconds)
+        self._writer = Peer("command service", command_address, credentials, timeout, retry_seconds)
+        self._worker = Peer(
+            "projection worker", worker_address, credentials, timeout, retry_seconds
+        )
         self._commands = CommandServiceStub(self._writer.channel)
         self._events = EventServiceStub(self._writer.channel)
         self._subscriptions = SubscriptionServiceStub(self._worker.channel)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import grpc
 
 from treering.errors import ServiceUnavailable, TreeringError
-from treering.rpc.channels import open_channel
+from treering.rpc.channels import Credentials, open_channel
 from treering.rpc.status import from_rpc_error
 
 T = TypeVar("T")
@@ -18,8 +18,15 @@ _RETRY_PAUSE_SECONDS = 0.1
 
 
 class Peer:
-    def __init__(self, name: str, address: str, timeout: float, retry_seconds: float) -> None:
-        self.channel = open_channel(address)
+    def __init__(
+        self,
+        name: str,
+        address: str,
+        credentials: Credentials,
+        timeout: float,
+        retry_seconds: float,
+    ) -> None:
+        self.channel = open_channel(address, credentials)
         self._description = f"The {name} at {address}"
         self._timeout = timeout
         self._retry_seconds = retry_seconds

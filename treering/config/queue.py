@@ -23,6 +23,7 @@ from treering.model.queue import (
     require_names,
     require_subscribable,
 )
+from treering.secrecy import keep_secret
 
 _SHORTEST_KEY_BYTES = 24
 
@@ -132,6 +133,7 @@ def reveal(secret: Secret, place: Place) -> str:
         return secret.strip()
     if not (value := os.environ.get(secret.env, "").strip()):
         raise place.error(f"The environment variable {secret.env} is not set.")
+    keep_secret(value)
     return value
 
 
@@ -146,6 +148,8 @@ def reveal_headers(settings: EndpointSettings, place: Place) -> dict[str, str]:
 def reveal_keys(settings: WebhookSettings, place: Place) -> list[bytes]:
     secrets = settings.secret if isinstance(settings.secret, list) else [settings.secret]
     texts = [reveal(each, place / "secret").removeprefix("whsec_") for each in secrets]
+    for text in texts:
+        keep_secret(text)
     try:
         # Padding is often left out, and more than is needed does no harm.
         keys = [base64.b64decode(text + "==") for text in texts if _is_base64(text)]

@@ -6,27 +6,30 @@ The front is asynchronous, so an open stream holds no thread. Work that blocks g
 from __future__ import annotations
 
 import asyncio
-import inspect
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+import tempfile
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing
-from typing import Any, NoReturn, Protocol
+from contextlib import AsyncExitStack, suppress
+from typing import Protocol
 
 import grpc
-import psycopg
 import structlog
-from google.protobuf import message_factory
-from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
+from google.protobuf.descriptor import ServiceDescriptor
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from treering import limits
-from treering.errors import ConfigurationError, TreeringError
+from treering.access.tokens import Tokens
+from treering.errors import ConfigurationError
 from treering.model.identifiers import snake_case
-from treering.postgres.connections import POOL_SIZE, unavailable
-from treering.rpc.status import to_status
+from treering.postgres.connections import POOL_SIZE
+from treering.rpc.calls import Call, as_reported, handler
+from treering.rpc.listening import Listening
 
-Call = grpc.aio.ServicerContext[Any, Any]
+__all__ = ["LIVENESS", "Call", "Service", "as_reported", "serve"]
+
+# The health check's name for "the process responds". Every other name means "ready for calls".
+LIVENESS = "liveness"
 
 _GRACE_SECONDS = 5
 _OPTIONS = [
@@ -42,7 +45,7 @@ _log = structlog.get_logger()
 
 class Service(Protocol):
     name: str
-    # Where it listens. Set before `start`.
+    # Where its own child processes reach it. Set before `start`.
     address: str
     # Set when the shutdown begins. Streams that would go on for ever end then.
     stopping: asyncio.Event
@@ -60,102 +63,104 @@ class Service(Protocol):
 
 
 async def serve(
-    service: Service, address: str, on_listening: Callable[[int], object] = lambda port: None
+    service: Service,
+    listening: Listening,
+    on_listening: Callable[[int], object] = lambda port: None,
+    leaving: asyncio.Event | None = None,
 ) -> None:
-    """Until `service.stopping` is set. `on_listening` gets the port, in case 0 was asked for."""
+    """Until `service.stopping` is set or, with time to drain, `leaving`.
+
+    `on_listening` gets the port, in case 0 was asked for.
+    """
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(POOL_SIZE, "calls"))
-    server = grpc.aio.server(options=_OPTIONS)
-    try:
-        port = server.add_insecure_port(address)
-    except RuntimeError:
-        raise ConfigurationError(
-            f"The {service.name} cannot listen on {address}. Is the port in use?"
-        ) from None
-    service.address = f"{address.rpartition(':')[0]}:{port}"
-    health_servicer = health.aio.HealthServicer()
-    health_pb2_grpc.add_HealthServicer_to_server(health_servicer, server)
-    try:
+    server, status = grpc.aio.server(options=_OPTIONS), _Health()
+    port = _bind(server, service, listening.address, listening.tls and listening.tls.credentials())
+    service.address = address = f"{listening.address.rpartition(':')[0]}:{port}"
+    await status.join(server)
+    async with AsyncExitStack() as stack:
+        if listening.tls:
+            # The certificate need not name this very replica, so callbacks come another way.
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="treering-"))
+            service.address = f"unix:{folder}/socket"
+            _bind(server, service, service.address)
+        if listening.health_address:
+            probes = grpc.aio.server(options=_OPTIONS)
+            _bind(probes, service, listening.health_address)
+            await status.join(probes)
+            await probes.start()
+            stack.push_async_callback(probes.stop, None)
+        stack.push_async_callback(asyncio.to_thread, service.stop)
+        stack.push_async_callback(server.stop, _GRACE_SECONDS)
         await asyncio.to_thread(service.start)
-        names = [_register(server, *each) for each in service.servicers().items()]
+        names = [_register(server, *each, listening.tokens) for each in service.servicers().items()]
         reflection.enable_server_reflection(
             [*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server
         )
         await server.start()
-        _log.info("listening", service=service.name, address=service.address)
-        reporter = asyncio.create_task(_report_health(service, health_servicer, ["", *names]))
-        await asyncio.sleep(0)
+        _log.info("listening", service=service.name, address=address, **listening.summary())
+        status.names += names
+        await status.set_ready(service.is_healthy())
         on_listening(port)
-        await service.stopping.wait()
+        ends = [service.stopping, leaving or service.stopping]
+        while not await _any_set(ends, seconds=0.5):
+            await status.set_ready(service.is_healthy())
+            if listening.tokens:
+                listening.tokens.refresh()
+        await status.set_ready(False)
+        # Load balancers take a while to notice, and go on sending calls until then.
+        await _any_set([service.stopping], listening.drain_seconds)
+        service.stopping.set()
         service.wake_streams()
-        reporter.cancel()
-        await health_servicer.enter_graceful_shutdown()
-    finally:
-        await server.stop(_GRACE_SECONDS)
-        await asyncio.to_thread(service.stop)
     _log.info("stopped", service=service.name)
 
 
-async def _report_health(service: Service, servicer: Any, names: list[str]) -> None:
-    statuses, reported = health_pb2.HealthCheckResponse, None
-    while True:
-        if (is_healthy := service.is_healthy()) != reported:
-            for name in names:
-                await servicer.set(name, statuses.SERVING if is_healthy else statuses.NOT_SERVING)
-            reported = is_healthy
-        await asyncio.sleep(0.5)
+async def _any_set(events: list[asyncio.Event], seconds: float) -> bool:
+    waits = [asyncio.create_task(each.wait()) for each in events]
+    await asyncio.wait(waits, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+    for each in waits:
+        each.cancel()
+    return any(each.is_set() for each in events)
 
 
-def _register(server: grpc.aio.Server, descriptor: ServiceDescriptor, servicer: object) -> str:
+def _bind(
+    server: grpc.aio.Server,
+    service: Service,
+    address: str,
+    credentials: grpc.ServerCredentials | None = None,
+) -> int:
+    with suppress(RuntimeError):
+        if credentials:
+            return server.add_secure_port(address, credentials)
+        return server.add_insecure_port(address)
+    raise ConfigurationError(f"The {service.name} cannot listen on {address}. Is the port in use?")
+
+
+class _Health:
+    def __init__(self) -> None:
+        self.names = [""]
+        self._servicer = health.aio.HealthServicer()
+        self._is_ready: bool | None = None
+
+    async def join(self, server: grpc.aio.Server) -> None:
+        health_pb2_grpc.add_HealthServicer_to_server(self._servicer, server)
+        await self._servicer.set(LIVENESS, health_pb2.HealthCheckResponse.SERVING)
+        await self._servicer.set("", health_pb2.HealthCheckResponse.NOT_SERVING)
+
+    async def set_ready(self, is_ready: bool) -> None:
+        if is_ready != self._is_ready:
+            self._is_ready, statuses = is_ready, health_pb2.HealthCheckResponse
+            status = statuses.SERVING if is_ready else statuses.NOT_SERVING
+            for name in self.names:
+                await self._servicer.set(name, status)
+
+
+def _register(
+    server: grpc.aio.Server, descriptor: ServiceDescriptor, servicer: object, tokens: Tokens | None
+) -> str:
     handlers = {
-        method.name: _handler(method, getattr(servicer, snake_case(method.name)))
+        method.name: handler(method, getattr(servicer, snake_case(method.name)), tokens)
         for method in descriptor.methods
     }
     generic = grpc.method_handlers_generic_handler(descriptor.full_name, handlers)
     server.add_generic_rpc_handlers([generic])
     return descriptor.full_name
-
-
-def _handler(method: MethodDescriptor, answer: Any) -> grpc.RpcMethodHandler[Any, Any]:
-    """A plain function runs in the pool."""
-
-    async def answer_once(request: Any, call: Call) -> Any:
-        try:
-            if is_async:
-                return await answer(request, call)
-            return await asyncio.to_thread(answer, request, call)
-        except Exception as error:
-            await _abort(call, error, method.name)
-
-    async def answer_stream(request: Any, call: Call) -> AsyncIterator[Any]:
-        try:
-            async with aclosing(answer(request, call)) as responses:
-                async for response in responses:
-                    yield response
-        except Exception as error:
-            await _abort(call, error, method.name)
-
-    is_async = inspect.iscoroutinefunction(answer)
-    kinds = ["stream" if x else "unary" for x in (method.client_streaming, method.server_streaming)]
-    make: Callable[..., Any] = getattr(grpc, f"{kinds[0]}_{kinds[1]}_rpc_method_handler")
-    behaviour: Callable[..., Awaitable[Any] | AsyncIterator[Any]]
-    behaviour = answer_stream if method.server_streaming else answer_once
-    return make(  # type: ignore[no-any-return]
-        behaviour,
-        request_deserializer=message_factory.GetMessageClass(method.input_type).FromString,
-        response_serializer=message_factory.GetMessageClass(method.output_type).SerializeToString,
-    )
-
-
-async def _abort(call: Call, error: Exception, method: str) -> NoReturn:
-    status = to_status(as_reported(error, method))
-    await call.abort(status.code, status.details, status.trailing_metadata)
-
-
-def as_reported(error: Exception, during: str) -> TreeringError:
-    """What a caller is told. Anything unforeseen is logged with its trace."""
-    if isinstance(error, TreeringError):
-        return error
-    if isinstance(error, psycopg.OperationalError):
-        return unavailable(error)
-    _log.error("unexpected error", during=during, exc_info=error)
-    return TreeringError(f"Unexpected {type(error).__name__}; the service's log has the details.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 
 import grpc
@@ -13,6 +14,7 @@ from treering.errors import Conflict, LimitExceeded, ServiceUnavailable, Treerin
 from treering.model.identifiers import snake_case
 from treering.model.values import printable
 from treering.rpc.convert import from_message, to_message
+from treering.secrecy import masked
 from treering.v1.errors_pb2 import Refusal
 
 DOMAIN = "treering"
@@ -21,6 +23,9 @@ DOMAIN = "treering"
 # times, once percent-encoded.
 _MESSAGE_BYTES = 800
 _REFUSAL_BYTES = 3_000
+_TLS_FAILURE = re.compile(
+    r"(?:SSL_ERROR|Tls handshake|Ssl handshake|Custom verif|Hostname Verif).*"
+)
 
 
 def to_refusal(error: TreeringError) -> Refusal:
@@ -69,7 +74,7 @@ def from_rpc_error(failure: grpc.RpcError, peer: str) -> TreeringError:
         return from_refusal(refusal)
     match failure.code():
         case grpc.StatusCode.UNAVAILABLE | grpc.StatusCode.CANCELLED:
-            return ServiceUnavailable(f"{peer} cannot be reached. Is it running?")
+            return ServiceUnavailable(f"{peer} cannot be reached. {_hint(failure)}")
         case grpc.StatusCode.DEADLINE_EXCEEDED:
             return ServiceUnavailable(f"{peer} did not answer in time.")
         case grpc.StatusCode.RESOURCE_EXHAUSTED:
@@ -79,8 +84,17 @@ def from_rpc_error(failure: grpc.RpcError, peer: str) -> TreeringError:
     return TreeringError(f"{peer} failed with {failure.code().name}: {failure.details()}")
 
 
+def _hint(failure: grpc.RpcError) -> str:
+    details = failure.details() or ""
+    if found := _TLS_FAILURE.search(details):
+        return f"TLS failed; check the certificates and TREERING_CA_FILE. {found[0]:.300}"
+    if "refused" in details or "DNS" in details or failure.code() is grpc.StatusCode.CANCELLED:
+        return "Is it running?"
+    return "Is it running, and do both ends agree on TLS?"
+
+
 def _clip(text: str, size: int) -> str:
-    encoded = printable(text).encode()
+    encoded = printable(masked(text)).encode()
     return (
         encoded.decode() if len(encoded) <= size else f"{encoded[:size].decode(errors='ignore')}…"
     )

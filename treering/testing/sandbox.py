@@ -18,15 +18,18 @@ from psycopg.conninfo import make_conninfo
 from command_service.service import CommandService
 from projection_worker.schemas import durable_schema, serving_schema
 from projection_worker.service import ProjectionWorker
-from treering.client import Client, Sent
+from treering.access.tokens import Tokens, new_secret
+from treering.client import Client, Credentials, Sent
 from treering.config.configuration import Configuration, build_configuration
 from treering.config.settings import CONTENT_GRAPH
 from treering.config.yaml_files import read_yaml
 from treering.model.commands import Command
-from treering.model.identifiers import DEFAULT_REPOSITORY, camel_case
+from treering.model.identifiers import DEFAULT_AUTHOR, DEFAULT_REPOSITORY, camel_case
 from treering.model.subscriptions import SubscriptionStatus
 from treering.model.values import deep_merge
 from treering.postgres.private import private_postgres
+from treering.rpc.listening import Listening
+from treering.rpc.server import Service
 from treering.testing.threads import RunningService
 
 T = TypeVar("T")
@@ -67,6 +70,10 @@ class Sandbox:
         self.database_url = database_url
         self.folder = folder
         self.configuration: Configuration
+        self.tokens_file = folder / "tokens.yaml"
+        # Those of the worker and of `client`, which may do everything.
+        self.credentials = Credentials()
+        self._secrets: dict[str, str] = {}
         self._running: list[RunningService] = []
         self._clients: list[Client] = []
 
@@ -77,6 +84,7 @@ class Sandbox:
         node_types: Mapping[str, Any] | Sequence[str | Path] | None = None,
         catch_up_hooks: Mapping[str, Any] | None = None,
         services: Mapping[str, Any] | None = None,
+        tokens: Mapping[str, Mapping[str, Any]] | None = None,
         **settings: Any,
     ) -> None:
         """For the services that are started from now on.
@@ -84,7 +92,10 @@ class Sandbox:
         `config` is a treering.yaml to start from. The rest is merged over its repository `default`,
         with the keys in snake_case: `dimensions`, `command_hooks`, `projections` and so on. A hook
         may be given as its class, `node_types` as declarations, and `services` as objects.
+        `tokens` has the entries of a tokens file, without secrets; see `connect_as`.
         """
+        if tokens is not None:
+            self.set_tokens(tokens)
         path = Path(config or self.folder / "treering.yaml")
         repository = {camel_case(key): value for key, value in settings.items()}
         if isinstance(node_types, Mapping):
@@ -102,6 +113,20 @@ class Sandbox:
         document["services"] = (document.get("services") or {}) | given
         self.configuration = build_configuration(document, path)
 
+    def set_tokens(self, tokens: Mapping[str, Mapping[str, Any]]) -> None:
+        """Services that were started with tokens take these up within a second."""
+        own = {DEFAULT_AUTHOR: {"namesAuthors": True, "grants": [{"rights": ["admin"]}]}}
+        entries = {
+            name: {"secret": self._secrets.setdefault(name, new_secret()), **entry}
+            for name, entry in {**tokens, **own}.items()
+        }
+        (draft := self.folder / "tokens.new").write_bytes(msgspec.json.encode({"tokens": entries}))
+        draft.replace(self.tokens_file)
+        self.credentials = self.credentials_of(DEFAULT_AUTHOR)
+
+    def credentials_of(self, token_name: str) -> Credentials:
+        return Credentials(self._secrets[token_name])
+
     def start(self) -> None:
         self.command_service = self.start_command_service()
         self.worker = self.start_worker()
@@ -117,16 +142,17 @@ class Sandbox:
 
     def start_command_service(self, address: str = "127.0.0.1:0") -> RunningService:
         """A further replica or, at its address, one that was stopped."""
-        self._running.append(
-            RunningService(CommandService(self.configuration, self.database_url), address)
-        )
-        return self._running[-1]
+        return self._run(CommandService(self.configuration, self.database_url), address)
 
     def start_worker(self, address: str = "127.0.0.1:0") -> RunningService:
-        worker = ProjectionWorker(
-            self.configuration, self.database_url, self.command_service.address
-        )
-        self._running.append(RunningService(worker, address))
+        commands, credentials = self.command_service.address, self.credentials
+        worker = ProjectionWorker(self.configuration, self.database_url, commands, credentials)
+        return self._run(worker, address)
+
+    def _run(self, service: Service, address: str) -> RunningService:
+        repositories = list(self.configuration.repositories)
+        tokens = Tokens(self.tokens_file, repositories) if self.tokens_file.exists() else None
+        self._running.append(RunningService(service, Listening(address, tokens)))
         return self._running[-1]
 
     def restart_command_service(self) -> None:
@@ -139,12 +165,16 @@ class Sandbox:
 
     def connect(self, **options: Any) -> Client:
         """A further client, with the options of `Client`."""
-        addresses: dict[str, Any] = {
+        defaults: dict[str, Any] = {
             "command_address": self.command_service.address,
             "worker_address": self.worker.address,
+            "credentials": self.credentials,
         }
-        self._clients.append(Client(**(addresses | options)))
+        self._clients.append(Client(**(defaults | options)))
         return self._clients[-1]
+
+    def connect_as(self, token_name: str, **options: Any) -> Client:
+        return self.connect(credentials=self.credentials_of(token_name), **options)
 
     def send(self, *commands: Command, **options: Any) -> Sent:
         """Returns when all hooks have run, and raises `CatchUpHadErrors` if one failed."""

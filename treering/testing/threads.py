@@ -7,6 +7,7 @@ import threading
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import cache
 
+from treering.rpc.listening import Listening
 from treering.rpc.server import Service, serve
 
 _HOST = "127.0.0.1"
@@ -21,12 +22,12 @@ def _shared_loop() -> asyncio.AbstractEventLoop:
 
 
 class RunningService:
-    def __init__(self, service: Service, address: str = f"{_HOST}:0") -> None:
+    def __init__(self, service: Service, listening: Listening) -> None:
         """Returns when it listens, or raises what kept it from starting."""
         self.service = service
         port: Future[int] = Future()
         self._ended = asyncio.run_coroutine_threadsafe(
-            serve(service, address, port.set_result), _shared_loop()
+            serve(service, listening, port.set_result), _shared_loop()
         )
         wait([port, self._ended], return_when=FIRST_COMPLETED)  # type: ignore[arg-type]
         if not port.done():
