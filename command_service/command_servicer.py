@@ -8,10 +8,11 @@ from collections.abc import AsyncIterator, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
-from typing import NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from command_service.event_servicer import add_events
 from command_service.log.event_log import EventLog
+from command_service.permissions import caller_for, require_named_workspaces
 from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository
 from command_service.writing.requests import Chain, Outcome, Request
@@ -30,6 +31,8 @@ from treering.rpc.server import Call
 from treering.rpc.status import to_refusal
 from treering.v1 import command_service_pb2 as pb
 
+T = TypeVar("T")
+
 PROCESS_SCHEMA = "treering_command"
 
 # How many of a stream's messages may wait for the writer.
@@ -39,12 +42,19 @@ _JOB_REQUESTS = 250
 _JOB_SECONDS = 0.1
 
 _Submitted = asyncio.Future[list[Outcome]]
+# With whether the caller may see the events of a dry run.
+_Turn = tuple[_Submitted, bool]
 
 
 class CommandServicer:
     def __init__(
-        self, repositories: Mapping[str, Repository], database: Database, remote_hooks: RemoteHooks
+        self,
+        repositories: Mapping[str, Repository],
+        database: Database,
+        remote_hooks: RemoteHooks,
+        stopping: asyncio.Event,
     ) -> None:
+        self._stopping = stopping
         self._remote_hooks = remote_hooks
         self._repositories = repositories
         self._database = database
@@ -57,18 +67,18 @@ class CommandServicer:
             not request.dry_run or isinstance(outcome, ServiceUnavailable)
         ):
             raise outcome
-        return _response(outcome)
+        return _response(outcome, call.identity.access(repository.id).sees_everything)
 
     async def send_stream(
         self, messages: AsyncIterator[pb.SendStreamRequest], call: Call
     ) -> AsyncIterator[pb.SendStreamResponse]:
-        window: asyncio.Queue[_Submitted | None] = asyncio.Queue(_STREAM_WINDOW)
+        window: asyncio.Queue[_Turn | None] = asyncio.Queue(_STREAM_WINDOW)
         chain = Chain()
         reader = asyncio.create_task(self._submit_all(messages, call, chain, window))
         try:
-            while (submitted := await window.get()) is not None:
-                outcomes = await submitted
-                for response in _in_messages(outcomes):
+            while (turn := await window.get()) is not None:
+                outcomes = await turn[0]
+                for response in _in_messages(outcomes, shows_events=turn[1]):
                     yield response
                 if any(map(chain.ends_with, outcomes)):
                     return
@@ -82,22 +92,26 @@ class CommandServicer:
         messages: AsyncIterator[pb.SendStreamRequest],
         call: Call,
         chain: Chain,
-        window: asyncio.Queue[_Submitted | None],
+        window: asyncio.Queue[_Turn | None],
     ) -> None:
         previous: tuple[str, _Submitted] | None = None
+        is_first = True
         try:
-            async for message in messages:
-                if previous is None:
-                    chain.stops_on_refusal = not message.keep_going
+            async for message in _until(self._stopping, messages):
+                if is_first:
+                    chain.stops_on_refusal, is_first = not message.keep_going, False
+                if not message.requests:
+                    (nothing := _Submitted()).set_result([])
+                    await window.put((nothing, False))
                 for name, requests in groupby(message.requests, lambda each: each.repository):
-                    call.identity.access(name)
+                    access = call.identity.access(name)
                     repository = pick_repository(self._repositories, name)
                     if previous and previous[0] != name:
                         # Another writer would not keep the order.
                         await asyncio.wait([previous[1]])
                     async for job in self._jobs(repository, requests, call):
                         previous = name, asyncio.wrap_future(repository.writer.submit(job, chain))
-                        await window.put(previous[1])
+                        await window.put((previous[1], access.sees_everything))
         except Exception:
             await window.put(None)
             raise
@@ -121,7 +135,9 @@ class CommandServicer:
     ) -> Request | TreeringError:
         try:
             caller, commands, preconditions = _parse(request, call.identity)
-            as_sent = repository.request(caller, commands, preconditions)
+            if not (access := call.identity.access(repository.id)).is_admin:
+                require_named_workspaces(access, commands, preconditions)
+            as_sent = repository.request(caller, commands, preconditions, call.identity)
         except TreeringError as refusal:
             return refusal
         try:
@@ -131,7 +147,7 @@ class CommandServicer:
             return replace(as_sent, run=partial(_refuse, refusal))
         if changed is commands:
             return as_sent
-        return repository.request(caller, changed, preconditions)
+        return repository.request(caller, changed, preconditions, call.identity)
 
     def get_writer_status(
         self, request: pb.GetWriterStatusRequest, call: Call
@@ -144,13 +160,30 @@ class CommandServicer:
         return to_message({"head": head, "running": running}, pb.GetWriterStatusResponse())
 
 
+async def _until(stopping: asyncio.Event, messages: AsyncIterator[T]) -> AsyncIterator[T]:
+    """Ends between two messages, so that the client knows what to send to another replica."""
+    messages, stopped = aiter(messages), asyncio.ensure_future(stopping.wait())
+    following: asyncio.Future[Any] = stopped
+    try:
+        while not stopping.is_set():
+            following = asyncio.ensure_future(anext(messages, None))
+            await asyncio.wait([following, stopped], return_when=asyncio.FIRST_COMPLETED)
+            if following.done():
+                if (message := following.result()) is None:
+                    return
+                yield message
+        raise ServiceUnavailable("The command service is shutting down.", resumable="true")
+    finally:
+        stopped.cancel()
+        following.cancel()
+
+
 def _parse(
     request: pb.SendRequest, identity: Identity
 ) -> tuple[Caller, list[Command], list[UnchangedSince]]:
     if len(request.commands) > limits.REQUEST_COMMANDS:
         raise LimitExceeded(f"A request may have {limits.REQUEST_COMMANDS:,} commands at most.")
-    author = identity.author(request.author)
-    caller = Caller(author=author, request_id=request.request_id, dry_run=request.dry_run)
+    caller = caller_for(identity, request.author, request.request_id, request.dry_run)
     preconditions = [
         parse(to_plain(each) | {"workspaceName": each.workspace_name or LIVE}, UnchangedSince)
         for each in request.preconditions
@@ -162,7 +195,7 @@ def _refuse(refusal: TreeringError, transaction: object) -> NoReturn:
     raise refusal
 
 
-def _response(outcome: Outcome) -> pb.SendResponse:
+def _response(outcome: Outcome, shows_events: bool) -> pb.SendResponse:
     if isinstance(outcome, TreeringError):
         return pb.SendResponse(refusal=to_refusal(outcome))
     response = pb.SendResponse(
@@ -170,13 +203,14 @@ def _response(outcome: Outcome) -> pb.SendResponse:
     )
     if outcome.skipped:
         to_message({"skipped": outcome.skipped}, response)
-    add_events(response.events, outcome.dry_run_events)
+    if shows_events:
+        add_events(response.events, outcome.dry_run_events)
     return response
 
 
-def _in_messages(outcomes: list[Outcome]) -> list[pb.SendStreamResponse]:
+def _in_messages(outcomes: list[Outcome], shows_events: bool) -> list[pb.SendStreamResponse]:
     messages, size = [pb.SendStreamResponse()], 0
-    for response in map(_response, outcomes):
+    for response in (_response(each, shows_events) for each in outcomes):
         size += response.ByteSize()
         if size > limits.PAGE_BYTES and messages[-1].responses:
             messages.append(pb.SendStreamResponse())

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from command_service.exchange.exporting import export_line
 from command_service.exchange.importing import Import
 from command_service.log.event_log import EventLog, StoredEvent, schema_of
-from command_service.repository import Repository, require_label
+from command_service.repository import Repository, as_sent_by, require_label
 from command_service.writing.requests import Request
 from treering.config.configuration import pick_repository
 from treering.errors import InvalidArgumentException, ServiceUnavailable, TreeringError
@@ -126,9 +126,8 @@ class EventServicer:
             workspace_name = parse(first.workspace_name or LIVE, WorkspaceName)
             job = Import(spool, workspace_name, keeps_ids=not first.regenerate_event_ids)
             await asyncio.to_thread(job.check_file)
-            done = asyncio.wrap_future(
-                repository.writer.submit([Request(job.run, first.request_id)])
-            )
+            request = as_sent_by(call.identity, Request(job.run, first.request_id))
+            done = asyncio.wrap_future(repository.writer.submit([request]))
             while not (await asyncio.wait([done], timeout=_PROGRESS_SECONDS))[0]:
                 yield pb.ImportEventsResponse(events=job.done, total_events=job.total)
             (outcome,) = done.result()

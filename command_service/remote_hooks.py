@@ -14,7 +14,7 @@ from treering.config.remote_hooks import OnNoAnswer, RemoteHook
 from treering.errors import CommandHookFailed, CommandRefused, TreeringError
 from treering.hooks.command import Caller
 from treering.model.commands import Command
-from treering.rpc.channels import open_channel
+from treering.rpc.channels import Credentials, open_channel
 from treering.rpc.convert import command_from_message, command_to_message
 from treering.v1.command_hook_service_pb2 import BeforeHandleRequest, BeforeHandleResponse
 from treering.v1.command_hook_service_pb2_grpc import CommandHookServiceStub
@@ -27,8 +27,8 @@ class RemoteHooks:
         self._hooks = {
             name: each.remote_command_hooks for name, each in configuration.repositories.items()
         }
-        addresses = {hook.address for hooks in self._hooks.values() for hook in hooks}
-        self._channels = {each: open_channel(each) for each in addresses}
+        ends = {(hook.address, hook.tls) for hooks in self._hooks.values() for hook in hooks}
+        self._channels = {(x, tls): open_channel(x, Credentials(tls=tls)) for x, tls in ends}
 
     def __enter__(self) -> Self:
         return self
@@ -52,6 +52,8 @@ class RemoteHooks:
                 author=caller.author,
                 request_id=caller.request_id,
                 dry_run=caller.dry_run,
+                token_name=caller.token_name,
+                roles=sorted(caller.roles),
             )
             for index in indexes:
                 command_to_message(commands[index], request.commands.add())
@@ -61,7 +63,7 @@ class RemoteHooks:
         return commands
 
     async def _ask(self, hook: RemoteHook, request: BeforeHandleRequest) -> BeforeHandleResponse:
-        stub = CommandHookServiceStub(self._channels[hook.address])
+        stub = CommandHookServiceStub(self._channels[hook.address, hook.tls])
         call = stub.BeforeHandle.future(request, timeout=hook.deadline_seconds)
         loop, is_done = asyncio.get_running_loop(), asyncio.Event()
 

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from command_service.log.event_log import SQL, EventLog, schema_of, set_up
+from command_service.permissions import require_what_it_touches
 from command_service.writing.handling import CommandHandler
 from command_service.writing.requests import Request
+from command_service.writing.transaction import Transaction
 from command_service.writing.writer import Writer
 from treering import limits
+from treering.access.rights import ANYONE, Identity
 from treering.config.configuration import RepositoryConfiguration
-from treering.errors import InvalidArgumentException, LimitExceeded
+from treering.errors import Conflict, InvalidArgumentException, LimitExceeded
 from treering.graph.compaction import compact
 from treering.hooks.command import Caller
 from treering.model.commands import Command, UnchangedSince
@@ -38,6 +42,7 @@ class Repository:
         caller: Caller,
         commands: Sequence[Command],
         preconditions: Sequence[UnchangedSince] = (),
+        identity: Identity = ANYONE,
     ) -> Request:
         """For `writer.submit`. The commands must have been validated."""
         if not commands:
@@ -47,7 +52,10 @@ class Repository:
         run = partial(
             self.handler.handle, caller=caller, commands=commands, preconditions=preconditions
         )
-        return Request(run, caller.request_id, caller.dry_run, commands)
+        if not (access := identity.access(self.id)).is_admin:
+            run = partial(run, check=partial(require_what_it_touches, access))
+        request = Request(run, caller.request_id, caller.dry_run, commands)
+        return as_sent_by(identity, request)
 
     def tidy(self, connection: Connection) -> Iterator[None]:
         """In small steps. This copy of the graph keeps no history."""
@@ -56,6 +64,18 @@ class Repository:
         while connection.execute(forget, [limits.REQUEST_ID_LIFETIME]).rowcount:
             yield
         yield from compact(connection, schema, EventLog(connection, self.id).head())
+
+
+def as_sent_by(identity: Identity, request: Request) -> Request:
+    """Remembered under an id that is the caller's own. The events carry the id as it was sent."""
+    if (own_id := identity.own_id(request.id)) == request.id:
+        return request
+
+    def run(transaction: Transaction) -> Sequence[Conflict]:
+        transaction.request_id = request.id
+        return request.run(transaction)
+
+    return replace(request, run=run, id=own_id)
 
 
 def require_label(field: str, text: str) -> None:

@@ -75,7 +75,7 @@ class CommandService:
 
     def servicers(self) -> Mapping[ServiceDescriptor, object]:
         remote_hooks = self._started.enter_context(RemoteHooks(self._configuration))
-        commands = CommandServicer(self.repositories, self._database, remote_hooks)
+        commands = CommandServicer(self.repositories, self._database, remote_hooks, self.stopping)
         events = EventServicer(self.repositories, self._database, self._wakeups, self.stopping)
         flows = FlowServicer(self._job_runners, self._database, self._wakeups, self.stopping)
         return {

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from treering.config.configuration import Configuration, RepositoryConfiguration, pick_repository
-from treering.errors import PositionNotReached, ServiceUnavailable
+from treering.errors import PositionNotReached, ServiceUnavailable, SubscriptionIsParked
 from treering.postgres.connections import Connection, Database
 from treering.postgres.wakeups import Wakeups
 from treering.rpc.server import Call
@@ -55,6 +55,13 @@ class Runtime:
             ticket = self.wakeups.ticket(repository)
             try:
                 return await self.query(read)
+            except SubscriptionIsParked:
+                if call.identity.access(repository).sees_everything:
+                    raise
+                # The cause may quote any content.
+                raise SubscriptionIsParked(
+                    "A projection has failed, so this cannot be read yet. See `treering status`."
+                ) from None
             except PositionNotReached:
                 if self.stopping.is_set():
                     raise ServiceUnavailable("The worker is shutting down.") from None

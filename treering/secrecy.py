@@ -29,6 +29,11 @@ def keep_secret(value: str) -> None:
         _known = tuple(sorted((*_known, value), key=len, reverse=True))
 
 
+def known_secrets() -> tuple[str, ...]:
+    """To hand to a child process, which inherits the environment that they came from."""
+    return _known
+
+
 def masked(text: str) -> str:
     """Without known secrets, credentials in URLs, passwords in connection strings, and tokens."""
     for secret in _known:

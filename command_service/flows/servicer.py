@@ -16,17 +16,20 @@ from command_service.flows.documents.stored import StoredDocuments
 from command_service.flows.jobs.lease import submit
 from command_service.flows.jobs.runner import JobRunner
 from command_service.flows.jobs.store import JobStore
-from command_service.flows.jobs.submission import Submission
+from command_service.flows.jobs.submission import Submission, jobs_of_token, require_all_documents
 from command_service.flows.unmerging import unmerge
+from command_service.permissions import caller_for
 from command_service.repository import require_label
+from command_service.writing.transaction import Transaction
 from treering import limits
+from treering.access.rights import Right
 from treering.config.configuration import pick_repository
-from treering.errors import InvalidArgumentException, ServiceUnavailable
-from treering.flows import BatchRecord, ItemError, Query
+from treering.errors import InvalidArgumentException, JobNotFound, ServiceUnavailable
+from treering.flows import BatchRecord, ItemError, Job, Query
+from treering.flows.node_types import PERMISSIONS
 from treering.graph.traversal import chunks
-from treering.model.identifiers import DEFAULT_AUTHOR
 from treering.model.values import parse, storable
-from treering.postgres.connections import Database
+from treering.postgres.connections import Connection, Database
 from treering.postgres.wakeups import Wakeups
 from treering.rpc.convert import to_message, to_plain
 from treering.rpc.paging import Cursor, from_token, page_size, to_token
@@ -34,6 +37,8 @@ from treering.rpc.server import Call
 from treering.v1 import flow_service_pb2 as pb
 
 T = TypeVar("T")
+# Takes where to begin and how many, and returns numbered records.
+_ReadPage = Callable[[Connection, int, int], Sequence[tuple[int, Any]]]
 
 _WATCH_PAUSE_SECONDS = 0.05
 
@@ -58,6 +63,14 @@ class FlowServicer:
         with self._database.borrow() as connection:
             return use(JobStore(connection, self._runner(request).repository.id))
 
+    def _job(self, request: Any, call: Call) -> Job:
+        """A token that does not see everything knows only the jobs that it has started."""
+        state = self._with_store(request, lambda store: store.get(request.job_id)).state
+        is_own = state.caller and state.caller.token_name == call.identity.name
+        if not (is_own or call.identity.access(request.repository).sees_everything):
+            raise JobNotFound(f"There is no job {request.job_id!r:.80}.")
+        return state.job
+
     def list_flows(self, request: pb.ListFlowsRequest, call: Call) -> pb.ListFlowsResponse:
         response = pb.ListFlowsResponse()
         for flow in self._runner(request).flows.values():
@@ -72,10 +85,14 @@ class FlowServicer:
         messages = aiter(messages)
         first = message = await anext(messages, pb.StartJobRequest())
         runner = self._runner(first)
-        submission = await asyncio.to_thread(Submission, runner, to_plain(first))
+        submission = await asyncio.to_thread(Submission, runner, to_plain(first), call.identity)
 
         async def in_thread(use: Callable[[JobStore], T]) -> T:
             return await asyncio.to_thread(lambda: self._with_store(first, use))
+
+        def queue() -> Job:
+            with self._database.borrow() as connection:
+                return submission.queue(connection)
 
         try:
             while True:
@@ -93,22 +110,20 @@ class FlowServicer:
             with suppress(psycopg.Error):
                 await in_thread(submission.abandon)
             raise
-        job = await in_thread(submission.queue)
+        job = await asyncio.to_thread(queue)
         runner.wake()
         return to_message({"job": job}, pb.StartJobResponse())
 
     def get_job(self, request: pb.GetJobRequest, call: Call) -> pb.GetJobResponse:
-        stored = self._with_store(request, lambda store: store.get(request.job_id))
-        return to_message({"job": stored.state.job}, pb.GetJobResponse())
+        return to_message({"job": self._job(request, call)}, pb.GetJobResponse())
 
     async def watch_job(
         self, request: pb.WatchJobRequest, call: Call
     ) -> AsyncIterator[pb.WatchJobResponse]:
         topic, sent = self._runner(request).repository.id, None
-        read = partial(self._with_store, request, lambda store: store.get(request.job_id).state.job)
         while not self._stopping.is_set():
             ticket = self._wakeups.ticket(topic)
-            if (job := await asyncio.to_thread(read)) != sent:
+            if (job := await asyncio.to_thread(self._job, request, call)) != sent:
                 yield to_message({"job": (sent := job)}, pb.WatchJobResponse())
             if job.time_ended:
                 return
@@ -117,46 +132,48 @@ class FlowServicer:
         raise ServiceUnavailable("The command service is shutting down.")
 
     def cancel_job(self, request: pb.CancelJobRequest, call: Call) -> pb.CancelJobResponse:
+        workspace = self._job(request, call).workspace_name
+        if (access := call.identity.access(request.repository)).sees_everything:
+            # It may be another's job.
+            access.require(Right.WRITE, workspace)
         job = self._with_store(request, lambda store: store.cancel(request.job_id))
         self._wakeups.wake(self._runner(request).repository.id)
         return to_message({"job": job}, pb.CancelJobResponse())
 
     def list_jobs(self, request: pb.ListJobsRequest, call: Call) -> pb.ListJobsResponse:
-        response = pb.ListJobsResponse()
-        response.next_page_token = self._page(
-            request, response.jobs.add, lambda store, *span: store.jobs(request.flow, *span)
-        )
+        response, repository = pb.ListJobsResponse(), self._runner(request).repository.id
+
+        def read(connection: Connection, *span: int) -> Sequence[tuple[int, Job]]:
+            if call.identity.access(repository).sees_everything:
+                return JobStore(connection, repository).jobs(request.flow, *span)
+            return jobs_of_token(connection, repository, call.identity.name, request.flow, *span)
+
+        response.next_page_token = self._page(request, response.jobs.add, read)
         return response
 
     def list_job_errors(
         self, request: pb.ListJobErrorsRequest, call: Call
     ) -> pb.ListJobErrorsResponse:
-        response, id_ = pb.ListJobErrorsResponse(), request.job_id
-        response.next_page_token = self._page(
-            request, response.errors.add, lambda store, *span: store.records(id_, ItemError, *span)
-        )
+        response, read = pb.ListJobErrorsResponse(), self._records(request, call, ItemError)
+        response.next_page_token = self._page(request, response.errors.add, read)
         return response
 
     def list_job_batches(
         self, request: pb.ListJobBatchesRequest, call: Call
     ) -> pb.ListJobBatchesResponse:
-        response, id_ = pb.ListJobBatchesResponse(), request.job_id
-        response.next_page_token = self._page(
-            request,
-            response.batches.add,
-            lambda store, *span: store.records(id_, BatchRecord, *span),
-        )
+        response, read = pb.ListJobBatchesResponse(), self._records(request, call, BatchRecord)
+        response.next_page_token = self._page(request, response.batches.add, read)
         return response
 
-    def _page(
-        self,
-        request: Any,
-        add: Callable[[], Any],
-        read: Callable[[JobStore, int, int], Sequence[tuple[int, Any]]],
-    ) -> str:
+    def _records(self, request: Any, call: Call, kind: type[Any]) -> _ReadPage:
+        id_, repository = self._job(request, call).job_id, self._runner(request).repository.id
+        return lambda connection, *span: JobStore(connection, repository).records(id_, kind, *span)
+
+    def _page(self, request: Any, add: Callable[[], Any], read: _ReadPage) -> str:
         """Returns the token of the next page."""
         last, limit, size = (from_token(request) or Cursor(0)).position, page_size(request), 0
-        rows = self._with_store(request, lambda store: read(store, last, limit + 1))
+        with self._database.borrow() as connection:
+            rows = read(connection, last, limit + 1)
         for count, (number, record) in enumerate(rows):
             size += len(msgspec.json.encode(record))
             if count == limit or (count and size > limits.PAGE_BYTES):
@@ -169,25 +186,36 @@ class FlowServicer:
         self, request: pb.FindDocumentsRequest, call: Call
     ) -> AsyncIterator[pb.FindDocumentsResponse]:
         query = parse(storable(to_plain(request)["query"]), Query)
-        model = self._runner(request).model
-        stored = StoredDocuments(self._database.borrow, model, workspace_named(request.database))
+        model, workspace = self._runner(request).model, workspace_named(request.database)
+        (access := call.identity.access(request.repository)).require(Right.READ, workspace)
+        stored = StoredDocuments(self._database.borrow, model, workspace)
         # Only the ids are kept, so that a slow client holds no transaction open.
         for ids in chunks(await asyncio.to_thread(stored.candidate_ids, query), 100, 100):
             response, size = pb.FindDocumentsResponse(), 0
             for each in (await asyncio.to_thread(stored.with_ids, ids)).values():
-                if matches(each, query):
+                if matches(each, query) and access.sees_node(
+                    {PERMISSIONS: each.context.permissions}
+                ):
                     plain = {"uri": each.uri, "value": each.value, "context": each.context}
                     size += to_message(plain, response.documents.add()).ByteSize()
                 if size > limits.MIB:
                     yield response
                     response, size = pb.FindDocumentsResponse(), 0
-            yield response
+            # An empty one would tell that hidden documents match.
+            if response.documents:
+                yield response
 
     def unmerge(self, request: pb.UnmergeRequest, call: Call) -> pb.UnmergeResponse:
         require_label("author", request.author)
         require_label("request_id", request.request_id)
         runner, workspace = self._runner(request), workspace_named(request.database)
-        blocks, author = not request.allow_remerge, request.author or DEFAULT_AUTHOR
-        run = partial(unmerge, runner, workspace, request.uri, blocks, author)
-        accepted = submit(runner.repository, run, request.request_id)
+        (access := call.identity.access(request.repository)).require(Right.WRITE, workspace)
+        require_all_documents(access)
+        caller = caller_for(call.identity, request.author)
+
+        def run(transaction: Transaction) -> None:
+            transaction.request_id = request.request_id
+            unmerge(runner, workspace, request.uri, not request.allow_remerge, caller, transaction)
+
+        accepted = submit(runner.repository, run, call.identity.own_id(request.request_id))
         return pb.UnmergeResponse(position=accepted.position, event_count=accepted.event_count)

@@ -13,10 +13,16 @@ from treering.errors import DocumentIsNotMerged, JobIsRunning
 from treering.flows import document_id
 from treering.graph.records import LATEST
 from treering.graph.source import require_workspace
+from treering.hooks.command import Caller
 
 
 def unmerge(
-    runner: JobRunner, workspace: str, uri: str, blocks: bool, author: str, transaction: Transaction
+    runner: JobRunner,
+    workspace: str,
+    uri: str,
+    blocks: bool,
+    caller: Caller,
+    transaction: Transaction,
 ) -> None:
     graph, node_types = transaction.graph, transaction.model.node_types
     view = graph.view(require_workspace(graph, workspace))
@@ -29,7 +35,7 @@ def unmerge(
     candidates = view.ids_with_properties(index_pattern(query, node_types), LATEST)
     sources = [each for each in read_documents(view, candidates).values() if matches(each, query)]
     writer = DocumentWriter(
-        transaction, runner.repository.handler, author, Policy(owns_mastering=True)
+        transaction, runner.repository.handler, caller.author, Policy(owns_mastering=True), caller
     )
     writer.apply((workspace, each) for each in entities.unmerge(merged, sources, blocks))
 

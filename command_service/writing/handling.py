@@ -56,6 +56,7 @@ class CommandHandler:
         caller: Caller,
         commands: Sequence[Command],
         preconditions: Iterable[UnchangedSince] = (),
+        check: Callable[[Transaction, Command], None] | None = None,
     ) -> list[Conflict]:
         """Returns what forced rebases skipped."""
         self._caller, self._follow_ups = caller, 0
@@ -65,6 +66,8 @@ class CommandHandler:
         skipped = []
         for index, command in enumerate(commands):
             try:
+                if check:
+                    check(transaction, command)
                 skipped += self._handle(transaction, command, origin, depth=0)
             except TreeringError as refusal:
                 refusal.details["command"] = str(index)

@@ -8,6 +8,8 @@ from itertools import islice
 from projection_worker.assets.usages import Usages
 from projection_worker.content_graph.snapshot import Snapshot
 from projection_worker.runtime import Runtime
+from treering.access.rights import Access, Right
+from treering.access.visible_graph import visible_graph
 from treering.config.configuration import RepositoryConfiguration
 from treering.model.assets import AssetUsage
 from treering.model.values import printable
@@ -28,19 +30,27 @@ class AssetServicer:
         self, request: pb.FindAssetUsagesRequest, call: Call
     ) -> pb.FindAssetUsagesResponse:
         repository = self._runtime.repository(request.scope.repository)
-        read = partial(_read_page, request, repository)
+        access = call.identity.access(repository.id)
+        if request.scope.workspace_name:
+            access.require(Right.READ, request.scope.workspace_name)
+        read = partial(_read_page, request, repository, access)
         return await self._runtime.once_caught_up(repository.id, call, read)
 
 
 def _read_page(
-    request: pb.FindAssetUsagesRequest, repository: RepositoryConfiguration, connection: Connection
+    request: pb.FindAssetUsagesRequest,
+    repository: RepositoryConfiguration,
+    access: Access,
+    connection: Connection,
 ) -> pb.FindAssetUsagesResponse:
     """A token names the mention to go on with, and how many of its usages have been given."""
     cursor, size, workspace = from_token(request), page_size(request), request.scope.workspace_name
     snapshot = Snapshot(connection, repository, request.scope, cursor)
+    snapshot.graph = visible_graph(snapshot.graph, access, repository.model)
     cursor = cursor or Cursor(snapshot.position)
     aggregate_id, _, asset_id = printable(cursor.last_id or "").partition(" ")
-    usages = Usages(snapshot, repository.model, workspace)
+    # Precise tags would name every node that mentions an asset, in any workspace.
+    usages = Usages(snapshot, repository.model, workspace, names_nodes=access.sees_everything)
     found = usages.of(request.asset_ids, (asset_id, aggregate_id))
     wanted = (each for each in found if workspace or not each.inherited)
     page = list(islice(wanted, cursor.offset, cursor.offset + size + 1))

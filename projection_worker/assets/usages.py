@@ -26,7 +26,9 @@ _STEP = 256
 
 
 class Usages:
-    def __init__(self, snapshot: Snapshot, model: ContentModel, workspace_name: str) -> None:
+    def __init__(
+        self, snapshot: Snapshot, model: ContentModel, workspace_name: str, names_nodes: bool = True
+    ) -> None:
         """Without a name, in every workspace."""
         copy = snapshot.serving_copy()
         if copy is None or copy.versions.get(_HOOK) != AssetUsageHook.version:
@@ -37,6 +39,7 @@ class Usages:
         self.dependencies = Dependencies(model.repository)
         self._graph = graph = snapshot.graph
         self._model = model
+        self._names_nodes = names_nodes
         if workspace_name:
             self._listed = [require_workspace(graph, workspace_name)]
         else:
@@ -53,12 +56,13 @@ class Usages:
             raise LimitExceeded(f"One call may name {limits.PAGE_ITEMS:,} assets at most.")
         repository = self._model.repository
         self.dependencies.other_tags.update(asset_usage_tag(repository, each) for each in assets)
+        is_precise = bool(assets) and self._names_nodes
         for name in self._read:
-            self.dependencies.add(name, TagKind.WORKSPACE if assets else TagKind.ANY_NODE)
+            self.dependencies.add(name, TagKind.WORKSPACE if is_precise else TagKind.ANY_NODE)
         for mentions in chunks(self._mentions(assets, start), _STEP, _STEP):
             ids = {aggregate_id for _, aggregate_id in mentions}
             found = {name: self._find(each, ids) for name, each in self._read.items()}
-            for name in self._read if assets else ():
+            for name in self._read if is_precise else ():
                 self.dependencies.add(name, TagKind.NODE, ids)
             for mention in mentions:
                 for workspace in self._listed:

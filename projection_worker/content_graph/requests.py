@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from projection_worker.content_graph.node_changes import Rewound, watched_changes
+from treering.flows.node_types import PERMISSIONS
 from treering.graph.queries.reading import detached, detached_links
 from treering.graph.records import LATEST, Aggregate, Layer, WorkspaceRecord
 from treering.graph.source import AggregateView, View
@@ -162,7 +163,12 @@ def footprint(
     nodes = [node for state in states for node in state.nodes.values()]
     return Footprint(
         node_aggregate_id=aggregate_id,
-        placement_changed=len(states) < 2 or states[0].placements != states[1].placements,
+        placement_changed=len(states) < 2
+        or states[0].placements != states[1].placements
+        # For some readers, the node comes or goes with its permissions.
+        or any(
+            x.properties.get(PERMISSIONS) != nodes[0].properties.get(PERMISSIONS) for x in nodes
+        ),
         parent_ids=parent_ids,
         # Where a former ancestor has moved or gone as well, its own footprint continues the line.
         ancestor_ids=ancestor_ids(view, parent_ids),

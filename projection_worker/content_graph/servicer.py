@@ -13,6 +13,8 @@ from projection_worker.content_graph.read_cache import ReadCache
 from projection_worker.content_graph.snapshot import Snapshot
 from projection_worker.runtime import Runtime
 from treering import limits
+from treering.access.rights import Access
+from treering.access.visible_graph import minds_permissions, visible_graph
 from treering.config.configuration import RepositoryConfiguration
 from treering.errors import LimitExceeded
 from treering.graph.queries.graph import LocalGraph
@@ -30,6 +32,9 @@ from treering.rpc.server import Call
 
 T = TypeVar("T")
 
+# No node can be given this tag.
+_FORBIDDEN = "Forbidden!"
+
 
 class QueryServicer:
     def __init__(self, runtime: Runtime) -> None:
@@ -43,7 +48,8 @@ class QueryServicer:
 
     async def _answer(self, query: Query, request: Any, call: Call) -> Any:
         repository = self._runtime.repository(request.scope.repository)
-        read = partial(self._recall_or_read, query, request, repository)
+        access = call.identity.access(repository.id)
+        read = partial(self._recall_or_read, query, request, repository, access)
         return await self._runtime.once_caught_up(repository.id, call, read)
 
     def _recall_or_read(
@@ -51,20 +57,26 @@ class QueryServicer:
         query: Query,
         request: Any,
         repository: RepositoryConfiguration,
+        access: Access,
         connection: Connection,
     ) -> Any:
         cursor = from_token(request) if query.is_paged else None
         snapshot = Snapshot(connection, repository, request.scope, cursor)
-        read = partial(_read, query, request, repository.model, snapshot, cursor)
+        read = partial(_read, query, request, repository.model, access, snapshot, cursor)
         # The check is there to look at the tables.
         if query.name == "find_integrity_violations":
             return read()
-        key = (snapshot.copy_id, snapshot.position, query.name)
+        key = (snapshot.copy_id, snapshot.position, query.name, access.sight)
         return self._caches[repository.id].answer(key, request, query.response_class, read)
 
 
 def _read(
-    query: Query, request: Any, model: ContentModel, snapshot: Snapshot, cursor: Cursor | None
+    query: Query,
+    request: Any,
+    model: ContentModel,
+    access: Access,
+    snapshot: Snapshot,
+    cursor: Cursor | None,
 ) -> Any:
     plain = to_plain(request)
     scope = plain.pop("scope", {})
@@ -78,11 +90,14 @@ def _read(
     page = (
         _Page(query, request, response, cursor or Cursor(position)) if query.is_paged else Pager()
     )
-    graph = LocalGraph(Reading(snapshot.graph, model, page, dependencies))
+    hiding_tag = _FORBIDDEN if query.interface is Subgraph else None
+    source = visible_graph(snapshot.graph, access, model, hiding_tag)
+    graph = LocalGraph(Reading(source, model, page, dependencies))
     workspace_name = request.scope.workspace_name or LIVE
     reader: object = graph
     if query.interface is Subgraph:
         excluded = scope["visibility"]["excludedTags"] if "visibility" in scope else HIDDEN_TAGS
+        excluded = [*excluded, _FORBIDDEN] if minds_permissions(access, model) else excluded
         reader = graph.subgraph(scope.get("point", {}), workspace_name, excluded)
     elif query.interface is ContentGraph:
         reader = graph.content_graph(workspace_name)

@@ -9,6 +9,7 @@ from projection_worker.content_graph.moments import Moments
 from projection_worker.content_graph.snapshot import Snapshot
 from projection_worker.flushes.feed import FlushFeed
 from projection_worker.flushes.requested import requested_tags
+from projection_worker.flushes.visible import VisibleFlushes
 from projection_worker.runtime import Runtime
 from treering.errors import ServiceUnavailable
 from treering.model.cache_tags import everything_tag
@@ -41,9 +42,10 @@ class FlushServicer:
         runtime, repository = self._runtime, self._runtime.repository(request.repository).id
         sequence = await asyncio.to_thread(self._start, repository, request)
         above = request.after_position if request.HasField("after_position") else -1
+        visible = VisibleFlushes(repository, call.identity.access(repository))
         while not runtime.stopping.is_set():
             ticket = runtime.wakeups.ticket(repository)
-            flushes = await asyncio.to_thread(self._next, repository, sequence)
+            flushes = await asyncio.to_thread(self._next, repository, sequence, visible)
             is_lost = bool(flushes) and (sequence < 0 or flushes[0].sequence != sequence + 1)
             sequence = flushes[-1].sequence if flushes else sequence
             # Subscriptions advance independently, so positions do not rise with sequences.
@@ -64,11 +66,11 @@ class FlushServicer:
                 return feed.sequence_before_position(request.after_position)
             return feed.last_sequence()
 
-    def _next(self, repository: str, sequence: int) -> list[Flush]:
+    def _next(self, repository: str, sequence: int, visible: VisibleFlushes) -> list[Flush]:
         with self._runtime.database.borrow() as connection:
             feed = FlushFeed(connection, repository)
             if (flushes := feed.after(sequence)) is not None:
-                return flushes
+                return visible.of(flushes, connection)
             # In this order: the position must cover every flush that is skipped.
             last, position = feed.last_sequence(), Moments(connection, repository).latest()
         tags = (everything_tag(repository),)

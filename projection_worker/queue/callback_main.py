@@ -25,6 +25,7 @@ from treering.errors import QueueDepthExceeded
 from treering.hooks.subscribers import CallbackContext, DeliveryFailed
 from treering.logs import configure_logging
 from treering.model.queue import Message
+from treering.secrecy import keep_secret, masked
 
 Handler = Callable[[Message], object]
 
@@ -35,6 +36,8 @@ def main() -> None:
     # Otherwise a process that the callback starts would keep it open, and hide an exit.
     os.set_inheritable(worker.fileno(), False)
     assignment: Assignment = worker.recv()
+    for secret in assignment.secrets:
+        keep_secret(secret)
     configure_logging(assignment.log_level)
     handler = _handler(assignment)
     worker.send(READY)
@@ -80,11 +83,11 @@ def _attempt(handler: Handler, message: Message) -> Failed | None:
         if inspect.iscoroutine(result):
             result = _runner.run(result)
     except DeliveryFailed as failure:
-        return Failed(str(failure), retry_after=failure.retry_after)
+        return Failed(masked(str(failure)), retry_after=failure.retry_after)
     except (Exception, SystemExit) as error:
         return Failed(
-            f"{type(error).__name__}: {error}",
-            "".join(traceback.format_exception(error, limit=-5)),
+            masked(f"{type(error).__name__}: {error}"),
+            masked("".join(traceback.format_exception(error, limit=-5))),
             is_final=isinstance(error, QueueDepthExceeded),
         )
     return Failed("The callback returned False.") if result is False else None

@@ -10,7 +10,7 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from multiprocessing import Pipe
 from typing import Any
 
@@ -23,6 +23,7 @@ from treering.config.configuration import RepositoryConfiguration
 from treering.config.queue import SubscriberConfiguration
 from treering.config.settings import CodeSettings
 from treering.model.queue import Message
+from treering.secrecy import known_secrets
 
 # The process has started, or will begin no more of its messages.
 READY = "ready"
@@ -41,6 +42,7 @@ class Assignment:
     subscriber: str
     target: Callback | Webhook
     log_level: str
+    secrets: tuple[str, ...] = field(default=(), repr=False)
 
 
 def assignment_for(
@@ -87,7 +89,7 @@ class CallbackProcess:
                 # Ctrl-C is for the worker, and ending the group ends what the callback started.
                 start_new_session=True,
             )
-        self._send(assignment)
+        self._send(replace(assignment, secrets=known_secrets()))
 
     @property
     def has_ended(self) -> bool:

@@ -15,11 +15,11 @@ from projection_worker.queue.leases import Failed, Leases
 from projection_worker.queue.operating import OperatingServicer
 from projection_worker.queue.publishing import publish, topic
 from projection_worker.queue.subscriptions import Names, Subscriptions
+from projection_worker.queue.visible import require_subscribable_by, visible_message
 from treering import limits
 from treering.config.queue import SubscriberConfiguration, unconfigured
 from treering.errors import InvalidArgumentException, LimitExceeded, SubscriberDoesNotPull
 from treering.hooks import Watch
-from treering.model.identifiers import DEFAULT_AUTHOR
 from treering.model.queue import (
     CONTENT,
     ContentEventName,
@@ -51,11 +51,11 @@ class QueueServicer(OperatingServicer):
             event=request.event,
             data_json=normalized_data(request.data_json),
             key=request.key if request.HasField("key") else None,
-            publisher=request.publisher or DEFAULT_AUTHOR,
+            publisher=call.identity.author(request.publisher),
             depth=request.depth,
         )
         with self._runtime.database.borrow() as connection:
-            publish(connection, repository, trigger, request.request_id)
+            publish(connection, repository, trigger, call.identity.own_id(request.request_id))
         return pb.TriggerResponse()
 
     def subscribe(self, request: pb.SubscribeRequest, call: Call) -> pb.SubscribeResponse:
@@ -64,6 +64,7 @@ class QueueServicer(OperatingServicer):
             raise LimitExceeded("`watch` may have 4 KiB at most.")
         storable(to_plain(request.watch))
         watch, is_content = from_message(request.watch, Watch), request.module == CONTENT
+        require_subscribable_by(call.identity.access(repository), request.module, watch)
         if watch != Watch() and not is_content:
             raise InvalidArgumentException(f"`watch` is only for the module {CONTENT!r}.")
         if request.send_existing and not (
@@ -95,16 +96,21 @@ class QueueServicer(OperatingServicer):
         limit = int(_within("max_messages", request.max_messages, limits.PAGE_ITEMS)) or 1
         lease = _lease(request, subscriber)
         wait = _within("wait_seconds", request.wait_seconds, _LONGEST_WAIT_SECONDS)
-        deadline = time.monotonic() + wait
+        deadline, access = time.monotonic() + wait, call.identity.access(repository)
 
         def claim(connection: Connection) -> tuple[list[Message], float]:
             leases = Leases(connection, repository, subscriber)
             if (seconds := leases.seconds_until_due()) > 0:
                 return [], seconds
             leases.fail_abandoned(limit)
-            return leases.claim(limit, lease), 0
+            claimed = [(x, visible_message(access, x)) for x in leases.claim(limit, lease)]
+            # Left in the queue, they would hold up all later messages with their keys.
+            if withheld := [each.receipt for each, seen in claimed if seen is None]:
+                leases.acknowledge(withheld)
+            return [seen for _, seen in claimed if seen], 0
 
         while True:
+            call.require_valid_token()
             ticket = runtime.wakeups.ticket(topic(repository, subscriber.name))
             messages, until_due = await runtime.query(claim)
             left = deadline - time.monotonic()

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 import grpc
+from msgspec.structs import replace
 
 from projection_worker.runtime import Runtime
 from projection_worker.schemas import WORKER_SCHEMA
@@ -24,6 +25,7 @@ from treering.postgres.connections import Connection
 from treering.postgres.heartbeat import living_processes
 from treering.rpc.convert import to_message
 from treering.rpc.server import Call
+from treering.secrecy import masked
 from treering.v1 import subscription_service_pb2 as pb
 from treering.v1.event_service_pb2 import GetHeadRequest
 
@@ -86,14 +88,17 @@ class SubscriptionServicer:
             status=status,
             position=copy.position,
             lag=max(0, head - copy.position),
-            error=copy.error,
+            error=copy.error and _without_secrets(copy.error),
             hook_error_count=copy.hook_error_count,
             hook_errors=tuple(
-                Copies(connection, copy.repository, copy.subscription).newest_hook_errors()
+                map(
+                    _without_secrets,
+                    Copies(connection, copy.repository, copy.subscription).newest_hook_errors(),
+                )
             ),
             running=parse(running, RunningCall) if running else None,
             rebuild_position=rebuild.position if rebuild else None,
-            rebuild_error=rebuild.error if rebuild else None,
+            rebuild_error=_without_secrets(rebuild.error) if rebuild and rebuild.error else None,
         )
 
     async def wait_for_position(
@@ -127,6 +132,11 @@ class SubscriptionServicer:
             return parked + hook_errors_between(connection, repository, start, request.position)
 
         found = await self._runtime.once_caught_up(repository, call, errors)
+        if call.identity.access(repository).sees_everything:
+            found = list(map(_without_secrets, found))
+        else:
+            # The caller can name any position, and a failure may quote any content.
+            found = [replace(x, message="See `treering status`.", trace="") for x in found]
         return to_message({"errors": found}, pb.WaitForPositionResponse())
 
     async def replay_subscription(
@@ -167,6 +177,10 @@ class SubscriptionServicer:
                 connection
             ).reactivate()
         return pb.ReactivateSubscriptionResponse()
+
+
+def _without_secrets(failure: Failure) -> Failure:
+    return replace(failure, message=masked(failure.message), trace=masked(failure.trace))
 
 
 def not_reached(subscription: str, position: int, wanted: int) -> PositionNotReached:

@@ -10,13 +10,14 @@ from projection_worker.content_graph.node_changes import Rewound
 from projection_worker.content_graph.requests import RequestTracker
 from projection_worker.urls.outline import Entry, Outline, takes_part
 from projection_worker.urls.sitemap import Sitemap
+from projection_worker.urls.slim_events import changes_permissions
 from projection_worker.urls.tables import UrlTables
 from treering.config.routing import Routing
 from treering.graph.queries.differences import differing_places
 from treering.graph.records import NO_PARENT, Aggregate
 from treering.graph.traversal import chunks
 from treering.graph.unit_of_work import UnitOfWork
-from treering.model.events import DimensionEvent, Envelope, Event
+from treering.model.events import DimensionEvent, Envelope, Event, NodePropertiesWereSet
 from treering.model.identifiers import LIVE
 from treering.model.points import Point
 from treering.model.urls import Page, UrlChange
@@ -36,6 +37,9 @@ class UrlTracker(RequestTracker):
         super().before(event, envelope)
         if isinstance(event, DimensionEvent):
             # It takes redirects along, which no page's change would tell of.
+            self._wholly_changed.add(event.workspace_name)
+        elif isinstance(event, NodePropertiesWereSet) and changes_permissions(event):
+            # No page changes, but some callers gain or lose it, with all below it.
             self._wholly_changed.add(event.workspace_name)
 
     def url_changes(

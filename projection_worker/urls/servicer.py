@@ -12,12 +12,13 @@ from projection_worker.subscriptions.servicer import not_reached
 from projection_worker.urls.router import Router
 from projection_worker.urls.tables import UrlTables
 from treering import limits
+from treering.access.visible_graph import visible_graph
 from treering.config.routing import URLS, Routing
 from treering.errors import InvalidArgumentException, SubscriptionIsParked, SubscriptionNotFound
 from treering.graph.stored import StoredGraph
-from treering.model.identifiers import LIVE
+from treering.model.identifiers import LIVE, REMOVED
 from treering.model.points import Point
-from treering.model.url_tags import url_tags_within_limits
+from treering.model.url_tags import UrlTags, url_tags_within_limits
 from treering.postgres.connections import Connection
 from treering.rpc.convert import to_message
 from treering.rpc.paging import Cursor, from_token, page_size, to_token
@@ -101,9 +102,16 @@ class UrlServicer:
             moments = Moments(connection, model.repository, URLS)
             latest = _reached(connection, model.repository, max(scope.min_position, past or 0))
             position = latest if past is None else moments.at(past, window)
-            tables = UrlTables(StoredGraph(connection, moments.schema, position))
             tags: set[str] = set()
             workspace_name = scope.workspace_name or LIVE
+
+            def on_hidden() -> None:
+                # A rival may have the hidden page's URL, which no other tag would tell of.
+                tags.add(UrlTags(model.repository, workspace_name).conflicts)
+
+            graph = StoredGraph(connection, moments.schema, position)
+            access = call.identity.access(model.repository)
+            tables = UrlTables(visible_graph(graph, access, model, REMOVED, on_hidden))
             router = Router(tables, routing, workspace_name, scope.include_hidden, tags.add)
             response = answer(router, cursor or Cursor(position))
             if past is not None:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from treering.flows.node_types import PERMISSIONS
 from treering.model import events as e
 from treering.model.urls import SEGMENT_PROPERTY, is_usable_segment
 
@@ -14,13 +15,18 @@ TARGET = "target"
 # The position at which the aggregate was created. As a property, it passes to all its variants.
 CREATED_AT = "createdAtPosition"
 
-_ROUTING_PROPERTIES = (SEGMENT_PROPERTY, TARGET_MODE, TARGET)
+# Permissions decide who gets a URL at all.
+_ROUTING_PROPERTIES = (SEGMENT_PROPERTY, TARGET_MODE, TARGET, PERMISSIONS)
 
 
 def concerns_routing(event: e.Event) -> bool:
     if isinstance(event, e.NodePropertiesWereSet):
         return bool(_written(event))
     return not isinstance(event, e.NodeReferencesWereSet)
+
+
+def changes_permissions(event: e.NodePropertiesWereSet) -> bool:
+    return PERMISSIONS in _written(event)
 
 
 def slimmed(event: e.Event, position: int) -> e.Event:
@@ -44,6 +50,6 @@ def _usable(values: Mapping[str, e.PropertyValue]) -> dict[str, e.PropertyValue]
     return {
         name: values[name]
         for name in _ROUTING_PROPERTIES
-        if name in values and isinstance(values[name].value, str)
+        if name in values and (name == PERMISSIONS or isinstance(values[name].value, str))
         if name != SEGMENT_PROPERTY or is_usable_segment(values[name].value)
     }

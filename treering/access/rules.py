@@ -88,7 +88,8 @@ RULES: dict[str, dict[str, Rule]] = {
         # What belongs to no workspace: their list, node types, dimensions and points.
         each.rpc.name: _READ if each.interface is Graph else _READ_WORKSPACE
         for each in QUERIES.values()
-    },
+    }
+    | {"FindIntegrityViolations": _EVENTS},
     "UrlService": {
         "ResolveUrl": _READ_WORKSPACE,
         "FindUrl": _READ_WORKSPACE,

@@ -79,7 +79,7 @@ def reads_at(client: Client, at: str | None) -> Reads:
     if at is None:
         return client.reads()
     if re.fullmatch("[0-9]{1,18}", at):
-        if int(at) > (head := max(each.position + each.lag for each in client.subscriptions())):
+        if int(at) > (head := _head(client)):
             raise InvalidArgumentException(f"--at: The log ends at position {head}.")
         return client.reads(int(at))
     try:
@@ -88,6 +88,14 @@ def reads_at(client: Client, at: str | None) -> Reads:
         raise InvalidArgumentException(
             f"--at: {at!r:.40} is neither a position nor a time."
         ) from None
+
+
+def _head(client: Client) -> int:
+    try:
+        return client.head()
+    except ServiceUnavailable:
+        (reads := client.reads()).list_points()
+        return reads.position or 0
 
 
 def json_option(name: str, text: str, expected: Any) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from treering.client.reads import RemoteGraph
 from treering.model.assets import AssetUsage
 from treering.model.values import storable
-from treering.rpc.convert import from_message, to_message
+from treering.rpc.convert import from_message
 from treering.v1.asset_service_pb2 import FindAssetUsagesRequest
 from treering.v1.asset_service_pb2_grpc import AssetServiceStub
 
@@ -18,7 +18,7 @@ class Assets:
 
     def __init__(self, graph: RemoteGraph) -> None:
         self._graph = graph
-        self._stub = AssetServiceStub(graph._peer.channel)
+        self._stub = AssetServiceStub(graph.peer.channel)
 
     def find_usages(self, *asset_ids: str, workspace_name: str = "") -> list[AssetUsage]:
         """Without ids, of all assets. With a workspace, all that it shows; without, what each
@@ -33,17 +33,10 @@ class Assets:
         self, *asset_ids: str, workspace_name: str = "", page_size: int = 0
     ) -> Iterator[AssetUsage]:
         """As `find_usages`, but page by page."""
-        graph = self._graph
-        scope = {"repository": graph._repository, "workspaceName": storable(workspace_name)}
+        scope = {"workspaceName": storable(workspace_name)}
         request = FindAssetUsagesRequest(asset_ids=names(asset_ids), page_size=page_size)
-        to_message({"scope": scope | graph._when()}, request)
-        while True:
-            response = graph._peer.call(self._stub.FindAssetUsages, request)
-            graph._note(response.read.position, response.read.cache_tags)
+        for response in self._graph.pages(self._stub.FindAssetUsages, request, scope):
             yield from (from_message(each, AssetUsage) for each in response.usages)
-            if not response.next_page_token:
-                return
-            request.page_token = response.next_page_token
 
 
 def names(given: Iterable[str]) -> list[str]:

@@ -58,9 +58,9 @@ class Cache:
         self._flushed_until = 0
         self._lock = threading.Lock()
         self._is_closed = False
-        self._request = StreamFlushesRequest(repository=graph._repository, follow=True)
-        stub = FlushServiceStub(graph._peer.channel)
-        responses = graph._peer.resuming(stub.StreamFlushes, lambda: self._request)
+        self._request = StreamFlushesRequest(repository=graph.repository, follow=True)
+        stub = FlushServiceStub(graph.peer.channel)
+        responses = graph.peer.resuming(stub.StreamFlushes, lambda: self._request)
         # No read may begin before the stream does.
         self._hear(next(responses))
         threading.Thread(target=self._follow, args=[responses], name="flushes", daemon=True).start()
@@ -100,7 +100,7 @@ class Cache:
 
     def _may_answer(self, entry: _Entry) -> bool:
         is_listening = time.monotonic() - self._heard_at < _SILENCE_SECONDS and not self._is_closed
-        shows_own_writes = max(entry.position, self._flushed_until) >= self._graph._seen.position
+        shows_own_writes = max(entry.position, self._flushed_until) >= self._graph.seen.position
         return is_listening and shows_own_writes
 
     def _is_valid(self, entry: _Entry) -> bool:
@@ -132,7 +132,7 @@ class Cache:
                 for tag in flush.tags:
                     self._marks[tag] = mark.joined(self._marks.pop(tag, mark))
                 # Each request flushes this tag, which sorts after the graph's others.
-                if workspace_list_tag(self._graph._repository) in flush.tags:
+                if workspace_list_tag(self._graph.repository) in flush.tags:
                     self._flushed_until = max(self._flushed_until, flush.position)
             while len(self._marks) > _MOST_FLUSHED_TAGS:
                 self._floor = self._floor.joined(self._marks.popitem(last=False)[1])

@@ -7,16 +7,17 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from datetime import datetime
 from typing import IO, Self
 
+from treering.client import exchange
 from treering.client.assets import Assets, names
 from treering.client.cache import Cache
 from treering.client.flows import Flows
 from treering.client.peer import Peer, Seen
+from treering.client.pipeline import Pipeline
 from treering.client.queue import Queue
 from treering.client.reads import Reads, RemoteGraph
 from treering.client.sending import (
     CatchUpHadErrors,
     DryRun,
-    Pipeline,
     Request,
     Sent,
     new_request_id,
@@ -26,7 +27,6 @@ from treering.client.sending import (
 )
 from treering.client.urls import RemoteUrls
 from treering.errors import TreeringError
-from treering.limits import MIB
 from treering.model.commands import Command, UnchangedSince
 from treering.model.events import Envelope, Event, decode_event
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
@@ -42,7 +42,6 @@ from treering.v1 import subscription_service_pb2 as subscriptions_pb
 from treering.v1.command_service_pb2_grpc import CommandServiceStub
 from treering.v1.event_service_pb2_grpc import EventServiceStub
 from treering.v1.flush_service_pb2_grpc import FlushServiceStub
-from treering.v1.query_service_pb2_grpc import QueryServiceStub
 from treering.v1.subscription_service_pb2_grpc import SubscriptionServiceStub
 from treering.v1.url_service_pb2_grpc import UrlServiceStub
 
@@ -53,7 +52,8 @@ class Client:
     """Safe to share between threads. Failures are raised as the classes in `treering.errors`.
 
     While a service is away, a call is tried again for `retry_seconds`. Each request gets an id, so
-    it commits once however often it is sent.
+    it commits once however often it is sent. An address may list replicas, with commas between
+    them. Addresses and `credentials` default to what the environment says.
     """
 
     def __init__(
@@ -87,9 +87,7 @@ class Client:
         self._flushes = FlushServiceStub(self._worker.channel)
         self.queue = Queue(self._worker, repository, author)
         self.flows = Flows(self._writer, repository, author, self._seen)
-        self.graph = RemoteGraph(
-            self._worker, QueryServiceStub(self._worker.channel), repository, self._seen
-        )
+        self.graph = RemoteGraph(self._worker, repository, self._seen)
         self.assets = Assets(self.graph)
         self.urls = RemoteUrls(
             self._worker, UrlServiceStub(self._worker.channel), repository, self._seen
@@ -146,7 +144,8 @@ class Client:
         """For bulk work: each is a request of its own, and its result or refusal is yielded.
 
         Unless `keep_going`, nothing after the first refusal is handled. An error among the requests
-        counts as a refusal. A broken stream is not resumed; with ids, it is safe to send all again.
+        counts as a refusal. It goes on after a service's shutdown; after a crash, only if the
+        requests in doubt have ids.
         """
         refuse_in_catch_up_hooks()
 
@@ -275,18 +274,13 @@ class Client:
     ) -> Sent:
         """Load events.jsonl into an empty root workspace, all or nothing."""
         refuse_in_catch_up_hooks()
-
-        def messages() -> Iterator[events_pb.ImportEventsRequest]:
-            yield events_pb.ImportEventsRequest(
-                repository=self.repository,
-                workspace_name=workspace_name,
-                regenerate_event_ids=regenerate_event_ids,
-            )
-            while data := file.read(MIB):
-                yield events_pb.ImportEventsRequest(data=data)
-            yield events_pb.ImportEventsRequest(last=True)
-
-        for response in self._writer.stream(self._events.ImportEvents, messages()):
+        first = events_pb.ImportEventsRequest(
+            repository=self.repository,
+            workspace_name=workspace_name,
+            request_id=new_request_id(),
+            regenerate_event_ids=regenerate_event_ids,
+        )
+        for response in exchange.upload(self._writer, self._events, first, file):
             on_progress(response.events, response.total_events)
         self._seen.note(response.position)
         return Sent(response.position, response.events)
@@ -296,7 +290,7 @@ class Client:
         request = events_pb.ExportEventsRequest(
             repository=self.repository, workspace_name=workspace_name
         )
-        return (each.data for each in self._writer.stream(self._events.ExportEvents, request))
+        return exchange.download(self._writer, self._events, request)
 
     # Operating
 
@@ -316,7 +310,8 @@ class Client:
         request = subscriptions_pb.ReplaySubscriptionRequest(
             repository=self.repository, subscription=subscription
         )
-        for response in self._worker.stream(self._subscriptions.ReplaySubscription, request):
+        method = self._subscriptions.ReplaySubscription
+        for response in self._worker.resuming(method, lambda: request, for_ever=False):
             on_progress(response.position, response.target_position)
 
     def reactivate(self, subscription: str) -> None:

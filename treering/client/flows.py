@@ -12,7 +12,7 @@ import msgspec
 
 from treering.client.peer import Peer, Seen
 from treering.client.sending import Sent, new_request_id, refuse_in_catch_up_hooks
-from treering.errors import InvalidArgumentException
+from treering.errors import InvalidArgumentException, TreeringError
 from treering.flows import BatchRecord, Content, FlowDescription, ItemError, Job, Query
 from treering.limits import MIB
 from treering.model.values import printable, storable
@@ -55,6 +55,7 @@ class Flows:
             step_numbers=steps,
             workspace_name=storable(workspace_name),
             author=storable(author or self._author),
+            request_id=new_request_id(),
         )
         first.options.update(storable(dict(options or {})))
         unreadable: list[InvalidArgumentException] = []
@@ -73,12 +74,17 @@ class Flows:
                     return
             yield pb.StartJobRequest(last=True)
 
-        # Waits for a service that is away. The upload itself is not repeated.
-        self.definitions()
         try:
+            if all(path.is_file() for _, path in named):
+                return self._job(self._peer.upload(self._stub.StartJob, messages))
+            # A pipe cannot be read twice. So wait for a service that is away, and try once.
+            self.definitions()
             return self._job(self._stub.StartJob(messages()))
         except grpc.RpcError as failure:
-            raise (unreadable[0] if unreadable else self._peer.error_of(failure)) from None
+            error = self._peer.error_of(failure)
+        except TreeringError as refusal:
+            error = refusal
+        raise unreadable[0] if unreadable else error
 
     def run(self, flow: str, files: Files = (), **options: Any) -> Job:
         """`start`, and `wait`."""
@@ -121,10 +127,8 @@ class Flows:
         """Oldest first. `database` is "staging", "final" or a workspace."""
         request = pb.FindDocumentsRequest(repository=self._repository, database=storable(database))
         to_message({"query": storable(msgspec.to_builtins(query or Query()))}, request)
-        responses = self._peer.stream(self._stub.FindDocuments, request)
-        return (
-            from_message(each, Content) for response in responses for each in response.documents
-        )
+        responses = self._peer.resuming(self._stub.FindDocuments, lambda: request, for_ever=False)
+        return _each_once(each for response in responses for each in response.documents)
 
     def unmerge(
         self, uri: str, database: str = "final", *, allow_remerge: bool = False, author: str = ""
@@ -153,6 +157,15 @@ class Flows:
             if not response.next_page_token:
                 return
             request.page_token = response.next_page_token
+
+
+def _each_once(documents: Iterable[pb.FlowDocument]) -> Iterator[Content]:
+    """At another replica, the stream begins again."""
+    given: set[str] = set()
+    for each in documents:
+        if each.uri not in given:
+            given.add(each.uri)
+            yield from_message(each, Content)
 
 
 def _named_files(files: Files) -> Iterator[tuple[str, Path]]:

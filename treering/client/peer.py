@@ -9,12 +9,31 @@ from typing import Any, TypeVar
 import grpc
 
 from treering.errors import ServiceUnavailable, TreeringError
-from treering.rpc.channels import Credentials, open_channel
+from treering.rpc.channels import Credentials, addresses_in, open_channel
 from treering.rpc.status import from_rpc_error
 
 T = TypeVar("T")
 
 _RETRY_PAUSE_SECONDS = 0.1
+
+
+class Patience:
+    """For one outage. It counts from the first failure, since a call may wait long before that."""
+
+    def __init__(self, seconds: float, replicas: int) -> None:
+        self._seconds = seconds
+        self._untried = replicas
+        self._ends_at: float | None = None
+
+    def pause_or_raise(self, error: TreeringError) -> None:
+        now = time.monotonic()
+        self._ends_at = self._ends_at or now + self._seconds
+        self._untried -= 1
+        if not isinstance(error, ServiceUnavailable) or (
+            now >= self._ends_at and self._untried < 1
+        ):
+            raise error from None
+        time.sleep(_RETRY_PAUSE_SECONDS)
 
 
 class Peer:
@@ -28,48 +47,60 @@ class Peer:
     ) -> None:
         self.channel = open_channel(address, credentials)
         self._description = f"The {name} at {address}"
+        self._replicas = len(addresses_in(address))
         self._timeout = timeout
         self._retry_seconds = retry_seconds
+
+    def patience(self) -> Patience:
+        return Patience(self._retry_seconds, self._replicas)
 
     def error_of(self, failure: grpc.RpcError) -> TreeringError:
         return from_rpc_error(failure, self._description)
 
     def call(self, method: Callable[..., T], request: Any) -> T:
         """For calls that are safe to repeat."""
-        give_up_at = time.monotonic() + self._retry_seconds
+        patience = None
         while True:
             try:
                 return method(request, timeout=self._timeout)
             except grpc.RpcError as failure:
-                error = from_rpc_error(failure, self._description)
-            if not isinstance(error, ServiceUnavailable) or time.monotonic() >= give_up_at:
-                raise error
-            time.sleep(_RETRY_PAUSE_SECONDS)
+                is_late = failure.code() is grpc.StatusCode.DEADLINE_EXCEEDED
+                if is_late and self._timeout >= self._retry_seconds:
+                    raise self.error_of(failure) from None
+                patience = patience or self.patience()
+                patience.pause_or_raise(self.error_of(failure))
+
+    def upload(self, method: Callable[..., T], messages: Callable[[], Iterator[Any]]) -> T:
+        """Likewise, with no time limit. Each attempt asks for the messages anew."""
+        patience = self.patience()
+        while True:
+            try:
+                return method(messages())
+            except grpc.RpcError as failure:
+                patience.pause_or_raise(self.error_of(failure))
 
     def stream(self, method: Callable[..., Iterator[T]], request: Any) -> Iterator[T]:
         responses: Any = method(request)
         try:
             yield from responses
         except grpc.RpcError as failure:
-            raise from_rpc_error(failure, self._description) from None
+            raise self.error_of(failure) from None
         finally:
             responses.cancel()
 
     def resuming(
-        self, method: Callable[..., Iterator[T]], request: Callable[[], Any]
+        self, method: Callable[..., Iterator[T]], request: Callable[[], Any], for_ever: bool = True
     ) -> Iterator[T]:
-        """Once it has been answered, the stream outlasts any absence of the service."""
-        give_up_at = time.monotonic() + self._retry_seconds
+        """With `for_ever`, a stream that has been answered outlasts any absence of the service."""
+        patience = self.patience()
         while True:
             try:
                 for response in self.stream(method, request()):
-                    give_up_at = float("inf")
+                    patience = Patience(float("inf"), 1) if for_ever else self.patience()
                     yield response
                 return
-            except ServiceUnavailable:
-                if time.monotonic() >= give_up_at:
-                    raise
-            time.sleep(_RETRY_PAUSE_SECONDS)
+            except ServiceUnavailable as error:
+                patience.pause_or_raise(error)
 
 
 class Seen:

@@ -57,6 +57,8 @@ class Queue:
             depth=current_depth(),
         )
         request = to_message(trigger, pb.TriggerRequest())
+        # Left to the service, which knows the token's name.
+        request.publisher = self._author
         self._call(self._stub.Trigger, request, requestId=request_id or new_request_id())
 
     def subscribe(

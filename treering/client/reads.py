@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import datetime
 from functools import partial
 from typing import Any, cast
@@ -27,11 +27,13 @@ from treering.v1.url_service_pb2_grpc import UrlServiceStub
 class RemoteGraph:
     """Each read shows the newest state, and at least what this client has written."""
 
-    def __init__(self, peer: Peer, stub: QueryServiceStub, repository: str, seen: Seen) -> None:
-        self._peer = peer
-        self._stub = stub
-        self._repository = repository
-        self._seen = seen
+    def __init__(
+        self, peer: Peer, repository: str, seen: Seen, stub: QueryServiceStub | None = None
+    ) -> None:
+        self.peer = peer
+        self.repository = repository
+        self.seen = seen
+        self.stub = stub or QueryServiceStub(peer.channel)
 
     def subgraph(
         self,
@@ -63,23 +65,30 @@ class RemoteGraph:
     def ask(self, scope: dict[str, Any], query: Query, /, *arguments: Any, **named: Any) -> Any:
         """Reads all pages."""
         fields = msgspec.to_builtins(query.arguments(*arguments, **named))
-        scope = scope | {"repository": self._repository} | self._when()
-        request = to_message(fields | {"scope": scope}, query.request_class())
-        method, key = getattr(self._stub, query.rpc.name), query.result_field.json_name
-        items: list[Any] = []
-        while True:
-            response = self._peer.call(method, request)
-            self._note(response.read.position, response.read.cache_tags)
+        request = to_message(fields, query.request_class())
+        key, items = query.result_field.json_name, []
+        for response in self.pages(getattr(self.stub, query.rpc.name), request, scope):
             result = parse(to_plain(response).get(key), query.result_type)
             if not query.is_paged:
                 return result
             items += result
-            if not response.next_page_token:
-                return items
+        return items
+
+    def pages(
+        self, method: Callable[..., Any], request: Any, scope: dict[str, Any]
+    ) -> Iterator[Any]:
+        """The responses to any request that has a `Scope`, at this reader's position."""
+        to_message({"scope": scope | {"repository": self.repository} | self._when()}, request)
+        while True:
+            response = self.peer.call(method, request)
+            self._note(response.read.position, response.read.cache_tags)
+            yield response
+            if not getattr(response, "next_page_token", ""):
+                return
             request.page_token = response.next_page_token
 
     def _when(self) -> dict[str, Any]:
-        return {"minPosition": self._seen.position}
+        return {"minPosition": self.seen.position}
 
     def _note(self, position: int, cache_tags: Collection[str]) -> None:
         pass
@@ -89,7 +98,7 @@ class Reads(RemoteGraph):
     """Reads that show one position and share one set of cache tags, as those for one page."""
 
     def __init__(self, graph: RemoteGraph, at: int | datetime | None) -> None:
-        super().__init__(graph._peer, graph._stub, graph._repository, graph._seen)
+        super().__init__(graph.peer, graph.repository, graph.seen, graph.stub)
         # Known after the first read.
         self.position: int | None = None
         self._at = at
@@ -103,8 +112,8 @@ class Reads(RemoteGraph):
         if self._urls is None:
             if self.position is None:
                 self.list_points()
-            stub = UrlServiceStub(self._peer.channel)
-            self._urls = RemoteUrls(self._peer, stub, self._repository, self._seen).reads(
+            stub = UrlServiceStub(self.peer.channel)
+            self._urls = RemoteUrls(self.peer, stub, self.repository, self.seen).reads(
                 self.position
             )
         return self._urls

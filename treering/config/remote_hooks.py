@@ -13,6 +13,7 @@ from msgspec import field
 from treering.config.settings import Place, Settings
 from treering.model.commands import COMMANDS
 from treering.model.values import suggestion
+from treering.rpc.tls import ClientTls
 
 _ADDRESS = re.compile(r"([\w.-]+|\[[0-9A-Fa-f:]+\]):[0-9]{1,5}|unix:\S+")
 _LONGEST_DEADLINE_SECONDS = 10
@@ -23,8 +24,15 @@ class OnNoAnswer(StrEnum):
     CONTINUE = "continue"
 
 
+class TlsSettings(Settings, frozen=True, kw_only=True):
+    ca_file: str | None = None
+    cert_file: str | None = None
+    key_file: str | None = None
+
+
 class RemoteHookSettings(Settings, frozen=True, kw_only=True):
     address: str
+    tls: bool | TlsSettings = False
     deadline: str = "2s"
     on_no_answer: OnNoAnswer = OnNoAnswer.REFUSE
     commands: list[str] | str = field(default_factory=list)
@@ -40,6 +48,7 @@ class RemoteHook:
     # The names of those that it is called for.
     commands: frozenset[str]
     options: Struct
+    tls: ClientTls | None = None
 
 
 def remote_hooks(entries: dict[str, Any], place: Place) -> list[RemoteHook]:
@@ -64,4 +73,12 @@ def _hook(name: str, entry: Any, place: Place) -> RemoteHook:
     except (TypeError, ValueError, OverflowError):
         raise (place / "options").error("These travel as JSON, so use only its values.") from None
     wanted = frozenset(commands or COMMANDS)
-    return RemoteHook(name, settings.address, seconds, settings.on_no_answer, wanted, options)
+    tls = _tls(settings.tls, place)
+    return RemoteHook(name, settings.address, seconds, settings.on_no_answer, wanted, options, tls)
+
+
+def _tls(settings: bool | TlsSettings, place: Place) -> ClientTls | None:
+    if isinstance(settings, bool):
+        return ClientTls() if settings else None
+    files = (settings.ca_file, settings.cert_file, settings.key_file)
+    return ClientTls(*(place.file.parent / each if each else None for each in files))

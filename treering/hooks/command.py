@@ -17,6 +17,9 @@ class Caller(Record, frozen=True, kw_only=True):
     request_id: str = ""
     # Nothing will be stored, so a hook should leave the outside world alone too.
     dry_run: bool = False
+    # Of the caller's token, which may have named another author. Empty without tokens.
+    token_name: str = ""
+    roles: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, kw_only=True)

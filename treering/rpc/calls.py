@@ -35,6 +35,10 @@ class Call:
     def time_remaining(self) -> float | None:
         return self.context.time_remaining()
 
+    def require_valid_token(self) -> None:
+        """For a call that waits for long."""
+        _require_valid(self.identity)
+
 
 def handler(
     method: MethodDescriptor, answer: Any, tokens: Tokens | None

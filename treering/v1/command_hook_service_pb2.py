@@ -26,7 +26,7 @@ from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 from treering.v1 import commands_pb2 as treering_dot_v1_dot_commands__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n&treering/v1/command_hook_service.proto\x12\x0btreering.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1atreering/v1/commands.proto\"\xbe\x01\n\x13\x42\x65\x66oreHandleRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0c\n\x04hook\x18\x02 \x01(\t\x12(\n\x07options\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\x12&\n\x08\x63ommands\x18\x04 \x03(\x0b\x32\x14.treering.v1.Command\x12\x0e\n\x06\x61uthor\x18\x05 \x01(\t\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x07 \x01(\x08\"`\n\x14\x42\x65\x66oreHandleResponse\x12&\n\x08\x63ommands\x18\x01 \x03(\x0b\x32\x14.treering.v1.Command\x12\x14\n\x07refusal\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_refusal2i\n\x12\x43ommandHookService\x12S\n\x0c\x42\x65\x66oreHandle\x12 .treering.v1.BeforeHandleRequest\x1a!.treering.v1.BeforeHandleResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n&treering/v1/command_hook_service.proto\x12\x0btreering.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1atreering/v1/commands.proto\"\xe1\x01\n\x13\x42\x65\x66oreHandleRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0c\n\x04hook\x18\x02 \x01(\t\x12(\n\x07options\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\x12&\n\x08\x63ommands\x18\x04 \x03(\x0b\x32\x14.treering.v1.Command\x12\x0e\n\x06\x61uthor\x18\x05 \x01(\t\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x07 \x01(\x08\x12\x12\n\ntoken_name\x18\x08 \x01(\t\x12\r\n\x05roles\x18\t \x03(\t\"`\n\x14\x42\x65\x66oreHandleResponse\x12&\n\x08\x63ommands\x18\x01 \x03(\x0b\x32\x14.treering.v1.Command\x12\x14\n\x07refusal\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_refusal2i\n\x12\x43ommandHookService\x12S\n\x0c\x42\x65\x66oreHandle\x12 .treering.v1.BeforeHandleRequest\x1a!.treering.v1.BeforeHandleResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,9 +34,9 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'treering.v1.command_hook_se
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_BEFOREHANDLEREQUEST']._serialized_start=114
-  _globals['_BEFOREHANDLEREQUEST']._serialized_end=304
-  _globals['_BEFOREHANDLERESPONSE']._serialized_start=306
-  _globals['_BEFOREHANDLERESPONSE']._serialized_end=402
-  _globals['_COMMANDHOOKSERVICE']._serialized_start=404
-  _globals['_COMMANDHOOKSERVICE']._serialized_end=509
+  _globals['_BEFOREHANDLEREQUEST']._serialized_end=339
+  _globals['_BEFOREHANDLERESPONSE']._serialized_start=341
+  _globals['_BEFOREHANDLERESPONSE']._serialized_end=437
+  _globals['_COMMANDHOOKSERVICE']._serialized_start=439
+  _globals['_COMMANDHOOKSERVICE']._serialized_end=544
 # @@protoc_insertion_point(module_scope)

@@ -31,6 +31,8 @@ class BeforeHandleRequest(_message.Message):
     AUTHOR_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     DRY_RUN_FIELD_NUMBER: _builtins.int
+    TOKEN_NAME_FIELD_NUMBER: _builtins.int
+    ROLES_FIELD_NUMBER: _builtins.int
     repository: _builtins.str
     hook: _builtins.str
     """The hook's key and options in treering.yaml."""
@@ -38,12 +40,16 @@ class BeforeHandleRequest(_message.Message):
     request_id: _builtins.str
     dry_run: _builtins.bool
     """Nothing will be stored, so the hook should leave the outside world alone too."""
+    token_name: _builtins.str
+    """Of the caller's token. Empty if the service has no tokens."""
     @_builtins.property
     def options(self) -> _struct_pb2.Struct: ...
     @_builtins.property
     def commands(self) -> _containers.RepeatedCompositeFieldContainer[_commands_pb2.Command]:
         """Those of the request that the hook is registered for, as earlier remote hooks left them."""
 
+    @_builtins.property
+    def roles(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
@@ -54,10 +60,12 @@ class BeforeHandleRequest(_message.Message):
         author: _builtins.str = ...,
         request_id: _builtins.str = ...,
         dry_run: _builtins.bool = ...,
+        token_name: _builtins.str = ...,
+        roles: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "commands", b"commands", "dry_run", b"dry_run", "hook", b"hook", "options", b"options", "repository", b"repository", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "commands", b"commands", "dry_run", b"dry_run", "hook", b"hook", "options", b"options", "repository", b"repository", "request_id", b"request_id", "roles", b"roles", "token_name", b"token_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -37,7 +37,9 @@ class SendRequest(_message.Message):
     request_id: _builtins.str
     """Makes retries safe: for a day, repeating it returns the first result. At most 128 characters."""
     author: _builtins.str
-    """Recorded in the events. Default: "system"."""
+    """Recorded in the events. Default: the token's name or, without tokens, "system". Only a token
+    with `namesAuthors` may name another.
+    """
     dry_run: _builtins.bool
     """Store nothing, and return the events or the refusal in the response."""
     @_builtins.property
@@ -115,7 +117,7 @@ class SendResponse(_message.Message):
 
     @_builtins.property
     def events(self) -> _containers.RepeatedCompositeFieldContainer[_event_service_pb2.Event]:
-        """Only in a dry run. Cut at 3 MiB; `event_count` counts all."""
+        """Only in a dry run, and with the right `events`. Cut at 3 MiB; `event_count` counts all."""
 
     @_builtins.property
     def refusal(self) -> _errors_pb2.Refusal:
@@ -150,7 +152,9 @@ class SendStreamRequest(_message.Message):
     request is handled. An outage of the database ends it in any case.
     """
     @_builtins.property
-    def requests(self) -> _containers.RepeatedCompositeFieldContainer[Global___SendRequest]: ...
+    def requests(self) -> _containers.RepeatedCompositeFieldContainer[Global___SendRequest]:
+        """A message without any is answered by one without responses."""
+
     def __init__(
         self,
         *,

@@ -65,6 +65,7 @@ class CommandServiceServicer:
 
     def SendStream(self, request_iterator, context):
         """Handles many requests in order, each atomic on its own, without a round trip for each.
+        After UNAVAILABLE with the detail `resumable`, only what was answered has been handled.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -36,7 +36,9 @@ class CommandServiceStub:
     Send: _grpc.UnaryUnaryMultiCallable[_command_service_pb2.SendRequest, _command_service_pb2.SendResponse]
     """Handles one request: all of its commands commit, or none."""
     SendStream: _grpc.StreamStreamMultiCallable[_command_service_pb2.SendStreamRequest, _command_service_pb2.SendStreamResponse]
-    """Handles many requests in order, each atomic on its own, without a round trip for each."""
+    """Handles many requests in order, each atomic on its own, without a round trip for each.
+    After UNAVAILABLE with the detail `resumable`, only what was answered has been handled.
+    """
     GetWriterStatus: _grpc.UnaryUnaryMultiCallable[_command_service_pb2.GetWriterStatusRequest, _command_service_pb2.GetWriterStatusResponse]
     """The log's head, and the command hooks that are holding up writes."""
 
@@ -48,7 +50,9 @@ class CommandServiceAsyncStub(CommandServiceStub):
     Send: _aio.UnaryUnaryMultiCallable[_command_service_pb2.SendRequest, _command_service_pb2.SendResponse]  # type: ignore[assignment]
     """Handles one request: all of its commands commit, or none."""
     SendStream: _aio.StreamStreamMultiCallable[_command_service_pb2.SendStreamRequest, _command_service_pb2.SendStreamResponse]  # type: ignore[assignment]
-    """Handles many requests in order, each atomic on its own, without a round trip for each."""
+    """Handles many requests in order, each atomic on its own, without a round trip for each.
+    After UNAVAILABLE with the detail `resumable`, only what was answered has been handled.
+    """
     GetWriterStatus: _aio.UnaryUnaryMultiCallable[_command_service_pb2.GetWriterStatusRequest, _command_service_pb2.GetWriterStatusResponse]  # type: ignore[assignment]
     """The log's head, and the command hooks that are holding up writes."""
 
@@ -69,7 +73,9 @@ class CommandServiceServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _MaybeAsyncIterator[_command_service_pb2.SendStreamRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_command_service_pb2.SendStreamResponse], _abc.AsyncIterator[_command_service_pb2.SendStreamResponse]]:
-        """Handles many requests in order, each atomic on its own, without a round trip for each."""
+        """Handles many requests in order, each atomic on its own, without a round trip for each.
+        After UNAVAILABLE with the detail `resumable`, only what was answered has been handled.
+        """
 
     @_abc_1.abstractmethod
     def GetWriterStatus(

@@ -26,19 +26,19 @@ from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1etreering/v1/flow_service.proto\x12\x0btreering.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe9\x02\n\x03Job\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12\x0c\n\x04\x66low\x18\x02 \x01(\t\x12\x0c\n\x04user\x18\x03 \x01(\t\x12\x16\n\x0eworkspace_name\x18\x04 \x01(\t\x12&\n\x06status\x18\x05 \x01(\x0e\x32\x16.treering.v1.JobStatus\x12\x30\n\x0ctime_started\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\ntime_ended\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1b\n\x13last_attempted_step\x18\x08 \x01(\x05\x12\x1b\n\x13last_completed_step\x18\t \x01(\x05\x12\x31\n\x0estep_responses\x18\n \x03(\x0b\x32\x19.treering.v1.StepResponse\x12\x10\n\x08position\x18\x0b \x01(\x03\x12\x15\n\rignored_files\x18\x0c \x01(\x05\"\xbf\x03\n\x0cStepResponse\x12\x13\n\x0bstep_number\x18\x01 \x01(\x05\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\'\n\x06status\x18\x03 \x01(\x0e\x32\x17.treering.v1.StepStatus\x12\x30\n\x0ctime_started\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\ntime_ended\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0btotal_items\x18\x06 \x01(\x03\x12\x18\n\x10successful_items\x18\x07 \x01(\x03\x12\x14\n\x0c\x66\x61iled_items\x18\x08 \x01(\x03\x12\x15\n\rskipped_items\x18\t \x01(\x03\x12\x1a\n\x12successful_batches\x18\n \x01(\x03\x12\x16\n\x0e\x66\x61iled_batches\x18\x0b \x01(\x03\x12\x19\n\x11written_documents\x18\x0c \x01(\x03\x12\x19\n\x11retired_documents\x18\r \x01(\x03\x12\x13\n\x0b\x65rror_count\x18\x0e \x01(\x03\x12&\n\x06\x65rrors\x18\x0f \x03(\x0b\x32\x16.treering.v1.ItemError\"Z\n\tItemError\x12\x13\n\x0bstep_number\x18\x01 \x01(\x05\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0b\n\x03uri\x18\x03 \x01(\t\x12\x0c\n\x04\x66ile\x18\x04 \x01(\t\x12\x0c\n\x04line\x18\x05 \x01(\x03\"\xe1\x01\n\x0b\x42\x61tchRecord\x12\x13\n\x0bstep_number\x18\x01 \x01(\x05\x12\x14\n\x0c\x62\x61tch_number\x18\x02 \x01(\x03\x12(\n\x06status\x18\x03 \x01(\x0e\x32\x18.treering.v1.BatchStatus\x12\x0c\n\x04uris\x18\x04 \x03(\t\x12\x30\n\x0ctime_started\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\ntime_ended\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05\x65rror\x18\x07 \x01(\t\"a\n\x0f\x46lowDescription\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12+\n\x05steps\x18\x03 \x03(\x0b\x32\x1c.treering.v1.StepDescription\"B\n\x0fStepDescription\x12\x13\n\x0bstep_number\x18\x01 \x01(\x05\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04type\x18\x03 \x01(\t\"m\n\x0c\x46lowDocument\x12\x0b\n\x03uri\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\x12(\n\x07\x63ontext\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\"&\n\x10ListFlowsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\"@\n\x11ListFlowsResponse\x12+\n\x05\x66lows\x18\x01 \x03(\x0b\x32\x1c.treering.v1.FlowDescription\"\xca\x01\n\x0fStartJobRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0c\n\x04\x66low\x18\x02 \x01(\t\x12\x14\n\x0cstep_numbers\x18\x03 \x03(\x05\x12(\n\x07options\x18\x04 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x16\n\x0eworkspace_name\x18\x05 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x06 \x01(\t\x12\x11\n\tfile_name\x18\x07 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x08 \x01(\x0c\x12\x0c\n\x04last\x18\t \x01(\x08\"1\n\x10StartJobResponse\x12\x1d\n\x03job\x18\x01 \x01(\x0b\x32\x10.treering.v1.Job\"3\n\rGetJobRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06job_id\x18\x02 \x01(\t\"/\n\x0eGetJobResponse\x12\x1d\n\x03job\x18\x01 \x01(\x0b\x32\x10.treering.v1.Job\"5\n\x0fWatchJobRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06job_id\x18\x02 \x01(\t\"1\n\x10WatchJobResponse\x12\x1d\n\x03job\x18\x01 \x01(\x0b\x32\x10.treering.v1.Job\"Z\n\x0fListJobsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0c\n\x04\x66low\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"K\n\x10ListJobsResponse\x12\x1e\n\x04jobs\x18\x01 \x03(\x0b\x32\x10.treering.v1.Job\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"6\n\x10\x43\x61ncelJobRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06job_id\x18\x02 \x01(\t\"2\n\x11\x43\x61ncelJobResponse\x12\x1d\n\x03job\x18\x01 \x01(\x0b\x32\x10.treering.v1.Job\"a\n\x14ListJobErrorsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06job_id\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"X\n\x15ListJobErrorsResponse\x12&\n\x06\x65rrors\x18\x01 \x03(\x0b\x32\x16.treering.v1.ItemError\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"b\n\x15ListJobBatchesRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06job_id\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"\\\n\x16ListJobBatchesResponse\x12)\n\x07\x62\x61tches\x18\x01 \x03(\x0b\x32\x18.treering.v1.BatchRecord\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"d\n\x14\x46indDocumentsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x10\n\x08\x64\x61tabase\x18\x02 \x01(\t\x12&\n\x05query\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\"E\n\x15\x46indDocumentsResponse\x12,\n\tdocuments\x18\x01 \x03(\x0b\x32\x19.treering.v1.FlowDocument\"~\n\x0eUnmergeRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x10\n\x08\x64\x61tabase\x18\x02 \x01(\t\x12\x0b\n\x03uri\x18\x03 \x01(\t\x12\x15\n\rallow_remerge\x18\x04 \x01(\x08\x12\x0e\n\x06\x61uthor\x18\x05 \x01(\t\x12\x12\n\nrequest_id\x18\x06 \x01(\t\"8\n\x0fUnmergeResponse\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\x13\n\x0b\x65vent_count\x18\x02 \x01(\x03*\xe3\x01\n\tJobStatus\x12\x1a\n\x16JOB_STATUS_UNSPECIFIED\x10\x00\x12\x16\n\x12JOB_STATUS_STARTED\x10\x01\x12\x16\n\x12JOB_STATUS_RUNNING\x10\x02\x12\x17\n\x13JOB_STATUS_FINISHED\x10\x03\x12#\n\x1fJOB_STATUS_FINISHED_WITH_ERRORS\x10\x04\x12\x15\n\x11JOB_STATUS_FAILED\x10\x05\x12\x1c\n\x18JOB_STATUS_STOP_ON_ERROR\x10\x06\x12\x17\n\x13JOB_STATUS_CANCELED\x10\x07*\xb6\x01\n\nStepStatus\x12\x1b\n\x17STEP_STATUS_UNSPECIFIED\x10\x00\x12\x17\n\x13STEP_STATUS_RUNNING\x10\x01\x12\x19\n\x15STEP_STATUS_COMPLETED\x10\x02\x12%\n!STEP_STATUS_COMPLETED_WITH_ERRORS\x10\x03\x12\x16\n\x12STEP_STATUS_FAILED\x10\x04\x12\x18\n\x14STEP_STATUS_CANCELED\x10\x05*\x86\x01\n\x0b\x42\x61tchStatus\x12\x1c\n\x18\x42\x41TCH_STATUS_UNSPECIFIED\x10\x00\x12\x19\n\x15\x42\x41TCH_STATUS_FINISHED\x10\x01\x12%\n!BATCH_STATUS_FINISHED_WITH_ERRORS\x10\x02\x12\x17\n\x13\x42\x41TCH_STATUS_FAILED\x10\x03\x32\x9a\x06\n\x0b\x46lowService\x12J\n\tListFlows\x12\x1d.treering.v1.ListFlowsRequest\x1a\x1e.treering.v1.ListFlowsResponse\x12I\n\x08StartJob\x12\x1c.treering.v1.StartJobRequest\x1a\x1d.treering.v1.StartJobResponse(\x01\x12\x41\n\x06GetJob\x12\x1a.treering.v1.GetJobRequest\x1a\x1b.treering.v1.GetJobResponse\x12I\n\x08WatchJob\x12\x1c.treering.v1.WatchJobRequest\x1a\x1d.treering.v1.WatchJobResponse0\x01\x12G\n\x08ListJobs\x12\x1c.treering.v1.ListJobsRequest\x1a\x1d.treering.v1.ListJobsResponse\x12J\n\tCancelJob\x12\x1d.treering.v1.CancelJobRequest\x1a\x1e.treering.v1.CancelJobResponse\x12V\n\rListJobErrors\x12!.treering.v1.ListJobErrorsRequest\x1a\".treering.v1.ListJobErrorsResponse\x12Y\n\x0eListJobBatches\x12\".treering.v1.ListJobBatchesRequest\x1a#.treering.v1.ListJobBatchesResponse\x12X\n\rFindDocuments\x12!.treering.v1.FindDocumentsRequest\x1a\".treering.v1.FindDocumentsResponse0\x01\x12\x44\n\x07Unmerge\x12\x1b.treering.v1.UnmergeRequest\x1a\x1c.treering.v1.UnmergeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1etreering/v1/flow_service.proto\x12\x0btreering.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe9\x02\n\x03Job\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12\x0c\n\x04\x66low\x18\x02 \x01(\t\x12\x0c\n\x04user\x18\x03 \x01(\t\x12\x16\n\x0eworkspace_name\x18\x04 \x01(\t\x12&\n\x06status\x18\x05 \x01(\x0e\x32\x16.treering.v1.JobStatus\x12\x30\n\x0ctime_started\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\ntime_ended\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1b\n\x13last_attempted_step\x18\x08 \x01(\x05\x12\x1b\n\x13last_completed_step\x18\t \x01(\x05\x12\x31\n\x0estep_responses\x18\n \x03(\x0b\x32\x19.treering.v1.StepResponse\x12\x10\n\x08position\x18\x0b \x01(\x03\x12\x15\n\rignored_files\x18\x0c \x01(\x05\"\xbf\x03\n\x0cStepResponse\x12\x13\n\x0bstep_number\x18\x01 \x01(\x05\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\'\n\x06status\x18\x03 \x01(\x0e\x32\x17.treering.v1.StepStatus\x12\x30\n\x0ctime_started\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\ntime_ended\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0btotal_items\x18\x06 \x01(\x03\x12\x18\n\x10successful_items\x18\x07 \x01(\x03\x12\x14\n\x0c\x66\x61iled_items\x18\x08 \x01(\x03\x12\x15\n\rskipped_items\x18\t \x01(\x03\x12\x1a\n\x12successful_batches\x18\n \x01(\x03\x12\x16\n\x0e\x66\x61iled_batches\x18\x0b \x01(\x03\x12\x19\n\x11written_documents\x18\x0c \x01(\x03\x12\x19\n\x11retired_documents\x18\r \x01(\x03\x12\x13\n\x0b\x65rror_count\x18\x0e \x01(\x03\x12&\n\x06\x65rrors\x18\x0f \x03(\x0b\x32\x16.treering.v1.ItemError\"Z\n\tItemError\x12\x13\n\x0bstep_number\x18\x01 \x01(\x05\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0b\n\x03uri\x18\x03 \x01(\t\x12\x0c\n\x04\x66ile\x18\x04 \x01(\t\x12\x0c\n\x04line\x18\x05 \x01(\x03\"\xe1\x01\n\x0b\x42\x61tchRecord\x12\x13\n\x0bstep_number\x18\x01 \x01(\x05\x12\x14\n\x0c\x62\x61tch_number\x18\x02 \x01(\x03\x12(\n\x06status\x18\x03 \x01(\x0e\x32\x18.treering.v1.BatchStatus\x12\x0c\n\x04uris\x18\x04 \x03(\t\x12\x30\n\x0ctime_started\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\ntime_ended\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05\x65rror\x18\x07 \x01(\t\"a\n\x0f\x46lowDescription\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12+\n\x05steps\x18\x03 \x03(\x0b\x32\x1c.treering.v1.StepDescription\"B\n\x0fStepDescription\x12\x13\n\x0bstep_number\x18\x01 \x01(\x05\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04type\x18\x03 \x01(\t\"m\n\x0c\x46lowDocument\x12\x0b\n\x03uri\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\x12(\n\x07\x63ontext\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\"&\n\x10ListFlowsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\"@\n\x11ListFlowsResponse\x12+\n\x05\x66lows\x18\x01 \x03(\x0b\x32\x1c.treering.v1.FlowDescription\"\xde\x01\n\x0fStartJobRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0c\n\x04\x66low\x18\x02 \x01(\t\x12\x14\n\x0cstep_numbers\x18\x03 \x03(\x05\x12(\n\x07options\x18\x04 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x16\n\x0eworkspace_name\x18\x05 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x06 \x01(\t\x12\x12\n\nrequest_id\x18\n \x01(\t\x12\x11\n\tfile_name\x18\x07 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x08 \x01(\x0c\x12\x0c\n\x04last\x18\t \x01(\x08\"1\n\x10StartJobResponse\x12\x1d\n\x03job\x18\x01 \x01(\x0b\x32\x10.treering.v1.Job\"3\n\rGetJobRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06job_id\x18\x02 \x01(\t\"/\n\x0eGetJobResponse\x12\x1d\n\x03job\x18\x01 \x01(\x0b\x32\x10.treering.v1.Job\"5\n\x0fWatchJobRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06job_id\x18\x02 \x01(\t\"1\n\x10WatchJobResponse\x12\x1d\n\x03job\x18\x01 \x01(\x0b\x32\x10.treering.v1.Job\"Z\n\x0fListJobsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0c\n\x04\x66low\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"K\n\x10ListJobsResponse\x12\x1e\n\x04jobs\x18\x01 \x03(\x0b\x32\x10.treering.v1.Job\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"6\n\x10\x43\x61ncelJobRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06job_id\x18\x02 \x01(\t\"2\n\x11\x43\x61ncelJobResponse\x12\x1d\n\x03job\x18\x01 \x01(\x0b\x32\x10.treering.v1.Job\"a\n\x14ListJobErrorsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06job_id\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"X\n\x15ListJobErrorsResponse\x12&\n\x06\x65rrors\x18\x01 \x03(\x0b\x32\x16.treering.v1.ItemError\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"b\n\x15ListJobBatchesRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06job_id\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"\\\n\x16ListJobBatchesResponse\x12)\n\x07\x62\x61tches\x18\x01 \x03(\x0b\x32\x18.treering.v1.BatchRecord\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"d\n\x14\x46indDocumentsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x10\n\x08\x64\x61tabase\x18\x02 \x01(\t\x12&\n\x05query\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\"E\n\x15\x46indDocumentsResponse\x12,\n\tdocuments\x18\x01 \x03(\x0b\x32\x19.treering.v1.FlowDocument\"~\n\x0eUnmergeRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x10\n\x08\x64\x61tabase\x18\x02 \x01(\t\x12\x0b\n\x03uri\x18\x03 \x01(\t\x12\x15\n\rallow_remerge\x18\x04 \x01(\x08\x12\x0e\n\x06\x61uthor\x18\x05 \x01(\t\x12\x12\n\nrequest_id\x18\x06 \x01(\t\"8\n\x0fUnmergeResponse\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\x13\n\x0b\x65vent_count\x18\x02 \x01(\x03*\xe3\x01\n\tJobStatus\x12\x1a\n\x16JOB_STATUS_UNSPECIFIED\x10\x00\x12\x16\n\x12JOB_STATUS_STARTED\x10\x01\x12\x16\n\x12JOB_STATUS_RUNNING\x10\x02\x12\x17\n\x13JOB_STATUS_FINISHED\x10\x03\x12#\n\x1fJOB_STATUS_FINISHED_WITH_ERRORS\x10\x04\x12\x15\n\x11JOB_STATUS_FAILED\x10\x05\x12\x1c\n\x18JOB_STATUS_STOP_ON_ERROR\x10\x06\x12\x17\n\x13JOB_STATUS_CANCELED\x10\x07*\xb6\x01\n\nStepStatus\x12\x1b\n\x17STEP_STATUS_UNSPECIFIED\x10\x00\x12\x17\n\x13STEP_STATUS_RUNNING\x10\x01\x12\x19\n\x15STEP_STATUS_COMPLETED\x10\x02\x12%\n!STEP_STATUS_COMPLETED_WITH_ERRORS\x10\x03\x12\x16\n\x12STEP_STATUS_FAILED\x10\x04\x12\x18\n\x14STEP_STATUS_CANCELED\x10\x05*\x86\x01\n\x0b\x42\x61tchStatus\x12\x1c\n\x18\x42\x41TCH_STATUS_UNSPECIFIED\x10\x00\x12\x19\n\x15\x42\x41TCH_STATUS_FINISHED\x10\x01\x12%\n!BATCH_STATUS_FINISHED_WITH_ERRORS\x10\x02\x12\x17\n\x13\x42\x41TCH_STATUS_FAILED\x10\x03\x32\x9a\x06\n\x0b\x46lowService\x12J\n\tListFlows\x12\x1d.treering.v1.ListFlowsRequest\x1a\x1e.treering.v1.ListFlowsResponse\x12I\n\x08StartJob\x12\x1c.treering.v1.StartJobRequest\x1a\x1d.treering.v1.StartJobResponse(\x01\x12\x41\n\x06GetJob\x12\x1a.treering.v1.GetJobRequest\x1a\x1b.treering.v1.GetJobResponse\x12I\n\x08WatchJob\x12\x1c.treering.v1.WatchJobRequest\x1a\x1d.treering.v1.WatchJobResponse0\x01\x12G\n\x08ListJobs\x12\x1c.treering.v1.ListJobsRequest\x1a\x1d.treering.v1.ListJobsResponse\x12J\n\tCancelJob\x12\x1d.treering.v1.CancelJobRequest\x1a\x1e.treering.v1.CancelJobResponse\x12V\n\rListJobErrors\x12!.treering.v1.ListJobErrorsRequest\x1a\".treering.v1.ListJobErrorsResponse\x12Y\n\x0eListJobBatches\x12\".treering.v1.ListJobBatchesRequest\x1a#.treering.v1.ListJobBatchesResponse\x12X\n\rFindDocuments\x12!.treering.v1.FindDocumentsRequest\x1a\".treering.v1.FindDocumentsResponse0\x01\x12\x44\n\x07Unmerge\x12\x1b.treering.v1.UnmergeRequest\x1a\x1c.treering.v1.UnmergeResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'treering.v1.flow_service_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_JOBSTATUS']._serialized_start=3112
-  _globals['_JOBSTATUS']._serialized_end=3339
-  _globals['_STEPSTATUS']._serialized_start=3342
-  _globals['_STEPSTATUS']._serialized_end=3524
-  _globals['_BATCHSTATUS']._serialized_start=3527
-  _globals['_BATCHSTATUS']._serialized_end=3661
+  _globals['_JOBSTATUS']._serialized_start=3132
+  _globals['_JOBSTATUS']._serialized_end=3359
+  _globals['_STEPSTATUS']._serialized_start=3362
+  _globals['_STEPSTATUS']._serialized_end=3544
+  _globals['_BATCHSTATUS']._serialized_start=3547
+  _globals['_BATCHSTATUS']._serialized_end=3681
   _globals['_JOB']._serialized_start=111
   _globals['_JOB']._serialized_end=472
   _globals['_STEPRESPONSE']._serialized_start=475
@@ -58,41 +58,41 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTFLOWSRESPONSE']._serialized_start=1562
   _globals['_LISTFLOWSRESPONSE']._serialized_end=1626
   _globals['_STARTJOBREQUEST']._serialized_start=1629
-  _globals['_STARTJOBREQUEST']._serialized_end=1831
-  _globals['_STARTJOBRESPONSE']._serialized_start=1833
-  _globals['_STARTJOBRESPONSE']._serialized_end=1882
-  _globals['_GETJOBREQUEST']._serialized_start=1884
-  _globals['_GETJOBREQUEST']._serialized_end=1935
-  _globals['_GETJOBRESPONSE']._serialized_start=1937
-  _globals['_GETJOBRESPONSE']._serialized_end=1984
-  _globals['_WATCHJOBREQUEST']._serialized_start=1986
-  _globals['_WATCHJOBREQUEST']._serialized_end=2039
-  _globals['_WATCHJOBRESPONSE']._serialized_start=2041
-  _globals['_WATCHJOBRESPONSE']._serialized_end=2090
-  _globals['_LISTJOBSREQUEST']._serialized_start=2092
-  _globals['_LISTJOBSREQUEST']._serialized_end=2182
-  _globals['_LISTJOBSRESPONSE']._serialized_start=2184
-  _globals['_LISTJOBSRESPONSE']._serialized_end=2259
-  _globals['_CANCELJOBREQUEST']._serialized_start=2261
-  _globals['_CANCELJOBREQUEST']._serialized_end=2315
-  _globals['_CANCELJOBRESPONSE']._serialized_start=2317
-  _globals['_CANCELJOBRESPONSE']._serialized_end=2367
-  _globals['_LISTJOBERRORSREQUEST']._serialized_start=2369
-  _globals['_LISTJOBERRORSREQUEST']._serialized_end=2466
-  _globals['_LISTJOBERRORSRESPONSE']._serialized_start=2468
-  _globals['_LISTJOBERRORSRESPONSE']._serialized_end=2556
-  _globals['_LISTJOBBATCHESREQUEST']._serialized_start=2558
-  _globals['_LISTJOBBATCHESREQUEST']._serialized_end=2656
-  _globals['_LISTJOBBATCHESRESPONSE']._serialized_start=2658
-  _globals['_LISTJOBBATCHESRESPONSE']._serialized_end=2750
-  _globals['_FINDDOCUMENTSREQUEST']._serialized_start=2752
-  _globals['_FINDDOCUMENTSREQUEST']._serialized_end=2852
-  _globals['_FINDDOCUMENTSRESPONSE']._serialized_start=2854
-  _globals['_FINDDOCUMENTSRESPONSE']._serialized_end=2923
-  _globals['_UNMERGEREQUEST']._serialized_start=2925
-  _globals['_UNMERGEREQUEST']._serialized_end=3051
-  _globals['_UNMERGERESPONSE']._serialized_start=3053
-  _globals['_UNMERGERESPONSE']._serialized_end=3109
-  _globals['_FLOWSERVICE']._serialized_start=3664
-  _globals['_FLOWSERVICE']._serialized_end=4458
+  _globals['_STARTJOBREQUEST']._serialized_end=1851
+  _globals['_STARTJOBRESPONSE']._serialized_start=1853
+  _globals['_STARTJOBRESPONSE']._serialized_end=1902
+  _globals['_GETJOBREQUEST']._serialized_start=1904
+  _globals['_GETJOBREQUEST']._serialized_end=1955
+  _globals['_GETJOBRESPONSE']._serialized_start=1957
+  _globals['_GETJOBRESPONSE']._serialized_end=2004
+  _globals['_WATCHJOBREQUEST']._serialized_start=2006
+  _globals['_WATCHJOBREQUEST']._serialized_end=2059
+  _globals['_WATCHJOBRESPONSE']._serialized_start=2061
+  _globals['_WATCHJOBRESPONSE']._serialized_end=2110
+  _globals['_LISTJOBSREQUEST']._serialized_start=2112
+  _globals['_LISTJOBSREQUEST']._serialized_end=2202
+  _globals['_LISTJOBSRESPONSE']._serialized_start=2204
+  _globals['_LISTJOBSRESPONSE']._serialized_end=2279
+  _globals['_CANCELJOBREQUEST']._serialized_start=2281
+  _globals['_CANCELJOBREQUEST']._serialized_end=2335
+  _globals['_CANCELJOBRESPONSE']._serialized_start=2337
+  _globals['_CANCELJOBRESPONSE']._serialized_end=2387
+  _globals['_LISTJOBERRORSREQUEST']._serialized_start=2389
+  _globals['_LISTJOBERRORSREQUEST']._serialized_end=2486
+  _globals['_LISTJOBERRORSRESPONSE']._serialized_start=2488
+  _globals['_LISTJOBERRORSRESPONSE']._serialized_end=2576
+  _globals['_LISTJOBBATCHESREQUEST']._serialized_start=2578
+  _globals['_LISTJOBBATCHESREQUEST']._serialized_end=2676
+  _globals['_LISTJOBBATCHESRESPONSE']._serialized_start=2678
+  _globals['_LISTJOBBATCHESRESPONSE']._serialized_end=2770
+  _globals['_FINDDOCUMENTSREQUEST']._serialized_start=2772
+  _globals['_FINDDOCUMENTSREQUEST']._serialized_end=2872
+  _globals['_FINDDOCUMENTSRESPONSE']._serialized_start=2874
+  _globals['_FINDDOCUMENTSRESPONSE']._serialized_end=2943
+  _globals['_UNMERGEREQUEST']._serialized_start=2945
+  _globals['_UNMERGEREQUEST']._serialized_end=3071
+  _globals['_UNMERGERESPONSE']._serialized_start=3073
+  _globals['_UNMERGERESPONSE']._serialized_end=3129
+  _globals['_FLOWSERVICE']._serialized_start=3684
+  _globals['_FLOWSERVICE']._serialized_end=4478
 # @@protoc_insertion_point(module_scope)

@@ -432,6 +432,7 @@ class StartJobRequest(_message.Message):
     OPTIONS_FIELD_NUMBER: _builtins.int
     WORKSPACE_NAME_FIELD_NUMBER: _builtins.int
     AUTHOR_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
     FILE_NAME_FIELD_NUMBER: _builtins.int
     DATA_FIELD_NUMBER: _builtins.int
     LAST_FIELD_NUMBER: _builtins.int
@@ -440,6 +441,8 @@ class StartJobRequest(_message.Message):
     workspace_name: _builtins.str
     """Stands for the database `final`, and is created from "live" if need be. Default: the flow's."""
     author: _builtins.str
+    request_id: _builtins.str
+    """Makes retries safe: repeating it returns the first job. At most 128 characters."""
     file_name: _builtins.str
     """Begins the next file. Only a label: the service opens no path."""
     data: _builtins.bytes
@@ -463,13 +466,14 @@ class StartJobRequest(_message.Message):
         options: _struct_pb2.Struct | None = ...,
         workspace_name: _builtins.str = ...,
         author: _builtins.str = ...,
+        request_id: _builtins.str = ...,
         file_name: _builtins.str = ...,
         data: _builtins.bytes = ...,
         last: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "data", b"data", "file_name", b"file_name", "flow", b"flow", "last", b"last", "options", b"options", "repository", b"repository", "step_numbers", b"step_numbers", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "data", b"data", "file_name", b"file_name", "flow", b"flow", "last", b"last", "options", b"options", "repository", b"repository", "request_id", b"request_id", "step_numbers", b"step_numbers", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

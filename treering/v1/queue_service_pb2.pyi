@@ -187,7 +187,7 @@ class TriggerRequest(_message.Message):
     """Up to 1 MiB. Empty means null."""
     key: _builtins.str
     publisher: _builtins.str
-    """Default: "system"."""
+    """Like the `author` of a SendRequest."""
     depth: _builtins.int
     """When reacting to a message, its depth plus one."""
     request_id: _builtins.str

@@ -56,12 +56,22 @@ class Policy:
 
 class DocumentWriter:
     def __init__(
-        self, transaction: Transaction, handler: CommandHandler, author: str, policy: Policy
+        self,
+        transaction: Transaction,
+        handler: CommandHandler,
+        author: str,
+        policy: Policy,
+        caller: Caller | None = None,
     ) -> None:
         self._transaction = transaction
         self._model = transaction.model
         self._handler = handler
-        self._caller = Caller(author=author, request_id=transaction.request_id)
+        self._caller = Caller(
+            author=author,
+            request_id=transaction.request_id,
+            token_name=caller.token_name if caller else "",
+            roles=caller.roles if caller else frozenset(),
+        )
         self._policy = policy
 
     def prefetch(self, changes: Iterable[Change]) -> None:

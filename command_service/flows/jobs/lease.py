@@ -96,7 +96,9 @@ class Lease:
 
     def writer(self, transaction: Transaction, policy: Policy, author: str = "") -> DocumentWriter:
         author = author or self.state.job.user
-        return DocumentWriter(transaction, self.repository.handler, author, policy)
+        return DocumentWriter(
+            transaction, self.repository.handler, author, policy, self.state.caller
+        )
 
     def write(self, changes: Sequence[Change], author: str = "", request_id: str = "") -> None:
         """As a request of their own."""

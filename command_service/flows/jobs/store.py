@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from command_service.log.event_log import schema_of
 from treering.errors import JobNotFound
 from treering.flows import BatchRecord, ItemError, Job, JobStatus, StepStatus
+from treering.hooks.command import Caller
 from treering.model.record import Record
 from treering.model.values import printable
 from treering.postgres.connections import Connection
@@ -40,6 +41,8 @@ class JobState(Record, frozen=True, kw_only=True):
     job: Job
     step_numbers: tuple[int, ...]
     options: dict[str, Any]
+    # Who started it.
+    caller: Caller | None = None
     stage: int = 0
     progress: Progress = msgspec.field(default_factory=Progress)
     # The plans of its ingestion steps, which know the file and line of each URI.

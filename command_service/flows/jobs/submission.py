@@ -6,41 +6,59 @@ import uuid
 from pathlib import PurePosixPath
 from typing import Any
 
+import msgspec
+import psycopg
 from msgspec.structs import replace
 
 from command_service.flows.documents.nodes import STAGING, workspace_named
 from command_service.flows.jobs.run import pick_flow
 from command_service.flows.jobs.runner import JobRunner
-from command_service.flows.jobs.stages import steps_of
+from command_service.flows.jobs.stages import stages_of, steps_of
 from command_service.flows.jobs.store import JobState, JobStore, now
 from command_service.flows.steps.catalog import require_no_misspelling
 from command_service.flows.steps.ingestion import IngestionStep
+from command_service.log.event_log import schema_of
+from command_service.permissions import caller_for
 from command_service.repository import require_label
+from treering.access.rights import Access, Identity, Right
 from treering.errors import ConfigurationError, InvalidArgumentException, LimitExceeded
 from treering.flows import Job
-from treering.model.identifiers import DEFAULT_AUTHOR
-from treering.model.values import storable
+from treering.model.identifiers import LIVE
+from treering.model.values import printable, storable
+from treering.postgres.connections import Connection
+from treering.postgres.statements import Statements
 
+_SQL = Statements(__package__, "submission.sql")
+_JOB_IDS = uuid.UUID("5c1d7a0e-3b64-4f0b-9a57-d2e8c41f6b93")
 _MOST_FILES = 100_000
 _NAME_LENGTH = 500
 
 
 class Submission:
-    def __init__(self, runner: JobRunner, request: dict[str, Any]) -> None:
+    def __init__(self, runner: JobRunner, request: dict[str, Any], identity: Identity) -> None:
         """Refuses a wrong request before any file has been sent."""
         flow = pick_flow(runner.flows, request["flow"])
         require_label("author", request["author"])
+        require_label("request_id", request["requestId"])
+        caller, own_id = (
+            caller_for(identity, request["author"]),
+            identity.own_id(request["requestId"]),
+        )
+        self._repository = runner.repository.id
+        # Attempts at one job may overlap, so each keeps its files apart until it is queued.
+        self._upload_id = str(uuid.uuid4())
         job = Job(
-            job_id=str(uuid.uuid4()),
+            job_id=str(uuid.uuid5(_JOB_IDS, own_id)) if own_id else self._upload_id,
             flow=flow.name,
-            user=request["author"] or DEFAULT_AUTHOR,
+            user=caller.author,
             workspace_name=workspace_named(request["workspaceName"] or flow.workspace),
             time_started=now(),
         )
         if job.workspace_name == STAGING:
             raise InvalidArgumentException(f"{STAGING!r} cannot stand for `final`.")
         numbers = tuple(sorted(set(request["stepNumbers"] or flow.steps)))
-        self._state = JobState(job=job, step_numbers=numbers, options=storable(request["options"]))
+        options = storable(request["options"])
+        self._state = JobState(job=job, step_numbers=numbers, options=options, caller=caller)
         try:
             self._steps = steps_of(flow, self._state, runner.model)
             for step in (each.configured for each in self._steps):
@@ -48,8 +66,22 @@ class Submission:
                 require_no_misspelling(step.options, step.type, step.place, also_known=own)
         except ConfigurationError as error:
             raise InvalidArgumentException(f"With these options: {error}") from None
+        self._require_rights(identity.access(self._repository))
         self._names: list[str] = []
         self._pieces = 0
+
+    def _require_rights(self, access: Access) -> None:
+        final = self._state.job.workspace_name
+        if final != LIVE:
+            # It is forked from there if need be.
+            access.require(Right.READ, LIVE)
+            access.require(Right.WRITE, final)
+        for stage in stages_of(self._steps, final):
+            access.require(Right.WRITE, stage.target)
+            if not isinstance(stage.step, IngestionStep):
+                require_all_documents(access)
+            if stage.step.owns_mastering:
+                access.require(Right.WRITE, stage.source)
 
     def receive(self, store: JobStore, file_name: str, data: bytes) -> None:
         if file_name:
@@ -62,7 +94,7 @@ class Submission:
             raise InvalidArgumentException("The first message of a file needs a `file_name`.")
         if data:
             place = {"file": len(self._names) - 1, "piece": self._pieces}
-            store.run("add_piece", job=self._state.job.job_id, data=data, **place)
+            store.run("add_piece", job=self._upload_id, data=data, **place)
             self._pieces += 1
 
     def require_files(self) -> None:
@@ -76,10 +108,39 @@ class Submission:
         job = replace(self._state.job, ignored_files=len(self._names) - len(taken))
         self._state = replace(self._state, job=job)
 
-    def queue(self, store: JobStore) -> Job:
+    def queue(self, connection: Connection) -> Job:
+        """Or, for a repeated request id, return the first job."""
+        store, id_ = JobStore(connection, self._repository), self._state.job.job_id
         is_listed = not all(each.options.disable_job_output for each in self._steps)
-        store.add(self._state, self._names, is_listed)
+        adopt = _SQL("adopt_upload", schema_of(self._repository))
+        try:
+            with connection.transaction():
+                store.add(self._state, self._names, is_listed)
+                connection.execute(adopt, {"job": id_, "upload": self._upload_id})
+        except psycopg.errors.UniqueViolation:
+            self.abandon(store)
+            return store.get(id_).state.job
         return self._state.job
 
     def abandon(self, store: JobStore) -> None:
-        store.run("drop_scratch", job=self._state.job.job_id)
+        store.run("drop_scratch", job=self._upload_id)
+
+
+def require_all_documents(access: Access) -> None:
+    """Steps read documents whatever their permissions, and can copy or quote them anywhere."""
+    if not access.sees_everything:
+        raise access.lacks(Right.EVENTS, "that it takes to run a step on stored documents")
+
+
+def jobs_of_token(
+    connection: Connection, repository: str, token_name: str, flow: str, before: int, limit: int
+) -> list[tuple[int, Job]]:
+    """As `JobStore.jobs`."""
+    asked = {
+        "token": token_name,
+        "flow": printable(flow),
+        "before": before or 2**62,
+        "limit": limit,
+    }
+    rows = connection.execute(_SQL("jobs_of_token", schema_of(repository)), asked)
+    return [(number, msgspec.json.decode(body, type=Job)) for number, body in rows]

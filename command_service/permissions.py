@@ -1,0 +1,59 @@
+"""The rights that commands need. What hooks make of them, or add, runs on the hooks' authority."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from command_service.writing.transaction import Transaction
+from treering.access.rights import Access, Identity, Right
+from treering.access.visible_graph import minds_permissions, sees_aggregate
+from treering.errors import PermissionDenied
+from treering.hooks.command import Caller
+from treering.model import commands as c
+
+_PUBLISHING = (c.PublishWorkspace, c.PublishIndividualNodesFromWorkspace)
+# These fork anew, and so show what the base holds now.
+_FORKING = (c.RebaseWorkspace, c.DiscardWorkspace, c.DiscardIndividualNodesFromWorkspace)
+
+
+def caller_for(
+    identity: Identity, author: str, request_id: str = "", dry_run: bool = False
+) -> Caller:
+    return Caller(
+        author=identity.author(author),
+        request_id=request_id,
+        dry_run=dry_run,
+        token_name=identity.name,
+        roles=identity.roles,
+    )
+
+
+def require_named_workspaces(
+    access: Access, commands: Iterable[c.Command], preconditions: Iterable[c.UnchangedSince]
+) -> None:
+    """What shows in the request itself, before any hook hears of it."""
+    for command in commands:
+        access.require(Right.WRITE, command.workspace_name)
+        if isinstance(command, c.CreateWorkspace | c.ChangeBaseWorkspace):
+            access.require(Right.READ, command.base_workspace_name)
+    for precondition in preconditions:
+        access.require(Right.READ, precondition.workspace_name)
+
+
+def require_what_it_touches(access: Access, transaction: Transaction, command: c.Command) -> None:
+    """Under the lock and just before the command, since an earlier one may have changed a base."""
+    graph = transaction.graph
+    if (workspace := graph.workspace(command.workspace_name)) is None:
+        return
+    if isinstance(command, _PUBLISHING + _FORKING) and workspace.base_name:
+        right = Right.PUBLISH if isinstance(command, _PUBLISHING) else Right.READ
+        if not access.has(right, workspace.base_name):
+            # Without the base's name, which the caller may not know.
+            raise access.lacks(right, f"in the base of {workspace.name!r}")
+    elif isinstance(command, c.NodeCommand) and minds_permissions(access, transaction.model):
+        # Otherwise the caller could take a document's permissions away, and then read it.
+        fields = [each for each in command.__struct_fields__ if each.endswith("node_aggregate_id")]
+        ids = [id_ for each in fields if (id_ := getattr(command, each))]
+        for aggregate in graph.view(workspace).aggregates(ids).values():
+            if not sees_aggregate(access, aggregate):
+                raise PermissionDenied(f"No role of the token may read {aggregate.id!r}.")

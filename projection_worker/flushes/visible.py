@@ -1,0 +1,65 @@
+"""Flushes without the tags of workspaces that the caller may not read."""
+
+from __future__ import annotations
+
+import re
+
+from msgspec.structs import replace
+
+from projection_worker.schemas import serving_schema
+from treering.access.rights import Access, Right
+from treering.config.settings import CONTENT_GRAPH
+from treering.model.cache_tags import TagKind, WorkspaceTags, asset_usage_tag
+from treering.model.subscriptions import Flush
+from treering.model.url_tags import UrlTags
+from treering.postgres.connections import Connection
+from treering.postgres.statements import Statements
+
+_SQL = Statements(__package__, "visible.sql")
+_OF_CONTENT = re.compile(rf"(?:{'|'.join(TagKind)})_([0-9a-f]{{12}})(?:_|\Z)")
+_OF_URLS = re.compile(r"(?:AnyUrl|Url[A-Za-z]*)_([0-9a-f]{16})(?:_|\Z)")
+
+
+class VisibleFlushes:
+    def __init__(self, repository: str, access: Access) -> None:
+        self._repository = repository
+        self._access = access
+        # By the tag that flushes a whole workspace.
+        self._may_read: dict[str, bool] = {}
+
+    def of(self, flushes: list[Flush], connection: Connection) -> list[Flush]:
+        if self._access.has_everywhere(Right.READ):
+            return flushes
+        wholes = {tag: _whole_of(tag) for each in flushes for tag in each.tags}
+        if set(filter(None, wholes.values())) - self._may_read.keys():
+            self._learn_workspaces(connection)
+        return [replace(each, tags=self._visible(each.tags, wholes)) for each in flushes]
+
+    def _learn_workspaces(self, connection: Connection) -> None:
+        schema = serving_schema(self._repository, CONTENT_GRAPH)
+        self._may_read = {
+            whole: self._access.has(Right.READ, name)
+            for (name,) in connection.execute(_SQL("workspace_names", schema))
+            for whole in (
+                WorkspaceTags(self._repository, name).tag(TagKind.WORKSPACE),
+                UrlTags(self._repository, name).whole,
+            )
+        }
+
+    def _visible(self, tags: tuple[str, ...], wholes: dict[str, str | None]) -> tuple[str, ...]:
+        touched = {whole for tag in tags if (whole := wholes[tag])}
+        shown = {whole for whole in touched if self._may_read.get(whole)}
+        # The content graph may not know a workspace yet, or no longer. Flushing all of it keeps
+        # caches right, and names no node.
+        unknown = touched - self._may_read.keys()
+        kept = unknown.union(tag for tag in tags if wholes[tag] is None or wholes[tag] in shown)
+        if touched and not shown and not unknown:
+            kept = {tag for tag in kept if not tag.startswith(asset_usage_tag(self._repository))}
+        return tuple(sorted(kept))
+
+
+def _whole_of(tag: str) -> str | None:
+    """None for a tag that belongs to no workspace."""
+    if found := _OF_CONTENT.match(tag):
+        return f"{TagKind.WORKSPACE}_{found[1]}"
+    return f"Urls_{found[1]}" if (found := _OF_URLS.match(tag)) else None

@@ -1,0 +1,3 @@
+-- name: workspace_names
+-- Deleted ones too, whose last flush is still due.
+SELECT DISTINCT name FROM {schema}.workspaces

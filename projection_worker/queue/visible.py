@@ -1,0 +1,47 @@
+"""Messages as the token that pulls them may see them."""
+
+from __future__ import annotations
+
+import msgspec
+from msgspec.structs import replace
+
+from treering.access.rights import Access, Right
+from treering.hooks import Watch
+from treering.model.changes import compare
+from treering.model.identifiers import LIVE
+from treering.model.queue import CONTENT, ContentEventName, Message
+
+
+def require_subscribable_by(access: Access, module: str, watch: Watch) -> None:
+    """A watch of "*" is for all the workspaces that the token may subscribe to."""
+    if module == CONTENT:
+        for name in set(watch.workspaces or [LIVE]) - {"*"}:
+            access.require(Right.SUBSCRIBE, name)
+    elif not access.has_everywhere(Right.SUBSCRIBE):
+        raise access.lacks(Right.SUBSCRIBE, "for the whole repository, as other modules need")
+
+
+def visible_message(access: Access, message: Message) -> Message | None:
+    """Decided when it is pulled, since rights may have changed since the subscription."""
+    if access.sees_everything and access.has_everywhere(Right.SUBSCRIBE):
+        return message
+    if message.module != CONTENT:
+        return message if access.has_everywhere(Right.SUBSCRIBE) else None
+    change, event = message.change, message.event
+    if not access.has(Right.SUBSCRIBE, change.node.workspace_name):
+        return None
+    before, after = (
+        node if node and access.sees_node(node.properties) else None
+        for node in (change.before, change.after)
+    )
+    if before is not change.before or after is not change.after:
+        # To this subscriber, a document that it may no longer read has gone, and the reverse.
+        if (seen := compare(before, after)) is None:
+            return None
+        cause = ("position", "request_id", "author", "published_from")
+        change = replace(seen, **{name: getattr(change, name) for name in cause})
+        if event != ContentEventName.AFTER_PUBLISH:
+            event = ContentEventName.AFTER_ADD if after else ContentEventName.AFTER_DELETE
+    if change.published_from and not access.has(Right.READ, change.published_from):
+        change = replace(change, published_from=None)
+    return replace(message, event=event, data_json=msgspec.json.encode(change).decode())

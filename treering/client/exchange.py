@@ -1,0 +1,77 @@
+"""Import and export, which begin again at another replica."""
+
+from __future__ import annotations
+
+import hashlib
+import threading
+from collections.abc import Iterator
+from typing import IO
+
+from treering.client.peer import Peer
+from treering.errors import EventLogMismatch
+from treering.limits import MIB
+from treering.v1 import event_service_pb2 as pb
+from treering.v1.event_service_pb2_grpc import EventServiceStub
+
+
+def upload(
+    peer: Peer, stub: EventServiceStub, first: pb.ImportEventsRequest, file: IO[bytes]
+) -> Iterator[pb.ImportEventsResponse]:
+    """A pipe cannot be read twice, so it gets one attempt."""
+    start, lock = file.tell() if file.seekable() else None, threading.Lock()
+
+    def read(offset: int) -> bytes:
+        # The thread of an attempt that has failed may still be reading.
+        with lock:
+            if start is not None:
+                file.seek(start + offset)
+            return file.read(MIB)
+
+    def messages() -> Iterator[pb.ImportEventsRequest]:
+        yield first
+        offset = 0
+        while data := read(offset):
+            offset += len(data)
+            yield pb.ImportEventsRequest(data=data)
+        yield pb.ImportEventsRequest(last=True)
+
+    if start is None:
+        peer.call(stub.GetHead, pb.GetHeadRequest(repository=first.repository))
+        return peer.stream(stub.ImportEvents, messages())
+    return peer.resuming(stub.ImportEvents, messages, for_ever=False)
+
+
+def download(
+    peer: Peer, stub: EventServiceStub, request: pb.ExportEventsRequest
+) -> Iterator[bytes]:
+    """A workspace's log only grows, so a further attempt skips what has been given already."""
+    given, received = _Prefix(), _Prefix()
+
+    def again() -> pb.ExportEventsRequest:
+        nonlocal received
+        received = _Prefix()
+        return request
+
+    for response in peer.resuming(stub.ExportEvents, again, for_ever=False):
+        repeated = given.size - received.size
+        received.add(response.data[:repeated])
+        if data := response.data[repeated:]:
+            received.require_same(given)
+            received.add(data)
+            given.add(data)
+            yield data
+    received.require_same(given)
+
+
+class _Prefix:
+    def __init__(self) -> None:
+        self.size = 0
+        self.hash = hashlib.sha256()
+
+    def add(self, data: bytes) -> None:
+        self.size += len(data)
+        self.hash.update(data)
+
+    def require_same(self, other: _Prefix) -> None:
+        if self.hash.digest() != other.hash.digest():
+            raise EventLogMismatch("The workspace was replaced during the export. Export it again.")
