@@ -7,21 +7,23 @@ import time
 from collections.abc import AsyncIterator, Iterable, Mapping
 from functools import partial
 from itertools import groupby
-from typing import NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from msgspec.structs import replace
 
 from command_service.event_servicer import add_events
 from command_service.log.event_log import EventLog
+from command_service.permissions import caller_for, require_named_workspaces
 from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository
 from command_service.writing.requests import Chain, Outcome, Request
 from treering import limits
+from treering.access.rights import Identity
 from treering.config.configuration import pick_repository
 from treering.errors import LimitExceeded, ServiceUnavailable, TreeringError
 from treering.hooks.command import Caller
 from treering.model.commands import Command, UnchangedSince
-from treering.model.identifiers import DEFAULT_AUTHOR, LIVE
+from treering.model.identifiers import LIVE
 from treering.model.values import parse
 from treering.postgres.connections import Database
 from treering.postgres.heartbeat import living_processes
@@ -29,6 +31,8 @@ from treering.rpc.convert import command_from_message, to_message, to_plain
 from treering.rpc.server import Call
 from treering.rpc.status import to_refusal
 from treering.v1 import command_service_pb2 as pb
+
+T = TypeVar("T")
 
 PROCESS_SCHEMA = "treering_command"
 
@@ -39,36 +43,43 @@ _JOB_REQUESTS = 250
 _JOB_SECONDS = 0.1
 
 _Submitted = asyncio.Future[list[Outcome]]
+# With whether the caller may see the events of a dry run.
+_Turn = tuple[_Submitted, bool]
 
 
 class CommandServicer:
     def __init__(
-        self, repositories: Mapping[str, Repository], database: Database, remote_hooks: RemoteHooks
+        self,
+        repositories: Mapping[str, Repository],
+        database: Database,
+        remote_hooks: RemoteHooks,
+        stopping: asyncio.Event,
     ) -> None:
+        self._stopping = stopping
         self._remote_hooks = remote_hooks
         self._repositories = repositories
         self._database = database
 
     async def send(self, request: pb.SendRequest, call: Call) -> pb.SendResponse:
         repository = pick_repository(self._repositories, request.repository)
-        submitted = repository.writer.submit([await self._prepare(repository, request)])
+        submitted = repository.writer.submit([await self._prepare(repository, request, call)])
         (outcome,) = await asyncio.wrap_future(submitted)
         if isinstance(outcome, TreeringError) and (
             not request.dry_run or isinstance(outcome, ServiceUnavailable)
         ):
             raise outcome
-        return _response(outcome)
+        return _response(outcome, call.identity.access(repository.id).sees_everything)
 
     async def send_stream(
         self, messages: AsyncIterator[pb.SendStreamRequest], call: Call
     ) -> AsyncIterator[pb.SendStreamResponse]:
-        window: asyncio.Queue[_Submitted | None] = asyncio.Queue(_STREAM_WINDOW)
+        window: asyncio.Queue[_Turn | None] = asyncio.Queue(_STREAM_WINDOW)
         chain = Chain()
-        reader = asyncio.create_task(self._submit_all(messages, chain, window))
+        reader = asyncio.create_task(self._submit_all(messages, call, chain, window))
         try:
-            while (submitted := await window.get()) is not None:
-                outcomes = await submitted
-                for response in _in_messages(outcomes):
+            while (turn := await window.get()) is not None:
+                outcomes = await turn[0]
+                for response in _in_messages(outcomes, shows_events=turn[1]):
                     yield response
                 if any(map(chain.ends_with, outcomes)):
                     return
@@ -80,34 +91,40 @@ class CommandServicer:
     async def _submit_all(
         self,
         messages: AsyncIterator[pb.SendStreamRequest],
+        call: Call,
         chain: Chain,
-        window: asyncio.Queue[_Submitted | None],
+        window: asyncio.Queue[_Turn | None],
     ) -> None:
         previous: tuple[str, _Submitted] | None = None
+        is_first = True
         try:
-            async for message in messages:
-                if previous is None:
-                    chain.stops_on_refusal = not message.keep_going
+            async for message in _until(self._stopping, messages):
+                if is_first:
+                    chain.stops_on_refusal, is_first = not message.keep_going, False
+                if not message.requests:
+                    (nothing := _Submitted()).set_result([])
+                    await window.put((nothing, False))
                 for name, requests in groupby(message.requests, lambda each: each.repository):
+                    access = call.identity.access(name)
                     repository = pick_repository(self._repositories, name)
                     if previous and previous[0] != name:
                         # Another writer would not keep the order.
                         await asyncio.wait([previous[1]])
-                    async for job in self._jobs(repository, requests):
+                    async for job in self._jobs(repository, requests, call):
                         previous = name, asyncio.wrap_future(repository.writer.submit(job, chain))
-                        await window.put(previous[1])
+                        await window.put((previous[1], access.sees_everything))
         except Exception:
             await window.put(None)
             raise
         await window.put(None)
 
     async def _jobs(
-        self, repository: Repository, requests: Iterable[pb.SendRequest]
+        self, repository: Repository, requests: Iterable[pb.SendRequest], call: Call
     ) -> AsyncIterator[list[Request | TreeringError]]:
         job: list[Request | TreeringError] = []
         due = time.monotonic() + _JOB_SECONDS
         for request in requests:
-            job.append(await self._prepare(repository, request))
+            job.append(await self._prepare(repository, request, call))
             if len(job) == _JOB_REQUESTS or time.monotonic() > due:
                 yield job
                 job, due = [], time.monotonic() + _JOB_SECONDS
@@ -115,11 +132,13 @@ class CommandServicer:
             yield job
 
     async def _prepare(
-        self, repository: Repository, request: pb.SendRequest
+        self, repository: Repository, request: pb.SendRequest, call: Call
     ) -> Request | TreeringError:
         try:
-            caller, commands, preconditions = _parse(request)
-            as_sent = repository.request(caller, commands, preconditions)
+            caller, commands, preconditions = _parse(request, call.identity)
+            if not (access := call.identity.access(repository.id)).is_admin:
+                require_named_workspaces(access, commands, preconditions)
+            as_sent = repository.request(caller, commands, preconditions, call.identity)
         except TreeringError as refusal:
             return refusal
         try:
@@ -129,7 +148,7 @@ class CommandServicer:
             return replace(as_sent, run=partial(_refuse, refusal))
         if changed is commands:
             return as_sent
-        return repository.request(caller, changed, preconditions)
+        return repository.request(caller, changed, preconditions, call.identity)
 
     def get_writer_status(
         self, request: pb.GetWriterStatusRequest, call: Call
@@ -142,11 +161,30 @@ class CommandServicer:
         return to_message({"head": head, "running": running}, pb.GetWriterStatusResponse())
 
 
-def _parse(request: pb.SendRequest) -> tuple[Caller, list[Command], list[UnchangedSince]]:
+async def _until(stopping: asyncio.Event, messages: AsyncIterator[T]) -> AsyncIterator[T]:
+    """Ends between two messages, so that the client knows what to send to another replica."""
+    messages, stopped = aiter(messages), asyncio.ensure_future(stopping.wait())
+    following: asyncio.Future[Any] = stopped
+    try:
+        while not stopping.is_set():
+            following = asyncio.ensure_future(anext(messages, None))
+            await asyncio.wait([following, stopped], return_when=asyncio.FIRST_COMPLETED)
+            if following.done():
+                if (message := following.result()) is None:
+                    return
+                yield message
+        raise ServiceUnavailable("The command service is shutting down.", resumable="true")
+    finally:
+        stopped.cancel()
+        following.cancel()
+
+
+def _parse(
+    request: pb.SendRequest, identity: Identity
+) -> tuple[Caller, list[Command], list[UnchangedSince]]:
     if len(request.commands) > limits.REQUEST_COMMANDS:
         raise LimitExceeded(f"A request may have {limits.REQUEST_COMMANDS:,} commands at most.")
-    author = request.author or DEFAULT_AUTHOR
-    caller = Caller(author=author, request_id=request.request_id, dry_run=request.dry_run)
+    caller = caller_for(identity, request.author, request.request_id, request.dry_run)
     preconditions = [
         parse(to_plain(each) | {"workspaceName": each.workspace_name or LIVE}, UnchangedSince)
         for each in request.preconditions
@@ -158,7 +196,7 @@ def _refuse(refusal: TreeringError, transaction: object) -> NoReturn:
     raise refusal
 
 
-def _response(outcome: Outcome) -> pb.SendResponse:
+def _response(outcome: Outcome, shows_events: bool) -> pb.SendResponse:
     if isinstance(outcome, TreeringError):
         return pb.SendResponse(refusal=to_refusal(outcome))
     response = pb.SendResponse(
@@ -166,13 +204,14 @@ def _response(outcome: Outcome) -> pb.SendResponse:
     )
     if outcome.skipped:
         to_message({"skipped": outcome.skipped}, response)
-    add_events(response.events, outcome.dry_run_events)
+    if shows_events:
+        add_events(response.events, outcome.dry_run_events)
     return response
 
 
-def _in_messages(outcomes: list[Outcome]) -> list[pb.SendStreamResponse]:
+def _in_messages(outcomes: list[Outcome], shows_events: bool) -> list[pb.SendStreamResponse]:
     messages, size = [pb.SendStreamResponse()], 0
-    for response in map(_response, outcomes):
+    for response in (_response(each, shows_events) for each in outcomes):
         size += response.ByteSize()
         if size > limits.PAGE_BYTES and messages[-1].responses:
             messages.append(pb.SendStreamResponse())
