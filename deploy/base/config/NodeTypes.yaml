@@ -1,0 +1,8 @@
+Site:Root:
+  superTypes:
+    Neos.ContentRepository:Root: true
+
+Site:Page:
+  properties:
+    title:
+      type: string

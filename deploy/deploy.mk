@@ -1,0 +1,45 @@
+# The name of a folder in deploy/overlays, or the path of an overlay of your own.
+OVERLAY ?= trial
+# Empty leaves the overlay's image, which is treering:local unless it names another.
+IMAGE ?=
+DOCKER ?= docker
+KUBECTL ?= kubectl
+ROLLOUT_TIMEOUT ?= 10m
+
+overlay := $(or $(wildcard deploy/overlays/$(OVERLAY)),$(OVERLAY))
+tag := $(or $(IMAGE),treering:local)
+render := KUBECTL="$(KUBECTL)" deploy/render "$(overlay)" $(IMAGE)
+manifests := build/manifests.yaml
+with_tools := PATH="$$PATH:$(CURDIR)/build/tools/bin"
+
+.PHONY: image render validate deploy test-kubernetes test-languages $(manifests)
+
+image: ## Build the container image, with the overlay's code if it has a Dockerfile (IMAGE=, OVERLAY=)
+ifeq ($(wildcard $(overlay)/Dockerfile),)
+	$(DOCKER) build --file deploy/Dockerfile --tag $(tag) .
+else
+	$(DOCKER) build --file deploy/Dockerfile --tag treering:base .
+	$(DOCKER) build --file $(overlay)/Dockerfile --tag $(tag) $(overlay)
+endif
+
+render: ## Print the Kubernetes manifests (OVERLAY=trial, production or a path; IMAGE=)
+	@$(render)
+
+$(manifests):
+	@mkdir -p $(@D)
+	@$(render) > $@
+
+validate: .venv/installed $(manifests) ## Check the manifests against Kubernetes' schemas (OVERLAY=)
+	$(BIN)/kubernetes-validate --strict $(manifests)
+
+deploy: .venv/installed $(manifests) ## Deploy to kubectl's current cluster, and wait (OVERLAY=, IMAGE=)
+	@KUBECTL="$(KUBECTL)" $(BIN)/python deploy/apply.py $(manifests) --timeout $(ROLLOUT_TIMEOUT)
+
+test-kubernetes: setup ## Deploy the overlays to a local kube-apiserver, and run their pods as processes
+	@scripts/install-tools kubectl kube-apiserver kube-controller-manager etcd openssl
+	$(with_tools) $(BIN)/pytest --quiet tests/kubernetes
+
+test-languages: setup ## Run the Node example and the manual's grpcurl lines
+	@scripts/install-tools grpcurl
+	$(BIN)/python examples/node/run.py
+	$(with_tools) $(BIN)/pytest --quiet tests/languages
