@@ -57,5 +57,7 @@ lock: ## Pin the dependencies of pyproject.toml in requirements.lock
 bench: setup ## Measure, and write build/bench.json (ONLY= part of a benchmark's name)
 	$(BIN)/python -m tests.benchmarks $(ONLY)
 
+include deploy/deploy.mk
+
 clean: ## Remove .venv and build output; data in .treering stays
 	rm -rf .venv build dist .*_cache .hypothesis
