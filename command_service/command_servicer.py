@@ -24,6 +24,7 @@ from treering.model.identifiers import DEFAULT_AUTHOR, LIVE
 from treering.model.values import parse
 from treering.postgres.connections import Database
 from treering.postgres.heartbeat import living_processes
+from treering.postgres.processes import introduced
 from treering.rpc.convert import command_from_message, to_message, to_plain
 from treering.rpc.server import Call
 from treering.rpc.status import to_refusal
@@ -136,9 +137,10 @@ class CommandServicer:
         name = pick_repository(self._repositories, request.repository).id
         with self._database.borrow() as connection:
             head = EventLog(connection, name).head()
-            reports = living_processes(connection, PROCESS_SCHEMA).values()
-        running = [each["running"][name] for each in reports if each["running"].get(name)]
-        return to_message({"head": head, "running": running}, pb.GetWriterStatusResponse())
+            reports = living_processes(connection, PROCESS_SCHEMA)
+        running = [x["running"][name] for x in reports.values() if x["running"].get(name)]
+        status = {"head": head, "running": running, "processes": introduced(reports, name)}
+        return to_message(status, pb.GetWriterStatusResponse())
 
 
 def _parse(request: pb.SendRequest) -> tuple[Caller, list[Command], list[UnchangedSince]]:

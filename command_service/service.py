@@ -21,6 +21,7 @@ from treering.config.configuration import Configuration
 from treering.hooks import CommandHook
 from treering.postgres.connections import Database
 from treering.postgres.heartbeat import Heartbeat
+from treering.postgres.processes import introduction
 from treering.postgres.wakeups import Wakeups
 from treering.v1 import command_service_pb2, event_service_pb2, flow_service_pb2
 
@@ -86,7 +87,8 @@ class CommandService:
 
     def _report(self) -> dict[str, Any]:
         repositories = list(self.repositories.values())
-        return {"running": {each.id: each.handler.activity.slow_call() for each in repositories}}
+        calls = {each.id: each.handler.activity.slow_call() for each in repositories}
+        return introduction(self._configuration, self.address) | {"running": calls}
 
     def _tidy(self) -> None:
         with self._database.borrow() as connection:

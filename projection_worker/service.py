@@ -30,6 +30,7 @@ from treering.config.routing import URLS
 from treering.hooks import CatchUpHook, Projection
 from treering.postgres.connections import Connection, Database
 from treering.postgres.heartbeat import Heartbeat
+from treering.postgres.processes import introduction
 from treering.postgres.schemas import migrate
 from treering.postgres.wakeups import Wakeups
 from treering.rpc.channels import open_channel
@@ -138,7 +139,8 @@ class ProjectionWorker:
         return (each for by_name in self._subscribers.values() for each in by_name.values())
 
     def _report(self) -> dict[str, Any]:
-        return {"subscriptions": {each.key: each.report() for each in self._all_subscribers()}}
+        reports = {each.key: each.report() for each in self._all_subscribers()}
+        return introduction(self._configuration, self.address) | {"subscriptions": reports}
 
     def _tidy(self) -> None:
         with self._runtime.database.borrow() as connection:

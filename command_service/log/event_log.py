@@ -59,7 +59,7 @@ class EventLog:
             found = "another event there" if rows else f"only {self.head()} events"
             raise EventLogMismatch(
                 f"The reader stands at position {position}, but the log has {found}. It was "
-                "restored or replaced; rebuild the reader, as with `treering replay`."
+                "restored or replaced."
             )
 
     def events_after(self, position: int) -> list[StoredEvent]:

@@ -1,10 +1,15 @@
-"""One repository's flushes, numbered without gaps."""
+"""One repository's flushes, numbered without gaps unless the database was restored."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from datetime import timedelta
+
+import psycopg
+import structlog
+from psycopg.errors import ObjectNotInPrerequisiteState
 
 from treering import limits
 from treering.errors import InvalidArgumentException
@@ -16,6 +21,7 @@ from treering.postgres.statements import Statements, as_json
 _SQL = Statements(__package__, "feed.sql")
 _TAGS_PER_FLUSH = 1_000
 _VALID_TAG = re.compile(r"[A-Za-z0-9_.:/%-]{1,300}")
+_log = structlog.get_logger()
 
 
 def require_valid_tags(tags: Iterable[str]) -> None:
@@ -34,10 +40,39 @@ class FlushFeed:
         self._scope = {"repository": repository}
 
     def set_up(self, fingerprint: str) -> bool:
-        """Whether the configuration differs from the one that cached answers rest on."""
+        """Whether cached answers rest on another configuration, or on what a restore has undone.
+
+        In a transaction, in which the caller then flushes everything.
+        """
         parameters = self._scope | {"fingerprint": fingerprint}
         self._connection.execute(_SQL("set_up"), parameters)
-        return self._connection.execute(_SQL("change_fingerprint"), parameters).rowcount > 0
+        was_restored = self._recover_from_restore()
+        changed = self._connection.execute(_SQL("change_fingerprint"), parameters)
+        return was_restored or changed.rowcount > 0
+
+    def _recover_from_restore(self) -> bool:
+        """Clients hold sequences that the backup lacks. Used again, they would hide flushes."""
+        lineage = self._lineage()
+        ((stored,),) = self._connection.execute(_SQL("lock_lineage"), self._scope)
+        self._connection.execute(_SQL("set_lineage"), self._scope | {"lineage": lineage})
+        if stored in (None, lineage):
+            return False
+        _log.warning("the database was restored or moved; flushing everything", **self._scope)
+        self._connection.execute(_SQL("skip_lost_sequences"), self._scope)
+        return True
+
+    def _lineage(self) -> str:
+        ((lineage,),) = self._connection.execute(_SQL("table_id"))
+        # A hosted server may keep these to itself.
+        withheld = (
+            psycopg.ProgrammingError,
+            psycopg.NotSupportedError,
+            ObjectNotInPrerequisiteState,
+        )
+        with suppress(*withheld), self._connection.transaction():
+            ((server,),) = self._connection.execute(_SQL("server_and_timeline"))
+            return f"{server}/{lineage}"
+        return str(lineage)
 
     def publish(self, flushes: Iterable[tuple[int, Collection[str]]]) -> int:
         """Each is a log position with its tags. Returns the last one's sequence."""

@@ -6,6 +6,31 @@ VALUES (%(repository)s, %(fingerprint)s) ON CONFLICT DO NOTHING
 UPDATE treering_worker.flush_heads SET fingerprint = %(fingerprint)s
 WHERE repository = %(repository)s AND fingerprint <> %(fingerprint)s
 
+-- name: table_id
+SELECT 'treering_worker.flush_heads'::regclass::oid::text
+
+-- name: server_and_timeline
+SELECT system_identifier || '/' || left(pg_walfile_name(pg_current_wal_lsn()), 8)
+FROM pg_control_system()
+
+-- name: lock_lineage
+SELECT lineage FROM treering_worker.flush_heads WHERE repository = %(repository)s FOR UPDATE
+
+-- name: set_lineage
+UPDATE treering_worker.flush_heads SET lineage = %(lineage)s WHERE repository = %(repository)s
+
+-- name: skip_lost_sequences
+-- Nothing here knows how far the feed had got, but not as far as the clock's microseconds.
+WITH next AS (
+    SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint AS start
+), head AS (
+    UPDATE treering_worker.flush_heads
+    SET sequence = greatest(sequence, start), dropped_sequence = greatest(sequence, start)
+    FROM next WHERE repository = %(repository)s RETURNING sequence
+)
+UPDATE treering_worker.purgers SET purged = sequence, repeated = sequence, repeat_until = sequence
+FROM head WHERE repository = %(repository)s
+
 -- name: publish
 WITH head AS (
     UPDATE treering_worker.flush_heads SET sequence = sequence + %(count)s

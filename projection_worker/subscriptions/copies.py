@@ -9,6 +9,7 @@ import msgspec
 from psycopg import sql
 
 from projection_worker import schemas
+from treering.config.settings import CONTENT_GRAPH
 from treering.model.subscriptions import Failure, SubscriptionStatus
 from treering.postgres.connections import Connection
 from treering.postgres.statements import Statements, as_json
@@ -55,6 +56,10 @@ class Copy(msgspec.Struct, frozen=True):
     @property
     def has_lost_its_log(self) -> bool:
         return self.error is not None and self.error.method == RESUMING
+
+    def has_reached(self, position: int) -> bool:
+        """Its position in a log that is gone says nothing about the present one."""
+        return position <= (0 if self.has_lost_its_log else self.position)
 
     @property
     def schema(self) -> str:
@@ -130,6 +135,13 @@ class Copies:
         self._on_schema(
             "ALTER SCHEMA {} RENAME TO {}", schemas.rebuild_schema(*self._names), serving.schema
         )
+
+    def forget_positions_after(self, position: int) -> None:
+        """The log has lost them, and will give them to other events."""
+        lost = self._key | {"position": position}
+        self.connection.execute(_SQL("forget_errors_after"), lost)
+        if lost["subscription"] == CONTENT_GRAPH:
+            self.connection.execute(_SQL("rewind_queue"), lost)
 
     def drop_retired(self) -> None:
         """Not right after the switch, when it could deadlock with a read that is under way."""

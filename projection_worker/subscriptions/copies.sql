@@ -65,6 +65,19 @@ DELETE FROM treering_worker.hook_errors
 WHERE repository = %(repository)s AND subscription = %(subscription)s
     AND failure ->> 'hook' = ANY (%(hooks)s::text[])
 
+-- name: forget_errors_after
+DELETE FROM treering_worker.hook_errors
+WHERE repository = %(repository)s AND subscription = %(subscription)s AND position > %(position)s
+
+-- name: rewind_queue
+-- Or subscribers would miss the next events, or get them ahead of older ones.
+WITH subscriptions AS (
+    UPDATE treering_worker.queue_subscriptions SET after_position = %(position)s
+    WHERE repository = %(repository)s AND after_position > %(position)s
+)
+UPDATE treering_worker.queue_items SET position = %(position)s
+WHERE repository = %(repository)s AND position > %(position)s AND status <> 'done'
+
 -- name: drop_old_hook_errors
 DELETE FROM treering_worker.hook_errors
 WHERE repository = %(repository)s AND subscription = %(subscription)s AND id <= (

@@ -9,7 +9,7 @@ import grpc
 
 from projection_worker.runtime import Runtime
 from projection_worker.subscriptions.copies import Copy
-from treering.errors import ServiceUnavailable, TreeringError
+from treering.errors import EventLogMismatch, ServiceUnavailable, TreeringError
 from treering.model.events import Envelope
 from treering.rpc.convert import envelope_of
 from treering.rpc.status import from_rpc_error
@@ -38,6 +38,8 @@ class EventFeed:
         self.head = 0
         # Of the last event that has left `waiting`.
         self.position = copy.position
+        self._last_event_id = copy.last_event_id
+        self._replay = f"treering replay {copy.subscription} --repository {copy.repository}"
         self._peer = f"The command service at {runtime.command_address}"
         request = StreamEventsRequest(
             repository=copy.repository,
@@ -54,20 +56,30 @@ class EventFeed:
         try:
             response = next(self._stream)
         except grpc.RpcError as failure:
-            raise FeedBroken(from_rpc_error(failure, self._peer)) from None
+            raise FeedBroken(self._explained(from_rpc_error(failure, self._peer))) from None
         except StopIteration:
             raise FeedBroken(ServiceUnavailable(f"{self._peer} ended the stream.")) from None
         self.head = response.head
         self.waiting.extend(Received(envelope_of(x), x.type, x.payload) for x in response.events)
 
+    def _explained(self, error: TreeringError) -> TreeringError:
+        if not isinstance(error, EventLogMismatch):
+            return error
+        return EventLogMismatch(
+            f"{error.message} {self._peer} serves that log. If it is the right one, run "
+            f"`{self._replay}`. If not, correct that address or that service's database."
+        )
+
     def take(self) -> Received:
         received = self.waiting.popleft()
         assert received.envelope.position == self.position + 1, "the stream skipped an event"
         self.position += 1
+        self._last_event_id = received.envelope.id
         return received
 
-    def skip_until(self, position: int) -> bool:
-        """Past what another replica has applied. False if that is not among the waiting events."""
-        while self.waiting and self.position < position:
+    def skip_until(self, copy: Copy) -> bool:
+        """Past what another replica has applied. False if that is not among the waiting events,
+        as when the two follow different logs."""
+        while self.waiting and self.position < copy.position:
             self.take()
-        return self.position == position
+        return self.position == copy.position and self._last_event_id == copy.last_event_id

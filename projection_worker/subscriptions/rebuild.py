@@ -53,6 +53,8 @@ class Rebuilder(Runner):
         batch.apply(_target(serving, batch.copy, feed), size=None)
         batch.write()
         copies.retire(serving)
+        if serving.has_lost_its_log:
+            copies.forget_positions_after(batch.copy.position)
         batch.copy = replace(
             batch.copy,
             is_serving=True,

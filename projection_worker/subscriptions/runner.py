@@ -159,12 +159,7 @@ class Runner:
 
     def _lock(self, copies: Copies, copy_id: int, feed: EventFeed) -> Copy:
         copy = copies.find(self.is_serving, lock=True)
-        if (
-            copy is None
-            or copy.id != copy_id
-            or not copy.is_due
-            or not feed.skip_until(copy.position)
-        ):
+        if copy is None or copy.id != copy_id or not copy.is_due or not feed.skip_until(copy):
             raise Restart
         if not self._may_write(copies, copy):
             raise Restart

@@ -22,6 +22,7 @@ from treering.model.subscriptions import Failure, RunningCall, Subscription, Sub
 from treering.model.values import parse
 from treering.postgres.connections import Connection
 from treering.postgres.heartbeat import living_processes
+from treering.postgres.processes import introduced
 from treering.rpc.convert import to_message
 from treering.rpc.server import Call
 from treering.v1 import subscription_service_pb2 as pb
@@ -54,9 +55,8 @@ class SubscriptionServicer:
             ).position
         with self._runtime.database.borrow() as connection:
             copies = all_copies(connection, repository)
-            reports = [
-                x["subscriptions"] for x in living_processes(connection, WORKER_SCHEMA).values()
-            ]
+            living = living_processes(connection, WORKER_SCHEMA)
+            reports = [x["subscriptions"] for x in living.values()]
             rebuilds = {each.subscription: each for each in copies if not each.is_serving}
             described = [
                 self._describe(connection, each, rebuilds.get(each.subscription), head, reports)
@@ -64,7 +64,8 @@ class SubscriptionServicer:
                 if each.is_serving
             ]
         return to_message(
-            {"subscriptions": described, "head": head}, pb.ListSubscriptionsResponse()
+            {"subscriptions": described, "head": head, "processes": introduced(living, repository)},
+            pb.ListSubscriptionsResponse(),
         )
 
     def _describe(
@@ -117,10 +118,12 @@ class SubscriptionServicer:
             behind = [
                 x
                 for x in copies
-                if x.is_serving and x.position < request.position and is_awaited(x, connection)
+                if x.is_serving
+                and not x.has_reached(request.position)
+                and is_awaited(x, connection)
             ]
             for copy in behind:
-                if not copy.is_parked:
+                if not (copy.is_parked or copy.has_lost_its_log):
                     raise not_reached(copy.subscription, copy.position, request.position)
             start = request.position - max(0, request.event_count)
             parked = [each.error for each in behind if each.error]

@@ -12,6 +12,7 @@ from treering.cli.urls import url_conflicts
 from treering.client import CatchUpHadErrors
 from treering.errors import ServiceUnavailable, SubscriptionIsParked
 from treering.model.identifiers import DEFAULT_REPOSITORY
+from treering.model.processes import Process, differences
 from treering.model.subscriptions import RunningCall, Subscription, SubscriptionStatus
 from treering.model.values import storable
 
@@ -25,19 +26,35 @@ def status(
     ] = False,
     repository: Repository = DEFAULT_REPOSITORY,
 ) -> None:
-    """Show the log's head and each subscription. Exits 1 if one is parked or a service is down."""
+    """Show processes and subscriptions. Exits 1 if one is parked or a service is down."""
     head, hooks, subscriptions, absences = None, [], [], []
+    processes: dict[str, list[Process]] = {"command-service": [], "projection-worker": []}
     with connect(repository) as client:
         try:
             head, hooks = client.head(), client.running_command_hooks()
+            processes["command-service"] = client.command_service_processes()
         except ServiceUnavailable as absence:
             absences.append(absence.message)
         try:
             subscriptions = client.subscriptions()
+            processes["projection-worker"] = client.worker_processes()
         except ServiceUnavailable as absence:
             absences.append(absence.message)
+    everyone = [each for replicas in processes.values() for each in replicas]
     if json:
-        say_json({"head": head, "runningCommandHooks": hooks, "subscriptions": subscriptions})
+        say_json(
+            {
+                "head": head,
+                "runningCommandHooks": hooks,
+                "subscriptions": subscriptions,
+                "commandServices": processes["command-service"],
+                "workers": processes["projection-worker"],
+                "configurationDifferences": {
+                    key: [[each.id for each in group] for group in groups]
+                    for key, groups in differences(everyone).items()
+                },
+            }
+        )
     else:
         if head is not None:
             say(f"The log of {repository} is at position {head}.")
@@ -51,11 +68,37 @@ def status(
             say_table(("subscription", "status", "position", "lag", "hook errors"), rows)
         for subscription in subscriptions:
             _say_details(subscription, traces)
+        if everyone:
+            _say_processes(processes)
+            _say_differences(everyone, repository)
     for message in absences:
         warn(f"treering: {message}")
     raise typer.Exit(
         int(bool(absences) or any(x.status is SubscriptionStatus.ERROR for x in subscriptions))
     )
+
+
+def _say_processes(by_service: dict[str, list[Process]]) -> None:
+    rows = (
+        (_name(x), service, x.address, x.version, f"{x.started_at:%Y-%m-%d %H:%M:%S}Z")
+        for service, processes in by_service.items()
+        for x in processes
+    )
+    say("")
+    say_table(("process", "service", "address", "version", "started"), rows)
+
+
+def _say_differences(processes: list[Process], repository: str) -> None:
+    for each in processes:
+        if not each.configuration:
+            say(f"Configurations differ: {_name(each)} does not have the repository {repository}.")
+    for key, groups in differences(processes).items():
+        sides = " against ".join(", ".join(map(_name, group)) for group in groups)
+        say(f"Configurations differ in {key}: {sides}.")
+
+
+def _name(process: Process) -> str:
+    return f"{process.host}/{process.pid}"
 
 
 def _say_details(subscription: Subscription, traces: bool) -> None:

@@ -30,6 +30,7 @@ from treering.limits import MIB
 from treering.model.commands import Command, UnchangedSince
 from treering.model.events import Envelope, Event, decode_event
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
+from treering.model.processes import Process
 from treering.model.queries import Subgraph
 from treering.model.subscriptions import Failure, Flush, RunningCall, Subscription
 from treering.model.values import storable
@@ -306,6 +307,16 @@ class Client:
         request = subscriptions_pb.ListSubscriptionsRequest(repository=self.repository)
         response = self._worker.call(self._subscriptions.ListSubscriptions, request)
         return [from_message(each, Subscription) for each in response.subscriptions]
+
+    def command_service_processes(self) -> list[Process]:
+        request = commands_pb.GetWriterStatusRequest(repository=self.repository)
+        response = self._writer.call(self._commands.GetWriterStatus, request)
+        return [from_message(each, Process) for each in response.processes]
+
+    def worker_processes(self) -> list[Process]:
+        request = subscriptions_pb.ListSubscriptionsRequest(repository=self.repository)
+        response = self._worker.call(self._subscriptions.ListSubscriptions, request)
+        return [from_message(each, Process) for each in response.processes]
 
     def replay(self, subscription: str, on_progress: Progress = lambda done, total: None) -> None:
         """Rebuild a projection beside the serving copy, and return when it has taken over."""

@@ -10,6 +10,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
+from msgspec.structs import asdict
+
 from treering.config.components import Component, Services
 from treering.config.queue import (
     PurgerConfiguration,
@@ -37,7 +39,7 @@ from treering.flows.node_types import NODE_TYPES as FLOW_NODE_TYPES
 from treering.limits import MIB
 from treering.model.content_model import ContentModel
 from treering.model.dimensions import Dimensions
-from treering.model.identifiers import DEFAULT_REPOSITORY, RepositoryId
+from treering.model.identifiers import DEFAULT_REPOSITORY, RepositoryId, camel_case
 from treering.model.node_type_declarations import build_node_types
 from treering.model.positioning import anchor_of, in_position_order
 from treering.model.property_types import PropertyTypes
@@ -91,6 +93,8 @@ class RepositoryConfiguration:
     flow_files: list[Path]
     # Differs whenever the same events could give other answers.
     fingerprint: str
+    # By key, with files counted by what they hold. They show where replicas disagree.
+    digests: dict[str, str]
 
     @property
     def id(self) -> str:
@@ -167,6 +171,13 @@ def _repository(
     projections = _projections(settings.projections, model, place / "projections")
     routing = _routing(projections.get(URLS), model)
     answers_rest_on = (types, dimensions.values, settings.document_type, routing)
+    flow_files = list(_files(settings.flows, place / "flows", ".yaml", ".yml", ".json"))
+    compared = {camel_case(key): value for key, value in asdict(settings).items()} | {
+        "nodeTypes": types,
+        "dimensions": dimensions.values,
+        "flows": list(map(_content, flow_files)),
+        "services": [(each.name, each.settings) for each in services.named()],
+    }
     return RepositoryConfiguration(
         model=model,
         history_window=history_window,
@@ -186,9 +197,22 @@ def _repository(
             for each in _components(settings.purgers, PurgerSettings, place / "purgers")
         },
         services=services,
-        flow_files=list(_files(settings.flows, place / "flows", ".yaml", ".yml", ".json")),
-        fingerprint=hashlib.sha256(repr(answers_rest_on).encode()).hexdigest()[:16],
+        flow_files=flow_files,
+        fingerprint=_digest(answers_rest_on),
+        digests={key: _digest(value) for key, value in compared.items() if key != "preset"},
     )
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
+
+
+def _content(file: Path) -> bytes:
+    """Whoever loads the file says what is wrong with it."""
+    try:
+        return file.read_bytes()
+    except OSError:
+        return b""
 
 
 def _files(named: list[str] | str, place: Place, *suffixes: str) -> Iterator[Path]:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import psycopg
+import structlog
 from psycopg_pool import ConnectionPool
 
 from treering.errors import ConfigurationError, ServiceUnavailable
@@ -19,16 +20,17 @@ _OLDEST_VERSION = 15
 
 # Treering's statements are short and are written for one plan each. Planning them anew would take
 # longer than running them, and a plan that scans a young table would be kept as it grows.
-_SETTINGS = """
-    SELECT set_config('jit', 'off', false),
-        set_config('plan_cache_mode', 'force_generic_plan', false),
-        set_config('enable_seqscan', 'off', false),
-        set_config('timezone', 'UTC', false)
-"""
+PLANNER_SETTINGS = {"jit": "off", "plan_cache_mode": "force_generic_plan", "enable_seqscan": "off"}
+
+_log = structlog.get_logger()
 
 
 class Database:
-    """All connections are in autocommit mode, and carry the process's id as their name."""
+    """All connections are in autocommit mode, and carry the process's id as their name.
+
+    Behind a pooler, each transaction may get another session. So nothing may be left in one: no
+    prepared statement, setting, LISTEN, temporary table or lock that outlasts the transaction.
+    """
 
     def __init__(self, url: str) -> None:
         self.process_id = f"treering-{uuid.uuid4().hex[:16]}"
@@ -42,11 +44,11 @@ class Database:
             "keepalives_interval": 2,
             "keepalives_count": 3,
         }
-        self._check_server()
+        self.is_pooled = self._check_server()
         self._pool: ConnectionPool[Connection] = ConnectionPool(
             url,
             kwargs=self._options,
-            configure=_configure,
+            configure=self._configure,
             min_size=1,
             max_size=POOL_SIZE + 4,
             timeout=5,
@@ -54,11 +56,14 @@ class Database:
             open=True,
         )
 
-    def _check_server(self) -> None:
+    def _check_server(self) -> bool:
+        """Tells whether it stands behind a pooler."""
         try:
-            with self.connect() as connection:
+            with psycopg.connect(self._url, **self._options) as connection:
                 version = connection.info.server_version // 10_000
                 encoding = connection.info.parameter_status("server_encoding")
+                if is_pooled := _is_pooled(connection):
+                    _report_pooler(connection)
         except psycopg.ProgrammingError:
             # The driver's message may quote the password.
             raise ConfigurationError("The database URL is malformed.") from None
@@ -69,11 +74,25 @@ class Database:
                 f"Treering needs PostgreSQL {_OLDEST_VERSION} or later with the encoding UTF8, "
                 f"but found version {version} with {encoding}."
             )
+        return is_pooled
+
+    def _configure(self, connection: Connection) -> None:
+        # The time zone is one of the few settings that a pooler carries from session to session.
+        settings = {"timezone": "UTC"}
+        if self.is_pooled:
+            connection.prepare_threshold = None
+        else:
+            settings |= PLANNER_SETTINGS
+        connection.execute(
+            "SELECT set_config(name, value, false) "
+            "FROM unnest(%s::text[], %s::text[]) AS _ (name, value)",
+            [list(settings), list(settings.values())],
+        )
 
     def connect(self) -> Connection:
         """A connection for the caller alone."""
         connection = psycopg.connect(self._url, **self._options)
-        _configure(connection)
+        self._configure(connection)
         return connection
 
     @contextmanager
@@ -114,5 +133,20 @@ def unavailable(error: psycopg.Error) -> ServiceUnavailable:
     return ServiceUnavailable(f"The database cannot be reached: {cause}")
 
 
-def _configure(connection: Connection) -> None:
-    connection.execute(_SETTINGS)
+def _is_pooled(connection: Connection) -> bool:
+    """A pooler greets its client before it has chosen a session, so it makes up a process id."""
+    ((actual,),) = connection.execute("SELECT pg_backend_pid()")
+    return bool(actual != connection.info.backend_pid)
+
+
+def _report_pooler(connection: Connection) -> None:
+    _log.info("the database is behind a connection pooler")
+    rows = connection.execute(
+        "SELECT name, setting FROM pg_settings WHERE name = ANY (%s)", [list(PLANNER_SETTINGS)]
+    )
+    if missing := [name for name, value in rows if value != PLANNER_SETTINGS[name]]:
+        statements = (f"ALTER ROLE CURRENT_USER SET {x} = {PLANNER_SETTINGS[x]};" for x in missing)
+        _log.warning(
+            "statements may be slow without these settings; make them and restart the pooler",
+            run=" ".join(statements),
+        )

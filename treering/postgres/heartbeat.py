@@ -6,6 +6,7 @@ waits for a lock ends the holder's connection once the holder's heartbeat has st
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
@@ -19,6 +20,7 @@ from treering.postgres.connections import Connection, Database, OwnConnection
 from treering.postgres.schemas import migrate
 from treering.postgres.statements import Statements, as_json
 
+BEAT_SECONDS = 1
 SILENCE = timedelta(seconds=5)
 
 _SQL = Statements(__package__, "heartbeat.sql")
@@ -29,17 +31,27 @@ class Heartbeat:
     def __init__(
         self, database: Database, schema: str, report: Callable[[], dict[str, Any]] = dict
     ) -> None:
-        self.is_connected = True
+        self._answered_at: float | None = None
+        self._database = database
         self._connection = OwnConnection(database)
         self._schema = schema
         self._report = report
         self._identity = {"id": database.process_id, "silence": SILENCE}
-        self._thread = Periodic("heartbeat", 1, self.beat)
+        self._thread = Periodic("heartbeat", BEAT_SECONDS, self.beat)
+
+    @property
+    def is_connected(self) -> bool:
+        """A beat need not fail: a pooler whose server is away just lets it wait."""
+        last = self._answered_at
+        return last is not None and time.monotonic() - last < SILENCE.total_seconds()
 
     def start(self) -> None:
-        migrate(self._connection.get(), self._schema, "treering.postgres")
-        self.beat()
+        self._connection.get()
+        # First, because the migrations' lock may be that of a frozen process too.
         self._thread.start()
+        with self._database.borrow() as connection:
+            migrate(connection, self._schema, "treering.postgres")
+        self.beat()
 
     def stop(self) -> None:
         self._thread.stop()
@@ -54,9 +66,9 @@ class Heartbeat:
             connection.execute(_SQL("beat", self._schema), self._identity | report)
             ended = connection.execute(_SQL("end_silent_holders", self._schema), self._identity)
         except psycopg.OperationalError:
-            self.is_connected = False
+            self._answered_at = None
             raise
-        self.is_connected = True
+        self._answered_at = time.monotonic()
         for process, _ in ended:
             _log.warning("ended the connection of a silent process", process=process)
 

@@ -13,16 +13,25 @@ from treering.background import Periodic
 from treering.postgres.connections import Connection, Database, OwnConnection
 
 POLL_SECONDS = 1.0
+_POOLED_POLL_SECONDS = 0.1
 
 
 class Wakeups:
-    """By topic, within this process and, through LISTEN and NOTIFY, between replicas."""
+    """By topic, within this process and, through LISTEN and NOTIFY, between replicas.
+
+    A pooler passes no notifications on. Behind one, any commit on the server wakes every topic.
+    """
 
     def __init__(self, database: Database, channel: str) -> None:
         self._channel = channel
         self._process_id = database.process_id
         self._connection = OwnConnection(database)
-        self._listener = Periodic("listener", 0, self._listen)
+        self._listener = (
+            Periodic("listener", _POOLED_POLL_SECONDS, self._look_for_commits)
+            if database.is_pooled
+            else Periodic("listener", 0, self._listen)
+        )
+        self._snapshot = ""
         self._listening_on: Connection | None = None
         self._next: dict[str, asyncio.Event] = defaultdict(asyncio.Event)
         self._callbacks: dict[str, list[Callable[[], object]]] = {}
@@ -69,6 +78,14 @@ class Wakeups:
     def _fire(self, topic: str) -> None:
         if ticket := self._next.pop(topic, None):
             ticket.set()
+
+    def _look_for_commits(self) -> None:
+        # It changes when a transaction that has written ends, and asking for it reads no table.
+        ((snapshot,),) = self._connection.get().execute("SELECT pg_current_snapshot()::text")
+        if snapshot != self._snapshot:
+            self._snapshot = snapshot
+            for topic in {*self._next, *self._callbacks}:
+                self.wake(topic)
 
     def _listen(self) -> None:
         connection = self._connection.get()

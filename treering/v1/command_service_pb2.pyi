@@ -212,20 +212,26 @@ class GetWriterStatusResponse(_message.Message):
 
     HEAD_FIELD_NUMBER: _builtins.int
     RUNNING_FIELD_NUMBER: _builtins.int
+    PROCESSES_FIELD_NUMBER: _builtins.int
     head: _builtins.int
     @_builtins.property
     def running(self) -> _containers.RepeatedCompositeFieldContainer[_subscription_service_pb2.RunningCall]:
         """Calls that have been running for over a second, on any replica."""
+
+    @_builtins.property
+    def processes(self) -> _containers.RepeatedCompositeFieldContainer[_subscription_service_pb2.Process]:
+        """The command services, oldest first."""
 
     def __init__(
         self,
         *,
         head: _builtins.int = ...,
         running: _abc.Iterable[_subscription_service_pb2.RunningCall] | None = ...,
+        processes: _abc.Iterable[_subscription_service_pb2.Process] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["head", b"head", "running", b"running"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["head", b"head", "processes", b"processes", "running", b"running"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -31,7 +31,7 @@ class Flush(_message.Message):
     TAGS_FIELD_NUMBER: _builtins.int
     EVERYTHING_FIELD_NUMBER: _builtins.int
     sequence: _builtins.int
-    """1, 2, 3… per repository, without gaps."""
+    """1, 2, 3… per repository, without gaps. After a restore, they leap to a flush of everything."""
     position: _builtins.int
     everything: _builtins.bool
     """Drop everything. `tags` then holds the tag that every read of the repository carries."""

@@ -25,37 +25,43 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n&treering/v1/subscription_service.proto\x12\x0btreering.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe2\x02\n\x0cSubscription\x12\x0c\n\x04name\x18\x01 \x01(\t\x12/\n\x06status\x18\x02 \x01(\x0e\x32\x1f.treering.v1.SubscriptionStatus\x12\x10\n\x08position\x18\x03 \x01(\x03\x12\x0b\n\x03lag\x18\x04 \x01(\x03\x12#\n\x05\x65rror\x18\x05 \x01(\x0b\x32\x14.treering.v1.Failure\x12\x18\n\x10hook_error_count\x18\x06 \x01(\x03\x12)\n\x0bhook_errors\x18\x07 \x03(\x0b\x32\x14.treering.v1.Failure\x12)\n\x07running\x18\x08 \x01(\x0b\x32\x18.treering.v1.RunningCall\x12\x1d\n\x10rebuild_position\x18\t \x01(\x03H\x00\x88\x01\x01\x12+\n\rrebuild_error\x18\n \x01(\x0b\x32\x14.treering.v1.FailureB\x13\n\x11_rebuild_position\"\xb7\x01\n\x07\x46\x61ilure\x12\x14\n\x0csubscription\x18\x01 \x01(\t\x12\x11\n\x04hook\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06method\x18\x03 \x01(\t\x12\x15\n\x08position\x18\x04 \x01(\x03H\x01\x88\x01\x01\x12\x0f\n\x07message\x18\x05 \x01(\t\x12\r\n\x05trace\x18\x06 \x01(\t\x12&\n\x02\x61t\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x07\n\x05_hookB\x0b\n\t_position\"}\n\x0bRunningCall\x12\x11\n\x04hook\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06method\x18\x02 \x01(\t\x12\x15\n\x08position\x18\x03 \x01(\x03H\x01\x88\x01\x01\x12\x0f\n\x07seconds\x18\x04 \x01(\x01\x12\r\n\x05trace\x18\x05 \x01(\tB\x07\n\x05_hookB\x0b\n\t_position\".\n\x18ListSubscriptionsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\"[\n\x19ListSubscriptionsResponse\x12\x30\n\rsubscriptions\x18\x01 \x03(\x0b\x32\x19.treering.v1.Subscription\x12\x0c\n\x04head\x18\x02 \x01(\x03\"j\n\x16WaitForPositionRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x10\n\x08position\x18\x02 \x01(\x03\x12\x13\n\x0b\x65vent_count\x18\x03 \x01(\x03\x12\x15\n\rsubscriptions\x18\x04 \x03(\t\"?\n\x17WaitForPositionResponse\x12$\n\x06\x65rrors\x18\x01 \x03(\x0b\x32\x14.treering.v1.Failure\"E\n\x19ReplaySubscriptionRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x14\n\x0csubscription\x18\x02 \x01(\t\"U\n\x1aReplaySubscriptionResponse\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\x17\n\x0ftarget_position\x18\x02 \x01(\x03\x12\x0c\n\x04\x64one\x18\x03 \x01(\x08\"I\n\x1dReactivateSubscriptionRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x14\n\x0csubscription\x18\x02 \x01(\t\" \n\x1eReactivateSubscriptionResponse*\xbb\x01\n\x12SubscriptionStatus\x12#\n\x1fSUBSCRIPTION_STATUS_UNSPECIFIED\x10\x00\x12\x1f\n\x1bSUBSCRIPTION_STATUS_BOOTING\x10\x01\x12\x1e\n\x1aSUBSCRIPTION_STATUS_ACTIVE\x10\x02\x12\x1d\n\x19SUBSCRIPTION_STATUS_ERROR\x10\x03\x12 \n\x1cSUBSCRIPTION_STATUS_DETACHED\x10\x04\x32\xb3\x03\n\x13SubscriptionService\x12\x62\n\x11ListSubscriptions\x12%.treering.v1.ListSubscriptionsRequest\x1a&.treering.v1.ListSubscriptionsResponse\x12\\\n\x0fWaitForPosition\x12#.treering.v1.WaitForPositionRequest\x1a$.treering.v1.WaitForPositionResponse\x12g\n\x12ReplaySubscription\x12&.treering.v1.ReplaySubscriptionRequest\x1a\'.treering.v1.ReplaySubscriptionResponse0\x01\x12q\n\x16ReactivateSubscription\x12*.treering.v1.ReactivateSubscriptionRequest\x1a+.treering.v1.ReactivateSubscriptionResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n&treering/v1/subscription_service.proto\x12\x0btreering.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe2\x02\n\x0cSubscription\x12\x0c\n\x04name\x18\x01 \x01(\t\x12/\n\x06status\x18\x02 \x01(\x0e\x32\x1f.treering.v1.SubscriptionStatus\x12\x10\n\x08position\x18\x03 \x01(\x03\x12\x0b\n\x03lag\x18\x04 \x01(\x03\x12#\n\x05\x65rror\x18\x05 \x01(\x0b\x32\x14.treering.v1.Failure\x12\x18\n\x10hook_error_count\x18\x06 \x01(\x03\x12)\n\x0bhook_errors\x18\x07 \x03(\x0b\x32\x14.treering.v1.Failure\x12)\n\x07running\x18\x08 \x01(\x0b\x32\x18.treering.v1.RunningCall\x12\x1d\n\x10rebuild_position\x18\t \x01(\x03H\x00\x88\x01\x01\x12+\n\rrebuild_error\x18\n \x01(\x0b\x32\x14.treering.v1.FailureB\x13\n\x11_rebuild_position\"\xb7\x01\n\x07\x46\x61ilure\x12\x14\n\x0csubscription\x18\x01 \x01(\t\x12\x11\n\x04hook\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06method\x18\x03 \x01(\t\x12\x15\n\x08position\x18\x04 \x01(\x03H\x01\x88\x01\x01\x12\x0f\n\x07message\x18\x05 \x01(\t\x12\r\n\x05trace\x18\x06 \x01(\t\x12&\n\x02\x61t\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x07\n\x05_hookB\x0b\n\t_position\"}\n\x0bRunningCall\x12\x11\n\x04hook\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06method\x18\x02 \x01(\t\x12\x15\n\x08position\x18\x03 \x01(\x03H\x01\x88\x01\x01\x12\x0f\n\x07seconds\x18\x04 \x01(\x01\x12\r\n\x05trace\x18\x05 \x01(\tB\x07\n\x05_hookB\x0b\n\t_position\"\xf8\x01\n\x07Process\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04host\x18\x02 \x01(\t\x12\x0b\n\x03pid\x18\x03 \x01(\x05\x12\x0f\n\x07\x61\x64\x64ress\x18\x04 \x01(\t\x12\x0f\n\x07version\x18\x05 \x01(\t\x12.\n\nstarted_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12>\n\rconfiguration\x18\x07 \x03(\x0b\x32\'.treering.v1.Process.ConfigurationEntry\x1a\x34\n\x12\x43onfigurationEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\".\n\x18ListSubscriptionsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\"\x84\x01\n\x19ListSubscriptionsResponse\x12\x30\n\rsubscriptions\x18\x01 \x03(\x0b\x32\x19.treering.v1.Subscription\x12\x0c\n\x04head\x18\x02 \x01(\x03\x12\'\n\tprocesses\x18\x03 \x03(\x0b\x32\x14.treering.v1.Process\"j\n\x16WaitForPositionRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x10\n\x08position\x18\x02 \x01(\x03\x12\x13\n\x0b\x65vent_count\x18\x03 \x01(\x03\x12\x15\n\rsubscriptions\x18\x04 \x03(\t\"?\n\x17WaitForPositionResponse\x12$\n\x06\x65rrors\x18\x01 \x03(\x0b\x32\x14.treering.v1.Failure\"E\n\x19ReplaySubscriptionRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x14\n\x0csubscription\x18\x02 \x01(\t\"U\n\x1aReplaySubscriptionResponse\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\x17\n\x0ftarget_position\x18\x02 \x01(\x03\x12\x0c\n\x04\x64one\x18\x03 \x01(\x08\"I\n\x1dReactivateSubscriptionRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x14\n\x0csubscription\x18\x02 \x01(\t\" \n\x1eReactivateSubscriptionResponse*\xbb\x01\n\x12SubscriptionStatus\x12#\n\x1fSUBSCRIPTION_STATUS_UNSPECIFIED\x10\x00\x12\x1f\n\x1bSUBSCRIPTION_STATUS_BOOTING\x10\x01\x12\x1e\n\x1aSUBSCRIPTION_STATUS_ACTIVE\x10\x02\x12\x1d\n\x19SUBSCRIPTION_STATUS_ERROR\x10\x03\x12 \n\x1cSUBSCRIPTION_STATUS_DETACHED\x10\x04\x32\xb3\x03\n\x13SubscriptionService\x12\x62\n\x11ListSubscriptions\x12%.treering.v1.ListSubscriptionsRequest\x1a&.treering.v1.ListSubscriptionsResponse\x12\\\n\x0fWaitForPosition\x12#.treering.v1.WaitForPositionRequest\x1a$.treering.v1.WaitForPositionResponse\x12g\n\x12ReplaySubscription\x12&.treering.v1.ReplaySubscriptionRequest\x1a\'.treering.v1.ReplaySubscriptionResponse0\x01\x12q\n\x16ReactivateSubscription\x12*.treering.v1.ReactivateSubscriptionRequest\x1a+.treering.v1.ReactivateSubscriptionResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'treering.v1.subscription_service_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_SUBSCRIPTIONSTATUS']._serialized_start=1340
-  _globals['_SUBSCRIPTIONSTATUS']._serialized_end=1527
+  _globals['_PROCESS_CONFIGURATIONENTRY']._loaded_options = None
+  _globals['_PROCESS_CONFIGURATIONENTRY']._serialized_options = b'8\001'
+  _globals['_SUBSCRIPTIONSTATUS']._serialized_start=1633
+  _globals['_SUBSCRIPTIONSTATUS']._serialized_end=1820
   _globals['_SUBSCRIPTION']._serialized_start=89
   _globals['_SUBSCRIPTION']._serialized_end=443
   _globals['_FAILURE']._serialized_start=446
   _globals['_FAILURE']._serialized_end=629
   _globals['_RUNNINGCALL']._serialized_start=631
   _globals['_RUNNINGCALL']._serialized_end=756
-  _globals['_LISTSUBSCRIPTIONSREQUEST']._serialized_start=758
-  _globals['_LISTSUBSCRIPTIONSREQUEST']._serialized_end=804
-  _globals['_LISTSUBSCRIPTIONSRESPONSE']._serialized_start=806
-  _globals['_LISTSUBSCRIPTIONSRESPONSE']._serialized_end=897
-  _globals['_WAITFORPOSITIONREQUEST']._serialized_start=899
-  _globals['_WAITFORPOSITIONREQUEST']._serialized_end=1005
-  _globals['_WAITFORPOSITIONRESPONSE']._serialized_start=1007
-  _globals['_WAITFORPOSITIONRESPONSE']._serialized_end=1070
-  _globals['_REPLAYSUBSCRIPTIONREQUEST']._serialized_start=1072
-  _globals['_REPLAYSUBSCRIPTIONREQUEST']._serialized_end=1141
-  _globals['_REPLAYSUBSCRIPTIONRESPONSE']._serialized_start=1143
-  _globals['_REPLAYSUBSCRIPTIONRESPONSE']._serialized_end=1228
-  _globals['_REACTIVATESUBSCRIPTIONREQUEST']._serialized_start=1230
-  _globals['_REACTIVATESUBSCRIPTIONREQUEST']._serialized_end=1303
-  _globals['_REACTIVATESUBSCRIPTIONRESPONSE']._serialized_start=1305
-  _globals['_REACTIVATESUBSCRIPTIONRESPONSE']._serialized_end=1337
-  _globals['_SUBSCRIPTIONSERVICE']._serialized_start=1530
-  _globals['_SUBSCRIPTIONSERVICE']._serialized_end=1965
+  _globals['_PROCESS']._serialized_start=759
+  _globals['_PROCESS']._serialized_end=1007
+  _globals['_PROCESS_CONFIGURATIONENTRY']._serialized_start=955
+  _globals['_PROCESS_CONFIGURATIONENTRY']._serialized_end=1007
+  _globals['_LISTSUBSCRIPTIONSREQUEST']._serialized_start=1009
+  _globals['_LISTSUBSCRIPTIONSREQUEST']._serialized_end=1055
+  _globals['_LISTSUBSCRIPTIONSRESPONSE']._serialized_start=1058
+  _globals['_LISTSUBSCRIPTIONSRESPONSE']._serialized_end=1190
+  _globals['_WAITFORPOSITIONREQUEST']._serialized_start=1192
+  _globals['_WAITFORPOSITIONREQUEST']._serialized_end=1298
+  _globals['_WAITFORPOSITIONRESPONSE']._serialized_start=1300
+  _globals['_WAITFORPOSITIONRESPONSE']._serialized_end=1363
+  _globals['_REPLAYSUBSCRIPTIONREQUEST']._serialized_start=1365
+  _globals['_REPLAYSUBSCRIPTIONREQUEST']._serialized_end=1434
+  _globals['_REPLAYSUBSCRIPTIONRESPONSE']._serialized_start=1436
+  _globals['_REPLAYSUBSCRIPTIONRESPONSE']._serialized_end=1521
+  _globals['_REACTIVATESUBSCRIPTIONREQUEST']._serialized_start=1523
+  _globals['_REACTIVATESUBSCRIPTIONREQUEST']._serialized_end=1596
+  _globals['_REACTIVATESUBSCRIPTIONRESPONSE']._serialized_start=1598
+  _globals['_REACTIVATESUBSCRIPTIONRESPONSE']._serialized_end=1630
+  _globals['_SUBSCRIPTIONSERVICE']._serialized_start=1823
+  _globals['_SUBSCRIPTIONSERVICE']._serialized_end=2258
 # @@protoc_insertion_point(module_scope)
