@@ -7,14 +7,19 @@ from typing import Any
 import msgspec
 
 from command_service.log.event_log import StoredEvent
+from treering.telemetry import tracing
 
 
 def export_line(event: StoredEvent) -> bytes:
+    metadata = msgspec.json.decode(event.metadata)
+    if isinstance(metadata, dict):
+        # A trace belongs to this installation, not to the content.
+        metadata.pop(tracing.HEADER, None)
     line = {
         "identifier": event.id,
         "type": event.type,
         "payload": _as_php_writes_it(msgspec.json.decode(event.payload)),
-        "metadata": msgspec.json.decode(event.metadata) or [],
+        "metadata": metadata or [],
     }
     return msgspec.json.encode(line) + b"\n"
 

@@ -1,0 +1,91 @@
+"""What the command service tells Prometheus."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import TYPE_CHECKING
+
+from command_service.log.event_log import EventLog
+from command_service.writing.requests import Job, Outcome, Request
+from treering.config.configuration import Configuration
+from treering.errors import ServiceUnavailable, TreeringError
+from treering.postgres.connections import Connection, Database
+from treering.telemetry.database import DatabaseSource
+from treering.telemetry.hooks import hook_samples
+from treering.telemetry.metrics import Counter, Durations, Reading, Sample, scraped
+
+if TYPE_CHECKING:
+    from command_service.repository import Repository
+
+REQUESTS = Counter(
+    "treering_write_requests_total", "Requests that the writer answered.", "repository", "outcome"
+)
+COMMANDS = Counter(
+    "treering_commands_total", "Commands in accepted requests.", "repository", "command"
+)
+BATCH_SECONDS = Durations(
+    "treering_write_batch_duration_seconds",
+    "A writer's transaction, from asking for the lock until the commit.",
+    "repository",
+)
+REMOTE_HOOK_SECONDS = Durations(
+    "treering_remote_hook_duration_seconds",
+    "Calls of a remote command hook.",
+    "repository",
+    "hook",
+    "code",
+)
+HEAD = Reading("treering_log_position", "The position of the newest event.", ("repository",))
+
+_OUTCOMES = ("accepted", "repeated", "dry_run", "refused", "failed")
+
+
+def watching(
+    configuration: Configuration, repositories: Mapping[str, Repository], database: Database
+) -> AbstractContextManager[None]:
+    def hooks() -> Iterator[Sample]:
+        for name, repository in repositories.items():
+            names = (each.name for each in configuration.repositories[name].command_hooks)
+            yield from hook_samples(name, "", names, [repository.handler.activity])
+
+    def heads(connection: Connection) -> Iterator[Sample]:
+        return (HEAD.of(EventLog(connection, name).head(), name) for name in repositories)
+
+    for name in repositories:
+        for outcome in _OUTCOMES:
+            REQUESTS.add(0, name, outcome)
+    return scraped(hooks, DatabaseSource(database, heads))
+
+
+def count_when_done(repository: str, job: Job) -> None:
+    if REQUESTS.live:
+        job.done.add_done_callback(partial(_count, repository, job))
+
+
+def _count(repository: str, job: Job, done: Future[list[Outcome]]) -> None:
+    outcomes: collections.Counter[str] = collections.Counter()
+    commands: collections.Counter[str] = collections.Counter()
+    # The outcomes end early where a stream broke off.
+    for request, outcome in zip(
+        job.requests, () if done.cancelled() else done.result(), strict=False
+    ):
+        outcomes[name := _name_of(request, outcome)] += 1
+        if name == "accepted" and isinstance(request, Request):
+            commands.update(type(each).__name__ for each in request.commands)
+    for name, count in outcomes.items():
+        REQUESTS.add(count, repository, name)
+    for name, count in commands.items():
+        COMMANDS.add(count, repository, name)
+
+
+def _name_of(request: Request | TreeringError, outcome: Outcome) -> str:
+    if isinstance(outcome, TreeringError):
+        is_ours = isinstance(outcome, ServiceUnavailable) or outcome.grpc_code == "INTERNAL"
+        return "failed" if is_ours else "refused"
+    if isinstance(request, Request) and request.dry_run:
+        return "dry_run"
+    return "repeated" if outcome.repeated else "accepted"

@@ -1,0 +1,147 @@
+"""What the worker looks up for Prometheus. All replicas read the same from their database."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
+
+import grpc
+
+from projection_worker.runtime import Runtime
+from projection_worker.subscriptions.copies import all_copies
+from projection_worker.subscriptions.subscriber import Subscriber
+from treering.config.configuration import RepositoryConfiguration
+from treering.model.queue import ItemStatus
+from treering.model.subscriptions import SubscriptionStatus
+from treering.postgres.connections import Connection
+from treering.postgres.statements import Statements, text_array
+from treering.telemetry.database import DatabaseSource
+from treering.telemetry.hooks import hook_samples
+from treering.telemetry.metrics import Reading, Sample, scraped
+from treering.v1.event_service_pb2 import GetHeadRequest
+
+_SUBSCRIPTION = ("repository", "subscription")
+_SUBSCRIBER = ("repository", "subscriber")
+_PURGER = ("repository", "purger")
+
+COMMAND_SERVICE_UP = Reading(
+    "treering_command_service_up", "1 if the command service told this worker the log's head."
+)
+POSITION = Reading("treering_subscription_position", "The last event applied.", _SUBSCRIPTION)
+LAG = Reading("treering_subscription_lag_events", "Events not yet applied.", _SUBSCRIPTION)
+STATUS = Reading(
+    "treering_subscription_status", "1 for the present status.", (*_SUBSCRIPTION, "status")
+)
+REBUILD_LAG = Reading(
+    "treering_rebuild_lag_events", "Events that a rebuild has yet to apply.", _SUBSCRIPTION
+)
+QUEUE_ITEMS = Reading("treering_queue_items", "Items that are not done.", (*_SUBSCRIBER, "status"))
+QUEUE_AGE = Reading(
+    "treering_queue_oldest_age_seconds", "The age of the oldest queued or busy item.", _SUBSCRIBER
+)
+PURGER_LAG = Reading("treering_purger_lag_flushes", "Flushes not yet purged.", _PURGER)
+PURGER_AGE = Reading("treering_purger_lag_seconds", "The age of the oldest of them.", _PURGER)
+
+# Clients can subscribe under any name, so those that the configuration lacks share a label.
+UNCONFIGURED = "(unconfigured)"
+# For each status of a repository.
+COUNTED_ITEMS = 50_000
+
+_SQL = Statements(__package__, "metrics.sql")
+_ITEM_STATUSES = [ItemStatus.QUEUED, ItemStatus.BUSY, ItemStatus.ERROR]
+_STATUSES = [SubscriptionStatus.BOOTING, SubscriptionStatus.ACTIVE, SubscriptionStatus.ERROR]
+_HEAD_SECONDS = 1
+
+Subscribers = Mapping[str, Mapping[str, Subscriber]]
+
+
+def watching(runtime: Runtime, subscribers: Subscribers) -> AbstractContextManager[None]:
+    repositories = runtime.configuration.repositories
+    heads = _Heads(runtime, subscribers)
+
+    def hooks() -> Iterator[Sample]:
+        for repository in repositories.values():
+            for name, projection in repository.projections.items():
+                names = ["", *(each.name for each in projection.hooks)]
+                activities = subscribers[repository.id][name].activities
+                yield from hook_samples(repository.id, name, names, activities)
+
+    def stored(connection: Connection) -> Iterator[Sample]:
+        for repository in repositories.values():
+            yield from _subscriptions(connection, repository, heads.of(repository.id))
+            yield from _queue(connection, repository)
+            yield from _purgers(connection, repository)
+
+    # Heads before positions, so that what is written in between does not show as lag.
+    return scraped(hooks, heads.ask, DatabaseSource(runtime.database, stored))
+
+
+class _Heads:
+    """A subscription that is parked or hangs no longer hears of the head, so a scrape asks."""
+
+    def __init__(self, runtime: Runtime, subscribers: Subscribers) -> None:
+        self._runtime = runtime
+        self._subscribers = subscribers
+        self._told: dict[str, int] = {}
+        self._is_up = False
+
+    def ask(self) -> list[Sample]:
+        events = self._runtime.events
+        calls = {
+            name: events.GetHead.future(GetHeadRequest(repository=name), timeout=_HEAD_SECONDS)
+            for name in self._subscribers
+        }
+        try:
+            self._told = {name: call.result().position for name, call in calls.items()}
+            self._is_up = True
+        except grpc.RpcError:
+            self._is_up = False
+        return [COMMAND_SERVICE_UP.of(self._is_up)]
+
+    def of(self, repository: str) -> int:
+        """The last one known, if the command service is away."""
+        told = self._told.get(repository, 0)
+        heard = (each.head for each in self._subscribers[repository].values())
+        return told if self._is_up else max([told, *heard])
+
+
+def _subscriptions(
+    connection: Connection, repository: RepositoryConfiguration, head: int
+) -> Iterator[Sample]:
+    for copy in all_copies(connection, repository.id):
+        if copy.subscription not in repository.projections:
+            continue
+        labels, lag = (repository.id, copy.subscription), max(0, head - copy.position)
+        if copy.is_serving:
+            yield POSITION.of(copy.position, *labels)
+            yield LAG.of(lag, *labels)
+            yield from (STATUS.of(each is copy.status, *labels, each.value) for each in _STATUSES)
+        else:
+            yield REBUILD_LAG.of(lag, *labels)
+
+
+def _queue(connection: Connection, repository: RepositoryConfiguration) -> Iterator[Sample]:
+    ages = dict.fromkeys(repository.subscribers, 0.0)
+    counts = Counter({(name, status.value): 0 for name in ages for status in _ITEM_STATUSES})
+    parameters = {
+        "repository": repository.id,
+        "subscribers": text_array(list(ages)),
+        "statuses": text_array(_ITEM_STATUSES),
+        "limit": COUNTED_ITEMS,
+    }
+    ages.update(connection.execute(_SQL("next_items"), parameters).fetchall())
+    for subscriber, status, count, age in connection.execute(_SQL("queue"), parameters):
+        name = subscriber if subscriber in repository.subscribers else UNCONFIGURED
+        counts[name, status] += count
+        if status != ItemStatus.ERROR:
+            ages[name] = max(ages.get(name, 0), age)
+    yield from (QUEUE_ITEMS.of(count, repository.id, *key) for key, count in counts.items())
+    yield from (QUEUE_AGE.of(max(0, age), repository.id, name) for name, age in ages.items())
+
+
+def _purgers(connection: Connection, repository: RepositoryConfiguration) -> Iterator[Sample]:
+    for name, flushes, age in connection.execute(_SQL("purgers"), {"repository": repository.id}):
+        if name in repository.purgers:
+            yield PURGER_LAG.of(flushes, repository.id, name)
+            yield PURGER_AGE.of(max(0, age), repository.id, name)

@@ -1,0 +1,1 @@
+"""Metrics and traces. Until either is switched on, its library is not even imported."""
