@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from typing import Self
 
 import grpc
 import structlog
 
+from command_service.metrics import REMOTE_HOOK_SECONDS
 from treering import limits
 from treering.config.configuration import Configuration
 from treering.config.remote_hooks import OnNoAnswer, RemoteHook
@@ -16,6 +18,7 @@ from treering.hooks.command import Caller
 from treering.model.commands import Command
 from treering.rpc.channels import open_channel
 from treering.rpc.convert import command_from_message, command_to_message
+from treering.telemetry import tracing
 from treering.v1.command_hook_service_pb2 import BeforeHandleRequest, BeforeHandleResponse
 from treering.v1.command_hook_service_pb2_grpc import CommandHookServiceStub
 
@@ -62,7 +65,8 @@ class RemoteHooks:
 
     async def _ask(self, hook: RemoteHook, request: BeforeHandleRequest) -> BeforeHandleResponse:
         stub = CommandHookServiceStub(self._channels[hook.address])
-        call = stub.BeforeHandle.future(request, timeout=hook.deadline_seconds)
+        started, metadata = time.monotonic(), tuple(tracing.headers().items())
+        call = stub.BeforeHandle.future(request, timeout=hook.deadline_seconds, metadata=metadata)
         loop, is_done = asyncio.get_running_loop(), asyncio.Event()
 
         def wake(_: object) -> None:
@@ -77,6 +81,9 @@ class RemoteHooks:
             return _without_answer(hook, failure)
         finally:
             call.cancel()
+            REMOTE_HOOK_SECONDS.observe_since(
+                started, request.repository, hook.name, call.code().name
+            )
 
 
 def _without_answer(hook: RemoteHook, failure: grpc.RpcError) -> BeforeHandleResponse:

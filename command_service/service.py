@@ -14,6 +14,7 @@ from command_service.event_servicer import EventServicer
 from command_service.flows.definitions.loading import load_flows
 from command_service.flows.jobs.runner import JobRunner
 from command_service.flows.servicer import FlowServicer
+from command_service.metrics import watching
 from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository
 from treering.background import Periodic, running
@@ -63,6 +64,9 @@ class CommandService:
             runner = JobRunner(self.repositories[name], configuration.model, flows, self._database)
             self._job_runners[name] = running(self._started, runner)
         running(self._started, self._tidier)
+        self._started.enter_context(
+            watching(self._configuration, self.repositories, self._database)
+        )
 
     def stop(self) -> None:
         self._started.close()

@@ -14,6 +14,7 @@ from projection_worker.content_graph.moments import Moments
 from projection_worker.content_graph.servicer import QueryServicer
 from projection_worker.flushes.feed import FlushFeed
 from projection_worker.flushes.servicer import FlushServicer
+from projection_worker.metrics import watching
 from projection_worker.purging.purgers import check_purger
 from projection_worker.purging.runner import PurgeRunner
 from projection_worker.queue.delivery import Delivery, assignments
@@ -103,6 +104,7 @@ class ProjectionWorker:
         for subscriber in self._all_subscribers():
             running(self._started, subscriber)
         running(self._started, self._tidier)
+        self._started.enter_context(watching(self._runtime, self._subscribers))
 
     def _set_up(self, connection: Connection, repository: RepositoryConfiguration) -> None:
         for subscriber in self._subscribers[repository.id].values():

@@ -71,7 +71,7 @@ class Batch:
 
     def _decide(self, request: Request) -> Accepted:
         transaction, start = self._transaction, self.position
-        transaction.request_id = request.id
+        transaction.request_id, transaction.traceparent = request.id, request.traceparent
         if request.dry_run:
             return self._try_out(request)
         if request.id in self._known:

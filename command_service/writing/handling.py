@@ -132,6 +132,7 @@ class CommandHandler:
             refusal.details["hook"] = name
             raise refusal.at(f"The hook {name!r}") from None
         except BaseException as error:
+            self.activity.errors[name] += 1
             _log.error("command hook failed", hook=name, method=method, exc_info=error)
             cause = f"{type(error).__name__}: {error}"
             raise CommandHookFailed(

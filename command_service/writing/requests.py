@@ -10,6 +10,7 @@ from command_service.log.event_log import StoredEvent
 from command_service.writing.transaction import Transaction
 from treering.errors import Conflict, ServiceUnavailable, TreeringError
 from treering.model.commands import Command
+from treering.telemetry import tracing
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Request:
     dry_run: bool = False
     # Only to load what they name ahead of time.
     commands: Sequence[Command] = ()
+    traceparent: str | None = field(default_factory=tracing.current.get)
 
 
 @dataclass(frozen=True)

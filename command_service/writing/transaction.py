@@ -25,6 +25,7 @@ from treering.model.content_model import ContentModel
 from treering.model.events import ContentEvent, Event, Metadata
 from treering.postgres.connections import Connection
 from treering.postgres.statements import copy_rows
+from treering.telemetry.tracing import stamped
 
 _PENDING_BYTES = 8 * limits.MIB
 _ENDS_REQUEST = StoredEvent._fields.index("ends_request")
@@ -52,6 +53,7 @@ class Transaction:
         self.position: int = head[0]
         self.now: datetime = head[1]
         self.request_id = ""
+        self.traceparent: str | None = None
         self.listener: Callable[[StoredEvent], None] | None = None
         self._pending: list[list[Any]] = []
         self._pending_bytes = 0
@@ -86,6 +88,8 @@ class Transaction:
         size = len(payload_json) + len(metadata_json)
         if size > limits.EVENT_BYTES:
             raise LimitExceeded("An event with its metadata would exceed the limit of 3 MiB.")
+        if self.traceparent:
+            metadata_json = stamped(metadata_json, self.traceparent)
         stream = aggregate_id = None
         if isinstance(event, ContentEvent):
             stream = require_workspace(self.graph, event.workspace_name).stream

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import queue
+import time
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future
@@ -10,6 +11,7 @@ from contextlib import suppress
 
 import psycopg
 
+from command_service import metrics
 from command_service.log.event_log import schema_of
 from command_service.writing.batch import Batch
 from command_service.writing.requests import Chain, Job, Outcome, Request
@@ -47,6 +49,7 @@ class Writer:
     ) -> Future[list[Outcome]]:
         """Resolves after the commit. The outcomes end early where the chain breaks."""
         job = Job(requests, chain)
+        metrics.count_when_done(self._model.repository, job)
         self._arriving.put(job)
         return job.done
 
@@ -86,7 +89,7 @@ class Writer:
 
     def _commit(self, jobs: list[Job]) -> list[list[Outcome]]:
         """The outcomes of as many jobs as there was time for."""
-        connection, is_committing = None, False
+        connection, is_committing, started = None, False, time.monotonic()
         try:
             connection = self._connection.get()
             with connection.transaction():
@@ -99,6 +102,7 @@ class Writer:
             if connection is None or is_committing:
                 raise unavailable(error) from None
             raise
+        metrics.BATCH_SECONDS.observe_since(started, self._model.repository)
         self.graph.committed(batch.position)
         for chain in batch.broken_chains:
             chain.is_broken = True

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import timedelta
 
 from treering import limits
@@ -12,6 +12,7 @@ from treering.model.cache_tags import everything_tag
 from treering.model.subscriptions import Flush
 from treering.postgres.connections import Connection
 from treering.postgres.statements import Statements, as_json
+from treering.telemetry import tracing
 
 _SQL = Statements(__package__, "feed.sql")
 _TAGS_PER_FLUSH = 1_000
@@ -39,10 +40,14 @@ class FlushFeed:
         self._connection.execute(_SQL("set_up"), parameters)
         return self._connection.execute(_SQL("change_fingerprint"), parameters).rowcount > 0
 
-    def publish(self, flushes: Iterable[tuple[int, Collection[str]]]) -> int:
+    def publish(
+        self,
+        flushes: Iterable[tuple[int, Collection[str]]],
+        traceparent_at: Callable[[int], str | None] = lambda _: tracing.current.get(),
+    ) -> int:
         """Each is a log position with its tags. Returns the last one's sequence."""
         rows = [
-            (position, " ".join(tags[start : start + _TAGS_PER_FLUSH]))
+            (position, " ".join(tags[start : start + _TAGS_PER_FLUSH]), traceparent_at(position))
             for position, tags in ((position, sorted(tags)) for position, tags in flushes)
             for start in range(0, len(tags), _TAGS_PER_FLUSH)
         ]
@@ -81,8 +86,15 @@ class FlushFeed:
             return [] if dropped <= sequence <= last else None
         everything = everything_tag(self._repository)
         return [
-            Flush(sequence=number, position=position, tags=tags, everything=everything in tags)
-            for number, position, tags in ((n, p, tuple(text.split())) for n, p, text in rows)
+            Flush(
+                sequence=number,
+                position=position,
+                tags=tags,
+                everything=everything in tags,
+                traceparent=parent,
+            )
+            for number, position, text, parent in rows
+            for tags in [tuple(text.split())]
         ]
 
     def drop_old(self, lifetime: timedelta = limits.FLUSH_LIFETIME) -> Iterator[None]:

@@ -11,8 +11,8 @@ WITH head AS (
     UPDATE treering_worker.flush_heads SET sequence = sequence + %(count)s
     WHERE repository = %(repository)s RETURNING sequence - %(count)s AS previous
 ), published AS (
-    INSERT INTO treering_worker.flushes (repository, sequence, position, tags)
-    SELECT %(repository)s, previous + number, (entry ->> 0)::bigint, entry ->> 1
+    INSERT INTO treering_worker.flushes (repository, sequence, position, tags, traceparent)
+    SELECT %(repository)s, previous + number, (entry ->> 0)::bigint, entry ->> 1, entry ->> 2
     FROM head, jsonb_array_elements(%(flushes)s::jsonb) WITH ORDINALITY AS _ (entry, number)
 )
 SELECT previous + %(count)s FROM head
@@ -25,7 +25,7 @@ SELECT sequence, dropped_sequence, dropped_position FROM treering_worker.flush_h
 WHERE repository = %s
 
 -- name: flushes_after
-SELECT sequence, position, tags FROM (
+SELECT sequence, position, tags, traceparent FROM (
     SELECT *, sum(octet_length(tags)) OVER (ORDER BY sequence) AS total FROM (
         SELECT * FROM treering_worker.flushes
         WHERE repository = %(repository)s AND sequence > %(after)s ORDER BY sequence LIMIT 1000

@@ -45,6 +45,7 @@ CREATE TABLE flushes (
     position bigint NOT NULL,
     -- Separated by spaces.
     tags text NOT NULL,
+    traceparent text,
     published_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (repository, sequence)
 );

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 import psycopg
 import structlog
 
+from projection_worker.purging.observer import PassObserver
 from projection_worker.purging.progress import Progress, State
 from projection_worker.purging.purgers import build_purger
 from projection_worker.queue.leases import LONGEST_DELAY_SECONDS
@@ -38,6 +39,7 @@ class _Pass:
     after: int
     until: int
     chunks: deque[list[str]]
+    observer: PassObserver
 
     def continues(self, state: State) -> bool:
         return self.after == (state.repeated if self.is_repeat else state.purged)
@@ -99,18 +101,21 @@ class PurgeRunner:
         if (flushes := progress.feed.after(after)) is None:
             # They are no longer kept.
             until = state.repeat_until if is_repeat else progress.feed.last_sequence()
-            return _Pass(is_repeat, after, until, deque([[everything]]))
+            observer = PassObserver(self._repository, self._name, is_repeat)
+            return _Pass(is_repeat, after, until, deque([[everything]]), observer)
         flushes = [x for x in flushes if not is_repeat or x.sequence <= state.repeat_until]
         if not flushes:
             return None
         tags = sorted({tag for each in flushes for tag in each.tags})
         chunks = chunked(tags, self._chunk_size, self._purger.chunk_bytes)
-        return _Pass(is_repeat, after, flushes[-1].sequence, deque(chunks))
+        observer = PassObserver(self._repository, self._name, is_repeat, flushes)
+        return _Pass(is_repeat, after, flushes[-1].sequence, deque(chunks), observer)
 
     def _send_next(self, current: _Pass, state: State) -> None:
         try:
             if current.chunks:
-                self._purger.purge(current.chunks[0])
+                with current.observer.sending(is_last=len(current.chunks) == 1):
+                    self._purger.purge(current.chunks[0])
                 current.chunks.popleft()
         except (Exception, SystemExit) as error:
             self._note_failure(error, state.failures)

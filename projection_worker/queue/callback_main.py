@@ -25,6 +25,7 @@ from treering.errors import QueueDepthExceeded
 from treering.hooks.subscribers import CallbackContext, DeliveryFailed
 from treering.logs import configure_logging
 from treering.model.queue import Message
+from treering.telemetry import tracing
 
 Handler = Callable[[Message], object]
 
@@ -75,6 +76,7 @@ def _handler(assignment: Assignment) -> Handler:
 
 def _attempt(handler: Handler, message: Message) -> Failed | None:
     reacting_to(message)
+    tracing.current.set(message.traceparent)
     try:
         result = handler(message)
         if inspect.iscoroutine(result):

@@ -28,6 +28,7 @@ from treering.config.queue import (
 from treering.config.settings import Place
 from treering.hooks.subscribers import DeliveryFailed
 from treering.model.queue import Message
+from treering.telemetry import tracing
 
 # At a lower level, it would log each URL.
 logging.getLogger("httpx").setLevel(logging.WARNING)
@@ -56,6 +57,7 @@ class Endpoint:
         return httpx.Client(timeout=self.timeout, headers=self.headers, follow_redirects=False)
 
     def send(self, method: str, headers: Mapping[str, str], body: bytes = b"") -> None:
+        headers = {**headers, **tracing.headers()}
         try:
             # As a stream, so that an answer's body is never read, however long it is.
             with self._client.stream(method, self.url, headers=headers, content=body) as response:

@@ -1,7 +1,7 @@
 -- name: fields
 'id', number || '-' || salt, 'subscriber', subscriber, 'module', module, 'event', event,
 'key', key, 'publisher', publisher, 'depth', depth, 'createdAt', created_at, 'attempt', attempts,
-'receipt', ''
+'receipt', '', 'traceparent', traceparent
 
 -- name: state
 'status', status, 'reason', reason, 'dueAt', due_at, 'finishedAt', finished_at

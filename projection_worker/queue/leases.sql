@@ -50,7 +50,7 @@ WITH claimed AS (
 SELECT coalesce(json_agg(json_build_object(
     'id', number || '-' || salt, 'subscriber', subscriber, 'module', module, 'event', event,
     'dataJson', data, 'key', key, 'publisher', publisher, 'depth', depth, 'createdAt', created_at,
-    'attempt', attempts, 'receipt', number || '.' || claims
+    'attempt', attempts, 'receipt', number || '.' || claims, 'traceparent', traceparent
 ) ORDER BY number), '[]')::text
 FROM claimed
 

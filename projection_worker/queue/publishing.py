@@ -13,6 +13,7 @@ from treering import limits
 from treering.model.queue import Trigger
 from treering.postgres.connections import Connection
 from treering.postgres.statements import Statements, as_json
+from treering.telemetry import tracing
 
 _SQL = Statements(__package__, "publishing.sql")
 _DEPTH = {
@@ -31,6 +32,7 @@ class ContentItem(msgspec.Struct, frozen=True):
     data: msgspec.Raw
     publisher: str
     depth: int
+    traceparent: str | None = msgspec.field(default_factory=tracing.current.get)
 
 
 def topic(repository: str, subscriber: str) -> str:
@@ -46,6 +48,7 @@ def publish(
     connection: Connection, repository: str, trigger: Trigger, request_id: str = ""
 ) -> None:
     scope: dict[str, Any] = {"repository": repository, "request_id": request_id, "due_at": None}
+    scope["traceparent"] = tracing.current.get()
     added = connection.execute(_SQL("trigger"), msgspec.structs.asdict(trigger) | scope | _DEPTH)
     _log.debug("triggered", name=f"{trigger.module}.{trigger.event}", items=added.rowcount)
 

@@ -19,26 +19,26 @@ WITH subscribed AS (
     ON CONFLICT DO NOTHING RETURNING 1
 )
 INSERT INTO treering_worker.queue_items (
-    repository, subscriber, module, event, key, data, publisher, depth,
+    repository, subscriber, module, event, key, data, publisher, depth, traceparent,
     status, reason, finished_at, due_at
 )
 SELECT %(repository)s, subscriber, %(module)s, %(event)s, %(key)s, %(data_json)s, %(publisher)s,
-    depth, {status_for_depth}
+    depth, %(traceparent)s, {status_for_depth}
 FROM subscribed WHERE %(request_id)s = '' OR EXISTS (SELECT FROM first_time)
 RETURNING {wake}
 
 -- name: add_changes
 WITH added AS (
     INSERT INTO treering_worker.queue_items (
-        repository, subscriber, module, event, key, position, data, publisher, depth,
+        repository, subscriber, module, event, key, position, data, publisher, depth, traceparent,
         status, reason, finished_at, due_at
     )
     SELECT %(repository)s, subscriber, 'content', event, key, position, data, publisher,
-        depth, {status_for_depth}
+        depth, traceparent, {status_for_depth}
     FROM ROWS FROM (
         json_to_recordset(%(items)s::json) AS (
             subscriber text, event text, key text, position bigint, data json, publisher text,
-            depth integer
+            depth integer, traceparent text
         )
     ) WITH ORDINALITY
     ORDER BY ordinality

@@ -14,6 +14,7 @@ from projection_worker.subscriptions.calls import Halt, describe
 from projection_worker.subscriptions.copies import Copies, Copy
 from projection_worker.subscriptions.event_feed import EventFeed
 from projection_worker.subscriptions.instances import Bound, Instances
+from projection_worker.subscriptions.observer import BatchObserver
 from treering.hooks import CompletedRequest
 from treering.model.events import Envelope, Event, decode_event
 
@@ -30,6 +31,7 @@ class Batch:
         self._projection = instances.projection
         self._copies = copies
         self._feed = feed
+        self._observer = BatchObserver(copy)
         self._flushes: list[tuple[int, set[str]]] = []
         self._decoded: dict[int, Event] = {}
         self._before = instances.bound("on_before_event", copy)
@@ -65,6 +67,7 @@ class Batch:
             envelope, type_name, payload = self._feed.take()
             position, event = envelope.position, self._decoded.pop(envelope.position)
             self._calls.request_id = envelope.request_id
+            self._observer.enter(envelope)
             # Hooks get an event of their own, so that they cannot change the one that is applied.
             theirs = decode_event(type_name, payload) if self._before or self._after else event
             self._call(self._before, position, theirs, envelope)
@@ -117,12 +120,15 @@ class Batch:
         self._keep_tags()
         failures, self._calls.failures = self._calls.failures, []
         if failures:
+            self._observer.note(failures)
             self._copies.store_hook_errors(self.copy, failures)
         if self._flushes:
-            FlushFeed(self._copies.connection, self.copy.repository).publish(self._flushes)
+            feed = FlushFeed(self._copies.connection, self.copy.repository)
+            feed.publish(self._flushes, self._observer.traceparent_at)
             self._flushes = []
         return bool(failures)
 
     def committed(self) -> None:
+        self._observer.committed(self.copy.position)
         self._calls.committed(self._copies, self.copy)
         self._calls.projection(self._projection.after_commit, None, self.copy.position)

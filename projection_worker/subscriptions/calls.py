@@ -156,6 +156,7 @@ class Calls:
     ) -> Failure:
         if self._current()[0].connection.closed:
             raise psycopg.OperationalError("The connection to the database was lost.")
+        self._activity.errors[hook] += 1
         failure = describe(error, self._subscription, hook, method, position)
         # A broken hook fails on every event; once a batch is enough for the log.
         if (hook, method) not in self._logged:

@@ -43,6 +43,7 @@ class Subscriber:
                 _log.warning("doubtful watch", hook=hook.component.name, problem=doubt)
         self._runner = Runner(runtime, repository, configuration, self._may_serve)
         self._rebuilder = Rebuilder(runtime, repository, configuration, self._may_rebuild)
+        self.activities = (self._runner.activity, self._rebuilder.activity)
 
     @property
     def head(self) -> int:

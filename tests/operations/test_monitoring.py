@@ -140,7 +140,7 @@ def test_each_service_serves_its_own_metrics_as_prometheus_wants_them(treering, 
     with Services(tmp_path, treering.empty_database(), cache.url, {}) as services:
         services.start_both(*([f"--metrics-listen=127.0.0.1:{port + x}"] for x in (0, 1)))
         eventually(lambda: Scrape(port)("log_position") == 1)
-        eventually(lambda: Scrape(port + 1)("subscription_position", subscription="urls") == 1)
+        eventually(lambda: Scrape(port + 1)("subscription_position") == 1)
         commands, worker = Scrape(port), Scrape(port + 1)
     assert "treering_subscription" not in commands.text and "treering_write" not in worker.text
     for each in (commands, worker):

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests import site as s
+from tests.commands.test_remote_hooks import Remote
 from tests.queue.receiver import SECRET, Receiver
 from tests.telemetry.collectors import CALLERS_SPAN, HttpCollector, send, trace_id, traceparent
 from treering import CatchUpHook, errors
@@ -119,6 +120,19 @@ def test_messages_carry_the_span_that_queued_them(collector, start, receiver):
 
     send(site.command_service.address, s.folder("bad"), traceparent(2))
     collector.wait_for(CATCH_UP, trace_id(2), error="The hook 'orders' failed in on_after_event.")
+
+
+def test_a_remote_hook_can_continue_the_trace(collector, start, request):
+    class Traced(Remote):
+        def BeforeHandle(self, request, context):
+            self.metadata = dict(context.invocation_metadata())
+            return super().BeforeHandle(request, context)
+
+    remote = Traced()
+    request.addfinalizer(lambda: remote.server.stop(None).wait())
+    site = start(remote_command_hooks={"legal": remote.entry()})
+    traced(site, s.folder("a", title="A"), traceparent(1))
+    assert collector.wait_for(SEND, trace_id(1)).is_named_by(remote.metadata["traceparent"])
 
 
 def test_a_malformed_header_for_the_collector_is_not_logged(monkeypatch, caplog):

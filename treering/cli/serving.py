@@ -43,6 +43,12 @@ DatabaseUrl = Annotated[
     typer.Option(envvar="TREERING_DATABASE_URL", help="Use this PostgreSQL, not a private one."),
 ]
 Listen = Annotated[str, typer.Option(metavar="HOST:PORT", envvar="TREERING_LISTEN")]
+MetricsListen = Annotated[
+    str | None,
+    typer.Option(
+        metavar="HOST:PORT", envvar="TREERING_METRICS_LISTEN", help="Serve Prometheus metrics."
+    ),
+]
 Level = Annotated[LogLevel, typer.Option(envvar="TREERING_LOG_LEVEL")]
 # `dev` holds the other end, so its services never outlive it.
 UntilInputEnds = Annotated[bool, typer.Option("--until-input-ends", hidden=True)]
@@ -78,6 +84,7 @@ def command_service(
     database_url: DatabaseUrl = None,
     data: Data = None,
     log_level: Level = LogLevel.INFO,
+    metrics_listen: MetricsListen = None,
     until_input_ends: UntilInputEnds = False,
 ) -> None:
     """Run the command service alone."""
@@ -85,7 +92,9 @@ def command_service(
 
     load_code(configuration := _configuration(config, quiet=until_input_ends))
     with _database(database_url, data) as url:
-        _serve(CommandService(configuration, url), listen, log_level, until_input_ends)
+        _serve(
+            CommandService(configuration, url), listen, log_level, until_input_ends, metrics_listen
+        )
 
 
 def projection_worker(
@@ -97,6 +106,7 @@ def projection_worker(
     database_url: DatabaseUrl = None,
     data: Data = None,
     log_level: Level = LogLevel.INFO,
+    metrics_listen: MetricsListen = None,
     until_input_ends: UntilInputEnds = False,
 ) -> None:
     """Run the projection worker alone."""
@@ -109,6 +119,7 @@ def projection_worker(
             listen,
             log_level,
             until_input_ends,
+            metrics_listen,
         )
 
 
@@ -144,9 +155,16 @@ def _default_data_folder() -> Path:
     return folder
 
 
-def _serve(service: Service, address: str, log_level: str, until_input_ends: bool) -> None:
+def _serve(
+    service: Service,
+    address: str,
+    log_level: str,
+    until_input_ends: bool,
+    metrics_listen: str | None,
+) -> None:
     from treering.logs import configure_logging
     from treering.rpc.server import serve
+    from treering.telemetry.switch import telemetry
 
     async def run() -> None:
         loop = asyncio.get_running_loop()
@@ -168,4 +186,5 @@ def _serve(service: Service, address: str, log_level: str, until_input_ends: boo
     # The graph's cache is large and long-lived; frequent collections would only walk over it.
     gc.freeze()
     gc.set_threshold(50_000, 20, 100)
-    asyncio.run(run())
+    with telemetry(service.name, metrics_listen):
+        asyncio.run(run())

@@ -62,7 +62,10 @@ class Supervisor:
             [sys.executable, "-P", "-m", "treering.cli", name, *options, "--until-input-ends"],
             stdin=subprocess.PIPE,
             # Unbuffered, so that what a hook prints shows at once.
-            env=os.environ | {"TREERING_DATABASE_URL": database_url, "PYTHONUNBUFFERED": "1"},
+            env=os.environ
+            | {"TREERING_DATABASE_URL": database_url, "PYTHONUNBUFFERED": "1"}
+            # Two services cannot share its port.
+            | {"TREERING_METRICS_LISTEN": ""},
         )
 
     def _goes_on(self, pause: float) -> bool:

@@ -51,6 +51,8 @@ class Message(Record, frozen=True, kw_only=True):
     attempt: int
     # Stands for this attempt when it is acknowledged.
     receipt: str
+    # The span that caused it, if that was traced.
+    traceparent: str | None = None
 
     @property
     def data(self) -> Any:

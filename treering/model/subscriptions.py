@@ -62,3 +62,5 @@ class Flush(Record, frozen=True, kw_only=True):
     position: int
     tags: tuple[str, ...]
     everything: bool = False
+    # The span that caused it, if that was traced.
+    traceparent: str | None = None

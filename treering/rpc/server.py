@@ -25,6 +25,7 @@ from treering.errors import ConfigurationError, TreeringError
 from treering.model.identifiers import snake_case
 from treering.postgres.connections import POOL_SIZE, unavailable
 from treering.rpc.status import to_status
+from treering.telemetry import rpcs
 
 Call = grpc.aio.ServicerContext[Any, Any]
 
@@ -64,7 +65,7 @@ async def serve(
 ) -> None:
     """Until `service.stopping` is set. `on_listening` gets the port, in case 0 was asked for."""
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(POOL_SIZE, "calls"))
-    server = grpc.aio.server(options=_OPTIONS)
+    server = grpc.aio.server(options=_OPTIONS, interceptors=rpcs.interceptors())
     try:
         port = server.add_insecure_port(address)
     except RuntimeError:

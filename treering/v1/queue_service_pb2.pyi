@@ -81,6 +81,7 @@ class QueueMessage(_message.Message):
     CREATED_AT_FIELD_NUMBER: _builtins.int
     ATTEMPT_FIELD_NUMBER: _builtins.int
     RECEIPT_FIELD_NUMBER: _builtins.int
+    TRACEPARENT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The same in every attempt."""
     subscriber: _builtins.str
@@ -100,6 +101,8 @@ class QueueMessage(_message.Message):
     """From 1."""
     receipt: _builtins.str
     """Stands for this attempt. It is void once the message has been leased again."""
+    traceparent: _builtins.str
+    """The span that caused it, if that was traced, as W3C Trace Context writes it."""
     @_builtins.property
     def created_at(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
@@ -116,14 +119,20 @@ class QueueMessage(_message.Message):
         created_at: _timestamp_pb2.Timestamp | None = ...,
         attempt: _builtins.int = ...,
         receipt: _builtins.str = ...,
+        traceparent: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_key", b"_key", "created_at", b"created_at", "key", b"key"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_key", b"_key", "_traceparent", b"_traceparent", "created_at", b"created_at", "key", b"key", "traceparent", b"traceparent"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_key", b"_key", "attempt", b"attempt", "created_at", b"created_at", "data_json", b"data_json", "depth", b"depth", "event", b"event", "id", b"id", "key", b"key", "module", b"module", "publisher", b"publisher", "receipt", b"receipt", "subscriber", b"subscriber"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_key", b"_key", "_traceparent", b"_traceparent", "attempt", b"attempt", "created_at", b"created_at", "data_json", b"data_json", "depth", b"depth", "event", b"event", "id", b"id", "key", b"key", "module", b"module", "publisher", b"publisher", "receipt", b"receipt", "subscriber", b"subscriber", "traceparent", b"traceparent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__key: _TypeAlias = _typing.Literal["key"]  # noqa: Y015
     _WhichOneofArgType__key: _TypeAlias = _typing.Literal["_key", b"_key"]  # noqa: Y015
+    _WhichOneofReturnType__traceparent: _TypeAlias = _typing.Literal["traceparent"]  # noqa: Y015
+    _WhichOneofArgType__traceparent: _TypeAlias = _typing.Literal["_traceparent", b"_traceparent"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__key) -> _WhichOneofReturnType__key | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__traceparent) -> _WhichOneofReturnType__traceparent | None: ...
 
 Global___QueueMessage: _TypeAlias = QueueMessage  # noqa: Y015
 

@@ -29,6 +29,7 @@ CREATE TABLE queue_items (
     data text NOT NULL,
     publisher text NOT NULL,
     depth integer NOT NULL,
+    traceparent text,
     status text NOT NULL DEFAULT 'queued' CHECK (status IN ('queued', 'busy', 'error', 'done')),
     -- When it can be claimed; for a busy item, that is when its lease ends. Null once it is
     -- finished, or has been found to wait for another in its line.
