@@ -26,6 +26,7 @@ from treering.hooks.subscribers import CallbackContext, DeliveryFailed
 from treering.logs import configure_logging
 from treering.model.queue import Message
 from treering.secrecy import keep_secret, masked
+from treering.telemetry import tracing
 
 Handler = Callable[[Message], object]
 
@@ -78,6 +79,7 @@ def _handler(assignment: Assignment) -> Handler:
 
 def _attempt(handler: Handler, message: Message) -> Failed | None:
     reacting_to(message)
+    tracing.current.set(message.traceparent)
     try:
         result = handler(message)
         if inspect.iscoroutine(result):

@@ -89,9 +89,7 @@ def test_it_starts_again_at_once_with_all_that_was_acknowledged(data, port, vict
     assert not sockets.exists()
 
 
-def test_it_starts_again_after_a_kill_while_the_database_was_being_made(
-    data, port, monkeypatch
-):
+def test_it_starts_again_after_a_kill_while_the_database_was_being_made(data, port, monkeypatch):
     """An `initdb` that outlives its parent must not write into the next one's folder."""
     programs = data / "bin"
     programs.mkdir()

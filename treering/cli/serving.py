@@ -47,6 +47,12 @@ DatabaseUrl = Annotated[
     typer.Option(envvar="TREERING_DATABASE_URL", help="Use this PostgreSQL, not a private one."),
 ]
 Listen = Annotated[str, typer.Option(metavar="HOST:PORT", envvar="TREERING_LISTEN")]
+MetricsListen = Annotated[
+    str | None,
+    typer.Option(
+        metavar="HOST:PORT", envvar="TREERING_METRICS_LISTEN", help="Serve Prometheus metrics."
+    ),
+]
 Level = Annotated[LogLevel, typer.Option(envvar="TREERING_LOG_LEVEL")]
 TokensFile = Annotated[
     Path | None,
@@ -128,6 +134,7 @@ def command_service(
     health_listen: HealthListen = None,
     drain_seconds: DrainSeconds = 0,
     log_level: Level = LogLevel.INFO,
+    metrics_listen: MetricsListen = None,
     until_input_ends: UntilInputEnds = False,
 ) -> None:
     """Run the command service alone."""
@@ -139,7 +146,13 @@ def command_service(
         configuration, listen, tokens, allow_anonymous, tls, health_listen, drain_seconds
     )
     with _database(database_url, data) as url:
-        _serve(CommandService(configuration, url), listening, log_level, until_input_ends)
+        _serve(
+            CommandService(configuration, url),
+            listening,
+            log_level,
+            until_input_ends,
+            metrics_listen,
+        )
 
 
 def projection_worker(
@@ -158,6 +171,7 @@ def projection_worker(
     health_listen: HealthListen = None,
     drain_seconds: DrainSeconds = 0,
     log_level: Level = LogLevel.INFO,
+    metrics_listen: MetricsListen = None,
     until_input_ends: UntilInputEnds = False,
 ) -> None:
     """Run the projection worker alone."""
@@ -172,7 +186,7 @@ def projection_worker(
         worker = ProjectionWorker(
             configuration, url, command_address, Credentials.from_environment()
         )
-        _serve(worker, listening, log_level, until_input_ends)
+        _serve(worker, listening, log_level, until_input_ends, metrics_listen)
 
 
 def _tls(cert: Path | None, key: Path | None, client_ca: Path | None) -> ServerTls | None:
@@ -246,9 +260,16 @@ def _default_data_folder() -> Path:
     return folder
 
 
-def _serve(service: Service, listening: Listening, log_level: str, until_input_ends: bool) -> None:
+def _serve(
+    service: Service,
+    listening: Listening,
+    log_level: str,
+    until_input_ends: bool,
+    metrics_listen: str | None,
+) -> None:
     from treering.logs import configure_logging
     from treering.rpc.server import serve
+    from treering.telemetry.switch import telemetry
 
     async def run() -> None:
         loop = asyncio.get_running_loop()
@@ -276,4 +297,5 @@ def _serve(service: Service, listening: Listening, log_level: str, until_input_e
     # The graph's cache is large and long-lived; frequent collections would only walk over it.
     gc.freeze()
     gc.set_threshold(50_000, 20, 100)
-    asyncio.run(run())
+    with telemetry(service.name, metrics_listen):
+        asyncio.run(run())

@@ -60,8 +60,8 @@ class Supervisor:
     def _start(self, name: str, options: list[str], database_url: str) -> None:
         # Unbuffered, so that what a hook prints shows at once.
         own = {"TREERING_DATABASE_URL": database_url, "PYTHONUNBUFFERED": "1"}
-        # The two could not share that port.
-        own["TREERING_HEALTH_LISTEN"] = ""
+        # The two could not share these ports.
+        own |= {"TREERING_HEALTH_LISTEN": "", "TREERING_METRICS_LISTEN": ""}
         self._children[name] = subprocess.Popen(
             [sys.executable, "-P", "-m", "treering.cli", name, *options, "--until-input-ends"],
             stdin=subprocess.PIPE,

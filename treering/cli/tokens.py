@@ -37,8 +37,8 @@ def create(
 
     secret = new_secret()
     grant = {"rights": list(map(str, right)), "repositories": repository, "workspaces": workspace}
-    entry = {"sha256": digest_of(secret).hex(), "roles": role, "namesAuthors": names_authors}
-    entry = _given(entry) | {"grants": [_given(grant)]}
+    keys = {"sha256": digest_of(secret).hex(), "roles": role, "namesAuthors": names_authors}
+    entry = _given(keys) | {"grants": [_given(grant)]}
     checked_entry(name, entry)
     text = file.read_text("utf-8-sig", errors="replace") if file.exists() else ""
     if text and name in read_entries(file):

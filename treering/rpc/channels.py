@@ -142,7 +142,7 @@ class _Link(grpc.Channel):
                 self._note(index, failure.code())
                 raise
             if len(by_replica) > 1 and isinstance(answer, grpc.Future):
-                answer.add_done_callback(lambda stream: self._note(index, stream.code()))
+                answer.add_done_callback(lambda _: self._note(index, answer.code()))
             return answer
 
         return call

@@ -25,6 +25,7 @@ from treering.model.identifiers import snake_case
 from treering.postgres.connections import POOL_SIZE
 from treering.rpc.calls import Call, as_reported, handler
 from treering.rpc.listening import Listening
+from treering.telemetry import rpcs
 
 __all__ = ["LIVENESS", "Call", "Service", "as_reported", "serve"]
 
@@ -73,8 +74,10 @@ async def serve(
     `on_listening` gets the port, in case 0 was asked for.
     """
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(POOL_SIZE, "calls"))
-    server, status = grpc.aio.server(options=_OPTIONS), _Health()
-    port = _bind(server, service, listening.address, listening.tls and listening.tls.credentials())
+    server = grpc.aio.server(options=_OPTIONS, interceptors=rpcs.interceptors())
+    status = _Health()
+    credentials = listening.tls.credentials() if listening.tls else None
+    port = _bind(server, service, listening.address, credentials)
     service.address = address = f"{listening.address.rpartition(':')[0]}:{port}"
     await status.join(server)
     async with AsyncExitStack() as stack:
