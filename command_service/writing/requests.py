@@ -22,7 +22,7 @@ class Request(msgspec.Struct, frozen=True):
     dry_run: bool = False
     # Only to load what they name ahead of time.
     commands: Sequence[Command] = ()
-    traceparent: str | None = field(default_factory=tracing.current.get)
+    traceparent: str | None = msgspec.field(default_factory=tracing.current.get)
 
 
 class Accepted(msgspec.Struct, frozen=True):
