@@ -36,7 +36,9 @@ CREATE TABLE flush_heads (
     dropped_sequence bigint NOT NULL DEFAULT 0,
     dropped_position bigint NOT NULL DEFAULT 0,
     -- Of the configuration that cached answers rest on.
-    fingerprint text NOT NULL
+    fingerprint text NOT NULL,
+    -- Names the server, its timeline and this very table. A restore brings the old name along.
+    lineage text
 ) WITH (fillfactor = 20);
 
 CREATE TABLE flushes (

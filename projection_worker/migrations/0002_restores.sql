@@ -1,2 +1,0 @@
--- Names the server, its timeline and this very table. A restore brings the old name along.
-ALTER TABLE flush_heads ADD COLUMN lineage text;
