@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 CONFIG ?= examples/demo/treering.yaml
+CHAOS = $(BIN)/python -m tests.chaos $(if $(SEED),--seed $(SEED))
 
-.PHONY: help setup demo run example test test-operations test-integrations lint format protos lock bench clean
+.PHONY: help setup demo run example test test-operations test-integrations chaos chaos-short chaos-safeguards lint format protos lock bench clean
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -37,6 +38,15 @@ test-operations: setup ## Test replicas, PgBouncer, restoring, TLS and alerts, o
 test-integrations: setup ## Run the tests against a real Varnish and a webhook library
 	@scripts/install-varnish
 	$(BIN)/pytest --quiet tests/integrations
+
+chaos: setup ## Inject 200 faults into two replicas of each service, and check the promises (SEED=)
+	$(CHAOS) --faults 200
+
+chaos-safeguards: setup ## Remove one safeguard after another, and expect a check to fail each time
+	$(CHAOS) --without all
+
+chaos-short: setup ## One fault of each family, and one safeguard removed
+	$(CHAOS) --faults 5 --without request-ids
 
 lint: .venv/installed ## Check style, types, layers, protos and generated code
 	$(BIN)/ruff check .

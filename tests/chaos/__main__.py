@@ -17,17 +17,15 @@ from tests.chaos.faults import plan
 from tests.chaos.run import Stalled, run
 from tests.chaos.safeguards import SAFEGUARDS
 
-_FAULTS, _SHORT_FAULTS = 200, 20
-_SHORT_PARTS = ("faults", "request-ids")
-_FAULTS_WITHOUT_SAFEGUARD = 5
+_FAULTS_WITHOUT_SAFEGUARD = 3
 _BREACHES_SHOWN = 3
 
 
 def main():
     options = _parse_options()
-    parts = options.only or (_SHORT_PARTS if options.short else ("faults", *SAFEGUARDS))
-    count = options.faults or (_SHORT_FAULTS if options.short else _FAULTS)
-    _stop_after(options.deadline or 15 * count + 240 * len(parts))
+    count, without = options.faults, SAFEGUARDS if "all" in options.without else options.without
+    parts = ["faults", *without] if count else without
+    _stop_after(options.deadline or 30 * count + 240 * len(parts))
     failed = []
     for part in parts:
         began, logs = time.monotonic(), options.logs.resolve() / part
@@ -42,7 +40,8 @@ def main():
         print(f"{'Passed' if has_passed else 'FAILED'} in {time.monotonic() - began:.0f} s.\n")
         failed += [] if has_passed else [part]
     for part in failed:
-        again = f"python -m tests.chaos --only {part} --seed {options.seed} --faults {count}"
+        what = f"--faults {count}" if part == "faults" else f"--without {part}"
+        again = f".venv/bin/python -m tests.chaos {what} --seed {options.seed}"
         print(f"See {options.logs / part}. To run it again: {again}")
     return bool(failed)
 
@@ -51,17 +50,20 @@ def _parse_options():
     parser = argparse.ArgumentParser("python -m tests.chaos", description=__doc__)
     add = parser.add_argument
     add("--seed", type=int, default=random.randrange(10**6), help="default: a new one")
-    add("--faults", type=_positive, help=f"how many; default: {_FAULTS}")
-    add("--short", action="store_true", help=f"{_SHORT_FAULTS} faults, and one safeguard removed")
+    add("--faults", type=_positive, default=0, help="inject so many, with all safeguards in place")
     add(
-        "--only",
+        "--without",
         action="append",
-        choices=["faults", *SAFEGUARDS],
-        help="just the faults, or just the run without this safeguard; can be repeated",
+        choices=["all", *SAFEGUARDS],
+        default=[],
+        help="a run without this safeguard, in which a check must fail; can be repeated",
     )
     add("--deadline", type=_positive, metavar="SECONDS", help="give up after this long")
     add("--logs", type=Path, default=Path("build/chaos"), help="default: build/chaos")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if not (options.faults or options.without):
+        parser.error("give --faults, --without or both")
+    return options
 
 
 def _positive(text):

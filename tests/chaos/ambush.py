@@ -53,7 +53,7 @@ class Ambushes:
 
     @contextmanager
     def holding(self, commit, is_after):
-        """Yields the replica that is held, or None if none made such a commit in time."""
+        """Yields the held replica's name, or None if none made such a commit in time."""
         ambush = self._set = Ambush(commit, is_after)
         try:
             ambush.has_sprung.wait(_PATIENCE_SECONDS)

@@ -5,21 +5,20 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from functools import partial
-from pathlib import Path
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from tests.chaos.ambush import Ambushes, DatabaseLink
 from tests.chaos.proxy import Proxy
+from tests.service_process import ROOT, Replica
 from treering import Client
 from treering.postgres.private import is_running, private_postgres
 from treering.testing import eventually
 
-_PROJECT = Path(__file__).parents[2]
-_RESTART_PAUSE_SECONDS = 0.2
+_LOOK_SECONDS = 0.1
 
 
 class Postgres:
@@ -57,81 +56,61 @@ def _fails(function, *arguments):
     return False
 
 
-class Replica:
+class KeptReplica(Replica):
     """Is started again whenever it ends, as a pod would be."""
 
-    def __init__(self, name, arguments, log):
+    # Only while it is up.
+    port = None
+
+    def __init__(self, name, arguments, database, log):
+        url = make_conninfo(
+            host="127.0.0.1", port=database.port, user="treering", dbname="postgres"
+        )
+        super().__init__(
+            arguments,
+            {"TREERING_DATABASE_URL": url, "no_proxy": "127.0.0.1"},
+            log,
+            program=[sys.executable, "-m", "tests.chaos.service"],
+            cwd=ROOT,
+            stdin=subprocess.PIPE,
+            # If the run is killed, the kernel then ends a replica that it has left frozen.
+            process_group=0,
+        )
         self.name = name
-        self.database = None
-        # Only while it is up.
-        self.port = None
+        self.database = database
         self.deaths = []
-        self._arguments = arguments
-        self._log = log
-        self._process = None
-        self._killed = None
         self._lock = threading.Lock()
         self._stopping = threading.Event()
         self._keeper = threading.Thread(target=self._keep_running, daemon=True)
 
     def __enter__(self):
+        self.start()
         self._keeper.start()
         return self
 
     def __exit__(self, *_):
         self._stopping.set()
-        self.kill()
         self._keeper.join()
+        self.kill()
 
     def kill(self):
         with self._lock:
-            if process := self._process:
-                self._killed, self.port = process, None
-                process.kill()
-                process.wait()
+            self.port = None
+            super().kill()
         self.database.cut()
 
-    @contextmanager
-    def frozen(self):
-        process = self._process
-        process.send_signal(signal.SIGSTOP)
-        try:
-            yield
-        finally:
-            process.send_signal(signal.SIGCONT)
-
     def _keep_running(self):
-        while not self._stopping.wait(_RESTART_PAUSE_SECONDS):
+        while not self._stopping.wait(_LOOK_SECONDS):
             with self._lock:
-                if self._stopping.is_set():
-                    return
-                process = self._process = self._start()
-            with process:
-                # One that cannot reach its database gives up before it gets this far.
-                if ready := process.stdout.readline():
-                    with self._lock:
-                        if process is not self._killed:
-                            self.port = int(ready.rpartition(b":")[2])
-                status, self.port = process.wait(), None
-                if ready and process is not self._killed:
+                if (status := self.process.poll()) is None:
+                    self.port = self.port or self.announced_port()
+                    continue
+                # One that cannot reach its database gives up before it has a port.
+                if self.port:
                     self.deaths.append(f"{self.name} ended by itself, with status {status}.")
-
-    def _start(self):
-        url = make_conninfo(
-            host="127.0.0.1", port=self.database.port, user="treering", dbname="postgres"
-        )
-        # Settings that are meant for another installation must not reach this one.
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("TREERING", "OTEL"))}
-        with self._log.open("ab") as log:
-            return subprocess.Popen(
-                [sys.executable, "-m", "tests.chaos.service", *self._arguments],
-                cwd=_PROJECT,
-                env=inherited | {"TREERING_DATABASE_URL": url, "no_proxy": "127.0.0.1"},
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                start_new_session=True,
-            )
+                self.port = None
+                self.process.stdin.close()
+                self.start()
 
 
 class Cluster:
@@ -168,6 +147,9 @@ class Cluster:
     def replicas(self):
         return self.command_services + self.workers
 
+    def replica(self, name):
+        return next(each for each in self.replicas if each.name == name)
+
     def is_up(self):
         return all(each.port for each in self.replicas)
 
@@ -180,9 +162,9 @@ class Cluster:
     def _replica(self, stack, service, number, *options):
         name = f"{service}-{number}"
         arguments = [self._without, service, *self._options, *options]
-        replica = Replica(name, arguments, self._logs / f"{name}.log")
-        link = partial(DatabaseLink, self.ambushes, replica)
-        replica.database = stack.enter_context(Proxy(self.postgres.sockets, link))
+        link = partial(DatabaseLink, self.ambushes, name)
+        database = stack.enter_context(Proxy(self.postgres.sockets, link))
+        replica = KeptReplica(name, arguments, database, self._logs / f"{name}.log")
         return stack.enter_context(replica)
 
 

@@ -41,10 +41,11 @@ class Fault:
         time.sleep(self.delay)
         ambush = self.commit and cluster.ambushes.holding(self.commit, self.is_after_commit)
         with ambush or nullcontext() as held:
-            struck = self._strike(cluster, held or cluster.replicas[self.target])
+            replica = cluster.replica(held) if held else cluster.replicas[self.target]
+            struck = self._strike(cluster, replica)
         if held:
             when = "after" if self.is_after_commit else "before"
-            struck += f", just {when} {held.name} commits a {self.commit.name.lower()}"
+            struck += f", just {when} {held} commits a {self.commit.name.lower()}"
         return f"{self.kind}{struck}", bool(held)
 
     def _strike(self, cluster, replica):

@@ -11,7 +11,8 @@ from tests.chaos.cluster import Cluster
 from tests.chaos.history import History
 from tests.chaos.outcome import read_outcome, replay
 from tests.chaos.safeguards import SAFEGUARDS
-from tests.chaos.workload import FOLLOWERS, Webhooks, Workload, write_configuration
+from tests.chaos.workload import FOLLOWERS, Webhooks, Workload, settings
+from tests.service_process import write_configuration
 from treering.config.configuration import load_configuration
 from treering.errors import ServiceUnavailable
 from treering.model.subscriptions import SubscriptionStatus
@@ -44,7 +45,7 @@ def run(faults, seed, logs, without=""):
     history = report.history
     with ExitStack() as stack:
         folder = stack.enter_context(scratch_folder())
-        config = write_configuration(folder, stack.enter_context(Webhooks(history)).url)
+        config = write_configuration(folder, settings(stack.enter_context(Webhooks(history)).url))
         cluster = stack.enter_context(Cluster(folder, config, logs, without))
         stack.callback(shutil.copy, folder / "postgres/server.log", logs / "postgres.log")
         client = stack.enter_context(cluster.client())

@@ -29,13 +29,15 @@ LEDGER = "ledger"
 _PAUSE_SECONDS = 0.4
 # Less than a long freeze, so that a request is sent again while its first attempt is still open.
 _CALL_SECONDS = 4
+# In requests. Without a bound, the workers of a slow machine would fall ever further behind.
+_LEAD = 3
 
 
 def pages_of(writer):
     return f"{writer}-left", f"{writer}-right"
 
 
-def write_configuration(folder, receiver_url):
+def settings(receiver_url):
     subscription = {
         "events": {"content": ["after_edit"], "chaos": ["witnessed", "published"]},
         "watch": {"workspaces": [LEDGER]},
@@ -43,17 +45,11 @@ def write_configuration(folder, receiver_url):
         "retryDelay": "100ms",
     }
     webhook = {"webhook": {"url": receiver_url, "secret": SECRET}}
-    repository = {
-        "nodeTypes": ["NodeTypes.yaml"],
-        "dimensions": s.DIMENSIONS,
-        "documentType": "Site:Document",
+    return {
         "projections": {"contentGraph": {"catchUpHooks": {"witness": "tests.chaos.hooks:Witness"}}},
         "subscribers": {"puller": subscription, "webhook": subscription | webhook},
         "purgers": {"edge": webhook | {"repeatAfter": "1s"}},
     }
-    (folder / "NodeTypes.yaml").write_text(json.dumps(s.NODE_TYPES))
-    (folder / "treering.yaml").write_text(json.dumps({"repositories": {"default": repository}}))
-    return folder / "treering.yaml"
 
 
 class Webhooks(Receiver):
@@ -137,7 +133,9 @@ class Workload:
         for number in self._turns(writer):
             edits = (s.edit(x, at=s.FR, ws=LEDGER, rank=number) for x in pages_of(writer))
             sent = self._send(client, f"{writer}-{number}", *edits)
-            self._history.positions[writer].append(sent.position)
+            (positions := self._history.positions[writer]).append(sent.position)
+            if number > _LEAD:
+                self._persist(client.wait_for, positions[-1 - _LEAD])
 
     def _read(self, client, writer):
         """Through the writer's own client: the present, the cached present, and the past."""

@@ -1,26 +1,21 @@
 """Replicas of both services as child processes, on the model of tests/site.py."""
 
-import json
 import os
 import re
-import signal
 import subprocess
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from contextlib import ExitStack
 
 import psycopg
 
 from tests import site as s
+from tests.service_process import PATIENCE, ROOT, Replica, write_configuration
 from treering.client import Client
 from treering.model.subscriptions import SubscriptionStatus
 from treering.model.values import deep_merge
 from treering.testing import eventually
 from treering.testing.process import TREERING
 
-ROOT = Path(__file__).parents[2]
 HOOKS = "tests.operations.installed_hooks"
-# For what takes seconds, on a machine that may be very busy.
-PATIENCE = 90
 
 
 def manual(language, beginning):
@@ -38,54 +33,6 @@ def sql(url, statement):
 
 def node_ids(graph):
     return [each.id for each in s.tree(graph)]
-
-
-class Replica:
-    def __init__(self, arguments, database_url, output):
-        self._output = output
-        with output.open("w") as file:
-            self.process = subprocess.Popen(
-                [*TREERING, *arguments],
-                env=os.environ | {"TREERING_DATABASE_URL": database_url},
-                stdout=file,
-                stderr=file,
-            )
-        self.pid = self.process.pid
-
-    @property
-    def log(self):
-        return self._output.read_text()
-
-    @property
-    def address(self):
-        """Waits until it is ready."""
-
-        def announced():
-            found = re.search(r"^ready: .* at (\S+)\n", self.log, re.MULTILINE)
-            assert found or self.process.poll() is None, self.log
-            return found
-
-        return eventually(announced, PATIENCE)[1]
-
-    @property
-    def port(self):
-        return int(self.address.rpartition(":")[2])
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-    def stop(self):
-        self.process.terminate()
-        assert self.process.wait(PATIENCE) == 0, self.log
-
-    @contextmanager
-    def frozen(self):
-        self.process.send_signal(signal.SIGSTOP)
-        try:
-            yield
-        finally:
-            self.process.send_signal(signal.SIGCONT)
 
 
 class Installation(ExitStack):
@@ -122,25 +69,13 @@ class Installation(ExitStack):
         self._count += 1
         folder = self.folder / f"replica-{self._count}"
         folder.mkdir()
-        (folder / "NodeTypes.yaml").write_text(json.dumps(node_types))
-        model = {
-            "nodeTypes": "NodeTypes.yaml",
-            "dimensions": s.DIMENSIONS,
-            "documentType": "Site:Document",
-        }
-        configuration = {
-            "pythonPath": [str(ROOT)],
-            "services": {
-                "folder": {"factory": f"{HOOKS}:folder", "options": {"path": str(self.folder)}}
-            },
-            "repositories": {repository: deep_merge(model | self._settings, settings)},
-        }
-        (folder / "treering.yaml").write_text(json.dumps(configuration))
-        options = [f"--config={folder / 'treering.yaml'}", f"--listen=127.0.0.1:{port}"]
-        replica = Replica(arguments + options, url, folder / "output")
-        self.callback(lambda: print(f"{arguments[0]} {replica.pid}:\n{replica.log}"))
-        self.callback(replica.kill)
-        return replica
+        services = {"folder": {"factory": f"{HOOKS}:folder", "options": {"path": str(self.folder)}}}
+        settings = deep_merge(self._settings, settings)
+        config = write_configuration(folder, settings, node_types, repository, services=services)
+        options = [f"--config={config}", f"--listen=127.0.0.1:{port}"]
+        replica = Replica(arguments + options, {"TREERING_DATABASE_URL": url}, folder / "log")
+        self.callback(lambda: print(f"{arguments[0]} {replica.pid}:\n{replica.output}"))
+        return self.enter_context(replica)
 
     def connect(self, commands=None, worker=None):
         commands, worker = commands or self.commands[0], worker or self.workers[0]

@@ -8,8 +8,9 @@ import pytest
 
 from tests import site as s
 from tests.flows import shop
-from tests.operations.installation import HOOKS, PATIENCE, Installation, manual, node_ids, sql
+from tests.operations.installation import HOOKS, Installation, manual, node_ids, sql
 from tests.operations.pgbouncer import pgbouncer
+from tests.service_process import PATIENCE
 from treering.postgres.connections import PLANNER_SETTINGS, Database
 from treering.postgres.heartbeat import Heartbeat
 from treering.postgres.wakeups import Wakeups
@@ -58,7 +59,7 @@ def use_every_part(folder, log_url, worker_url):
         client.wait_for(head := client.head())
         count = "SELECT count(*), max(position) FROM treering_default_contentgraph.journal"
         assert sql(worker_url, count) == [(head, head)]
-        logs = [each.log for each in site.commands + site.workers]
+        logs = [each.output for each in site.commands + site.workers]
         assert not any("Traceback" in each or '"error"' in each for each in logs)
         return logs
 

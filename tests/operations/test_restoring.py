@@ -12,7 +12,8 @@ import pytest
 from projection_worker.flushes.feed import FlushFeed
 from projection_worker.schemas import WORKER_SCHEMA
 from tests import site as s
-from tests.operations.installation import HOOKS, PATIENCE, Installation, manual, node_ids, sql
+from tests.operations.installation import HOOKS, Installation, manual, node_ids, sql
+from tests.service_process import PATIENCE
 from tests.staging import subscription
 from treering.client import CatchUpHadErrors
 from treering.model.cache_tags import everything_tag
@@ -127,7 +128,7 @@ def test_a_worker_that_has_lost_its_log_says_what_to_do(treering, tmp_path, writ
         assert (status.returncode, len(advice)) == (1, 2)
         assert advice[0] == manual("sh", "treering replay").strip()
         for line in advice:
-            assert line in site.workers[0].log
+            assert line in site.workers[0].output
             site.run(*shlex.split(line)[1:]).check_returncode()
 
         assert site.run("status").returncode == 0

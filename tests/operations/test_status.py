@@ -5,7 +5,8 @@ import socket
 
 from tests import site as s
 from tests.flows import shop
-from tests.operations.installation import HOOKS, PATIENCE, Installation, node_ids
+from tests.operations.installation import HOOKS, Installation, node_ids
+from tests.service_process import PATIENCE
 from treering.testing import eventually
 
 

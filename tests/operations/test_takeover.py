@@ -7,8 +7,9 @@ import psycopg
 import pytest
 
 from tests import site as s
-from tests.operations.installation import HOOKS, PATIENCE, Installation, node_ids, sql
+from tests.operations.installation import HOOKS, Installation, node_ids, sql
 from tests.operations.pgbouncer import pgbouncer
+from tests.service_process import PATIENCE
 from treering.postgres.connections import Database
 from treering.postgres.heartbeat import BEAT_SECONDS, SILENCE
 from treering.postgres.schemas import enter_schema
@@ -79,7 +80,7 @@ def test_a_worker_takes_over_from_one_that_freezes_in_a_batch(treering, tmp_path
         (other,) = set(site.workers) - {freezing}
         with freezing.frozen(), stopwatch():
             site.connect(worker=other).wait_for(sent)
-        assert "ended the connection of a silent process" in other.log
+        assert "ended the connection of a silent process" in other.output
 
         # It wakes in the middle of a batch that is no longer its own.
         site.release()
