@@ -29,7 +29,7 @@ LEDGER = "ledger"
 _PAUSE_SECONDS = 0.4
 # Less than a long freeze, so that a request is sent again while its first attempt is still open.
 _CALL_SECONDS = 4
-# In requests. Without a bound, the workers of a slow machine would fall ever further behind.
+# A writer slows down when it is so many requests ahead of the workers, as on a slow machine.
 _LEAD = 3
 
 
@@ -135,7 +135,8 @@ class Workload:
             sent = self._send(client, f"{writer}-{number}", *edits)
             (positions := self._history.positions[writer]).append(sent.position)
             if number > _LEAD:
-                self._persist(client.wait_for, positions[-1 - _LEAD])
+                with suppress(ServiceUnavailable, PositionNotReached):
+                    client.wait_for(positions[-1 - _LEAD])
 
     def _read(self, client, writer):
         """Through the writer's own client: the present, the cached present, and the past."""

@@ -142,7 +142,7 @@ def test_a_worker_that_has_lost_its_log_says_what_to_do(treering, tmp_path, writ
         assert [each.key for each in client.queue.pull("search", 10)] == ["new"]
         for title in ("Lost", "New"):
             (message,) = client.queue.pull("slow", 10)
-            assert message.data["node"]["properties"]["title"] == title
+            assert message.change.after.properties["title"] == title
             client.queue.acknowledge(message)
 
 
