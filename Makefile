@@ -45,8 +45,9 @@ chaos: setup ## Inject 200 faults into two replicas of each service, and check t
 chaos-safeguards: setup ## Remove one safeguard after another, and expect a check to fail each time
 	$(CHAOS) --without all
 
-chaos-short: setup ## One fault of each family, and one safeguard removed
-	$(CHAOS) --faults 5 --without request-ids
+chaos-short: SEED ?= 1
+chaos-short: setup ## Ten faults, and one safeguard removed
+	$(CHAOS) --faults 10 --without request-ids
 
 lint: .venv/installed ## Check style, types, layers, protos and generated code
 	$(BIN)/ruff check .

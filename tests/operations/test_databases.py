@@ -44,11 +44,11 @@ def use_every_part(folder, log_url, worker_url):
         eventually(lambda: tag in site.purged(), PATIENCE)
 
         received = []
-        while len(received) <= len(names):
-            (message,) = client.queue.pull("search", wait_seconds=30)
-            assert other.queue.acknowledge(message) == 1
-            received.append(message.key)
-        assert received == ["root", *names]
+        while client.queue.summary().subscribers[0].queued:
+            messages = client.queue.pull("search", 10, wait_seconds=30, lease_seconds=PATIENCE)
+            assert other.queue.acknowledge(*messages) == len(messages)
+            received += [each.key for each in messages if each.change.node.point == s.EN]
+        assert sorted(received) == sorted(["root", *names])
 
         for subscription in ("contentGraph", "urls"):
             client.replay(subscription)

@@ -140,10 +140,13 @@ def test_a_worker_that_has_lost_its_log_says_what_to_do(treering, tmp_path, writ
         client.send(s.edit("kept", title="New"), s.folder("new"), wait=True)
         eventually(lambda: "new" in cache.get("ids", node_ids), PATIENCE)
         assert [each.key for each in client.queue.pull("search", 10)] == ["new"]
-        for title in ("Lost", "New"):
-            (message,) = client.queue.pull("slow", 10)
-            assert message.change.after.properties["title"] == title
+        titles = []
+        while client.queue.summary().subscribers[-1].queued:
+            (message,) = client.queue.pull("slow", 10, lease_seconds=PATIENCE)
+            if message.change.node.point == s.EN:
+                titles.append(message.change.node.properties["title"])
             client.queue.acknowledge(message)
+        assert titles == ["Lost", "New"]
 
 
 def test_a_worker_on_another_log_adds_nothing_and_the_right_one_resumes(treering, tmp_path):

@@ -11,11 +11,13 @@ import stat
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from psycopg.conninfo import make_conninfo
+from psycopg.pq import PGconn, Ping
 
 from treering.errors import ConfigurationError
 
@@ -25,6 +27,8 @@ _INSTALL_PLACES = (
     "opt/homebrew/opt/postgresql*/bin",
     "usr/local/opt/postgresql*/bin",
 )
+_SOCKET_PREFIX = "treering-socket-"
+_START_SECONDS = 60
 _NOT_INSTALLED = (
     "PostgreSQL is not installed. Run `sudo apt-get install postgresql`, "
     "`brew install postgresql@17` or `conda install -c conda-forge postgresql`, "
@@ -41,10 +45,10 @@ def private_postgres(folder: Path) -> Iterator[str]:
     except OSError as error:
         raise ConfigurationError(f"{folder} cannot hold data: {error.strerror}.") from None
     with users:
-        with server.exclusively():
+        with server.exclusively() as lock:
             # If the process is killed, this lock goes with it and the next one adopts the server.
             fcntl.flock(users, fcntl.LOCK_SH)
-            url = server.ensure_running()
+            url = server.ensure_running(lock)
         try:
             yield url
         finally:
@@ -71,6 +75,7 @@ class _Server:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._cluster = folder / "postgres"
+        self._log = self._cluster / "server.log"
         version = self._cluster / "PG_VERSION"
         self._programs = find_programs(version.read_text().strip() if version.exists() else None)
         self._owner = _unprivileged_user() if os.geteuid() == 0 else None
@@ -81,26 +86,30 @@ class _Server:
             each.chmod(each.stat().st_mode | stat.S_IXOTH)
 
     @contextmanager
-    def exclusively(self) -> Iterator[None]:
+    def exclusively(self) -> Iterator[int]:
         with (self._folder / "control.lock").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
+            yield lock.fileno()
 
-    def ensure_running(self) -> str:
+    def ensure_running(self, lock: int) -> str:
+        """A process that was killed may have left the server starting, stopping or dead."""
         if not (self._cluster / "PG_VERSION").exists():
-            self._create()
-        if not self._is_running():
-            self._start()
-        socket_folder = str(self._socket_folder())
-        return make_conninfo(host=socket_folder, port=5432, user="treering", dbname="postgres")
+            self._create(lock)
+        deadline = time.monotonic() + _START_SECONDS
+        while (state := self._ping()) != Ping.OK:
+            if time.monotonic() > deadline:
+                raise self._start_failure()
+            if state != Ping.NO_RESPONSE or not self._start():
+                time.sleep(0.2)
+        return _url(self._lock_file()[4])
 
     def stop(self) -> None:
-        if self._is_running():
-            socket_folder = self._socket_folder()
+        lock_file = self._lock_file()
+        if self._ping() != Ping.NO_RESPONSE:
             self._run("pg_ctl", "stop", "-D", self._cluster, "--mode=fast")
-            shutil.rmtree(socket_folder, ignore_errors=True)
+        _remove_socket_folder(lock_file)
 
-    def _create(self) -> None:
+    def _create(self, lock: int) -> None:
         # Renamed when complete, so that an interrupted start leaves nothing half made.
         draft = self._folder / "postgres.new"
         shutil.rmtree(draft, ignore_errors=True)
@@ -113,39 +122,66 @@ class _Server:
                 f"{self._folder}. Pass a --data folder that it can, such as /var/lib/treering."
             )
         options = ("--username=treering", "--auth=trust", "--encoding=UTF8", "--locale=C")
-        self._run("initdb", "-D", draft, *options)
+        # It outlives a process that is killed, and keeps the next one out until it is done.
+        self._run("initdb", "-D", draft, *options, holding=[lock])
         draft.rename(self._cluster)
 
-    def _start(self) -> None:
+    def _start(self) -> bool:
+        """False while the rest of an earlier server is in the way."""
+        if dead := self._lock_file():
+            # PostgreSQL would believe it, if the process id has gone to another program. Its
+            # shared memory still keeps a second server off the data.
+            (self._cluster / "postmaster.pid").unlink(missing_ok=True)
+            _remove_socket_folder(dead)
         # Not in the data folder, because a socket's path must be short. Only its owner can enter.
-        socket_folder = Path(tempfile.mkdtemp(prefix="treering-socket-", dir="/tmp"))
+        socket_folder = Path(tempfile.mkdtemp(prefix=_SOCKET_PREFIX, dir="/tmp"))
         self._hand_over(socket_folder)
         options = f"-c listen_addresses='' -k {socket_folder} -p 5432"
-        log = self._cluster / "server.log"
-        if self._run("pg_ctl", "start", "-D", self._cluster, "-o", options, "-l", log, check=False):
+        start = ("start", "-D", self._cluster, "-o", options, "-l", self._log)
+        earlier = len(self._said())
+        if self._run("pg_ctl", *start, check=False) == 0:
+            return True
+        if self._lock_file()[4:5] != [str(socket_folder)]:
             shutil.rmtree(socket_folder)
-            said = log.read_text(errors="replace").splitlines()[-3:] if log.exists() else []
-            raise ConfigurationError(
-                f"PostgreSQL did not start in {self._cluster}: {' '.join(said)}"
-            )
+        if is_running(self._folder) or any("still in use" in x for x in self._said()[earlier:]):
+            return False
+        raise self._start_failure()
 
-    def _is_running(self) -> bool:
-        return self._run("pg_ctl", "status", "-D", self._cluster, check=False) == 0
+    def _said(self) -> list[str]:
+        return self._log.read_text(errors="replace").splitlines() if self._log.exists() else []
 
-    def _socket_folder(self) -> Path:
-        return Path((self._cluster / "postmaster.pid").read_text().splitlines()[4])
+    def _start_failure(self) -> ConfigurationError:
+        said = " ".join(self._said()[-4:])
+        return ConfigurationError(f"PostgreSQL did not start in {self._cluster}: {said}")
+
+    def _ping(self) -> Ping:
+        """`REJECT` means that it is starting or stopping."""
+        lock_file = self._lock_file()
+        # The eighth line is written once it listens.
+        if len(lock_file) < 8:
+            return Ping.REJECT if is_running(self._folder) else Ping.NO_RESPONSE
+        return Ping(PGconn.ping(_url(lock_file[4]).encode()))
+
+    def _lock_file(self) -> list[str]:
+        try:
+            return (self._cluster / "postmaster.pid").read_text(errors="replace").splitlines()
+        except FileNotFoundError:
+            return []
 
     def _hand_over(self, path: Path) -> None:
         if self._owner:
             os.chown(path, self._owner.pw_uid, self._owner.pw_gid)
 
-    def _run(self, program: str, *arguments: str | Path, check: bool = True) -> int:
+    def _run(
+        self, program: str, *arguments: str | Path, check: bool = True, holding: Sequence[int] = ()
+    ) -> int:
         owner = self._owner
         done = subprocess.run(
             [self._programs / program, *arguments],
             cwd="/",
             env={"LC_ALL": "C", "PATH": os.environ.get("PATH", os.defpath)},
             stdin=subprocess.DEVNULL,
+            pass_fds=holding,
             capture_output=True,
             encoding="utf-8",
             errors="replace",
@@ -159,6 +195,17 @@ class _Server:
         if check and done.returncode:
             raise ConfigurationError(f"{program} failed: {done.stderr.strip()}")
         return done.returncode
+
+
+def _url(socket_folder: str) -> str:
+    return make_conninfo(host=socket_folder, port=5432, user="treering", dbname="postgres")
+
+
+def _remove_socket_folder(lock_file: list[str]) -> None:
+    # Someone may have started the server by hand, with another folder.
+    for folder in lock_file[4:5]:
+        if re.fullmatch(rf"/tmp/{_SOCKET_PREFIX}\w+", folder):
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def find_programs(major_version: str | None = None) -> Path:
