@@ -25,7 +25,7 @@ def request_for(name, **fields):
 
 def call(site, name, request):
     return site.client._worker.call(
-        getattr(site.client.graph._stub, QUERIES[name].rpc.name), request
+        getattr(site.client.graph.stub, QUERIES[name].rpc.name), request
     )
 
 

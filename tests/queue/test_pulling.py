@@ -82,8 +82,11 @@ def test_two_takers_never_get_one_item_and_neither_waits(site, queue):
 
 def test_a_worker_that_froze_in_the_middle_of_a_claim_is_cut_off(site, queue):
     queue.trigger("shop", "ordered", 1)
-    site.sql("INSERT INTO treering_worker.processes VALUES ('frozen', now() - interval '1h', '{}')")
-    with closing(psycopg.connect(site.database_url, application_name="frozen")) as frozen:
+    # Only a session that is named like one of Treering's own is ever ended.
+    name = "treering-0123456789abcdef"
+    silent = "INSERT INTO treering_worker.processes VALUES (%s, now() - interval '1h', '{}')"
+    site.sql(silent, [name])
+    with closing(psycopg.connect(site.database_url, application_name=name)) as frozen:
         frozen.execute("SELECT")
         assert data(Leases(frozen, "default", unconfigured("mail")).claim(1, timedelta(1))) == [1]
         assert data(site.connect(timeout=30, retry_seconds=0).queue.pull("mail")) == [1]
