@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from command_service.writing.transaction import Transaction
-from treering.access.rights import Access, Identity, Right
-from treering.access.visible_graph import minds_permissions, sees_aggregate
+from treering.access.rights import Access, Identity, Right, may_read
+from treering.access.visible_graph import minds_permissions
 from treering.errors import PermissionDenied
+from treering.graph.records import Aggregate
 from treering.hooks.command import Caller
 from treering.model import commands as c
 
@@ -55,5 +56,9 @@ def require_what_it_touches(access: Access, transaction: Transaction, command: c
         fields = [each for each in command.__struct_fields__ if each.endswith("node_aggregate_id")]
         ids = [id_ for each in fields if (id_ := getattr(command, each))]
         for aggregate in graph.view(workspace).aggregates(ids).values():
-            if not sees_aggregate(access, aggregate):
-                raise PermissionDenied(f"No role of the token may read {aggregate.id!r}.")
+            require_readable(aggregate, access.roles)
+
+
+def require_readable(aggregate: Aggregate, roles: frozenset[str]) -> None:
+    if not all(may_read(roles, each.properties) for each in aggregate.nodes.values()):
+        raise PermissionDenied(f"No role of the token may read {aggregate.id!r}.")

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from command_service.log.event_log import SQL, EventLog, schema_of, set_up
 from command_service.permissions import require_what_it_touches

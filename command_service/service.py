@@ -41,6 +41,7 @@ def load_code(configuration: Configuration) -> None:
 class CommandService:
     name = "command service"
     address: str
+    local_address: str
 
     def __init__(self, configuration: Configuration, database_url: str) -> None:
         self.stopping = asyncio.Event()

@@ -12,6 +12,7 @@ from treering.config.configuration import Configuration, RepositoryConfiguration
 from treering.errors import PositionNotReached, ServiceUnavailable, SubscriptionIsParked
 from treering.postgres.connections import Connection, Database
 from treering.postgres.wakeups import Wakeups
+from treering.rpc.channels import Credentials
 from treering.rpc.server import Call
 from treering.v1.event_service_pb2_grpc import EventServiceStub
 
@@ -30,6 +31,7 @@ class Runtime:
     wakeups: Wakeups
     events: EventServiceStub
     command_address: str
+    credentials: Credentials
     stopping: asyncio.Event
 
     def repository(self, name: str) -> RepositoryConfiguration:

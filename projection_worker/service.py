@@ -58,6 +58,7 @@ def load_code(configuration: Configuration) -> None:
 class ProjectionWorker:
     name = "projection worker"
     address: str
+    local_address: str
 
     def __init__(
         self,
@@ -71,7 +72,7 @@ class ProjectionWorker:
         self._configuration = configuration
         self._database_url = database_url
         self._command_address = command_address
-        self._credentials = credentials
+        self._credentials = credentials or Credentials()
         self._subscribers: dict[str, dict[str, Subscriber]] = {}
         self._started = ExitStack()
         self._tidier = Periodic("tidy", _TIDY_SECONDS, self._tidy)
@@ -87,6 +88,7 @@ class ProjectionWorker:
                 self._started.enter_context(open_channel(self._command_address, self._credentials))
             ),
             command_address=self._command_address,
+            credentials=self._credentials,
             stopping=self.stopping,
         )
         repositories = self._configuration.repositories.values()
@@ -105,7 +107,7 @@ class ProjectionWorker:
                 self._set_up(connection, repository)
         # Before the catch-up, so that new subscribers and purgers miss none of its events.
         for repository in repositories:
-            running(self._started, Delivery(self._runtime, repository, self.address))
+            running(self._started, Delivery(self._runtime, repository, self.local_address))
             for purger in repository.purgers.values():
                 running(self._started, PurgeRunner(self._runtime, repository, purger))
         for subscriber in self._all_subscribers():

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 from contextlib import suppress
 from typing import Any, TextIO, cast
 
@@ -35,13 +36,26 @@ def _masked_value(value: Any) -> Any:
     return value if masked(text) == text else masked(text)
 
 
+# A traceback becomes plain text first: a renderer would add the local variables.
+_SAFE: list[Processor] = [structlog.processors.format_exc_info, _mask_secrets]
+
+
+def ensure_safe_logging() -> None:
+    """For a program that has not set up structlog, such as a test, and would get its defaults."""
+    if not structlog.is_configured():
+        renderer = structlog.dev.ConsoleRenderer(
+            colors=False, exception_formatter=structlog.dev.plain_traceback
+        )
+        structlog.configure(processors=[structlog.processors.add_log_level, *_SAFE, renderer])
+
+
 def configure_logging(level: str = "info") -> None:
     common: list[Processor] = [
         structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
     ]
-    rendering: list[Processor] = [structlog.processors.format_exc_info, _mask_secrets]
+    rendering = list(_SAFE)
     if sys.stderr.isatty():
         # Values are shown by repr, so that users' text cannot steer the terminal.
         plain = structlog.dev.plain_traceback
@@ -64,3 +78,12 @@ def configure_logging(level: str = "info") -> None:
         )
     )
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    # Python itself would print these as they are.
+    logging.captureWarnings(True)
+    sys.excepthook = _log_uncaught
+    threading.excepthook = lambda x: _log_uncaught(x.exc_type, x.exc_value, x.exc_traceback)
+
+
+def _log_uncaught(*exc_info: Any) -> None:
+    if not issubclass(exc_info[0], SystemExit):
+        structlog.get_logger().error("uncaught error", exc_info=exc_info)

@@ -47,14 +47,20 @@ class VisibleFlushes:
         }
 
     def _visible(self, tags: tuple[str, ...], wholes: dict[str, str | None]) -> tuple[str, ...]:
-        touched = {whole for tag in tags if (whole := wholes[tag])}
-        shown = {whole for whole in touched if self._may_read.get(whole)}
-        # The content graph may not know a workspace yet, or no longer. Flushing all of it keeps
-        # caches right, and names no node.
-        unknown = touched - self._may_read.keys()
-        kept = unknown.union(tag for tag in tags if wholes[tag] is None or wholes[tag] in shown)
-        if touched and not shown and not unknown:
-            kept = {tag for tag in kept if not tag.startswith(asset_usage_tag(self._repository))}
+        # An asset's tag does not say which workspace uses it. This caller's reads of assets carry
+        # coarser tags as well.
+        of_an_asset = f"{asset_usage_tag(self._repository)}_"
+        kept = set()
+        for tag in tags:
+            if (whole := wholes[tag]) is None:
+                if not tag.startswith(of_an_asset):
+                    kept.add(tag)
+            elif whole not in self._may_read:
+                # The content graph may not know a workspace yet, or no longer. Flushing all of it
+                # keeps caches right, and names no node.
+                kept.add(whole)
+            elif self._may_read[whole]:
+                kept.add(tag)
         return tuple(sorted(kept))
 
 

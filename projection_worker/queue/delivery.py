@@ -38,6 +38,7 @@ class Delivery:
             "TREERING_COMMAND_ADDRESS": runtime.command_address,
             "TREERING_WORKER_ADDRESS": f"{_LOOPBACK.get(host, host)}:{port}",
             "TREERING_REPOSITORY": repository.id,
+            "TREERING_TOKEN": runtime.credentials.token,
         }
         self._runtime = runtime
         self._repository = repository

@@ -64,7 +64,9 @@ class QueueServicer(OperatingServicer):
             raise LimitExceeded("`watch` may have 4 KiB at most.")
         storable(to_plain(request.watch))
         watch, is_content = from_message(request.watch, Watch), request.module == CONTENT
-        require_subscribable_by(call.identity.access(repository), request.module, watch)
+        configured = self._runtime.repository(repository).subscribers.get(request.subscriber)
+        is_pushed = configured is not None and configured.kind is not SubscriberKind.PULL
+        require_subscribable_by(call.identity.access(repository), request.module, watch, is_pushed)
         if watch != Watch() and not is_content:
             raise InvalidArgumentException(f"`watch` is only for the module {CONTENT!r}.")
         if request.send_existing and not (

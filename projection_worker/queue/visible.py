@@ -12,8 +12,11 @@ from treering.model.identifiers import LIVE
 from treering.model.queue import CONTENT, ContentEventName, Message
 
 
-def require_subscribable_by(access: Access, module: str, watch: Watch) -> None:
+def require_subscribable_by(access: Access, module: str, watch: Watch, is_pushed: bool) -> None:
     """A watch of "*" is for all the workspaces that the token may subscribe to."""
+    # A callback or webhook shows no token, so nothing is withheld from it.
+    if is_pushed and not access.is_admin:
+        raise access.lacks(Right.ADMIN, "that it takes to subscribe a callback or webhook")
     if module == CONTENT:
         for name in set(watch.workspaces or [LIVE]) - {"*"}:
             access.require(Right.SUBSCRIBE, name)

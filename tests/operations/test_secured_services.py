@@ -123,7 +123,7 @@ def test_a_renewed_certificate_is_used_without_a_restart(secured):
     try:
         successor.issue("service")
         with secured.connect(tls=trusting) as client:
-            assert client.head()
+            assert client.command_service_processes()[0].address.startswith("127.0.0.1:")
     finally:
         secured.authority.issue("service")
 
@@ -160,5 +160,6 @@ def test_without_its_database_a_service_is_alive_but_not_ready(secured, treering
 @pytest.mark.parametrize("kind", ["command-service", "projection-worker"])
 def test_without_tokens_a_service_refuses_to_listen_beyond_loopback(kind, tmp_path):
     # Were it to go on, this URL would stop it before it listens.
-    result = run(tmp_path, kind, "--listen=0.0.0.0:0", "--database-url=malformed")
+    options = ["--listen=0.0.0.0:0", "--database-url=malformed"]
+    result = run(tmp_path, kind, *options, TREERING_COMMAND_ADDRESS=f"unix:{tmp_path}/nobody")
     assert result.returncode == 1 and "--allow-anonymous" in result.stderr

@@ -24,9 +24,8 @@ def request_for(name, **fields):
 
 
 def call(site, name, request):
-    return site.client._worker.call(
-        getattr(site.client.graph.stub, QUERIES[name].rpc.name), request
-    )
+    graph = site.client.graph
+    return graph.peer.call(getattr(graph.stub, QUERIES[name].rpc.name), request)
 
 
 def pages(site, name, **fields):

@@ -48,7 +48,7 @@ class Access:
         self, holder: str, roles: frozenset[str], workspaces: Mapping[Right, Collection[str]]
     ) -> None:
         self._holder = holder
-        self._roles = roles
+        self.roles = roles
         self._workspaces = {right: Patterns(workspaces.get(right, ())) for right in Right}
         # Whoever may read the log can work out all the rest.
         self.sees_everything = self.has_everywhere(Right.EVENTS)
@@ -78,15 +78,18 @@ class Access:
         )
 
     def sees_node(self, properties: Mapping[str, Any]) -> bool:
-        """A flow's document that has permissions is only for the roles that may read it."""
-        permissions = properties.get(PERMISSIONS)
-        if not permissions or self.sees_everything:
-            return True
-        # An editor may have written any value there. One that makes no sense lets nobody in.
-        return isinstance(permissions, dict) and any(
-            isinstance(capabilities := permissions.get(role), list) and "read" in capabilities
-            for role in self._roles
-        )
+        return self.sees_everything or may_read(self.roles, properties)
+
+
+def may_read(roles: frozenset[str], properties: Mapping[str, Any]) -> bool:
+    """A flow's document that has permissions is only for the roles that may read it."""
+    if not (permissions := properties.get(PERMISSIONS)):
+        return True
+    # An editor may have written any value there. One that makes no sense lets nobody in.
+    return isinstance(permissions, dict) and any(
+        isinstance(capabilities := permissions.get(role), list) and "read" in capabilities
+        for role in roles
+    )
 
 
 FULL_ACCESS = Access("", frozenset(), dict.fromkeys(Right, ("*",)))

@@ -22,10 +22,6 @@ def minds_permissions(access: Access, model: ContentModel) -> bool:
     return not access.sees_everything and DOCUMENT_TYPE in model.node_types
 
 
-def sees_aggregate(access: Access, aggregate: Aggregate) -> bool:
-    return all(access.sees_node(each.properties) for each in aggregate.nodes.values())
-
-
 def visible_graph(
     graph: StoredGraph,
     access: Access,
@@ -82,7 +78,8 @@ class _VisibleView:
         self._on_hidden = on_hidden
 
     def _sees(self, aggregate: Aggregate) -> bool:
-        if not (is_seen := sees_aggregate(self._access, aggregate)):
+        is_seen = all(self._access.sees_node(x.properties) for x in aggregate.nodes.values())
+        if not is_seen:
             self._on_hidden()
         return is_seen
 

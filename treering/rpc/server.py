@@ -21,6 +21,7 @@ from grpc_reflection.v1alpha import reflection
 from treering import limits
 from treering.access.tokens import Tokens
 from treering.errors import ConfigurationError
+from treering.logs import ensure_safe_logging
 from treering.model.identifiers import snake_case
 from treering.postgres.connections import POOL_SIZE
 from treering.rpc.calls import Call, as_reported, handler
@@ -46,8 +47,9 @@ _log = structlog.get_logger()
 
 class Service(Protocol):
     name: str
-    # Where its own child processes reach it. Set before `start`.
+    # Where it listens, and where its own child processes reach it. Set before `start`.
     address: str
+    local_address: str
     # Set when the shutdown begins. Streams that would go on for ever end then.
     stopping: asyncio.Event
 
@@ -73,19 +75,21 @@ async def serve(
 
     `on_listening` gets the port, in case 0 was asked for.
     """
+    ensure_safe_logging()
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(POOL_SIZE, "calls"))
     server = grpc.aio.server(options=_OPTIONS, interceptors=rpcs.interceptors())
     status = _Health()
     credentials = listening.tls.credentials() if listening.tls else None
     port = _bind(server, service, listening.address, credentials)
-    service.address = address = f"{listening.address.rpartition(':')[0]}:{port}"
+    address = f"{listening.address.rpartition(':')[0]}:{port}"
+    service.address = service.local_address = address
     await status.join(server)
     async with AsyncExitStack() as stack:
         if listening.tls:
             # The certificate need not name this very replica, so callbacks come another way.
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="treering-"))
-            service.address = f"unix:{folder}/socket"
-            _bind(server, service, service.address)
+            service.local_address = f"unix:{folder}/socket"
+            _bind(server, service, service.local_address)
         if listening.health_address:
             probes = grpc.aio.server(options=_OPTIONS)
             _bind(probes, service, listening.health_address)

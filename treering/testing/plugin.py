@@ -6,8 +6,6 @@ import os
 from collections.abc import Iterator
 
 import pytest
-import structlog
-from structlog.dev import ConsoleRenderer, plain_traceback
 
 from treering.testing.sandbox import Sandboxes, throwaway_postgres
 
@@ -25,9 +23,5 @@ def treering_postgres() -> Iterator[str]:
 @pytest.fixture
 def treering(treering_postgres: str) -> Iterator[Sandboxes]:
     """Call it to start both services on an empty database; see `Sandboxes.__call__`."""
-    if not structlog.is_configured():
-        # By default, one failing hook would fill the screen with its local variables.
-        renderer = ConsoleRenderer(colors=False, exception_formatter=plain_traceback)
-        structlog.configure(processors=[structlog.processors.add_log_level, renderer])
     with Sandboxes(treering_postgres) as sandboxes:
         yield sandboxes

@@ -21,6 +21,7 @@ from command_service.flows.documents.nodes import (
     is_incomplete,
     values_of,
 )
+from command_service.permissions import require_readable
 from command_service.writing.handling import CommandHandler
 from command_service.writing.transaction import Transaction
 from treering.errors import InvalidArgumentException
@@ -66,7 +67,10 @@ class DocumentWriter:
         author: str,
         policy: Policy,
         caller: Caller | None = None,
+        is_confined: bool = False,
     ) -> None:
+        """A confined caller reads only the documents that its roles may."""
+        self._is_confined = is_confined
         self._transaction = transaction
         self._model = transaction.model
         self._handler = handler
@@ -176,6 +180,9 @@ class DocumentWriter:
                 f"{content.uri} is a {stored.node_type_name} in {workspace!r}, and cannot become "
                 f"a {node_type.name}. Give it another URI."
             )
+        if stored and title and self._is_confined:
+            # It would keep its values, and get the permissions that the caller chose.
+            require_readable(stored, self._caller.roles)
         variants = self._variants(content) if title else []
         if stored is None:
             first = variants[0] if title else _Variant(point=self._default_point())

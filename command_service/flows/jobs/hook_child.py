@@ -14,6 +14,8 @@ from typing import Any
 from command_service.flows.definitions.code import explain
 from treering.errors import InvalidArgumentException
 from treering.flows import Database
+from treering.logs import configure_logging
+from treering.secrecy import keep_secret
 
 RETURNED, RAISED, ASKS, READY = "returned", "raised", "asks", "ready"
 
@@ -47,7 +49,10 @@ def _end_with_the_service() -> None:
 def main() -> None:
     threading.Thread(target=_end_with_the_service, daemon=True).start()
     service = Connection(int(sys.argv[1]))
-    sys.path[:], reference = service.recv()
+    sys.path[:], reference, secrets = service.recv()
+    for secret in secrets:
+        keep_secret(secret)
+    configure_logging()
     service.send((READY, None))
     while True:
         content, arguments, takes = service.recv()

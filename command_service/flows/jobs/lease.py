@@ -95,9 +95,10 @@ class Lease:
             raise Interrupted from None
 
     def writer(self, transaction: Transaction, policy: Policy, author: str = "") -> DocumentWriter:
-        author = author or self.state.job.user
+        author, caller = author or self.state.job.user, self.state.caller
+        is_confined = not self.state.caller_sees_everything
         return DocumentWriter(
-            transaction, self.repository.handler, author, policy, self.state.caller
+            transaction, self.repository.handler, author, policy, caller, is_confined
         )
 
     def write(self, changes: Sequence[Change], author: str = "", request_id: str = "") -> None:

@@ -43,6 +43,7 @@ class JobState(Record, frozen=True, kw_only=True):
     options: dict[str, Any]
     # Who started it.
     caller: Caller | None = None
+    caller_sees_everything: bool = True
     stage: int = 0
     progress: Progress = msgspec.field(default_factory=Progress)
     # The plans of its ingestion steps, which know the file and line of each URI.

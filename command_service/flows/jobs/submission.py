@@ -58,7 +58,14 @@ class Submission:
             raise InvalidArgumentException(f"{STAGING!r} cannot stand for `final`.")
         numbers = tuple(sorted(set(request["stepNumbers"] or flow.steps)))
         options = storable(request["options"])
-        self._state = JobState(job=job, step_numbers=numbers, options=options, caller=caller)
+        access = identity.access(self._repository)
+        self._state = JobState(
+            job=job,
+            step_numbers=numbers,
+            options=options,
+            caller=caller,
+            caller_sees_everything=access.sees_everything,
+        )
         try:
             self._steps = steps_of(flow, self._state, runner.model)
             for step in (each.configured for each in self._steps):
@@ -66,7 +73,7 @@ class Submission:
                 require_no_misspelling(step.options, step.type, step.place, also_known=own)
         except ConfigurationError as error:
             raise InvalidArgumentException(f"With these options: {error}") from None
-        self._require_rights(identity.access(self._repository))
+        self._require_rights(access)
         self._names: list[str] = []
         self._pieces = 0
 
