@@ -13,8 +13,13 @@ from treering.hooks.command import Caller
 from treering.model import commands as c
 
 _PUBLISHING = (c.PublishWorkspace, c.PublishIndividualNodesFromWorkspace)
-# These fork anew, and so show what the base holds now.
-_FORKING = (c.RebaseWorkspace, c.DiscardWorkspace, c.DiscardIndividualNodesFromWorkspace)
+# These show what the base holds now, or name it in a refusal.
+_FORKING = (
+    c.RebaseWorkspace,
+    c.DiscardWorkspace,
+    c.DiscardIndividualNodesFromWorkspace,
+    c.ChangeBaseWorkspace,
+)
 
 
 def caller_for(

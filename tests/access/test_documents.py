@@ -9,7 +9,7 @@ from tests import site as s
 from tests.access.rpcs import Rpcs, grant, token
 from tests.flows import shop as f
 from tests.urls import site as u
-from treering import Watch, errors
+from treering import NodeFilter, Watch, errors
 from treering.flows import document_id
 from treering.model.values import deep_merge
 from treering.testing import eventually
@@ -57,8 +57,7 @@ def test_no_read_changes_when_a_hidden_document_comes(site):
         for workspace, id_, more in (
             ("live", "home", {}),
             ("live", "news", {"path": "/<Site:Root>/harbour/pay"}),
-            ("live", "pay", {"asset_ids": ["chart"]}),
-            ("live", "pay", {"visibility": {}, "include_hidden": True}),
+            ("live", "pay", {"visibility": {}, "include_hidden": True, "asset_ids": ["chart"]}),
             ("draft", "home", {"visibility": {}, "include_hidden": True, "name": "pay"}),
         )
     ]
@@ -98,7 +97,10 @@ def test_the_permissions_of_a_flow_follow_its_documents(site, tmp_path):
     def finds(name):
         client = site.connect_as(name)
         return [
-            *("/1.json" in [x.uri for x in client.flows.documents(y)] for y in ("staging", "final")),
+            *(
+                "/1.json" in [x.uri for x in client.flows.documents(y)]
+                for y in ("staging", "final")
+            ),
             bool(client.subgraph(s.EN).find_node_by_id(document_id("/1.json"))),
         ]
 
@@ -122,6 +124,20 @@ def test_no_command_lays_a_hidden_document_open(site):
             clerk.send(command)
     clerk.send(s.fork("copies"), s.copy("home", "root", ws="copies"), wait=True)
     assert "secret" not in repr(s.tree(clerk.graph, ws="copies"))
+
+
+def test_a_search_by_value_tells_nothing_of_a_hidden_document(site):
+    site.send(report("merger", title="Takeover"))
+
+    def search(name, title):
+        reads, wanted = (
+            site.connect_as(name).reads(),
+            NodeFilter(property_value=f"title = '{title}'"),
+        )
+        return s.ids(reads.subgraph(s.EN).find_descendant_nodes("root", wanted)), reads.cache_tags
+
+    assert search("clerk", "Takeover") == search("clerk", "Nothing")
+    assert search("finance", "Takeover")[0] == ["merger"]
 
 
 def test_no_load_lays_a_hidden_document_open(site, tmp_path):

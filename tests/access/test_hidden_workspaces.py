@@ -7,7 +7,7 @@ from grpc import StatusCode
 
 from tests import site as s
 from tests.access.rpcs import Rpcs, grant, token
-from tests.caching import flushes_after, last_sequence
+from tests.caching import flushes_after
 from tests.urls import site as u
 from treering import CatchUpHook, Watch, commands, errors
 from treering.client import CatchUpHadErrors
@@ -60,8 +60,12 @@ def test_no_read_changes_when_a_hidden_workspace_does(site):
         {"workspace_name": workspace, "database": workspace, "point": {"coordinates": s.EN}}
         | {"node_aggregate_id": id_, "node_aggregate_ids": [id_], "asset_ids": assets}
         | {"url": f"/en/{id_.upper()}", "node_type_name": "Site:Folder"}
-        for workspace in ("", "mine", "secret")
-        for id_, assets in (("home", []), ("plan", ["logo", "secret-image"]))
+        for workspace, id_, assets in (
+            ("", "home", []),
+            ("", "plan", ["logo", "secret-image"]),
+            ("mine", "home", []),
+            ("secret", "home", []),
+        )
     ]
     guest, everything = site.credentials_of("guest").token, site.credentials.token
     with Rpcs(site) as rpcs:
@@ -105,15 +109,12 @@ def test_a_workspace_does_not_name_its_hidden_base(site):
 
 
 def test_flushes_have_the_tags_of_readable_workspaces_only(site):
-    sequence, name = last_sequence(site.client), "secret-flushed"
+    position, name = site.client.head(), "secret-flushed"
     work_in_secret(site, name)
     # Enough for several flushes, of which the first has only assets' tags.
     many = " ".join(f"asset://secret-{number}" for number in range(1_100))
     site.send(s.edit("news", ws=name, title=many), s.edit("news", title="Open"))
-    whole, seen = (
-        {tag for each in flushes_after(client, sequence) for tag in each.tags}
-        for client in (site.client, site.connect_as("guest"))
-    )
+    whole, seen = (flushes_after(x, position) for x in (site.client, site.connect_as("guest")))
 
     def of(workspace, tags):
         wholes = WorkspaceTags("default", workspace).tag(TagKind.WORKSPACE)

@@ -80,7 +80,8 @@ def test_every_rpc_refuses_a_caller_without_a_known_token(rpcs):
 
 def test_every_rpc_refuses_a_caller_without_the_right_that_the_manual_names(site, rpcs):
     for rpc in rpcs:
-        assert (rights := documented_rights(rpc)), rpc.name
+        rights = documented_rights(rpc)
+        assert rights, rpc.name
         # Every right includes `read`, so only a token for another repository lacks that.
         for name in ("elsewhere", *(f"without-{x}" for x in rights if x != "read")):
             assert code(site, rpc, name) is StatusCode.PERMISSION_DENIED, (rpc.name, name)

@@ -21,12 +21,15 @@ CREATE = "CreateNodeAggregateWithNode"
 class Remote:
     """Appends its option `suffix` to titles. Some titles make it misbehave."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         self.requests = []
         self.is_hanging, self.released = threading.Event(), threading.Event()
         self.server = grpc.server(ThreadPoolExecutor(4))
         add_CommandHookServiceServicer_to_server(self, self.server)
-        self.address = f"127.0.0.1:{self.server.add_insecure_port('127.0.0.1:0')}"
+        if tls:
+            self.address = f"localhost:{self.server.add_secure_port('127.0.0.1:0', tls)}"
+        else:
+            self.address = f"127.0.0.1:{self.server.add_insecure_port('127.0.0.1:0')}"
         self.server.start()
 
     def entry(self, suffix="!", **more):

@@ -115,6 +115,12 @@ class _VisibleView:
     ) -> Iterator[Aggregate]:
         return filter(self._sees, self._view.all_aggregates(node_type_name, after))
 
+    def ids_referring_to(self, target_id: str) -> list[str]:
+        """The read's cache tags name each of these."""
+        found = self._view.ids_referring_to(target_id)
+        seen = {id_ for ids in chunks(found, 256) for id_ in self.aggregates(ids)}
+        return [id_ for id_ in found if id_ in seen]
+
     # Places are marked.
 
     def lineages(self, point: Point, ids: Collection[str]) -> dict[str, Placement]:
@@ -146,9 +152,6 @@ class _VisibleView:
 
     def ids_with_properties(self, properties: Mapping[str, Any], limit: int) -> list[str]:
         return self._view.ids_with_properties(properties, limit)
-
-    def ids_referring_to(self, target_id: str) -> list[str]:
-        return self._view.ids_referring_to(target_id)
 
     def doubled_placements(self) -> list[tuple[str, Point]]:
         return self._view.doubled_placements()
