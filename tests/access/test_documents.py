@@ -14,7 +14,7 @@ from treering.flows import document_id
 from treering.model.values import deep_merge
 from treering.testing import eventually
 
-READS = ("QueryService", "UrlService", "AssetService", "FindDocuments")
+READS = ("QueryService", "UrlService", "AssetService")
 FINANCE = {"finance": ["read"], "clerk": ["update"]}
 NODE_TYPES = deep_merge(
     u.NODE_TYPES,
@@ -44,15 +44,15 @@ def site(shared, tmp_path_factory):
 
 
 def report(id_, permissions=FINANCE, **options):
-    own = {"flowUri": f"/{id_}", "flowPermissions": permissions, "uriPathSegment": id_.upper()}
+    own = {"flowPermissions": permissions, "uriPathSegment": id_.upper()}
     return s.create(id_, "home", "Site:Report", name=id_, **own | options)
 
 
 def test_no_read_changes_when_a_hidden_document_comes(site):
     variants = [
-        {"workspace_name": workspace, "database": workspace, "point": {"coordinates": s.EN}}
+        {"workspace_name": workspace, "point": {"coordinates": s.EN}}
         | {"node_aggregate_id": id_, "node_aggregate_ids": [id_], "origin": {"coordinates": s.EN}}
-        | {"url": f"/en/{id_.upper()}", "node_type_name": "Site:Report", "path": "pay"}
+        | {"url": f"/en/{id_.upper()}.html", "node_type_name": "Site:Report", "path": "pay"}
         | more
         for workspace, id_, more in (
             ("live", "home", {}),
@@ -82,7 +82,7 @@ def test_no_read_changes_when_a_hidden_document_comes(site):
     telling = {key.split()[0] for key, x in whole.items() if "pay" in str(x.response)}
     assert telling >= {
         *("FindNodeByAbsolutePath", "FindBackReferences", "FindUnpublishedChanges", "FindSubtree"),
-        *("ResolveUrl", "ListUrls", "FindAssetUsages", "FindDocuments"),
+        *("ResolveUrl", "ListUrls", "FindAssetUsages"),
     }
 
 

@@ -59,7 +59,7 @@ def test_no_read_changes_when_a_hidden_workspace_does(site):
     variants = [
         {"workspace_name": workspace, "database": workspace, "point": {"coordinates": s.EN}}
         | {"node_aggregate_id": id_, "node_aggregate_ids": [id_], "asset_ids": assets}
-        | {"url": f"/en/{id_.upper()}", "node_type_name": "Site:Folder"}
+        | {"url": f"/en/{id_.upper()}.html", "node_type_name": "Site:Folder"}
         for workspace, id_, assets in (
             ("", "home", []),
             ("", "plan", ["logo", "secret-image"]),

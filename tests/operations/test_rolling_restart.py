@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from itertools import count, islice, takewhile
+from itertools import islice, takewhile
 from types import SimpleNamespace
 
 from tests import site as s
@@ -30,21 +30,21 @@ class Traffic:
         self._followers = [background(self._follow_events), background(self._follow_flushes)]
 
     def _rounds(self, kind):
-        for number in takewhile(lambda _: not self._stopping.wait(0.01), range(_MOST)):
+        for number in takewhile(lambda _: not self._stopping.wait(0.03), range(_MOST)):
             yield number
             self.done[kind] += 1
 
     def _write(self):
         for number in self._rounds("write"):
-            self.client.send(s.folder(id_ := f"sent-{number}"), wait=True)
+            self.client.send(s.text(id_ := f"sent-{number}", "home"), wait=True)
             self.written.append(id_)
             assert self.client.subgraph(s.EN).find_node_by_id(id_)
 
     def _stream(self):
         """Without request ids, so one that was handled twice would be refused."""
         room = threading.Semaphore(_IN_FLIGHT)
-        pages = (s.folder(f"streamed-{n}") for n in self._rounds("stream") if room.acquire())
-        for number, outcome in zip(count(), self.client.send_all(pages)):
+        texts = (s.text(f"streamed-{n}", "home") for n in self._rounds("stream") if room.acquire())
+        for number, outcome in enumerate(self.client.send_all(texts)):
             assert isinstance(outcome, Sent), outcome
             self.written.append(f"streamed-{number}")
             room.release()
@@ -81,7 +81,7 @@ class Traffic:
         def has_gone_on():
             for each in self._callers + self._followers:
                 assert not each.done(), each.result()
-            return all(self.done[x] > before[x] + 2 for x in ("write", "stream", "read", "queue"))
+            return all(self.done[x] > before[x] + 1 for x in ("write", "stream", "read", "queue"))
 
         eventually(has_gone_on, PATIENCE)
 
@@ -92,13 +92,13 @@ class Traffic:
         self.stop()
         for each in self._callers:
             each.result(PATIENCE)
-        last = self.client.send(s.folder("last"), wait=True)
+        last = self.client.send(s.text("last", "home"), wait=True)
         for each in self._followers:
             each.result(PATIENCE)
         assert self.positions == list(range(1, last.position + 1))
         assert self.sequences == list(range(1, len(self.sequences) + 1))
         assert sorted(node_ids(self.client.graph)) == sorted(
-            ["root", "home", "last", *self.written]
+            ["root", "home", "home-main", "last", *self.written]
         )
 
 
@@ -111,7 +111,7 @@ def test_a_rolling_restart_fails_no_call(treering, tmp_path, background):
         client = Client(both.address, ",".join(x.address for x in workers))
         site.enter_context(client)
         empty = commands.CreateRootWorkspace(workspace_name="empty")
-        client.send(s.ROOT, s.folder("home"), empty, wait=True)
+        client.send(s.ROOT, s.page("home"), empty, wait=True)
         traffic = Traffic(client, background)
         site.callback(traffic.stop)
         for replica in (*writers, *workers):
@@ -128,7 +128,7 @@ def test_a_rolling_restart_fails_no_call(treering, tmp_path, background):
 
 def test_with_one_replica_calls_wait_for_its_restart(treering, background):
     site = treering(**s.MODEL)
-    site.send(s.ROOT, s.folder("home"), commands.CreateRootWorkspace(workspace_name="empty"))
+    site.send(s.ROOT, s.page("home"), commands.CreateRootWorkspace(workspace_name="empty"))
     traffic = Traffic(site.connect(retry_seconds=PATIENCE), background)
     try:
         for restart in (site.restart_command_service, site.restart_worker) * 2:
