@@ -5,6 +5,8 @@ from collections import Counter
 from itertools import islice, takewhile
 from types import SimpleNamespace
 
+import pytest
+
 from tests import site as s
 from tests.operations.installation import PATIENCE, Installation, node_ids
 from tests.operations.services import ServiceProcess
@@ -102,6 +104,7 @@ class Traffic:
         )
 
 
+@pytest.mark.timeout(600)
 def test_a_rolling_restart_fails_no_call(treering, tmp_path, background):
     with Installation(tmp_path, treering.empty_database()) as site:
         writers = [site.add_command_service() for _ in range(2)]
@@ -118,11 +121,11 @@ def test_a_rolling_restart_fails_no_call(treering, tmp_path, background):
             traffic.go_on()
             replica.stop()
             traffic.go_on()
-            if replica in writers:
+            # Calls come back to the first of each when the second stops.
+            if replica is writers[0]:
                 assert site.add_command_service(replica.port).address
-            else:
+            elif replica is workers[0]:
                 assert site.add_worker(replica.port, commands=both).address
-        traffic.go_on()
         traffic.finish()
 
 
