@@ -3,6 +3,7 @@
 import io
 import re
 from pathlib import Path
+from queue import SimpleQueue
 
 import pytest
 from grpc import StatusCode
@@ -178,7 +179,7 @@ def test_only_a_caller_who_may_read_the_log_gets_a_dry_runs_events(site):
 
 
 def test_a_revoked_token_loses_its_streams_and_others_keep_theirs(site):
-    site.set_tokens(TOKENS | {"leaver": token(grant("events"))})
+    site.set_tokens(TOKENS | {"leaver": token(grant("events", "write"))})
     leaver = site.connect_as("leaver")
 
     def is_known():
@@ -187,7 +188,11 @@ def test_a_revoked_token_loses_its_streams_and_others_keep_theirs(site):
         except errors.Unauthenticated:
             return None
 
-    head = eventually(is_known)
+    eventually(is_known)
+    requests = SimpleQueue()
+    outcomes = leaver.send_all(iter(requests.get, None))
+    requests.put(s.fork("last-day"))
+    head = next(outcomes).position
     lost, kept = (x.events(head - 1, True) for x in (leaver, site.connect_as("only-events")))
     assert next(lost) == next(kept)
     site.set_tokens(TOKENS)
@@ -196,6 +201,11 @@ def test_a_revoked_token_loses_its_streams_and_others_keep_theirs(site):
     assert next(kept)[0].workspace_name == "afterwards"
     with pytest.raises(errors.Unauthenticated):
         next(lost)
+    for each in (s.fork("too-late"), None):
+        requests.put(each)
+    with pytest.raises(errors.Unauthenticated):
+        next(outcomes)
+    assert site.client.head() == head + 1
 
 
 def test_a_client_follows_its_token_file(site, tmp_path):

@@ -4,9 +4,13 @@ import subprocess
 import sys
 
 import pytest
+import structlog
 
+from tests.flows import shop as f
+from treering import CommandHook, errors
 from treering.secrecy import masked
 
+URL = "https://me:hunter2@db"
 PROGRAM = """
 import logging, threading, warnings
 import structlog
@@ -49,6 +53,28 @@ def test_whatever_a_hook_or_a_library_or_python_itself_reports_is_masked():
     assert in_a_service.count("quoted ***") == 3
     assert all(f"{each} ***" in in_a_service for each in ("event", "library", "warning"))
     assert "1234321" not in in_a_test + in_a_service
+
+
+def careless(content=None):
+    unquoted = "-".join(["never", "quoted"])
+    raise RuntimeError(f"No answer from {URL}, {len(unquoted)} times.")
+
+
+class Careless(CommandHook):
+    def on_before_handle(self, command):
+        return careless() if command == f.ROOT else command
+
+
+def test_the_test_kit_masks_its_log_a_refusal_and_a_jobs_errors(treering, tmp_path, capsys):
+    structlog.reset_defaults()
+    interceptor = {"path": "tests.access.test_secrecy:careless", "when": "beforeContentPersisted"}
+    flows = f.write_flows(tmp_path, {"load": f.flow(f.ingest(interceptors=[interceptor]))})
+    shop = f.Shop(treering(**flows, command_hooks={"careless": Careless}), tmp_path)
+    with pytest.raises(errors.CommandHookFailed) as refusal:
+        shop.client.send(f.ROOT)
+    (of_job,) = shop.errors(shop.run("load", f.numbered(1)))
+    for text in (str(refusal.value), of_job, "".join(capsys.readouterr())):
+        assert "https://***@db" in text and "hunter2" not in text and "never-quoted" not in text
 
 
 @pytest.mark.parametrize(

@@ -157,6 +157,22 @@ def test_without_its_database_a_service_is_alive_but_not_ready(secured, treering
     eventually(lambda: all(each.health() == "SERVING" for each in services))
 
 
+def test_dev_refuses_tls_at_only_one_end(tmp_path):
+    result = run(tmp_path, "dev", "--database-url=malformed", TREERING_TLS="1")
+    assert result.returncode == 1 and "only one end" in result.stderr
+
+
+def greet(message, context):
+    context.client.send(CreateRootWorkspace(workspace_name="greeted"))
+
+
+def test_in_the_test_kit_a_callback_has_the_workers_token(start):
+    callback = "tests.operations.test_secured_services:greet"
+    site = start(tokens={}, subscribers={"host": {"callback": callback, "events": {"a": ["b"]}}})
+    site.client.queue.trigger("a", "b")
+    eventually(lambda: list(site.client.events())[-1][1].author == "host", 90)
+
+
 @pytest.mark.parametrize("kind", ["command-service", "projection-worker"])
 def test_without_tokens_a_service_refuses_to_listen_beyond_loopback(kind, tmp_path):
     # Were it to go on, this URL would stop it before it listens.

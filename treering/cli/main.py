@@ -33,7 +33,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-_PANELS: dict[str, list[Callable[..., None]]] = {
+_PANELS: dict[str, list[Callable[..., object]]] = {
     "Run": [serving.dev, serving.command_service, serving.projection_worker],
     "Write": [sending.send, exchange.import_],
     "Read": [

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import gc
+import os
 import signal
 import sys
 from pathlib import Path
@@ -23,8 +24,9 @@ from treering.cli.service_options import (
     ServiceOptions,
     with_service_options,
 )
+from treering.errors import ConfigurationError
 from treering.rpc.channels import COMMAND_ADDRESS, DEFAULT_PORT, WORKER_ADDRESS, Credentials
-from treering.rpc.tls import ServerTls
+from treering.rpc.tls import ClientTls, ServerTls
 
 if TYPE_CHECKING:
     from treering.config.configuration import Configuration
@@ -46,6 +48,12 @@ def dev(
     from projection_worker import service as worker
     from treering.cli.supervisor import Supervisor
 
+    if bool(ClientTls.from_environment()) != bool(os.environ.get("TREERING_TLS_CERT_FILE")):
+        # The worker would never reach the command service.
+        raise ConfigurationError(
+            "The environment asks for TLS at only one end. Set both TREERING_TLS_CERT_FILE and "
+            "TREERING_CA_FILE, or no TLS variable."
+        )
     configuration = _configuration(config)
     commands.load_code(configuration)
     worker.load_code(configuration)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import grpc
 
@@ -142,7 +142,7 @@ class _Link(grpc.Channel):
                 self._note(index, failure.code())
                 raise
             if len(by_replica) > 1 and isinstance(answer, grpc.Future):
-                answer.add_done_callback(lambda _: self._note(index, answer.code()))
+                answer.add_done_callback(lambda x: self._note(index, cast(grpc.Call, x).code()))
             return answer
 
         return call

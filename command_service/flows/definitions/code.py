@@ -12,7 +12,6 @@ from treering.config.components import Component
 from treering.config.settings import CodeSettings, Place
 from treering.errors import TreeringError
 from treering.model.values import suggestion
-from treering.secrecy import masked
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ def load_function(reference: str, place: Place, offered: Collection[str]) -> Cod
 def explain(error: BaseException) -> str:
     """For a job's errors: the cause and, unless Treering has worded it, where it arose."""
     if isinstance(error, TreeringError):
-        return masked(error.message)
+        return error.message
     frames = traceback.extract_tb(error.__traceback__)
     place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
-    return masked(f"{type(error).__name__}: {error}{place}")
+    return f"{type(error).__name__}: {error}{place}"

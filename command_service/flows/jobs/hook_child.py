@@ -15,7 +15,6 @@ from command_service.flows.definitions.code import explain
 from treering.errors import InvalidArgumentException
 from treering.flows import Database
 from treering.logs import configure_logging
-from treering.secrecy import keep_secret
 
 RETURNED, RAISED, ASKS, READY = "returned", "raised", "asks", "ready"
 
@@ -49,10 +48,7 @@ def _end_with_the_service() -> None:
 def main() -> None:
     threading.Thread(target=_end_with_the_service, daemon=True).start()
     service = Connection(int(sys.argv[1]))
-    sys.path[:], reference, secrets = service.recv()
-    for secret in secrets:
-        keep_secret(secret)
-    configure_logging()
+    sys.path[:], reference = service.recv()
     service.send((READY, None))
     while True:
         content, arguments, takes = service.recv()
@@ -65,4 +61,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    configure_logging()
     main()

@@ -16,7 +16,6 @@ from command_service.flows.jobs import hook_child
 from command_service.flows.steps.step import as_contents
 from treering.errors import TreeringError
 from treering.flows import Content, Database
-from treering.secrecy import known_secrets
 
 _START_SECONDS = 60
 _CHECK_SECONDS = 0.1
@@ -41,7 +40,7 @@ class HookProcess:
                 # So that Ctrl-C reaches only the service, and does not fail a batch.
                 start_new_session=True,
             )
-        self._pipe.send((sys.path, self.hook.code.reference, known_secrets()))
+        self._pipe.send((sys.path, self.hook.code.reference))
         self._receive(time.monotonic() + _START_SECONDS)
 
     def close(self) -> int | None:

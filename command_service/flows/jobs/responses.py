@@ -10,13 +10,14 @@ from msgspec.structs import replace
 from command_service.flows.jobs.store import now
 from treering.flows import ItemError, Job, JobStatus, StepResponse, StepStatus
 from treering.model.values import printable
+from treering.secrecy import masked
 
 _LISTED_ERRORS = 10
 _MESSAGE_LENGTH = 1_000
 
 
 def item_error(step: int, message: str, uri: str = "", file: str = "", line: int = 0) -> ItemError:
-    message, uri = (printable(each[:_MESSAGE_LENGTH]) for each in (message, uri))
+    message, uri = (printable(each[:_MESSAGE_LENGTH]) for each in (masked(message), uri))
     return ItemError(step_number=step, message=message, uri=uri, file=file, line=line)
 
 
