@@ -22,10 +22,6 @@ def minds_permissions(access: Access, model: ContentModel) -> bool:
     return not access.sees_everything and DOCUMENT_TYPE in model.node_types
 
 
-def sees_aggregate(access: Access, aggregate: Aggregate) -> bool:
-    return all(access.sees_node(each.properties) for each in aggregate.nodes.values())
-
-
 def visible_graph(
     graph: StoredGraph,
     access: Access,
@@ -82,7 +78,8 @@ class _VisibleView:
         self._on_hidden = on_hidden
 
     def _sees(self, aggregate: Aggregate) -> bool:
-        if not (is_seen := sees_aggregate(self._access, aggregate)):
+        is_seen = all(self._access.sees_node(x.properties) for x in aggregate.nodes.values())
+        if not is_seen:
             self._on_hidden()
         return is_seen
 
@@ -118,6 +115,12 @@ class _VisibleView:
     ) -> Iterator[Aggregate]:
         return filter(self._sees, self._view.all_aggregates(node_type_name, after))
 
+    def ids_referring_to(self, target_id: str) -> list[str]:
+        """The read's cache tags name each of these."""
+        found = self._view.ids_referring_to(target_id)
+        seen = {id_ for ids in chunks(found, 256) for id_ in self.aggregates(ids)}
+        return [id_ for id_ in found if id_ in seen]
+
     # Places are marked.
 
     def lineages(self, point: Point, ids: Collection[str]) -> dict[str, Placement]:
@@ -149,9 +152,6 @@ class _VisibleView:
 
     def ids_with_properties(self, properties: Mapping[str, Any], limit: int) -> list[str]:
         return self._view.ids_with_properties(properties, limit)
-
-    def ids_referring_to(self, target_id: str) -> list[str]:
-        return self._view.ids_referring_to(target_id)
 
     def doubled_placements(self) -> list[tuple[str, Point]]:
         return self._view.doubled_placements()

@@ -14,6 +14,7 @@ from typing import Any
 from command_service.flows.definitions.code import explain
 from treering.errors import InvalidArgumentException
 from treering.flows import Database
+from treering.logs import configure_logging
 
 RETURNED, RAISED, ASKS, READY = "returned", "raised", "asks", "ready"
 
@@ -60,4 +61,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    configure_logging()
     main()
