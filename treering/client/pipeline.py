@@ -43,6 +43,9 @@ class Pipeline:
                 yield outcome
                 if isinstance(outcome, ServiceUnavailable if self._keep_going else TreeringError):
                     return
+            # Lets the service end the call, which it would otherwise count as cancelled.
+            if self._backlog.finish():
+                next(responses, None)
         finally:
             self._backlog.close()
             responses.close()
@@ -73,6 +76,8 @@ class Pipeline:
                     yield from message.responses
                 raise ServiceUnavailable("The stream ended early.")
             except ServiceUnavailable as error:
+                if backlog.is_closed:
+                    return
                 # A service that shuts down says that it has handled only what it has answered.
                 is_safe = all(each.request_id or each.dry_run for each in backlog.rewind())
                 if not (is_safe or error.details.get("resumable")):
@@ -137,6 +142,12 @@ class _Backlog:
             self.attempt, self._is_connected = self.attempt + 1, False
             self._changed.notify_all()
             return sent
+
+    def finish(self) -> bool:
+        """Closes it, and tells whether a stream was open."""
+        was_connected = self._is_connected
+        self.close()
+        return was_connected
 
     def close(self) -> None:
         self.is_closed = True
