@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
@@ -87,13 +88,11 @@ class _Heads:
         self._is_up = False
 
     def ask(self) -> list[Sample]:
-        events = self._runtime.events
-        calls = {
-            name: events.GetHead.future(GetHeadRequest(repository=name), timeout=_HEAD_SECONDS)
-            for name in self._subscribers
-        }
+        deadline = time.monotonic() + _HEAD_SECONDS
         try:
-            self._told = {name: call.result().position for name, call in calls.items()}
+            for name in self._subscribers:
+                request, seconds = GetHeadRequest(repository=name), deadline - time.monotonic()
+                self._told[name] = self._runtime.events.GetHead(request, timeout=seconds).position
             self._is_up = True
         except grpc.RpcError:
             self._is_up = False

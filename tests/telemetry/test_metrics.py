@@ -100,7 +100,8 @@ def test_a_hook_that_hangs_shows_with_the_lag_behind_it(scrape, start):
 
 
 def test_a_parked_subscription_shows_even_without_the_command_service(scrape, start):
-    site = start(catch_up_hooks={"moody": {"class": Moody, "onError": "halt"}})
+    # With tokens, as in production: the worker then asks for the head through another channel.
+    site = start(catch_up_hooks={"moody": {"class": Moody, "onError": "halt"}}, tokens={})
     site.client.send(s.folder("bad"))
     eventually(lambda: scrape()("subscription_status", status="error"))
     assert scrape()("command_service_up") == 1
