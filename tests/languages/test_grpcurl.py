@@ -28,5 +28,5 @@ def test_the_manuals_lines_write_read_and_show_the_flush():
     assert sent["position"] == "11"
     assert found["node"]["properties"] == {"title": "Ferries to the islands"}
     flushed_tags = {tag for flush in flushed["flushes"] for tag in flush["tags"]}
-    assert flushed_tags.intersection(found["read"]["cacheTags"])
+    assert flushed_tags.intersection(found["read"]["cache_tags"])
     assert health == {"status": "SERVING"}
