@@ -42,6 +42,7 @@ lint: .venv/installed ## Check style, types, layers, protos and generated code
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy deploy/apply.py
 	for example in examples/*/; do $(BIN)/mypy --exclude /test_ $$example || exit; done
 	$(BIN)/lint-imports
 	$(BIN)/buf lint protos

@@ -47,7 +47,8 @@ def main() -> None:
     namespaces = {each["metadata"].get("namespace") for each in workloads}
     if len(namespaces) != 1 or not (namespace := namespaces.pop()):
         sys.exit("The overlay must set one `namespace` in its kustomization.yaml.")
-    context = kubectl("config", "current-context").strip()
+    # `config current-context` would ignore --context.
+    context = kubectl("config", "view", "--minify", "--output=jsonpath={.current-context}")
     print(f"Deploying to the namespace {namespace} of the context {context}.", flush=True)
 
     apply([each for each in manifests if each["kind"] == "Namespace"])

@@ -8,9 +8,9 @@ ROLLOUT_TIMEOUT ?= 10m
 
 overlay := $(or $(wildcard deploy/overlays/$(OVERLAY)),$(OVERLAY))
 tag := $(or $(IMAGE),treering:local)
-render := KUBECTL="$(KUBECTL)" deploy/render "$(overlay)" $(IMAGE)
 manifests := build/manifests.yaml
 with_tools := PATH="$$PATH:$(CURDIR)/build/tools/bin"
+with_kubectl := $(with_tools) KUBECTL="$(KUBECTL)"
 
 .PHONY: image render validate deploy test-kubernetes test-languages $(manifests)
 
@@ -22,24 +22,25 @@ else
 	$(DOCKER) build --file $(overlay)/Dockerfile --tag $(tag) $(overlay)
 endif
 
-render: ## Print the Kubernetes manifests (OVERLAY=trial, production or a path; IMAGE=)
-	@$(render)
+render: $(manifests) ## Print the Kubernetes manifests (OVERLAY=trial, production or a path; IMAGE=)
+	@cat $<
 
 $(manifests):
+	@test "$(firstword $(KUBECTL))" != kubectl || scripts/install-tools kubectl >&2
 	@mkdir -p $(@D)
-	@$(render) > $@
+	@$(with_kubectl) deploy/render "$(overlay)" $(IMAGE) > $@
 
 validate: .venv/installed $(manifests) ## Check the manifests against Kubernetes' schemas (OVERLAY=)
 	$(BIN)/kubernetes-validate --strict $(manifests)
 
 deploy: .venv/installed $(manifests) ## Deploy to kubectl's current cluster, and wait (OVERLAY=, IMAGE=)
-	@KUBECTL="$(KUBECTL)" $(BIN)/python deploy/apply.py $(manifests) --timeout $(ROLLOUT_TIMEOUT)
+	@$(with_kubectl) $(BIN)/python deploy/apply.py $(manifests) --timeout $(ROLLOUT_TIMEOUT)
 
 test-kubernetes: setup ## Deploy the overlays to a local kube-apiserver, and run their pods as processes
 	@scripts/install-tools kubectl kube-apiserver kube-controller-manager etcd openssl
 	$(with_tools) $(BIN)/pytest --quiet tests/kubernetes
 
 test-languages: setup ## Run the Node example and the manual's grpcurl lines
-	@scripts/install-tools grpcurl
-	$(BIN)/python examples/node/run.py
+	@scripts/install-tools grpcurl node npm
+	$(with_tools) $(BIN)/python examples/node/run.py
 	$(with_tools) $(BIN)/pytest --quiet tests/languages

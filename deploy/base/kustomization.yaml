@@ -28,4 +28,6 @@ configMapGenerator:
       - TREERING_TOKENS_FILE=/etc/treering/tokens/tokens.yaml
       - TREERING_HEALTH_LISTEN=0.0.0.0:7412
       - TREERING_METRICS_LISTEN=0.0.0.0:7413
+      # Keeps serving until the Service has stopped sending new connections here.
+      - TREERING_DRAIN_SECONDS=5
       - TREERING_LOG_LEVEL=info

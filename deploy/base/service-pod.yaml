@@ -26,6 +26,10 @@ spec:
           envFrom:
             - configMapRef:
                 name: treering-environment
+            # For what webhooks, hooks and the trace collector need.
+            - secretRef:
+                name: treering-secret-environment
+                optional: true
           env:
             - name: TREERING_DATABASE_URL
               valueFrom:
@@ -37,7 +41,7 @@ spec:
               containerPort: 7412
             - name: metrics
               containerPort: 7413
-          # Allows ten minutes for migrations.
+          # Allows ten minutes for loading your code. Migrations hold up only readiness.
           startupProbe:
             grpc:
               port: 7412
@@ -59,11 +63,6 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
-          lifecycle:
-            # Keeps serving until the Service has stopped sending new connections here.
-            preStop:
-              sleep:
-                seconds: 5
           resources:
             requests:
               cpu: 500m

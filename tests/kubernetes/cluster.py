@@ -3,21 +3,16 @@
 import json
 import os
 import secrets
-import socket
 import subprocess
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from treering.testing.sandbox import eventually
+from tests.operations.services import free_port
+from treering.testing import eventually
 
 ROOT = Path(__file__).parents[2]
 PATIENCE_SECONDS = 180
 _CONTROLLERS = "deployment,replicaset,statefulset,serviceaccount,disruption"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @contextmanager
@@ -37,7 +32,8 @@ class Cluster:
     def __init__(self, folder):
         self._folder = folder
         self._kubeconfig = folder / "kubeconfig"
-        self._kubectl = ["kubectl", f"--kubeconfig={self._kubeconfig}", f"--cache-dir={folder}"]
+        options = [f"--kubeconfig={self._kubeconfig}", "--context=chosen", f"--cache-dir={folder}"]
+        self._kubectl = ["kubectl", *options]
         self.kubectl_line = " ".join(self._kubectl)
 
     def __enter__(self):
@@ -92,11 +88,12 @@ class Cluster:
         (self._folder / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
         subprocess.run(["openssl", "genrsa", "-out", "accounts.key"], cwd=self._folder, check=True)
         server = {"server": f"https://127.0.0.1:{port}", "certificate-authority": "apiserver.crt"}
+        context = {"cluster": "local", "user": "admin"}
         kubeconfig = {
             "clusters": [{"name": "local", "cluster": server}],
             "users": [{"name": "admin", "user": {"token": token}}],
-            "contexts": [{"name": "local", "context": {"cluster": "local", "user": "admin"}}],
-            "current-context": "local",
+            "contexts": [{"name": name, "context": context} for name in ("current", "chosen")],
+            "current-context": "current",
         }
         self._kubeconfig.write_text(json.dumps(kubeconfig))
         process = self._start(

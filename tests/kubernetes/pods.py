@@ -8,6 +8,7 @@ import base64
 import json
 import os
 import re
+import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
@@ -16,12 +17,13 @@ from pathlib import Path
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from tests.kubernetes.cluster import PATIENCE_SECONDS, free_port, running
+from tests.kubernetes.cluster import PATIENCE_SECONDS, running
 from tests.kubernetes.images import base_python, map_paths
 from tests.kubernetes.postgres import Postgres
-from treering.testing.sandbox import eventually
+from tests.operations.services import free_port
+from treering.rpc.channels import open_channel
+from treering.testing import eventually
 
-_DIRECT = [("grpc.enable_http_proxy", 0)]
 _READY = {"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}
 
 
@@ -54,7 +56,9 @@ class Node:
     def get(self, *what):
         return self.cluster.get(self.namespace, *what)
 
-    def data(self, kind, name):
+    def data(self, kind, name, optional=False):
+        if optional and not self.get(kind, f"--field-selector=metadata.name={name}"):
+            return {}
         data = self.get(kind, name)["data"]
         if kind == "secret":
             return {key: base64.b64decode(value).decode() for key, value in data.items()}
@@ -69,7 +73,7 @@ class Node:
     def addresses(self, service, port):
         ports = self.get("service", service)["spec"]["ports"]
         (target,) = (each["targetPort"] for each in ports if each["port"] == port)
-        return [f"127.0.0.1:{pod.ports[target]}" for pod in self.behind(service)]
+        return [f"localhost:{pod.ports[target]}" for pod in self.behind(service)]
 
     def _pod(self, manifest):
         name = manifest["metadata"]["name"]
@@ -97,7 +101,10 @@ class Pod:
     def environment(self):
         variables = {}
         for source in self.container.get("envFrom", []):
-            variables |= self.node.data("configmap", source["configMapRef"]["name"])
+            if "configMapRef" in source:
+                variables |= self.node.data("configmap", source["configMapRef"]["name"])
+            else:
+                variables |= self.node.data("secret", **source["secretRef"])
         for each in self.container["env"]:
             if "value" in each:
                 variables[each["name"]] = each["value"]
@@ -133,7 +140,6 @@ class ServicePod(Pod):
         self.process = self.node.started.enter_context(
             running(command, self.log, cwd=self.image.local("."), env=environment, **self.identity)
         )
-        self.node.started.callback(self.stop)
         self.wait_until_it_passes("startupProbe")
         self.wait_until_it_passes("readinessProbe")
 
@@ -143,14 +149,18 @@ class ServicePod(Pod):
             self._mount(volumes[mount["name"]], self._local(mount["mountPath"]))
 
     def stop(self):
+        """Returns the seconds from SIGTERM until a clean exit."""
+        began = time.monotonic()
         self.process.terminate()
-        return self.process.wait(self.spec["terminationGracePeriodSeconds"])
+        status = self.process.wait(self.spec["terminationGracePeriodSeconds"])
+        assert status == 0, self.log.read_text()
+        return time.monotonic() - began
 
     def passes(self, probe_name):
         assert self.process.poll() is None, self.log.read_text()
         probe = self.container[probe_name]
         request = health_pb2.HealthCheckRequest(service=probe["grpc"]["service"])
-        with grpc.insecure_channel(f"127.0.0.1:{self.ports[probe['grpc']['port']]}", _DIRECT) as to:
+        with open_channel(f"127.0.0.1:{self.ports[probe['grpc']['port']]}") as to:
             try:
                 answer = health_pb2_grpc.HealthStub(to).Check(request, probe["timeoutSeconds"])
             except grpc.RpcError:

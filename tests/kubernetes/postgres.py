@@ -6,7 +6,7 @@ import subprocess
 
 import psycopg
 
-from tests.kubernetes.cluster import free_port
+from tests.operations.services import free_port
 from treering.postgres.private import find_programs
 
 

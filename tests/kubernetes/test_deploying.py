@@ -7,12 +7,15 @@ from pathlib import Path
 
 import pytest
 
+from tests.access.certificates import Authority
 from tests.kubernetes.cluster import PATIENCE_SECONDS
 from tests.kubernetes.postgres import Postgres
+from tests.telemetry.collectors import HttpCollector
+from tests.telemetry.scraping import Scrape
 from tests.test_manual import snippets
 from treering import Client, Point, commands
 from treering.errors import PermissionDenied, Unauthenticated
-from treering.testing.sandbox import eventually
+from treering.testing import eventually
 
 # The first test also installs the image's packages.
 pytestmark = pytest.mark.timeout(900)
@@ -56,7 +59,7 @@ def create_secret(node, namespace, name, *sources):
 def provide_database(node, namespace):
     database = Postgres(node.folder / "database", "site", "only-for-this-test", "content")
     node.started.callback(database.stop)
-    (node.folder / "url").write_text(database.url)
+    (node.folder / "url").write_text(f"{database.url}\n")
     create_secret(node, namespace, "treering-database", f"--from-file={node.folder / 'url'}")
 
 
@@ -69,8 +72,9 @@ def selected(node, selector):
     return {each["spec"]["containers"][0].get("args", ["postgres"])[0] for each in pods}
 
 
-def test_the_trial(node):
+def test_the_trial(node, background):
     deployed = node.deploy("treering-trial")
+    assert "treering-trial of the context chosen." in deployed.stdout
     pods = [pod for service in SERVICES for pod in node.behind(service)]
     client = connect(node)
     client.send(ROOT, PAGE, wait=True)
@@ -80,6 +84,10 @@ def test_the_trial(node):
     with pytest.raises(PermissionDenied):
         worker_token = node.data("secret", "treering-worker-token")["token"]
         connect(node, token=worker_token).send(retitle("By the worker"))
+
+    commands_port, worker_port = (pod.ports["metrics"] for pod in pods)
+    eventually(lambda: Scrape(commands_port)("log_position") == 2)
+    eventually(lambda: Scrape(worker_port)("command_service_up") == 1)
 
     allowed = {
         (source, target, port["port"])
@@ -113,7 +121,8 @@ def test_the_trial(node):
     node.deploy("treering-trial")
     assert node.get("secrets") == secrets
 
-    assert [pod.stop() for pod in pods] == [0, 0]
+    # Each gives its Service five seconds to drop it.
+    assert all(each.result() >= 5 for each in [background(pod.stop) for pod in pods])
     printed = deployed.stdout + deployed.stderr + "".join(pod.log.read_text() for pod in pods)
     assert worker_token not in printed
     assert node.data("secret", "treering-admin-token")["token"] not in printed
@@ -161,21 +170,31 @@ def test_production(node, tmp_path):
     eventually(is_accepted, PATIENCE_SECONDS)
 
 
-def test_own_hooks_with_tls(node, tmp_path, monkeypatch):
+def test_own_hooks_with_tls_and_traces(node, tmp_path, monkeypatch):
     node.cluster.kubectl("create", "namespace", "treering-site")
     provide_database(node, "treering-site")
-    certificate, key = tmp_path / "tls.crt", tmp_path / "tls.key"
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(["openssl", *request.split(), "-out", certificate, "-keyout", key], check=True)
-    files = [certificate, key, f"ca.crt={certificate}"]
+    authority = Authority(tmp_path)
+    files = [*authority.issue("tls"), f"ca.crt={authority.cert}"]
     create_secret(node, "treering-site", "treering-tls", *(f"--from-file={x}" for x in files))
+    collector = node.started.enter_context(HttpCollector())
+    create_secret(
+        node,
+        "treering-site",
+        "treering-secret-environment",
+        f"--from-literal=OTEL_EXPORTER_OTLP_ENDPOINT={collector.url}",
+        "--from-literal=OTEL_EXPORTER_OTLP_HEADERS=api-key=only-for-this-test",
+    )
 
     node.deploy("treering-site", "OVERLAY=own-hooks", "IMAGE=registry.example.com/site:1")
-    monkeypatch.setenv("TREERING_CA_FILE", str(certificate))
+    monkeypatch.setenv("TREERING_CA_FILE", str(authority.cert))
     client = connect(node)
     client.send(ROOT, PAGE, retitle("Crème brûlée"), wait=True)
     assert home(client)["slug"] == "creme-brulee"
     assert "page changed" in "".join(x.log.read_text() for x in node.behind("projection-worker"))
+
+    command = collector.wait_for("treering.v1.CommandService/Send")
+    assert collector.wait_for("catch up contentGraph", command.trace).parent == command.id
+    assert collector.requests[0].headers["api-key"] == "only-for-this-test"
 
 
 def test_the_image_holds_the_locked_packages_and_runs_as_the_pods_user(images):

@@ -69,7 +69,7 @@ def test_the_manuals_way_to_set_a_variable_rolls_the_pods(tmp_path):
     assert of_kind(after, "ConfigMap")[name]["data"]["TREERING_LOG_LEVEL"] == "debug"
     for deployment in of_kind(after, "Deployment").values():
         (container,) = deployment["spec"]["template"]["spec"]["containers"]
-        assert container["envFrom"] == [{"configMapRef": {"name": name}}]
+        assert container["envFrom"][0] == {"configMapRef": {"name": name}}
 
 
 @pytest.mark.parametrize("overlay", OVERLAYS)

@@ -225,7 +225,8 @@ def _database(url: str | None, data: Path | None) -> Iterator[str]:
     from treering.postgres.private import private_postgres
 
     if url:
-        _keep_password_secret(url)
+        # One that comes from a Secret's file tends to end in a line break.
+        _keep_password_secret(url := url.strip())
         yield url
     else:
         with private_postgres(data or _default_data_folder()) as private_url:
