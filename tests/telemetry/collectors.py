@@ -8,6 +8,7 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as pb
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2_grpc
 
 from tests.queue.receiver import Receiver
+from treering.rpc.channels import open_channel
 from treering.rpc.convert import command_to_message
 from treering.testing import eventually
 from treering.v1.command_service_pb2 import SendRequest
@@ -103,6 +104,6 @@ def send(address, command, parent):
     """As a traced application does. Returns the position."""
     request = SendRequest()
     command_to_message(command, request.commands.add())
-    with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
+    with open_channel(address) as channel:
         stub = CommandServiceStub(channel)
         return stub.Send(request, timeout=30, metadata=[("traceparent", parent)]).position
