@@ -130,7 +130,8 @@ def _copy_from(other, source, image, target):
     shutil.copytree(other.local(source), image.local(target), symlinks=True, dirs_exist_ok=True)
     # A virtual environment's scripts name their interpreter by its full path.
     for script in image.local(target).glob("**/bin/*"):
-        if not script.is_symlink() and (text := script.read_bytes()).startswith(b"#!"):
+        is_own_file = script.is_file() and not script.is_symlink()
+        if is_own_file and (text := script.read_bytes()).startswith(b"#!"):
             script.write_bytes(text.replace(bytes(other.root), bytes(image.root)))
 
 

@@ -41,6 +41,8 @@ class Installation(ExitStack):
     def __init__(self, folder, log_url, worker_url=None, **settings):
         super().__init__()
         self.folder, self.log_url, self.worker_url = folder, log_url, worker_url or log_url
+        # For the replicas that are started from now on.
+        self.environment = {}
         self._settings = settings
         self._count = 0
 
@@ -73,7 +75,8 @@ class Installation(ExitStack):
         settings = deep_merge(self._settings, settings)
         config = write_configuration(folder, settings, node_types, repository, services=services)
         options = [f"--config={config}", f"--listen=127.0.0.1:{port}"]
-        replica = Replica(arguments + options, {"TREERING_DATABASE_URL": url}, folder / "log")
+        environment = self.environment | {"TREERING_DATABASE_URL": url}
+        replica = Replica(arguments + options, environment, folder / "log")
         self.callback(lambda: print(f"{arguments[0]} {replica.pid}:\n{replica.output}"))
         return self.enter_context(replica)
 

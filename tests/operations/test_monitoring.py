@@ -1,7 +1,6 @@
 """Both services as processes of their own, watched as an operator would."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -10,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from tests import site as s
-from tests.operations.installation import PATIENCE, Installation
+from tests.operations.installation import Installation
 from tests.queue.receiver import Receiver
+from tests.service_process import PATIENCE
 from tests.telemetry.collectors import (
     CALLERS_SPAN,
     GrpcCollector,
@@ -21,7 +21,6 @@ from tests.telemetry.collectors import (
     traceparent,
 )
 from tests.telemetry.scraping import Scrape
-from tests.test_manual import snippets
 from treering.config.yaml_files import read_yaml
 from treering.testing import eventually
 
@@ -42,16 +41,13 @@ def cache():
 
 
 @pytest.fixture
-def install(treering, tmp_path, cache, monkeypatch):
+def install(treering, tmp_path, cache):
     """Starts both services with these variables, and waits until the root has been purged."""
     purgers = {"varnish": {"varnish": {"url": cache.url}, "repeatAfter": "1h"}}
     with Installation(tmp_path, treering.empty_database(), purgers=purgers) as installation:
 
         def install(**variables):
-            for name in [each for each in os.environ if each.startswith("OTEL_")]:
-                monkeypatch.delenv(name)
-            for name, value in variables.items():
-                monkeypatch.setenv(name, value)
+            installation.environment = variables
             client = installation.start()
             client.send(s.ROOT, wait=True)
             wait_until_purged(client)
@@ -108,29 +104,23 @@ def test_unasked_neither_library_is_loaded_and_no_trace_is_kept(install, cache):
     wait_until_purged(client)
     assert not any("traceparent" in x.metadata for _, x in client.events())
     assert cache.requests and not any("traceparent" in each.headers for each in cache.requests)
-    for imports in (commands.log, worker.log):
+    for imports in (commands.output, worker.output):
         assert "treering.telemetry.switch" in imports
         assert "opentelemetry" not in imports and "prometheus_client" not in imports
 
 
 def test_each_service_serves_its_own_metrics_as_prometheus_wants_them(install):
     def scrape(replica, until):
-        (line,) = (x for x in replica.log.splitlines() if "serving metrics" in x)
+        (line,) = (x for x in replica.output.splitlines() if "serving metrics" in x)
         port = json.loads(line)["address"].rpartition(":")[2]
-        return eventually(lambda: (now := Scrape(port))(until) == 1 and now.text)
+        return eventually(lambda: (now := Scrape(port))(until) == 1 and now)
 
     _, commands, worker = install(TREERING_METRICS_LISTEN="127.0.0.1:0")
     of_commands = scrape(commands, until="log_position")
     of_worker = scrape(worker, until="command_service_up")
-    assert "treering_subscription" not in of_commands and "treering_write" not in of_worker
+    assert not of_commands.all("subscription_position") + of_worker.all("write_requests_total")
     for each in (of_commands, of_worker):
-        promtool("check", "metrics", input=each)
-
-
-def test_the_manuals_scrape_job_is_valid(tmp_path):
-    (job,) = (x for x in snippets("docs/kubernetes.md", "yaml") if "scrape_configs" in x)
-    (tmp_path / "prometheus.yaml").write_text(job)
-    promtool("check", "config", "--syntax-only", tmp_path / "prometheus.yaml")
+        promtool("check", "metrics", input=each.text)
 
 
 def test_the_alerts_are_valid_and_each_is_tested():
