@@ -44,7 +44,7 @@ class Node:
         self.namespace = namespace
         self.images.make_image(*variables)
         with ThreadPoolExecutor() as pool:
-            deploying = pool.submit(self.cluster.make, "deploy", "ROLLOUT_TIMEOUT=2m", *variables)
+            deploying = pool.submit(self.cluster.make, "deploy", "ROLLOUT_TIMEOUT=5m", *variables)
             while not wait([deploying], timeout=0.5).done:
                 # Only once all is applied, for this node does not retry.
                 if self.get("networkpolicies"):

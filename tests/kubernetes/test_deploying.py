@@ -14,6 +14,7 @@ from tests.telemetry.collectors import HttpCollector
 from tests.telemetry.scraping import Scrape
 from tests.test_manual import snippets
 from treering import Client, Point, commands
+from treering.client import ClientTls, Credentials
 from treering.errors import PermissionDenied, Unauthenticated
 from treering.testing import eventually
 
@@ -41,11 +42,13 @@ def retitle(title):
     )
 
 
-def connect(node, replica=0, **options):
-    options.setdefault("token", node.data("secret", "treering-admin-token")["token"])
+def connect(node, replica=0, token=None, tls=None):
+    if token is None:
+        token = node.data("secret", "treering-admin-token")["token"]
     command_address = node.addresses("command-service", 7410)[replica]
     worker_address = node.addresses("projection-worker", 7411)[replica]
-    return node.started.enter_context(Client(command_address, worker_address, **options))
+    client = Client(command_address, worker_address, credentials=Credentials(token, tls=tls))
+    return node.started.enter_context(client)
 
 
 def home(client):
@@ -170,7 +173,7 @@ def test_production(node, tmp_path):
     eventually(is_accepted, PATIENCE_SECONDS)
 
 
-def test_own_hooks_with_tls_and_traces(node, tmp_path, monkeypatch):
+def test_own_hooks_with_tls_and_traces(node, tmp_path):
     node.cluster.kubectl("create", "namespace", "treering-site")
     provide_database(node, "treering-site")
     authority = Authority(tmp_path)
@@ -186,8 +189,8 @@ def test_own_hooks_with_tls_and_traces(node, tmp_path, monkeypatch):
     )
 
     node.deploy("treering-site", "OVERLAY=own-hooks", "IMAGE=registry.example.com/site:1")
-    monkeypatch.setenv("TREERING_CA_FILE", str(authority.cert))
-    client = connect(node)
+    client = connect(node, tls=ClientTls(authority.cert))
+    eventually(lambda: all(each.status == "active" for each in client.subscriptions()))
     client.send(ROOT, PAGE, retitle("Crème brûlée"), wait=True)
     assert home(client)["slug"] == "creme-brulee"
     assert "page changed" in "".join(x.log.read_text() for x in node.behind("projection-worker"))
