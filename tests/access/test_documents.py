@@ -9,12 +9,12 @@ from tests import site as s
 from tests.access.rpcs import Rpcs, grant, token
 from tests.flows import shop as f
 from tests.urls import site as u
-from treering import Watch, errors
+from treering import NodeFilter, Watch, errors
 from treering.flows import document_id
 from treering.model.values import deep_merge
 from treering.testing import eventually
 
-READS = ("QueryService", "UrlService", "AssetService", "FindDocuments")
+READS = ("QueryService", "UrlService", "AssetService")
 FINANCE = {"finance": ["read"], "clerk": ["update"]}
 NODE_TYPES = deep_merge(
     u.NODE_TYPES,
@@ -44,21 +44,20 @@ def site(shared, tmp_path_factory):
 
 
 def report(id_, permissions=FINANCE, **options):
-    own = {"flowUri": f"/{id_}", "flowPermissions": permissions, "uriPathSegment": id_.upper()}
+    own = {"flowPermissions": permissions, "uriPathSegment": id_.upper()}
     return s.create(id_, "home", "Site:Report", name=id_, **own | options)
 
 
 def test_no_read_changes_when_a_hidden_document_comes(site):
     variants = [
-        {"workspace_name": workspace, "database": workspace, "point": {"coordinates": s.EN}}
+        {"workspace_name": workspace, "point": {"coordinates": s.EN}}
         | {"node_aggregate_id": id_, "node_aggregate_ids": [id_], "origin": {"coordinates": s.EN}}
-        | {"url": f"/en/{id_.upper()}", "node_type_name": "Site:Report", "path": "pay"}
+        | {"url": f"/en/{id_.upper()}.html", "node_type_name": "Site:Report", "path": "pay"}
         | more
         for workspace, id_, more in (
             ("live", "home", {}),
             ("live", "news", {"path": "/<Site:Root>/harbour/pay"}),
-            ("live", "pay", {"asset_ids": ["chart"]}),
-            ("live", "pay", {"visibility": {}, "include_hidden": True}),
+            ("live", "pay", {"visibility": {}, "include_hidden": True, "asset_ids": ["chart"]}),
             ("draft", "home", {"visibility": {}, "include_hidden": True, "name": "pay"}),
         )
     ]
@@ -83,7 +82,7 @@ def test_no_read_changes_when_a_hidden_document_comes(site):
     telling = {key.split()[0] for key, x in whole.items() if "pay" in str(x.response)}
     assert telling >= {
         *("FindNodeByAbsolutePath", "FindBackReferences", "FindUnpublishedChanges", "FindSubtree"),
-        *("ResolveUrl", "ListUrls", "FindAssetUsages", "FindDocuments"),
+        *("ResolveUrl", "ListUrls", "FindAssetUsages"),
     }
 
 
@@ -98,7 +97,10 @@ def test_the_permissions_of_a_flow_follow_its_documents(site, tmp_path):
     def finds(name):
         client = site.connect_as(name)
         return [
-            *("/1.json" in [x.uri for x in client.flows.documents(y)] for y in ("staging", "final")),
+            *(
+                "/1.json" in [x.uri for x in client.flows.documents(y)]
+                for y in ("staging", "final")
+            ),
             bool(client.subgraph(s.EN).find_node_by_id(document_id("/1.json"))),
         ]
 
@@ -122,6 +124,20 @@ def test_no_command_lays_a_hidden_document_open(site):
             clerk.send(command)
     clerk.send(s.fork("copies"), s.copy("home", "root", ws="copies"), wait=True)
     assert "secret" not in repr(s.tree(clerk.graph, ws="copies"))
+
+
+def test_a_search_by_value_tells_nothing_of_a_hidden_document(site):
+    site.send(report("merger", title="Takeover"))
+
+    def search(name, title):
+        reads, wanted = (
+            site.connect_as(name).reads(),
+            NodeFilter(property_value=f"title = '{title}'"),
+        )
+        return s.ids(reads.subgraph(s.EN).find_descendant_nodes("root", wanted)), reads.cache_tags
+
+    assert search("clerk", "Takeover") == search("clerk", "Nothing")
+    assert search("finance", "Takeover")[0] == ["merger"]
 
 
 def test_no_load_lays_a_hidden_document_open(site, tmp_path):
