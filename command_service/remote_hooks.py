@@ -68,7 +68,7 @@ class RemoteHooks:
     async def _ask(self, hook: RemoteHook, request: BeforeHandleRequest) -> BeforeHandleResponse:
         stub = CommandHookServiceStub(self._channels[hook.address, hook.tls])
         started, metadata = time.monotonic(), tuple(tracing.headers().items())
-        call = stub.BeforeHandle.future(request, timeout=hook.deadline_seconds, metadata=metadata)
+        call = stub.BeforeHandle.future(request, timeout=hook.timeout_seconds, metadata=metadata)
         loop, is_done = asyncio.get_running_loop(), asyncio.Event()
 
         def wake(_: object) -> None:

@@ -5,6 +5,6 @@ repositories:
       slugs:
         address: 127.0.0.1:50051
         commands: [CreateNodeAggregateWithNode, SetNodeProperties]
-        deadline: 10s
+        timeout: 10s
         options:
           separator: _

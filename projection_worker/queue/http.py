@@ -18,14 +18,14 @@ from urllib.parse import quote
 import httpx
 import msgspec
 
-from treering.config.queue import (
+from treering.config.endpoints import (
     EndpointSettings,
     WebhookSettings,
     reveal,
     reveal_headers,
     reveal_keys,
 )
-from treering.config.settings import Place
+from treering.config.reading import Place
 from treering.hooks.subscribers import DeliveryFailed
 from treering.model.queue import Message
 from treering.telemetry import tracing

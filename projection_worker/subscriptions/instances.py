@@ -12,7 +12,8 @@ from projection_worker.schemas import durable_schema
 from projection_worker.subscriptions.calls import Calls
 from projection_worker.subscriptions.copies import PROJECTION, Copies, Copy
 from treering.config.components import Component
-from treering.config.configuration import ProjectionConfiguration, RepositoryConfiguration
+from treering.config.configuration import RepositoryConfiguration
+from treering.config.projections import ProjectionConfiguration
 from treering.config.settings import CatchUpHookSettings, OnError
 from treering.hooks import CatchUpContext, CatchUpHook, Projection, ProjectionContext, Watch
 from treering.hooks.activity import Activity

@@ -19,7 +19,8 @@ from projection_worker.subscriptions.copies import RESUMING, Copies, Copy
 from projection_worker.subscriptions.event_feed import EventFeed, FeedBroken
 from projection_worker.subscriptions.instances import Instances
 from treering.background import Periodic
-from treering.config.configuration import ProjectionConfiguration, RepositoryConfiguration
+from treering.config.configuration import RepositoryConfiguration
+from treering.config.projections import ProjectionConfiguration
 from treering.errors import EventLogMismatch
 from treering.hooks.activity import Activity
 from treering.hooks.catch_up import catching_up

@@ -16,7 +16,8 @@ from projection_worker.subscriptions.copies import Copies, Copy
 from projection_worker.subscriptions.instances import Instances
 from projection_worker.subscriptions.rebuild import Rebuilder
 from projection_worker.subscriptions.runner import Runner
-from treering.config.configuration import ProjectionConfiguration, RepositoryConfiguration
+from treering.config.configuration import RepositoryConfiguration
+from treering.config.projections import ProjectionConfiguration
 from treering.hooks.activity import Activity
 from treering.model.subscriptions import Failure
 from treering.postgres.connections import Connection

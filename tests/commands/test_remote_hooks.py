@@ -114,19 +114,19 @@ def test_a_refusal_a_crash_or_an_invalid_answer_stores_nothing(start, remote):
 
 
 def test_without_an_answer_the_configured_outcome_applies(start, remote):
-    hooks = {"optional": remote.entry(deadline="50ms", onNoAnswer="continue")}
+    hooks = {"optional": remote.entry(timeout="50ms", onNoAnswer="continue")}
     sandbox = start(remote_command_hooks=hooks)
     sandbox.send(s.folder("a", title="hang"))
     assert titles(sandbox) == ["hang"]
 
-    sandbox.configure(**s.MODEL, remote_command_hooks={"needed": remote.entry(deadline="50ms")})
+    sandbox.configure(**s.MODEL, remote_command_hooks={"needed": remote.entry(timeout="50ms")})
     sandbox.restart_command_service()
     with pytest.raises(errors.CommandHookFailed, match=r"'needed' gave no answer \(DEADLINE"):
         sandbox.send(s.folder("b", title="hang"))
 
 
 def test_a_slow_hook_holds_up_nobody_else_and_a_repeated_request_keeps_its_result(start, remote):
-    sandbox = start(remote_command_hooks={"slow": remote.entry(deadline="10s")})
+    sandbox = start(remote_command_hooks={"slow": remote.entry(timeout="10s")})
     with ThreadPoolExecutor(1) as pool:
         waiting = pool.submit(sandbox.send, s.folder("a", title="hang"))
         assert remote.is_hanging.wait(10)
@@ -162,7 +162,7 @@ def test_a_stream_passes_them_in_order_and_stops_at_a_refusal_unless_told_to_go_
     [
         ({"address": None}, r"check: .*`address`"),
         ({"address": "http://hooks:50051"}, r"check\.address: .* neither HOST:PORT"),
-        ({"deadline": "5m"}, r"check\.deadline: It must be from 1ms to 10s"),
+        ({"timeout": "5m"}, r"check\.timeout: It must be from 1ms to 10s"),
         ({"onNoAnswer": "skip"}, r"check\.onNoAnswer: "),
         ({"commands": ["SetNodeProperty"]}, r"check\.commands: .*SetNodeProperties"),
         ({"options": {"numbers": {1: 2}}}, r"check\.options: "),

@@ -92,7 +92,7 @@ def test_an_empty_list_of_hooks_keeps_the_built_in_ones(load):
         ("preset: site", "preset: sight", "default.preset: There is no preset 'sight'"),
         ("[types]", "[gone.yaml]", "nodeTypes: .*gone.yaml does not exist"),
         ("[types]", "3", "nodeTypes: Expected"),
-        ("shop:", "Shop:", "repositories.Shop: Expected `str` matching"),
+        ("shop:", "Shop:", "repositories.Shop: Expected 2 to 15 of a-z"),
         ("shop:", "default:", "line 12: .*duplicate key"),
         ("    preset: site", "\tpreset: site", "line 11: .*indented with a tab"),
         ("dimensions: {", "dimensions:\xa0{", "line 4: .*no-break space"),

@@ -14,7 +14,7 @@ import structlog
 from msgspec import Meta, field
 
 from treering.access.rights import Access, Identity, Patterns, Right
-from treering.config.settings import Settings
+from treering.config.reading import Settings
 from treering.config.yaml_files import read_yaml
 from treering.errors import ConfigurationError, TreeringError, Unauthenticated
 from treering.model.values import parse

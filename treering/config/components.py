@@ -10,10 +10,14 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from treering.config.settings import CodeSettings, Place
+from treering.config.reading import Place
+from treering.config.settings import CatchUpHookSettings, CodeSettings, CommandHookSettings
+from treering.errors import ConfigurationError, TreeringError
+from treering.model.positioning import anchor_of, in_position_order
 from treering.model.values import suggestion
 
 S = TypeVar("S", bound=CodeSettings)
+H = TypeVar("H", CommandHookSettings, CatchUpHookSettings)
 T = TypeVar("T")
 
 
@@ -38,7 +42,7 @@ class Component(Generic[S]):
         try:
             found = target if callable(target) else pkgutil.resolve_name(self.reference)
         except (Exception, SystemExit) as error:
-            raise self.place.error(f"Cannot import {self.reference}: {_explain(error)}") from None
+            raise self.place.error(f"Cannot import {self.reference}: {explain(error)}") from None
         is_class = isinstance(found, type) and issubclass(found, base)
         if not (is_class if self.settings.class_name else callable(found)):
             wanted = f"subclass of {base.__name__}" if self.settings.class_name else "function"
@@ -64,7 +68,7 @@ class Component(Generic[S]):
         try:
             return make(*arguments, **options)
         except (Exception, SystemExit) as error:
-            raise self.place.error(f"{self.reference} failed: {_explain(error)}") from None
+            raise self.place.error(f"{self.reference} failed: {explain(error)}") from None
 
 
 class Services(Mapping[str, Any]):
@@ -101,12 +105,43 @@ class Services(Mapping[str, Any]):
         return len(self._components)
 
 
-def _explain(error: BaseException) -> str:
-    """The cause, and the line of the user's code at which it arose."""
+def read_components(entries: dict[str, Any], expected: type[S], place: Place) -> list[Component[S]]:
+    """Null disables an entry, and text is short for `class: TEXT`."""
+    return [
+        Component(
+            name,
+            place / name,
+            (place / name).read(entry if isinstance(entry, dict) else {"class": entry}, expected),
+        )
+        for name, entry in entries.items()
+        if entry is not None
+    ]
+
+
+def read_hooks(entries: dict[str, Any], expected: type[H], place: Place) -> list[Component[H]]:
+    hooks = {each.name: each for each in read_components(entries, expected, place)}
+    try:
+        for hook in hooks.values():
+            anchor = anchor_of(hook.settings.position)
+            if anchor is not None and anchor not in entries:
+                raise ConfigurationError(
+                    f"{hook.name}.position: There is no hook {anchor!r}."
+                    + suggestion(anchor, entries)
+                )
+        order = in_position_order({name: hook.settings.position for name, hook in hooks.items()})
+    except ConfigurationError as error:
+        raise error.at(str(place)) from None
+    return [hooks[name] for name in order]
+
+
+def explain(error: BaseException) -> str:
+    """What users' code has raised and, unless Treering has worded it, in which line."""
+    if isinstance(error, TreeringError):
+        return error.message
     frames = [
         frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if frame.filename not in (__file__, pkgutil.__file__) and "importlib" not in frame.filename
+        for frame in traceback.extract_tb(error.__traceback__)[1:]
+        if frame.filename != pkgutil.__file__ and "importlib" not in frame.filename
     ]
     place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {error}{place}"

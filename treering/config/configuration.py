@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 
 from msgspec.structs import asdict
 
-from treering.config.components import Component, Services
+from treering.config.components import Component, Services, read_components, read_hooks
+from treering.config.projections import ProjectionConfiguration, read_projections
 from treering.config.queue import (
     PurgerConfiguration,
     PurgerSettings,
@@ -20,17 +21,13 @@ from treering.config.queue import (
     read_purger,
     read_subscriber,
 )
-from treering.config.remote_hooks import RemoteHook, remote_hooks
-from treering.config.routing import URL_PROJECTION, URLS, Routing
+from treering.config.reading import Place
+from treering.config.remote_hooks import RemoteHook, read_remote_hooks
+from treering.config.routing import URLS, Routing
 from treering.config.settings import (
-    CONTENT_GRAPH,
-    CatchUpHookSettings,
     CodeSettings,
     CommandHookSettings,
     FileSettings,
-    Place,
-    ProjectionName,
-    ProjectionSettings,
     RepositorySettings,
 )
 from treering.config.yaml_files import read_yaml
@@ -41,42 +38,13 @@ from treering.model.content_model import ContentModel
 from treering.model.dimensions import Dimensions
 from treering.model.identifiers import DEFAULT_REPOSITORY, RepositoryId, camel_case
 from treering.model.node_type_declarations import build_node_types
-from treering.model.positioning import anchor_of, in_position_order
 from treering.model.property_types import PropertyTypes
-from treering.model.values import deep_merge, suggestion
+from treering.model.values import alternatives, deep_merge
 
-S = TypeVar("S", bound=CodeSettings)
-H = TypeVar("H", CommandHookSettings, CatchUpHookSettings)
 T = TypeVar("T")
 
-# What every repository starts with. A preset and the repository's own keys are merged over it.
-_BUILT_IN_PROJECTIONS: dict[str, Any] = {
-    CONTENT_GRAPH: {
-        "class": "projection_worker.content_graph.projection:ContentGraphProjection",
-        "catchUpHooks": {
-            "contentCache": {
-                "class": "projection_worker.flushes.content_cache:ContentCacheHook",
-                "onError": "halt",
-            },
-            "assetUsage": {
-                "class": "projection_worker.assets.hook:AssetUsageHook",
-                "onError": "halt",
-            },
-            "contentEvents": {
-                "class": "projection_worker.queue.content_events:ContentEventsHook",
-                "onError": "halt",
-            },
-        },
-    },
-}
 # A read that is under way must not be overtaken by compaction.
 _SHORTEST_HISTORY = timedelta(minutes=1)
-
-
-@dataclass(frozen=True)
-class ProjectionConfiguration:
-    component: Component[ProjectionSettings]
-    hooks: list[Component[CatchUpHookSettings]]
 
 
 @dataclass(frozen=True)
@@ -130,7 +98,7 @@ def build_configuration(document: Any, path: Path) -> Configuration:
     for name, preset in settings.presets.items():
         if (place / "presets" / name).read(preset, RepositorySettings).preset:
             raise (place / "presets" / name / "preset").error("A preset cannot have a preset.")
-    services = Services(_components(settings.services, CodeSettings, place / "services"))
+    services = Services(read_components(settings.services, CodeSettings, place / "services"))
     repositories = {
         name: _repository(name, own, settings.presets, services, place / "repositories" / name)
         for name, own in settings.repositories.items()
@@ -147,7 +115,7 @@ def _repository(
     preset = place.read(own, RepositorySettings).preset
     if preset is not None and preset not in presets:
         raise (place / "preset").error(
-            f"There is no preset {preset!r}.{suggestion(preset, presets)}"
+            f"There is no preset {preset!r}.{alternatives(preset, presets)}"
         )
     merged = deep_merge(presets.get(preset or "") or {}, own or {})
     settings = place.read(merged, RepositorySettings)
@@ -168,7 +136,7 @@ def _repository(
         (each.name, each.abstract, each.distances, each.declaration) for each in node_types.values()
     ]
     model = ContentModel(name, node_types, dimensions, settings.document_type)
-    projections = _projections(settings.projections, model, place / "projections")
+    projections = read_projections(settings.projections, model, place / "projections")
     routing = _routing(projections.get(URLS), model)
     answers_rest_on = (types, dimensions.values, settings.document_type, routing)
     flow_files = list(_files(settings.flows, place / "flows", ".yaml", ".yml", ".json"))
@@ -182,10 +150,12 @@ def _repository(
         model=model,
         history_window=history_window,
         read_cache_bytes=settings.read_cache_mib * MIB,
-        remote_command_hooks=remote_hooks(
+        remote_command_hooks=read_remote_hooks(
             settings.remote_command_hooks, place / "remoteCommandHooks"
         ),
-        command_hooks=_hooks(settings.command_hooks, CommandHookSettings, place / "commandHooks"),
+        command_hooks=read_hooks(
+            settings.command_hooks, CommandHookSettings, place / "commandHooks"
+        ),
         projections=projections,
         subscribers={
             key: read_subscriber(key, entry, place / "subscribers" / key)
@@ -194,7 +164,7 @@ def _repository(
         },
         purgers={
             each.name: read_purger(each)
-            for each in _components(settings.purgers, PurgerSettings, place / "purgers")
+            for each in read_components(settings.purgers, PurgerSettings, place / "purgers")
         },
         services=services,
         flow_files=flow_files,
@@ -249,64 +219,3 @@ def _routing(urls: ProjectionConfiguration | None, model: ContentModel) -> objec
         )
     options = urls.component.settings.options
     return Routing(options, model, urls.component.place / "options").settings
-
-
-def _projections(
-    entries: dict[str, Any], model: ContentModel, place: Place
-) -> dict[str, ProjectionConfiguration]:
-    has_urls = model.document_type in model.node_types or URLS in entries
-    built_in = _BUILT_IN_PROJECTIONS | ({URLS: URL_PROJECTION} if has_urls else {})
-    components = _components(_merged(built_in, entries), ProjectionSettings, place)
-    projections = {}
-    for each in components:
-        each.place.read(each.name, ProjectionName)
-        if not each.reference:
-            hint = suggestion(each.name, built_in)
-            raise each.place.error(f"This is no built-in projection, so it needs a `class`.{hint}")
-        hooks_place = each.place / "catchUpHooks"
-        hooks = _hooks(each.settings.catch_up_hooks, CatchUpHookSettings, hooks_place)
-        projections[each.name] = ProjectionConfiguration(each, hooks)
-    if CONTENT_GRAPH not in projections:
-        raise (place / CONTENT_GRAPH).error("This projection cannot be disabled.")
-    return projections
-
-
-def _merged(built_in: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
-    """An empty `catchUpHooks` adds none. It must not switch off the built-in ones unnoticed."""
-
-    def without_empty_hooks(entry: Any) -> Any:
-        if not isinstance(entry, dict):
-            return entry
-        kept = {key: value for key, value in entry.items() if value or key != "catchUpHooks"}
-        return kept or {"options": {}}
-
-    return deep_merge(built_in, {name: without_empty_hooks(entry) for name, entry in own.items()})
-
-
-def _components(entries: dict[str, Any], expected: type[S], place: Place) -> list[Component[S]]:
-    """Null disables an entry, and text is short for `class: TEXT`."""
-    return [
-        Component(
-            name,
-            place / name,
-            (place / name).read(entry if isinstance(entry, dict) else {"class": entry}, expected),
-        )
-        for name, entry in entries.items()
-        if entry is not None
-    ]
-
-
-def _hooks(entries: dict[str, Any], expected: type[H], place: Place) -> list[Component[H]]:
-    hooks = {each.name: each for each in _components(entries, expected, place)}
-    try:
-        for hook in hooks.values():
-            anchor = anchor_of(hook.settings.position)
-            if anchor is not None and anchor not in entries:
-                raise ConfigurationError(
-                    f"{hook.name}.position: There is no hook {anchor!r}."
-                    + suggestion(anchor, entries)
-                )
-        order = in_position_order({name: hook.settings.position for name, hook in hooks.items()})
-    except ConfigurationError as error:
-        raise error.at(str(place)) from None
-    return [hooks[name] for name in order]

@@ -10,13 +10,13 @@ from typing import Any
 from google.protobuf.struct_pb2 import Struct
 from msgspec import field
 
-from treering.config.settings import Place, Settings
+from treering.config.reading import Duration, Place, Settings
 from treering.model.commands import COMMANDS
 from treering.model.values import suggestion
 from treering.rpc.tls import ClientTls
 
 _ADDRESS = re.compile(r"([\w.-]+|\[[0-9A-Fa-f:]+\]):[0-9]{1,5}|unix:\S+")
-_LONGEST_DEADLINE_SECONDS = 10
+_LONGEST_TIMEOUT_SECONDS = 10
 
 
 class OnNoAnswer(StrEnum):
@@ -33,7 +33,7 @@ class TlsSettings(Settings, frozen=True, kw_only=True):
 class RemoteHookSettings(Settings, frozen=True, kw_only=True):
     address: str
     tls: bool | TlsSettings = False
-    deadline: str = "2s"
+    timeout: Duration = "2s"
     on_no_answer: OnNoAnswer = OnNoAnswer.REFUSE
     commands: list[str] | str = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)
@@ -43,7 +43,7 @@ class RemoteHookSettings(Settings, frozen=True, kw_only=True):
 class RemoteHook:
     name: str
     address: str
-    deadline_seconds: float
+    timeout_seconds: float
     on_no_answer: OnNoAnswer
     # The names of those that it is called for.
     commands: frozenset[str]
@@ -51,7 +51,7 @@ class RemoteHook:
     tls: ClientTls | None = None
 
 
-def remote_hooks(entries: dict[str, Any], place: Place) -> list[RemoteHook]:
+def read_remote_hooks(entries: dict[str, Any], place: Place) -> list[RemoteHook]:
     """In the file's order. Null disables an entry."""
     return [_hook(name, each, place / name) for name, each in entries.items() if each is not None]
 
@@ -60,9 +60,9 @@ def _hook(name: str, entry: Any, place: Place) -> RemoteHook:
     settings = place.read(entry, RemoteHookSettings)
     if not _ADDRESS.fullmatch(settings.address):
         raise (place / "address").error(f"{settings.address!r} is neither HOST:PORT nor unix:PATH.")
-    seconds = (place / "deadline").duration(settings.deadline).total_seconds()
-    if not 0 < seconds <= _LONGEST_DEADLINE_SECONDS:
-        raise (place / "deadline").error(f"It must be from 1ms to {_LONGEST_DEADLINE_SECONDS}s.")
+    seconds = (place / "timeout").duration(settings.timeout).total_seconds()
+    if not 0 < seconds <= _LONGEST_TIMEOUT_SECONDS:
+        raise (place / "timeout").error(f"It must be from 1ms to {_LONGEST_TIMEOUT_SECONDS}s.")
     commands = [settings.commands] if isinstance(settings.commands, str) else settings.commands
     for each in commands:
         if each not in COMMANDS:

@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote
 
 from msgspec import field
 
-from treering.config.settings import Place, Settings
+from treering.config.reading import Place, Settings
 from treering.model.content_model import ContentModel
 from treering.model.points import Point
 from treering.model.urls import is_usable_segment

@@ -44,7 +44,8 @@ def read_yaml(path: Path) -> Any:
 def _fault(error: MarkedYAMLError, lines: list[str]) -> tuple[int, str]:
     """The line and the cause. Of characters that nobody can see, the parser says little."""
     indexes = [mark.line for mark in (error.problem_mark, error.context_mark) if mark] or [0]
-    for index in indexes:
+    # After a key, a no-break space only confuses the parser in the line that follows.
+    for index in (*indexes, indexes[0] - 1):
         line = "".join(lines[index : index + 1])
         if line.lstrip(" ").startswith("\t"):
             return index + 1, "it is indented with a tab; use spaces"
@@ -59,7 +60,10 @@ def _plain(value: Any, budget: list[int]) -> Any:
     if budget[0] < 0:
         raise ConfigurationError(f"It expands to more than {_MOST_VALUES:,} values.")
     if isinstance(value, dict):
-        return {str(key): _plain(item, budget) for key, item in value.items()}
+        return {_plain(str(key), budget): _plain(item, budget) for key, item in value.items()}
     if isinstance(value, list):
         return [_plain(item, budget) for item in value]
+    if isinstance(value, str):
+        # JSON writes an emoji as two escapes, which the parser leaves apart.
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
     return value.isoformat() if isinstance(value, date) else value

@@ -8,11 +8,21 @@ from msgspec import Meta
 
 from treering import limits
 
-NodeId = Annotated[str, Meta(pattern=r"\A[a-z0-9-]{1,64}\Z")]
+NodeId = Annotated[
+    str, Meta(pattern=r"\A[a-z0-9-]{1,64}\Z", description="up to 64 of a-z, 0-9 and -")
+]
 # Capitals are accepted, and lower-cased by the record that holds the name.
 NodeName = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9-]+\Z", max_length=limits.NAME_LENGTH)]
-WorkspaceName = Annotated[str, Meta(pattern=r"\A[a-z0-9][a-z0-9-]{0,35}\Z")]
-RepositoryId = Annotated[str, Meta(pattern=r"\A[a-z][a-z0-9_]{0,13}[a-z]\Z")]
+WorkspaceName = Annotated[
+    str, Meta(pattern=r"\A[a-z0-9][a-z0-9-]{0,35}\Z", description="up to 36 of a-z, 0-9 and -")
+]
+RepositoryId = Annotated[
+    str,
+    Meta(
+        pattern=r"\A[a-z][a-z0-9_]{0,13}[a-z]\Z",
+        description="2 to 15 of a-z, 0-9 and _, with a letter at each end",
+    ),
+]
 Tag = Annotated[str, Meta(pattern=r"\A[a-z0-9_.-]{1,36}\Z")]
 # Of a node type, property or reference.
 Name = Annotated[str, Meta(min_length=1, max_length=limits.NAME_LENGTH)]

@@ -3,6 +3,8 @@
 import difflib
 import math
 import re
+from collections.abc import Collection
+from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
@@ -17,6 +19,7 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _NUMBERS, _LISTS = (int, float), (list, tuple)
 # Room for the fields of a command or event around its deepest property value.
 _RECORD_DEPTH = limits.VALUE_DEPTH + 10
+_MOST_LISTED = 30
 
 
 def storable(value: Any, levels: int = _RECORD_DEPTH) -> Any:
@@ -77,3 +80,9 @@ def suggestion(name: str, known: Any) -> str:
     by_folded = {str(candidate).casefold(): candidate for candidate in known}
     close = difflib.get_close_matches(name[: limits.NAME_LENGTH].casefold(), by_folded, 1, 0.75)
     return f" Did you mean {by_folded[close[0]]!r}?" if close else ""
+
+
+def alternatives(name: str, known: Collection[str]) -> str:
+    """As `suggestion`, but if nothing comes close, it lists what there is."""
+    listed = ", ".join(islice(known, _MOST_LISTED)) + (", …" if len(known) > _MOST_LISTED else "")
+    return suggestion(name, known) or (f" There are: {listed}." if known else " There are none.")

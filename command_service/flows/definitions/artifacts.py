@@ -7,10 +7,16 @@ from typing import Annotated, Any
 
 from msgspec import Meta, field
 
-from treering.config.settings import Settings
+from treering.config.reading import Duration, Settings
 from treering.model.identifiers import LIVE, WorkspaceName
 
-Label = Annotated[str, Meta(pattern=r"\A[A-Za-z][A-Za-z0-9_.-]{0,99}\Z")]
+Label = Annotated[
+    str,
+    Meta(
+        pattern=r"\A[A-Za-z][A-Za-z0-9_.-]{0,99}\Z",
+        description="up to 100 letters, digits, _, . and -, a letter first",
+    ),
+]
 
 
 class StepType(StrEnum):
@@ -38,7 +44,7 @@ class HookSettings(Settings, frozen=True, kw_only=True):
     parameters: dict[str, Any] = field(default_factory=dict)
     user: Annotated[str, Meta(max_length=128)] = ""
     run_before: bool = False
-    timeout: str = "60s"
+    timeout: Duration = "60s"
 
 
 class _Artifact(Settings, frozen=True, kw_only=True):

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import inspect
-import traceback
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from treering.config.components import Component
-from treering.config.settings import CodeSettings, Place
-from treering.errors import TreeringError
+from treering.config.reading import Place
+from treering.config.settings import CodeSettings
 from treering.model.values import suggestion
 
 
@@ -43,12 +42,3 @@ def load_function(reference: str, place: Place, offered: Collection[str]) -> Cod
             raise place.error(f"Nothing supplies the argument {name!r} of {reference}.{hint}")
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     return Code(reference, function, None if takes_any else frozenset(parameters))
-
-
-def explain(error: BaseException) -> str:
-    """For a job's errors: the cause and, unless Treering has worded it, where it arose."""
-    if isinstance(error, TreeringError):
-        return error.message
-    frames = traceback.extract_tb(error.__traceback__)
-    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
-    return f"{type(error).__name__}: {error}{place}"

@@ -19,9 +19,9 @@ from command_service.flows.definitions.flow import (
 )
 from command_service.flows.steps.catalog import build_step, require_no_misspelling
 from treering.config.configuration import RepositoryConfiguration
-from treering.config.settings import Place
+from treering.config.reading import Place
 from treering.config.yaml_files import read_yaml
-from treering.model.values import suggestion
+from treering.model.values import alternatives
 
 E = TypeVar("E", bound=StrEnum)
 T = TypeVar("T")
@@ -46,7 +46,7 @@ class _Artifacts:
         self._steps: dict[str, tuple[Place, dict[str, Any]]] = {}
         for file in files:
             place = Place(file)
-            self._add(place.read(read_yaml(file), dict[str, Any]), place)
+            self._add(place.read(read_yaml(file) or {}, dict[str, Any]), place)
 
     def _add(self, document: dict[str, Any], place: Place) -> None:
         if "stepDefinitionType" in document:
@@ -139,7 +139,7 @@ def _register(known: dict[str, tuple[Place, T]], name: str, place: Place, artifa
 
 def _named(known: dict[str, T], name: str, kind: str, place: Place) -> T:
     if name not in known:
-        raise place.error(f"There is no {kind} {name!r}.{suggestion(name, known)}")
+        raise place.error(f"There is no {kind} {name!r}.{alternatives(name, known)}")
     return known[name]
 
 

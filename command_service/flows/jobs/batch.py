@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from typing import Any
 
 from command_service.flows.definitions.artifacts import When
-from command_service.flows.definitions.code import explain
 from command_service.flows.documents.changes import Change, ChangingDatabase, enveloped
 from command_service.flows.documents.stored import StoredDocuments
 from command_service.flows.documents.writing import STAMPS, Policy
@@ -19,6 +18,7 @@ from command_service.flows.jobs.scratch import Item
 from command_service.flows.jobs.store import now
 from command_service.flows.steps.custom import CustomStep
 from command_service.flows.steps.step import Step, Surroundings, Work, as_contents
+from treering.config.components import explain
 from treering.flows import Content
 
 

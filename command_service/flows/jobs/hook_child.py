@@ -11,7 +11,7 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
 
-from command_service.flows.definitions.code import explain
+from treering.config.components import explain
 from treering.errors import InvalidArgumentException
 from treering.flows import Database
 

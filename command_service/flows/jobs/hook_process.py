@@ -10,10 +10,10 @@ from collections.abc import Callable
 from multiprocessing import Pipe
 from typing import Any
 
-from command_service.flows.definitions.code import explain
 from command_service.flows.definitions.flow import CustomHook
 from command_service.flows.jobs import hook_child
 from command_service.flows.steps.step import as_contents
+from treering.config.components import explain
 from treering.errors import TreeringError
 from treering.flows import Content, Database
 

@@ -8,7 +8,6 @@ from contextlib import ExitStack, closing
 import structlog
 from msgspec.structs import replace
 
-from command_service.flows.definitions.code import explain
 from command_service.flows.definitions.flow import Flow
 from command_service.flows.documents.nodes import STAGING
 from command_service.flows.documents.stored import StoredDocuments
@@ -26,19 +25,19 @@ from command_service.flows.steps import retiring
 from command_service.flows.steps.ingestion import IngestionStep
 from command_service.flows.steps.step import Surroundings
 from command_service.writing.transaction import Transaction
+from treering.config.components import explain
 from treering.errors import FlowNotFound, InvalidArgumentException, TreeringError
 from treering.model import commands as c
 from treering.model.content_model import ContentModel
 from treering.model.identifiers import LIVE
-from treering.model.values import suggestion
+from treering.model.values import alternatives
 
 _log = structlog.get_logger()
 
 
 def pick_flow(flows: Mapping[str, Flow], name: str) -> Flow:
     if name not in flows:
-        hint = suggestion(name, flows) or f" There are: {', '.join(flows) or 'none'}."
-        raise FlowNotFound(f"The flow {name!r:.120} is not configured.{hint}")
+        raise FlowNotFound(f"The flow {name!r:.120} is not configured.{alternatives(name, flows)}")
     return flows[name]
 
 

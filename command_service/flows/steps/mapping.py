@@ -22,7 +22,7 @@ from command_service.flows.steps.mapping_rules import (
     PropertyRule,
 )
 from command_service.flows.steps.step import Step, Surroundings, Work
-from treering.config.settings import Place
+from treering.config.reading import Place
 from treering.errors import InvalidArgumentException, TreeringError
 from treering.flows import Content, Context, document_id
 from treering.flows.node_types import METADATA, URI

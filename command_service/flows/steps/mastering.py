@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 import msgspec
 
-from command_service.flows.definitions.code import explain
 from command_service.flows.documents.nodes import entity_type_of, is_present
 from command_service.flows.jobs.scratch import Collector, Item
 from command_service.flows.steps.match_rules import MatchRules, Rulesets, Thresholds
@@ -19,7 +18,8 @@ from command_service.flows.steps.merge_rules import (
 )
 from command_service.flows.steps.merging import Action, Mastered, Merger
 from command_service.flows.steps.step import Options, Step, Surroundings, Work
-from treering.config.settings import Settings
+from treering.config.components import explain
+from treering.config.reading import Settings
 from treering.flows import Content, Query
 from treering.model.values import parse, printable
 

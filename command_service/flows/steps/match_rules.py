@@ -13,7 +13,7 @@ from metaphone import doublemetaphone
 from msgspec import Meta, field
 
 from command_service.flows.definitions.code import Code, load_function
-from treering.config.settings import Place, Settings
+from treering.config.reading import Place, Settings
 from treering.errors import LimitExceeded
 from treering.model.node_types import NodeType
 from treering.model.values import suggestion
