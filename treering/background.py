@@ -32,6 +32,7 @@ def running(stack: ExitStack, runnable: R) -> R:
 class Periodic:
     def __init__(self, name: str, seconds: float, work: Callable[[], object]) -> None:
         self.stopping = threading.Event()
+        self._woken = threading.Event()
         self._seconds = seconds
         self._work = work
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
@@ -39,9 +40,21 @@ class Periodic:
     def start(self) -> None:
         self._thread.start()
 
+    def wake(self) -> None:
+        self._woken.set()
+
+    def idle(self, seconds: float) -> None:
+        """For work that has found nothing to do: ends early if it was woken since it last idled."""
+        self._woken.wait(seconds)
+        self._woken.clear()
+
+    def ask_to_stop(self) -> None:
+        self.stopping.set()
+        self.wake()
+
     def stop(self, patience: float = 10) -> None:
         """A thread that is stuck, as in a hook, is left behind; its transaction never commits."""
-        self.stopping.set()
+        self.ask_to_stop()
         if self._thread.is_alive():
             self._thread.join(patience)
 

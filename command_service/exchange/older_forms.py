@@ -28,7 +28,7 @@ def in_current_form(type_name: str, payload: Payload) -> tuple[str, Payload]:
         if old in payload:
             payload.setdefault(new, _siblings(payload[old], None))
     match type_name:
-        case "NodeAggregateWasDisabled" | "NodeAggregateWasEnabled":
+        case _ if type_name in _RENAMED_TAG_EVENTS:
             return _RENAMED_TAG_EVENTS[type_name], payload | {"tag": DISABLED}
         case "NodeAggregateWithNodeWasCreated":
             if "coveredDimensionSpacePoints" in payload:

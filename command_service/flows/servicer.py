@@ -16,7 +16,7 @@ from command_service.flows.documents.stored import StoredDocuments
 from command_service.flows.jobs.lease import submit
 from command_service.flows.jobs.runner import JobRunner
 from command_service.flows.jobs.store import JobStore
-from command_service.flows.jobs.submission import Submission, jobs_of_token, require_all_documents
+from command_service.flows.jobs.submission import Submission, require_all_documents
 from command_service.flows.unmerging import unmerge
 from command_service.permissions import caller_for
 from command_service.repository import require_label
@@ -142,11 +142,10 @@ class FlowServicer:
 
     def list_jobs(self, request: pb.ListJobsRequest, call: Call) -> pb.ListJobsResponse:
         response, repository = pb.ListJobsResponse(), self._runner(request).repository.id
+        starter = None if call.identity.access(repository).sees_everything else call.identity.name
 
         def read(connection: Connection, *span: int) -> Sequence[tuple[int, Job]]:
-            if call.identity.access(repository).sees_everything:
-                return JobStore(connection, repository).jobs(request.flow, *span)
-            return jobs_of_token(connection, repository, call.identity.name, request.flow, *span)
+            return JobStore(connection, repository).jobs(request.flow, starter, *span)
 
         response.next_page_token = self._page(request, response.jobs.add, read)
         return response

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from command_service.flows.definitions.artifacts import StepType
 from command_service.flows.documents.nodes import entity_type_of, index_pattern, matches
 from command_service.flows.documents.stored import read_documents
 from command_service.flows.documents.writing import DocumentWriter, Policy
@@ -47,5 +48,5 @@ def _require_no_mastering(runner: JobRunner, store: JobStore) -> None:
         job = store.get(waiting[0]).state.job
         flow = runner.flows.get(job.flow)
         step = flow.steps.get(job.last_attempted_step) if flow else None
-        if step and step.type in ("matching", "merging", "mastering"):
+        if step and step.type in (StepType.MATCHING, StepType.MERGING, StepType.MASTERING):
             raise JobIsRunning(f"The job {job.job_id} is mastering; unmerge when it has ended.")

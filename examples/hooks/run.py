@@ -5,8 +5,7 @@ from typing import Any
 
 from treering import Point, commands
 from treering.logs import configure_logging
-from treering.testing import Sandboxes
-from treering.testing.sandbox import throwaway_postgres
+from treering.testing import Sandboxes, throwaway_postgres
 
 AUDIT_LOG = "SELECT author, page, change, properties FROM audit_log ORDER BY position"
 ROOT = commands.CreateRootNodeAggregateWithNode(

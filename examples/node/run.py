@@ -9,8 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from treering import Point
-from treering.testing import DevProcess
-from treering.testing.sandbox import scratch_folder
+from treering.testing import DevProcess, scratch_folder
 
 HERE = Path(__file__).parent
 MARKET = {

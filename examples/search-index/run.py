@@ -8,8 +8,7 @@ from search import Index
 
 from treering import Client, ItemStatus, Point, commands
 from treering.model.commands import Command
-from treering.testing import DevProcess, eventually
-from treering.testing.sandbox import scratch_folder
+from treering.testing import DevProcess, eventually, scratch_folder
 
 HERE = Path(__file__).parent
 POINT = Point()

@@ -5,7 +5,6 @@ The second purge is for a page that was read before an edit, but reached the cac
 
 from __future__ import annotations
 
-import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -56,18 +55,15 @@ class PurgeRunner:
         self._purger = build_purger(repository, purger.component)
         self._chunk_size = purger.component.settings.chunk_size or self._purger.chunk_size
         self._thread = Periodic(f"purger {repository.id} {self._name}", 0, self._work)
-        self._woken = threading.Event()
         self._pass: _Pass | None = None
 
     def start(self) -> None:
         with self._progress() as progress:
             progress.set_up()
-        self._runtime.wakeups.on(self._repository, self._woken.set)
+        self._runtime.wakeups.on(self._repository, self._thread.wake)
         self._thread.start()
 
     def stop(self) -> None:
-        self._thread.stopping.set()
-        self._woken.set()
         self._thread.stop(patience=2)
         with suppress(psycopg.Error), self._progress() as progress:
             progress.let_go()
@@ -79,7 +75,6 @@ class PurgeRunner:
             yield Progress(connection, self._repository, self._name, database.process_id)
 
     def _work(self) -> None:
-        self._woken.clear()
         with self._progress() as progress:
             state = progress.read()
             if state.seconds_blocked <= 0 and not (self._pass and self._pass.continues(state)):
@@ -89,10 +84,10 @@ class PurgeRunner:
             self._send_next(self._pass, state)
         elif state.seconds_blocked > 0:
             self._thread.stopping.wait(min(state.seconds_blocked, POLL_SECONDS))
-        elif not self._thread.stopping.is_set():
+        else:
             owes_repeat = state.repeated < state.repeat_until
             seconds = state.seconds_until_repeat if owes_repeat else POLL_SECONDS
-            self._woken.wait(min(seconds, POLL_SECONDS))
+            self._thread.idle(min(seconds, POLL_SECONDS))
 
     def _next_pass(self, progress: Progress, state: State) -> _Pass | None:
         is_repeat = state.repeated < state.repeat_until and state.seconds_until_repeat <= 0

@@ -1,23 +1,18 @@
-"""Runs a callback or webhook in a process of its own, which may hang or exit and harm nobody."""
+"""The process of a callback or webhook, as the worker drives it."""
 
 from __future__ import annotations
 
 import inspect
 import logging
 import os
-import signal
-import subprocess
-import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from multiprocessing import Pipe
 from typing import Any
 
 import structlog
 
 from projection_worker.queue.http import Webhook
-from projection_worker.queue.leases import Failed
+from treering.child_process import ChildProcess
 from treering.config.components import Component
 from treering.config.configuration import RepositoryConfiguration
 from treering.config.queue import SubscriberConfiguration
@@ -76,48 +71,13 @@ def _reference(subscriber: SubscriberConfiguration) -> str:
     return reference
 
 
-class CallbackProcess:
-    def __init__(self, assignment: Assignment, environment: Mapping[str, str]) -> None:
-        self._pipe, theirs = Pipe()
-        module = "projection_worker.queue.callback_main"
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-m", module, str(theirs.fileno())],
-                stdin=subprocess.PIPE,
-                pass_fds=[theirs.fileno()],
-                env={**os.environ, **environment, "PYTHONPATH": os.pathsep.join(sys.path)},
-                # Ctrl-C is for the worker, and ending the group ends what the callback started.
-                start_new_session=True,
-            )
-        self._send(replace(assignment, secrets=known_secrets()))
+class CallbackProcess(ChildProcess):
+    """What it sends back is a message's failure, None for a success, or READY."""
 
-    @property
-    def has_ended(self) -> bool:
-        return self._process.poll() is not None
+    def __init__(self, assignment: Assignment, environment: Mapping[str, str]) -> None:
+        super().__init__("projection_worker.queue.callback_child", {**os.environ, **environment})
+        self.send(replace(assignment, secrets=known_secrets()))
 
     def begin(self, messages: Sequence[Message], start_by: float) -> None:
         """It takes them in turn, but begins none after that time, apart from the first."""
-        self._send((messages, start_by))
-
-    def _send(self, value: object) -> None:
-        # That it has ended shows when its answer is read.
-        with suppress(ConnectionError):
-            self._pipe.send(value)
-
-    def receive(self, seconds: float) -> Failed | str | None:
-        """A message's failure, None for a success, or READY. Raises TimeoutError or EOFError."""
-        if not self._pipe.poll(max(0, seconds)):
-            raise TimeoutError
-        try:
-            return self._pipe.recv()  # type: ignore[no-any-return]
-        except OSError:
-            raise EOFError from None
-
-    def end(self) -> int:
-        """Returns its exit status."""
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)
-        self._pipe.close()
-        # Closes its input, and waits.
-        self._process.communicate()
-        return self._process.returncode
+        self.send((messages, start_by))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping
@@ -59,7 +58,6 @@ class Courier:
         self._pause = pause
         self._log = _log.bind(repository=assignment.repository, subscriber=subscriber.name)
         self._thread = Periodic(f"courier {assignment.repository} {subscriber.name}", 0, self._work)
-        self._woken = threading.Event()
         self._process: CallbackProcess | None = None
         self._is_ready = False
         self._round_size = 1
@@ -70,17 +68,15 @@ class Courier:
 
     def start(self) -> None:
         woken_by = topic(self._assignment.repository, self._subscriber.name)
-        self._runtime.wakeups.on(woken_by, self._woken.set)
+        self._runtime.wakeups.on(woken_by, self._thread.wake)
         # Now, so that the first item does not wait for an interpreter to start.
         self._process = CallbackProcess(self._assignment, self._environment)
         self._thread.start()
 
     def ask_to_stop(self) -> None:
-        self._thread.stopping.set()
-        self._woken.set()
+        self._thread.ask_to_stop()
 
     def stop(self) -> None:
-        self.ask_to_stop()
         self._thread.stop()
         self._end_process()
 
@@ -90,15 +86,14 @@ class Courier:
             yield Leases(connection, self._assignment.repository, self._subscriber)
 
     def _work(self) -> None:
-        self._woken.clear()
         if (wait := self._pause.until - time.monotonic()) <= 0:
             with self._leases() as leases:
                 if (wait := leases.seconds_until_due()) <= 0:
                     self._open = deque(leases.claim(self._round_size, LEASE))
         if self._open:
             self._deliver()
-        elif not self._thread.stopping.is_set():
-            self._woken.wait(min(wait, POLL_SECONDS))
+        else:
+            self._thread.idle(min(wait, POLL_SECONDS))
 
     def _deliver(self) -> None:
         """If the database fails meanwhile, the process is ended and the leases run out."""
@@ -150,7 +145,9 @@ class Courier:
         deadline = time.monotonic() + patience
         while True:
             try:
-                return process.receive(min(deadline - time.monotonic(), _RENEW_SECONDS))
+                seconds = min(deadline - time.monotonic(), _RENEW_SECONDS)
+                result: Failed | str | None = process.receive(seconds)
+                return result
             except TimeoutError:
                 if time.monotonic() >= deadline:
                     raise

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from contextlib import ExitStack
 
 from projection_worker.queue.callback_process import Assignment, assignment_for
@@ -48,7 +47,6 @@ class Delivery:
                 Courier(runtime, subscriber, assignment, environment, pause)
                 for _ in range(subscriber.settings.concurrency)
             )
-        self._woken = threading.Event()
         self._existing = Periodic(f"existing content {repository.id}", 0, self._queue_existing)
         self._started = ExitStack()
 
@@ -56,21 +54,18 @@ class Delivery:
         with self._runtime.database.borrow() as connection:
             subscriptions = Subscriptions(connection, self._repository.id)
             subscriptions.configure(self._repository.subscribers.values())
-        self._runtime.wakeups.on(existing_content_topic(self._repository.id), self._woken.set)
+        self._runtime.wakeups.on(existing_content_topic(self._repository.id), self._existing.wake)
         running(self._started, self._existing)
         for courier in self._couriers:
             running(self._started, courier)
 
     def stop(self) -> None:
-        self._existing.stopping.set()
-        self._woken.set()
+        self._existing.ask_to_stop()
         for courier in self._couriers:
             courier.ask_to_stop()
         self._started.close()
 
     def _queue_existing(self) -> None:
-        self._woken.clear()
         with self._runtime.database.borrow() as connection:
             has_stepped = ExistingContent(connection, self._repository).step()
-        if not self._existing.stopping.is_set():
-            self._woken.wait(_STEP_PAUSE_SECONDS if has_stepped else POLL_SECONDS)
+        self._existing.idle(_STEP_PAUSE_SECONDS if has_stepped else POLL_SECONDS)

@@ -11,8 +11,7 @@ from tests.benchmarks import site
 from tests.benchmarks.report import seconds
 from treering.config.yaml_files import read_yaml
 from treering.flows import JobStatus
-from treering.testing import DevProcess
-from treering.testing.sandbox import scratch_folder
+from treering.testing import DevProcess, scratch_folder
 
 SIZES = (10_000, 100_000)
 EXAMPLE = Path(__file__).parents[2] / "examples" / "orders"

@@ -13,8 +13,7 @@ import psycopg
 from tests.benchmarks import site
 from tests.benchmarks.report import median_ms
 from treering.postgres.private import private_postgres
-from treering.testing import DevProcess, eventually
-from treering.testing.sandbox import scratch_folder
+from treering.testing import DevProcess, eventually, scratch_folder
 
 ITEMS = int(os.environ.get("BENCH_QUEUE_ITEMS", 30_000))
 BACKLOG = ITEMS * 100 // 3

@@ -11,8 +11,7 @@ from pathlib import Path
 
 from treering import Point, Sent, commands
 from treering.model.values import deep_merge
-from treering.testing import DevProcess
-from treering.testing.sandbox import scratch_folder
+from treering.testing import DevProcess, scratch_folder
 
 EN = Point(language="en")
 NODES_PER_PAGE = 10

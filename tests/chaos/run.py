@@ -15,7 +15,7 @@ from tests.chaos.workload import FOLLOWERS, Webhooks, Workload, write_configurat
 from treering.config.configuration import load_configuration
 from treering.errors import ServiceUnavailable
 from treering.model.subscriptions import SubscriptionStatus
-from treering.testing.sandbox import scratch_folder
+from treering.testing import scratch_folder
 
 _PATIENCE_SECONDS = 120
 

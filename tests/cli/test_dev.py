@@ -10,9 +10,8 @@ from pathlib import Path
 import pytest
 
 from treering import Client, commands
-from treering.testing import DevProcess, eventually
+from treering.testing import DevProcess, eventually, scratch_folder
 from treering.testing.process import TREERING, free_port_pair
-from treering.testing.sandbox import scratch_folder
 
 DEMO = Path(__file__).parents[2] / "examples/demo"
 

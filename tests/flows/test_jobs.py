@@ -20,8 +20,8 @@ from tests.flows.shop import (
 from treering import Client
 from treering.errors import InvalidArgumentException, JobNotFound
 from treering.flows import JobStatus, Query, StepStatus
+from treering.testing import eventually
 from treering.testing.process import TREERING, free_port_pair
-from treering.testing.sandbox import eventually
 from treering.v1 import flow_service_pb2 as pb
 
 TITLES = mapping("Shop:Product", {"title": "title"})

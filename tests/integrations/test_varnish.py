@@ -9,9 +9,8 @@ import httpx
 
 from tests.queue.receiver import Receiver
 from tests.site import EN, edit, page
-from treering.testing import eventually
+from treering.testing import eventually, scratch_folder
 from treering.testing.process import free_port_pair
-from treering.testing.sandbox import scratch_folder
 
 MANUAL = Path(__file__).parents[2] / "docs" / "purging.md"
 

@@ -3,7 +3,7 @@ import pytest
 from tests.kubernetes.cluster import Cluster
 from tests.kubernetes.images import Images
 from tests.kubernetes.pods import Node
-from treering.testing.sandbox import scratch_folder
+from treering.testing import scratch_folder
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ from tests.kubernetes.postgres import Postgres
 from tests.test_manual import snippets
 from treering import Client, Point, commands
 from treering.errors import PermissionDenied, Unauthenticated
-from treering.testing.sandbox import eventually
+from treering.testing import eventually
 
 # The first test also installs the image's packages.
 pytestmark = pytest.mark.timeout(900)

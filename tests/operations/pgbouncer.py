@@ -9,9 +9,8 @@ from pathlib import Path
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from treering.testing import eventually
+from treering.testing import eventually, scratch_folder
 from treering.testing.process import free_port_pair
-from treering.testing.sandbox import scratch_folder
 
 # Round robin hands a client another session each time, so that whatever relies on one fails.
 SETTINGS = """

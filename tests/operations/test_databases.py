@@ -13,8 +13,7 @@ from tests.operations.pgbouncer import pgbouncer
 from treering.postgres.connections import PLANNER_SETTINGS, Database
 from treering.postgres.heartbeat import Heartbeat
 from treering.postgres.wakeups import Wakeups
-from treering.testing import eventually
-from treering.testing.sandbox import throwaway_postgres
+from treering.testing import eventually, throwaway_postgres
 
 SCHEMAS = "SELECT nspname FROM pg_namespace WHERE nspname LIKE 'treering%' ORDER BY 1"
 

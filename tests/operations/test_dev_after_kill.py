@@ -11,9 +11,8 @@ import pytest
 
 from treering import Client, commands
 from treering.postgres.private import find_programs, is_running, private_postgres
-from treering.testing import eventually
+from treering.testing import eventually, scratch_folder
 from treering.testing.process import TREERING, free_port_pair
-from treering.testing.sandbox import scratch_folder
 
 CONFIG = Path(__file__).parents[2] / "examples/demo/treering.yaml"
 

@@ -18,8 +18,7 @@ from treering.client import CatchUpHadErrors
 from treering.model.cache_tags import everything_tag
 from treering.postgres.private import find_programs, private_postgres
 from treering.postgres.schemas import migrate
-from treering.testing import eventually
-from treering.testing.sandbox import scratch_folder
+from treering.testing import eventually, scratch_folder
 
 EVERYTHING = everything_tag("default")
 SETTINGS = {

@@ -8,6 +8,7 @@ from treering.flows.jobs import (
     ItemError,
     Job,
     JobStatus,
+    StepDescription,
     StepResponse,
     StepStatus,
 )
@@ -24,6 +25,7 @@ __all__ = [
     "Job",
     "JobStatus",
     "Query",
+    "StepDescription",
     "StepResponse",
     "StepStatus",
     "document_id",

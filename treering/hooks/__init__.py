@@ -1,4 +1,4 @@
-"""What hooks and projections are written against."""
+"""What hooks, projections, callbacks and purgers are written against."""
 
 from treering.hooks.catch_up import (
     CatchUpContext,
@@ -7,19 +7,28 @@ from treering.hooks.catch_up import (
     Footprint,
     Watch,
 )
-from treering.hooks.command import CommandContext, CommandHook
+from treering.hooks.command import Caller, CommandContext, CommandHook
+from treering.hooks.context import Context
 from treering.hooks.projection import Projection, ProjectionContext
+from treering.hooks.subscribers import CallbackContext, DeliveryFailed, Purger
+from treering.hooks.urls import RoutedRequest
 from treering.model.subscriptions import SubscriptionStatus
 
 __all__ = [
+    "CallbackContext",
+    "Caller",
     "CatchUpContext",
     "CatchUpHook",
     "CommandContext",
     "CommandHook",
     "CompletedRequest",
+    "Context",
+    "DeliveryFailed",
     "Footprint",
     "Projection",
     "ProjectionContext",
+    "Purger",
+    "RoutedRequest",
     "SubscriptionStatus",
     "Watch",
 ]

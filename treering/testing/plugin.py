@@ -9,7 +9,8 @@ import pytest
 import structlog
 from structlog.dev import ConsoleRenderer, plain_traceback
 
-from treering.testing.sandbox import Sandboxes, throwaway_postgres
+from treering.testing.sandbox import Sandboxes
+from treering.testing.scratch import throwaway_postgres
 
 
 @pytest.fixture(scope="session")

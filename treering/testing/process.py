@@ -13,7 +13,7 @@ from typing import Self
 
 from treering.client import Client
 from treering.errors import TreeringError
-from treering.testing.sandbox import scratch_folder
+from treering.testing.scratch import scratch_folder
 
 TREERING = [sys.executable, "-P", "-m", "treering.cli"]
 

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import os
-import tempfile
-import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import msgspec
 import psycopg
@@ -27,42 +24,11 @@ from treering.model.commands import Command
 from treering.model.identifiers import DEFAULT_AUTHOR, DEFAULT_REPOSITORY, camel_case
 from treering.model.subscriptions import SubscriptionStatus
 from treering.model.values import deep_merge
-from treering.postgres.private import private_postgres
 from treering.rpc.listening import Listening
 from treering.rpc.server import Service
+from treering.testing.scratch import scratch_folder
 from treering.testing.threads import RunningService
-
-T = TypeVar("T")
-
-
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    # Under root, PostgreSQL runs as another user, who may not reach root's own temporary folder.
-    parent = "/tmp" if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory(prefix="treering-", dir=parent) as folder:
-        Path(folder).chmod(0o755)
-        yield Path(folder)
-
-
-@contextmanager
-def throwaway_postgres() -> Iterator[str]:
-    # Otherwise gRPC writes a note each time that one of PostgreSQL's programs is run.
-    os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
-    with scratch_folder() as folder, private_postgres(folder) as url:
-        with psycopg.connect(url, autocommit=True) as connection:
-            connection.execute("ALTER SYSTEM SET fsync = off")
-            connection.execute("SELECT pg_reload_conf()")
-        yield url
-
-
-def eventually(condition: Callable[[], T], seconds: float = 30) -> T:
-    """The condition's first true result. For what the services do in their own time."""
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        if time.monotonic() > deadline:
-            raise AssertionError(f"The condition did not come true within {seconds} s.")
-        time.sleep(0.01)
-    return result
+from treering.testing.waiting import eventually
 
 
 class Sandbox:

@@ -3,14 +3,13 @@ asks the command service, which keeps the changes until the hook has returned.""
 
 from __future__ import annotations
 
-import os
 import pkgutil
-import sys
 import threading
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
 
+from treering.child_process import connect_to_parent
 from treering.config.components import explain
 from treering.errors import InvalidArgumentException
 from treering.flows import Database
@@ -38,16 +37,9 @@ class _RemoteDatabase:
         return ask
 
 
-def _end_with_the_service() -> None:
-    """Even while the hook hangs: the service holds the other end of standard input."""
-    os.read(0, 1)
-    os._exit(0)
-
-
 def main() -> None:
-    threading.Thread(target=_end_with_the_service, daemon=True).start()
-    service = Connection(int(sys.argv[1]))
-    sys.path[:], reference = service.recv()
+    service = connect_to_parent()
+    reference = service.recv()
     service.send((READY, None))
     while True:
         content, arguments, takes = service.recv()

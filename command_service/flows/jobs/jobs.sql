@@ -30,6 +30,7 @@ RETURNING state::text, version
 -- name: list_jobs
 SELECT number, (state -> 'job')::text FROM {schema}.jobs
 WHERE number < %(before)s AND is_listed AND %(flow)s IN ('', flow)
+    AND (%(token)s::text IS NULL OR state -> 'caller' ->> 'tokenName' = %(token)s)
 ORDER BY number DESC LIMIT %(limit)s
 
 -- name: copy_records
@@ -61,6 +62,9 @@ DELETE FROM {schema}.jobs WHERE ended_at < now() - %(lifetime)s::interval AND NO
 -- name: add_piece
 INSERT INTO {schema}.job_uploads (job, file, piece, data)
 VALUES (%(job)s, %(file)s, %(piece)s, %(data)b)
+
+-- name: adopt_upload
+UPDATE {schema}.job_uploads SET job = %(job)s WHERE job = %(upload)s
 
 -- name: piece
 SELECT data FROM {schema}.job_uploads WHERE job = %(job)s AND file = %(file)s AND piece = %(piece)s

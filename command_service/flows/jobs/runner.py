@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 import time
 from collections.abc import Mapping
 
@@ -40,7 +39,6 @@ class JobRunner:
         self.model = model
         self.flows = flows
         self._database = database
-        self._has_news = threading.Event()
         self._forget_at = 0.0
         self._thread = Periodic(f"jobs {repository.id}", 0, self._run_next)
 
@@ -51,17 +49,14 @@ class JobRunner:
             self._thread.start()
 
     def stop(self) -> None:
-        self._thread.stopping.set()
-        self.wake()
         self._thread.stop()
 
     def wake(self) -> None:
-        self._has_news.set()
+        self._thread.wake()
 
     def _run_next(self) -> None:
-        self._has_news.clear()
         if not (stored := self._claim()):
-            self._has_news.wait(_POLL_SECONDS)
+            self._thread.idle(_POLL_SECONDS)
             return
         lease = Lease(self.repository, self._database, stored, self._thread.stopping)
         log = _log.bind(job=stored.state.job.job_id, flow=stored.state.job.flow)

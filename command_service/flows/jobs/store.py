@@ -21,7 +21,7 @@ from treering.postgres.statements import Statements, as_json, copy_rows
 
 R = TypeVar("R", ItemError, BatchRecord)
 
-SQL = Statements(__package__, "jobs.sql")
+_SQL = Statements(__package__, "jobs.sql")
 
 _JOB_LIFETIME = timedelta(days=30)
 
@@ -66,10 +66,10 @@ class JobStore:
         self._schema = schema_of(repository)
 
     def run(self, statement: str, **parameters: Any) -> psycopg.Cursor[tuple[Any, ...]]:
-        return self._connection.execute(SQL(statement, self._schema), parameters)
+        return self._connection.execute(_SQL(statement, self._schema), parameters)
 
     def copy(self, statement: str, rows: Iterable[tuple[Any, ...]]) -> None:
-        copy_rows(self._connection, SQL(statement, self._schema), rows)
+        copy_rows(self._connection, _SQL(statement, self._schema), rows)
 
     def add(self, state: JobState, file_names: list[str], is_listed: bool) -> None:
         texts = {"state": as_json(state), "file_names": as_json(file_names)}
@@ -115,8 +115,13 @@ class JobStore:
             return None
         return _stored(row) if row else None
 
-    def jobs(self, flow: str, before: int, limit: int) -> list[tuple[int, Job]]:
-        rows = self.run("list_jobs", flow=printable(flow), before=before or 2**62, limit=limit)
+    def jobs(
+        self, flow: str, token_name: str | None, before: int, limit: int
+    ) -> list[tuple[int, Job]]:
+        """With a token's name, only those that it has started."""
+        rows = self.run(
+            "list_jobs", flow=printable(flow), token=token_name, before=before or 2**62, limit=limit
+        )
         return [(number, msgspec.json.decode(body, type=Job)) for number, body in rows]
 
     def records(self, job_id: str, kind: type[R], after: int, limit: int) -> list[tuple[int, R]]:

@@ -6,7 +6,6 @@ import uuid
 from pathlib import PurePosixPath
 from typing import Any
 
-import msgspec
 import psycopg
 from msgspec.structs import replace
 
@@ -17,18 +16,15 @@ from command_service.flows.jobs.stages import stages_of, steps_of
 from command_service.flows.jobs.store import JobState, JobStore, now
 from command_service.flows.steps.catalog import require_no_misspelling
 from command_service.flows.steps.ingestion import IngestionStep
-from command_service.log.event_log import schema_of
 from command_service.permissions import caller_for
 from command_service.repository import require_label
 from treering.access.rights import Access, Identity, Right
 from treering.errors import ConfigurationError, InvalidArgumentException, LimitExceeded
 from treering.flows import Job
 from treering.model.identifiers import LIVE
-from treering.model.values import printable, storable
+from treering.model.values import storable
 from treering.postgres.connections import Connection
-from treering.postgres.statements import Statements
 
-_SQL = Statements(__package__, "submission.sql")
 _JOB_IDS = uuid.UUID("5c1d7a0e-3b64-4f0b-9a57-d2e8c41f6b93")
 _MOST_FILES = 100_000
 _NAME_LENGTH = 500
@@ -112,11 +108,10 @@ class Submission:
         """Or, for a repeated request id, return the first job."""
         store, id_ = JobStore(connection, self._repository), self._state.job.job_id
         is_listed = not all(each.options.disable_job_output for each in self._steps)
-        adopt = _SQL("adopt_upload", schema_of(self._repository))
         try:
             with connection.transaction():
                 store.add(self._state, self._names, is_listed)
-                connection.execute(adopt, {"job": id_, "upload": self._upload_id})
+                store.run("adopt_upload", job=id_, upload=self._upload_id)
         except psycopg.errors.UniqueViolation:
             self.abandon(store)
             return store.get(id_).state.job
@@ -130,17 +125,3 @@ def require_all_documents(access: Access) -> None:
     """Steps read documents whatever their permissions, and can copy or quote them anywhere."""
     if not access.sees_everything:
         raise access.lacks(Right.EVENTS, "that it takes to run a step on stored documents")
-
-
-def jobs_of_token(
-    connection: Connection, repository: str, token_name: str, flow: str, before: int, limit: int
-) -> list[tuple[int, Job]]:
-    """As `JobStore.jobs`."""
-    asked = {
-        "token": token_name,
-        "flow": printable(flow),
-        "before": before or 2**62,
-        "limit": limit,
-    }
-    rows = connection.execute(_SQL("jobs_of_token", schema_of(repository)), asked)
-    return [(number, msgspec.json.decode(body, type=Job)) for number, body in rows]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from command_service.flows.documents.nodes import entity_type_of, is_present
+from command_service.flows.documents.nodes import FINAL, entity_type_of, is_present
 from command_service.flows.jobs.scratch import Collector, Item
 from command_service.flows.steps.match_rules import MatchRules, Rulesets, Thresholds
 from command_service.flows.steps.matching import Matcher, index, profile_of
@@ -59,10 +59,7 @@ class _EntityStep(Step):
         name = self.options.target_entity_type
         self.node_type = self.entity_type(name, self.place / "targetEntityType")
         self.entities = Mastered(name)
-        databases = {
-            self.options.source_database or "final",
-            self.options.target_database or "final",
-        }
+        databases = {self.options.source_database or FINAL, self.options.target_database or FINAL}
         if len(databases) > 1:
             raise (self.place / "targetDatabase").error("It must be the `sourceDatabase` here.")
 

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import asyncio
 import inspect
-import os
 import pkgutil
-import signal
 import sys
-import threading
 import time
 import traceback
 from collections.abc import Callable
-from multiprocessing.connection import Connection
 
 import structlog
 
 from projection_worker.queue.callback_process import READY, Assignment, Callback
 from projection_worker.queue.leases import Failed
+from treering.child_process import connect_to_parent
 from treering.client import Client
 from treering.client.depth import reacting_to
 from treering.config.components import Services
@@ -32,10 +29,7 @@ Handler = Callable[[Message], object]
 
 
 def main() -> None:
-    threading.Thread(target=_end_with_the_worker, daemon=True).start()
-    worker = Connection(int(sys.argv[1]))
-    # Otherwise a process that the callback starts would keep it open, and hide an exit.
-    os.set_inheritable(worker.fileno(), False)
+    worker = connect_to_parent()
     assignment: Assignment = worker.recv()
     for secret in assignment.secrets:
         keep_secret(secret)
@@ -51,12 +45,6 @@ def main() -> None:
             if failed and failed.retry_after:
                 break
         worker.send(READY)
-
-
-def _end_with_the_worker() -> None:
-    """Its input ends when the worker does, even by SIGKILL."""
-    os.read(sys.stdin.fileno(), 1)
-    os.killpg(0, signal.SIGKILL)
 
 
 def _handler(assignment: Assignment) -> Handler:
