@@ -1,5 +1,6 @@
 """Tools to stage races."""
 
+import subprocess
 import threading
 
 import psycopg
@@ -41,3 +42,8 @@ def cut_all_connections(database_url):
 
 def subscription(client, name="contentGraph"):
     return next(each for each in client.subscriptions() if each.name == name)
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout
+    return bool(state.strip()) and not state.strip().startswith(b"Z")

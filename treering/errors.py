@@ -116,6 +116,14 @@ class SubscriptionNotFound(NotFound):
     """No such projection is configured."""
 
 
+class SubscriberNotFound(NotFound):
+    """No subscriber of that name is configured, subscribed or left with items."""
+
+
+class SiteNotFound(NotFound):
+    """No site has the name, at any point."""
+
+
 class ItemNotFound(NotFound):
     """The queue has no item with the id."""
 

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 from projection_worker.purging.progress import Progress
 from projection_worker.queue.items import Items, number_of
-from projection_worker.queue.subscriptions import Subscriptions
+from projection_worker.queue.subscribers import require_subscriber, summaries
 from projection_worker.runtime import Runtime
 from treering import limits
 from treering.errors import InvalidArgumentException, LimitExceeded
-from treering.model.queue import EventName, Item, ItemStatus, SubscriberKind, SubscriberSummary
+from treering.model.queue import Item, ItemStatus
 from treering.model.values import parse, storable
 from treering.postgres.connections import Connection
 from treering.rpc.convert import to_message, to_plain
@@ -26,27 +27,17 @@ class OperatingServicer:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
 
+    def _require_named_subscriber(self, connection: Connection, request: Any) -> None:
+        if name := storable(request.subscriber):
+            require_subscriber(connection, self._runtime.repository(request.repository), name)
+
     def get_queue_summary(
         self, request: pb.GetQueueSummaryRequest, call: Call
     ) -> pb.GetQueueSummaryResponse:
         repository = self._runtime.repository(request.repository)
         with self._runtime.database.borrow() as connection:
-            subscriptions = Subscriptions(connection, repository.id).all()
-            counts = Items(connection, repository.id).counts()
+            subscribers = summaries(connection, repository)
             purgers = [Progress(connection, repository.id, x).summary() for x in repository.purgers]
-        kinds = {name: each.kind for name, each in repository.subscribers.items()}
-        subscribers = []
-        for name in sorted({*kinds, *counts, *(each.subscriber for each in subscriptions)}):
-            own = [each for each in subscriptions if each.subscriber == name]
-            subscribers.append(
-                SubscriberSummary(
-                    name=name,
-                    kind=kinds.get(name, SubscriberKind.PULL),
-                    events=tuple(EventName(each.module, each.event) for each in own),
-                    awaits_existing=any(each.existing_cursor for each in own),
-                    **counts.get(name, {}),
-                )
-            )
         summary = {"subscribers": subscribers, "purgers": purgers}
         return to_message(summary, pb.GetQueueSummaryResponse())
 
@@ -55,6 +46,7 @@ class OperatingServicer:
         after, size = (from_token(request) or Cursor(0)).position, page_size(request)
         statuses = _status(request) or _NOT_DONE
         with self._runtime.database.borrow() as connection:
+            self._require_named_subscriber(connection, request)
             items = Items(connection, repository)
             found = items.page(storable(request.subscriber), statuses, after, size + 1)
         response, used = pb.ListItemsResponse(), 0
@@ -94,6 +86,7 @@ class OperatingServicer:
             raise InvalidArgumentException("Name either items or a subscriber.")
         if len(request.ids) > limits.PAGE_ITEMS:
             raise LimitExceeded(f"One call may name {limits.PAGE_ITEMS:,} items at most.")
+        await self._runtime.query(partial(self._require_named_subscriber, request=request))
         count, after = 0, 0
 
         def step(connection: Connection) -> bool:

@@ -14,6 +14,7 @@ from projection_worker.queue.delivery import existing_content_topic
 from projection_worker.queue.leases import Failed, Leases
 from projection_worker.queue.operating import OperatingServicer
 from projection_worker.queue.publishing import publish, topic
+from projection_worker.queue.subscribers import require_subscriber
 from projection_worker.queue.subscriptions import Names, Subscriptions
 from projection_worker.queue.visible import require_subscribable_by, visible_message
 from treering import limits
@@ -97,10 +98,16 @@ class QueueServicer(OperatingServicer):
         lease = _lease(request, subscriber)
         wait = _within("wait_seconds", request.wait_seconds, _LONGEST_WAIT_SECONDS)
         deadline, access = time.monotonic() + wait, call.identity.access(repository)
+        is_known = False
 
         def claim(connection: Connection) -> tuple[list[Message], float]:
+            nonlocal is_known
             leases = Leases(connection, repository, subscriber)
             if (seconds := leases.seconds_until_due()) > 0:
+                if not is_known:
+                    configuration = runtime.repository(repository)
+                    require_subscriber(connection, configuration, subscriber.name, access.is_admin)
+                    is_known = True
                 return [], seconds
             leases.fail_abandoned(limit)
             claimed = [(x, visible_message(access, x)) for x in leases.claim(limit, lease)]

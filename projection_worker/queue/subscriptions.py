@@ -60,6 +60,9 @@ class Subscriptions:
     def all(self) -> list[Subscription]:
         return self._read("all")
 
+    def has(self, subscriber: str) -> bool:
+        return bool(self._run("any_of_subscriber", (subscriber, "", "")))
+
     def of_content(self) -> list[Subscription]:
         return self._read("of_content")
 

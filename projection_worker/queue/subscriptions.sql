@@ -9,6 +9,10 @@ WHERE repository = %(repository)s ORDER BY module, event, subscriber
 SELECT {columns} FROM treering_worker.queue_subscriptions
 WHERE repository = %(repository)s AND module = 'content' ORDER BY event, subscriber
 
+-- name: any_of_subscriber
+SELECT 1 FROM treering_worker.queue_subscriptions
+WHERE repository = %(repository)s AND subscriber = %(subscriber)s LIMIT 1
+
 -- name: lock
 SELECT pg_advisory_xact_lock(hashtextextended('queue subscriptions ' || %(repository)s, 0))
 

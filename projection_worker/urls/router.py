@@ -15,6 +15,7 @@ from treering.errors import (
     InvalidArgumentException,
     LimitExceeded,
     ShortcutCannotBeFollowed,
+    SiteNotFound,
 )
 from treering.graph.source import View, require_workspace
 from treering.model.identifiers import LIVE
@@ -22,7 +23,7 @@ from treering.model.nodes import Violation
 from treering.model.points import Point
 from treering.model.url_tags import UrlTags
 from treering.model.urls import Outcome, Page, Resolution, TargetMode
-from treering.model.values import printable
+from treering.model.values import alternatives, printable
 
 _URL_LENGTH = 16 * 1024
 _SHORTCUT_HOPS = 50
@@ -77,6 +78,18 @@ class Router:
         self._depend(self._tags.children(None, sitemap.point))
         return next((home.site for home in sitemap.home_pages()), None)
 
+    def _require_site(self, named: str, asked: Sitemap) -> None:
+        """At any point: a site that is only untranslated is no mistake of the caller's."""
+        if not named or asked.outline.site_holder(named.lower()):
+            return
+        sitemaps = [self._sitemap(point) for point in self._points]
+        for each in sitemaps:
+            self._depend(self._tags.site(named.lower(), each.point))
+        if not any(each.outline.site_holder(named.lower()) for each in sitemaps):
+            homes = (home for each in sitemaps for home in each.home_pages() if self._shows(home))
+            known = sorted({home.site for home in homes})
+            raise SiteNotFound(f"There is no site {named!r:.80}.{alternatives(named, known)}")
+
     # From URL to page
 
     def resolve_url(self, url: str, site: str = "") -> Resolution:
@@ -99,6 +112,7 @@ class Router:
             return self._answer(sitemap, page, Outcome.SHORTCUT if is_entrance else Outcome.PAGE)
         if page := self._former_holder(sitemap, name, path):
             return self._answer(sitemap, page, Outcome.SHORTCUT if is_entrance else Outcome.MOVED)
+        self._require_site(site, sitemap)
         return _NOT_FOUND
 
     def _former_holder(self, sitemap: Sitemap, site: str, path: str) -> Page | None:
@@ -177,6 +191,8 @@ class Router:
                     home = None if after_id else sitemap.page(top.id)
                     pages = chain([home] if home else (), sitemap.walk(top, after_id))
                     yield from filter(self._shows, pages)
+                else:
+                    self._require_site(site, sitemap)
             after_id = None
 
     def find_translations(self, node_aggregate_id: str) -> list[Page]:

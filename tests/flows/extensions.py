@@ -1,6 +1,7 @@
 """The modules, interceptors and custom hooks that the tests' flows name."""
 
 import os
+import subprocess
 import threading
 import time
 from pathlib import Path
@@ -23,6 +24,14 @@ def shout(content, options, database):
 
 def count(content):
     return Content(f"/count{content[0].uri}", {"count": len(content)})
+
+
+def restate(content):
+    return [Content(each.uri, {"title": each.instance["title"]}) for each in content]
+
+
+def file_away(content):
+    return Content(content.uri, {}, Context(collections="Archive"))
 
 
 def retitle_slowly(content):
@@ -89,6 +98,9 @@ def misbehave(content, database):
     database.insert(Content(f"/tried{content[0].uri}", {}))
     match content[0].instance["title"]:
         case "crash":
+            # It would inherit the hook's line to the service, and outlive the hook.
+            helper = subprocess.Popen(["sleep", "60"], close_fds=False)
+            Path(content[0].instance["note"]).write_text(str(helper.pid))
             os._exit(3)
         case "hang":
             time.sleep(60)

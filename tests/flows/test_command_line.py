@@ -1,9 +1,11 @@
+import json
+
 import pytest
 from typer.testing import CliRunner
 
 from tests.flows.shop import flow, ingest
 from treering.cli.main import app
-from treering.errors import InvalidArgumentException
+from treering.errors import InvalidArgumentException, RepositoryNotFound
 
 
 def test_flow_run_takes_options_and_its_exit_status_shows_errors(open_shop, monkeypatch):
@@ -24,3 +26,9 @@ def test_flow_run_takes_options_and_its_exit_status_shows_errors(open_shop, monk
     for wrong in ("encoding", "stepOptions=1"):
         with pytest.raises(InvalidArgumentException, match="KEY=VALUE"):
             run("-o", wrong, "-o", "1.key=id")
+
+    job_id = next(shop.flows.jobs()).job_id
+    shown = CliRunner().invoke(app, ["jobs", "--json", "show", job_id])
+    assert json.loads(shown.stdout)["jobId"] == job_id
+    elsewhere = CliRunner().invoke(app, ["jobs", "--repository", "other", "cancel", job_id])
+    assert isinstance(elsewhere.exception, RepositoryNotFound)

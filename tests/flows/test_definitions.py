@@ -39,6 +39,14 @@ def load(folder, **artifacts):
         (ingest(interceptors=[interceptor("absent")]), "interceptors.0.path", "Cannot import"),
         (ingest(interceptors=[interceptor("decorate")]), "interceptors.0.path", "'label'"),
         (ingest(customHook={"module": "absent"}), "customHook.module", "No module named"),
+        (ingest(customHook=hook("fail", timeout=5)), "customHook.timeout", "such as 500ms, 30s"),
+        (ingest(sourceFormat="CSV"), "sourceFormat", "one of 'csv', 'json'"),
+        (ingest(targetDatabase="Final"), "targetDatabase", "a-z, 0-9 and -, but found 'Final'"),
+        (
+            step("matching", targetEntityType="Shop:Brand", thresholds=[{"action": "join"}]),
+            "thresholds[0].action",
+            "one of 'custom', 'merge', 'notify'",
+        ),
         (ingest(seperator=";"), "seperator", "'separator'"),
         (ingest(outputURIReplacement="a,'b'"), "outputURIReplacement", "either"),
         (ingest(key=[], onMissing="remove"), "onMissing", "`key`"),
@@ -89,3 +97,8 @@ def test_a_request_cannot_name_code(tmp_path, key):
     for options in ({key: "x"}, {"stepOptions": {"1": {key: "x"}}}):
         with pytest.raises(InvalidArgumentException, match="only be set in a definition"):
             orders.steps_to_run([], options)
+
+
+def test_an_emoji_that_json_has_escaped_is_one_character(tmp_path):
+    flows = load(tmp_path, orders=flow(ingest(headers={"📦": "🚚"})))
+    assert flows["orders"].steps[1].options["headers"] == {"📦": "🚚"}

@@ -4,8 +4,10 @@ from pathlib import Path
 from tests.flows import extensions
 from tests.flows.shop import CODE, counts, flow, hook, ingest, interceptor, mapping, numbered, step
 from tests.site import EN, edit
+from tests.staging import is_running
 from treering import CommandHook, CommandRefused
 from treering.flows import JobStatus, StepStatus, document_id
+from treering.testing import eventually
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "orders"
 
@@ -38,6 +40,20 @@ def test_a_custom_module_takes_items_or_batches_and_an_item_fails_alone(open_sho
         "/count/3.json": 1,
     }
     assert "/left-behind" not in shop.documents()
+
+
+def test_what_a_batch_module_makes_is_retired_with_its_record(open_shop):
+    load = ingest(onMissing="remove", maxMissingShare=1)
+    shop = open_shop(
+        load=flow(load, custom("restate", acceptsBatch=True)), wrong=flow(custom("file_away"))
+    )
+    shop.run("load", numbered(2))
+    shop.run("load", numbered(1))
+    assert list(shop.documents("final")) == ["/1.json"]
+
+    assert shop.errors(shop.run("wrong")) == [
+        "/1.json: `collections` must be a list: write ['Archive']."
+    ]
 
 
 def test_a_custom_step_does_not_undo_an_edit_that_is_made_meanwhile(open_shop):
@@ -136,12 +152,13 @@ def test_what_a_hook_saves_stands_its_edits_join_the_batch_and_the_step_wins(ope
     }
 
 
-def test_a_hook_that_crashes_or_hangs_fails_its_batch_and_nothing_else(open_shop):
+def test_a_hook_that_crashes_or_hangs_fails_its_batch_and_nothing_else(open_shop, tmp_path):
     shop = open_shop(load=flow(ingest(customHook=hook("misbehave", timeout="3s"), batchSize=1)))
-    job = shop.run("load", "id,title\n1,crash\n2,hang\n3,raise\n4,fine\n")
+    job = shop.run("load", f"id,title,note\n1,crash,{tmp_path}/pid\n2,hang,\n3,raise,\n4,fine,\n")
 
     assert job.step_responses[0].status is StepStatus.COMPLETED_WITH_ERRORS
     causes = ["ended with status 3", "did not return within 3s", "KeyError: 'price'"]
     for line, (error, cause) in enumerate(zip(shop.errors(job), causes, strict=True), start=2):
         assert error.startswith(f"data.csv, line {line}: The custom hook") and cause in error
     assert set(shop.documents()) == {"/4.json", "/tried/4.json"}
+    eventually(lambda: not is_running((tmp_path / "pid").read_text()))

@@ -85,7 +85,7 @@ def test_an_empty_list_of_hooks_keeps_the_built_in_ones(load):
             "nodetypes:",
             "presets.site.nodetypes: This key is unknown. Did you mean 'nodeTypes'",
         ),
-        ("repositories:", "repos:", "repos: This key is unknown. The keys are"),
+        ("repositories:", "repos:", "repos: This key is unknown. There are: pythonPath"),
         ("position:", "positon:", "shop.commandHooks.early.positon: .*Did you mean 'position'"),
         ("before second", "before secnd", "early.position: There is no hook 'secnd'"),
         ("before second", "first", "'first' is no position"),
@@ -97,7 +97,9 @@ def test_an_empty_list_of_hooks_keeps_the_built_in_ones(load):
         ("    preset: site", "\tpreset: site", "line 11: .*indented with a tab"),
         ("dimensions: {", "dimensions:\xa0{", "line 4: .*no-break space"),
         ("contentGraph:", "contentgraph:", "Did you mean 'contentGraph'"),
-        ("preset: site", "historyWindow: soon", "historyWindow: 'soon' is no duration"),
+        ("preset: site", "historyWindow: soon", "historyWindow: Expected a duration .* 'soon'"),
+        ("preset: site", "historyWindow: 5", "historyWindow: Expected a duration with its unit"),
+        ("preset: site", "preset:\xa0site\n    flows: []", "line 11: .*no-break space"),
     ],
 )
 def test_a_mistake_names_the_file_and_the_key_or_line(load, old, new, words):

@@ -8,15 +8,10 @@ import pytest
 from tests.queue import callbacks
 from tests.queue.helpers import ORDERS, data, drain, let_time_pass, summary, wait_for_counts
 from tests.site import EN, MODEL, edit, folder
-from tests.staging import cut_all_connections
+from tests.staging import cut_all_connections, is_running
 from treering import Client, ItemStatus, errors, limits
 from treering.testing import eventually
 from treering.testing.process import TREERING, free_port_pair
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout
-    return bool(state.strip()) and not state.strip().startswith(b"Z")
 
 
 def test_each_way_of_failing_is_retried_and_then_kept_with_its_reason(start, journal):

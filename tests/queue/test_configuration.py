@@ -31,6 +31,8 @@ def webhook(**settings):
         ({"events": {"content": ["after_remove"]}}, "no content event"),
         ({"events": {"content": "after_edit"}, "sendExisting": True}, "needs `after_add`"),
         ({"events": {"shop": "paid"}, "watch": {"descendants": True}}, "filters content events"),
+        ({"timeout": 5}, "mail.timeout: Expected a duration with its unit, .* but found 5"),
+        ({"retryDelay": 0.5}, "mail.retryDelay: Expected a duration with its unit"),
         ({"timeout": "0s"}, "longer than zero"),
         (webhook(url="ftp://127.0.0.1/hush"), "webhook.url: Expected a URL"),
         (webhook(secret="hush"), "webhook.secret: Expected whsec_"),

@@ -87,3 +87,19 @@ def test_tidying_drops_only_what_has_been_done_for_long(site, queue):
 
     assert [each.message.id for each in queue.items(status=ItemStatus.DONE)] == [recent.id]
     assert data(drain(queue, "mail")) == [2]
+
+
+def test_an_unknown_subscriber_is_refused_with_those_that_exist(queue):
+    for ask in (
+        queue.pull,
+        lambda name: list(queue.items(name)),
+        lambda name: queue.retry(subscriber=name),
+        lambda name: queue.drop(subscriber=name, status=ItemStatus.ERROR),
+    ):
+        assert not ask("mail")
+        with pytest.raises(errors.SubscriberNotFound, match=r"'search'\. There are: mail\."):
+            ask("search")
+
+    queue.trigger("shop", "ordered")
+    queue.unsubscribe("mail", "shop", "ordered")
+    assert len(drain(queue, "mail")) == 1

@@ -23,7 +23,7 @@ def test_an_item_whose_taker_crashed_comes_again_with_the_same_id(site, queue):
     assert (second.id, second.attempt) == (first.id, 2)
     assert queue.acknowledge(first) == queue.extend_lease(first) == 0
 
-    assert queue.extend_lease(second, seconds=3600) == 1
+    assert queue.extend_lease(second, lease_seconds=3600) == 1
     assert queue.item(second.id).due_at > datetime.now(UTC) + timedelta(minutes=50)
     assert queue.acknowledge(second) == 1
 

@@ -195,3 +195,11 @@ def test_drafts_resolve_for_previews(start):
     client.send(s.publish("draft"))
     assert listed(client.urls) == ["/en", "/en/new.html"]
     assert listed(client.urls.reads(at=before)) == ["/en", "/en/A.html"]
+
+
+def test_an_unknown_site_is_refused_with_those_that_exist(client):
+    with pytest.raises(errors.SiteNotFound, match=r"'blog'\. There are: .*shop"):
+        client.urls.list_urls("blog")
+    with pytest.raises(errors.SiteNotFound, match="Did you mean 'shop'"):
+        client.urls.resolve_url("/CART.html", "shopp")
+    assert answer(client.urls, "/nothing.html", site="Shop") is None

@@ -107,6 +107,8 @@ def list_jobs(
 ) -> None:
     """Without a command, list the newest jobs."""
     if context.invoked_subcommand:
+        # Otherwise `jobs -r other cancel …` would ask the wrong repository.
+        context.default_map = {context.invoked_subcommand: {"json": json, "repository": repository}}
         return None
     with connect(repository) as client:
         jobs = list(islice(client.flows.jobs(flow), limit))

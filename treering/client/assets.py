@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from treering.client.reads import RemoteGraph
+from treering.model.arguments import names, separate
 from treering.model.assets import AssetUsage
 from treering.model.values import storable
 from treering.rpc.convert import from_message
@@ -34,11 +35,8 @@ class Assets:
     ) -> Iterator[AssetUsage]:
         """As `find_usages`, but page by page."""
         scope = {"workspaceName": storable(workspace_name)}
-        request = FindAssetUsagesRequest(asset_ids=names(asset_ids), page_size=page_size)
+        request = FindAssetUsagesRequest(
+            asset_ids=names(separate(asset_ids, "asset_ids")), page_size=page_size
+        )
         for response in self._graph.pages(self._stub.FindAssetUsages, request, scope):
             yield from (from_message(each, AssetUsage) for each in response.usages)
-
-
-def names(given: Iterable[str]) -> list[str]:
-    """A lone text is one name, not a list of letters."""
-    return [storable(each) for each in ([given] if isinstance(given, str) else given)]

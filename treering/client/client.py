@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import IO, Self
 
 from treering.client import exchange
-from treering.client.assets import Assets, names
+from treering.client.assets import Assets
 from treering.client.cache import Cache
 from treering.client.flows import Flows
 from treering.client.peer import Peer, Seen
@@ -27,6 +27,7 @@ from treering.client.sending import (
 )
 from treering.client.urls import RemoteUrls
 from treering.errors import TreeringError
+from treering.model.arguments import names, separate
 from treering.model.commands import Command, UnchangedSince
 from treering.model.events import Envelope, Event, decode_event
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
@@ -116,7 +117,12 @@ class Client:
     ) -> Sent:
         """All of the commands commit, or none. With `wait`, see `wait_for`."""
         sent, _ = self._send(
-            Request(commands, request_id or new_request_id(), author, preconditions)
+            Request(
+                separate(commands, "commands"),
+                request_id or new_request_id(),
+                author,
+                preconditions,
+            )
         )
         self._seen.note(sent.position)
         if wait:
@@ -127,6 +133,7 @@ class Client:
         self, *commands: Command, author: str = "", preconditions: Sequence[UnchangedSince] = ()
     ) -> DryRun:
         """Returns the events or raises the refusal, and stores nothing."""
+        commands = separate(commands, "commands")
         sent, response = self._send(Request(commands, "", author, preconditions, dry_run=True))
         events = tuple(decode_event(each.type, each.payload) for each in response.events)
         return DryRun(events, sent.event_count, sent.skipped)

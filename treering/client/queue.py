@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from google.protobuf.message import Message as ProtoMessage
@@ -11,6 +11,7 @@ from treering.client.depth import current_depth
 from treering.client.peer import Peer
 from treering.client.sending import new_request_id, refuse_in_catch_up_hooks
 from treering.hooks import Watch
+from treering.model.arguments import separate
 from treering.model.identifiers import DEFAULT_AUTHOR
 from treering.model.queue import Item, ItemStatus, Message, QueueSummary, Trigger, encode_data
 from treering.model.values import storable
@@ -71,12 +72,13 @@ class Queue:
     ) -> None:
         """The last two are for the module `content`, which watches `live` unless told otherwise."""
         request = to_message({"watch": watch}, pb.SubscribeRequest(send_existing=send_existing))
+        events = separate(events, "events")
         self._call(
             self._stub.Subscribe, request, subscriber=subscriber, module=module, events=events
         )
 
     def unsubscribe(self, subscriber: str, module: str, *events: str) -> None:
-        request = pb.UnsubscribeRequest()
+        request, events = pb.UnsubscribeRequest(), separate(events, "events")
         self._call(
             self._stub.Unsubscribe, request, subscriber=subscriber, module=module, events=events
         )
@@ -103,19 +105,19 @@ class Queue:
     def fail(self, *messages: Message, reason: str) -> int:
         return self._settle(self._stub.Fail, pb.FailRequest, messages, reason=reason)
 
-    def extend_lease(self, *messages: Message, seconds: float = 0) -> int:
+    def extend_lease(self, *messages: Message, lease_seconds: float = 0) -> int:
         method = self._stub.ExtendLease
-        return self._settle(method, pb.ExtendLeaseRequest, messages, leaseSeconds=seconds)
+        return self._settle(method, pb.ExtendLeaseRequest, messages, leaseSeconds=lease_seconds)
 
     def _settle(
         self,
         method: Callable[..., Any],
         request_class: type[ProtoMessage],
-        messages: Iterable[Message],
+        messages: tuple[Message, ...],
         **fields: Any,
     ) -> int:
         receipts: dict[str, list[str]] = {}
-        for each in messages:
+        for each in separate(messages, "messages"):
             receipts.setdefault(each.subscriber, []).append(each.receipt)
         return sum(
             self._call(method, request_class(), subscriber=name, receipts=own, **fields).count
@@ -143,12 +145,12 @@ class Queue:
 
     def retry(self, *ids: str, subscriber: str = "") -> int:
         """Items that have failed, finally or not, get all their attempts again, starting now."""
-        request = pb.RetryItemsRequest()
+        request, ids = pb.RetryItemsRequest(), separate(ids, "ids")
         return self._call(self._stub.RetryItems, request, ids=ids, subscriber=subscriber).count
 
     def drop(self, *ids: str, subscriber: str = "", status: ItemStatus | None = None) -> int:
         """The named items, or those of a subscriber that have the status."""
-        request = pb.DropItemsRequest()
+        request, ids = pb.DropItemsRequest(), separate(ids, "ids")
         return self._call(
             self._stub.DropItems, request, ids=ids, subscriber=subscriber, status=status
         ).count

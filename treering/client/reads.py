@@ -12,6 +12,7 @@ import msgspec
 from treering import limits
 from treering.client.peer import Peer, Seen
 from treering.client.urls import RemoteUrls
+from treering.model.arguments import separate
 from treering.model.cache_tags import within_limits
 from treering.model.identifiers import LIVE
 from treering.model.nodes import DimensionDescription, NodeTypeDescription, Workspace
@@ -120,7 +121,7 @@ class Reads(RemoteGraph):
 
     def add_tags(self, *tags: str) -> None:
         """Tags of your own, to flush by hand or from a hook."""
-        self._other_tags.update(tags)
+        self._other_tags.update(separate(tags, "tags"))
 
     @property
     def cache_tags(self) -> list[str]:

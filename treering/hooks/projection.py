@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from treering.hooks.context import Context
+from treering.model.arguments import separate
 from treering.model.events import Envelope, Event
 from treering.model.queue import Trigger, encode_data
 
@@ -51,7 +52,7 @@ class ProjectionContext(Context):
 
     def flush(self, *tags: str) -> None:
         """Publish cache tags when the batch commits. Has no effect during a rebuild."""
-        self.batch.flush(tags)
+        self.batch.flush(separate(tags, "tags"))
 
     def trigger(self, module: str, event: str, data: Any = None, *, key: str | None = None) -> None:
         """Publish an event when the batch commits. Has no effect during a rebuild."""

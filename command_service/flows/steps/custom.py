@@ -36,4 +36,12 @@ class CustomStep(Step):
                 each.context.metadata = inherited | each.context.metadata
             return output
 
-        return call(work.content) if self.options.accepts_batch else work.each(call_for_one)
+        def call_for_all() -> list[Content]:
+            """Only its URI tells which input a new object stems from."""
+            inherited = {each.uri: self.provenance(each) for each in work.content}
+            output = call(work.content)
+            for each in output:
+                each.context.metadata = inherited.get(each.uri, {}) | each.context.metadata
+            return output
+
+        return call_for_all() if self.options.accepts_batch else work.each(call_for_one)

@@ -219,6 +219,10 @@ class IngestionStep(Step):
 
 def _key_part(record: Any, name: str) -> str:
     """The name may be a path, such as `order.@id`."""
+    if isinstance(record, list):
+        raise InvalidArgumentException(
+            "This is a JSON array, which is not split. Send one record on each line, as `jsonl`."
+        )
     value = record
     for part in [name] if isinstance(record, dict) and name in record else name.split("."):
         value = value.get(part) if isinstance(value, dict) else None

@@ -195,6 +195,8 @@ def as_contents(returned: Any) -> list[Content]:
     for each in contents:
         if not isinstance(each, Content):
             raise InvalidArgumentException(f"Expected a Content, but got {each!r:.80}.")
+        if isinstance(name := each.context.collections, str):
+            raise InvalidArgumentException(f"`collections` must be a list: write [{name!r:.80}].")
     return contents
 
 

@@ -1,0 +1,50 @@
+"""Which subscribers there are: those that are configured, are subscribed or still have items."""
+
+from __future__ import annotations
+
+from projection_worker.queue.items import Items
+from projection_worker.queue.subscriptions import Subscriptions
+from treering.config.configuration import RepositoryConfiguration
+from treering.errors import SubscriberNotFound
+from treering.model.queue import EventName, ItemStatus, SubscriberKind, SubscriberSummary
+from treering.model.values import alternatives
+from treering.postgres.connections import Connection
+
+
+def summaries(
+    connection: Connection, repository: RepositoryConfiguration
+) -> list[SubscriberSummary]:
+    subscriptions = Subscriptions(connection, repository.id).all()
+    counts = Items(connection, repository.id).counts()
+    kinds = {name: each.kind for name, each in repository.subscribers.items()}
+    found = []
+    for name in sorted({*kinds, *counts, *(each.subscriber for each in subscriptions)}):
+        own = [each for each in subscriptions if each.subscriber == name]
+        found.append(
+            SubscriberSummary(
+                name=name,
+                kind=kinds.get(name, SubscriberKind.PULL),
+                events=tuple(EventName(each.module, each.event) for each in own),
+                awaits_existing=any(each.existing_cursor for each in own),
+                **counts.get(name, {}),
+            )
+        )
+    return found
+
+
+def require_subscriber(
+    connection: Connection,
+    repository: RepositoryConfiguration,
+    name: str,
+    names_others: bool = True,
+) -> None:
+    if (
+        name in repository.subscribers
+        or Subscriptions(connection, repository.id).has(name)
+        or Items(connection, repository.id).page(name, list(ItemStatus), after=0, limit=1)
+    ):
+        return
+    hint = " Subscribe it first."
+    if names_others:
+        hint = alternatives(name, [each.name for each in summaries(connection, repository)])
+    raise SubscriberNotFound(f"There is no subscriber {name!r:.80}.{hint}")

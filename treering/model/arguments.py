@@ -1,0 +1,26 @@
+"""What callers in Python pass, where nothing has checked its type."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from treering.errors import InvalidArgumentException
+from treering.model.values import storable
+
+T = TypeVar("T")
+
+
+def separate(given: tuple[T, ...], name: str) -> tuple[T, ...]:
+    """For a parameter `*name`, to which it is easy to pass a list."""
+    for each in given:
+        if isinstance(each, Iterable) and not isinstance(each, str):
+            raise InvalidArgumentException(
+                f"Pass {name} as separate arguments, not as a {type(each).__name__}: write *{name}."
+            )
+    return given
+
+
+def names(given: Iterable[str]) -> list[str]:
+    """A lone text is one name, not a list of letters."""
+    return [storable(each) for each in ([given] if isinstance(given, str) else given)]
