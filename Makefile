@@ -9,6 +9,8 @@ help: ## List these targets
 
 setup: .venv/installed ## Create .venv, and install PostgreSQL if it is missing
 	@scripts/install-postgres
+	@# Where PYTHONDONTWRITEBYTECODE is set, each process would otherwise compile these anew.
+	@$(BIN)/python -m compileall -q treering command_service projection_worker
 
 .venv/installed: pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit("Treering needs Python 3.11 or later; name it with PYTHON=." if sys.version_info < (3, 11) else 0)'

@@ -1,13 +1,13 @@
 import json
 import subprocess
-from contextlib import closing
 
 import pytest
+from typer.testing import CliRunner
 
+from command_service.command_servicer import PROCESS_SCHEMA
 from command_service.log.event_log import schema_of
 from tests.flows import extensions
 from tests.flows.shop import (
-    NODE_TYPES,
     counts,
     flow,
     hook,
@@ -15,13 +15,12 @@ from tests.flows.shop import (
     interceptor,
     mapping,
     numbered,
-    write_flows,
 )
-from treering import Client
+from treering.cli.main import app
 from treering.errors import InvalidArgumentException, JobNotFound
-from treering.flows import JobStatus, Query, StepStatus
+from treering.flows import JobStatus, StepStatus
 from treering.testing import eventually
-from treering.testing.process import TREERING, free_port_pair
+from treering.testing.process import TREERING
 from treering.v1 import flow_service_pb2 as pb
 
 TITLES = mapping("Shop:Product", {"title": "title"})
@@ -127,49 +126,44 @@ def test_a_broken_upload_starts_no_job_and_leaves_nothing(open_shop):
 
 
 def test_a_job_survives_its_client_and_a_killed_service_and_writes_no_batch_twice(
-    treering, tmp_path, monkeypatch
+    open_shop, tmp_path
 ):
     held = interceptor("hold_third_batch", "beforeMain", gate=str(tmp_path))
-    load = flow(ingest(key=[], batchSize=2, customHook=hook("audit", True), interceptors=[held]))
-    (tmp_path / "types.yaml").write_text(json.dumps(NODE_TYPES))
-    repository = write_flows(tmp_path, {"load": load}) | {"nodeTypes": "types.yaml"}
+    load = ingest(key=[], batchSize=2, customHook=hook("audit", True), interceptors=[held])
+    shop = open_shop(load=flow(load))
+    sandbox, address = shop.sandbox, shop.sandbox.command_service.address
     root = extensions.__file__.rpartition("/tests/")[0]
-    configuration = {"pythonPath": [root], "repositories": {"default": repository}}
-    (tmp_path / "treering.yaml").write_text(json.dumps(configuration))
-    (tmp_path / "data.csv").write_text(numbered(8) + "9\n")
-    address = f"127.0.0.1:{free_port_pair()}"
-    monkeypatch.setenv("TREERING_COMMAND_ADDRESS", address)
-    monkeypatch.setenv("TREERING_DATABASE_URL", treering.empty_database())
-    monkeypatch.chdir(tmp_path)
-
-    def serve():
-        command = [*TREERING, "command-service", "--listen", address]
-        return subprocess.Popen(command, stdout=subprocess.PIPE)
+    configuration = {"pythonPath": [root], "repositories": {"default": {"flows": "flows"}}}
+    config = shop.file(json.dumps(configuration), "treering.yaml")
+    options = [
+        f"--config={config}",
+        f"--listen={address}",
+        f"--database-url={sandbox.database_url}",
+    ]
 
     def cli(*arguments):
-        return subprocess.run([*TREERING, *arguments], capture_output=True, text=True, check=False)
+        return CliRunner().invoke(app, arguments, env={"TREERING_COMMAND_ADDRESS": address})
 
-    with serve() as service:
+    sandbox.worker.stop()
+    sandbox.command_service.stop()
+    with subprocess.Popen(
+        [*TREERING, "command-service", *options], stdout=subprocess.PIPE
+    ) as service:
         try:
             assert service.stdout.readline().startswith(b"ready")
-            job_id = cli("flow", "run", "load", "data.csv", "--detach").stdout.strip()
+            file = shop.file(numbered(8) + "9\n")
+            job_id = cli("flow", "run", "load", str(file), "--detach").stdout.strip()
             eventually((tmp_path / "arrived").exists)
         finally:
             service.kill()
     (tmp_path / "open").touch()
-    with serve() as service, closing(Client()) as client:
-        try:
-            assert service.stdout.readline().startswith(b"ready")
-            watched, listed = cli("jobs", "watch", job_id), cli("jobs", "--json")
-            found = [
-                list(client.flows.documents("staging", Query(collections=[each])))
-                for each in ("Raw", "Audit")
-            ]
-        finally:
-            service.terminate()
+    # In place of waiting until its silence is noticed.
+    sandbox.sql(f"DELETE FROM {PROCESS_SCHEMA}.processes")
+    sandbox.restart_command_service()
+    watched, listed = cli("jobs", "watch", job_id), cli("jobs", "--json")
 
-    assert [each.instance["id"] for each in found[0]] == list("12345678")
-    assert len(found[1]) == 4
-    assert watched.returncode == 1
+    assert [x.instance["id"] for x in shop.documents("staging", "Raw").values()] == list("12345678")
+    assert len(shop.documents("staging", "Audit")) == 4
+    assert watched.exit_code == 1
     assert "data.csv, line 10: This row has 1 cells" in watched.stdout
     assert json.loads(listed.stdout)[0]["stepResponses"][0]["successfulItems"] == 8

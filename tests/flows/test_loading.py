@@ -67,6 +67,9 @@ def test_errors_name_the_file_and_line_and_bad_requests_start_no_job(open_shop):
     statuses = [each.status for each in shop.flows.batches(job.job_id)]
     assert statuses == ["finishedWithErrors", "failed", "finished", "failed"]
 
+    listed = shop.flows.run("load", [shop.file("[{}]", "a.json")], options={"sourceFormat": "json"})
+    assert "a.json: This is a JSON array, which is not split" in shop.errors(listed)[0]
+
     with pytest.raises(FlowNotFound, match="'load'"):
         shop.run("laod", "")
     for cause, files, options in [
@@ -79,7 +82,7 @@ def test_errors_name_the_file_and_line_and_bad_requests_start_no_job(open_shop):
             shop.flows.start("load", files, options=options)
     with pytest.raises(InvalidArgumentException, match="no workspace name"):
         shop.flows.start("load", [good], workspace_name="My Draft")
-    assert [each.job_id for each in shop.flows.jobs()] == [job.job_id]
+    assert [each.job_id for each in shop.flows.jobs()] == [listed.job_id, job.job_id]
 
 
 def test_loading_a_file_again_writes_only_what_has_changed(open_shop):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from projection_worker.queue import courier
 from tests.queue import callbacks
 from tests.queue.helpers import ORDERS, data, drain, let_time_pass, summary, wait_for_counts
 from tests.site import EN, MODEL, edit, folder
@@ -12,6 +13,13 @@ from tests.staging import cut_all_connections, is_running
 from treering import Client, ItemStatus, errors, limits
 from treering.testing import eventually
 from treering.testing.process import TREERING, free_port_pair
+
+
+@pytest.fixture
+def quick_renewal(monkeypatch):
+    """A courier notices a dropped item or a stopping worker only when it renews its lease."""
+    monkeypatch.setattr(courier, "_ROUND_SECONDS", 0.05)
+    monkeypatch.setattr(courier, "_RENEW_SECONDS", 0.2)
 
 
 def test_each_way_of_failing_is_retried_and_then_kept_with_its_reason(start, journal):
@@ -40,7 +48,7 @@ def test_each_way_of_failing_is_retried_and_then_kept_with_its_reason(start, jou
         queue.pull("mail")
 
 
-def test_a_hung_callback_delays_no_other_subscriber_or_command(start, journal):
+def test_a_hung_callback_delays_no_other_subscriber_or_command(start, journal, quick_renewal):
     site = start(
         subscribers={
             "stuck": journal.subscriber(events=ORDERS),
@@ -163,7 +171,7 @@ def test_delivery_goes_on_after_the_database_was_cut_off_during_a_call(start, jo
     assert list(dict.fromkeys(journal.data())) == ["hang", "next"]
 
 
-def test_stopping_a_worker_gives_its_item_back_at_once(start, journal):
+def test_stopping_a_worker_gives_its_item_back_at_once(start, journal, quick_renewal):
     site = start(subscribers={"mail": journal.subscriber(events=ORDERS)})
     site.client.queue.trigger("shop", "ordered", "hang")
     (call,) = eventually(journal.calls)
