@@ -8,7 +8,7 @@ from command_service.flows.documents.stored import read_documents
 from command_service.flows.documents.writing import DocumentWriter, Policy
 from command_service.flows.jobs.runner import JobRunner
 from command_service.flows.jobs.store import JobStore
-from command_service.flows.steps.merging import Mastered, sources_query
+from command_service.flows.steps.mastered import Mastered, sources_query
 from command_service.writing.transaction import Transaction
 from treering.errors import DocumentIsNotMerged, JobIsRunning
 from treering.flows import document_id

@@ -16,6 +16,7 @@ from tests.flows.shop import (
     mapping,
     numbered,
 )
+from tests.site import DIMENSIONS
 from treering.cli.main import app
 from treering.errors import InvalidArgumentException, JobNotFound
 from treering.flows import JobStatus, StepStatus
@@ -133,7 +134,8 @@ def test_a_job_survives_its_client_and_a_killed_service_and_writes_no_batch_twic
     shop = open_shop(load=flow(load))
     sandbox, address = shop.sandbox, shop.sandbox.command_service.address
     root = extensions.__file__.rpartition("/tests/")[0]
-    configuration = {"pythonPath": [root], "repositories": {"default": {"flows": "flows"}}}
+    repository = {"flows": "flows", "dimensions": DIMENSIONS}
+    configuration = {"pythonPath": [root], "repositories": {"default": repository}}
     config = shop.file(json.dumps(configuration), "treering.yaml")
     options = [
         f"--config={config}",

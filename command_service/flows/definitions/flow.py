@@ -10,7 +10,8 @@ from typing import Any
 from command_service.flows.definitions.artifacts import HookSettings, StepType, When
 from command_service.flows.definitions.code import Code
 from treering.config.reading import Place
-from treering.errors import InvalidArgumentException
+from treering.errors import FlowNotFound, InvalidArgumentException
+from treering.model.values import alternatives
 
 _ACCUMULATING = ("collections", "additionalCollections")
 # These name code or hold regular expressions, which no request may supply.
@@ -88,6 +89,12 @@ class Flow:
             for number, step in self.steps.items()
             if not numbers or number in numbers
         ]
+
+
+def pick_flow(flows: Mapping[str, Flow], name: str) -> Flow:
+    if name not in flows:
+        raise FlowNotFound(f"The flow {name!r:.120} is not configured.{alternatives(name, flows)}")
+    return flows[name]
 
 
 def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 import structlog
 from msgspec.structs import replace
 
-from command_service.flows.definitions.flow import Flow
+from command_service.flows.definitions.flow import Flow, pick_flow
 from command_service.flows.documents.nodes import STAGING
 from command_service.flows.documents.stored import StoredDocuments
 from command_service.flows.documents.writing import Policy
@@ -26,19 +26,12 @@ from command_service.flows.steps.ingestion import IngestionStep
 from command_service.flows.steps.step import Surroundings
 from command_service.writing.transaction import Transaction
 from treering.config.components import explain
-from treering.errors import FlowNotFound, InvalidArgumentException, TreeringError
+from treering.errors import InvalidArgumentException, TreeringError
 from treering.model import commands as c
 from treering.model.content_model import ContentModel
 from treering.model.identifiers import LIVE
-from treering.model.values import alternatives
 
 _log = structlog.get_logger()
-
-
-def pick_flow(flows: Mapping[str, Flow], name: str) -> Flow:
-    if name not in flows:
-        raise FlowNotFound(f"The flow {name!r:.120} is not configured.{alternatives(name, flows)}")
-    return flows[name]
 
 
 def run_job(lease: Lease, flows: Mapping[str, Flow], model: ContentModel) -> None:

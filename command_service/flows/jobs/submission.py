@@ -9,8 +9,8 @@ from typing import Any
 import psycopg
 from msgspec.structs import replace
 
+from command_service.flows.definitions.flow import pick_flow
 from command_service.flows.documents.nodes import STAGING, workspace_named
-from command_service.flows.jobs.run import pick_flow
 from command_service.flows.jobs.runner import JobRunner
 from command_service.flows.jobs.stages import stages_of, steps_of
 from command_service.flows.jobs.store import JobState, JobStore, now

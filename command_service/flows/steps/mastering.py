@@ -8,6 +8,7 @@ import msgspec
 
 from command_service.flows.documents.nodes import FINAL, entity_type_of, is_present
 from command_service.flows.jobs.scratch import Collector, Item
+from command_service.flows.steps.mastered import Mastered
 from command_service.flows.steps.match_rules import MatchRules, Rulesets, Thresholds
 from command_service.flows.steps.matching import Matcher, index, profile_of
 from command_service.flows.steps.merge_rules import (
@@ -16,7 +17,7 @@ from command_service.flows.steps.merge_rules import (
     MergeSettings,
     MergeStrategy,
 )
-from command_service.flows.steps.merging import Action, Mastered, Merger
+from command_service.flows.steps.merging import Action, Merger
 from command_service.flows.steps.step import Options, Step, Surroundings, Work
 from treering.config.components import explain
 from treering.config.reading import Settings

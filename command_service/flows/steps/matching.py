@@ -11,8 +11,9 @@ from collections.abc import Iterable
 import msgspec
 
 from command_service.flows.jobs.scratch import Collector
+from command_service.flows.steps.mastered import Mastered
 from command_service.flows.steps.match_rules import MatchRules, Threshold
-from command_service.flows.steps.merging import Action, Kind, Mastered
+from command_service.flows.steps.merging import Action, Kind
 from command_service.flows.steps.step import Work, as_contents
 from treering.errors import LimitExceeded
 from treering.flows import Content
