@@ -78,17 +78,21 @@ class Router:
         self._depend(self._tags.children(None, sitemap.point))
         return next((home.site for home in sitemap.home_pages()), None)
 
-    def _require_site(self, named: str, asked: Sitemap) -> None:
-        """At any point: a site that is only untranslated is no mistake of the caller's."""
+    def _unknown_site(self, named: str, asked: Sitemap) -> str:
+        """What to say if no point has it. A site that is only untranslated is no mistake."""
         if not named or asked.outline.site_holder(named.lower()):
-            return
+            return ""
         sitemaps = [self._sitemap(point) for point in self._points]
         for each in sitemaps:
-            self._depend(self._tags.site(named.lower(), each.point))
-        if not any(each.outline.site_holder(named.lower()) for each in sitemaps):
-            homes = (home for each in sitemaps for home in each.home_pages() if self._shows(home))
-            known = sorted({home.site for home in homes})
-            raise SiteNotFound(f"There is no site {named!r:.80}.{alternatives(named, known)}")
+            self._depend(self._tags.children(None, each.point))
+        if any(each.outline.site_holder(named.lower()) for each in sitemaps):
+            return ""
+        known = set()
+        for each in sitemaps:
+            for home in each.home_pages():
+                self._depend(self._tags.page(home.node_aggregate_id, each.point))
+                known |= {home.site} if self._shows(home) else set()
+        return f"There is no site {named!r:.80}.{alternatives(named, sorted(known))}"
 
     # From URL to page
 
@@ -112,8 +116,9 @@ class Router:
             return self._answer(sitemap, page, Outcome.SHORTCUT if is_entrance else Outcome.PAGE)
         if page := self._former_holder(sitemap, name, path):
             return self._answer(sitemap, page, Outcome.SHORTCUT if is_entrance else Outcome.MOVED)
-        self._require_site(site, sitemap)
-        return _NOT_FOUND
+        # No error: an editor may have removed the site, and its visitors then get a 404.
+        problem = self._unknown_site(site, sitemap)
+        return Resolution(outcome=Outcome.NOT_FOUND, problem=problem) if problem else _NOT_FOUND
 
     def _former_holder(self, sitemap: Sitemap, site: str, path: str) -> Page | None:
         if self._workspace_name != LIVE:
@@ -191,8 +196,8 @@ class Router:
                     home = None if after_id else sitemap.page(top.id)
                     pages = chain([home] if home else (), sitemap.walk(top, after_id))
                     yield from filter(self._shows, pages)
-                else:
-                    self._require_site(site, sitemap)
+                elif problem := self._unknown_site(site, sitemap):
+                    raise SiteNotFound(problem)
             after_id = None
 
     def find_translations(self, node_aggregate_id: str) -> list[Page]:

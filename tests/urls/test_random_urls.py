@@ -123,7 +123,7 @@ def ask_about(cache, pick, page, workspace):
     )
     try:
         cache.fill(*question, **scope)
-    except errors.ShortcutCannotBeFollowed:
+    except (errors.ShortcutCannotBeFollowed, errors.SiteNotFound):
         return
 
 

@@ -200,6 +200,5 @@ def test_drafts_resolve_for_previews(start):
 def test_an_unknown_site_is_refused_with_those_that_exist(client):
     with pytest.raises(errors.SiteNotFound, match=r"'blog'\. There are: .*shop"):
         client.urls.list_urls("blog")
-    with pytest.raises(errors.SiteNotFound, match="Did you mean 'shop'"):
-        client.urls.resolve_url("/CART.html", "shopp")
-    assert answer(client.urls, "/nothing.html", site="Shop") is None
+    assert "Did you mean 'shop'" in client.urls.resolve_url("/CART.html", "shopp").problem
+    assert not client.urls.resolve_url("/nothing.html", "Shop").problem

@@ -62,7 +62,7 @@ class Resolution(Record, frozen=True, kw_only=True):
     page: Page | None = None
     # Where a redirect leads.
     location: str | None = None
-    # Why a shortcut leads nowhere.
+    # Why a shortcut leads nowhere, or that there is no such site.
     problem: str | None = None
 
 

@@ -165,7 +165,7 @@ class UrlResolution(_message.Message):
     outcome: Global___UrlOutcome.ValueType
     location: _builtins.str
     problem: _builtins.str
-    """Why a shortcut leads nowhere."""
+    """Why a shortcut leads nowhere, or that there is no such site."""
     @_builtins.property
     def page(self) -> Global___Page:
         """The page that has or had the URL."""
