@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import signal
 import subprocess
@@ -13,11 +12,6 @@ from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any
-
-import structlog
-
-from treering.logs import configure_logging
-from treering.secrecy import keep_secret, known_secrets
 
 
 class ChildProcess:
@@ -33,8 +27,6 @@ class ChildProcess:
                 # Ctrl-C is for the service, and ending the group ends what the child has started.
                 start_new_session=True,
             )
-        level = logging.getLevelName(structlog.get_logger().get_effective_level())
-        self.send((level.lower(), known_secrets()))
 
     @property
     def has_ended(self) -> bool:
@@ -65,15 +57,10 @@ class ChildProcess:
 
 
 def connect_to_parent() -> Connection:
-    """From here on, it logs as its parent does, and masks the same secrets."""
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
     parent = Connection(int(sys.argv[1]))
     # Otherwise a process that users' code starts would keep it open, and hide an exit.
     os.set_inheritable(parent.fileno(), False)
-    log_level, secrets = parent.recv()
-    for secret in secrets:
-        keep_secret(secret)
-    configure_logging(log_level)
     return parent
 
 

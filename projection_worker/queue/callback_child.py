@@ -20,8 +20,9 @@ from treering.client.depth import reacting_to
 from treering.config.components import Services
 from treering.errors import QueueDepthExceeded
 from treering.hooks.subscribers import CallbackContext, DeliveryFailed
+from treering.logs import configure_logging
 from treering.model.queue import Message
-from treering.secrecy import masked
+from treering.secrecy import keep_secret, masked
 from treering.telemetry import tracing
 
 Handler = Callable[[Message], object]
@@ -30,6 +31,9 @@ Handler = Callable[[Message], object]
 def main() -> None:
     worker = connect_to_parent()
     assignment: Assignment = worker.recv()
+    for secret in assignment.secrets:
+        keep_secret(secret)
+    configure_logging(assignment.log_level)
     handler = _handler(assignment)
     worker.send(READY)
     while True:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import inspect
+import logging
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import structlog
@@ -17,6 +18,7 @@ from treering.config.configuration import RepositoryConfiguration
 from treering.config.queue import SubscriberConfiguration
 from treering.config.settings import CodeSettings
 from treering.model.queue import Message
+from treering.secrecy import known_secrets
 
 # The process has started, or will begin no more of its messages.
 READY = "ready"
@@ -34,6 +36,8 @@ class Assignment:
     repository: str
     subscriber: str
     target: Callback | Webhook
+    log_level: str
+    secrets: tuple[str, ...] = field(default=(), repr=False)
 
 
 def assignment_for(
@@ -50,7 +54,8 @@ def assignment_for(
         target = Callback(_reference(subscriber), settings.options, repository.services.named())
     for doubt in settings.watch.doubts(repository.model.node_types):
         structlog.get_logger().warning("doubtful watch", subscriber=subscriber.name, problem=doubt)
-    return Assignment(repository.id, subscriber.name, target)
+    level = logging.getLevelName(structlog.get_logger().get_effective_level())
+    return Assignment(repository.id, subscriber.name, target, level.lower())
 
 
 def _reference(subscriber: SubscriberConfiguration) -> str:
@@ -71,7 +76,7 @@ class CallbackProcess(ChildProcess):
 
     def __init__(self, assignment: Assignment, environment: Mapping[str, str]) -> None:
         super().__init__("projection_worker.queue.callback_child", {**os.environ, **environment})
-        self.send(assignment)
+        self.send(replace(assignment, secrets=known_secrets()))
 
     def begin(self, messages: Sequence[Message], start_by: float) -> None:
         """It takes them in turn, but begins none after that time, apart from the first."""

@@ -15,7 +15,6 @@ from treering.config.settings import CatchUpHookSettings, CodeSettings, CommandH
 from treering.errors import ConfigurationError, TreeringError
 from treering.model.positioning import anchor_of, in_position_order
 from treering.model.values import suggestion
-from treering.secrecy import masked
 
 S = TypeVar("S", bound=CodeSettings)
 H = TypeVar("H", CommandHookSettings, CatchUpHookSettings)
@@ -136,13 +135,13 @@ def read_hooks(entries: dict[str, Any], expected: type[H], place: Place) -> list
 
 
 def explain(error: BaseException) -> str:
-    """What users' code has raised and, unless Treering has worded it, in which line. No secrets."""
+    """What users' code has raised and, unless Treering has worded it, in which line."""
     if isinstance(error, TreeringError):
-        return masked(error.message)
+        return error.message
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)[1:]
         if frame.filename != pkgutil.__file__ and "importlib" not in frame.filename
     ]
     place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
-    return masked(f"{type(error).__name__}: {error}{place}")
+    return f"{type(error).__name__}: {error}{place}"
