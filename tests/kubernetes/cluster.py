@@ -8,7 +8,7 @@ import subprocess
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from treering.testing import eventually
+from treering.testing.sandbox import eventually
 
 ROOT = Path(__file__).parents[2]
 PATIENCE_SECONDS = 180

@@ -19,7 +19,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from tests.kubernetes.cluster import PATIENCE_SECONDS, free_port, running
 from tests.kubernetes.images import base_python, map_paths
 from tests.kubernetes.postgres import Postgres
-from treering.testing import eventually
+from treering.testing.sandbox import eventually
 
 _DIRECT = [("grpc.enable_http_proxy", 0)]
 _READY = {"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}
