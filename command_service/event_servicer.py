@@ -72,11 +72,10 @@ class EventServicer:
         )
 
         def next_response(log: EventLog) -> pb.StreamEventsResponse:
-            # Again and again, because the database may be restored while the stream is open.
-            log.require_part_of_log(position, last_id)
-            response = pb.StreamEventsResponse()
-            add_events(response.events, log.events_after(position))
-            response.head = log.head()
+            # The id each time, because the database may be restored while the stream is open.
+            events, head = log.continuation(position, last_id)
+            response = pb.StreamEventsResponse(head=head)
+            add_events(response.events, events)
             return response
 
         while not self._stopping.is_set():

@@ -62,14 +62,17 @@ class EventLog:
     def head(self) -> int:
         return int(self._rows("head")[0][0])
 
-    def require_part_of_log(self, position: int, event_id: str) -> None:
-        rows = self._rows("event_id", [position])
-        if position and (not rows or event_id not in ("", rows[0][0])):
-            found = "another event there" if rows else f"only {self.head()} events"
+    def continuation(self, position: int, event_id: str) -> tuple[list[StoredEvent], int]:
+        """The next events and the head, for a reader who stands on this very log."""
+        rows = self._rows("continuation", _PAGE | {"after": position})
+        head, id_there, following, *_ = rows[0]
+        if position and (id_there is None or event_id not in ("", id_there)):
+            found = "another event there" if id_there else f"only {head} events"
             raise EventLogMismatch(
                 f"The reader stands at position {position}, but the log has {found}. It was "
                 "restored or replaced."
             )
+        return [StoredEvent._make(row[2:]) for row in rows] if following else [], head
 
     def events_after(self, position: int) -> list[StoredEvent]:
         return self._page("events_after", after=position)

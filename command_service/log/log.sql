@@ -11,9 +11,6 @@ UPDATE {schema}.head SET position = %s, recorded_at = %s RETURNING pg_notify(%s,
 -- name: end_request
 UPDATE {schema}.events SET ends_request = true WHERE position = %s
 
--- name: event_id
-SELECT id FROM {schema}.events WHERE position = %s
-
 -- name: within_size
 -- At least one event, and then as many as fit.
 SELECT position, id, type, payload::text, metadata::text, recorded_at, request_id, ends_request
@@ -26,6 +23,12 @@ WITH next AS (
     SELECT * FROM {schema}.events WHERE position > %(after)s ORDER BY position LIMIT %(limit)s
 )
 {within_size}
+
+-- name: continuation
+-- At least one row.
+SELECT head.position, (SELECT id FROM {schema}.events WHERE position = %(after)s), following.*
+FROM {schema}.head LEFT JOIN ({events_after}) AS following ON true
+ORDER BY following.position
 
 -- name: stream_events
 WITH next AS (

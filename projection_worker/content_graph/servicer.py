@@ -17,13 +17,15 @@ from treering.access.rights import Access
 from treering.access.visible_graph import minds_permissions, visible_graph
 from treering.config.configuration import RepositoryConfiguration
 from treering.errors import LimitExceeded
+from treering.graph.glance import Focus
 from treering.graph.queries.graph import LocalGraph
 from treering.graph.queries.reading import Pager, Reading
 from treering.model.cache_tags import Dependencies, TagKind
 from treering.model.content_model import ContentModel
 from treering.model.identifiers import LIVE
+from treering.model.points import Point
 from treering.model.queries import HIDDEN_TAGS, ContentGraph, Subgraph
-from treering.model.values import parse
+from treering.model.values import parse, printable
 from treering.postgres.connections import Connection
 from treering.rpc.convert import to_message, to_plain
 from treering.rpc.paging import Cursor, from_token, page_size, to_token
@@ -61,13 +63,17 @@ class QueryServicer:
         connection: Connection,
     ) -> Any:
         cursor = from_token(request) if query.is_paged else None
-        snapshot = Snapshot(connection, repository, request.scope, cursor)
+        cache = self._caches[repository.id]
+        question = cache.question(request, query.name, access.sight)
+        # For an answer that is likely to be known, the position alone is quicker to look up.
+        focus = None if cursor or question in cache else _focus(query, request)
+        snapshot = Snapshot(connection, repository, request.scope, cursor, focus)
         read = partial(_read, query, request, repository.model, access, snapshot, cursor)
         # The check is there to look at the tables.
         if query.name == "find_integrity_violations":
             return read()
-        key = (snapshot.copy_id, snapshot.position, query.name, access.sight)
-        return self._caches[repository.id].answer(key, request, query.response_class, read)
+        state = snapshot.copy_id, snapshot.position
+        return cache.answer(question, state, query.response_class, read)
 
 
 def _read(
@@ -137,3 +143,14 @@ class _Page(Pager):
             self._response.next_page_token = to_token(following, self._request)
             break
         return []
+
+
+def _focus(query: Query, request: Any) -> Focus | None:
+    if query.interface is not Subgraph or "node_aggregate_id" not in query.signature.parameters:
+        return None
+    return Focus(
+        printable(request.scope.workspace_name or LIVE),
+        Point.of(dict(request.scope.point.coordinates)),
+        printable(request.node_aggregate_id),
+        on_children=query.name == "find_child_nodes",
+    )

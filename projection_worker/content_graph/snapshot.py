@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from projection_worker.content_graph.moments import Moments
 from projection_worker.subscriptions.copies import Copies, Copy
 from projection_worker.subscriptions.servicer import not_reached
 from treering.config.configuration import RepositoryConfiguration
 from treering.config.settings import CONTENT_GRAPH
 from treering.errors import InvalidArgumentException, SubscriptionIsParked
-from treering.graph.stored import StoredGraph
+from treering.graph.glance import Focus, GlancedGraph
+from treering.graph.stored import READS, StoredGraph
 from treering.postgres.connections import Connection
 from treering.postgres.statements import Statements
 from treering.rpc.convert import to_plain
@@ -27,6 +30,7 @@ class Snapshot:
         configuration: RepositoryConfiguration,
         scope: Scope,
         cursor: Cursor | None = None,
+        focus: Focus | None = None,
     ) -> None:
         """Raises `PositionNotReached` if the state lies ahead."""
         repository, self._window = configuration.id, configuration.history_window
@@ -36,15 +40,24 @@ class Snapshot:
         past = cursor.position if cursor else when.get("atPosition", when.get("atTime"))
         if isinstance(past, int) and past < 0:
             raise InvalidArgumentException("A position cannot be negative.")
-        statement = _SQL("stored", self._moments.schema)
-        ((latest, copy_id),) = connection.execute(statement, [repository, CONTENT_GRAPH])
+        schema = self._moments.schema
+        names = {"repository": repository, "subscription": CONTENT_GRAPH}
+        if focus:
+            rows = connection.execute(_with_glance(schema), names | focus.parameters()).fetchall()
+        else:
+            rows = connection.execute(_SQL("newest", schema), names).fetchall()
+        copy_id, latest, *_ = rows[0]
         self._require_reached(latest, max(scope.min_position, past if isinstance(past, int) else 0))
         self._is_pinned = past is not None
         self.copy_id: int = copy_id
         self.position: int = (
             latest if past is None or past == latest else self._moments.at(past, self._window)
         )
-        self.graph = StoredGraph(connection, self._moments.schema, self.position)
+        self.graph = (
+            GlancedGraph(connection, schema, focus, [row[1:] for row in rows])
+            if focus and self.position == latest
+            else StoredGraph(connection, schema, self.position)
+        )
 
     def serving_copy(self) -> Copy | None:
         return self._copies.find(is_serving=True)
@@ -59,3 +72,8 @@ class Snapshot:
             if (copy := self.serving_copy()) and copy.is_parked:
                 raise SubscriptionIsParked(f"Position {wanted} cannot be read yet: {copy.error}")
             raise not_reached(CONTENT_GRAPH, latest, wanted)
+
+
+@lru_cache(maxsize=1024)
+def _with_glance(schema: str) -> bytes:
+    return b"WITH glance AS (%s) %s" % (READS("glance", schema), _SQL("newest_with_glance"))

@@ -1,4 +1,9 @@
--- name: stored
-SELECT (SELECT max(position) FROM {schema}.moments), (
-    SELECT id FROM treering_worker.copies WHERE repository = %s AND subscription = %s AND is_serving
-)
+-- name: serving_copy
+SELECT id FROM treering_worker.copies
+WHERE repository = %(repository)s AND subscription = %(subscription)s AND is_serving
+
+-- name: newest
+SELECT ({serving_copy}), (SELECT max(position) FROM {schema}.moments)
+
+-- name: newest_with_glance
+SELECT ({serving_copy}), * FROM glance

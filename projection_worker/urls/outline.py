@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+
+import msgspec
 
 from projection_worker.urls.slim_events import CREATED_AT, TARGET, TARGET_MODE
 from projection_worker.urls.tables import UrlTables
@@ -22,7 +23,7 @@ _LARGE_FAMILY = 100
 _COMMON_SEGMENT = 200
 
 
-class Entry(NamedTuple):
+class Entry(msgspec.Struct, frozen=True, gc=False):
     """A root, a document, or a node of an undeclared type, which may once have been a document."""
 
     placement: Placement
@@ -56,6 +57,10 @@ def takes_part(model: ContentModel, node_type_name: str) -> bool:
     return node_type is None or node_type.is_root or node_type.is_of_type(model.document_type)
 
 
+def _segment(placement: Placement, node: NodeRecord) -> str:
+    return str(node.properties.get(SEGMENT_PROPERTY, placement.aggregate_id))
+
+
 def _precedence(entry: Entry) -> tuple[bool, bool, int]:
     return not entry.is_document, entry.is_disabled, entry.created_at
 
@@ -80,6 +85,7 @@ class Outline:
         for entry in filter(None, self._entries.values()):
             self._former_children[entry.parent_id].append(entry)
         self._families: dict[str, list[Entry]] = {}
+        self._claims: dict[str, dict[str, list[Placement]]] = {}
         self._holders: dict[tuple[str, str], Entry | None] = {}
 
     def _entry_in(self, aggregate: Aggregate | None) -> Entry | None:
@@ -95,20 +101,23 @@ class Outline:
             placement,
             name,
             is_document=model.node_types.is_of_type(name, model.document_type),
-            segment=values.get(SEGMENT_PROPERTY, placement.aggregate_id),
+            segment=_segment(placement, node),
             created_at=values.get(CREATED_AT, 0),
             target_mode=values.get(TARGET_MODE),
             target=values.get(TARGET),
         )
 
     def entries(self, ids: Collection[str]) -> list[Entry]:
-        for chunk in chunks((id_ for id_ in ids if id_ not in self._entries), 512):
-            found = self.view.aggregates(chunk)
-            self._entries.update((id_, self._entry_in(found.get(id_))) for id_ in chunk)
+        if unread := [id_ for id_ in ids if id_ not in self._entries]:
+            for chunk in chunks(unread, 512):
+                found = self.view.aggregates(chunk)
+                self._entries.update((id_, self._entry_in(found.get(id_))) for id_ in chunk)
         return [entry for id_ in ids if (entry := self._entries[id_])]
 
     def entry(self, id_: str) -> Entry | None:
-        return next(iter(self.entries([id_])), None)
+        if id_ not in self._entries:
+            self._entries[id_] = self._entry_in(self.view.aggregate(id_))
+        return self._entries[id_]
 
     def entries_at(self, placements: Sequence[Placement]) -> list[Entry]:
         """Cheaper than by id."""
@@ -143,18 +152,28 @@ class Outline:
 
     def holder(self, parent_id: str, segment: str) -> Entry | None:
         """Of the children that share a segment, the oldest that is enabled, or else the oldest."""
-        if parent_id not in self._families and parent_id not in self._tables.large_families:
-            self._read_if_small(parent_id, segment)
-        self.find_holders([(parent_id, segment)])
-        return self._holders.get((parent_id, segment))
+        place = (parent_id, segment)
+        if place in self._holders or parent_id in self._families:
+            return self._holders.get(place)
+        if (claims := self._claims_if_few(parent_id)) is None:
+            self.find_holders([place])
+        else:
+            candidates = self.entries_at(claims.get(segment, ())) + self._former_children[parent_id]
+            rivals = (each for each in candidates if (each.parent_id, each.segment) == place)
+            self._holders[place] = min(rivals, key=_precedence, default=None)
+        return self._holders.get(place)
 
-    def _read_if_small(self, parent_id: str, segment: str) -> None:
-        if (parent_id, segment) not in self._holders:
+    def _claims_if_few(self, parent_id: str) -> dict[str, list[Placement]] | None:
+        """The present children, by segment."""
+        if parent_id not in self._claims and parent_id not in self._tables.large_families:
             first = self.view.children(self.point, {parent_id: ""}, _LARGE_FAMILY)[parent_id]
             if len(first) < _LARGE_FAMILY:
-                self._keep_family(parent_id, first)
+                claims = self._claims[parent_id] = defaultdict(list)
+                for placement, node in zip(first, self.view.nodes(first), strict=True):
+                    claims[_segment(placement, node)].append(placement)
             else:
                 self._tables.large_families.add(parent_id)
+        return self._claims.get(parent_id)
 
     def find_holders(self, places: Iterable[tuple[str, str]]) -> None:
         """For many pairs of parent and segment in one go, through the index."""

@@ -58,6 +58,9 @@ class UrlTracker(RequestTracker):
 
     def departures(self) -> Iterator[Page]:
         """The pages that have left their URL in live, as they were."""
+        touches = self._touches.get(LIVE, {}).values()
+        if LIVE not in self._wholly_changed and not any(each.old for each in touches):
+            return
         for _, old, new in self._differences(LIVE, with_new_nodes=False):
             if old and (new is None or (old.site, old.path) != (new.site, new.path)):
                 yield old

@@ -19,10 +19,10 @@ class RouterCacheHook(CatchUpHook):
     def on_after_request(self, request: CompletedRequest) -> None:
         model = self.context.model
         for workspace_name, footprints in request.footprints().items():
-            tags = UrlTags(model.repository, workspace_name)
             if footprints is None:
-                self.context.flush(tags.whole)
+                self.context.flush(UrlTags(model.repository, workspace_name).whole)
             elif any(takes_part(model, name) for x in footprints for name in x.node_type_names):
+                tags = UrlTags(model.repository, workspace_name)
                 changes = cast(RoutedRequest, request).url_changes(workspace_name, reordered=True)
                 self.context.flush(tags.conflicts, *_stale(tags, changes))
 

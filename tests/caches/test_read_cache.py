@@ -55,8 +55,8 @@ def test_it_keeps_the_most_recent_answers_that_fit_its_size():
 
     def ask(number, size=5_000):
         answer = Refusal(message="x" * size)
-        request = Refusal(error=str(number))
-        assert cache.answer(1, request, Refusal, lambda: reads.append(number) or answer) == answer
+        question = cache.question(Refusal(error=str(number)))
+        assert cache.answer(question, 1, Refusal, lambda: reads.append(number) or answer) == answer
 
     for number in range(100):
         ask(number)

@@ -43,31 +43,35 @@ SELECT version.* FROM layer, LATERAL (
 ) AS version
 ORDER BY valid_from DESC LIMIT 1
 
--- name: lineages
-WITH RECURSIVE {layer}, line AS (
+-- name: line
+line AS (
     SELECT aggregate, origin, parent, name, sort_key, tags
-    FROM json_array_elements_text(%(ids)s::json) AS wanted (id),
-        LATERAL ({placement_of_wanted}) AS found
+    FROM start AS wanted, LATERAL ({placement_of_wanted}) AS found
     UNION
     SELECT aggregate, origin, parent, name, sort_key, tags
     FROM (SELECT parent FROM line WHERE parent <> '') AS wanted (id),
         LATERAL ({placement_of_wanted}) AS found
 )
+
+-- name: lineages
+WITH RECURSIVE {layer}, start (id) AS (SELECT json_array_elements_text(%(ids)s::json)), {line}
 SELECT * FROM line WHERE origin IS NOT NULL
+
+-- name: body_of_wanted
+SELECT body::text FROM layer, LATERAL (
+    SELECT valid_from, body FROM {schema}.nodes AS version
+    WHERE aggregate = wanted.aggregate AND origin = wanted.origin AND {valid} AND body IS NOT NULL
+    ORDER BY valid_to LIMIT 1
+) AS version
+ORDER BY valid_from DESC LIMIT 1
 
 -- name: nodes
 WITH {layer}
-SELECT (
-    SELECT body::text FROM layer, LATERAL (
-        SELECT valid_from, body FROM {schema}.nodes AS version
-        WHERE aggregate = asked.key ->> 0 AND origin = asked.key ->> 1 AND {valid}
-            AND body IS NOT NULL
-        ORDER BY valid_to LIMIT 1
-    ) AS version
-    ORDER BY valid_from DESC LIMIT 1
-)
-FROM json_array_elements(%(keys)s::json) WITH ORDINALITY AS asked (key, number)
-ORDER BY asked.number
+SELECT ({body_of_wanted}) FROM (
+    SELECT key ->> 0 AS aggregate, key ->> 1 AS origin, number
+    FROM json_array_elements(%(keys)s::json) WITH ORDINALITY AS asked (key, number)
+) AS wanted
+ORDER BY number
 
 -- name: not_replaced_above
 NOT EXISTS (
@@ -81,16 +85,18 @@ NOT EXISTS (
     OFFSET 0
 )
 
--- name: children_forwards
+-- name: next_children
 -- Ordered by what is indexed and no more: to break ties, the planner would sort all siblings.
+SELECT aggregate, origin, parent, name, sort_key, tags FROM {schema}.placements AS version
+WHERE parent = asked.parent AND point = %(point)s AND {valid}
+    AND left(sort_key, 256) >= left(asked.sort_key, 256) AND sort_key > asked.sort_key
+    AND {not_replaced_above}
+ORDER BY left(sort_key, 256) FETCH FIRST (%(limit)s) ROWS WITH TIES
+
+-- name: children_forwards
 WITH {layer}
-SELECT child.* FROM json_each_text(%(after)s::json) AS asked (parent, sort_key), layer, LATERAL (
-    SELECT aggregate, origin, parent, name, sort_key, tags FROM {schema}.placements AS version
-    WHERE parent = asked.parent AND point = %(point)s AND {valid}
-        AND left(sort_key, 256) >= left(asked.sort_key, 256) AND sort_key > asked.sort_key
-        AND {not_replaced_above}
-    ORDER BY left(sort_key, 256) FETCH FIRST (%(limit)s) ROWS WITH TIES
-) AS child
+SELECT child.* FROM json_each_text(%(after)s::json) AS asked (parent, sort_key), layer,
+    LATERAL ({next_children}) AS child
 
 -- name: children_backwards
 WITH {layer}
@@ -101,6 +107,31 @@ SELECT child.* FROM json_each_text(%(after)s::json) AS asked (parent, sort_key),
         AND {not_replaced_above}
     ORDER BY left(sort_key, 256) DESC FETCH FIRST (%(limit)s) ROWS WITH TIES
 ) AS child
+
+-- name: glance
+-- At least one row. With a limit come that many children of each layer and their nodes; with 0,
+-- the aggregate's own node.
+WITH RECURSIVE newest AS MATERIALIZED (
+    SELECT position, (
+        SELECT body FROM {schema}.workspaces
+        WHERE name = %(workspace)s AND valid_to > position AND valid_from <= position
+    ) AS workspace
+    FROM (SELECT max(position) AS position FROM {schema}.moments) AS moment
+), layer AS MATERIALIZED (
+    SELECT (workspace ->> 'stream')::bigint AS stream, position FROM newest
+    UNION ALL
+    SELECT lower.* FROM newest,
+        json_to_recordset(workspace -> 'inherited') AS lower (stream bigint, position bigint)
+), start (id) AS (SELECT %(id)s::text COLLATE "C"), {line}
+SELECT position, workspace::text, near.* FROM newest LEFT JOIN (
+    SELECT false AS is_child, wanted.*,
+        CASE WHEN aggregate = %(id)s AND %(limit)s = 0 THEN ({body_of_wanted}) END
+    FROM line AS wanted WHERE origin IS NOT NULL
+    UNION ALL
+    SELECT true, wanted.*, ({body_of_wanted})
+    FROM (SELECT id, '' FROM start) AS asked (parent, sort_key), layer,
+        LATERAL ({next_children}) AS wanted
+) AS near ON true
 
 -- name: valid_in_a_layer
 EXISTS (SELECT FROM layer WHERE {valid} OFFSET 0)

@@ -22,8 +22,8 @@ Rows = Callable[[str, dict[str, Any]], list[tuple[Any, ...]]]
 
 _SCAN_STEP = 500
 _AFTER_EVERY_SORT_KEY = "~"
-_decode_node = msgspec.json.Decoder(NodeRecord).decode
-_decode_workspace = msgspec.json.Decoder(WorkspaceRecord).decode
+decode_node = msgspec.json.Decoder(NodeRecord).decode
+decode_workspace = msgspec.json.Decoder(WorkspaceRecord).decode
 
 
 class StoredGraph:
@@ -43,11 +43,11 @@ class StoredGraph:
 
     def read_workspace(self, name: str) -> WorkspaceRecord | None:
         rows = self.rows("workspace", {"name": printable(name), "position": self.position})
-        return _decode_workspace(rows[0][0]) if rows else None
+        return decode_workspace(rows[0][0]) if rows else None
 
     def workspaces(self) -> list[WorkspaceRecord]:
         rows = self.rows("workspaces", {"position": self.position})
-        return [_decode_workspace(body) for (body,) in rows]
+        return [decode_workspace(body) for (body,) in rows]
 
     def view(self, workspace: WorkspaceRecord) -> View:
         own = Layer(workspace.stream, self.position)
@@ -90,23 +90,23 @@ class StoredView:
                 if origin is None:
                     aggregate.placements.pop(point, None)
                 else:
-                    aggregate.placements[point] = _placement(point, id_, origin, *rest)
+                    aggregate.placements[point] = placement_of(point, id_, origin, *rest)
             elif body is None:
                 aggregate.nodes.pop(point_from_key(origin), None)
             else:
-                aggregate.nodes[point_from_key(origin)] = _decode_node(body)
+                aggregate.nodes[point_from_key(origin)] = decode_node(body)
                 self.bytes_read += len(body)
         return {id_: found[id_] for id_ in ids if id_ in found and found[id_].placements}
 
     def lineages(self, point: Point, ids: Collection[str]) -> dict[str, Placement]:
         rows = self._rows("lineages", point=point.key, ids=_texts(ids))
-        return {row[0]: _placement(point, *row) for row in rows}
+        return {row[0]: placement_of(point, *row) for row in rows}
 
     def nodes(self, placements: Sequence[Placement]) -> list[NodeRecord]:
         if not placements:
             return []
         keys = as_json([(each.aggregate_id, each.origin.key) for each in placements])
-        return [_decode_node(body) for (body,) in self._rows("nodes", keys=keys)]
+        return [decode_node(body) for (body,) in self._rows("nodes", keys=keys)]
 
     def children(
         self, point: Point, after: Mapping[str, str], limit: int, backwards: bool = False
@@ -116,7 +116,7 @@ class StoredView:
         statement = "children_backwards" if backwards else "children_forwards"
         found: dict[str, list[Placement]] = defaultdict(list)
         for row in self._rows(statement, point=point.key, after=as_json(after), limit=limit):
-            found[row[2]].append(_placement(point, *row))
+            found[row[2]].append(placement_of(point, *row))
         # Each layer has contributed up to `limit`.
         return {parent: in_sibling_order(found[parent], backwards)[:limit] for parent in after}
 
@@ -169,7 +169,7 @@ def _texts(ids: Collection[str]) -> str:
     return as_json([each if each.isprintable() else "" for each in ids])
 
 
-def _placement(
+def placement_of(
     point: Point, id_: str, origin: str, parent: str, name: str | None, key: str, tags: list[str]
 ) -> Placement:
     return Placement(id_, point, point_from_key(origin), parent, name, key, tuple(tags))

@@ -6,17 +6,20 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
+import msgspec
+
 from treering.graph.records import NO_PARENT, Aggregate, Placement
 from treering.graph.source import View
 from treering.model.points import Point
 
 T = TypeVar("T")
 
+FIRST_CHILDREN = 32
 _CHILDREN_AT_ONCE = 256
 _PARENTS_AT_ONCE = 64
 
 
-class Visit(NamedTuple):
+class Visit(msgspec.Struct, frozen=True, gc=False):
     """A placement with what follows from its ancestors."""
 
     placement: Placement
@@ -63,9 +66,9 @@ def ancestor_ids(view: View, ids: Iterable[str]) -> set[str]:
     while frontier:
         aggregate = view.aggregate(frontier.pop())
         for placement in aggregate.placements.values() if aggregate else ():
-            if placement.parent_id not in found and placement.parent_id != NO_PARENT:
-                found.add(placement.parent_id)
-                frontier.append(placement.parent_id)
+            if (parent_id := placement.parent_id) not in found and parent_id != NO_PARENT:
+                found.add(parent_id)
+                frontier.append(parent_id)
     return found
 
 
@@ -80,7 +83,7 @@ def visits_along(line: Sequence[Placement]) -> list[Visit]:
 def children_of(
     view: View, point: Point, parent_id: str, after: str = "", backwards: bool = False
 ) -> Iterator[Placement]:
-    limit = 32
+    limit = FIRST_CHILDREN
     while True:
         children = view.children(point, {parent_id: after}, limit, backwards)[parent_id]
         yield from children

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 AGGREGATE_BYTES = 2_000
 # Above this many children, the index finds a few of them faster than memory does.
 _SMALL_FAMILY = 128
+_NAMES_KEPT = 16
 _NONE_LOADED: Mapping[str, Aggregate] = {}
 
 
@@ -46,6 +47,8 @@ class _Family:
     # Where `members` misses nobody: everywhere if the parent was created in this cache.
     complete_everywhere: bool = False
     complete_at: tuple[Point, ...] = ()
+    # The names under which it misses nobody.
+    complete_names: tuple[str, ...] = ()
     # The sort key before a key, or before "" for the end; None if there is none.
     key_before: dict[tuple[Point, str], str | None] = field(default_factory=dict)
     last_change: int = 0
@@ -54,6 +57,11 @@ class _Family:
         ids = self.members.setdefault(placement.name, set())
         self.size += placement.aggregate_id not in ids
         ids.add(placement.aggregate_id)
+
+    def add_named(self, name: str, aggregate_ids: Collection[str]) -> None:
+        ids = self.members.setdefault(name, set())
+        self.size += len(set(aggregate_ids) - ids)
+        ids.update(aggregate_ids)
 
     def is_in_memory(self, point: Point) -> bool:
         complete = self.complete_everywhere or point in self.complete_at
@@ -129,7 +137,8 @@ class WorkingView(StoredView):
 
     def aggregates(self, ids: Collection[str]) -> dict[str, Aggregate]:
         cached, loaded = self._cache.aggregates, {}
-        if missing := [id_ for id_ in dict.fromkeys(ids) if id_ not in cached]:
+        if missing := [id_ for id_ in ids if id_ not in cached]:
+            missing = list(dict.fromkeys(missing))
             self._untouched.bytes_read = 0
             loaded = self._untouched.aggregates(missing)
             if not self._graph.is_full:
@@ -157,7 +166,7 @@ class WorkingView(StoredView):
     def nodes(self, placements: Sequence[Placement]) -> list[NodeRecord]:
         cached = self._cache.aggregates
         missing = [each for each in placements if not cached.get(each.aggregate_id)]
-        loaded = iter(self._untouched.nodes(missing))
+        loaded = iter(self._untouched.nodes(missing) if missing else ())
         return [
             found.nodes[each.origin] if (found := cached.get(each.aggregate_id)) else next(loaded)
             for each in placements
@@ -206,10 +215,13 @@ class WorkingView(StoredView):
 
     def _named_child_ids(self, parent_id: str, name: str) -> Collection[str]:
         family = self._cache.families[parent_id]
-        seen = family.members.get(name, set())
-        if family.complete_everywhere:
-            return seen
-        return seen.union(self._untouched._named_child_ids(parent_id, name))
+        if not family.complete_everywhere and name not in family.complete_names:
+            stored = self._untouched._named_child_ids(parent_id, name)
+            if stored:
+                family.add_named(name, stored)
+                family.complete_names = (name, *family.complete_names[:_NAMES_KEPT])
+                self._graph.weigh(500)
+        return set(family.members.get(name, ()))
 
     def take_sort_key(self, point: Point, parent_id: str, before: str) -> str:
         """A key directly before another, or before "" for the end. The caller must use it."""

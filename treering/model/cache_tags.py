@@ -59,22 +59,20 @@ class WorkspaceTags:
         self._scope = hashlib.sha1(scope, usedforsecurity=False).hexdigest()[:12]
 
     def tag(self, kind: TagKind, subject: str = "") -> str:
-        if not subject:
-            return f"{kind}_{self._scope}"
-        return f"{kind}_{self._scope}_{_safe(subject)}"
+        # Cut first: a read may ask for an id of any length, which must not stay in memory.
+        return _tag(kind, self._scope, subject[: limits.NAME_LENGTH])
 
 
 tags_of_workspace = lru_cache(maxsize=1024)(WorkspaceTags)
 
 
-def _safe(subject: str) -> str:
-    # Cut first: a read may ask for an id of any length, which must not stay in memory.
-    return _escaped(subject[: limits.NAME_LENGTH])
-
-
 @lru_cache(maxsize=4096)
-def _escaped(subject: str) -> str:
-    return _UNSAFE.sub("_", subject.replace(":", "-"))
+def _tag(kind: TagKind, scope: str, subject: str) -> str:
+    return f"{kind}_{scope}_{_safe(subject)}" if subject else f"{kind}_{scope}"
+
+
+def _safe(subject: str) -> str:
+    return _UNSAFE.sub("_", subject[: limits.NAME_LENGTH].replace(":", "-"))
 
 
 class Dependencies:
@@ -103,6 +101,8 @@ class Dependencies:
 
 def within_limits(tags: set[str]) -> list[str]:
     """Sorted; if there are too many, coarser ones that are flushed whenever they would be."""
+    if _fit(tags):
+        return sorted(tags)
     precise = set(TagKind) - {TagKind.ANY_NODE, TagKind.WORKSPACE}
     for replaced, by in (({TagKind.PLACE}, TagKind.ANY_PLACE), (precise, TagKind.ANY_NODE)):
         if not _fit(tags):
@@ -117,5 +117,5 @@ def within_limits(tags: set[str]) -> list[str]:
 
 
 def _fit(tags: set[str]) -> bool:
-    size = sum(len(tag) + 1 for tag in tags)
+    size = sum(map(len, tags)) + len(tags)
     return len(tags) <= limits.CACHE_TAGS and size <= limits.CACHE_TAG_BYTES

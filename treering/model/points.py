@@ -54,13 +54,18 @@ def point_from_key(key: str) -> Point:
     return Point(msgspec.json.decode(key, type=dict[str, str]))
 
 
+@lru_cache(maxsize=2 * limits.POINTS)
+def _point_with(*coordinates: tuple[str, str]) -> Point:
+    return Point.of(dict(coordinates))
+
+
 def decode_point(expected: type, value: Any) -> Point:
     """The `dec_hook` for records that hold points. PHP writes the empty point as `[]`."""
     if expected is not Point:
         raise NotImplementedError(expected)
     try:
-        return Point.of(value if value != [] else {})
-    except msgspec.ValidationError:
+        return _point_with(*value.items()) if value != [] else EMPTY_POINT
+    except (AttributeError, TypeError, msgspec.ValidationError):
         raise ValueError('Expected a point, such as {"language": "en"}') from None
 
 
