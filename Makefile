@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CONFIG ?= examples/demo/treering.yaml
 
-.PHONY: help setup demo run example test test-operations test-integrations lint format protos lock bench clean
+.PHONY: help setup demo run example test test-operations test-integrations lint format protos lock bench bench-large clean
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -61,6 +61,9 @@ lock: ## Pin the dependencies of pyproject.toml in requirements.lock
 
 bench: setup ## Measure, and write build/bench.json (ONLY= part of a benchmark's name)
 	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+bench-large: setup ## The same on a million nodes and 100,000 rows; writes build/bench-large.json
+	$(BIN)/python -m tests.benchmarks --large $(ONLY)
 
 include deploy/deploy.mk
 

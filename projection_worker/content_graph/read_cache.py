@@ -52,7 +52,10 @@ class ReadCache:
             return kind.FromString(known.packed)
         response = read()
         # One long listing must not push out everything else.
-        if _weight(new := _Answer(state, response.SerializeToString())) <= self._answers.maxsize / 8:
+        if (
+            _weight(new := _Answer(state, response.SerializeToString()))
+            <= self._answers.maxsize / 8
+        ):
             with self._lock:
                 self._answers[question] = new
         return response

@@ -1,4 +1,4 @@
-"""Ingesting and mastering 10,000 and 100,000 rows, while an editor goes on working."""
+"""Ingesting and mastering files of two sizes, while an editor goes on working."""
 
 import json
 import statistics
@@ -14,7 +14,6 @@ from treering.flows import JobStatus
 from treering.testing import DevProcess
 from treering.testing.sandbox import scratch_folder
 
-SIZES = (10_000, 100_000)
 EXAMPLE = Path(__file__).parents[2] / "examples" / "orders"
 
 PLAIN = {
@@ -85,16 +84,6 @@ def with_an_editor(client, work):
         return took, editor.result()
 
 
-def peak_megabytes(dev):
-    """Of the command service. On Linux only."""
-    pid = dev.process.pid
-    for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
-        if b"command-service" in Path(f"/proc/{child}/cmdline").read_bytes():
-            status = Path(f"/proc/{child}/status").read_text()
-            return int(status.split("VmHWM:")[1].split()[0]) / 1024
-    raise AssertionError("The command service is not running.")
-
-
 def measure(report, rows, baselines):
     def add(name, value, **target):
         baseline = baselines.get(name)
@@ -119,13 +108,12 @@ def measure(report, rows, baselines):
         job("Mastering", "customers", steps=[2])
         job("Ingesting with the archiving hook", "ordersWithHook", [orders])
         job("The same, archiving each", "ordersWithHook", [orders])
-        if Path("/proc/self/status").exists():
-            # The graph's cache fills up to its bound; nothing else grows.
-            name = f"Peak memory of the command service, {rows:,} rows (MiB)"
-            report.add(name, peak_megabytes(dev), at_most=500)
+        # The graph's cache fills up to its bound; nothing else grows.
+        name = f"Peak memory of the command service, {rows:,} rows (MB)"
+        report.add(name, site.peak_megabytes(dev, "command-service"), at_most=500)
 
 
-def run(report):
+def run(report, sizes=(1_000, 10_000)):
     baselines = {}
-    for rows in SIZES:
+    for rows in sizes:
         measure(report, rows, baselines)

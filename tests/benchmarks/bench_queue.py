@@ -1,7 +1,6 @@
 """Draining no-op callbacks beside pgqueuer, and the time from a command to its callback."""
 
 import json
-import os
 import socket
 import statistics
 import time
@@ -16,9 +15,9 @@ from treering.postgres.private import private_postgres
 from treering.testing import DevProcess, eventually
 from treering.testing.sandbox import scratch_folder
 
-ITEMS = int(os.environ.get("BENCH_QUEUE_ITEMS", 30_000))
-BACKLOG = ITEMS * 100 // 3
-ROUNDS = min(200, ITEMS // 10)
+ITEMS = 30_000
+BACKLOG = 1_000_000
+ROUNDS = 100
 PGQUEUER_BATCH = 100
 
 # In bulk, because it is the draining that is measured. Each item has a key of its own, or none.
@@ -138,7 +137,7 @@ def run(report):
             theirs = statistics.median(uvloop.run(pgqueuer_rate(url)) for _ in range(3))
             for name, prefix in {"": None, ", each with a key": "node-"}.items():
                 ours = statistics.median(treering_rate(database, prefix) for _ in range(3))
-                report.add(f"No-op callbacks{name}, beside pgqueuer (per s)", ours, theirs)
+                report.add(f"No-op callbacks{name} (per s)", ours, theirs, at_least=1)
 
             fill(database, "failing", "node-", BACKLOG)
             report.add(

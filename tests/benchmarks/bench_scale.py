@@ -46,8 +46,21 @@ def toggle(round_):
     )
 
 
+def move(round_):
+    """From one parent to another of the same depth."""
+    return commands.MoveNodeAggregate(
+        node_aggregate_id="page-1",
+        dimension_space_point=site.EN,
+        new_parent_node_aggregate_id=f"page-{2 + round_ % 2}",
+    )
+
+
 def sending(command):
     return lambda client, round_: client.send(command(round_), wait=True)
+
+
+def nothing(client, round_):
+    pass
 
 
 def touch(client, round_):
@@ -64,7 +77,7 @@ def read_by_value(client, round_):
     assert client.subgraph(site.EN).find_descendant_nodes("sites", only)
 
 
-def compare(report, name, small, large, work, prepare=lambda client, round_: None, rounds=ROUNDS):
+def compare(report, name, small, large, work, prepare=nothing, rounds=ROUNDS):
     times = {small: [], large: []}
     for round_ in range(rounds):
         for client in times:
@@ -78,7 +91,7 @@ def compare_workspace_commands(report, condition, small, large):
     publish = commands.PublishWorkspace(workspace_name="draft")
     prefix = condition.split()[0]
     for name, command, prepare in [
-        ("Create a workspace", lambda n: fork(f"{prefix}-{n}"), lambda client, round_: None),
+        ("Create a workspace", lambda n: fork(f"{prefix}-{n}"), nothing),
         ("Publish 100 changes", lambda n: publish, draft_100_changes),
         ("Publish 100 selected nodes", publish_selected, draft_100_changes),
     ]:
@@ -91,32 +104,22 @@ def load(client, nodes):
     return client
 
 
+def compare_with_small_site(report, large, nodes):
+    with site.running() as dev:
+        small, condition = load(dev.client, 1_000), f"on {nodes:,} nodes against 1,000"
+        compare_workspace_commands(report, condition, small, large)
+        for name, work, prepare, rounds in [
+            ("Move a tenth of the site", sending(move), nothing, 16),
+            ("Disable or enable it", sending(toggle), nothing, 16),
+            ("Find by one property value", read_by_value, touch, 50),
+            ("Read a page's content", read_page, touch, 50),
+        ]:
+            compare(report, f"{name}, {condition}", small, large, work, prepare, rounds)
+
+
 def run(report):
-    with site.running() as first:
-        small = load(first.client, 1_000)
-        with site.running() as second:
-            large, condition = load(second.client, 100_000), "on 100,000 nodes against 1,000"
-            compare_workspace_commands(report, condition, small, large)
-            compare(
-                report,
-                f"Disable or enable a tenth of the site, {condition}",
-                small,
-                large,
-                sending(toggle),
-                rounds=16,
-            )
-            compare(
-                report,
-                f"Find by one property value, {condition}",
-                small,
-                large,
-                read_by_value,
-                touch,
-                100,
-            )
-            compare(
-                report, f"Read a page's content, {condition}", small, large, read_page, touch, 100
-            )
+    with site.running() as dev:
+        compare_with_small_site(report, load(dev.client, 100_000), 100_000)
 
     with site.running() as first, site.running() as second:
         plain, busy = load(first.client, 1_000), load(second.client, 1_000)

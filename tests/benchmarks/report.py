@@ -4,7 +4,6 @@ import json
 import operator
 import statistics
 import time
-from pathlib import Path
 
 
 def seconds(work):
@@ -31,7 +30,8 @@ def in_turns(works, rounds, prepare=lambda round_: None):
 
 
 class Report:
-    def __init__(self):
+    def __init__(self, path):
+        self._path = path
         self._figures = []
 
     def add(self, name, value, baseline=None, at_least=None, at_most=None):
@@ -54,5 +54,5 @@ class Report:
         print(f"  {name:<76}{value:>12,.2f}{against}{verdict}", flush=True)
 
     def save(self):
-        Path("build").mkdir(exist_ok=True)
-        Path("build/bench.json").write_text(json.dumps(self._figures, indent=1) + "\n")
+        self._path.parent.mkdir(exist_ok=True)
+        self._path.write_text(json.dumps(self._figures, indent=1) + "\n")

@@ -35,13 +35,13 @@ ROOT = commands.CreateRootNodeAggregateWithNode(
 
 
 @contextmanager
-def running(**settings):
+def running(database_url="", **settings):
     """`treering dev` at default durability. The settings are the repository's, in camelCase."""
     repository = deep_merge({"nodeTypes": ["NodeTypes.yaml"], "dimensions": DIMENSIONS}, settings)
     with scratch_folder() as folder:
         (folder / "NodeTypes.yaml").write_text(json.dumps(NODE_TYPES))
         (folder / "treering.yaml").write_text(json.dumps({"repositories": {"default": repository}}))
-        with DevProcess(folder / "treering.yaml") as dev:
+        with DevProcess(folder / "treering.yaml", database_url=database_url) as dev:
             yield dev
 
 
@@ -52,9 +52,9 @@ def process_id(dev, service):
     return next(int(x) for x in children if service in Path(f"/proc/{x}/cmdline").read_text())
 
 
-def peak_mebibytes(dev, service):
+def peak_megabytes(dev, service):
     status = Path(f"/proc/{process_id(dev, service)}/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) / 1024
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
 
 @contextmanager

@@ -14,7 +14,8 @@ from treering.limits import MIB
 from treering.postgres.connections import Connection
 from treering.postgres.writes import Writes
 
-CACHE_BYTES = 160 * MIB
+# A worker has three of these during a replay.
+CACHE_BYTES = 80 * MIB
 _PENDING_BYTES = 16 * MIB
 
 
