@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import heapq
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from msgspec.structs import replace
 
@@ -105,6 +107,7 @@ class RequestTracker:
                 continue
             after = self._graph.view(workspace)
             before: AggregateView
+            ids: Iterable[str]
             if name in self._wholly_changed:
                 before, ids = self._from_tables(workspace)
             else:
@@ -128,7 +131,7 @@ class RequestTracker:
             published_from=metadata.published_from,
         )
 
-    def _from_tables(self, workspace: WorkspaceRecord) -> tuple[View, list[str]]:
+    def _from_tables(self, workspace: WorkspaceRecord) -> tuple[View, Iterable[str]]:
         """The view before the request, and what changed in any layer that it does not share."""
         graph, past = self._graph, self._graph.as_of(self._start)
         new_layers = (Layer(workspace.stream, LATEST), *workspace.inherited)
@@ -142,12 +145,14 @@ class RequestTracker:
             before, old_layers = graph.view_at_fork(workspace), workspace.inherited
         old, new = ({x.stream: x.position for x in layers} for layers in (old_layers, new_layers))
         roots = {layers[-1].stream for layers in (old_layers, new_layers) if layers}
-        ids: set[str] = set()
+        spans = []
         for stream in old.keys() | new.keys():
             after, until = sorted((old.get(stream, 0), new.get(stream, 0)))
             if after < until:
-                ids.update(graph.changed_ids(Layer(stream, until), after, stream in roots))
-        return before, sorted(ids)
+                spans.append(
+                    graph.iterate_changed_ids(Layer(stream, until), after, stream in roots)
+                )
+        return before, (id_ for id_, _ in groupby(heapq.merge(*spans)))
 
 
 def _copy(node: Node) -> Node:

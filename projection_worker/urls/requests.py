@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache, partial
 
 from projection_worker.content_graph.node_changes import Rewound
@@ -71,6 +71,7 @@ class UrlTracker(RequestTracker):
             return
         now = self._graph.view(workspace)
         earlier: dict[str, Aggregate | None] = {}
+        ids: Iterable[str]
         if name in self._wholly_changed:
             stored, ids = self._from_tables(workspace)
         else:
@@ -78,9 +79,7 @@ class UrlTracker(RequestTracker):
             ids = list(earlier)
         rewound, model, tables = Rewound(stored, earlier), self._routing.model, self._tables
         if not with_new_nodes:
-            ids = [id_ for chunk in chunks(ids, 512) for id_ in rewound.aggregates(chunk)]
-        if not ids:
-            return
+            ids = (id_ for chunk in chunks(ids, 512) for id_ in rewound.aggregates(chunk))
 
         @cache
         def comparison(point: Point) -> _Comparison:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from treering.graph.records import LATEST, Aggregate, Layer, WorkspaceRecord
 from treering.graph.source import View
-from treering.graph.stored import StoredGraph, StoredView
+from treering.graph.stored import READS, StoredGraph, StoredView
 from treering.graph.versions import AggregateChange, Change, WorkspaceChange, add_versions
 from treering.graph.working_view import AGGREGATE_BYTES, StreamCache, WorkingView
 from treering.limits import MIB
 from treering.postgres.connections import Connection
+from treering.postgres.statements import fetched_in_parts
 from treering.postgres.writes import Writes
 
 # A worker has three of these during a replay.
@@ -180,6 +181,13 @@ class UnitOfWork:
     def changed_ids(self, layer: Layer, after: int, is_root: bool) -> list[str]:
         self.flush()
         return self.stored.changed_ids(layer, after, is_root)
+
+    def iterate_changed_ids(self, layer: Layer, after: int, is_root: bool) -> Iterator[str]:
+        """For spans that may be as large as an import."""
+        self.flush()
+        span = {"stream": layer.stream, "after": after, "until": layer.position, "is_root": is_root}
+        rows = fetched_in_parts(self.stored.connection, READS("changed_ids", self.schema), span)
+        return (aggregate_id for (aggregate_id,) in rows)
 
     def as_of(self, position: int) -> StoredGraph:
         self.flush()

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache, partial
 from importlib.resources import files
+from itertools import count
 from typing import Any
 
 import msgspec
 from psycopg import sql
 
 from treering.postgres.connections import Connection
+
+_cursor_numbers = count()
 
 
 class Statements:
@@ -43,6 +46,18 @@ def copy_rows(connection: Connection, statement: bytes, rows: Iterable[Sequence[
     with connection.cursor() as cursor, cursor.copy(statement) as copy:
         for row in rows:
             copy.write_row(row)
+
+
+def fetched_in_parts(
+    connection: Connection, statement: bytes, parameters: Any
+) -> Iterator[tuple[Any, ...]]:
+    """In a transaction, whose end closes the cursor of a reader that has stopped early."""
+    name = b"parts_%d" % next(_cursor_numbers)
+    execute = partial(connection.execute, prepare=False)
+    execute(b"DECLARE %s CURSOR FOR %s" % (name, statement), parameters)
+    while rows := execute(b"FETCH 5000 FROM %s" % name).fetchall():
+        yield from rows
+    execute(b"CLOSE %s" % name)
 
 
 # psycopg can adapt lists, but does so in Python, which would dominate a short statement.
