@@ -1,0 +1,56 @@
+"""Follows docs/tutorial.md: writes its files, types its commands, and expects its output."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import psycopg
+
+from treering.testing import DevProcess
+
+TEXT = (Path(__file__).parents[1] / "docs/tutorial.md").read_text()
+
+
+def blocks(language):
+    return re.findall(rf"```{language}\n(.*?)```", TEXT, re.DOTALL)
+
+
+def type_in(block, folder, environment):
+    """The lines that the block shows appear in that order, with anything for `…`."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
+        command, shown = re.match(r"(.*<<'END'\n(?s:.*?)END|.*)\n((?s:.*))", step).groups()
+        printed = subprocess.check_output(
+            command,
+            shell=True,
+            cwd=folder,
+            env=environment | {"PATH": path},
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        lines = iter(printed.splitlines())
+        for line in shown.splitlines():
+            pattern = ".*".join(map(re.escape, line.split("…")))
+            assert any(re.fullmatch(pattern, each) for each in lines), (line, printed)
+
+
+def test_the_tutorial(treering, treering_postgres, tmp_path):
+    *modules, correction = blocks("python")
+    for text in blocks("yaml") + modules:
+        (tmp_path / text.split()[1]).write_text(text)
+    testing, running, breaking, mending = blocks("console")
+    config, url = tmp_path / "treering.yaml", treering.empty_database()
+
+    type_in(testing, tmp_path, os.environ | {"TREERING_TEST_DATABASE_URL": treering_postgres})
+    with DevProcess(config, database_url=url) as dev:
+        type_in(running + breaking, tmp_path, dev.environment)
+    hook = tmp_path / "titles.py"
+    hook.write_text(re.sub(r" +if .*\n", correction, hook.read_text()))
+    with DevProcess(config, database_url=url) as dev:
+        type_in(mending, tmp_path, dev.environment)
+
+    with psycopg.connect(url) as connection:
+        rows = connection.execute("TABLE treering_default_contentgraph.former_titles").fetchall()
+    assert rows == [("first", "Hello")]
