@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import tempfile
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from command_service.exchange.exporting import export_line
@@ -29,6 +29,9 @@ from treering.v1 import event_service_pb2 as pb
 T = TypeVar("T")
 
 _PROGRESS_SECONDS = 0.25
+# While requests come faster than they are streamed, fewer and larger messages save the reader
+# most of its transactions. A lone editor never waits for this.
+_GATHERING_SECONDS = 0.03
 
 
 class EventServicer:
@@ -85,6 +88,8 @@ class EventServicer:
             if response.events:
                 position, last_id = response.events[-1].position, response.events[-1].id
             if position >= response.head:
+                if _several_requests(response.events):
+                    await asyncio.sleep(_GATHERING_SECONDS)
                 await self._wakeups.wait(ticket)
         raise ServiceUnavailable("The command service is shutting down.")
 
@@ -153,6 +158,10 @@ class EventServicer:
 
         while data := await self._read(request, next_lines):
             yield pb.ExportEventsResponse(data=data)
+
+
+def _several_requests(events: Sequence[pb.Event]) -> bool:
+    return any(each.ends_request for each in events[:-1])
 
 
 def add_events(messages: Any, events: Iterable[StoredEvent]) -> None:

@@ -8,7 +8,7 @@ import pytest
 from command_service.log.event_log import schema_of
 from projection_worker.content_graph.moments import Moments
 from tests.random_commands import RandomEditor
-from tests.site import POINTS, tree
+from tests.site import DE, POINTS, tree
 from treering import CommandHook, commands, errors
 from treering.graph.compaction import compact
 from treering.graph.queries.graph import LocalGraph
@@ -21,6 +21,17 @@ def everything(graph):
         workspace: [tree(graph, point, workspace.name) for point in POINTS]
         for workspace in graph.find_workspaces()
     }
+
+
+def require_same_one_by_one(graph, trees):
+    """These reads begin with a statement of their own; see `GlancedGraph`."""
+    for workspace, (_, nodes, _) in trees.items():
+        subgraph = graph.subgraph(DE, workspace.name, excluded_tags=())
+        for node in nodes[:20]:
+            assert subgraph.find_node_by_id(node.id) == node
+            assert subgraph.find_child_nodes(node.id) == [
+                x for x in nodes if x.parent_id == node.id
+            ]
 
 
 def compact_everywhere(sandbox, horizon):
@@ -71,6 +82,7 @@ def test_all_copies_agree_after_random_commands(start, seed, workspaces, cache_b
     client.dry_run(commands.CreateRootWorkspace(workspace_name="probe"))
     assert seen_by_hook == [now]
     assert stored_in_command_service(sandbox) == now
+    require_same_one_by_one(client.graph, now)
     for workspace in now:
         findings = client.graph.content_graph(workspace.name).find_integrity_violations()
         assert [each for each in findings if not each.notice] == []

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import timedelta
+from typing import NamedTuple
 
 import psycopg
 import structlog
@@ -32,6 +33,11 @@ def require_valid_tags(tags: Iterable[str]) -> None:
             raise InvalidArgumentException(
                 f"{tag!r:.80} is no cache tag: use up to 300 letters, digits and _.:/%-."
             )
+
+
+class FlushPage(NamedTuple):
+    flushes: list[Flush]
+    is_last: bool
 
 
 class FlushFeed:
@@ -111,16 +117,16 @@ class FlushFeed:
             return -1
         return last if found is None else int(found)
 
-    def after(self, sequence: int) -> list[Flush] | None:
+    def after(self, sequence: int) -> FlushPage | None:
         """None if the reader has missed some, or comes from another database."""
         rows = self._connection.execute(
             _SQL("flushes_after"), self._scope | {"after": sequence}
         ).fetchall()
-        if not rows or rows[0][0] != sequence + 1:
-            last, dropped, _ = self._head()
-            return [] if dropped <= sequence <= last else None
+        last, dropped, first, *_ = rows[0]
+        if first != sequence + 1:
+            return FlushPage([], is_last=True) if dropped <= sequence <= last else None
         everything = everything_tag(self._repository)
-        return [
+        flushes = [
             Flush(
                 sequence=number,
                 position=position,
@@ -128,9 +134,10 @@ class FlushFeed:
                 everything=everything in tags,
                 traceparent=parent,
             )
-            for number, position, text, parent in rows
+            for *_, number, position, text, parent in rows
             for tags in [tuple(text.split())]
         ]
+        return FlushPage(flushes, is_last=flushes[-1].sequence == last)
 
     def drop_old(self, lifetime: timedelta = limits.FLUSH_LIFETIME) -> Iterator[None]:
         parameters = self._scope | {"lifetime": lifetime}

@@ -50,13 +50,15 @@ SELECT sequence, dropped_sequence, dropped_position FROM treering_worker.flush_h
 WHERE repository = %s
 
 -- name: flushes_after
-SELECT sequence, position, tags, traceparent FROM (
+-- At least one row.
+SELECT head.sequence, dropped_sequence, measured.sequence, position, tags, traceparent
+FROM treering_worker.flush_heads AS head LEFT JOIN (
     SELECT *, sum(octet_length(tags)) OVER (ORDER BY sequence) AS total FROM (
         SELECT * FROM treering_worker.flushes
         WHERE repository = %(repository)s AND sequence > %(after)s ORDER BY sequence LIMIT 1000
     ) AS next
-) AS measured
-WHERE total <= 1048576 ORDER BY sequence
+) AS measured ON total <= 1048576
+WHERE head.repository = %(repository)s ORDER BY measured.sequence
 
 -- name: before_first_above
 SELECT min(sequence) - 1 FROM treering_worker.flushes

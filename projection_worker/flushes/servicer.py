@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 
 from projection_worker.content_graph.moments import Moments
 from projection_worker.content_graph.snapshot import Snapshot
-from projection_worker.flushes.feed import FlushFeed
+from projection_worker.flushes.feed import FlushFeed, FlushPage
 from projection_worker.flushes.requested import requested_tags
 from projection_worker.flushes.visible import VisibleFlushes
 from projection_worker.runtime import Runtime
@@ -45,15 +45,15 @@ class FlushServicer:
         visible = VisibleFlushes(repository, call.identity.access(repository))
         while not runtime.stopping.is_set():
             ticket = runtime.wakeups.ticket(repository)
-            flushes = await asyncio.to_thread(self._next, repository, sequence, visible)
+            flushes, is_last = await asyncio.to_thread(self._next, repository, sequence, visible)
             is_lost = bool(flushes) and (sequence < 0 or flushes[0].sequence != sequence + 1)
             sequence = flushes[-1].sequence if flushes else sequence
             # Subscriptions advance independently, so positions do not rise with sequences.
             wanted = [each for each in flushes if each.position > above or is_lost]
             yield to_message({"flushes": wanted, "sequence": sequence}, pb.StreamFlushesResponse())
-            if not flushes and not request.follow:
+            if is_last and not request.follow:
                 return
-            if not flushes:
+            if is_last:
                 await runtime.wakeups.wait(ticket)
         raise ServiceUnavailable("The worker is shutting down.")
 
@@ -66,12 +66,13 @@ class FlushServicer:
                 return feed.sequence_before_position(request.after_position)
             return feed.last_sequence()
 
-    def _next(self, repository: str, sequence: int, visible: VisibleFlushes) -> list[Flush]:
+    def _next(self, repository: str, sequence: int, visible: VisibleFlushes) -> FlushPage:
         with self._runtime.database.borrow() as connection:
             feed = FlushFeed(connection, repository)
-            if (flushes := feed.after(sequence)) is not None:
-                return visible.of(flushes, connection)
+            if (page := feed.after(sequence)) is not None:
+                return page._replace(flushes=visible.of(page.flushes, connection))
             # In this order: the position must cover every flush that is skipped.
             last, position = feed.last_sequence(), Moments(connection, repository).latest()
         tags = (everything_tag(repository),)
-        return [Flush(sequence=last, position=position, tags=tags, everything=True)]
+        everything = Flush(sequence=last, position=position, tags=tags, everything=True)
+        return FlushPage([everything], is_last=False)

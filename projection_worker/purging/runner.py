@@ -98,12 +98,12 @@ class PurgeRunner:
         is_repeat = state.repeated < state.repeat_until and state.seconds_until_repeat <= 0
         after = state.repeated if is_repeat else state.purged
         everything = everything_tag(self._repository)
-        if (flushes := progress.feed.after(after)) is None:
+        if (page := progress.feed.after(after)) is None:
             # They are no longer kept.
             until = state.repeat_until if is_repeat else progress.feed.last_sequence()
             observer = PassObserver(self._repository, self._name, is_repeat)
             return _Pass(is_repeat, after, until, deque([[everything]]), observer)
-        flushes = [x for x in flushes if not is_repeat or x.sequence <= state.repeat_until]
+        flushes = [x for x in page.flushes if not is_repeat or x.sequence <= state.repeat_until]
         if not flushes:
             return None
         tags = sorted({tag for each in flushes for tag in each.tags})
