@@ -37,21 +37,21 @@ def publish_selected(round_):
     )
 
 
-def toggle(round_):
+def toggle(page, round_):
     kind = commands.EnableNodeAggregate if round_ % 2 else commands.DisableNodeAggregate
     return kind(
-        node_aggregate_id="page-1",
+        node_aggregate_id=f"page-{page}",
         covered_dimension_space_point=site.EN,
         node_variant_selection_strategy="allVariants",
     )
 
 
-def move(round_):
-    """From one parent to another of the same depth."""
+def move(page, round_):
+    """Below its next sibling, and back."""
     return commands.MoveNodeAggregate(
-        node_aggregate_id="page-1",
+        node_aggregate_id=f"page-{page}",
         dimension_space_point=site.EN,
-        new_parent_node_aggregate_id=f"page-{2 + round_ % 2}",
+        new_parent_node_aggregate_id=f"page-{(page - 1) // 10 if round_ % 2 else page + 1}",
     )
 
 
@@ -77,14 +77,14 @@ def read_by_value(client, round_):
     assert client.subgraph(site.EN).find_descendant_nodes("sites", only)
 
 
-def compare(report, name, small, large, work, prepare=nothing, rounds=ROUNDS):
+def compare(report, name, small, large, work, prepare=nothing, rounds=ROUNDS, at_most=SAME):
     times = {small: [], large: []}
     for round_ in range(rounds):
         for client in times:
             prepare(client, round_)
             times[client].append(1000 * seconds(lambda c=client, r=round_: work(c, r)))
     baseline, value = map(statistics.median, times.values())
-    report.add(f"{name} (ms)", value, baseline=baseline, at_most=SAME)
+    report.add(f"{name} (ms)", value, baseline=baseline, at_most=at_most)
 
 
 def compare_workspace_commands(report, condition, small, large):
@@ -104,17 +104,30 @@ def load(client, nodes):
     return client
 
 
+def compare_subtree_commands(report, condition, small, large, nodes):
+    # Each has ten pages below it, and none below those.
+    branches = {small: 1, large: nodes // site.NODES_PER_PAGE // 10 - 9}
+    for name, command in {"Move": move, "Disable or enable": toggle}.items():
+
+        def on_a_branch(client, round_, command=command):
+            client.send(command(branches[client], round_), wait=True)
+
+        def on_a_tenth(client, round_, command=command):
+            client.send(command(1, round_), wait=True)
+
+        compare(report, f"{name} 110 nodes, {condition}", small, large, on_a_branch, rounds=16)
+        # Each of its pages gets a flush of its URLs and, when moved, a redirect.
+        name = f"{name} a tenth of the site, with its URLs"
+        compare(report, name, small, large, on_a_tenth, rounds=4, at_most=None)
+
+
 def compare_with_small_site(report, large, nodes):
     with site.running() as dev:
         small, condition = load(dev.client, 1_000), f"on {nodes:,} nodes against 1,000"
         compare_workspace_commands(report, condition, small, large)
-        for name, work, prepare, rounds in [
-            ("Move a tenth of the site", sending(move), nothing, 16),
-            ("Disable or enable it", sending(toggle), nothing, 16),
-            ("Find by one property value", read_by_value, touch, 50),
-            ("Read a page's content", read_page, touch, 50),
-        ]:
-            compare(report, f"{name}, {condition}", small, large, work, prepare, rounds)
+        compare_subtree_commands(report, condition, small, large, nodes)
+        for name, read in {"Find by one value": read_by_value, "Read a page": read_page}.items():
+            compare(report, f"{name}, {condition}", small, large, read, touch, 50)
 
 
 def run(report):
