@@ -3,7 +3,7 @@ BIN := .venv/bin
 CONFIG ?= examples/demo/treering.yaml
 CHAOS = $(BIN)/python -m tests.chaos $(if $(SEED),--seed $(SEED))
 
-.PHONY: help setup demo run example test test-operations test-integrations chaos chaos-short chaos-safeguards lint format protos lock bench clean
+.PHONY: help setup demo run example test test-operations test-integrations chaos chaos-short chaos-safeguards lint format protos lock bench bench-large clean
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -75,6 +75,9 @@ lock: ## Pin the dependencies of pyproject.toml in requirements.lock
 
 bench: setup ## Measure, and write build/bench.json (ONLY= part of a benchmark's name)
 	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+bench-large: setup ## The same on a million nodes and 100,000 rows; writes build/bench-large.json
+	$(BIN)/python -m tests.benchmarks --large $(ONLY)
 
 include deploy/deploy.mk
 
