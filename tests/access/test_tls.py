@@ -25,7 +25,7 @@ def test_a_remote_hook_is_called_over_mutual_tls_and_sees_the_caller(start, tmp_
     hooks = {name: remote.entry(commands=name, tls=tls) for name, tls in lacking.items()}
     try:
         site = start(
-            remote_command_hooks=hooks | {"titles": remote.entry(tls=mutual, deadline="10s")},
+            remote_command_hooks=hooks | {"titles": remote.entry(tls=mutual, timeout="10s")},
             tokens={"cms": token(grant("write"), roles=["editor"], namesAuthors=True)},
         )
         site.connect_as("cms").send(s.folder("a", title="Hello"), author="someone", wait=True)

@@ -9,7 +9,7 @@ from tests.benchmarks import bench_scale, site
 from tests.benchmarks.report import seconds
 from treering import Client, Point, events
 from treering.postgres.private import private_postgres
-from treering.testing.sandbox import scratch_folder
+from treering.testing import scratch_folder
 
 NODES = 1_000_000
 HOURS = 3 * 3600

@@ -14,7 +14,7 @@ from tests import site as s
 from tests.releases.contents import contents
 from treering import CatchUpHadErrors
 from treering.postgres.private import find_programs
-from treering.testing.sandbox import Sandboxes, throwaway_postgres
+from treering.testing import Sandboxes, throwaway_postgres
 
 PROJECT = Path(__file__).parents[2]
 

@@ -10,7 +10,7 @@ import pytest
 
 from tests import site as s
 from tests.releases.contents import contents, projected
-from treering.testing.sandbox import Sandbox
+from treering.testing import Sandbox
 
 PROTOS = Path(__file__).parents[2] / "protos"
 RELEASES = sorted(each.parent for each in Path(__file__).parent.glob("*/treering.yaml"))
