@@ -1,14 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 CONFIG ?= examples/demo/treering.yaml
+CHAOS = $(BIN)/python -m tests.chaos $(if $(SEED),--seed $(SEED))
 
-.PHONY: help setup demo run example test test-operations test-integrations lint format protos lock bench clean
+.PHONY: help setup demo run example test test-operations test-integrations chaos chaos-short chaos-safeguards lint format protos lock bench bench-large clean
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 setup: .venv/installed ## Create .venv, and install PostgreSQL if it is missing
 	@scripts/install-postgres
+	@# Where PYTHONDONTWRITEBYTECODE is set, each process would otherwise compile these anew.
+	@$(BIN)/python -m compileall -q treering command_service projection_worker
 
 .venv/installed: pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit("Treering needs Python 3.11 or later; name it with PYTHON=." if sys.version_info < (3, 11) else 0)'
@@ -38,10 +41,21 @@ test-integrations: setup ## Run the tests against a real Varnish and a webhook l
 	@scripts/install-varnish
 	$(BIN)/pytest --quiet tests/integrations
 
+chaos: setup ## Inject 200 faults into two replicas of each service, and check the promises (SEED=)
+	$(CHAOS) --faults 200
+
+chaos-safeguards: setup ## Remove one safeguard after another, and expect a check to fail each time
+	$(CHAOS) --without all
+
+chaos-short: SEED ?= 1
+chaos-short: setup ## Ten faults, and one safeguard removed
+	$(CHAOS) --faults 10 --without request-ids
+
 lint: .venv/installed ## Check style, types, layers, protos and generated code
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy deploy/apply.py
 	for example in examples/*/; do $(BIN)/mypy --exclude /test_ $$example || exit; done
 	$(BIN)/lint-imports
 	$(BIN)/buf lint protos
@@ -61,6 +75,9 @@ lock: ## Pin the dependencies of pyproject.toml in requirements.lock
 
 bench: setup ## Measure, and write build/bench.json (ONLY= part of a benchmark's name)
 	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+bench-large: setup ## The same on a million nodes and 100,000 rows; writes build/bench-large.json
+	$(BIN)/python -m tests.benchmarks --large $(ONLY)
 
 include deploy/deploy.mk
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from command_service.flows.definitions.artifacts import StepType
 from command_service.flows.documents.nodes import entity_type_of, index_pattern, matches
 from command_service.flows.documents.stored import read_documents
 from command_service.flows.documents.writing import DocumentWriter, Policy
 from command_service.flows.jobs.runner import JobRunner
 from command_service.flows.jobs.store import JobStore
-from command_service.flows.steps.merging import Mastered, sources_query
+from command_service.flows.steps.mastered import Mastered, sources_query
 from command_service.writing.transaction import Transaction
 from treering.errors import DocumentIsNotMerged, JobIsRunning
 from treering.flows import document_id
@@ -47,5 +48,5 @@ def _require_no_mastering(runner: JobRunner, store: JobStore) -> None:
         job = store.get(waiting[0]).state.job
         flow = runner.flows.get(job.flow)
         step = flow.steps.get(job.last_attempted_step) if flow else None
-        if step and step.type in ("matching", "merging", "mastering"):
+        if step and step.type in (StepType.MATCHING, StepType.MERGING, StepType.MASTERING):
             raise JobIsRunning(f"The job {job.job_id} is mastering; unmerge when it has ended.")

@@ -8,13 +8,13 @@ import pytest
 
 from tests import site as s
 from tests.flows import shop
-from tests.operations.installation import HOOKS, PATIENCE, Installation, manual, node_ids, sql
+from tests.operations.installation import HOOKS, Installation, manual, node_ids, sql
 from tests.operations.pgbouncer import pgbouncer
+from tests.service_process import PATIENCE
 from treering.postgres.connections import PLANNER_SETTINGS, Database
 from treering.postgres.heartbeat import Heartbeat
 from treering.postgres.wakeups import Wakeups
-from treering.testing import eventually
-from treering.testing.sandbox import throwaway_postgres
+from treering.testing import eventually, throwaway_postgres
 
 SCHEMAS = "SELECT nspname FROM pg_namespace WHERE nspname LIKE 'treering%' ORDER BY 1"
 
@@ -43,11 +43,11 @@ def use_every_part(folder, log_url, worker_url):
         eventually(lambda: tag in site.purged(), PATIENCE)
 
         received = []
-        while len(received) <= len(names):
-            (message,) = client.queue.pull("search", wait_seconds=30)
-            assert other.queue.acknowledge(message) == 1
-            received.append(message.key)
-        assert received == ["root", *names]
+        while client.queue.summary().subscribers[0].queued:
+            messages = client.queue.pull("search", 10, wait_seconds=30, lease_seconds=PATIENCE)
+            assert other.queue.acknowledge(*messages) == len(messages)
+            received += [each.key for each in messages if each.change.node.point == s.EN]
+        assert sorted(received) == sorted(["root", *names])
 
         for subscription in ("contentGraph", "urls"):
             client.replay(subscription)
@@ -58,7 +58,7 @@ def use_every_part(folder, log_url, worker_url):
         client.wait_for(head := client.head())
         count = "SELECT count(*), max(position) FROM treering_default_contentgraph.journal"
         assert sql(worker_url, count) == [(head, head)]
-        logs = [each.log for each in site.commands + site.workers]
+        logs = [each.output for each in site.commands + site.workers]
         assert not any("Traceback" in each or '"error"' in each for each in logs)
         return logs
 

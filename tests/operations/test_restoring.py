@@ -12,14 +12,14 @@ import pytest
 from projection_worker.flushes.feed import FlushFeed
 from projection_worker.schemas import WORKER_SCHEMA
 from tests import site as s
-from tests.operations.installation import HOOKS, PATIENCE, Installation, manual, node_ids, sql
+from tests.operations.installation import HOOKS, Installation, manual, node_ids, sql
+from tests.service_process import PATIENCE
 from tests.staging import subscription
 from treering.client import CatchUpHadErrors
 from treering.model.cache_tags import everything_tag
 from treering.postgres.private import find_programs, private_postgres
 from treering.postgres.schemas import migrate
-from treering.testing import eventually
-from treering.testing.sandbox import scratch_folder
+from treering.testing import eventually, scratch_folder
 
 EVERYTHING = everything_tag("default")
 SETTINGS = {
@@ -127,7 +127,7 @@ def test_a_worker_that_has_lost_its_log_says_what_to_do(treering, tmp_path, writ
         assert (status.returncode, len(advice)) == (1, 2)
         assert advice[0] == manual("sh", "treering replay").strip()
         for line in advice:
-            assert line in site.workers[0].log
+            assert line in site.workers[0].output
             site.run(*shlex.split(line)[1:]).check_returncode()
 
         assert site.run("status").returncode == 0
@@ -139,10 +139,13 @@ def test_a_worker_that_has_lost_its_log_says_what_to_do(treering, tmp_path, writ
         client.send(s.edit("kept", title="New"), s.folder("new"), wait=True)
         eventually(lambda: "new" in cache.get("ids", node_ids), PATIENCE)
         assert [each.key for each in client.queue.pull("search", 10)] == ["new"]
-        for title in ("Lost", "New"):
-            (message,) = client.queue.pull("slow", 10)
-            assert message.data["node"]["properties"]["title"] == title
+        titles = []
+        while client.queue.summary().subscribers[-1].queued:
+            (message,) = client.queue.pull("slow", 10, lease_seconds=PATIENCE)
+            if message.change.node.point == s.EN:
+                titles.append(message.change.node.properties["title"])
             client.queue.acknowledge(message)
+        assert titles == ["Lost", "New"]
 
 
 def test_a_worker_on_another_log_adds_nothing_and_the_right_one_resumes(treering, tmp_path):

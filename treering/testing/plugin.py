@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 import pytest
 
-from treering.testing.sandbox import Sandboxes, throwaway_postgres
+from treering.testing.sandbox import Sandboxes
+from treering.testing.scratch import throwaway_postgres
 
 
 @pytest.fixture(scope="session")
