@@ -79,7 +79,7 @@ class CommandHandler:
     ) -> list[Conflict]:
         for name, hook in self._before:
             # Even the same object is checked again: its maps may have been changed in place.
-            command = self._call(name, hook, validated, command)
+            command = self._call(name, hook, _as_command, command)
         if not self._after:
             return _run(transaction, command, origin)
         appended: list[StoredEvent] = []
@@ -151,6 +151,12 @@ def _overriding(hooks: dict[str, CommandHook], method: str) -> list[tuple[str, C
         for name, hook in hooks.items()
         if getattr(type(hook), method) is not getattr(CommandHook, method)
     ]
+
+
+def _as_command(returned: Command | None) -> Command:
+    if returned is None:
+        raise TypeError("It returned None. To let a command pass, return it.")
+    return validated(returned)
 
 
 def _as_commands(returned: Iterable[Command] | Command | None) -> list[Command]:

@@ -174,12 +174,16 @@ class Calls:
 def describe(
     error: BaseException, subscription: str, hook: str | None, method: str, position: int | None
 ) -> Failure:
+    message = f"{type(error).__name__}: {error}"[:1_000]
+    # This class covers unknown tables and columns, and too many values for a row.
+    if isinstance(error, psycopg.Error) and (error.sqlstate or "").startswith("42"):
+        message += "\nIf `tables` has changed, raise `version`: only a rebuild makes them anew."
     return Failure(
         subscription=subscription,
         hook=hook,
         method=method,
         position=position,
-        message=printable(f"{type(error).__name__}: {error}"[:1_000]),
+        message=printable(message),
         trace=printable("".join(traceback.format_exception(error, limit=-5))[-4_000:]),
         at=datetime.now(UTC),
     )

@@ -117,6 +117,20 @@ def test_a_hook_that_cannot_work_stops_the_start_and_is_named(start, hook, words
         start(catch_up_hooks={"mine": hook})
 
 
+def test_a_table_that_was_changed_without_its_version_is_explained(start):
+    class Widened(Journal):
+        tables = "CREATE TABLE journal (position bigint, node text, author text)"
+
+        def on_after_event(self, event, envelope):
+            self.context.execute("INSERT INTO journal (author) VALUES (%s)", [envelope.author])
+
+    site = start(catch_up_hooks={"journal": Journal})
+    site.configure(**s.MODEL, catch_up_hooks={"journal": Widened})
+    site.restart_worker()
+    with pytest.raises(CatchUpHadErrors, match="If `tables` has changed, raise `version`"):
+        site.send(s.folder("a"))
+
+
 def test_promise_4_a_batch_that_is_cut_off_is_applied_once_with_its_hooks_writes(start):
     gate, built = Gate(), []
 

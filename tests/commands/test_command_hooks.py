@@ -100,9 +100,10 @@ def test_a_broken_hook_fails_only_the_request_that_it_met(start):
 
     site = start(command_hooks={"broken": Broken})
     *failures, last = site.client.send_all(map(s.folder, [*faults, "fine"]), keep_going=True)
-    assert [each.name for each in failures] == ["CommandHookFailed"] * 2 + [
+    assert [each.name for each in failures] == ["CommandHookFailed"] * 3 + [
         "InvalidArgumentException"
-    ] * 2
+    ]
+    assert "returned None. To let a command pass, return it." in failures[2].message
     assert {each.details["hook"] for each in failures} == {"broken"}
     assert "on_before_handle: ZeroDivisionError" in failures[0].message
     assert last.position == 2

@@ -48,6 +48,21 @@ def test_each_way_of_failing_is_retried_and_then_kept_with_its_reason(start, jou
         queue.pull("mail")
 
 
+def test_a_test_can_wait_for_its_subscribers_and_hears_of_their_failure(start, journal):
+    events = ORDERS | {"content": ["after_add"]}
+    site = start(subscribers={"mail": journal.subscriber(events=events, retryDelay="1h")})
+    site.client.queue.subscribe("never-pulls", "content", "after_add")
+    site.client.send(folder("a"))
+    site.wait_for_subscribers()
+    counts = summary(site.client.queue, "mail")
+    assert (counts.queued, counts.busy, counts.done) == (0, 0, len(journal.calls()))
+    assert counts.done
+
+    site.client.queue.trigger("shop", "ordered", "raise")
+    with pytest.raises(AssertionError, match=r"(?s)mail failed: KeyError.*in obey"):
+        site.wait_for_subscribers()
+
+
 def test_a_hung_callback_delays_no_other_subscriber_or_command(start, journal, quick_renewal):
     site = start(
         subscribers={

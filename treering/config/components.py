@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from treering.config.mistakes import import_advice, method_mistakes
 from treering.config.reading import Place
 from treering.config.settings import CatchUpHookSettings, CodeSettings, CommandHookSettings
 from treering.errors import ConfigurationError, TreeringError
@@ -35,14 +36,17 @@ class Component(Generic[S]):
     def load(self, base: type = object) -> Callable[..., Any]:
         """Import the class or factory."""
         target = self.settings.class_name or self.settings.factory
-        if not (callable(target) or ":" in self.reference) or (
-            self.settings.class_name and self.settings.factory
-        ):
+        if not target or (self.settings.class_name and self.settings.factory):
             raise self.place.error("Give either `class` or `factory`, in the form module:name.")
+        if not callable(target) and ":" not in self.reference:
+            module, _, name = self.reference.rpartition(".")
+            hint = f" Did you mean '{module}:{name}'?" if module else ""
+            raise self.place.error(f"{self.reference!r} is not in the form module:name.{hint}")
         try:
             found = target if callable(target) else pkgutil.resolve_name(self.reference)
         except (Exception, SystemExit) as error:
-            raise self.place.error(f"Cannot import {self.reference}: {explain(error)}") from None
+            cause = f"{explain(error)}{import_advice(self.reference, error)}"
+            raise self.place.error(f"Cannot import {self.reference}: {cause}") from None
         is_class = isinstance(found, type) and issubclass(found, base)
         if not (is_class if self.settings.class_name else callable(found)):
             wanted = f"subclass of {base.__name__}" if self.settings.class_name else "function"
@@ -54,12 +58,8 @@ class Component(Generic[S]):
         built = self.call(make, context) if inspect.signature(make).parameters else self.call(make)
         if not isinstance(built, base):
             raise self.place.error(f"{self.reference} gave {built!r:.80}, not a {base.__name__}.")
-        for name, method in inspect.getmembers(type(built), inspect.isfunction):
-            if hasattr(base, name) and inspect.iscoroutinefunction(method):
-                raise self.place.error(f"{name} of {self.reference} must not be async.")
-            if name.startswith("on_") and not hasattr(base, name):
-                hint = suggestion(name, [each for each in dir(base) if each.startswith("on_")])
-                raise self.place.error(f"{name} of {self.reference} would never be called.{hint}")
+        for name, mistake in method_mistakes(built, base):
+            raise self.place.error(f"{name} of {self.reference} {mistake}")
         # A plain class may have a constructor of its own.
         vars(built).setdefault("context", context)
         return built

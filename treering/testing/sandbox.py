@@ -22,6 +22,7 @@ from treering.config.settings import CONTENT_GRAPH
 from treering.config.yaml_files import read_yaml
 from treering.model.commands import Command
 from treering.model.identifiers import DEFAULT_AUTHOR, DEFAULT_REPOSITORY, camel_case
+from treering.model.queue import SubscriberKind
 from treering.model.subscriptions import SubscriptionStatus
 from treering.model.values import deep_merge
 from treering.rpc.listening import Listening
@@ -145,6 +146,26 @@ class Sandbox:
     def send(self, *commands: Command, **options: Any) -> Sent:
         """Returns when all hooks have run, and raises `CatchUpHadErrors` if one failed."""
         return self.client.send(*commands, wait=True, **options)
+
+    def wait_for_subscribers(self, seconds: float = 30) -> None:
+        """Until callbacks and webhooks have handled all there is, and all that they caused.
+
+        Raises `AssertionError` at the first failed attempt, without waiting for its retry.
+        """
+        eventually(self._have_subscribers_finished, seconds)
+
+    def _have_subscribers_finished(self) -> bool:
+        queue, head = self.client.queue, self.client.head()
+        self.client.wait_for(head)
+        called = [x for x in queue.summary().subscribers if x.kind is not SubscriberKind.PULL]
+        unfinished = [x for x in called if x.queued or x.busy or x.error or x.awaits_existing]
+        for subscriber in unfinished:
+            for item in queue.items(subscriber.name):
+                if item.reason:
+                    trace = queue.item(item.message.id).trace
+                    raise AssertionError(f"{subscriber.name} failed: {item.reason}\n{trace}")
+        # A callback that has just finished may have sent commands, whose items are yet to come.
+        return not unfinished and self.client.head() == head
 
     def sql(
         self, statement: str, parameters: Any = None, subscription: str = CONTENT_GRAPH
