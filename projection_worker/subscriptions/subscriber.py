@@ -61,12 +61,14 @@ class Subscriber:
         copies, instances = self.copies(connection), self._build()
         with connection.transaction():
             instances.create_durable_tables(copies, self.repository)
-            if copies.find(is_serving=True) is None:
+            if (serving := copies.find(is_serving=True)) is None:
                 instances.set_up(copies, copies.add(True, self.versions), is_new=True)
                 return
-            for copy in filter(None, (copies.find(is_serving=True), copies.find(is_serving=False))):
+            for copy in filter(None, (serving, copies.find(is_serving=False))):
                 if versions.can_serve(self.versions, copy.versions):
                     instances.set_up(copies, copy, is_new=False)
+        # Tables that cannot be created must stop the start; later they would stall the runner.
+        self._rebuild_if_newer(copies, serving)
         # A restart often brings the fix.
         copies.reactivate()
 
@@ -94,13 +96,16 @@ class Subscriber:
         self._rebuilder.requested.set()
         return copy
 
-    def _may_serve(self, copies: Copies, copy: Copy) -> bool:
-        if copy.versions == self.versions:
-            return True
-        if versions.is_newer(self.versions, copy.versions) and _is_idle(copies.connection):
+    def _rebuild_if_newer(self, copies: Copies, serving: Copy) -> None:
+        if versions.is_newer(self.versions, serving.versions) and _is_idle(copies.connection):
             rebuild = copies.find(is_serving=False)
             if rebuild is None or versions.is_newer(self.versions, rebuild.versions):
                 self.request_rebuild(copies.connection)
+
+    def _may_serve(self, copies: Copies, copy: Copy) -> bool:
+        if copy.versions == self.versions:
+            return True
+        self._rebuild_if_newer(copies, copy)
         if not versions.can_serve(self.versions, copy.versions):
             is_ahead = versions.is_older(self.versions, copy.versions)
             if (
