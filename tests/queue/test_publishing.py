@@ -114,7 +114,7 @@ def test_bad_input_is_refused_with_its_cause(site, queue):
         "not valid JSON": lambda: raw_trigger(data_json="{"),
         "NUL": lambda: raw_trigger(data_json='"\\u0000"'),
         "negative": lambda: raw_trigger(depth=-1),
-        "Did you mean 'after_add'": lambda: queue.subscribe("mail", "content", "afterAdd"),
+        "There are: after_add, after_edit": lambda: queue.subscribe("mail", "content", "afterAdd"),
         "Name 1 to": lambda: queue.subscribe("mail", "shop"),
         "only for": lambda: queue.subscribe("mail", "shop", "paid", watch=Watch(descendants=True)),
         "needs after_add": lambda: queue.subscribe("mail", "shop", "paid", send_existing=True),

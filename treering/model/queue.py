@@ -15,7 +15,7 @@ from treering.errors import InvalidArgumentException, LimitExceeded
 from treering.model.changes import NodeChange
 from treering.model.points import decode_point
 from treering.model.record import Record
-from treering.model.values import storable, suggestion
+from treering.model.values import storable
 
 # The module of the built-in events.
 CONTENT = "content"
@@ -177,8 +177,10 @@ def require_subscribable(module: str, events: Collection[str]) -> None:
     for event in events:
         require_names(module=module, event=event)
         if module == CONTENT and event not in known:
-            hint = suggestion(event, known) or f" There are: {', '.join(known)}."
-            raise InvalidArgumentException(f"{event!r} is no content event.{hint}")
+            # The names are so alike that the closest is often the wrong one.
+            raise InvalidArgumentException(
+                f"{event!r} is no content event. There are: {', '.join(known)}."
+            )
 
 
 def depth_of(request_id: str) -> int:
