@@ -285,3 +285,11 @@ def test_a_rebuild_clears_the_errors_of_the_hooks_that_it_runs_again(start):
     broken.clear()
     site.client.replay("contentGraph")
     assert subscription(site.client).hook_errors == ()
+
+
+def test_rows_do_not_depend_on_the_process_that_wrote_them(site):
+    """The order of a set does, and a replay elsewhere would then differ."""
+    targets = [f"target-{number}" for number in range(10)]
+    site.send(s.page("home"), *map(s.page, targets), s.refer("home", *reversed(targets)))
+    stored = site.sql("SELECT reference_targets FROM nodes WHERE reference_targets IS NOT NULL")
+    assert stored == [(targets,)]

@@ -47,8 +47,13 @@ def reads_see_whole_requests(history, outcome):
 def projections_equal_a_replay(history, outcome):
     yield from _differences("The hook's table", sorted(outcome.witnessed), _up_to(outcome.head))
     for name in sorted(outcome.served.keys() | outcome.replayed.keys()):
-        if outcome.served.get(name) != outcome.replayed.get(name):
-            yield f"{name} differs from a replay."
+        served, replayed = (each.get(name, {}) for each in (outcome.served, outcome.replayed))
+        if served == replayed:
+            continue
+        yield f"{name} differs from a replay."
+        if isinstance(served, Counter):
+            rows = (list(Counter(each).elements()) for each in (served, replayed))
+            yield from _differences("It", *rows)
 
 
 def every_flush_arrives(history, outcome):

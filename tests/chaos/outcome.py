@@ -14,6 +14,7 @@ from treering.graph.stored import StoredGraph
 
 _PROJECTIONS = ("contentGraph", "urls")
 _COMMAND_GRAPH = "The command service's graph"
+_NULL_IN_TOMBSTONES = {"nodes": "node_type", "placements": "origin"}
 
 
 def read_outcome(client, connection, model):
@@ -49,7 +50,18 @@ def _tables(connection):
         "WHERE schemaname = ANY (%s) AND tablename <> 'migrations'",
         [schemas],
     ).fetchall()
-    return {".".join(each): Counter(_rows(connection, "whole::text", *each)) for each in tables}
+    return {
+        f"{schema}.{table}": Counter(_rows(connection, _compared(table), schema, table))
+        for schema, table in tables
+    }
+
+
+def _compared(table):
+    """A newer version outranks a tombstone, so whether that has an end depends on the batches."""
+    if column := _NULL_IN_TOMBSTONES.get(table):
+        tombstone = "(to_jsonb(whole) - 'valid_to')::text"
+        return f"CASE WHEN {column} IS NULL THEN {tombstone} ELSE whole::text END"
+    return "whole::text"
 
 
 def _rows(connection, columns, schema, table):

@@ -116,7 +116,8 @@ def _workspace_columns(workspace: WorkspaceRecord | None) -> tuple[Any, ...]:
 def _node_columns(node: NodeRecord | None) -> tuple[Any, ...]:
     if node is None:
         return (None,) * 3
-    targets = text_array({link.target for link in node.links}) if node.links else None
+    # Sorted, because a set's order differs from process to process.
+    targets = text_array(sorted({link.target for link in node.links})) if node.links else None
     return node.node_type_name, targets, as_json(node)
 
 
