@@ -15,6 +15,7 @@ from treering.errors import (
     InvalidArgumentException,
     LimitExceeded,
     ShortcutCannotBeFollowed,
+    SiteNotFound,
 )
 from treering.graph.source import View, require_workspace
 from treering.model.identifiers import LIVE
@@ -22,7 +23,7 @@ from treering.model.nodes import Violation
 from treering.model.points import Point
 from treering.model.url_tags import UrlTags
 from treering.model.urls import Outcome, Page, Resolution, TargetMode
-from treering.model.values import printable
+from treering.model.values import alternatives, printable
 
 _URL_LENGTH = 16 * 1024
 _SHORTCUT_HOPS = 50
@@ -77,6 +78,22 @@ class Router:
         self._depend(self._tags.children(None, sitemap.point))
         return next((home.site for home in sitemap.home_pages()), None)
 
+    def _unknown_site(self, named: str, asked: Sitemap) -> str:
+        """What to say if no point has it. A site that is only untranslated is no mistake."""
+        if not named or asked.outline.site_holder(named.lower()):
+            return ""
+        sitemaps = [self._sitemap(point) for point in self._points]
+        for each in sitemaps:
+            self._depend(self._tags.children(None, each.point))
+        if any(each.outline.site_holder(named.lower()) for each in sitemaps):
+            return ""
+        known = set()
+        for each in sitemaps:
+            for home in each.home_pages():
+                self._depend(self._tags.page(home.node_aggregate_id, each.point))
+                known |= {home.site} if self._shows(home) else set()
+        return f"There is no site {named!r:.80}.{alternatives(named, sorted(known))}"
+
     # From URL to page
 
     def resolve_url(self, url: str, site: str = "") -> Resolution:
@@ -99,7 +116,9 @@ class Router:
             return self._answer(sitemap, page, Outcome.SHORTCUT if is_entrance else Outcome.PAGE)
         if page := self._former_holder(sitemap, name, path):
             return self._answer(sitemap, page, Outcome.SHORTCUT if is_entrance else Outcome.MOVED)
-        return _NOT_FOUND
+        # No error: an editor may have removed the site, and its visitors then get a 404.
+        problem = self._unknown_site(site, sitemap)
+        return Resolution(outcome=Outcome.NOT_FOUND, problem=problem) if problem else _NOT_FOUND
 
     def _former_holder(self, sitemap: Sitemap, site: str, path: str) -> Page | None:
         if self._workspace_name != LIVE:
@@ -177,6 +196,8 @@ class Router:
                     home = None if after_id else sitemap.page(top.id)
                     pages = chain([home] if home else (), sitemap.walk(top, after_id))
                     yield from filter(self._shows, pages)
+                elif problem := self._unknown_site(site, sitemap):
+                    raise SiteNotFound(problem)
             after_id = None
 
     def find_translations(self, node_aggregate_id: str) -> list[Page]:

@@ -16,7 +16,7 @@ from tests.service_process import write_configuration
 from treering.config.configuration import load_configuration
 from treering.errors import ServiceUnavailable
 from treering.model.subscriptions import SubscriptionStatus
-from treering.testing.sandbox import scratch_folder
+from treering.testing import scratch_folder
 
 _PATIENCE_SECONDS = 120
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import msgspec
 
-from command_service.flows.definitions.code import explain
-from command_service.flows.documents.nodes import entity_type_of, is_present
+from command_service.flows.documents.nodes import FINAL, entity_type_of, is_present
 from command_service.flows.jobs.scratch import Collector, Item
+from command_service.flows.steps.mastered import Mastered
 from command_service.flows.steps.match_rules import MatchRules, Rulesets, Thresholds
 from command_service.flows.steps.matching import Matcher, index, profile_of
 from command_service.flows.steps.merge_rules import (
@@ -17,9 +17,10 @@ from command_service.flows.steps.merge_rules import (
     MergeSettings,
     MergeStrategy,
 )
-from command_service.flows.steps.merging import Action, Mastered, Merger
+from command_service.flows.steps.merging import Action, Merger
 from command_service.flows.steps.step import Options, Step, Surroundings, Work
-from treering.config.settings import Settings
+from treering.config.components import explain
+from treering.config.reading import Settings
 from treering.flows import Content, Query
 from treering.model.values import parse, printable
 
@@ -59,10 +60,7 @@ class _EntityStep(Step):
         name = self.options.target_entity_type
         self.node_type = self.entity_type(name, self.place / "targetEntityType")
         self.entities = Mastered(name)
-        databases = {
-            self.options.source_database or "final",
-            self.options.target_database or "final",
-        }
+        databases = {self.options.source_database or FINAL, self.options.target_database or FINAL}
         if len(databases) > 1:
             raise (self.place / "targetDatabase").error("It must be the `sourceDatabase` here.")
 
