@@ -70,3 +70,10 @@ class Runtime:
                 if (left := deadline - time.monotonic()) <= 0:
                     raise
             await self.wakeups.wait(ticket, left)
+
+
+def not_reached(subscription: str, position: int, wanted: int) -> PositionNotReached:
+    return PositionNotReached(
+        f"{subscription} is at position {position}, not yet at {wanted}. See `treering status`.",
+        position=position,
+    )

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from treering.errors import EventLogMismatch
 from treering.graph.records import Layer, WorkspaceRecord
+from treering.graph.stored import layer_parameters
 from treering.limits import MIB
 from treering.postgres.connections import Connection
 from treering.postgres.schemas import migrate
-from treering.postgres.statements import Statements, as_json, integer_array
+from treering.postgres.statements import Statements, as_json
 from treering.postgres.writes import Table
 
 SQL = Statements(__package__, "log.sql")
@@ -89,20 +90,13 @@ class EventLog:
     def node_events(
         self, workspace: WorkspaceRecord, position: int, aggregate_id: str, after: int, limit: int
     ) -> list[StoredEvent]:
-        layers = _layers(workspace, position)
+        layers = layer_parameters(workspace.layers(position))
         return self._page("node_events", aggregate=aggregate_id, after=after, limit=limit, **layers)
 
     def last_node_events(
         self, workspace: WorkspaceRecord, position: int, ids: Collection[str], of_type: str = ""
     ) -> dict[str, int | None]:
         """The position of each aggregate's newest event that the workspace showed then."""
-        parameters = {"ids": as_json(list(ids)), "type": of_type, **_layers(workspace, position)}
+        layers = layer_parameters(workspace.layers(position))
+        parameters = {"ids": as_json(list(ids)), "type": of_type, **layers}
         return dict(self._rows("last_node_events", parameters))
-
-
-def _layers(workspace: WorkspaceRecord, position: int) -> dict[str, str]:
-    layers = (Layer(workspace.stream, position), *workspace.inherited)
-    return {
-        "streams": integer_array(layer.stream for layer in layers),
-        "positions": integer_array(layer.position for layer in layers),
-    }

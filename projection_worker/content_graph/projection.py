@@ -1,4 +1,4 @@
-"""The worker's copy of the graph."""
+"""The worker's copy of the graph, and what it shares with other projections that keep one."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from typing import NoReturn, cast
 
 import msgspec
 
+from projection_worker.content_graph.journal import Journal
 from projection_worker.content_graph.moments import MOMENTS
-from projection_worker.content_graph.requests import RequestTracker
+from projection_worker.content_graph.requests import GraphRequest
 from treering.graph.apply import Moment, apply_event, named_aggregates, prefetch
 from treering.graph.queries.graph import LocalGraph
 from treering.graph.queries.reading import Reading
@@ -22,58 +23,75 @@ from treering.model.queries import Graph
 from treering.postgres.schemas import migrate
 
 
-class _NotYet:
-    def __getattr__(self, name: str) -> NoReturn:
-        raise RuntimeError("The graph can be read in the hook's methods, not while it is built.")
+class GraphProjection(Projection):
+    """Keeps a graph, so its hooks can hear of node changes. Subclasses give them a `state`."""
 
-
-class ContentGraphProjection(Projection):
     def __init__(self, context: ProjectionContext) -> None:
         super().__init__(context)
-        self._reading = Reading(cast(GraphSource, _NotYet()), context.model)
-        self._graph = UnitOfWork("")
-        self._tracker = RequestTracker(self._graph, context.node_types)
+        self.graph = UnitOfWork("")
+        self.journal = Journal(self.graph)
         self._moments: list[tuple[int, datetime]] = []
 
-    @property
-    def state(self) -> Graph:
-        return LocalGraph(self._reading)
+    def read_from(self, source: UnitOfWork | StoredGraph) -> None:
+        """Point `state` at this source. Hooks keep the object that they were built with."""
+        raise NotImplementedError
 
     def set_up(self, is_new: bool) -> None:
         migrate(self.context.connection, self.context.batch.schema, "treering.graph")
 
     def before_batch(self, position: int) -> None:
-        self._graph.schema = self.context.batch.schema
-        self._graph.begin(self.context.connection, position)
-        self._reading.source = self._graph
+        self.graph.schema = self.context.batch.schema
+        self.graph.begin(self.context.connection, position)
+        self.read_from(self.graph)
 
     def prefetch(self, events: Sequence[Event]) -> None:
-        prefetch(self._graph, named_aggregates(events))
+        prefetch(self.graph, named_aggregates(events))
 
     def apply(self, event: Event, envelope: Envelope) -> None:
-        self._tracker.before(event, envelope)
+        self.note(event, envelope)
         moment = Moment(envelope.position, envelope.recorded_at, envelope.initiated_at)
-        apply_event(self._graph, event, moment, size=len(msgspec.json.encode(event)))
+        apply_event(self.graph, event, moment, size=len(msgspec.json.encode(event)))
+
+    def note(self, event: Event, envelope: Envelope) -> None:
+        """All that an event needs if it is to leave the graph as it is."""
+        self.journal.note_event(event, envelope)
         if envelope.ends_request:
             self._moments.append((envelope.position, envelope.recorded_at))
 
     def completed_request(self) -> CompletedRequest:
-        return self._tracker
+        return GraphRequest(self.journal, self.context.node_types)
 
     def checkpoint(self) -> Callable[[], None]:
         """A hook's query may write pending rows inside its savepoint; they are written again."""
-        written = self._graph.written
-        return lambda: setattr(self._graph, "written", written)
+        written = self.graph.written
+        return lambda: setattr(self.graph, "written", written)
 
     def before_commit(self) -> None:
-        writes = self._graph.writes()
+        writes = self.graph.writes()
         writes.insert(MOMENTS, self._moments)
-        self._graph.write_until(self._graph.recorded, along=writes)
+        self.graph.write_until(self.graph.recorded, along=writes)
         self._moments = []
 
     def after_commit(self, position: int) -> None:
-        self._graph.committed(position)
-        # Without the lock, another replica may be writing already.
-        self._reading.source = StoredGraph(
-            self.context.connection, self.context.batch.schema, position
-        )
+        self.graph.committed(position)
+        # Without the lock, another replica may be writing already. And if this batch has ended a
+        # rebuild, the schema has another name than when it began.
+        self.read_from(StoredGraph(self.context.connection, self.context.batch.schema, position))
+
+
+class _NotYet:
+    def __getattr__(self, name: str) -> NoReturn:
+        raise RuntimeError("The graph can be read in the hook's methods, not while it is built.")
+
+
+class ContentGraphProjection(GraphProjection):
+    def __init__(self, context: ProjectionContext) -> None:
+        super().__init__(context)
+        self._reading = Reading(cast(GraphSource, _NotYet()), context.model)
+
+    @property
+    def state(self) -> Graph:
+        return LocalGraph(self._reading)
+
+    def read_from(self, source: UnitOfWork | StoredGraph) -> None:
+        self._reading.source = source

@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import lru_cache
 
 from projection_worker.content_graph.moments import Moments
+from projection_worker.runtime import not_reached
 from projection_worker.subscriptions.copies import Copies, Copy
-from projection_worker.subscriptions.servicer import not_reached
 from treering.config.configuration import RepositoryConfiguration
 from treering.config.settings import CONTENT_GRAPH
 from treering.errors import InvalidArgumentException, SubscriptionIsParked

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from projection_worker.content_graph.projection import ContentGraphProjection
+from projection_worker.content_graph.projection import GraphProjection
 from projection_worker.flushes.feed import FlushFeed
 from projection_worker.queue.outbox import Outbox
 from projection_worker.subscriptions.calls import Halt, describe
@@ -90,7 +90,7 @@ class Batch:
 
     def _end_request(self, last: Envelope) -> None:
         if self._on_change or self._on_request:
-            assert isinstance(self._projection, ContentGraphProjection)
+            assert isinstance(self._projection, GraphProjection)
             request = self._projection.completed_request()
             for each in self._on_change:
                 self._report_changes(each, request, last.position)

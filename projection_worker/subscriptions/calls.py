@@ -5,7 +5,7 @@ from __future__ import annotations
 import traceback
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, cast
 
 import psycopg
 import structlog
@@ -16,6 +16,7 @@ from projection_worker.flushes.feed import require_valid_tags
 from projection_worker.queue.outbox import Outbox
 from projection_worker.queue.publishing import publish
 from projection_worker.subscriptions.copies import Copies, Copy
+from projection_worker.subscriptions.hook_connection import HookConnection
 from treering.hooks.activity import Activity
 from treering.model.queue import Trigger, depth_of
 from treering.model.subscriptions import Failure
@@ -87,6 +88,8 @@ class Calls:
             else:
                 copies.connection.execute("SAVEPOINT hook")
                 self._restore = self.checkpoint()
+        if self._in_hook and not self._is_committed:
+            return cast(Connection, HookConnection(copies.connection, self.checkpoint))
         return copies.connection
 
     def flush(self, tags: Iterable[str]) -> None:
@@ -126,7 +129,8 @@ class Calls:
             method(*arguments)
             if self._restore:
                 self._require_usable_transaction()
-                self.connection().execute("COMMIT" if self._is_committed else "RELEASE hook")
+                ending = "COMMIT" if self._is_committed else "RELEASE hook"
+                self._current()[0].connection.execute(ending)
         except BaseException as error:
             failure = self._failure(error, name, method.__name__, position)
             connection = self._current()[0].connection

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import psycopg
 
-from projection_worker.content_graph.projection import ContentGraphProjection
+from projection_worker.content_graph.projection import GraphProjection
 from projection_worker.schemas import durable_schema
 from projection_worker.subscriptions.calls import Calls
 from projection_worker.subscriptions.copies import PROJECTION, Copies, Copy
@@ -77,7 +77,7 @@ class Instances:
             if not isinstance(hook.instance.watch, Watch):
                 raise hook.component.place.error("Its `watch` must be a treering.Watch.")
             if any(map(hook.overrides, _NEED_A_GRAPH)) and not isinstance(
-                self.projection, ContentGraphProjection
+                self.projection, GraphProjection
             ):
                 raise hook.component.place.error(
                     "Node changes need a graph; register it on contentGraph."

@@ -9,12 +9,11 @@ from typing import Any
 import grpc
 from msgspec.structs import replace
 
-from projection_worker.runtime import Runtime
+from projection_worker.runtime import Runtime, not_reached
 from projection_worker.schemas import WORKER_SCHEMA
 from projection_worker.subscriptions.copies import Copies, Copy, all_copies, hook_errors_between
 from projection_worker.subscriptions.subscriber import Subscriber
 from treering.errors import (
-    PositionNotReached,
     ServiceUnavailable,
     SubscriptionIsParked,
     SubscriptionNotFound,
@@ -184,10 +183,3 @@ class SubscriptionServicer:
 
 def _without_secrets(failure: Failure) -> Failure:
     return replace(failure, message=masked(failure.message), trace=masked(failure.trace))
-
-
-def not_reached(subscription: str, position: int, wanted: int) -> PositionNotReached:
-    return PositionNotReached(
-        f"{subscription} is at position {position}, not yet at {wanted}. See `treering status`.",
-        position=position,
-    )

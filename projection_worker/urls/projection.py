@@ -9,40 +9,37 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from projection_worker.content_graph.projection import ContentGraphProjection
-from projection_worker.urls.requests import UrlTracker
+from projection_worker.content_graph.projection import GraphProjection
+from projection_worker.urls.requests import UrlRequest
 from projection_worker.urls.router import Router
-from projection_worker.urls.slim_events import concerns_routing, slimmed
+from projection_worker.urls.slim_events import changes_permissions, concerns_routing, slimmed
 from projection_worker.urls.tables import UrlTables
 from treering.config.routing import Routing
 from treering.graph.stored import StoredGraph
+from treering.graph.unit_of_work import UnitOfWork
 from treering.hooks import ProjectionContext
-from treering.model.events import DimensionEvent, Envelope, Event
+from treering.model.events import DimensionEvent, Envelope, Event, NodePropertiesWereSet
 from treering.model.identifiers import LIVE
 from treering.model.urls import Urls
 from treering.postgres.schemas import migrate
 
 
-class UrlProjection(ContentGraphProjection):
-    _tracker: UrlTracker
-
+class UrlProjection(GraphProjection):
     def __init__(self, context: ProjectionContext) -> None:
         super().__init__(context)
         self._routing = Routing(context.options, context.model)
-        self._tracker = UrlTracker(self._graph, self._routing)
-        self._tables = UrlTables(self._graph)
+        self._tables = UrlTables(self.graph)
 
     @property
-    def state(self) -> Urls:  # type: ignore[override]
+    def state(self) -> Urls:
         return Router(self._tables, self._routing)
+
+    def read_from(self, source: UnitOfWork | StoredGraph) -> None:
+        self._tables.graph = source
 
     def set_up(self, is_new: bool) -> None:
         super().set_up(is_new)
         migrate(self.context.connection, self.context.batch.schema, "projection_worker.urls")
-
-    def before_batch(self, position: int) -> None:
-        super().before_batch(position)
-        self._tables.graph = self._graph
 
     def prefetch(self, events: Sequence[Event]) -> None:
         super().prefetch([each for each in events if concerns_routing(each)])
@@ -51,14 +48,17 @@ class UrlProjection(ContentGraphProjection):
         if concerns_routing(event):
             super().apply(slimmed(event, envelope.position), envelope)
         else:
-            self._tracker.before(event, envelope)
-            if envelope.ends_request:
-                self._moments.append((envelope.position, envelope.recorded_at))
-        if isinstance(event, DimensionEvent) and event.workspace_name == LIVE:
-            self._tables.copy_departures(event.source, event.target)
+            self.note(event, envelope)
+        if isinstance(event, DimensionEvent):
+            # It takes redirects along, which no page's change would tell of.
+            self.journal.wholly_changed.add(event.workspace_name)
+            if event.workspace_name == LIVE:
+                self._tables.copy_departures(event.source, event.target)
+        elif isinstance(event, NodePropertiesWereSet) and changes_permissions(event):
+            # No page changes, but some callers gain or lose it, with all below it.
+            self.journal.wholly_changed.add(event.workspace_name)
         if envelope.ends_request:
-            self._tables.add_departures(self._tracker.departures(), envelope.position)
+            self._tables.add_departures(self.completed_request().departures(), envelope.position)
 
-    def after_commit(self, position: int) -> None:
-        super().after_commit(position)
-        self._tables.graph = StoredGraph(self.context.connection, self._graph.schema, position)
+    def completed_request(self) -> UrlRequest:
+        return UrlRequest(self.journal, self._tables, self._routing)

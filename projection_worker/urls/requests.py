@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from functools import cache, partial
 
+from projection_worker.content_graph.journal import Journal
 from projection_worker.content_graph.node_changes import Rewound
-from projection_worker.content_graph.requests import RequestTracker
+from projection_worker.content_graph.requests import GraphRequest
 from projection_worker.urls.outline import Entry, Outline, takes_part
 from projection_worker.urls.sitemap import Sitemap
-from projection_worker.urls.slim_events import changes_permissions
 from projection_worker.urls.tables import UrlTables
 from treering.config.routing import Routing
 from treering.graph.queries.differences import differing_places
-from treering.graph.records import NO_PARENT, Aggregate
+from treering.graph.records import NO_PARENT
 from treering.graph.traversal import chunks
-from treering.graph.unit_of_work import UnitOfWork
-from treering.model.events import DimensionEvent, Envelope, Event, NodePropertiesWereSet
 from treering.model.identifiers import LIVE
 from treering.model.points import Point
 from treering.model.urls import Page, UrlChange
@@ -25,22 +23,13 @@ from treering.model.urls import Page, UrlChange
 _Difference = tuple[Point, Page | None, Page | None]
 
 
-class UrlTracker(RequestTracker):
+class UrlRequest(GraphRequest):
     """Is the `RoutedRequest` that hooks get."""
 
-    def __init__(self, graph: UnitOfWork, routing: Routing) -> None:
-        super().__init__(graph, routing.model.node_types)
+    def __init__(self, journal: Journal, tables: UrlTables, routing: Routing) -> None:
+        super().__init__(journal, routing.model.node_types)
+        self._tables = tables
         self._routing = routing
-        self._tables = UrlTables(graph)
-
-    def before(self, event: Event, envelope: Envelope) -> None:
-        super().before(event, envelope)
-        if isinstance(event, DimensionEvent):
-            # It takes redirects along, which no page's change would tell of.
-            self._wholly_changed.add(event.workspace_name)
-        elif isinstance(event, NodePropertiesWereSet) and changes_permissions(event):
-            # No page changes, but some callers gain or lose it, with all below it.
-            self._wholly_changed.add(event.workspace_name)
 
     def url_changes(
         self, workspace_name: str = LIVE, reordered: bool = False
@@ -58,25 +47,17 @@ class UrlTracker(RequestTracker):
 
     def departures(self) -> Iterator[Page]:
         """The pages that have left their URL in live, as they were."""
-        touches = self._touches.get(LIVE, {}).values()
-        if LIVE not in self._wholly_changed and not any(each.old for each in touches):
+        touches = self.journal.touches.get(LIVE, {}).values()
+        if LIVE not in self.journal.wholly_changed and not any(each.old for each in touches):
             return
         for _, old, new in self._differences(LIVE, with_new_nodes=False):
             if old and (new is None or (old.site, old.path) != (new.site, new.path)):
                 yield old
 
     def _differences(self, name: str, with_new_nodes: bool) -> Iterator[_Difference]:
-        workspace = self._graph.workspace(name) if name in self._touches else None
-        if workspace is None:
+        if (span := self.journal.span(name)) is None:
             return
-        now = self._graph.view(workspace)
-        earlier: dict[str, Aggregate | None] = {}
-        ids: Iterable[str]
-        if name in self._wholly_changed:
-            stored, ids = self._from_tables(workspace)
-        else:
-            stored, earlier = now, {id_: each.old for id_, each in self._touches[name].items()}
-            ids = list(earlier)
+        stored, earlier, now, ids = span
         rewound, model, tables = Rewound(stored, earlier), self._routing.model, self._tables
         if not with_new_nodes:
             ids = (id_ for chunk in chunks(ids, 512) for id_ in rewound.aggregates(chunk))

@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from projection_worker.content_graph.moments import Moments
-from projection_worker.runtime import Runtime
+from projection_worker.runtime import Runtime, not_reached
 from projection_worker.subscriptions.copies import Copies
-from projection_worker.subscriptions.servicer import not_reached
 from projection_worker.urls.router import Router
 from projection_worker.urls.tables import UrlTables
 from treering import limits

@@ -1,6 +1,7 @@
 """The five methods, their transaction and their errors: promises 4, 5 and 7."""
 
 import sys
+from contextlib import suppress
 
 import psycopg
 import pytest
@@ -392,3 +393,27 @@ def lazy_callback(message):
 def test_a_callback_that_would_never_run_stops_the_start(start):
     with pytest.raises(errors.ConfigurationError, match="has a `yield`"):
         start(subscribers={"lazy": {"callback": lazy_callback}})
+
+
+@pytest.mark.parametrize("ending", ["an error", "Rollback", "force_rollback"])
+def test_a_hook_that_rolls_back_a_block_of_its_own_takes_no_graph_rows_along(start, ending):
+    counts = []
+
+    class Careful(CatchUpHook):
+        def on_after_event(self, event, envelope):
+            # To count, the graph first writes its pending rows.
+            count = self.context.graph.subgraph(EN).count_nodes
+            block = self.context.connection.transaction(force_rollback=ending == "force_rollback")
+            with suppress(psycopg.DataError), block:
+                count()
+                if ending == "an error":
+                    self.context.execute("SELECT 1 / 0")
+                elif ending == "Rollback":
+                    raise psycopg.Rollback
+            counts.append(count())
+
+    sandbox = start(catch_up_hooks={"careful": Careful})
+    sandbox.send(s.folder("a"), s.folder("b"))
+
+    assert ids(sandbox.client.graph.subgraph(EN).find_child_nodes("root")) == ["a", "b"]
+    assert counts == [1, 2, 3]

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from projection_worker.content_graph import requests
+from projection_worker.content_graph import journal, requests
 from tests import site as s
 from tests.random_commands import RandomEditor
 from tests.site import DE, EN, FR, POINTS
@@ -200,8 +200,9 @@ def test_changes_are_worked_out_once_for_a_watch_and_only_if_one_asks(start, mon
     assert (len(computed), titles) == (1, ["Mine"] * 4)
 
 
-def test_a_request_that_overflows_the_tracker_is_reported_in_full(start, monkeypatch):
-    monkeypatch.setattr(requests, "_MOST_NOTED", 3)
+def test_a_request_that_overflows_the_journal_is_reported_in_full(start, monkeypatch):
+    monkeypatch.setattr(journal, "_MOST_NOTED", 3)
+    monkeypatch.setattr(requests, "_MOST_REMEMBERED", 3)
     send = Listener(start, first=LIVE, second=LIVE)
     ids = [f"n{number}" for number in range(10)]
     send(s.folder("old"), s.fork("draft"))
@@ -221,7 +222,7 @@ def essence(node):
 
 @pytest.mark.parametrize(("seed", "most_noted"), [(1, 5_000), (2, 2)])
 def test_a_mirror_fed_only_by_node_changes_equals_the_graph(start, monkeypatch, seed, most_noted):
-    monkeypatch.setattr(requests, "_MOST_NOTED", most_noted)
+    monkeypatch.setattr(journal, "_MOST_NOTED", most_noted)
     mirror, kinds = {"live": {}}, set()
 
     class Mirror(CatchUpHook):

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 
-from projection_worker.content_graph.requests import RequestTracker
+from projection_worker.content_graph.requests import GraphRequest
 from projection_worker.queue import existing_content
 from projection_worker.queue.subscriptions import Subscriptions
 from tests.queue.helpers import ALL_CONTENT, drain, summary
@@ -86,7 +86,7 @@ def test_an_event_carries_the_node_change_that_its_filter_selects(site):
 
 def test_without_a_subscriber_nothing_is_computed_or_asked(site, monkeypatch):
     calls = []
-    monkeypatch.setattr(RequestTracker, "changes", lambda *_: calls.append("changes") or ())
+    monkeypatch.setattr(GraphRequest, "changes", lambda *_: calls.append("changes") or ())
     monkeypatch.setattr(Subscriptions, "of_content", lambda *_: calls.append("asked") or ())
     site.client.queue.subscribe("mail", "shop", "ordered")
     site.send(page("a"))

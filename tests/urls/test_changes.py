@@ -2,7 +2,7 @@
 
 import pytest
 
-from projection_worker.content_graph import requests
+from projection_worker.content_graph import journal
 from tests import site as s
 from tests.urls import site as u
 from tests.urls.site import answer, listed
@@ -80,7 +80,7 @@ def test_hooks_get_the_net_old_and_new_urls_of_a_publish(site, changes):
 
 
 def test_a_request_too_large_to_note_still_gives_changes_and_redirects(site, changes, monkeypatch):
-    monkeypatch.setattr(requests, "_MOST_NOTED", 1)
+    monkeypatch.setattr(journal, "_MOST_NOTED", 1)
     assert set(CACHED) < flushed_by(site, s.remove("link"), s.move("b", "c"))
     assert set(old_and_new(changes)) == {("/en/link.html", None), ("/en/A/B.html", "/en/C/B.html")}
     assert answer(site.client.urls, "/en/A/B.html") == ("moved", "/en/C/B.html")

@@ -12,6 +12,7 @@ from tests.urls import site as u
 from tests.urls.site import answer, listed
 from treering import CatchUpHook, errors
 from treering.cli.main import app
+from treering.hooks import SubscriptionStatus
 from treering.testing import Sandbox, eventually
 from treering.v1 import url_service_pb2 as pb
 
@@ -166,3 +167,28 @@ def test_the_command_line_lists_resolves_and_reports_duplicates(start):
     missing = run("urls", "/en/nothing.html")
     assert (missing.exit_code, missing.stdout) == (1, "not found\n")
     assert 'twin at {"language":"en"}: It and the pages below' in run("check").stdout
+
+
+def test_a_hook_reads_urls_right_after_a_rebuilt_copy_has_taken_over(start):
+    seen = []
+
+    class Lister(CatchUpHook):
+        tables = "CREATE TABLE unused (id text)"
+
+        def on_before_catch_up(self, status):
+            self.status = status
+
+        def on_after_catch_up(self):
+            if self.status is SubscriptionStatus.BOOTING:
+                try:
+                    seen.append(listed(self.context.state))
+                except Exception as error:
+                    seen.append(error)
+
+    site = start(**u.settings({"lister": Lister}))
+    site.send(u.HOME, u.page("a"))
+    seen.clear()
+
+    site.client.replay("urls")
+
+    assert eventually(lambda: seen) == [listed(site.client.urls)]

@@ -1,4 +1,4 @@
-"""`treering flush`."""
+"""`treering flush` and `treering flushes`."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from treering.cli.options import Repository, caught_up
-from treering.cli.output import say
+from treering.cli.options import Json, Repository, caught_up
+from treering.cli.output import say, say_json
 from treering.model.identifiers import DEFAULT_REPOSITORY
 
 
@@ -40,3 +40,27 @@ def flush(
         say(f"Flushed {count:,} tag{'s' * (count > 1)}.")
     else:
         say("Nothing to flush: no node matches.")
+
+
+def flushes(
+    json: Json = False,
+    after: Annotated[
+        int,
+        typer.Option(metavar="POSITION", min=0, max=2**62, help="Only above this log position."),
+    ] = 0,
+    follow: Annotated[bool, typer.Option("--follow", help="Keep printing new ones.")] = False,
+    repository: Repository = DEFAULT_REPOSITORY,
+) -> None:
+    """Show which cache tags were flushed."""
+    with caught_up(repository) as client:
+        for flush in client.flushes(after_position=after, follow=follow):
+            if json:
+                say_json(
+                    {"sequence": flush.sequence, "position": flush.position, "tags": flush.tags},
+                    follow,
+                )
+            else:
+                say(
+                    f"#{flush.sequence} at position {flush.position}: {' '.join(flush.tags)}",
+                    follow,
+                )

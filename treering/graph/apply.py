@@ -13,7 +13,6 @@ from treering.errors import EventCannotBeApplied
 from treering.graph.records import (
     NO_PARENT,
     Aggregate,
-    Layer,
     NodeRecord,
     Placement,
     WorkspaceRecord,
@@ -93,7 +92,7 @@ def _apply_to_workspaces(graph: UnitOfWork, event: e.WorkspaceEvent, position: i
         base_name=base.name if base else None,
         content_stream_id=event.new_content_stream_id,
         stream=position,
-        inherited=(Layer(base.stream, position), *base.inherited) if base else (),
+        inherited=base.layers(position) if base else (),
     )
     graph.put_workspace(position, name, workspace)
 

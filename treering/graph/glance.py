@@ -54,8 +54,7 @@ class GlancedGraph(StoredGraph):
     def view(self, workspace: WorkspaceRecord) -> View:
         if workspace.name != self._focus.workspace_name:
             return super().view(workspace)
-        layers = (Layer(workspace.stream, self.position), *workspace.inherited)
-        return _GlancedView(self, layers, self._focus, self._near)
+        return _GlancedView(self, workspace.layers(self.position), self._focus, self._near)
 
 
 class _GlancedView(StoredView):

@@ -100,6 +100,10 @@ class WorkspaceRecord(Record, frozen=True, kw_only=True):
     def has_changes(self) -> bool:
         return self.changed_at > 0
 
+    def layers(self, position: int) -> tuple[Layer, ...]:
+        """All that it shows at a position, its own stream first."""
+        return (Layer(self.stream, position), *self.inherited)
+
     def is_outdated(self, base: WorkspaceRecord | None) -> bool:
         if not self.inherited:
             return False

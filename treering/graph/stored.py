@@ -50,8 +50,7 @@ class StoredGraph:
         return [decode_workspace(body) for (body,) in rows]
 
     def view(self, workspace: WorkspaceRecord) -> View:
-        own = Layer(workspace.stream, self.position)
-        return StoredView(self.rows, (own, *workspace.inherited))
+        return StoredView(self.rows, workspace.layers(self.position))
 
     def view_at_fork(self, workspace: WorkspaceRecord) -> View:
         return StoredView(self.rows, workspace.inherited)
@@ -65,10 +64,7 @@ class StoredGraph:
 class StoredView:
     def __init__(self, rows: Rows, layers: Sequence[Layer]) -> None:
         self._run = rows
-        self._layers = {
-            "streams": integer_array(layer.stream for layer in layers),
-            "positions": integer_array(layer.position for layer in layers),
-        }
+        self._layers = layer_parameters(layers)
         self.bytes_read = 0
 
     def _rows(self, statement: str, **parameters: Any) -> list[tuple[Any, ...]]:
@@ -158,6 +154,14 @@ class StoredView:
 
     def doubled_placements(self) -> list[tuple[str, Point]]:
         return [(id_, point_from_key(key)) for id_, key in self._rows("doubled_placements")]
+
+
+def layer_parameters(layers: Sequence[Layer]) -> dict[str, str]:
+    """For a statement that reads through layers."""
+    return {
+        "streams": integer_array(layer.stream for layer in layers),
+        "positions": integer_array(layer.position for layer in layers),
+    }
 
 
 def in_sibling_order(placements: list[Placement], backwards: bool) -> list[Placement]:

@@ -70,7 +70,8 @@ class _Versions(Generic[T]):
     def __init__(self, table: Table, columns: Callable[[T | None], tuple[Any, ...]]) -> None:
         self._table = table
         self._columns = columns
-        # Each key's new versions with the positions at which they begin, and if it has ended, None.
+        # For each key: where a version begins, its value or None for a removal, and whether a
+        # removal needs a tombstone.
         self._histories: dict[Key, list[tuple[int, T | None, bool]]] = {}
         self._closing: list[Key] = []
 

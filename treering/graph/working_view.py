@@ -15,7 +15,6 @@ from treering.graph.records import (
     LATEST,
     NO_PARENT,
     Aggregate,
-    Layer,
     NodeRecord,
     Placement,
     WorkspaceRecord,
@@ -113,7 +112,7 @@ class StreamCache:
 
 class WorkingView(StoredView):
     def __init__(self, graph: UnitOfWork, workspace: WorkspaceRecord) -> None:
-        layers = (Layer(workspace.stream, LATEST), *workspace.inherited)
+        layers = workspace.layers(LATEST)
         super().__init__(graph.flushed_rows, layers)
         self._graph = graph
         self._workspace = workspace

@@ -99,7 +99,7 @@ class Projection(OwnsTables):
         """These events are about to be applied."""
 
     def checkpoint(self) -> Callable[[], None]:
-        """A hook takes a savepoint. What this returns is called if that is rolled back."""
+        """A hook takes a savepoint, maybe a nested one. The result is called on its rollback."""
         return lambda: None
 
     def before_commit(self) -> None:

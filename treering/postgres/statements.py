@@ -51,7 +51,10 @@ def copy_rows(connection: Connection, statement: bytes, rows: Iterable[Sequence[
 def fetched_in_parts(
     connection: Connection, statement: bytes, parameters: Any
 ) -> Iterator[tuple[Any, ...]]:
-    """In a transaction, whose end closes the cursor of a reader that has stopped early."""
+    """Only in a transaction, whose end closes the cursor of a reader that has stopped early.
+
+    The connection is free for other statements between two rows.
+    """
     name = b"parts_%d" % next(_cursor_numbers)
     execute = partial(connection.execute, prepare=False)
     execute(b"DECLARE %s CURSOR FOR %s" % (name, statement), parameters)

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 from command_service.flows.documents.nodes import index_pattern, matches, to_content
 from command_service.log.event_log import schema_of
 from treering.flows import Content, Query, document_id
-from treering.graph.records import LATEST, Aggregate, Layer
+from treering.graph.records import LATEST, Aggregate
 from treering.graph.source import View, require_workspace
-from treering.graph.stored import StoredGraph
+from treering.graph.stored import StoredGraph, layer_parameters
 from treering.graph.traversal import chunks
 from treering.model.content_model import ContentModel
 from treering.model.values import storable
 from treering.postgres.connections import Connection
-from treering.postgres.statements import Statements, as_json, integer_array
+from treering.postgres.statements import Statements, as_json
 
 Borrow = Callable[[], AbstractContextManager[Connection]]
 
@@ -50,11 +50,7 @@ class StoredDocuments:
             connection.execute(_SQL("one_snapshot"))
             graph = StoredGraph(connection, self._schema, LATEST)
             workspace = require_workspace(graph, self.workspace_name)
-            layers = (Layer(workspace.stream, LATEST), *workspace.inherited)
-            parameters = {
-                "streams": integer_array(each.stream for each in layers),
-                "positions": integer_array(each.position for each in layers),
-            }
+            parameters = layer_parameters(workspace.layers(LATEST))
             yield _Snapshot(connection, graph.view(workspace), parameters)
 
     def get_all(self, uris: Iterable[str]) -> dict[str, Content]:

@@ -1,0 +1,110 @@
+"""What the request in hand has touched. It is only noted here, which costs next to nothing."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+from treering.graph.records import LATEST, Aggregate, Layer, WorkspaceRecord
+from treering.graph.source import View
+from treering.graph.unit_of_work import UnitOfWork
+from treering.graph.versions import AggregateChange
+from treering.model.events import ContentEvent, Envelope, Event, WorkspaceEvent
+
+# Beyond this many aggregates, the tables are asked what changed, and memory stays bounded.
+_MOST_NOTED = 5_000
+
+
+@dataclass(slots=True)
+class Touch:
+    old: Aggregate | None
+    new: Aggregate | None
+    # Of the last event that changed it.
+    envelope: Envelope
+
+
+class Span(NamedTuple):
+    """One workspace before and after the request."""
+
+    # How it was: `before`, with the aggregates of `earlier` in place of its own.
+    before: View
+    earlier: Mapping[str, Aggregate | None]
+    after: View
+    # All that may differ, to be read once.
+    ids: Iterable[str]
+
+
+class Journal:
+    """Starts afresh with each request's first event."""
+
+    last: Envelope
+
+    def __init__(self, graph: UnitOfWork) -> None:
+        self.graph = graph
+        # By workspace and aggregate. Every workspace that an event names is there.
+        self.touches: dict[str, dict[str, Touch]] = {}
+        # The workspaces of which `touches` does not tell the whole story.
+        self.wholly_changed: set[str] = set()
+        self._start = 0
+        self._is_open = False
+        self._last_events: dict[str, Envelope] = {}
+        graph.on_change = self._note_change
+
+    def note_event(self, event: Event, envelope: Envelope) -> None:
+        """Before it is applied."""
+        if not self._is_open:
+            self._start, self.touches, self.wholly_changed = envelope.position - 1, {}, set()
+            self._last_events = {}
+        self.last, self._is_open = envelope, not envelope.ends_request
+        assert isinstance(event, ContentEvent | WorkspaceEvent)
+        self.touches.setdefault(event.workspace_name, {})
+        self._last_events[event.workspace_name] = envelope
+        if isinstance(event, WorkspaceEvent):
+            self.wholly_changed.add(event.workspace_name)
+
+    def _note_change(self, change: AggregateChange) -> None:
+        touches = self.touches[change.workspace.name]
+        if touch := touches.get(change.id):
+            touch.new, touch.envelope = change.new, self.last
+        elif len(touches) < _MOST_NOTED:
+            touches[change.id] = Touch(change.old, change.new, self.last)
+        else:
+            self.wholly_changed.add(change.workspace.name)
+
+    def cause(self, workspace_name: str, aggregate_id: str) -> Envelope:
+        """The last event that changed it or, where that was not noted, its workspace."""
+        touch = self.touches[workspace_name].get(aggregate_id)
+        return touch.envelope if touch else self._last_events[workspace_name]
+
+    def span(self, workspace_name: str) -> Span | None:
+        """None if the request has left the workspace alone, or has deleted it."""
+        touches = self.touches.get(workspace_name)
+        if touches is None or (workspace := self.graph.workspace(workspace_name)) is None:
+            return None
+        after = self.graph.view(workspace)
+        if workspace_name in self.wholly_changed:
+            before, ids = self._from_tables(workspace)
+            return Span(before, {}, after, ids)
+        return Span(after, {id_: touch.old for id_, touch in touches.items()}, after, list(touches))
+
+    def _from_tables(self, workspace: WorkspaceRecord) -> tuple[View, Iterable[str]]:
+        """The view before the request, and what changed in any layer that it does not share."""
+        graph, past = self.graph, self.graph.as_of(self._start)
+        new_layers = workspace.layers(LATEST)
+        if earlier := past.workspace(workspace.name):
+            before, old_layers = past.view(earlier), earlier.layers(self._start)
+        else:
+            # A new workspace starts out as its base; that is not a change of every node.
+            before, old_layers = graph.view_at_fork(workspace), workspace.inherited
+        old, new = ({x.stream: x.position for x in layers} for layers in (old_layers, new_layers))
+        roots = {layers[-1].stream for layers in (old_layers, new_layers) if layers}
+        changed = []
+        for stream in old.keys() | new.keys():
+            after, until = sorted((old.get(stream, 0), new.get(stream, 0)))
+            if after < until:
+                layer = Layer(stream, until)
+                changed.append(graph.iterate_changed_ids(layer, after, stream in roots))
+        return before, (id_ for id_, _ in groupby(heapq.merge(*changed)))
