@@ -13,7 +13,7 @@ from treering import Client, commands
 
 NODES = 10_000
 PAGES = NODES // site.NODES_PER_PAGE
-ROUNDS = 500
+ROUNDS = 300
 # Long enough for the worker to have finished with the command before.
 PAUSE_SECONDS = 0.02
 
@@ -24,7 +24,7 @@ def edit(client, round_):
     )
 
 
-def rate_of(calls, each=200):
+def rate_of(calls, each=100):
     """Calls a second, with a thread for each of the functions."""
 
     def repeat(number):

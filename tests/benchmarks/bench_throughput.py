@@ -58,16 +58,15 @@ def run(report):
         saves, projected = event_sourcing.rates()
         bulk, both = catch_up_rates(measured)
         note(saves=saves, projected=projected, bulk=bulk, both=both)
-        note(graph=catch_up_rates(measured, urls=None)[1])
-        with site.running() as dev:
-            note(bulk_beside=bulk_rate(dev.client), replay_hooked=replay_rate(dev.client))
+    note(graph=catch_up_rates(measured, urls=None)[1])
+    with site.running() as dev:
+        note(bulk_beside=bulk_rate(dev.client))
     with with_hooks(NO_HOOKS, urls=None) as dev:
         bulk_rate(dev.client)
         rates["replay"] = [replay_rate(dev.client) for _ in range(ROUNDS)]
 
     for name, ours, theirs, target in [
         ("Replay of contentGraph, without hooks (events/s)", "replay", "projected", 10),
-        ("The same with its built-in hooks (events/s)", "replay_hooked", "projected", None),
         (
             "Catch-up with all built-in hooks and a before/after hook (events/s)",
             "both",
