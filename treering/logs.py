@@ -77,11 +77,17 @@ def configure_logging(level: str = "info") -> None:
             processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, *rendering],
         )
     )
+    handler.addFilter(_is_news)
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     # Python itself would print these as they are.
     logging.captureWarnings(True)
     sys.excepthook = _log_uncaught
     threading.excepthook = lambda x: _log_uncaught(x.exc_type, x.exc_value, x.exc_traceback)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """gRPC reports it as an error when a caller leaves while a message is on its way."""
+    return not str(record.msg).startswith("ExecuteBatchError raised in core")
 
 
 def _log_uncaught(*exc_info: Any) -> None:
