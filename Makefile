@@ -3,7 +3,7 @@ BIN := .venv/bin
 CONFIG ?= examples/demo/treering.yaml
 CHAOS = $(BIN)/python -m tests.chaos $(if $(SEED),--seed $(SEED))
 
-.PHONY: help setup demo run example test test-operations test-integrations chaos chaos-short chaos-safeguards lint format protos lock bench bench-large clean
+.PHONY: help setup demo run example test test-slow test-operations test-integrations chaos chaos-short chaos-safeguards lint format protos lock bench bench-large clean
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -30,7 +30,10 @@ example: setup ## Run and check an example (NAME= a folder in examples/)
 	@$(BIN)/python examples/$(NAME)/run.py
 
 test: setup ## Run the tests, on a private PostgreSQL
-	$(BIN)/pytest --quiet --numprocesses 3 --dist loadfile
+	$(BIN)/pytest --quiet --numprocesses 3 --dist loadfile -m "not slow"
+
+test-slow: setup ## Run the long random histories, the large shapes and the tutorial
+	$(BIN)/pytest --quiet --numprocesses 2 -m slow
 
 test-operations: setup ## Test replicas, PgBouncer, restoring, TLS and alerts, on real processes
 	@scripts/install-pgbouncer

@@ -51,7 +51,12 @@ def stored_in_command_service(sandbox):
 
 
 @pytest.mark.parametrize(
-    ("seed", "workspaces", "cache_bytes"), [(1, False, None), (2, True, None), (3, True, 30_000)]
+    ("seed", "workspaces", "cache_bytes"),
+    [
+        pytest.param(1, False, None, marks=pytest.mark.slow),
+        pytest.param(2, True, None, marks=pytest.mark.slow),
+        (3, True, 30_000),
+    ],
 )
 def test_all_copies_agree_after_random_commands(start, seed, workspaces, cache_bytes):
     seen_by_hook = []

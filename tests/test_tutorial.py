@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import psycopg
+import pytest
 
 from treering.testing import DevProcess
 
@@ -36,6 +37,7 @@ def type_in(block, folder, environment):
             assert any(re.fullmatch(pattern, each) for each in lines), (line, printed)
 
 
+@pytest.mark.slow
 def test_the_tutorial(treering, treering_postgres, tmp_path):
     *modules, correction = blocks("python")
     for text in blocks("yaml") + modules:

@@ -189,7 +189,9 @@ def random_read(chance, query, nodes):
     return read
 
 
-@pytest.mark.parametrize(("seed", "workspaces"), [(1, False), (2, True)])
+@pytest.mark.parametrize(
+    ("seed", "workspaces"), [pytest.param(1, False, marks=pytest.mark.slow), (2, True)]
+)
 def test_each_entry_that_was_not_flushed_equals_a_fresh_read(start, seed, workspaces):
     client, chance = start().client, random.Random(seed)
     editor = RandomEditor(client, seed, workspaces)

@@ -181,6 +181,7 @@ def scanned(client, workspace_name):
 
 
 @pytest.mark.parametrize("seed", [1])
+@pytest.mark.slow
 def test_usage_equals_a_full_scan_and_is_flushed_when_it_changes(site, monkeypatch, seed):
     monkeypatch.setattr(usages, "_STEP", 7)
     client, chance, pool = site.client, random.Random(seed), ["p", "q", "r", "s"]

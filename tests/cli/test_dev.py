@@ -27,6 +27,7 @@ def is_listening(address):
         return probe.connect_ex(("127.0.0.1", int(address.split(":")[1]))) == 0
 
 
+@pytest.mark.slow
 def test_it_starts_again_after_being_killed_and_stops_all_on_a_signal(folder, capfd):
     data = (
         folder / "a folder whose name is far too long for the path of a socket, with 'quotes' in it"
@@ -89,6 +90,7 @@ def test_a_port_in_use_and_an_absent_database_are_named(folder):
     assert ("database cannot be reached" in message, "secret" in message) == (True, False)
 
 
+@pytest.mark.slow
 def test_a_closed_log_stops_no_subscription_but_a_lost_database_stops_all(folder):
     (folder / "failing.py").write_text(
         "import treering\n"

@@ -12,6 +12,7 @@ def send_in_requests(client, commands):
     assert all(isinstance(each, Sent) for each in client.send_all(requests))
 
 
+@pytest.mark.slow
 def test_10000_children_can_be_inserted_at_one_place(site):
     names = [f"n{number}" for number in range(10_000)]
     site.send(s.folder("first"), s.folder("last"))
@@ -27,6 +28,7 @@ def test_10000_children_can_be_inserted_at_one_place(site):
     assert site.sql("SELECT count(*) FROM placements WHERE valid_to < 1e18") == [(2,)]
 
 
+@pytest.mark.slow
 def test_always_inserting_in_the_middle_outgrows_the_indexed_part_of_the_keys(site):
     order, commands = ["first", "last"], [s.folder("first"), s.folder("last")]
     for number in range(1_500):

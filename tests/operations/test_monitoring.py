@@ -79,9 +79,11 @@ def test_one_trace_leads_from_a_command_to_its_purge(kind, install, cache):
     chain = [spans[header.split("-")[2]]]
     while chain[0].parent != CALLERS_SPAN:
         chain.insert(0, spans[chain[0].parent])
+    # Both flush, and either may be first.
+    assert chain[1].name in ("catch up contentGraph", "catch up urls")
     assert [(each.service, each.name) for each in chain] == [
         ("treering-command-service", "treering.v1.CommandService/Send"),
-        ("treering-projection-worker", "catch up contentGraph"),
+        ("treering-projection-worker", chain[1].name),
         ("treering-projection-worker", "purge varnish"),
     ]
 

@@ -128,6 +128,7 @@ def ask_about(cache, pick, page, workspace):
 
 
 @pytest.mark.parametrize(("seed", "workspaces", "large_family"), [(1, False, 100), (2, True, 2)])
+@pytest.mark.slow
 def test_urls_equal_a_full_scan_and_no_cached_answer_is_stale(
     start, monkeypatch, seed, workspaces, large_family
 ):
