@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 _PROGRESS_SECONDS = 0.25
 # While requests come faster than they are streamed, fewer and larger messages save the reader
-# most of its transactions. A lone editor never waits for this.
+# most of its transactions. A message with one request is followed by no pause.
 _GATHERING_SECONDS = 0.03
 
 

@@ -9,13 +9,10 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from tests.manual import snippets
 from treering.testing import DevProcess
 
-TEXT = (Path(__file__).parents[1] / "docs/tutorial.md").read_text()
-
-
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", TEXT, re.DOTALL)
+PAGE = "docs/tutorial.md"
 
 
 def type_in(block, folder, environment):
@@ -39,10 +36,10 @@ def type_in(block, folder, environment):
 
 @pytest.mark.slow
 def test_the_tutorial(treering, treering_postgres, tmp_path):
-    *modules, correction = blocks("python")
-    for text in blocks("yaml") + modules:
+    *modules, correction = snippets(PAGE, "python")
+    for text in snippets(PAGE, "yaml") + modules:
         (tmp_path / text.split()[1]).write_text(text)
-    testing, running, breaking, mending = blocks("console")
+    testing, running, breaking, mending = snippets(PAGE, "console")
     config, url = tmp_path / "treering.yaml", treering.empty_database()
 
     type_in(testing, tmp_path, os.environ | {"TREERING_TEST_DATABASE_URL": treering_postgres})

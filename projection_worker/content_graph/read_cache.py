@@ -51,11 +51,9 @@ class ReadCache:
         if known and known.state == state:
             return kind.FromString(known.packed)
         response = read()
+        new = _Answer(state, response.SerializeToString())
         # One long listing must not push out everything else.
-        if (
-            _weight(new := _Answer(state, response.SerializeToString()))
-            <= self._answers.maxsize / 8
-        ):
+        if _weight(new) <= self._answers.maxsize / 8:
             with self._lock:
                 self._answers[question] = new
         return response

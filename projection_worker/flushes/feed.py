@@ -113,7 +113,7 @@ class FlushFeed:
         parameters = self._scope | {"position": position}
         last = self.last_sequence()
         found = self._connection.execute(_SQL("before_first_above"), parameters).fetchall()[0][0]
-        if position < self._head()[2]:
+        if position < self._head()[1]:
             return -1
         return last if found is None else int(found)
 

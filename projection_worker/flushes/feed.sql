@@ -46,8 +46,7 @@ SELECT previous + %(count)s FROM head
 SELECT pg_notify(%(channel)s, %(notification)s)
 
 -- name: head
-SELECT sequence, dropped_sequence, dropped_position FROM treering_worker.flush_heads
-WHERE repository = %s
+SELECT sequence, dropped_position FROM treering_worker.flush_heads WHERE repository = %s
 
 -- name: flushes_after
 -- At least one row.

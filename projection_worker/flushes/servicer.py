@@ -51,9 +51,9 @@ class FlushServicer:
             # Subscriptions advance independently, so positions do not rise with sequences.
             wanted = [each for each in flushes if each.position > above or is_lost]
             yield to_message({"flushes": wanted, "sequence": sequence}, pb.StreamFlushesResponse())
-            if is_last and not request.follow:
-                return
             if is_last:
+                if not request.follow:
+                    return
                 await runtime.wakeups.wait(ticket)
         raise ServiceUnavailable("The worker is shutting down.")
 
