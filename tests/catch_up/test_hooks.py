@@ -8,23 +8,12 @@ import pytest
 import structlog
 
 from tests import site as s
+from tests.catch_up.journal import Journal, journal
 from tests.site import EN, ids
 from tests.staging import Gate, cut_all_connections, subscription, wait_for_blocked_session
 from treering import CatchUpHadErrors, CatchUpHook, Watch, errors, events
 from treering.hooks import SubscriptionStatus
 from treering.testing import eventually
-
-
-class Journal(CatchUpHook):
-    tables = "CREATE TABLE journal (position bigint, node text)"
-
-    def on_after_event(self, event, envelope):
-        row = (envelope.position, getattr(event, "node_aggregate_id", None))
-        self.context.execute("INSERT INTO journal VALUES (%s, %s)", row)
-
-
-def journal(site):
-    return [position for (position,) in site.sql("SELECT position FROM journal ORDER BY 1")]
 
 
 def test_the_methods_run_in_order_and_read_the_old_and_the_new_state(start):
@@ -83,65 +72,6 @@ def test_a_factory_gets_the_repository_state_node_types_options_and_services(sta
     hooks = {"counter": {"factory": factory, "options": {"prefix": "in "}}}
     start(catch_up_hooks=hooks, services={"outbox": outbox}).send(s.page("a"))
     assert outbox == [("in default", 1), ("in default", 2), ("in default", 3)]
-
-
-class Misspelt(CatchUpHook):
-    def on_after_evnt(self, event, envelope): ...
-
-
-class Waiting(CatchUpHook):
-    async def on_after_event(self, event, envelope): ...
-
-
-class BadTables(CatchUpHook):
-    tables = "CREATE TABEL x ()"
-
-
-@pytest.mark.parametrize(
-    ("hook", "words"),
-    [
-        ("no_such_module:Hook", "Cannot import no_such_module:Hook: ModuleNotFoundError"),
-        ("treering:CommandHook", "not a subclass of CatchUpHook"),
-        ({"factory": lambda context: 3}, "gave 3, not a CatchUpHook"),
-        (
-            {"factory": lambda context: context.options["x"]},
-            r"KeyError: 'x' \(.*test_hooks.py, line",
-        ),
-        (Misspelt, "would never be called. Did you mean 'on_after_event'"),
-        (Waiting, "must not be async"),
-        (BadTables, "tables cannot be created: syntax error"),
-    ],
-    ids=["import", "kind", "result", "factory", "method", "async", "tables"],
-)
-def test_a_hook_that_cannot_work_stops_the_start_and_is_named(start, hook, words):
-    with pytest.raises(errors.ConfigurationError, match=f"catchUpHooks.mine: .*{words}"):
-        start(catch_up_hooks={"mine": hook})
-
-
-def test_tables_that_cannot_be_created_stop_the_start_of_a_later_version_too(start):
-    class Broken(Journal):
-        tables, version = BadTables.tables, 2
-
-    site = start(catch_up_hooks={"journal": Journal})
-    site.configure(**s.MODEL, catch_up_hooks={"journal": Broken})
-    with pytest.raises(errors.ConfigurationError, match="journal: Its tables cannot be created"):
-        site.start_worker()
-    site.send(s.folder("a"))
-    assert journal(site) == [1, 2]
-
-
-def test_a_table_that_was_changed_without_its_version_is_explained(start):
-    class Widened(Journal):
-        tables = "CREATE TABLE journal (position bigint, node text, author text)"
-
-        def on_after_event(self, event, envelope):
-            self.context.execute("INSERT INTO journal (author) VALUES (%s)", [envelope.author])
-
-    site = start(catch_up_hooks={"journal": Journal})
-    site.configure(**s.MODEL, catch_up_hooks={"journal": Widened})
-    site.restart_worker()
-    with pytest.raises(CatchUpHadErrors, match="If `tables` has changed, raise `version`"):
-        site.send(s.folder("a"))
 
 
 def test_promise_4_a_batch_that_is_cut_off_is_applied_once_with_its_hooks_writes(start):
@@ -410,15 +340,6 @@ def test_a_watch_takes_a_star_for_all_workspaces_and_doubts_misspelt_names(start
     assert seen == ["draft"]
     hints = [x["problem"].split("Did you mean ")[1] for x in logged if "problem" in x]
     assert hints == ["'Site:Page'?", "'title'?"]
-
-
-def lazy_callback(message):
-    yield
-
-
-def test_a_callback_that_would_never_run_stops_the_start(start):
-    with pytest.raises(errors.ConfigurationError, match="has a `yield`"):
-        start(subscribers={"lazy": {"callback": lazy_callback}})
 
 
 @pytest.mark.parametrize("ending", ["an error", "Rollback", "force_rollback"])
