@@ -32,10 +32,26 @@ class StoredEvent(NamedTuple):
 
 
 EVENTS = Table(
-    "events", (*StoredEvent._fields, "size", "stream", "aggregate"), ("payload", "metadata")
+    "events",
+    position="bigint",
+    id="text",
+    type="text",
+    payload="json",
+    metadata="json",
+    recorded_at="timestamptz",
+    request_id="text",
+    ends_request="boolean",
+    size="integer",
+    stream="bigint",
+    aggregate="text",
 )
 REQUESTS = Table(
-    "requests", ("id", "position", "event_count", "skipped", "recorded_at"), ("skipped",)
+    "requests",
+    id="text",
+    position="bigint",
+    event_count="bigint",
+    skipped="json",
+    recorded_at="timestamptz",
 )
 
 

@@ -113,6 +113,8 @@ class Transaction:
             self._pending[-1][_ENDS_REQUEST] = True
         else:
             self.connection.execute(SQL("end_request", self.graph.schema), [self.position])
+        if self.graph.is_worth_writing:
+            self._write_until(self.position, self.graph.recorded, wait=False)
 
     def log(self) -> EventLog:
         """With all that has been appended so far."""
@@ -128,13 +130,15 @@ class Transaction:
             self._take_savepoints()
             self._write_until(self.position, self.graph.written)
 
-    def _write_until(self, position: int, graph_changes: int, along: Writes | None = None) -> None:
+    def _write_until(
+        self, position: int, graph_changes: int, along: Writes | None = None, wait: bool = True
+    ) -> None:
         writes = along or self.graph.writes()
         if (count := len(self._pending) - (self.position - position)) > 0:
             writes.insert(EVENTS, self._pending[:count])
             del self._pending[:count]
             self._pending_bytes = 0
-        self.graph.write_until(graph_changes, writes)
+        self.graph.write_until(graph_changes, writes, wait)
 
     # Undoing
 

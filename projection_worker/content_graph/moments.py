@@ -14,7 +14,7 @@ from treering.postgres.connections import Connection
 from treering.postgres.statements import Statements
 from treering.postgres.writes import Table
 
-MOMENTS = Table("moments", ("position", "recorded_at"))
+MOMENTS = Table("moments", position="bigint", recorded_at="timestamptz")
 
 _SQL = Statements(__package__, "moments.sql")
 

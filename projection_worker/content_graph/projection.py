@@ -51,6 +51,8 @@ class GraphProjection(Projection):
         self.note(event, envelope)
         moment = Moment(envelope.position, envelope.recorded_at, envelope.initiated_at)
         apply_event(self.graph, event, moment, size=len(msgspec.json.encode(event)))
+        if self.graph.is_worth_writing:
+            self._write(wait=False)
 
     def note(self, event: Event, envelope: Envelope) -> None:
         """All that an event needs if it is to leave the graph as it is."""
@@ -67,9 +69,12 @@ class GraphProjection(Projection):
         return lambda: setattr(self.graph, "written", written)
 
     def before_commit(self) -> None:
+        self._write(wait=True)
+
+    def _write(self, wait: bool) -> None:
         writes = self.graph.writes()
         writes.insert(MOMENTS, self._moments)
-        self.graph.write_until(self.graph.recorded, along=writes)
+        self.graph.write_until(self.graph.recorded, writes, wait)
         self._moments = []
 
     def after_commit(self, position: int) -> None:

@@ -150,6 +150,14 @@ class Outline:
 
     # Who holds what
 
+    def holder_for(self, entry: Entry) -> Entry | None:
+        """Who has the site name or the segment that this entry asks for."""
+        if (parent := self.entry(entry.parent_id)) is None:
+            return None
+        if parent.parent_id == NO_PARENT:
+            return self.site_holder(entry.site_name)
+        return self.holder(parent.id, entry.segment)
+
     def holder(self, parent_id: str, segment: str) -> Entry | None:
         """Of the children that share a segment, the oldest that is enabled, or else the oldest."""
         place = (parent_id, segment)

@@ -60,6 +60,9 @@ class UrlRequest(GraphRequest):
         stored, earlier, now, ids = span
         rewound, model, tables = Rewound(stored, earlier), self._routing.model, self._tables
         if not with_new_nodes:
+            # An import begins with nothing, so none of its nodes need be looked up.
+            if not earlier and not stored.child_ids(NO_PARENT):
+                return
             ids = (id_ for chunk in chunks(ids, 512) for id_ in rewound.aggregates(chunk))
 
         @cache
@@ -106,5 +109,5 @@ class _Comparison:
             level += self._rivals([entry for entry in level if entry.parent_id in roots])
 
     def _rivals(self, claims: list[Entry]) -> list[Entry]:
-        holders = (each.holder_for(x) for x in claims for each in (self._before, self._after))
-        return list(filter(None, holders))
+        outlines = (self._before.outline, self._after.outline)
+        return list(filter(None, (each.holder_for(x) for x in claims for each in outlines)))

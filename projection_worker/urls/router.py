@@ -219,7 +219,7 @@ def _conflicts(sitemap: Sitemap) -> Iterator[Violation]:
             pass
     for entry in unreachable:
         if entry.is_document:
-            holder = sitemap.holder_for(entry)
+            holder = sitemap.outline.holder_for(entry)
             if page := holder and sitemap.page(holder.id):
                 cause = f"{page.url} belongs to {page.node_aggregate_id!r}"
             else:

@@ -54,19 +54,15 @@ class Sitemap:
             if entry.parent_id == NO_PARENT:
                 order = (entry.placement.sort_key,)
                 self._routes[entry.id] = Route(entry, None, "", entry.is_disabled, order, None)
-            elif (parent := self._routes[entry.parent_id]) and self.holder_for(entry) == entry:
+            elif (parent := self._routes[entry.parent_id]) and self._holds_place(parent, entry):
                 self._routes[entry.id] = self._below(parent, entry)
         return self._routes.get(id_)
 
-    def holder_for(self, entry: Entry) -> Entry | None:
-        """Who has the place that this entry asks for. None if nobody can."""
-        if (parent := self.route(entry.parent_id)) is None:
-            return None
-        if parent.site is None:
-            return self.outline.site_holder(entry.site_name)
-        if not parent.path and self._routing.is_prefix(self.point, entry.segment):
-            return None
-        return self.outline.holder(entry.parent_id, entry.segment)
+    def _holds_place(self, parent: Route, entry: Entry) -> bool:
+        is_below_home = parent.site is not None and not parent.path
+        if is_below_home and self._routing.is_prefix(self.point, entry.segment):
+            return False
+        return self.outline.holder_for(entry) == entry
 
     def _below(self, parent: Route, entry: Entry) -> Route:
         if parent.site is None:

@@ -5,11 +5,14 @@ fixed step instead of halving the gap, so that inserting at one place over and o
 short.
 """
 
+from functools import lru_cache
+
 _WIDTH = 8
 _BASE = 16**_WIDTH
 _STEP = 1024
 
 
+@lru_cache(maxsize=256)
 def key_between(lower: str | None, upper: str | None) -> str:
     lower, prefix = lower or "", ""
     while True:

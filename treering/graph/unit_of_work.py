@@ -18,6 +18,7 @@ from treering.postgres.writes import Writes
 # A worker has three of these during a replay.
 CACHE_BYTES = 80 * MIB
 _PENDING_BYTES = 16 * MIB
+_WORTH_WRITING = 128
 
 
 class UnitOfWork:
@@ -72,12 +73,17 @@ class UnitOfWork:
         """For rows of the owner's that are to go along with the graph's."""
         return Writes(self.stored.connection, self.schema)
 
-    def write_until(self, count: int, along: Writes | None = None) -> None:
+    @property
+    def is_worth_writing(self) -> bool:
+        """Whether enough has gathered for the server to work on while the owner goes on."""
+        return self.recorded - self.written >= _WORTH_WRITING
+
+    def write_until(self, count: int, along: Writes | None = None, wait: bool = True) -> None:
         writes = along or self.writes()
         if count > self.written:
             changes = self._changes[self.written - self._dropped : count - self._dropped]
             add_versions(writes, changes)
-        writes.send()
+        writes.send(wait)
         self.written = max(count, self.written)
         if count > self._replan_at:
             # Autovacuum, which would renew the plans, cannot see into a long transaction.

@@ -13,16 +13,29 @@ from treering.postgres.statements import Statements, as_json, text_array
 from treering.postgres.writes import Table, Writes
 
 _WRITES = Statements(__package__, "writes.sql")
-_SPAN = ("valid_from", "valid_to")
-_WORKSPACES = Table("workspaces", ("name", *_SPAN, "body"), json_columns=("body",))
+_SPAN = {"valid_from": "bigint", "valid_to": "bigint"}
+_WORKSPACES = Table("workspaces", name="text", **_SPAN, body="json")
 _NODES = Table(
     "nodes",
-    ("stream", "aggregate", "origin", *_SPAN, "node_type", "reference_targets", "body"),
-    json_columns=("body",),
+    stream="bigint",
+    aggregate="text",
+    origin="text",
+    **_SPAN,
+    node_type="text",
+    reference_targets="text[]",
+    body="json",
 )
 _PLACEMENTS = Table(
     "placements",
-    ("stream", "aggregate", "point", *_SPAN, "origin", "parent", "name", "sort_key", "tags"),
+    stream="bigint",
+    aggregate="text",
+    point="text",
+    **_SPAN,
+    origin="text",
+    parent="text",
+    name="text",
+    sort_key="text",
+    tags="text[]",
 )
 
 T = TypeVar("T")

@@ -224,9 +224,12 @@ class WorkingView(StoredView):
 
     def take_sort_key(self, point: Point, parent_id: str, before: str) -> str:
         """A key directly before another, or before "" for the end. The caller must use it."""
-        known = self._cache.families[parent_id].key_before
+        family = self._cache.families[parent_id]
+        known = family.key_before
         if (point, before) in known:
             lower = known[point, before]
+        elif family.complete_everywhere and not family.size:
+            lower = None
         else:
             previous = self.children(point, {parent_id: before}, 1, backwards=True)[parent_id]
             lower = previous[0].sort_key if previous else None

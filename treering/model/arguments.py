@@ -14,7 +14,7 @@ T = TypeVar("T")
 def separate(given: tuple[T, ...], name: str) -> tuple[T, ...]:
     """For a parameter `*name`, to which it is easy to pass a list."""
     for each in given:
-        if isinstance(each, Iterable) and not isinstance(each, str):
+        if not isinstance(each, str) and isinstance(each, Iterable):
             raise InvalidArgumentException(
                 f"Pass {name} as separate arguments, not as a {type(each).__name__}: write *{name}."
             )

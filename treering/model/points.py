@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any, NoReturn
 
@@ -16,11 +16,14 @@ from treering.errors import LimitExceeded
 class Point(dict[str, str]):
     """One value for each dimension, as in `Point(language="en")`. Immutable and hashable."""
 
-    __slots__ = ("key",)
+    # Each holds its key's own `__hash__`, which spares every lookup a call into Python.
+    __slots__ = ("__hash__", "key")
+    __hash__: Callable[[], int]  # type: ignore[assignment, misc]
 
     def __init__(self, coordinates: Mapping[str, str] | None = None, /, **more: str) -> None:
         super().__init__(coordinates or {}, **more)
         self.key = msgspec.json.encode(self, order="sorted").decode()
+        self.__hash__ = self.key.__hash__
 
     @staticmethod
     def of(coordinates: Mapping[str, str]) -> Point:
@@ -30,9 +33,6 @@ class Point(dict[str, str]):
     @property
     def digest(self) -> str:
         return hashlib.md5(self.key.encode(), usedforsecurity=False).hexdigest()
-
-    def __hash__(self) -> int:  # type: ignore[override]
-        return hash(self.key)
 
     def __str__(self) -> str:
         return self.key

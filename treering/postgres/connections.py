@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import psycopg
@@ -12,8 +12,6 @@ import structlog
 from psycopg_pool import ConnectionPool
 
 from treering.errors import ConfigurationError, ServiceUnavailable
-
-Connection = psycopg.Connection[tuple[Any, ...]]
 
 POOL_SIZE = 8
 _OLDEST_VERSION = 15
@@ -23,6 +21,41 @@ _OLDEST_VERSION = 15
 PLANNER_SETTINGS = {"jit": "off", "plan_cache_mode": "force_generic_plan", "enable_seqscan": "off"}
 
 _log = structlog.get_logger()
+
+
+class Connection(psycopg.Connection[tuple[Any, ...]]):
+    """Can leave one statement running, so that the server and this process work at once."""
+
+    _running: ExitStack | None = None
+
+    def start(self, statement: bytes, parameters: Sequence[Any]) -> None:
+        """Only in a `transaction`. The connection's next use waits for it, and raises its error."""
+        self._finish()
+        with ExitStack() as running:
+            running.enter_context(self.pipeline())
+            self.execute(statement, parameters)
+            self._running = running.pop_all()
+
+    def _finish(self) -> None:
+        if running := self._running:
+            self._running = None
+            running.close()
+
+    def cursor(self, *arguments: Any, **options: Any) -> Any:
+        """`execute` comes through here too."""
+        self._finish()
+        return super().cursor(*arguments, **options)
+
+    @contextmanager
+    def transaction(
+        self, savepoint_name: str | None = None, force_rollback: bool = False
+    ) -> Iterator[psycopg.Transaction]:
+        self._finish()
+        with super().transaction(savepoint_name, force_rollback) as block:
+            try:
+                yield block
+            finally:
+                self._finish()
 
 
 class Database:
@@ -47,6 +80,7 @@ class Database:
         self.is_pooled = self._check_server()
         self._pool: ConnectionPool[Connection] = ConnectionPool(
             url,
+            connection_class=Connection,
             kwargs=self._options,
             configure=self._configure,
             min_size=1,
@@ -59,7 +93,7 @@ class Database:
     def _check_server(self) -> bool:
         """Tells whether it stands behind a pooler."""
         try:
-            with psycopg.connect(self._url, **self._options) as connection:
+            with Connection.connect(self._url, **self._options) as connection:
                 version = connection.info.server_version // 10_000
                 encoding = connection.info.parameter_status("server_encoding")
                 if is_pooled := _is_pooled(connection):
@@ -91,7 +125,7 @@ class Database:
 
     def connect(self) -> Connection:
         """A connection for the caller alone."""
-        connection = psycopg.connect(self._url, **self._options)
+        connection = Connection.connect(self._url, **self._options)
         self._configure(connection)
         return connection
 

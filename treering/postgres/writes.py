@@ -1,32 +1,32 @@
-"""Writes to several tables, in as few round trips as their size allows."""
+"""Writes to several tables, in one statement unless they are very large."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
-import msgspec
 from psycopg import sql
 
+from treering.limits import MIB
 from treering.postgres.connections import Connection
 from treering.postgres.statements import as_json, copy_rows
 
-# Below this many rows, the round trips of a COPY cost more than it saves.
-_COPY_FROM = 100
+# The server holds a parameter several times over, and streams a COPY.
+_COPY_BYTES = 4 * MIB
 
 _COPY = "COPY {table} ({columns}) FROM STDIN"
-_INSERT = """
-    INSERT INTO {table} ({columns})
-    SELECT {columns} FROM json_populate_recordset(NULL::{table}, %s::json)
-"""
+_INSERT = (
+    "INSERT INTO {table} ({columns}) SELECT {values} FROM jsonb_array_elements(%s::jsonb) AS r"
+)
 
 
-class Table(NamedTuple):
-    name: str
-    columns: tuple[str, ...]
-    # Their values are given as JSON text.
-    json_columns: tuple[str, ...] = ()
+class Table:
+    """A row has a value for each column, in this order. JSON and arrays are given as text."""
+
+    def __init__(self, name: str, /, **column_types: str) -> None:
+        self.name = name
+        self.column_types = column_types
 
 
 class Writes:
@@ -44,30 +44,29 @@ class Writes:
         self._parameters += parameters
 
     def insert(self, table: Table, rows: Sequence[Sequence[Any]]) -> None:
-        if len(rows) >= _COPY_FROM:
+        if not rows:
+            return
+        if len(encoded := as_json(rows)) > _COPY_BYTES:
             self._copies.append((_on_table(_COPY, self.schema, table), rows))
-        elif rows:
-            records = as_json([_record(table, row) for row in rows])
-            self.change(_on_table(_INSERT, self.schema, table), records)
+        else:
+            self.change(_on_table(_INSERT, self.schema, table), encoded)
 
-    def send(self) -> None:
+    def send(self, wait: bool = True) -> None:
         if self._statements:
-            self._connection.execute(_as_one(*self._statements), self._parameters)
+            run = self._connection.execute if wait else self._connection.start
+            run(_as_one(*self._statements), self._parameters)
         for statement, rows in self._copies:
             copy_rows(self._connection, statement, rows)
 
 
-def _record(table: Table, row: Sequence[Any]) -> dict[str, Any]:
-    record = dict(zip(table.columns, row, strict=True))
-    for column in table.json_columns:
-        record[column] = record[column] and msgspec.Raw(record[column])
-    return record
-
-
 @lru_cache(maxsize=1024)
 def _on_table(template: Any, schema: str, table: Table) -> bytes:
-    columns = sql.SQL(", ").join(map(sql.Identifier, table.columns))
-    statement = sql.SQL(template).format(table=sql.Identifier(schema, table.name), columns=columns)
+    values = (f"(r ->> {n})::{type_}" for n, type_ in enumerate(table.column_types.values()))
+    statement = sql.SQL(template).format(
+        table=sql.Identifier(schema, table.name),
+        columns=sql.SQL(", ").join(map(sql.Identifier, table.column_types)),
+        values=sql.SQL(", ".join(values)),
+    )
     return statement.as_bytes()
 
 
