@@ -33,8 +33,9 @@ class ReadCache:
     def size(self) -> int:
         return int(self._answers.currsize)
 
-    @staticmethod
-    def question(request: Message, *circumstances: Hashable) -> Hashable:
+    def question(self, request: Message, *circumstances: Hashable) -> Hashable:
+        if not self._answers.maxsize:
+            return None
         return hashlib.sha256(request.SerializeToString(deterministic=True)).digest(), circumstances
 
     def __contains__(self, question: Hashable) -> bool:

@@ -43,7 +43,8 @@ class Snapshot:
         schema = self._moments.schema
         names = {"repository": repository, "subscription": CONTENT_GRAPH}
         if focus:
-            rows = connection.execute(_with_glance(schema), names | focus.parameters()).fetchall()
+            statement = _with_glance(schema, focus.statement)
+            rows = connection.execute(statement, names | focus.parameters()).fetchall()
         else:
             rows = connection.execute(_SQL("newest", schema), names).fetchall()
         copy_id, latest, *_ = rows[0]
@@ -75,5 +76,5 @@ class Snapshot:
 
 
 @lru_cache(maxsize=1024)
-def _with_glance(schema: str) -> bytes:
-    return b"WITH glance AS (%s) %s" % (READS("glance", schema), _SQL("newest_with_glance"))
+def _with_glance(schema: str, glance: str) -> bytes:
+    return b"WITH glance AS (%s) %s" % (READS(glance, schema), _SQL("newest_with_glance"))

@@ -121,6 +121,8 @@ def _configuration(path: Path | None, quiet: bool = False) -> Configuration:
 
 
 def _serve(service: Service, listening: Listening, options: ServiceOptions) -> None:
+    import uvloop
+
     from treering.logs import configure_logging
     from treering.rpc.server import serve
     from treering.telemetry.switch import telemetry
@@ -152,4 +154,4 @@ def _serve(service: Service, listening: Listening, options: ServiceOptions) -> N
     gc.freeze()
     gc.set_threshold(50_000, 20, 100)
     with telemetry(service.name, options.metrics_listen):
-        asyncio.run(run())
+        uvloop.run(run())

@@ -29,18 +29,21 @@ class Focus(NamedTuple):
     # Its first children's nodes will be read, rather than its own.
     on_children: bool
 
+    @property
+    def statement(self) -> str:
+        return "glance_at_children" if self.on_children else "glance_at_node"
+
     def parameters(self) -> dict[str, Any]:
-        """For the statement `glance`."""
         return {
             "workspace": self.workspace_name,
             "point": self.point.key,
             "id": self.aggregate_id,
-            "limit": FIRST_CHILDREN if self.on_children else 0,
+            "limit": FIRST_CHILDREN,
         }
 
 
 class GlancedGraph(StoredGraph):
-    """Answers from the rows of `glance` where it can."""
+    """Answers from the rows of the focus's statement where it can."""
 
     def __init__(
         self, connection: Connection, schema: str, focus: Focus, rows: Sequence[Sequence[Any]]

@@ -108,10 +108,8 @@ SELECT child.* FROM json_each_text(%(after)s::json) AS asked (parent, sort_key),
     ORDER BY left(sort_key, 256) DESC FETCH FIRST (%(limit)s) ROWS WITH TIES
 ) AS child
 
--- name: glance
--- At least one row. With a limit come that many children of each layer and their nodes; with 0,
--- the aggregate's own node.
-WITH RECURSIVE newest AS MATERIALIZED (
+-- name: newest_line
+newest AS MATERIALIZED (
     SELECT position, (
         SELECT body FROM {schema}.workspaces
         WHERE name = %(workspace)s AND valid_to > position AND valid_from <= position
@@ -123,10 +121,19 @@ WITH RECURSIVE newest AS MATERIALIZED (
     SELECT lower.* FROM newest,
         json_to_recordset(workspace -> 'inherited') AS lower (stream bigint, position bigint)
 ), start (id) AS (SELECT %(id)s::text COLLATE "C"), {line}
+
+-- name: glance_at_node
+-- Both glances have at least one row.
+WITH RECURSIVE {newest_line}
 SELECT position, workspace::text, near.* FROM newest LEFT JOIN (
-    SELECT false AS is_child, wanted.*,
-        CASE WHEN aggregate = %(id)s AND %(limit)s = 0 THEN ({body_of_wanted}) END
+    SELECT false AS is_child, wanted.*, CASE WHEN aggregate = %(id)s THEN ({body_of_wanted}) END
     FROM line AS wanted WHERE origin IS NOT NULL
+) AS near ON true
+
+-- name: glance_at_children
+WITH RECURSIVE {newest_line}
+SELECT position, workspace::text, near.* FROM newest LEFT JOIN (
+    SELECT false AS is_child, *, NULL FROM line WHERE origin IS NOT NULL
     UNION ALL
     SELECT true, wanted.*, ({body_of_wanted})
     FROM (SELECT id, '' FROM start) AS asked (parent, sort_key), layer,

@@ -26,6 +26,8 @@ T = TypeVar("T")
 M = TypeVar("M", bound=Message)
 Reader = Callable[[Any], Any]
 Writer = Callable[[Any, Any], None]
+# Takes the message, the field's name and the value, as `setattr` does.
+FieldWriter = Callable[[Any, str, Any], None]
 
 _POINT = "treering.v1.Point"
 _STRUCT = "google.protobuf.Struct"
@@ -75,43 +77,53 @@ def envelope_of(event: event_service_pb2.Event) -> Envelope:
 
 def to_plain(message: Message) -> dict[str, Any]:
     """Fields that are optional and not set, and unspecified enums, are left out."""
-    plain = {}
-    for name, key, is_optional, read in _readers(message.DESCRIPTOR):
-        if not is_optional or message.HasField(name):
-            value = read(getattr(message, name))
-            if value is not None:
-                plain[key] = value
+    readers, blanks = _readers(message.DESCRIPTOR)
+    plain = {key: blank() for key, blank in blanks}
+    for field, value in message.ListFields():
+        key, read = readers[field]
+        plain[key] = read(value) if read else value
     return plain
 
 
 @cache
-def _readers(descriptor: Any) -> list[tuple[str, str, bool, Reader]]:
-    return [(f.name, f.json_name, _is_optional(f), _field_reader(f)) for f in descriptor.fields]
+def _readers(
+    descriptor: Any,
+) -> tuple[dict[Any, tuple[str, Reader | None]], list[tuple[str, type]]]:
+    readers = {field: (field.json_name, _field_reader(field)) for field in descriptor.fields}
+    return readers, [(x.json_name, blank) for x in descriptor.fields if (blank := _blank(x))]
 
 
-def _is_optional(field: Any) -> bool:
-    """An unset point or Struct reads as empty, unless it is declared `optional`."""
-    is_map_like = field.message_type and field.message_type.full_name in (_POINT, _STRUCT)
-    return bool(field.containing_oneof or (field.has_presence and not is_map_like))
+def _blank(field: Any) -> type | None:
+    """Makes what an unset field reads as. A point or Struct is empty, unless it is `optional`."""
+    if field.containing_oneof:
+        return None
+    if field.is_repeated:
+        return dict if _is_map(field) else list
+    if field.message_type:
+        return dict if field.message_type.full_name in (_POINT, _STRUCT) else None
+    return None if field.enum_type else type(field.default_value)
 
 
 def _is_map(field: Any) -> bool:
     return bool(field.message_type and field.message_type.GetOptions().map_entry)
 
 
-def _field_reader(field: Any) -> Reader:
+def _field_reader(field: Any) -> Reader | None:
+    """None for a value that is plain already."""
     if _is_map(field):
         return dict
     read = _value_reader(field)
-    return (lambda values: [read(each) for each in values]) if field.is_repeated else read
+    if not field.is_repeated:
+        return read
+    return (lambda values: list(map(read, values))) if read else list
 
 
-def _value_reader(field: Any) -> Reader:
+def _value_reader(field: Any) -> Reader | None:
     if field.type == FieldDescriptor.TYPE_ENUM:
         names = _enum_names(field.enum_type)
-        return lambda number: names.get(number, f"number {number}" if number else None)
+        return lambda number: names.get(number) or f"number {number}"
     if field.type != FieldDescriptor.TYPE_MESSAGE:
-        return lambda value: value
+        return None
     special: dict[str, Reader] = {
         _POINT: lambda point: dict(point.coordinates),
         _STRUCT: _read_struct,
@@ -158,44 +170,52 @@ def _read_json(value: Any) -> Any:
 def _fill(message: Any, plain: dict[str, Any]) -> None:
     writers = _writers(message.DESCRIPTOR)
     for key, value in plain.items():
-        if value is not None:
-            writers[key](message, value)
+        if value is not None and value != ():
+            name, write = writers[key]
+            write(message, name, value)
 
 
 @cache
-def _writers(descriptor: Any) -> dict[str, Writer]:
-    return {field.json_name: _field_writer(field) for field in descriptor.fields}
+def _writers(descriptor: Any) -> dict[str, tuple[str, FieldWriter]]:
+    return {field.json_name: (field.name, _field_writer(field)) for field in descriptor.fields}
 
 
-def _field_writer(field: Any) -> Writer:
-    name = field.name
+def _field_writer(field: Any) -> FieldWriter:
     if _is_map(field):
-        return lambda message, entries: getattr(message, name).update(entries)
+        return lambda message, name, entries: _write_map(getattr(message, name), entries)
     if field.type == FieldDescriptor.TYPE_MESSAGE:
         return _message_writer(field)
     if field.type == FieldDescriptor.TYPE_ENUM:
         numbers = {text: number for number, text in _enum_names(field.enum_type).items()}
         if field.is_repeated:
-            return lambda message, texts: getattr(message, name).extend(numbers[t] for t in texts)
-        return lambda message, text: setattr(message, name, numbers[text])
-    if field.is_repeated:
-        return lambda message, values: getattr(message, name).extend(values)
-    return lambda message, value: setattr(message, name, value)
+            return lambda message, name, texts: _extend(message, name, [numbers[t] for t in texts])
+        return lambda message, name, text: setattr(message, name, numbers[text])
+    return _extend if field.is_repeated else setattr
 
 
-def _message_writer(field: Any) -> Writer:
+def _extend(message: Any, name: str, values: Any) -> None:
+    getattr(message, name).extend(values)
+
+
+def _write_map(target: Any, entries: dict[str, Any]) -> None:
+    # Several times as fast as `update`.
+    for key, value in entries.items():
+        target[key] = value
+
+
+def _message_writer(field: Any) -> FieldWriter:
     special: dict[str, Writer] = {
-        _POINT: lambda point, coordinates: point.coordinates.update(coordinates),
+        _POINT: lambda point, coordinates: _write_map(point.coordinates, coordinates),
         _STRUCT: lambda struct, values: struct.update(values),
         _TIMESTAMP: write_timestamp,
     }
-    name, fill = field.name, special.get(field.message_type.full_name, _fill)
+    fill = special.get(field.message_type.full_name, _fill)
 
-    def write_each(message: Any, values: list[Any]) -> None:
+    def write_each(message: Any, name: str, values: list[Any]) -> None:
         for value in values:
             fill(getattr(message, name).add(), value)
 
-    def write_one(message: Any, value: Any) -> None:
+    def write_one(message: Any, name: str, value: Any) -> None:
         inner = getattr(message, name)
         inner.SetInParent()
         fill(inner, value)
@@ -205,5 +225,6 @@ def _message_writer(field: Any) -> Writer:
 
 def write_timestamp(timestamp: Any, moment: datetime) -> None:
     # Several times as fast as FromDatetime, and each node has up to four.
-    timestamp.seconds = int(moment.replace(microsecond=0).timestamp())
-    timestamp.nanos = moment.microsecond * 1_000
+    since = (moment if moment.tzinfo else moment.astimezone()) - _EPOCH
+    timestamp.seconds = since.days * 86_400 + since.seconds
+    timestamp.nanos = since.microseconds * 1_000

@@ -7,6 +7,8 @@ import threading
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import cache
 
+import uvloop
+
 from treering.rpc.listening import Listening
 from treering.rpc.server import Service, serve
 
@@ -16,7 +18,7 @@ _HOST = "127.0.0.1"
 @cache
 def _shared_loop() -> asyncio.AbstractEventLoop:
     """One for all, because gRPC's asyncio layer shares one poller between loops."""
-    loop = asyncio.new_event_loop()
+    loop = uvloop.new_event_loop()
     threading.Thread(target=loop.run_forever, name="services", daemon=True).start()
     return loop
 
