@@ -2,7 +2,7 @@
 
 import pytest
 
-from command_service.writing.requests import Request
+from command_service.writing.requests import Accepted, Request
 from tests import site as s
 from tests.site import EN, FR, MODEL
 from treering import NodeFilter, commands
@@ -54,7 +54,7 @@ def rows_read(site, work):
         return []
 
     (outcome,) = repository.writer.submit([Request(run, dry_run=True)]).result()
-    assert len(counts) == 2, outcome
+    assert isinstance(outcome, Accepted), outcome
     return counts[1] - counts[0]
 
 
@@ -134,3 +134,18 @@ def test_promise_8_a_variant_does_not_look_at_all_later_siblings(site):
         repository.handler.handle(transaction, Caller(author="editor"), [s.vary("n5", FR)])
 
     assert rows_read(site, handle) < 1_000
+
+
+def test_appending_between_removals_writes_nothing_early(site):
+    def handle(repository, transaction):
+        def send(command):
+            repository.handler.handle(transaction, Caller(author="editor"), [command])
+
+        send(s.folder("first", "hub"))
+        written = transaction.graph.written
+        for number in range(5):
+            send(s.remove(f"n{number + 10}"))
+            send(s.folder(f"new{number}", "hub"))
+        assert transaction.graph.written == written
+
+    rows_read(site, handle)

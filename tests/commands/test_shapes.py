@@ -84,3 +84,16 @@ def test_variants_keep_their_order_among_far_apart_siblings(site):
         "n450",
         "n599",
     ]
+
+
+def test_sort_keys_do_not_depend_on_what_is_cached(site):
+    site.command_service.service.repositories["default"].writer.graph._cache_bytes = 0
+    site.send(
+        *(s.folder(name) for name in "abcd"),
+        *(s.remove("b"), s.folder("e"), s.remove("e"), s.folder("f")),
+        *(s.move("f", before="a"), s.folder("g"), s.move("a"), s.folder("h")),
+        *(s.folder("i", before="d"), s.remove("i"), s.folder("j", before="d")),
+    )
+    keys = "SELECT aggregate, point, sort_key FROM {}placements WHERE valid_to > 1e18 ORDER BY 1, 2"
+    assert site.sql(keys.format("")) == site.sql(keys.format("treering_default__log."))
+    assert ids(site.client.subgraph(EN).find_child_nodes("root")) == list("fcjdgah")

@@ -58,6 +58,9 @@ def use_every_part(folder, log_url, worker_url):
         client.wait_for(head := client.head())
         count = "SELECT count(*), max(position) FROM treering_default_contentgraph.journal"
         assert sql(worker_url, count) == [(head, head)]
+        # Enough events for rows to be written while the next ones are applied.
+        client.replay("contentGraph")
+        assert sql(worker_url, count) == [(head, head)]
         logs = [each.output for each in site.commands + site.workers]
         assert not any("Traceback" in each or '"error"' in each for each in logs)
         return logs

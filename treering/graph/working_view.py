@@ -48,8 +48,8 @@ class _Family:
     complete_at: tuple[Point, ...] = ()
     # The names under which it misses nobody.
     complete_names: tuple[str, ...] = ()
-    # The sort key before a key, or before "" for the end; None if there is none.
-    key_before: dict[tuple[Point, str], str | None] = field(default_factory=dict)
+    # At each point, the sort key before a key, or before "" for the end.
+    key_before: dict[Point, dict[str, str]] = field(default_factory=dict)
     last_change: int = 0
 
     def add(self, placement: Placement) -> None:
@@ -61,6 +61,12 @@ class _Family:
         ids = self.members.setdefault(name, set())
         self.size += len(set(aggregate_ids) - ids)
         ids.update(aggregate_ids)
+
+    def note_departure(self, placement: Placement) -> None:
+        """The last key is kept if it can be, so that appending between removals asks nothing."""
+        last = self.key_before.pop(placement.point, {}).get("")
+        if last and last != placement.sort_key:
+            self.key_before[placement.point] = {"": last}
 
     def is_in_memory(self, point: Point) -> bool:
         complete = self.complete_everywhere or point in self.complete_at
@@ -92,7 +98,7 @@ class StreamCache:
                     placement.parent_id,
                     placement.sort_key,
                 ):
-                    family.key_before.clear()
+                    family.note_departure(placement)
         for point, placement in after.items():
             if before.get(point) is not placement:
                 family = self.families[placement.parent_id]
@@ -225,13 +231,10 @@ class WorkingView(StoredView):
     def take_sort_key(self, point: Point, parent_id: str, before: str) -> str:
         """A key directly before another, or before "" for the end. The caller must use it."""
         family = self._cache.families[parent_id]
-        known = family.key_before
-        if (point, before) in known:
-            lower = known[point, before]
-        elif family.complete_everywhere and not family.size:
-            lower = None
-        else:
+        known = family.key_before.setdefault(point, {})
+        lower, is_childless = known.get(before), family.complete_everywhere and not family.size
+        if lower is None and not is_childless:
             previous = self.children(point, {parent_id: before}, 1, backwards=True)[parent_id]
             lower = previous[0].sort_key if previous else None
-        key = known[point, before] = key_between(lower, before or None)
+        key = known[before] = key_between(lower, before or None)
         return key
