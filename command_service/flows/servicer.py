@@ -8,7 +8,6 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
-import msgspec
 import psycopg
 
 from command_service.flows.documents.nodes import matches, workspace_named
@@ -31,8 +30,8 @@ from treering.graph.traversal import chunks
 from treering.model.values import parse, storable
 from treering.postgres.connections import Connection, Database
 from treering.postgres.wakeups import Wakeups
-from treering.rpc.convert import to_message, to_plain
-from treering.rpc.paging import Cursor, from_token, page_size, to_token
+from treering.rpc.convert import M, to_message, to_plain
+from treering.rpc.paging import Cursor, fill_page, from_token, page_size
 from treering.rpc.server import Call
 from treering.v1 import flow_service_pb2 as pb
 
@@ -141,45 +140,35 @@ class FlowServicer:
         return to_message({"job": job}, pb.CancelJobResponse())
 
     def list_jobs(self, request: pb.ListJobsRequest, call: Call) -> pb.ListJobsResponse:
-        response, repository = pb.ListJobsResponse(), self._runner(request).repository.id
+        repository = self._runner(request).repository.id
         starter = None if call.identity.access(repository).sees_everything else call.identity.name
 
         def read(connection: Connection, *span: int) -> Sequence[tuple[int, Job]]:
             return JobStore(connection, repository).jobs(request.flow, starter, *span)
 
-        response.next_page_token = self._page(request, response.jobs.add, read)
-        return response
+        return self._page(request, pb.ListJobsResponse(), "jobs", read)
 
     def list_job_errors(
         self, request: pb.ListJobErrorsRequest, call: Call
     ) -> pb.ListJobErrorsResponse:
-        response, read = pb.ListJobErrorsResponse(), self._records(request, call, ItemError)
-        response.next_page_token = self._page(request, response.errors.add, read)
-        return response
+        read = self._records(request, call, ItemError)
+        return self._page(request, pb.ListJobErrorsResponse(), "errors", read)
 
     def list_job_batches(
         self, request: pb.ListJobBatchesRequest, call: Call
     ) -> pb.ListJobBatchesResponse:
-        response, read = pb.ListJobBatchesResponse(), self._records(request, call, BatchRecord)
-        response.next_page_token = self._page(request, response.batches.add, read)
-        return response
+        read = self._records(request, call, BatchRecord)
+        return self._page(request, pb.ListJobBatchesResponse(), "batches", read)
 
     def _records(self, request: Any, call: Call, kind: type[Any]) -> _ReadPage:
         id_, repository = self._job(request, call).job_id, self._runner(request).repository.id
         return lambda connection, *span: JobStore(connection, repository).records(id_, kind, *span)
 
-    def _page(self, request: Any, add: Callable[[], Any], read: _ReadPage) -> str:
-        """Returns the token of the next page."""
-        last, limit, size = (from_token(request) or Cursor(0)).position, page_size(request), 0
+    def _page(self, request: Any, response: M, field: str, read: _ReadPage) -> M:
+        after = (from_token(request) or Cursor(0)).position
         with self._database.borrow() as connection:
-            rows = read(connection, last, limit + 1)
-        for count, (number, record) in enumerate(rows):
-            size += len(msgspec.json.encode(record))
-            if count == limit or (count and size > limits.PAGE_BYTES):
-                return to_token(Cursor(last), request)
-            to_message(record, add())
-            last = number
-        return ""
+            rows = read(connection, after, page_size(request) + 1)
+        return fill_page(request, response, field, ((x, Cursor(number)) for number, x in rows))
 
     async def find_documents(
         self, request: pb.FindDocumentsRequest, call: Call

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
@@ -28,7 +29,7 @@ from treering.model.queries import HIDDEN_TAGS, ContentGraph, Subgraph
 from treering.model.values import parse, printable
 from treering.postgres.connections import Connection
 from treering.rpc.convert import to_message, to_plain
-from treering.rpc.paging import Cursor, from_token, page_size, to_token
+from treering.rpc.paging import Cursor, fill_page, from_token
 from treering.rpc.queries import QUERIES, Query
 from treering.rpc.server import Call
 
@@ -93,9 +94,8 @@ def _read(
 
     position = snapshot.position
     response, dependencies = query.response_class(), Dependencies(model.repository)
-    page = (
-        _Page(query, request, response, cursor or Cursor(position)) if query.is_paged else Pager()
-    )
+    start = cursor or Cursor(position)
+    page = _Page(request, response, query.result_field.name, start) if query.is_paged else Pager()
     hiding_tag = _FORBIDDEN if query.interface is Subgraph else None
     source = visible_graph(snapshot.graph, access, model, hiding_tag)
     graph = LocalGraph(Reading(source, model, page, dependencies))
@@ -117,32 +117,28 @@ def _read(
     return to_message({"read": read, query.result_field.json_name: result}, response)
 
 
+@dataclass
 class _Page(Pager):
-    """Moves items straight into the response, and stops reading when that is full."""
+    """Moves items straight into the response."""
 
-    def __init__(self, query: Query, request: Any, response: Any, cursor: Cursor) -> None:
-        self.last_id = cursor.last_id
-        self._field = query.result_field
-        self._request = request
-        self._response = response
-        self._cursor = cursor
-        self._size = page_size(request)
+    request: Any
+    response: Any
+    field: str
+    start: Cursor
+
+    def __post_init__(self) -> None:
+        self.last_id = self.start.last_id
 
     def take(self, items: Iterable[T], resumed: bool = False) -> list[T]:
-        taken, cursor = getattr(self._response, self._field.name), self._cursor
-        room, last_id = limits.PAGE_BYTES, None
-        for item in items if resumed else islice(items, cursor.offset, None):
-            if len(taken) < self._size:
-                to_message({self._field.json_name: [item]}, self._response)
-                room -= len(taken[-1]) if isinstance(item, str) else taken[-1].ByteSize()
-                if room >= 0 or len(taken) == 1:
-                    last_id = getattr(getattr(item, "node", item), "id", None)
-                    continue
-                del taken[-1]
-            following = Cursor(cursor.position, cursor.offset + len(taken), last_id)
-            self._response.next_page_token = to_token(following, self._request)
-            break
+        position, offset = self.start.position, self.start.offset
+        numbered = enumerate(items if resumed else islice(items, offset, None), offset + 1)
+        with_cursors = ((x, Cursor(position, count, _node_id(x))) for count, x in numbered)
+        fill_page(self.request, self.response, self.field, with_cursors)
         return []
+
+
+def _node_id(item: object) -> str | None:
+    return getattr(getattr(item, "node", item), "id", None)
 
 
 def _focus(query: Query, request: Any) -> Focus | None:

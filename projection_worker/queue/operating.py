@@ -16,7 +16,7 @@ from treering.model.queue import Item, ItemStatus
 from treering.model.values import parse, storable
 from treering.postgres.connections import Connection
 from treering.rpc.convert import to_message, to_plain
-from treering.rpc.paging import Cursor, from_token, page_size, to_token
+from treering.rpc.paging import Cursor, fill_page, from_token, page_size
 from treering.rpc.server import Call
 from treering.v1 import queue_service_pb2 as pb
 
@@ -49,13 +49,8 @@ class OperatingServicer:
             self._require_named_subscriber(connection, request)
             items = Items(connection, repository)
             found = items.page(storable(request.subscriber), statuses, after, size + 1)
-        response, used = pb.ListItemsResponse(), 0
-        for index, item in enumerate(found):
-            if index == size or used > limits.PAGE_BYTES:
-                response.next_page_token = to_token(Cursor(number_of(found[index - 1])), request)
-                break
-            used += to_message(item, response.items.add()).ByteSize()
-        return response
+        with_cursors = ((each, Cursor(number_of(each))) for each in found)
+        return fill_page(request, pb.ListItemsResponse(), "items", with_cursors)
 
     def get_item(self, request: pb.GetItemRequest, call: Call) -> pb.GetItemResponse:
         repository = self._runtime.repository(request.repository).id

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from projection_worker.content_graph.moments import Moments
@@ -10,7 +10,6 @@ from projection_worker.runtime import Runtime, not_reached
 from projection_worker.subscriptions.copies import Copies
 from projection_worker.urls.router import Router
 from projection_worker.urls.tables import UrlTables
-from treering import limits
 from treering.access.visible_graph import visible_graph
 from treering.config.routing import URLS, Routing
 from treering.errors import InvalidArgumentException, SubscriptionIsParked, SubscriptionNotFound
@@ -20,7 +19,7 @@ from treering.model.points import Point
 from treering.model.url_tags import UrlTags, url_tags_within_limits
 from treering.postgres.connections import Connection
 from treering.rpc.convert import to_message
-from treering.rpc.paging import Cursor, from_token, page_size, to_token
+from treering.rpc.paging import Cursor, fill_page, from_token
 from treering.rpc.server import Call
 from treering.v1 import url_service_pb2 as pb
 
@@ -64,21 +63,21 @@ class UrlServicer:
             items = (
                 (x, Cursor(start.position, numbers[x.point], x.node_aggregate_id)) for x in pages
             )
-            return _paged(request, pb.ListUrlsResponse(), "pages", items)
+            return fill_page(request, pb.ListUrlsResponse(), "pages", items)
 
         return await self._read(request.scope, call, answer, from_token(request))
 
     async def find_translations(self, request: pb.FindTranslationsRequest, call: Call) -> Any:
         def answer(router: Router, start: Cursor) -> Any:
             items = _by_offset(router.find_translations(request.node_aggregate_id), start)
-            return _paged(request, pb.FindTranslationsResponse(), "pages", items)
+            return fill_page(request, pb.FindTranslationsResponse(), "pages", items)
 
         return await self._read(request.scope, call, answer, from_token(request))
 
     async def find_url_conflicts(self, request: pb.FindUrlConflictsRequest, call: Call) -> Any:
         def answer(router: Router, start: Cursor) -> Any:
             items = _by_offset(router.find_url_conflicts(), start)
-            return _paged(request, pb.FindUrlConflictsResponse(), "conflicts", items)
+            return fill_page(request, pb.FindUrlConflictsResponse(), "conflicts", items)
 
         return await self._read(request.scope, call, answer, from_token(request))
 
@@ -137,17 +136,3 @@ def _reached(connection: Connection, repository: str, at_least: int) -> int:
 def _by_offset(items: list[Any], start: Cursor) -> Iterator[tuple[Any, Cursor]]:
     for index in range(start.offset, len(items)):
         yield items[index], Cursor(start.position, index + 1)
-
-
-def _paged(request: Any, response: Any, field: str, items: Iterable[tuple[Any, Cursor]]) -> Any:
-    """Each item comes with the cursor that goes on after it."""
-    taken, size, room = getattr(response, field), page_size(request), limits.PAGE_BYTES
-    last: Cursor | None = None
-    for item, cursor in items:
-        room -= to_message(item, taken.add()).ByteSize()
-        if last and (len(taken) > size or room < 0):
-            del taken[-1]
-            response.next_page_token = to_token(last, request)
-            break
-        last = cursor
-    return response

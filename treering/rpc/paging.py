@@ -1,16 +1,18 @@
-"""Page sizes and tokens. A token fits only the request that it came from."""
+"""Pages, their sizes and tokens. A token fits only the request that it came from."""
 
 from __future__ import annotations
 
 import base64
 import copy
 import hashlib
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import msgspec
 
 from treering import limits
 from treering.errors import InvalidArgumentException
+from treering.rpc.convert import M, to_message
 
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 
@@ -25,6 +27,22 @@ def page_size(request: Any) -> int:
     if request.page_size < 0:
         raise InvalidArgumentException("`page_size` must not be negative.")
     return int(min(request.page_size or limits.PAGE_ITEMS, limits.PAGE_ITEMS))
+
+
+def fill_page(request: Any, response: M, field: str, items: Iterable[tuple[Any, Cursor]]) -> M:
+    """Stops reading when the response is full. Each item comes with the cursor past it."""
+    taken, key = getattr(response, field), response.DESCRIPTOR.fields_by_name[field].json_name
+    size, room = page_size(request), limits.PAGE_BYTES
+    last: Cursor | None = None
+    for item, cursor in items:
+        to_message({key: [item]}, response)
+        room -= len(item) if isinstance(item, str) else taken[-1].ByteSize()
+        if last and (len(taken) > size or room < 0):
+            del taken[-1]
+            to_message({"nextPageToken": to_token(last, request)}, response)
+            break
+        last = cursor
+    return response
 
 
 def to_token(cursor: Cursor, request: Any) -> str:

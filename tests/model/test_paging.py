@@ -1,0 +1,26 @@
+"""What ends a page, for every RPC that has pages."""
+
+import pytest
+
+from treering.limits import MIB
+from treering.rpc.paging import Cursor, fill_page, from_token
+from treering.v1 import query_service_pb2 as pb
+
+
+@pytest.mark.parametrize(
+    ("lengths", "page_size", "taken"),
+    [
+        ([1, 1], 2, 2),
+        ([1, 1, 1], 2, 2),
+        ([MIB] * 5, 0, 3),
+        ([4 * MIB, 1], 0, 1),
+        ([], 0, 0),
+    ],
+)
+def test_a_page_ends_by_count_or_size_and_has_a_token_if_more_follow(lengths, page_size, taken):
+    request = pb.FindUsedNodeTypeNamesRequest(page_size=page_size)
+    items = (("x" * length, Cursor(7, count)) for count, length in enumerate(lengths, 1))
+    response = fill_page(request, pb.FindUsedNodeTypeNamesResponse(), "node_type_names", items)
+    request.page_token = response.next_page_token
+    assert len(response.node_type_names) == taken
+    assert from_token(request) == (Cursor(7, taken) if len(lengths) > taken else None)
