@@ -13,7 +13,8 @@ from treering import Client, commands
 
 NODES = 10_000
 PAGES = NODES // site.NODES_PER_PAGE
-ROUNDS = 300
+FAMILIES = 100
+ROUNDS = 200
 # Long enough for the worker to have finished with the command before.
 PAUSE_SECONDS = 0.02
 
@@ -50,9 +51,9 @@ def many_clients(report, dev, echo_address):
             with site.worker_paused(dev):
                 alone.append(rate_of(edits))
             dev.client.wait_for(dev.client.head())
-    name = f"Single commands from {echo.CLIENTS} clients (per s)"
-    report.add(name, median(beside), median(theirs), at_least=0.35)
-    report.add("The same, the worker paused (per s)", median(alone), median(theirs))
+    name = f"Single commands from {echo.CLIENTS} clients"
+    report.add(f"{name} (per s)", median(beside), median(theirs), at_least=0.35)
+    report.add(f"{name}, the worker paused (per s)", median(alone), median(theirs))
 
 
 def on_an_idle_system(report, client, one_echo):
@@ -69,31 +70,39 @@ def on_an_idle_system(report, client, one_echo):
     times, baseline = beside_an_echo(edit_until_flushed)
     flushes.close()
     report.add("Command to flush at a client, median (ms)", median(times), baseline, at_most=10)
-    report.add("The same, p99 (ms)", quantiles(times, n=100)[98], baseline, at_most=30)
+    report.add(
+        "Command to flush at a client, p99 (ms)", quantiles(times, n=100)[98], baseline, at_most=30
+    )
     times, baseline = beside_an_echo(partial(edit, client))
     report.add("One command on an idle system, median (ms)", median(times), baseline, at_most=4)
 
 
 def reads(report, client, one_echo):
+    # Eight texts become ten.
+    text = {"text": site.TEXT}
+    added = (
+        site.create(f"added-{n}", f"main-{n // 2}", properties=text) for n in range(2 * FAMILIES)
+    )
+    client.send(*added)
     base = "live"
     for level, name in enumerate(("review", "team", "draft")):
         fork = commands.CreateWorkspace(workspace_name=name, base_workspace_name=base)
-        edits = (site.edit(f"page-{n}", name, title=name) for n in range(level, PAGES, 10))
-        client.send(fork, *edits, wait=True)
+        titles = (site.edit(f"page-{n}", name, title=name) for n in range(level, PAGES, 10))
+        texts = (site.edit(f"text-{n}-{level}", name, text=name) for n in range(FAMILIES))
+        client.send(fork, *titles, *texts, wait=True)
         base = name
 
     def by_id(subgraph, round_):
         assert subgraph.find_node_by_id(f"text-{round_ % PAGES}-2")
 
     def children(subgraph, round_):
-        # The first has its collection beside ten pages.
-        assert len(subgraph.find_child_nodes(f"page-{round_ % (PAGES // 10 - 1)}")) == 11
+        assert len(subgraph.find_child_nodes(f"main-{round_ % FAMILIES}")) == 10
 
-    for name, read in {"Node by id": by_id, "Ten child pages and a collection": children}.items():
+    for name, read in {"Node by id": by_id, "Ten children": children}.items():
         works = [partial(read, client.subgraph(site.EN, each)) for each in ("live", base)]
-        echoes, live, deep = map(median, in_turns([one_echo, *works], 2 * ROUNDS))
+        echoes, live, deep = map(median, in_turns([one_echo, *works], 3 * ROUNDS))
         report.add(f"{name}, read cache off (ms)", live, echoes, at_most=2.5)
-        report.add("The same three workspaces deep (ms)", deep, live, at_most=1.5)
+        report.add(f"{name}, three workspaces deep against live (ms)", deep, live, at_most=1.5)
 
 
 def run(report):

@@ -97,7 +97,7 @@ def measure(report, rows, baselines):
 
         took, p99 = with_an_editor(dev.client, work)
         add(name + ", {} rows (ms a row)", 1000 * took / rows, at_most=1.3)
-        report.add("  An editor's commands meanwhile, p99 (ms)", p99, at_most=1_000)
+        report.add(f"{name}, {rows:,} rows: an editor's p99 (ms)", p99, at_most=1_000)
         dev.client.wait_for(dev.client.head())
 
     with running(rows) as (dev, orders):
@@ -106,7 +106,7 @@ def measure(report, rows, baselines):
         job("Mapping", "customers", steps=[1])
         job("Mastering", "customers", steps=[2])
         job("Ingesting with the archiving hook", "ordersWithHook", [orders])
-        job("The same, archiving each", "ordersWithHook", [orders])
+        job("Archiving every row", "ordersWithHook", [orders])
         # The graph's cache fills up to its bound; nothing else grows.
         name = f"Peak memory of the command service, {rows:,} rows (MB)"
         report.add(name, site.peak_megabytes(dev, "command-service"), at_most=500)

@@ -14,7 +14,7 @@ from tests.benchmarks.report import median_ms
 from treering.postgres.private import private_postgres
 from treering.testing import DevProcess, eventually, scratch_folder
 
-ITEMS = 30_000
+ITEMS = 20_000
 BACKLOG = 1_000_000
 ROUNDS = 100
 PGQUEUER_BATCH = 100

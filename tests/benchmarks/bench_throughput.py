@@ -73,8 +73,8 @@ def run(report):
             "projected",
             6,
         ),
-        ("The same without the urls projection (events/s)", "graph", "projected", None),
+        ("Catch-up without the urls projection (events/s)", "graph", "projected", None),
         ("Bulk commands, the worker paused (per s)", "bulk", "saves", 2),
-        ("The same, the worker running (per s)", "bulk_beside", "saves", None),
+        ("Bulk commands, the worker running (per s)", "bulk_beside", "saves", None),
     ]:
         report.add(name, median(rates[ours]), median(rates[theirs]), at_least=target)
