@@ -14,7 +14,7 @@ from treering import Client, commands
 NODES = 10_000
 PAGES = NODES // site.NODES_PER_PAGE
 FAMILIES = 100
-ROUNDS = 200
+ROUNDS = 300
 # Long enough for the worker to have finished with the command before.
 PAUSE_SECONDS = 0.02
 
@@ -100,7 +100,7 @@ def reads(report, client, one_echo):
 
     for name, read in {"Node by id": by_id, "Ten children": children}.items():
         works = [partial(read, client.subgraph(site.EN, each)) for each in ("live", base)]
-        echoes, live, deep = map(median, in_turns([one_echo, *works], 3 * ROUNDS))
+        echoes, live, deep = map(median, in_turns([one_echo, *works], 2 * ROUNDS))
         report.add(f"{name}, read cache off (ms)", live, echoes, at_most=2.5)
         report.add(f"{name}, three workspaces deep against live (ms)", deep, live, at_most=1.5)
 

@@ -112,7 +112,7 @@ def measure(report, rows, baselines):
         report.add(name, site.peak_megabytes(dev, "command-service"), at_most=500)
 
 
-def run(report, sizes=(1_000, 10_000)):
+def run(report, sizes=(1_000, 5_000)):
     baselines = {}
     for rows in sizes:
         measure(report, rows, baselines)

@@ -43,8 +43,7 @@ def catch_up_rates(hooks, **projections):
 
 
 def replay_rate(client):
-    client.wait_for(head := client.head())
-    return head / seconds(lambda: client.replay("contentGraph"))
+    return client.head() / seconds(lambda: client.replay("contentGraph"))
 
 
 def run(report):
@@ -54,16 +53,18 @@ def run(report):
         for name, rate in figures.items():
             rates[name].append(rate)
 
-    for _ in range(ROUNDS):
-        saves, projected = event_sourcing.rates()
-        bulk, both = catch_up_rates(measured)
-        note(saves=saves, projected=projected, bulk=bulk, both=both)
+    with with_hooks(NO_HOOKS, urls=None) as plain:
+        bulk_rate(plain.client)
+        plain.client.wait_for(plain.client.head())
+        # In turns, because the machine's speed drifts.
+        for _ in range(ROUNDS):
+            saves, projected = event_sourcing.rates()
+            note(saves=saves, projected=projected, replay=replay_rate(plain.client))
+            bulk, both = catch_up_rates(measured)
+            note(bulk=bulk, both=both)
     note(graph=catch_up_rates(measured, urls=None)[1])
     with site.running() as dev:
         note(bulk_beside=bulk_rate(dev.client))
-    with with_hooks(NO_HOOKS, urls=None) as dev:
-        bulk_rate(dev.client)
-        rates["replay"] = [replay_rate(dev.client) for _ in range(ROUNDS)]
 
     for name, ours, theirs, target in [
         ("Replay of contentGraph, without hooks (events/s)", "replay", "projected", 10),
