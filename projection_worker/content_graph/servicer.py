@@ -29,7 +29,7 @@ from treering.model.queries import HIDDEN_TAGS, ContentGraph, Subgraph
 from treering.model.values import parse, printable
 from treering.postgres.connections import Connection
 from treering.rpc.convert import to_message, to_plain
-from treering.rpc.paging import Cursor, fill_page, from_token
+from treering.rpc.paging import Cursor, fill_page, from_token, page_size
 from treering.rpc.queries import QUERIES, Query
 from treering.rpc.server import Call
 
@@ -128,6 +128,8 @@ class _Page(Pager):
 
     def __post_init__(self) -> None:
         self.last_id = self.start.last_id
+        # Refuses a bad size now, since a query that finds nothing never calls `take`.
+        page_size(self.request)
 
     def take(self, items: Iterable[T], resumed: bool = False) -> list[T]:
         position, offset = self.start.position, self.start.offset

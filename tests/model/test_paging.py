@@ -1,7 +1,8 @@
-"""What ends a page, for every RPC that has pages."""
+"""What ends a page, and which sizes are refused."""
 
 import pytest
 
+from treering import errors
 from treering.limits import MIB
 from treering.rpc.paging import Cursor, fill_page, from_token
 from treering.v1 import query_service_pb2 as pb
@@ -24,3 +25,11 @@ def test_a_page_ends_by_count_or_size_and_has_a_token_if_more_follow(lengths, pa
     request.page_token = response.next_page_token
     assert len(response.node_type_names) == taken
     assert from_token(request) == (Cursor(7, taken) if len(lengths) > taken else None)
+
+
+@pytest.mark.parametrize("parent", ["root", "absent"])
+def test_a_negative_size_is_refused_even_if_there_is_nothing_to_list(site, parent):
+    graph = site.client.graph
+    request = pb.FindChildNodesRequest(node_aggregate_id=parent, page_size=-1)
+    with pytest.raises(errors.InvalidArgumentException, match="must not be negative"):
+        next(graph.pages(graph.stub.FindChildNodes, request, {"point": {"language": "en"}}))
