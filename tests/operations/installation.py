@@ -8,7 +8,8 @@ from contextlib import ExitStack
 import psycopg
 
 from tests import site as s
-from tests.service_process import PATIENCE, ROOT, Replica, write_configuration
+from tests.manual import snippets
+from tests.service_process import PATIENCE, Replica, write_configuration
 from treering.client import Client
 from treering.model.subscriptions import SubscriptionStatus
 from treering.model.values import deep_merge
@@ -20,8 +21,7 @@ HOOKS = "tests.operations.installed_hooks"
 
 def manual(language, beginning):
     """The block of the page on operating that begins so."""
-    page = (ROOT / "docs/operating.md").read_text()
-    (block,) = re.findall(rf"```{language}\n({beginning}.*?)```", page, re.DOTALL)
+    (block,) = (x for x in snippets("docs/operating.md", language) if re.match(beginning, x))
     return block
 
 
