@@ -350,3 +350,9 @@ class ServiceUnavailable(TreeringError):
     """A service or its database cannot be reached."""
 
     grpc_code = "UNAVAILABLE"
+
+
+class ServiceOverloaded(ServiceUnavailable):
+    """Too many requests are waiting. This one was not handled, so it can be sent again."""
+
+    grpc_code = "RESOURCE_EXHAUSTED"
