@@ -11,6 +11,7 @@ import msgspec
 from projection_worker.content_graph.journal import Journal
 from projection_worker.content_graph.moments import MOMENTS
 from projection_worker.content_graph.requests import GraphRequest
+from projection_worker.subscriptions.calls import Calls
 from treering.graph.apply import Moment, apply_event, named_aggregates, prefetch
 from treering.graph.queries.graph import LocalGraph
 from treering.graph.queries.reading import Reading
@@ -20,6 +21,7 @@ from treering.graph.unit_of_work import UnitOfWork
 from treering.hooks import CompletedRequest, Projection, ProjectionContext
 from treering.model.events import Envelope, Event
 from treering.model.queries import Graph
+from treering.postgres.connections import Connection
 from treering.postgres.schemas import migrate
 
 
@@ -32,16 +34,21 @@ class GraphProjection(Projection):
         self.journal = Journal(self.graph)
         self._moments: list[tuple[int, datetime]] = []
 
+    @property
+    def connection(self) -> Connection:
+        """The worker's own, where `context.connection` is the guarded one for users' SQL."""
+        return cast(Calls, self.context.batch).own_connection
+
     def read_from(self, source: UnitOfWork | StoredGraph) -> None:
         """Point `state` at this source. Hooks keep the object that they were built with."""
         raise NotImplementedError
 
     def set_up(self, is_new: bool) -> None:
-        migrate(self.context.connection, self.context.batch.schema, "treering.graph")
+        migrate(self.connection, self.context.batch.schema, "treering.graph")
 
     def before_batch(self, position: int) -> None:
         self.graph.schema = self.context.batch.schema
-        self.graph.begin(self.context.connection, position)
+        self.graph.begin(self.connection, position)
         self.read_from(self.graph)
 
     def prefetch(self, events: Sequence[Event]) -> None:
@@ -81,7 +88,7 @@ class GraphProjection(Projection):
         self.graph.committed(position)
         # Without the lock, another replica may be writing already. And if this batch has ended a
         # rebuild, the schema has another name than when it began.
-        self.read_from(StoredGraph(self.context.connection, self.context.batch.schema, position))
+        self.read_from(StoredGraph(self.connection, self.context.batch.schema, position))
 
 
 class _NotYet:

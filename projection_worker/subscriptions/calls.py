@@ -5,7 +5,8 @@ from __future__ import annotations
 import traceback
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
-from typing import Any, cast
+from functools import partial
+from typing import Any
 
 import psycopg
 import structlog
@@ -16,12 +17,16 @@ from projection_worker.flushes.feed import require_valid_tags
 from projection_worker.queue.outbox import Outbox
 from projection_worker.queue.publishing import publish
 from projection_worker.subscriptions.copies import Copies, Copy
-from projection_worker.subscriptions.hook_connection import HookConnection
+from projection_worker.users_sql.connection import LentConnection
+from projection_worker.users_sql.guard import Guard, Target
 from treering.hooks.activity import Activity
 from treering.model.queue import Trigger, depth_of
 from treering.model.subscriptions import Failure
 from treering.model.values import printable
 from treering.postgres.connections import Connection
+
+# The `method` of a failure outside all calls.
+CATCHING_UP = "catching up"
 
 _log = structlog.get_logger()
 
@@ -49,17 +54,20 @@ class Calls:
         self._activity = activity
         self._target: tuple[Copies, Copy] | None = None
         self._is_committed = False
-        self._in_hook = False
-        # Set while the present call has a savepoint or, after the commit, a transaction.
-        self._restore: Callable[[], None] | None = None
+        self._guard = Guard(lambda: self.checkpoint())
+        self._lent: dict[str, LentConnection] = {}
         self._logged: set[tuple[str | None, str]] = set()
 
     def begin(self, copies: Copies, copy: Copy) -> None:
         self._target, self._is_committed = (copies, copy), False
         self._logged.clear()
+        # A deferred constraint fails the commit, where no call is to blame. This attempt finds it.
+        is_strict = copy.error is not None and copy.error.method == CATCHING_UP
+        self._guard.point_at(Target(copies.connection, copy.schema, is_strict=is_strict))
 
     def committed(self, copies: Copies, copy: Copy) -> None:
         self._target, self._is_committed = (copies, copy), True
+        self._guard.point_at(Target(copies.connection, copy.schema, partial(copies.enter, copy)))
 
     def _current(self) -> tuple[Copies, Copy]:
         if self._target is None:
@@ -78,19 +86,16 @@ class Calls:
     def is_booting(self) -> bool:
         return self._current()[1].is_booting
 
-    def connection(self) -> Connection:
-        copies, copy = self._current()
-        if self._in_hook and self._restore is None:
-            if self._is_committed:
-                copies.connection.execute("BEGIN")
-                copies.enter(copy)
-                self._restore = lambda: None
-            else:
-                copies.connection.execute("SAVEPOINT hook")
-                self._restore = self.checkpoint()
-        if self._in_hook and not self._is_committed:
-            return cast(Connection, HookConnection(copies.connection, self.checkpoint))
-        return copies.connection
+    def connection(self, owner: str = "") -> LentConnection:
+        self._current()
+        if owner not in self._lent:
+            self._lent[owner] = LentConnection(self._guard)
+        return self._lent[owner]
+
+    @property
+    def own_connection(self) -> Connection:
+        """For the built-in projections, whose statements need no guard."""
+        return self._current()[0].connection
 
     def flush(self, tags: Iterable[str]) -> None:
         if not self.is_booting:
@@ -101,18 +106,39 @@ class Calls:
     def trigger(self, trigger: Trigger) -> None:
         if not self.is_booting:
             trigger = replace(trigger, depth=depth_of(self.request_id))
-            publish(self.connection(), self._current()[1].repository, trigger)
+            self._guard.open()
+            publish(self.own_connection, self._current()[1].repository, trigger)
 
     # Calling
 
-    def projection(self, method: Callable[..., Any], position: int | None, *arguments: Any) -> None:
-        self._activity.enter(None, method.__name__, position)
+    def create_tables(self, copies: Copies, schema: str, statements: str) -> None:
+        self._guard.point_at(Target(copies.connection, schema))
+        self.set_up(LentConnection(self._guard).execute, statements.encode())
+
+    def set_up(self, method: Callable[..., Any], *arguments: Any) -> None:
+        """If it raises, the caller rolls back."""
+        self._guard.begin_call(is_hook=False)
         try:
             method(*arguments)
-            self._require_usable_transaction()
-        except BaseException as error:
-            raise Halt(self._failure(error, None, method.__name__, position)) from None
+            self._guard.keep_call()
+            self._guard.before_commit()
         finally:
+            self._guard.end_call()
+
+    def projection(self, method: Callable[..., Any], position: int | None, *arguments: Any) -> None:
+        self._activity.enter(None, method.__name__, position)
+        self._guard.begin_call(is_hook=False)
+        try:
+            method(*arguments)
+            self._guard.keep_call(may_wait=position is not None)
+            if method.__name__ == "before_commit":
+                self._guard.before_commit()
+        except BaseException as error:
+            failure = self._failure(error, None, method.__name__, position)
+            self._guard.undo_call()
+            raise Halt(failure) from None
+        finally:
+            self._guard.end_call()
             self._activity.leave()
 
     def hook(
@@ -124,36 +150,21 @@ class Calls:
         *arguments: Any,
     ) -> None:
         self._activity.enter(name, method.__name__, position)
-        self._in_hook = True
+        self._guard.begin_call(is_hook=True)
         try:
             method(*arguments)
-            if self._restore:
-                self._require_usable_transaction()
-                ending = "COMMIT" if self._is_committed else "RELEASE hook"
-                self._current()[0].connection.execute(ending)
+            self._guard.keep_call()
         except BaseException as error:
             failure = self._failure(error, name, method.__name__, position)
-            connection = self._current()[0].connection
-            if self._restore:
-                connection.execute(
-                    "ROLLBACK" if self._is_committed else "ROLLBACK TO hook; RELEASE hook"
-                )
-                self._restore()
+            self._guard.undo_call()
             # Without a savepoint, a failed read of the graph has ended the transaction.
-            is_broken = connection.info.transaction_status == TransactionStatus.INERROR
+            is_broken = self.own_connection.info.transaction_status == TransactionStatus.INERROR
             if is_broken or (halts and not self._is_committed):
                 raise Halt(failure) from None
             self.failures.append(failure)
         finally:
-            self._in_hook, self._restore = False, None
+            self._guard.end_call()
             self._activity.leave()
-
-    def _require_usable_transaction(self) -> None:
-        if self._current()[0].connection.pgconn.transaction_status == TransactionStatus.INERROR:
-            raise RuntimeError(
-                "A statement failed and the error was caught. Wrap a statement that may fail in "
-                "`with context.connection.transaction():`."
-            )
 
     def _failure(
         self, error: BaseException, hook: str | None, method: str, position: int | None

@@ -39,7 +39,7 @@ class UrlProjection(GraphProjection):
 
     def set_up(self, is_new: bool) -> None:
         super().set_up(is_new)
-        migrate(self.context.connection, self.context.batch.schema, "projection_worker.urls")
+        migrate(self.connection, self.context.batch.schema, "projection_worker.urls")
 
     def prefetch(self, events: Sequence[Event]) -> None:
         super().prefetch([each for each in events if concerns_routing(each)])

@@ -12,9 +12,7 @@ from treering.model.events import Envelope, Event
 from treering.model.queue import Trigger, encode_data
 
 if TYPE_CHECKING:
-    from psycopg import Cursor
-
-    from treering.postgres.connections import Connection
+    from psycopg import Connection, Cursor
 
 
 class Batch(Protocol):
@@ -28,7 +26,7 @@ class Batch(Protocol):
     def is_booting(self) -> bool:
         """Its events are old ones, as in a rebuild."""
 
-    def connection(self) -> Connection: ...
+    def connection(self, owner: str = "") -> Connection[tuple[Any, ...]]: ...
 
     def flush(self, tags: Iterable[str]) -> None: ...
 
@@ -40,9 +38,9 @@ class ProjectionContext(Context):
     batch: Batch
 
     @property
-    def connection(self) -> Connection:
-        """The batch's transaction. Ask anew in each call: asking takes the call's savepoint."""
-        return self.batch.connection()
+    def connection(self) -> Connection[tuple[Any, ...]]:
+        """In the batch's transaction, which the worker ends. Settings last for the present call."""
+        return self.batch.connection(self.name)
 
     def execute(
         self, statement: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None
