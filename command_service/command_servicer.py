@@ -17,6 +17,7 @@ from command_service.permissions import caller_for, require_named_workspaces
 from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository
 from command_service.writing.requests import Chain, Outcome, Request
+from command_service.writing.writer import Writer
 from treering import limits
 from treering.access.rights import Identity
 from treering.config.configuration import pick_repository
@@ -63,8 +64,12 @@ class CommandServicer:
 
     async def send(self, request: pb.SendRequest, call: Call) -> pb.SendResponse:
         repository = pick_repository(self._repositories, request.repository)
-        submitted = repository.writer.submit([await self._prepare(repository, request, call)])
-        (outcome,) = await asyncio.wrap_future(submitted)
+        leave = repository.writer.waiting_room.enter(request.ByteSize())
+        try:
+            prepared = await self._prepare(repository, request, call)
+            (outcome,) = await repository.writer.submit_for_caller([prepared])
+        finally:
+            leave()
         if isinstance(outcome, TreeringError) and (
             not request.dry_run or isinstance(outcome, ServiceUnavailable)
         ):
@@ -76,7 +81,8 @@ class CommandServicer:
     ) -> AsyncIterator[pb.SendStreamResponse]:
         window: asyncio.Queue[_Turn | None] = asyncio.Queue(_STREAM_WINDOW)
         chain = Chain()
-        reader = asyncio.create_task(self._submit_all(messages, call, chain, window))
+        unanswered: set[_Submitted] = set()
+        reader = asyncio.create_task(self._submit_all(messages, call, chain, window, unanswered))
         try:
             while (turn := await window.get()) is not None:
                 outcomes = await turn[0]
@@ -88,6 +94,8 @@ class CommandServicer:
         finally:
             chain.is_broken = True
             reader.cancel()
+            for each in list(unanswered):
+                each.cancel()
 
     async def _submit_all(
         self,
@@ -95,9 +103,9 @@ class CommandServicer:
         call: Call,
         chain: Chain,
         window: asyncio.Queue[_Turn | None],
+        unanswered: set[_Submitted],
     ) -> None:
-        previous: tuple[str, _Submitted] | None = None
-        is_first = True
+        previous_name, is_first = None, True
         try:
             async for message in _until(self._stopping, messages):
                 if is_first:
@@ -108,12 +116,13 @@ class CommandServicer:
                 for name, requests in groupby(message.requests, lambda each: each.repository):
                     access = call.identity.access(name)
                     repository = pick_repository(self._repositories, name)
-                    if previous and previous[0] != name:
+                    if unanswered and previous_name != name:
                         # Another writer would not keep the order.
-                        await asyncio.wait([previous[1]])
-                    async for job in self._jobs(repository, requests, call):
-                        previous = name, asyncio.wrap_future(repository.writer.submit(job, chain))
-                        await window.put((previous[1], access.sees_everything))
+                        await asyncio.wait(unanswered)
+                    previous_name = name
+                    async for job, size in self._jobs(repository, requests, call):
+                        submitted = await _submit(repository.writer, job, size, chain, unanswered)
+                        await window.put((submitted, access.sees_everything))
         except Exception:
             await window.put(None)
             raise
@@ -121,16 +130,18 @@ class CommandServicer:
 
     async def _jobs(
         self, repository: Repository, requests: Iterable[pb.SendRequest], call: Call
-    ) -> AsyncIterator[list[Request | TreeringError]]:
+    ) -> AsyncIterator[tuple[list[Request | TreeringError], int]]:
+        """Each with its size in bytes."""
         job: list[Request | TreeringError] = []
-        due = time.monotonic() + _JOB_SECONDS
+        size, due = 0, time.monotonic() + _JOB_SECONDS
         for request in requests:
             job.append(await self._prepare(repository, request, call))
+            size += request.ByteSize()
             if len(job) == _JOB_REQUESTS or time.monotonic() > due:
-                yield job
-                job, due = [], time.monotonic() + _JOB_SECONDS
+                yield job, size
+                job, size, due = [], 0, time.monotonic() + _JOB_SECONDS
         if job:
-            yield job
+            yield job, size
 
     async def _prepare(
         self, repository: Repository, request: pb.SendRequest, call: Call
@@ -163,6 +174,23 @@ class CommandServicer:
         return to_message(status, pb.GetWriterStatusResponse())
 
 
+async def _submit(
+    writer: Writer,
+    job: list[Request | TreeringError],
+    size: int,
+    chain: Chain,
+    unanswered: set[_Submitted],
+) -> _Submitted:
+    """A stream's job takes one place. While the room is full, its own earlier ones make way."""
+    while unanswered and not writer.waiting_room.has_room(size):
+        await asyncio.wait(unanswered, return_when=asyncio.FIRST_COMPLETED)
+    leave = writer.waiting_room.enter(size)
+    unanswered.add(submitted := writer.submit_for_caller(job, chain))
+    submitted.add_done_callback(leave)
+    submitted.add_done_callback(unanswered.discard)
+    return submitted
+
+
 async def _until(stopping: asyncio.Event, messages: AsyncIterator[T]) -> AsyncIterator[T]:
     """Ends between two messages, so that the client knows what to send to another replica."""
     messages, stopped = aiter(messages), asyncio.ensure_future(stopping.wait())
@@ -186,6 +214,11 @@ def _parse(
 ) -> tuple[Caller, list[Command], list[UnchangedSince]]:
     if len(request.commands) > limits.REQUEST_COMMANDS:
         raise LimitExceeded(f"A request may have {limits.REQUEST_COMMANDS:,} commands at most.")
+    named = sum(max(1, len(each.node_aggregate_ids)) for each in request.preconditions)
+    if named > limits.PRECONDITION_AGGREGATES:
+        raise LimitExceeded(
+            f"A request's preconditions may name {limits.PRECONDITION_AGGREGATES:,} nodes at most."
+        )
     caller = caller_for(identity, request.author, request.request_id, request.dry_run)
     preconditions = [
         parse(to_plain(each) | {"workspaceName": each.workspace_name or LIVE}, UnchangedSince)
@@ -202,7 +235,10 @@ def _response(outcome: Outcome, shows_events: bool) -> pb.SendResponse:
     if isinstance(outcome, TreeringError):
         return pb.SendResponse(refusal=to_refusal(outcome))
     response = pb.SendResponse(
-        position=outcome.position, event_count=outcome.event_count, repeated=outcome.repeated
+        position=outcome.position,
+        stamp=outcome.stamp,
+        event_count=outcome.event_count,
+        repeated=outcome.repeated,
     )
     if outcome.skipped:
         to_message({"skipped": outcome.skipped}, response)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from command_service.exchange.exporting import export_line
 from command_service.exchange.importing import Import
-from command_service.log.event_log import EventLog, StoredEvent, schema_of
+from command_service.log.event_log import EventLog, Reader, StoredEvent, schema_of
 from command_service.repository import Repository, as_sent_by, require_label
 from command_service.writing.requests import Request
 from treering.config.configuration import pick_repository
@@ -17,6 +17,7 @@ from treering.errors import InvalidArgumentException, ServiceUnavailable, Treeri
 from treering.graph.records import Layer, WorkspaceRecord
 from treering.graph.source import require_workspace
 from treering.graph.stored import StoredGraph
+from treering.model.bookmarks import Bookmark, stamp_at
 from treering.model.identifiers import LIVE, NodeId, WorkspaceName
 from treering.model.values import parse
 from treering.postgres.connections import Database
@@ -63,31 +64,39 @@ class EventServicer:
             return require_workspace(graph, request.workspace_name or LIVE)
 
     async def get_head(self, request: pb.GetHeadRequest, call: Call) -> pb.GetHeadResponse:
-        return pb.GetHeadResponse(position=await self._read(request, EventLog.head))
+        head = await self._read(request, EventLog.head_bookmark)
+        return pb.GetHeadResponse(position=head.position, stamp=head.stamp)
+
+    async def get_stamp(self, request: pb.GetStampRequest, call: Call) -> pb.GetStampResponse:
+        def read(log: EventLog) -> pb.GetStampResponse:
+            stamp, head = log.stamp_at(request.position), log.head_bookmark()
+            return pb.GetStampResponse(stamp=stamp, head=head.position, head_stamp=head.stamp)
+
+        return await self._read(request, read)
 
     async def stream_events(
         self, request: pb.StreamEventsRequest, call: Call
     ) -> AsyncIterator[pb.StreamEventsResponse]:
-        topic, position, last_id = (
-            self._repository(request).id,
-            request.after_position,
-            request.after_event_id,
-        )
+        topic = self._repository(request).id
+        start = Bookmark(request.after_position, request.after_stamp)
+        reader = Reader(start, request.after_event_id, request.log_id)
 
         def next_response(log: EventLog) -> pb.StreamEventsResponse:
-            # The id each time, because the database may be restored while the stream is open.
-            events, head = log.continuation(position, last_id)
-            response = pb.StreamEventsResponse(head=head)
+            nonlocal reader
+            # Compared each time, because the log may lose its end while the stream is open.
+            events, head, log_id = log.continuation(reader)
+            response = pb.StreamEventsResponse(head=head, log_id=log_id)
             add_events(response.events, events)
+            for last in events[-1:]:
+                reader = Reader(Bookmark(last.position, stamp_at(last.recorded_at)), last.id)
+            reader = reader._replace(log_id=log_id)
             return response
 
         while not self._stopping.is_set():
             ticket = self._wakeups.ticket(topic)
             response = await self._read(request, next_response)
             yield response
-            if response.events:
-                position, last_id = response.events[-1].position, response.events[-1].id
-            if position >= response.head:
+            if reader.bookmark.position >= response.head:
                 if _several_requests(response.events):
                     await asyncio.sleep(_GATHERING_SECONDS)
                 await self._wakeups.wait(ticket)
@@ -131,9 +140,12 @@ class EventServicer:
             job = Import(spool, workspace_name, keeps_ids=not first.regenerate_event_ids)
             await asyncio.to_thread(job.check_file)
             request = as_sent_by(call.identity, Request(job.run, first.request_id))
-            done = asyncio.wrap_future(repository.writer.submit([request]))
-            while not (await asyncio.wait([done], timeout=_PROGRESS_SECONDS))[0]:
-                yield pb.ImportEventsResponse(events=job.done, total_events=job.total)
+            done = repository.writer.submit_for_caller([request])
+            try:
+                while not (await asyncio.wait([done], timeout=_PROGRESS_SECONDS))[0]:
+                    yield pb.ImportEventsResponse(events=job.done, total_events=job.total)
+            finally:
+                done.cancel()
             (outcome,) = done.result()
         if isinstance(outcome, TreeringError):
             raise outcome

@@ -41,7 +41,7 @@ REMOTE_HOOK_SECONDS = Durations(
 )
 HEAD = Reading("treering_log_position", "The position of the newest event.", ("repository",))
 
-_OUTCOMES = ("accepted", "repeated", "dry_run", "refused", "failed")
+_OUTCOMES = ("accepted", "repeated", "dry_run", "refused", "abandoned", "failed")
 
 
 def watching(
@@ -84,6 +84,8 @@ def _count(repository: str, job: Job, done: Future[list[Outcome]]) -> None:
 
 def _name_of(request: Request | TreeringError, outcome: Outcome) -> str:
     if isinstance(outcome, TreeringError):
+        if "abandoned" in outcome.details:
+            return "abandoned"
         is_ours = isinstance(outcome, ServiceUnavailable) or outcome.grpc_code == "INTERNAL"
         return "failed" if is_ours else "refused"
     if isinstance(request, Request) and request.dry_run:

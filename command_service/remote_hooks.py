@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import time
 from typing import Self
 
@@ -16,7 +15,7 @@ from treering.config.remote_hooks import OnNoAnswer, RemoteHook
 from treering.errors import CommandHookFailed, CommandRefused, TreeringError
 from treering.hooks.command import Caller
 from treering.model.commands import Command
-from treering.rpc.channels import Credentials, open_channel
+from treering.rpc.channels import Credentials, answer_of, open_channel
 from treering.rpc.convert import command_from_message, command_to_message
 from treering.telemetry import tracing
 from treering.v1.command_hook_service_pb2 import BeforeHandleRequest, BeforeHandleResponse
@@ -69,20 +68,11 @@ class RemoteHooks:
         stub = CommandHookServiceStub(self._channels[hook.address, hook.tls])
         started, metadata = time.monotonic(), tuple(tracing.headers().items())
         call = stub.BeforeHandle.future(request, timeout=hook.timeout_seconds, metadata=metadata)
-        loop, is_done = asyncio.get_running_loop(), asyncio.Event()
-
-        def wake(_: object) -> None:
-            loop.call_soon_threadsafe(is_done.set)
-
-        # No thread waits, however many calls hang.
-        call.add_done_callback(wake)
         try:
-            await is_done.wait()
-            return call.result()
+            return await answer_of(call)
         except grpc.RpcError as failure:
             return _without_answer(hook, failure)
         finally:
-            call.cancel()
             REMOTE_HOOK_SECONDS.observe_since(
                 started, request.repository, hook.name, call.code().name
             )

@@ -30,9 +30,11 @@ from treering.config.configuration import Configuration, RepositoryConfiguration
 from treering.config.routing import URLS
 from treering.hooks import CatchUpHook, Projection
 from treering.postgres.connections import Connection, Database
-from treering.postgres.heartbeat import Heartbeat
+from treering.postgres.heartbeat import Heartbeat, living_processes
 from treering.postgres.processes import introduction
+from treering.postgres.read_lanes import ReadLanes
 from treering.postgres.schemas import migrate
+from treering.postgres.upgrades import FORMAT
 from treering.postgres.wakeups import Wakeups
 from treering.rpc.channels import Credentials, open_channel
 from treering.rpc.queries import QUERY_SERVICE
@@ -80,9 +82,11 @@ class ProjectionWorker:
     def start(self) -> None:
         database = Database(self._database_url)
         self._started.callback(database.close)
+        self._started.callback((reads := ReadLanes(database)).close)
         self._runtime = Runtime(
             configuration=self._configuration,
             database=database,
+            reads=reads,
             wakeups=running(self._started, Wakeups(database, WORKER_SCHEMA)),
             events=EventServiceStub(
                 self._started.enter_context(open_channel(self._command_address, self._credentials))
@@ -105,6 +109,8 @@ class ProjectionWorker:
             migrate(connection, WORKER_SCHEMA, "projection_worker.purging")
             for repository in repositories:
                 self._set_up(connection, repository)
+        self._compare_configurations()
+        running(self._started, Periodic("configurations", 1, self._compare_configurations))
         # Before the catch-up, so that new subscribers and purgers miss none of its events.
         for repository in repositories:
             running(self._started, Delivery(self._runtime, repository, self.local_address))
@@ -118,10 +124,17 @@ class ProjectionWorker:
     def _set_up(self, connection: Connection, repository: RepositoryConfiguration) -> None:
         for subscriber in self._subscribers[repository.id].values():
             subscriber.set_up(connection)
-        feed = FlushFeed(connection, repository.id)
-        with connection.transaction():
-            if feed.set_up(repository.fingerprint):
-                feed.publish_everything(Moments(connection, repository.id).latest())
+        FlushFeed(connection, repository.id).set_up(_fingerprint(repository))
+
+    def _compare_configurations(self) -> None:
+        """A replica with another configuration gives other answers until it has gone."""
+        with self._runtime.database.borrow() as connection:
+            reports = living_processes(connection, WORKER_SCHEMA).values()
+            for name, repository in self._configuration.repositories.items():
+                others = (each.get("fingerprints", {}).get(name) for each in reports)
+                living = {_fingerprint(repository), *filter(None, others)}
+                if FlushFeed(connection, name).note_configurations(living):
+                    self._runtime.wakeups.wake(name)
 
     def stop(self) -> None:
         self._started.close()
@@ -150,7 +163,11 @@ class ProjectionWorker:
 
     def _report(self) -> dict[str, Any]:
         reports = {each.key: each.report() for each in self._all_subscribers()}
-        return introduction(self._configuration, self.address) | {"subscriptions": reports}
+        repositories = self._configuration.repositories.values()
+        return introduction(self._configuration, self.address) | {
+            "subscriptions": reports,
+            "fingerprints": {each.id: _fingerprint(each) for each in repositories},
+        }
 
     def _tidy(self) -> None:
         with self._runtime.database.borrow() as connection:
@@ -167,3 +184,8 @@ class ProjectionWorker:
                     self._tidier.step_through(
                         Moments(connection, repository.id, URLS).compact(repository.history_window)
                     )
+
+
+def _fingerprint(repository: RepositoryConfiguration) -> str:
+    """Of all that cached answers and their tags rest on."""
+    return f"{FORMAT}:{repository.fingerprint}"

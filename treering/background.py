@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from typing import Protocol, TypeVar
 
-import psycopg
 import structlog
+
+from treering.postgres.outages import OUTAGES
 
 _log = structlog.get_logger()
 
@@ -72,7 +73,7 @@ class Periodic:
                 pause, last_failure = self._seconds, ""
             except Exception as error:
                 if repr(error) != last_failure and not self.stopping.is_set():
-                    expected = isinstance(error, psycopg.OperationalError)
+                    expected = isinstance(error, OUTAGES)
                     _log.warning(
                         "will try again",
                         task=self._thread.name,

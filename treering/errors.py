@@ -356,3 +356,7 @@ class ServiceOverloaded(ServiceUnavailable):
     """Too many requests are waiting. This one was not handled, so it can be sent again."""
 
     grpc_code = "RESOURCE_EXHAUSTED"
+
+
+class CallerHasLeft(BaseException):
+    """Ends work that nobody waits for. No handler of errors is to take it for a refusal."""

@@ -10,6 +10,7 @@ from treering.errors import EventLogMismatch
 from treering.graph.records import Layer, WorkspaceRecord
 from treering.graph.stored import layer_parameters
 from treering.limits import MIB
+from treering.model.bookmarks import Bookmark
 from treering.postgres.connections import Connection
 from treering.postgres.schemas import migrate
 from treering.postgres.statements import Statements, as_json
@@ -29,6 +30,20 @@ class StoredEvent(NamedTuple):
     recorded_at: datetime
     request_id: str
     ends_request: bool
+
+
+class Reader(NamedTuple):
+    """Where someone stands who follows the log. What is empty is not compared."""
+
+    bookmark: Bookmark
+    event_id: str = ""
+    log_id: str = ""
+
+
+class Continuation(NamedTuple):
+    events: list[StoredEvent]
+    head: int
+    log_id: str
 
 
 EVENTS = Table(
@@ -79,17 +94,31 @@ class EventLog:
     def head(self) -> int:
         return int(self._rows("head")[0][0])
 
-    def continuation(self, position: int, event_id: str) -> tuple[list[StoredEvent], int]:
-        """The next events and the head, for a reader who stands on this very log."""
+    def head_bookmark(self) -> Bookmark:
+        return Bookmark(*self._rows("head")[0])
+
+    def stamp_at(self, position: int) -> int:
+        """0 if there is no event."""
+        return int(next(iter(self._rows("stamp_at", [position])), [0])[0])
+
+    def continuation(self, reader: Reader) -> Continuation:
+        """For a reader who stands on this very log."""
+        position, stamp = reader.bookmark
         rows = self._rows("continuation", _PAGE | {"after": position})
-        head, id_there, following, *_ = rows[0]
-        if position and (id_there is None or event_id not in ("", id_there)):
+        head, log_id, id_there, stamp_there, following, *_ = rows[0]
+        is_there = id_there and reader.event_id in ("", id_there) and stamp in (0, stamp_there)
+        if position and not is_there:
             found = "another event there" if id_there else f"only {head} events"
-            raise EventLogMismatch(
+            mismatch = EventLogMismatch(
                 f"The reader stands at position {position}, but the log has {found}. It was "
                 "restored or replaced."
             )
-        return [StoredEvent._make(row[2:]) for row in rows] if following else [], head
+            if stamp and reader.log_id == log_id:
+                shared = self._rows("last_stamped_until", reader.bookmark._asdict())
+                mismatch.details["fork_position"] = str(shared[0][0] if shared else 0)
+            raise mismatch
+        events = [StoredEvent._make(row[4:]) for row in rows] if following else []
+        return Continuation(events, head, log_id)
 
     def events_after(self, position: int) -> list[StoredEvent]:
         return self._page("events_after", after=position)

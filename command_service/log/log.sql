@@ -1,9 +1,20 @@
+-- name: stamp
+(extract(epoch FROM greatest(recorded_at, 'epoch')) * 1000000)::bigint
+
 -- name: head
-SELECT position FROM {schema}.head
+SELECT position, {stamp} FROM {schema}.head
+
+-- name: stamp_at
+SELECT {stamp} FROM {schema}.events WHERE position = %s
+
+-- name: last_stamped_until
+SELECT position FROM {schema}.events WHERE position < %(position)s AND {stamp} <= %(stamp)s
+ORDER BY position DESC LIMIT 1
 
 -- name: lock_head
 -- Time never runs backwards in the log, so a time can be turned into a position.
-SELECT position, greatest(recorded_at, clock_timestamp()) FROM {schema}.head FOR UPDATE
+SELECT position, {stamp}, greatest(recorded_at, clock_timestamp(), %s::timestamptz)
+FROM {schema}.head FOR UPDATE
 
 -- name: advance_head
 UPDATE {schema}.head SET position = %s, recorded_at = %s RETURNING pg_notify(%s, %s)
@@ -26,8 +37,11 @@ WITH next AS (
 
 -- name: continuation
 -- At least one row.
-SELECT head.position, (SELECT id FROM {schema}.events WHERE position = %(after)s), following.*
-FROM {schema}.head LEFT JOIN ({events_after}) AS following ON true
+SELECT head.position, log_id, there.id, there.stamp, following.*
+FROM {schema}.head
+LEFT JOIN (SELECT id, {stamp} AS stamp FROM {schema}.events WHERE position = %(after)s) AS there
+    ON true
+LEFT JOIN ({events_after}) AS following ON true
 ORDER BY following.position
 
 -- name: stream_events
@@ -66,7 +80,9 @@ FROM json_array_elements_text(%(ids)s::json) AS asked (id)
 
 -- name: known_requests
 SELECT known.* FROM json_array_elements_text(%s::json) AS asked (id), LATERAL (
-    SELECT id, position, event_count, skipped::text FROM {schema}.requests
+    SELECT id, position, event_count, skipped::text,
+        coalesce((SELECT {stamp} FROM {schema}.events WHERE position = requests.position), 0)
+    FROM {schema}.requests
     WHERE id = asked.id OFFSET 0
 ) AS known
 

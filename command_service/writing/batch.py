@@ -11,7 +11,7 @@ from command_service.log.event_log import REQUESTS, SQL, StoredEvent
 from command_service.writing.requests import Accepted, Chain, Job, Outcome, Request
 from command_service.writing.transaction import TakeBack, Transaction
 from treering import limits
-from treering.errors import Conflict, TreeringError
+from treering.errors import CallerHasLeft, Conflict, ServiceUnavailable, TreeringError
 from treering.graph.apply import named_aggregates, prefetch
 from treering.postgres.statements import as_json
 
@@ -50,14 +50,15 @@ class Batch:
     def _recall(self, ids: list[str]) -> None:
         if ids:
             statement = SQL("known_requests", self._schema)
-            for id_, position, count, skipped in self._transaction.connection.execute(
+            for id_, position, count, skipped, stamp in self._transaction.connection.execute(
                 statement, [as_json(ids)]
             ):
                 conflicts = msgspec.json.decode(skipped, type=list[Conflict])
-                self._known[id_] = Accepted(position, count, conflicts, repeated=True)
+                self._known[id_] = Accepted(position, stamp, count, conflicts, repeated=True)
 
     def _decide_job(self, job: Job) -> list[Outcome]:
         outcomes: list[Outcome] = []
+        self._transaction.require_caller = job.require_caller
         for request in job.requests:
             if job.chain and (job.chain.is_broken or job.chain in self.broken_chains):
                 break
@@ -65,25 +66,30 @@ class Batch:
                 outcomes.append(self._decide(request) if isinstance(request, Request) else request)
             except TreeringError as refusal:
                 outcomes.append(refusal.with_traceback(None))
+            except CallerHasLeft:
+                outcomes.append(ServiceUnavailable("The caller has left.", abandoned="true"))
             if job.chain and job.chain.ends_with(outcomes[-1]):
                 self.broken_chains.add(job.chain)
         return outcomes
 
     def _decide(self, request: Request) -> Accepted:
         transaction, start = self._transaction, self.position
-        transaction.request_id, transaction.traceparent = request.id, request.traceparent
+        transaction.require_caller()
+        transaction.begin_request(request.id, request.traceparent)
         if request.dry_run:
             return self._try_out(request)
         if request.id in self._known:
             return self._known[request.id]
         with transaction.attempt():
             skipped = request.run(transaction)
+            transaction.require_caller()
         if self.position > start:
             transaction.end_request()
+        accepted = Accepted(*transaction.bookmark, self.position - start, skipped)
         if request.id:
-            self._known[request.id] = Accepted(self.position, self.position - start, skipped, True)
+            self._known[request.id] = msgspec.structs.replace(accepted, repeated=True)
             self._new_ids.append(request.id)
-        return Accepted(self.position, self.position - start, skipped)
+        return accepted
 
     def _try_out(self, request: Request) -> Accepted:
         transaction, start = self._transaction, self.position
@@ -97,7 +103,7 @@ class Batch:
                     if size < limits.PAGE_BYTES:
                         events.append(event._replace(position=0))
             raise TakeBack
-        return Accepted(start, count, skipped, dry_run_events=events)
+        return Accepted(*transaction.bookmark, count, skipped, dry_run_events=events)
 
     def write(self, notification: dict[str, str]) -> None:
         writes, now = self._transaction.graph.writes(), self._transaction.now

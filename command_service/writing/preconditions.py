@@ -19,11 +19,16 @@ def require_unchanged(transaction: Transaction, precondition: UnchangedSince) ->
     Comparing with the workspace as it was also catches what a rebase brought or a discard took.
     """
     ids, position = precondition.node_aggregate_ids, precondition.position
+    graph, log = transaction.graph, transaction.log()
+    if precondition.stamp and precondition.stamp != log.stamp_at(position):
+        raise NodeWasChanged(
+            f"The log has lost position {position}, in a failover or a restore. Read again, and "
+            "retry."
+        )
     if not 0 <= position <= transaction.position:
         raise InvalidArgumentException(
             f"A precondition names position {position}, which the log lacks."
         )
-    graph, log = transaction.graph, transaction.log()
     workspace = require_workspace(graph, precondition.workspace_name)
     earlier = graph.as_of(position).workspace(workspace.name)
 
@@ -37,7 +42,9 @@ def require_unchanged(transaction: Transaction, precondition: UnchangedSince) ->
     # An ancestor that was removed at some points may have taken a variant along.
     thinned = differing(ancestor_ids(view, ids), NodeAggregateWasRemoved.__name__)
     for id_ in ids:
-        has_changed = changed & {id_, _DIMENSION_EVENTS} or thinned & ancestor_ids(view, [id_])
+        has_changed = changed & {id_, _DIMENSION_EVENTS} or (
+            thinned and thinned & ancestor_ids(view, [id_])
+        )
         if has_changed or id_ not in existing:
             fate = "has changed" if id_ in existing else "is gone"
             raise NodeWasChanged(

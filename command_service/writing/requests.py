@@ -10,7 +10,7 @@ import msgspec
 
 from command_service.log.event_log import StoredEvent
 from command_service.writing.transaction import Transaction
-from treering.errors import Conflict, ServiceUnavailable, TreeringError
+from treering.errors import CallerHasLeft, Conflict, ServiceUnavailable, TreeringError
 from treering.model.commands import Command
 from treering.telemetry import tracing
 
@@ -27,6 +27,7 @@ class Request(msgspec.Struct, frozen=True):
 
 class Accepted(msgspec.Struct, frozen=True):
     position: int
+    stamp: int
     event_count: int
     skipped: Sequence[Conflict] = ()
     repeated: bool = False
@@ -54,3 +55,15 @@ class Job:
     requests: Sequence[Request | TreeringError]
     chain: Chain | None
     done: Future[list[Outcome]] = field(default_factory=Future)
+    is_abandoned: bool = False
+
+    def abandon(self) -> None:
+        """From any thread. What is being decided stops at its next step, and is taken back."""
+        self.is_abandoned = True
+        if self.done.cancel():
+            # It stays in the writer's queue, which does not move while a hook hangs.
+            self.requests = ()
+
+    def require_caller(self) -> None:
+        if self.is_abandoned:
+            raise CallerHasLeft

@@ -13,19 +13,22 @@ import msgspec
 from command_service.log.event_log import EVENTS, SQL, EventLog, StoredEvent
 from command_service.rules.decide import decide
 from command_service.rules.limits import check_limits
-from command_service.rules.situation import Situation
+from command_service.rules.situation import Decision, Situation
 from command_service.writing.ids import new_id
 from treering import limits
-from treering.errors import LimitExceeded
+from treering.errors import CallerHasLeft, LimitExceeded
 from treering.graph.apply import Moment, apply_event
 from treering.graph.source import require_workspace
 from treering.graph.unit_of_work import UnitOfWork
+from treering.model.bookmarks import Bookmark, stamp_at
 from treering.model.commands import NodeCommand
 from treering.model.content_model import ContentModel
 from treering.model.events import ContentEvent, Event, Metadata
 from treering.postgres.connections import Connection
 from treering.postgres.writes import Writes
 from treering.telemetry.tracing import stamped
+
+Rules = Callable[[Situation, NodeCommand], Decision]
 
 _PENDING_BYTES = 8 * limits.MIB
 _ENDS_REQUEST = StoredEvent._fields.index("ends_request")
@@ -39,47 +42,80 @@ class _Attempt:
 
 
 class Transaction:
-    def __init__(self, connection: Connection, graph: UnitOfWork, model: ContentModel) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        graph: UnitOfWork,
+        model: ContentModel,
+        not_before: datetime | None = None,
+    ) -> None:
         """Takes the lock; the connection must be inside a transaction."""
         self.connection = connection
         self.graph = graph
         self.model = model
-        head = connection.execute(SQL("lock_head", graph.schema)).fetchall()[0]
+        ((position, stamp, now),) = connection.execute(SQL("lock_head", graph.schema), [not_before])
+        self._head = Bookmark(position, stamp)
         # Of the last event, pending ones included.
-        self.position: int = head[0]
-        self.now: datetime = head[1]
+        self.position: int = position
+        self.now: datetime = now
         self.request_id = ""
         self.traceparent: str | None = None
         self.listener: Callable[[StoredEvent], None] | None = None
+        # Raises if nobody waits for the request in hand any more.
+        self.require_caller: Callable[[], None] = lambda: None
+        self._decided_events = 0
         self._pending: list[list[Any]] = []
         self._pending_bytes = 0
         self._attempts: list[_Attempt] = []
-        self._now_text = self.now.isoformat()
-        graph.begin(connection, self.position)
+        self._now_text, self._stamp = self.now.isoformat(), stamp_at(self.now)
+        graph.begin(connection, self._head)
         graph.before_flush = self._take_savepoints
+
+    @property
+    def bookmark(self) -> Bookmark:
+        is_unchanged = self.position == self._head.position
+        return self._head if is_unchanged else Bookmark(self.position, self._stamp)
+
+    def begin_request(self, id_: str, traceparent: str | None) -> None:
+        self.request_id, self.traceparent, self._decided_events = id_, traceparent, 0
 
     # Appending
 
     def run(
-        self, command: NodeCommand, origin: Metadata, recorded: Sequence[ContentEvent] | None = None
+        self,
+        command: NodeCommand,
+        origin: Metadata,
+        recorded: Sequence[ContentEvent] | None = None,
+        rules: Rules = decide,
     ) -> None:
         """Decide a node command and append its events. No hook runs here."""
         workspace = require_workspace(self.graph, command.workspace_name)
         view, now = self.graph.view(workspace), origin.initiating_timestamp or self.now
-        decision = decide(Situation(self.model, workspace, view, now, new_id, recorded), command)
+        decision = rules(Situation(self.model, workspace, view, now, new_id, recorded), command)
         metadata = msgspec.structs.replace(
             origin,
             command_class=type(command).__name__,
             command_payload=msgspec.Raw(msgspec.json.encode(decision.command)),
         )
         for event in decision.events:
+            if recorded is None:
+                self._count_event()
             check_limits(view, event)
             self.append(event, metadata, now)
             metadata = origin
 
+    def _count_event(self) -> None:
+        """What a workspace command replays, or an import brings, has been counted before."""
+        self._decided_events += 1
+        if self._decided_events > limits.REQUEST_EVENTS:
+            raise LimitExceeded(
+                f"A request may make {limits.REQUEST_EVENTS:,} events at most. Send it in parts."
+            )
+
     def append(
         self, event: Event, metadata: Any, initiated_at: datetime | None, id_: str = ""
     ) -> None:
+        self.require_caller()
         payload_json, metadata_json = msgspec.json.encode(event), msgspec.json.encode(metadata)
         size = len(payload_json) + len(metadata_json)
         if size > limits.EVENT_BYTES:
@@ -152,7 +188,7 @@ class Transaction:
         self._attempts.append(attempt)
         try:
             yield
-        except Exception:
+        except (Exception, CallerHasLeft):
             self._undo(attempt)
             raise
         else:

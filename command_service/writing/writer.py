@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
+import asyncio
 import queue
 import time
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-
-import psycopg
+from dataclasses import replace
+from datetime import datetime, timedelta
 
 from command_service import metrics
 from command_service.log.event_log import schema_of
 from command_service.writing.batch import Batch
 from command_service.writing.requests import Chain, Job, Outcome, Request
 from command_service.writing.transaction import Transaction
+from command_service.writing.waiting_room import WaitingRoom
 from treering.background import Periodic
 from treering.errors import ServiceUnavailable, TreeringError
 from treering.graph.unit_of_work import UnitOfWork
 from treering.model.content_model import ContentModel
-from treering.postgres.connections import Database, OwnConnection, unavailable
+from treering.postgres.connections import Database, OwnConnection
+from treering.postgres.outages import OUTAGES, unavailable
 from treering.postgres.wakeups import Wakeups
 from treering.rpc.server import as_reported
 
@@ -30,11 +33,14 @@ _BATCH_REQUESTS = 2_000
 class Writer:
     def __init__(self, model: ContentModel, database: Database, wakeups: Wakeups) -> None:
         self.graph = UnitOfWork(schema_of(model.repository))
+        self.waiting_room = WaitingRoom()
         self._model = model
         self._wakeups = wakeups
         self._connection = OwnConnection(database)
         self._arriving: queue.SimpleQueue[Job] = queue.SimpleQueue()
         self._taken: deque[Job] = deque()
+        # After a failover, stamps rise even if the new server's clock is behind the old one's.
+        self._not_before: datetime | None = None
         self._thread = Periodic(f"writer {model.repository}", 0, self._write_waiting)
 
     def start(self) -> None:
@@ -48,10 +54,21 @@ class Writer:
         self, requests: Sequence[Request | TreeringError], chain: Chain | None = None
     ) -> Future[list[Outcome]]:
         """Resolves after the commit. The outcomes end early where the chain breaks."""
-        job = Job(requests, chain)
+        return self._queue(Job(requests, chain)).done
+
+    def submit_for_caller(
+        self, requests: Sequence[Request | TreeringError], chain: Chain | None = None
+    ) -> asyncio.Future[list[Outcome]]:
+        """Likewise. Cancelling the result stops the requests, unless they have been decided."""
+        job = self._queue(Job(requests, chain))
+        done = asyncio.wrap_future(job.done)
+        done.add_done_callback(lambda _: job.abandon() if done.cancelled() else None)
+        return done
+
+    def _queue(self, job: Job) -> Job:
         metrics.count_when_done(self._model.repository, job)
         self._arriving.put(job)
-        return job.done
+        return job
 
     def _write_waiting(self) -> None:
         with suppress(queue.Empty):
@@ -82,7 +99,7 @@ class Writer:
         try:
             if isinstance(cause, ServiceUnavailable):
                 raise cause
-            return self._commit([Job([request], job.chain)])[0]
+            return self._commit([replace(job, requests=[request])])[0]
         except Exception as error:
             failure = as_reported(error, "a request")
             if job.chain and job.chain.ends_with(failure):
@@ -95,17 +112,19 @@ class Writer:
         try:
             connection = self._connection.get()
             with connection.transaction():
-                batch = Batch(Transaction(connection, self.graph, self._model), jobs)
+                transaction = Transaction(connection, self.graph, self._model, self._not_before)
+                self._not_before = transaction.now + timedelta(microseconds=1)
+                batch = Batch(transaction, jobs)
                 outcomes = batch.decide()
                 batch.write(self._wakeups.notification(self._model.repository))
                 is_committing = True
-        except psycopg.OperationalError as error:
+        except OUTAGES as error:
             # A commit that was cut off may have happened, so its requests must not run again.
             if connection is None or is_committing:
                 raise unavailable(error) from None
             raise
         metrics.BATCH_SECONDS.observe_since(started, self._model.repository)
-        self.graph.committed(batch.position)
+        self.graph.committed(transaction.bookmark)
         for chain in batch.broken_chains:
             chain.is_broken = True
         return outcomes

@@ -7,6 +7,7 @@ from itertools import islice
 
 from projection_worker.assets.usages import Usages
 from projection_worker.content_graph.snapshot import Snapshot
+from projection_worker.freshness import Freshness, Wanted
 from projection_worker.runtime import Runtime
 from treering.access.rights import Access, Right
 from treering.access.visible_graph import visible_graph
@@ -15,7 +16,7 @@ from treering.model.assets import AssetUsage
 from treering.model.values import printable
 from treering.postgres.connections import Connection
 from treering.rpc.convert import to_message
-from treering.rpc.paging import Cursor, from_token, page_size, to_token
+from treering.rpc.paging import from_token, page_size, to_token
 from treering.rpc.server import Call
 from treering.v1 import asset_service_pb2 as pb
 
@@ -25,6 +26,7 @@ ASSET_SERVICE = pb.DESCRIPTOR.services_by_name["AssetService"]
 class AssetServicer:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
+        self._freshness = Freshness(runtime)
 
     async def find_asset_usages(
         self, request: pb.FindAssetUsagesRequest, call: Call
@@ -34,26 +36,28 @@ class AssetServicer:
         if request.scope.workspace_name:
             access.require(Right.READ, request.scope.workspace_name)
         read = partial(_read_page, request, repository, access)
-        return await self._runtime.once_caught_up(repository.id, call, read)
+        wanted = Wanted.of(request.scope, from_token(request))
+        return await self._freshness.read(repository.id, call, wanted, read)
 
 
 def _read_page(
     request: pb.FindAssetUsagesRequest,
     repository: RepositoryConfiguration,
     access: Access,
+    wanted: Wanted,
     connection: Connection,
 ) -> pb.FindAssetUsagesResponse:
     """A token names the mention to go on with, and how many of its usages have been given."""
     cursor, size, workspace = from_token(request), page_size(request), request.scope.workspace_name
-    snapshot = Snapshot(connection, repository, request.scope, cursor)
+    snapshot = Snapshot(connection, repository, wanted)
     snapshot.graph = visible_graph(snapshot.graph, access, repository.model)
-    cursor = cursor or Cursor(snapshot.position)
+    cursor = cursor or snapshot.start
     aggregate_id, _, asset_id = printable(cursor.last_id or "").partition(" ")
     # Precise tags would name every node that mentions an asset, in any workspace.
     usages = Usages(snapshot, repository.model, workspace, names_nodes=access.sees_everything)
     found = usages.of(request.asset_ids, (asset_id, aggregate_id))
-    wanted = (each for each in found if workspace or not each.inherited)
-    page = list(islice(wanted, cursor.offset, cursor.offset + size + 1))
+    listed = (each for each in found if workspace or not each.inherited)
+    page = list(islice(listed, cursor.offset, cursor.offset + size + 1))
     snapshot.require_still_kept()
 
     response = pb.FindAssetUsagesResponse()
@@ -61,8 +65,8 @@ def _read_page(
         following = _mention(page.pop())
         given = sum(_mention(each) == following for each in page)
         given += cursor.offset if following == cursor.last_id else 0
-        response.next_page_token = to_token(Cursor(snapshot.position, given, following), request)
-    read = {"position": snapshot.position, "cacheTags": usages.dependencies.tags()}
+        response.next_page_token = to_token(cursor.past(given, following), request)
+    read = snapshot.bookmark._asdict() | {"cacheTags": usages.dependencies.tags()}
     return to_message({"read": read, "usages": page}, response)
 
 

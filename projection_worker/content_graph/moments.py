@@ -10,6 +10,7 @@ from projection_worker.schemas import serving_schema
 from treering.config.settings import CONTENT_GRAPH
 from treering.errors import PositionNoLongerKept
 from treering.graph.compaction import compact
+from treering.model.bookmarks import Bookmark
 from treering.postgres.connections import Connection
 from treering.postgres.statements import Statements
 from treering.postgres.writes import Table
@@ -30,23 +31,35 @@ class Moments:
         row = self._connection.execute(_SQL(statement, self.schema), parameters).fetchone()
         return row[0] if row else None
 
+    def _bookmark(self, statement: str, *parameters: Any) -> Bookmark | None:
+        row = self._connection.execute(_SQL(statement, self.schema), parameters).fetchone()
+        return Bookmark(*row) if row else None
+
     def latest(self) -> int:
         return self._position("latest") or 0
 
     def at(self, when: int | datetime, window: timedelta) -> int:
+        return self.bookmark_at(when, window).position
+
+    def bookmark_at(self, when: int | datetime, window: timedelta) -> Bookmark:
         """The last request's end that is not after a position or time.
 
         The window holds even where compaction is behind. A rebuilt copy has all moments again, and
         a compaction that began on the old copy may be dropping their rows.
         """
-        position = self._position("at_position" if isinstance(when, int) else "at_time", when)
+        found = self._bookmark("at_position" if isinstance(when, int) else "at_time", when)
         oldest = self._position("oldest", window)
-        if position is None or position < (oldest or 0):
+        if found is None or found.position < (oldest or 0):
             raise PositionNoLongerKept(
                 f"That lies before the history window. The oldest position kept is {oldest}.",
                 oldest_position=oldest,
             )
-        return position
+        return found
+
+    def agree_with(self, bookmark: Bookmark) -> bool:
+        """False if they have its position, but from another history."""
+        end = self._bookmark("end_of_request", bookmark.position, bookmark.position)
+        return end is None or end.stamp == bookmark.stamp
 
     def compact(self, window: timedelta) -> Iterator[None]:
         """In small steps. Moments go before their rows, so a read that finds its moment still

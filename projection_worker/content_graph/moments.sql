@@ -1,12 +1,19 @@
+-- name: bookmarks
+SELECT position, (extract(epoch FROM greatest(recorded_at, 'epoch')) * 1000000)::bigint
+FROM {schema}.moments
+
 -- name: latest
 SELECT max(position) FROM {schema}.moments
 
 -- name: at_position
-SELECT max(position) FROM {schema}.moments WHERE position <= %s
+{bookmarks} WHERE position <= %s ORDER BY position DESC LIMIT 1
 
 -- name: at_time
-SELECT position FROM {schema}.moments WHERE recorded_at <= %s
-ORDER BY recorded_at DESC, position DESC LIMIT 1
+{bookmarks} WHERE recorded_at <= %s ORDER BY recorded_at DESC, position DESC LIMIT 1
+
+-- name: end_of_request
+{bookmarks} WHERE position >= %s AND (SELECT min(position) FROM {schema}.moments) <= %s
+ORDER BY position LIMIT 1
 
 -- name: window_start
 SELECT position FROM {schema}.moments WHERE recorded_at <= now() - %s::interval

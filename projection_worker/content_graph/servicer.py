@@ -12,6 +12,7 @@ import msgspec
 
 from projection_worker.content_graph.read_cache import ReadCache
 from projection_worker.content_graph.snapshot import Snapshot
+from projection_worker.freshness import Freshness, Wanted
 from projection_worker.runtime import Runtime
 from treering import limits
 from treering.access.rights import Access
@@ -42,6 +43,7 @@ _FORBIDDEN = "Forbidden!"
 class QueryServicer:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
+        self._freshness = Freshness(runtime)
         self._caches = {
             name: ReadCache(each.read_cache_bytes)
             for name, each in runtime.configuration.repositories.items()
@@ -52,8 +54,10 @@ class QueryServicer:
     async def _answer(self, query: Query, request: Any, call: Call) -> Any:
         repository = self._runtime.repository(request.scope.repository)
         access = call.identity.access(repository.id)
-        read = partial(self._recall_or_read, query, request, repository, access)
-        return await self._runtime.once_caught_up(repository.id, call, read)
+        cursor = from_token(request) if query.is_paged else None
+        read = partial(self._recall_or_read, query, request, repository, access, cursor)
+        wanted = Wanted.of(request.scope, cursor)
+        return await self._freshness.read(repository.id, call, wanted, read)
 
     def _recall_or_read(
         self,
@@ -61,19 +65,20 @@ class QueryServicer:
         request: Any,
         repository: RepositoryConfiguration,
         access: Access,
+        cursor: Cursor | None,
+        wanted: Wanted,
         connection: Connection,
     ) -> Any:
-        cursor = from_token(request) if query.is_paged else None
         cache = self._caches[repository.id]
         question = cache.question(request, query.name, access.sight)
         # For an answer that is likely to be known, the position alone is quicker to look up.
         focus = None if cursor or question in cache else _focus(query, request)
-        snapshot = Snapshot(connection, repository, request.scope, cursor, focus)
+        snapshot = Snapshot(connection, repository, wanted, focus)
         read = partial(_read, query, request, repository.model, access, snapshot, cursor)
         # The check is there to look at the tables.
         if query.name == "find_integrity_violations":
             return read()
-        state = snapshot.copy_id, snapshot.position
+        state = snapshot.copy_id, snapshot.bookmark
         return cache.answer(question, state, query.response_class, read)
 
 
@@ -92,9 +97,8 @@ def _read(
         raise LimitExceeded(f"One call may ask for {limits.PAGE_ITEMS:,} ids at most.")
     arguments = msgspec.structs.asdict(parse(given, query.arguments))
 
-    position = snapshot.position
     response, dependencies = query.response_class(), Dependencies(model.repository)
-    start = cursor or Cursor(position)
+    start = cursor or snapshot.start
     page = _Page(request, response, query.result_field.name, start) if query.is_paged else Pager()
     hiding_tag = _FORBIDDEN if query.interface is Subgraph else None
     source = visible_graph(snapshot.graph, access, model, hiding_tag)
@@ -113,7 +117,7 @@ def _read(
         result = getattr(reader, query.name)(**arguments)
     finally:
         snapshot.require_still_kept()
-    read = {"position": position, "cacheTags": dependencies.tags()}
+    read = snapshot.bookmark._asdict() | {"cacheTags": dependencies.tags()}
     return to_message({"read": read, query.result_field.json_name: result}, response)
 
 
@@ -132,9 +136,9 @@ class _Page(Pager):
         page_size(self.request)
 
     def take(self, items: Iterable[T], resumed: bool = False) -> list[T]:
-        position, offset = self.start.position, self.start.offset
+        offset = self.start.offset
         numbered = enumerate(items if resumed else islice(items, offset, None), offset + 1)
-        with_cursors = ((x, Cursor(position, count, _node_id(x))) for count, x in numbered)
+        with_cursors = ((x, self.start.past(count, _node_id(x))) for count, x in numbered)
         fill_page(self.request, self.response, self.field, with_cursors)
         return []
 

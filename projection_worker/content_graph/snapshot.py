@@ -2,63 +2,71 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import lru_cache
 
 from projection_worker.content_graph.moments import Moments
-from projection_worker.runtime import not_reached
+from projection_worker.freshness import Wanted, lost, not_reached
 from projection_worker.subscriptions.copies import Copies, Copy
 from treering.config.configuration import RepositoryConfiguration
 from treering.config.settings import CONTENT_GRAPH
-from treering.errors import InvalidArgumentException, SubscriptionIsParked
+from treering.errors import PositionNoLongerKept, SubscriptionIsParked
 from treering.graph.glance import Focus, GlancedGraph
 from treering.graph.stored import READS, StoredGraph
+from treering.model.bookmarks import Bookmark
 from treering.postgres.connections import Connection
 from treering.postgres.statements import Statements
-from treering.rpc.convert import to_plain
 from treering.rpc.paging import Cursor
-from treering.v1.query_service_pb2 import Scope
 
 _SQL = Statements(__package__, "snapshot.sql")
 
 
 class Snapshot:
-    """The same `copy_id` and `position` always give the same answers, on every replica."""
+    """The same `copy_id` and `bookmark` always give the same answers, on every replica."""
 
     def __init__(
         self,
         connection: Connection,
         configuration: RepositoryConfiguration,
-        scope: Scope,
-        cursor: Cursor | None = None,
+        wanted: Wanted,
         focus: Focus | None = None,
+        subscription: str = CONTENT_GRAPH,
     ) -> None:
         """Raises `PositionNotReached` if the state lies ahead."""
         repository, self._window = configuration.id, configuration.history_window
-        self._moments = Moments(connection, repository)
-        self._copies = Copies(connection, repository, CONTENT_GRAPH)
-        when = to_plain(scope) if scope.WhichOneof("at") else {}
-        past = cursor.position if cursor else when.get("atPosition", when.get("atTime"))
-        if isinstance(past, int) and past < 0:
-            raise InvalidArgumentException("A position cannot be negative.")
+        self._subscription = subscription
+        self._moments = Moments(connection, repository, subscription)
+        self._copies = Copies(connection, repository, subscription)
+        self._is_pinned = wanted.at is not None
+
         schema = self._moments.schema
-        names = {"repository": repository, "subscription": CONTENT_GRAPH}
+        names = {"repository": repository, "subscription": subscription}
         if focus:
             statement = _with_glance(schema, focus.statement)
             rows = connection.execute(statement, names | focus.parameters()).fetchall()
         else:
             rows = connection.execute(_SQL("newest", schema), names).fetchall()
-        copy_id, latest, *_ = rows[0]
-        self._require_reached(latest, max(scope.min_position, past if isinstance(past, int) else 0))
-        self._is_pinned = past is not None
+        copy_id, is_in_step, last_stamp, stamp, stored, *_ = rows[0]
         self.copy_id: int = copy_id
-        self.position: int = (
-            latest if past is None or past == latest else self._moments.at(past, self._window)
-        )
+        self.latest = Bookmark(stored, stamp)
+        if not is_in_step:
+            self._mind_the_copy(wanted)
+        reached = Bookmark(self.latest.position, last_stamp or stamp)
+        for each in wanted.bookmarks:
+            if not reached.has_reached(each):
+                self._refuse(self.latest.position, each.position)
+        self.bookmark = self._find(wanted)
+        self.position = self.bookmark.position
         self.graph = (
-            GlancedGraph(connection, schema, focus, [row[1:] for row in rows])
-            if focus and self.position == latest
+            GlancedGraph(connection, schema, focus, [row[4:] for row in rows])
+            if focus and self.position == stored
             else StoredGraph(connection, schema, self.position)
         )
+
+    @property
+    def start(self) -> Cursor:
+        """Of a list's first page."""
+        return Cursor(self.position, stamp=self.bookmark.stamp)
 
     def serving_copy(self) -> Copy | None:
         return self._copies.find(is_serving=True)
@@ -68,13 +76,36 @@ class Snapshot:
         if self._is_pinned:
             self._moments.at(self.position, self._window)
 
-    def _require_reached(self, latest: int, wanted: int) -> None:
-        if latest < wanted:
-            if (copy := self.serving_copy()) and copy.is_parked:
-                raise SubscriptionIsParked(f"Position {wanted} cannot be read yet: {copy.error}")
-            raise not_reached(CONTENT_GRAPH, latest, wanted)
+    def _mind_the_copy(self, wanted: Wanted) -> None:
+        if (copy := self.serving_copy()) is None:
+            raise not_reached(self._subscription, 0, 1)
+        # Until its first fill is done, most pages would have no URL.
+        if copy.is_booting and self._subscription != CONTENT_GRAPH:
+            self._refuse(copy.position, max(copy.boot_until or 0, copy.position + 1))
+        if not copy.has_reached(wanted.at_least):
+            self._refuse(copy.position, wanted.at_least.position)
+        if copy.fork_position is not None:
+            # Until the rebuild is done, the past stands in for it.
+            with suppress(PositionNoLongerKept):
+                self.latest = self._moments.bookmark_at(copy.fork_position, self._window)
+
+    def _find(self, wanted: Wanted) -> Bookmark:
+        if wanted.at is None or wanted.at == self.latest:
+            return self.latest
+        if not isinstance(wanted.at, Bookmark):
+            return min(self._moments.bookmark_at(wanted.at, self._window), self.latest)
+        position, stamp = wanted.at
+        if stamp and not self._moments.agree_with(wanted.at):
+            raise lost(position)
+        is_latest = position == self.latest.position
+        return self.latest if is_latest else self._moments.bookmark_at(position, self._window)
+
+    def _refuse(self, position: int, wanted: int) -> None:
+        if (copy := self.serving_copy()) and copy.is_parked:
+            raise SubscriptionIsParked(f"Position {wanted} cannot be read yet: {copy.error}")
+        raise not_reached(self._subscription, position, wanted)
 
 
 @lru_cache(maxsize=1024)
 def _with_glance(schema: str, glance: str) -> bytes:
-    return b"WITH glance AS (%s) %s" % (READS(glance, schema), _SQL("newest_with_glance"))
+    return b"WITH glance AS (%s) %s" % (READS(glance, schema), _SQL("newest_with_glance", schema))

@@ -1,9 +1,15 @@
--- name: serving_copy
-SELECT id FROM treering_worker.copies
-WHERE repository = %(repository)s AND subscription = %(subscription)s AND is_serving
+-- name: state
+-- A copy is in step if it has finished its first fill, and has neither failed nor lost its log.
+copy.id, error IS NULL AND copy.position >= boot_until, last_stamp,
+(extract(epoch FROM greatest(newest.recorded_at, 'epoch')) * 1000000)::bigint
+
+-- name: copy_and_newest
+(SELECT * FROM {schema}.moments ORDER BY position DESC LIMIT 1) AS newest
+LEFT JOIN treering_worker.copies AS copy
+    ON repository = %(repository)s AND subscription = %(subscription)s AND is_serving
 
 -- name: newest
-SELECT ({serving_copy}), (SELECT max(position) FROM {schema}.moments)
+SELECT {state}, newest.position FROM {copy_and_newest}
 
 -- name: newest_with_glance
-SELECT ({serving_copy}), * FROM glance
+SELECT state.*, glance.* FROM (SELECT {state} FROM {copy_and_newest} OFFSET 0) AS state, glance

@@ -1,16 +1,13 @@
-"""One repository's flushes, numbered without gaps unless the database was restored."""
+"""One repository's flushes, numbered without gaps for as long as its database runs."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import suppress
 from datetime import timedelta
 from typing import NamedTuple
 
-import psycopg
 import structlog
-from psycopg.errors import ObjectNotInPrerequisiteState
 
 from treering import limits
 from treering.errors import InvalidArgumentException
@@ -45,41 +42,32 @@ class FlushFeed:
         self._connection = connection
         self._repository = repository
         self._scope = {"repository": repository}
+        self._everything = everything_tag(repository)
 
-    def set_up(self, fingerprint: str) -> bool:
-        """Whether cached answers rest on another configuration, or on what a restore has undone.
+    def set_up(self, fingerprint: str) -> None:
+        with self._connection.transaction():
+            self._connection.execute(_SQL("set_up"), self._scope | {"fingerprint": fingerprint})
+            self._connection.execute(_SQL("set_first_lineage"), self._scope)
+            self._begin_anew()
 
-        In a transaction, in which the caller then flushes everything.
+    def note_configurations(self, fingerprints: Collection[str]) -> bool:
+        """Those of the living replicas. If they have changed, it flushes everything and says so."""
+        parameters = self._scope | {"fingerprints": " ".join(sorted(fingerprints))}
+        with self._connection.transaction():
+            changed = self._connection.execute(_SQL("change_fingerprints"), parameters)
+            if changed.rowcount:
+                self.publish_everything()
+        return changed.rowcount > 0
+
+    def _begin_anew(self) -> None:
+        """On another server, or the same one started again, the database may have lost its end.
+
+        Caches then hold lost content, and clients hold sequences that would hide new flushes.
         """
-        parameters = self._scope | {"fingerprint": fingerprint}
-        self._connection.execute(_SQL("set_up"), parameters)
-        was_restored = self._recover_from_restore()
-        changed = self._connection.execute(_SQL("change_fingerprint"), parameters)
-        return was_restored or changed.rowcount > 0
-
-    def _recover_from_restore(self) -> bool:
-        """Clients hold sequences that the backup lacks. Used again, they would hide flushes."""
-        lineage = self._lineage()
-        ((stored,),) = self._connection.execute(_SQL("lock_lineage"), self._scope)
-        self._connection.execute(_SQL("set_lineage"), self._scope | {"lineage": lineage})
-        if stored in (None, lineage):
-            return False
-        _log.warning("the database was restored or moved; flushing everything", **self._scope)
-        self._connection.execute(_SQL("skip_lost_sequences"), self._scope)
-        return True
-
-    def _lineage(self) -> str:
-        ((lineage,),) = self._connection.execute(_SQL("table_id"))
-        # A hosted server may keep these to itself.
-        withheld = (
-            psycopg.ProgrammingError,
-            psycopg.NotSupportedError,
-            ObjectNotInPrerequisiteState,
-        )
-        with suppress(*withheld), self._connection.transaction():
-            ((server,),) = self._connection.execute(_SQL("server_and_timeline"))
-            return f"{server}/{lineage}"
-        return str(lineage)
+        with self._connection.transaction():
+            if self._connection.execute(_SQL("skip_lost_sequences"), self._scope).rowcount:
+                _log.info("the database was restarted or moved; flushing everything", **self._scope)
+                self.publish_everything()
 
     def publish(
         self,
@@ -92,11 +80,18 @@ class FlushFeed:
             for position, tags in ((position, sorted(tags)) for position, tags in flushes)
             for start in range(0, len(tags), _TAGS_PER_FLUSH)
         ]
-        parameters = self._scope | {"count": len(rows), "flushes": as_json(rows)}
-        return int(self._connection.execute(_SQL("publish"), parameters).fetchall()[0][0])
+        values = {"count": len(rows), "flushes": as_json(rows), "everything": self._everything}
+        if not (row := self._connection.execute(_SQL("publish"), self._scope | values).fetchone()):
+            self._begin_anew()
+            (row,) = self._connection.execute(_SQL("publish"), self._scope | values)
+        return int(row[0])
 
-    def publish_everything(self, position: int) -> int:
-        return self.publish([(position, [everything_tag(self._repository)])])
+    def publish_everything(self) -> int:
+        return self.publish([(self.readable_position(), [self._everything])])
+
+    def readable_position(self) -> int:
+        ((position,),) = self._connection.execute(_SQL("readable_position"), self._scope)
+        return int(position)
 
     def announce(self, notification: dict[str, str]) -> None:
         """Wake the other replicas' streams, for a flush that no batch's commit announces."""
@@ -122,16 +117,18 @@ class FlushFeed:
         rows = self._connection.execute(
             _SQL("flushes_after"), self._scope | {"after": sequence}
         ).fetchall()
-        last, dropped, first, *_ = rows[0]
+        is_same_lineage, last, dropped, first, *_ = rows[0]
+        if not is_same_lineage:
+            self._begin_anew()
+            return self.after(sequence)
         if first != sequence + 1:
             return FlushPage([], is_last=True) if dropped <= sequence <= last else None
-        everything = everything_tag(self._repository)
         flushes = [
             Flush(
                 sequence=number,
                 position=position,
                 tags=tags,
-                everything=everything in tags,
+                everything=self._everything in tags,
                 traceparent=parent,
             )
             for *_, number, position, text, parent in rows

@@ -1,46 +1,60 @@
+-- name: lineage
+-- Names this run of this server, and this very table. No backup, snapshot or standby has that.
+concat_ws(
+    '/', extract(epoch FROM pg_postmaster_start_time()), pg_relation_filenode(head.tableoid),
+    (SELECT oid FROM pg_database WHERE datname = current_database())
+)
+
+-- name: readable_position
+SELECT coalesce(max(least(position, fork_position)), 0) FROM treering_worker.copies
+WHERE repository = %(repository)s AND subscription = 'contentGraph' AND is_serving
+
 -- name: set_up
 INSERT INTO treering_worker.flush_heads (repository, fingerprint)
 VALUES (%(repository)s, %(fingerprint)s) ON CONFLICT DO NOTHING
 
--- name: change_fingerprint
-UPDATE treering_worker.flush_heads SET fingerprint = %(fingerprint)s
-WHERE repository = %(repository)s AND fingerprint <> %(fingerprint)s
+-- name: set_first_lineage
+UPDATE treering_worker.flush_heads AS head SET lineage = {lineage}
+WHERE repository = %(repository)s AND lineage IS NULL
 
--- name: table_id
-SELECT 'treering_worker.flush_heads'::regclass::oid::text
-
--- name: server_and_timeline
-SELECT system_identifier || '/' || left(pg_walfile_name(pg_current_wal_lsn()), 8)
-FROM pg_control_system()
-
--- name: lock_lineage
-SELECT lineage FROM treering_worker.flush_heads WHERE repository = %(repository)s FOR UPDATE
-
--- name: set_lineage
-UPDATE treering_worker.flush_heads SET lineage = %(lineage)s WHERE repository = %(repository)s
+-- name: change_fingerprints
+UPDATE treering_worker.flush_heads SET fingerprint = %(fingerprints)s
+WHERE repository = %(repository)s AND fingerprint <> %(fingerprints)s
 
 -- name: skip_lost_sequences
 -- Nothing here knows how far the feed had got, but not as far as the clock's microseconds.
 WITH next AS (
     SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint AS start
-), head AS (
-    UPDATE treering_worker.flush_heads
-    SET sequence = greatest(sequence, start), dropped_sequence = greatest(sequence, start)
-    FROM next WHERE repository = %(repository)s RETURNING sequence
+), skipped AS (
+    UPDATE treering_worker.flush_heads AS head
+    SET sequence = greatest(sequence, start), dropped_sequence = greatest(sequence, start),
+        lineage = {lineage}
+    FROM next WHERE repository = %(repository)s AND lineage IS DISTINCT FROM {lineage}
+    RETURNING sequence
+), purgers AS (
+    UPDATE treering_worker.purgers
+    SET purged = sequence, repeated = sequence, repeat_until = sequence
+    FROM skipped WHERE repository = %(repository)s
 )
-UPDATE treering_worker.purgers SET purged = sequence, repeated = sequence, repeat_until = sequence
-FROM head WHERE repository = %(repository)s
+SELECT FROM skipped
 
 -- name: publish
-WITH head AS (
-    UPDATE treering_worker.flush_heads SET sequence = sequence + %(count)s
-    WHERE repository = %(repository)s RETURNING sequence - %(count)s AS previous
+-- While replicas differ, one's tags say nothing about another's answers.
+WITH numbered AS (
+    UPDATE treering_worker.flush_heads AS head SET sequence = sequence + %(count)s
+    WHERE repository = %(repository)s AND lineage = {lineage}
+    RETURNING sequence - %(count)s AS previous, fingerprint LIKE '%% %%' AS replicas_differ
 ), published AS (
     INSERT INTO treering_worker.flushes (repository, sequence, position, tags, traceparent)
-    SELECT %(repository)s, previous + number, (entry ->> 0)::bigint, entry ->> 1, entry ->> 2
-    FROM head, jsonb_array_elements(%(flushes)s::jsonb) WITH ORDINALITY AS _ (entry, number)
+    SELECT %(repository)s, previous + number, (entry ->> 0)::bigint,
+        concat_ws(
+            ' ', entry ->> 1,
+            CASE WHEN replicas_differ AND entry ->> 1 <> %(everything)s THEN %(everything)s END
+        ),
+        entry ->> 2
+    FROM numbered, jsonb_array_elements(%(flushes)s::jsonb) WITH ORDINALITY AS _ (entry, number)
 )
-SELECT previous + %(count)s FROM head
+SELECT previous + %(count)s FROM numbered
 
 -- name: announce
 SELECT pg_notify(%(channel)s, %(notification)s)
@@ -50,7 +64,8 @@ SELECT sequence, dropped_position FROM treering_worker.flush_heads WHERE reposit
 
 -- name: flushes_after
 -- At least one row.
-SELECT head.sequence, dropped_sequence, measured.sequence, position, tags, traceparent
+SELECT lineage = {lineage}, head.sequence, dropped_sequence,
+    measured.sequence, position, tags, traceparent
 FROM treering_worker.flush_heads AS head LEFT JOIN (
     SELECT *, sum(octet_length(tags)) OVER (ORDER BY sequence) AS total FROM (
         SELECT * FROM treering_worker.flushes

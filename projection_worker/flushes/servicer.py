@@ -5,11 +5,11 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator
 
-from projection_worker.content_graph.moments import Moments
 from projection_worker.content_graph.snapshot import Snapshot
 from projection_worker.flushes.feed import FlushFeed, FlushPage
 from projection_worker.flushes.requested import requested_tags
 from projection_worker.flushes.visible import VisibleFlushes
+from projection_worker.freshness import Wanted
 from projection_worker.runtime import Runtime
 from treering.errors import ServiceUnavailable
 from treering.model.cache_tags import everything_tag
@@ -17,7 +17,6 @@ from treering.model.subscriptions import Flush
 from treering.rpc.convert import to_message
 from treering.rpc.server import Call
 from treering.v1 import flush_service_pb2 as pb
-from treering.v1.query_service_pb2 import Scope
 
 
 class FlushServicer:
@@ -28,7 +27,7 @@ class FlushServicer:
         repository = self._runtime.repository(request.repository)
         model = repository.model
         with self._runtime.database.borrow() as connection:
-            snapshot = Snapshot(connection, repository, Scope())
+            snapshot = Snapshot(connection, repository, Wanted())
             tags = requested_tags(request, snapshot, model)
             feed = FlushFeed(connection, model.repository)
             sequence = feed.publish([(snapshot.position, tags)])
@@ -46,10 +45,9 @@ class FlushServicer:
         while not runtime.stopping.is_set():
             ticket = runtime.wakeups.ticket(repository)
             flushes, is_last = await asyncio.to_thread(self._next, repository, sequence, visible)
-            is_lost = bool(flushes) and (sequence < 0 or flushes[0].sequence != sequence + 1)
             sequence = flushes[-1].sequence if flushes else sequence
             # Subscriptions advance independently, so positions do not rise with sequences.
-            wanted = [each for each in flushes if each.position > above or is_lost]
+            wanted = [each for each in flushes if each.position > above or each.everything]
             yield to_message({"flushes": wanted, "sequence": sequence}, pb.StreamFlushesResponse())
             if is_last:
                 if not request.follow:
@@ -72,7 +70,7 @@ class FlushServicer:
             if (page := feed.after(sequence)) is not None:
                 return page._replace(flushes=visible.of(page.flushes, connection))
             # In this order: the position must cover every flush that is skipped.
-            last, position = feed.last_sequence(), Moments(connection, repository).latest()
+            last, position = feed.last_sequence(), feed.readable_position()
         tags = (everything_tag(repository),)
         everything = Flush(sequence=last, position=position, tags=tags, everything=True)
         return FlushPage([everything], is_last=False)

@@ -16,6 +16,7 @@ from projection_worker.subscriptions.event_feed import EventFeed
 from projection_worker.subscriptions.instances import Bound, Instances
 from projection_worker.subscriptions.observer import BatchObserver
 from treering.hooks import CompletedRequest
+from treering.model.bookmarks import stamp_at
 from treering.model.events import Envelope, Event, decode_event
 
 # With slow hooks, a batch ends by time rather than by size.
@@ -95,7 +96,13 @@ class Batch:
             for each in self._on_change:
                 self._report_changes(each, request, last.position)
             self._call(self._on_request, last.position, request)
-        self.copy = replace(self.copy, position=last.position, last_event_id=last.id)
+        self.copy = replace(
+            self.copy,
+            position=last.position,
+            last_event_id=last.id,
+            last_stamp=stamp_at(last.recorded_at),
+            log_id=self._feed.log_id,
+        )
         self._keep_tags()
 
     def _report_changes(self, bound: Bound, request: CompletedRequest, position: int) -> None:

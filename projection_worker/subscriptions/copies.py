@@ -10,6 +10,7 @@ from psycopg import sql
 
 from projection_worker import schemas
 from treering.config.settings import CONTENT_GRAPH
+from treering.model.bookmarks import Bookmark
 from treering.model.subscriptions import Failure, SubscriptionStatus
 from treering.postgres.connections import Connection
 from treering.postgres.statements import Statements, as_json
@@ -38,6 +39,14 @@ class Copy(msgspec.Struct, frozen=True):
     failed_attempts: int
     is_due: bool
     hook_error_count: int
+    last_stamp: int
+    log_id: str
+    # Set if the log has lost its events after this one.
+    fork_position: int | None
+
+    @property
+    def bookmark(self) -> Bookmark:
+        return Bookmark(self.position, self.last_stamp)
 
     @property
     def is_booting(self) -> bool:
@@ -51,15 +60,17 @@ class Copy(msgspec.Struct, frozen=True):
 
     @property
     def is_parked(self) -> bool:
-        return self.failed_attempts > _PASSING_FAILURES
+        is_on_another_log = self.has_lost_its_log and self.fork_position is None
+        return self.failed_attempts > _PASSING_FAILURES or is_on_another_log
 
     @property
     def has_lost_its_log(self) -> bool:
         return self.error is not None and self.error.method == RESUMING
 
-    def has_reached(self, position: int) -> bool:
-        """Its position in a log that is gone says nothing about the present one."""
-        return position <= (0 if self.has_lost_its_log else self.position)
+    def has_reached(self, wanted: Bookmark) -> bool:
+        """What the log has lost says nothing about the events that it has now."""
+        position = (self.fork_position or 0) if self.has_lost_its_log else self.position
+        return Bookmark(position, self.last_stamp or wanted.stamp).has_reached(wanted)
 
     @property
     def schema(self) -> str:
@@ -151,6 +162,12 @@ class Copies:
         self.connection.execute(
             _SQL("park"), {"id": copy.id, "position": copy.position, "error": as_json(failure)}
         )
+
+    def note_fork(self, copy: Copy, position: int, failure: Failure) -> bool:
+        """False if another replica has moved the copy meanwhile."""
+        values = {"id": copy.id, "last_event_id": copy.last_event_id, "fork_position": position}
+        noted = self.connection.execute(_SQL("note_fork"), values | {"error": as_json(failure)})
+        return noted.rowcount > 0
 
     def reactivate(self) -> None:
         self.connection.execute(_SQL("reactivate"), self._key)

@@ -1,6 +1,7 @@
 -- name: columns
 id, repository, subscription, is_serving, versions, position, last_event_id, boot_until,
-error::text, failed_attempts, coalesce(retry_at <= now(), true), hook_error_count
+error::text, failed_attempts, coalesce(retry_at <= now(), true), hook_error_count,
+last_stamp, log_id, fork_position
 
 -- name: all
 SELECT {columns} FROM treering_worker.copies WHERE repository = %s ORDER BY subscription, id
@@ -27,6 +28,7 @@ DELETE FROM treering_worker.copies WHERE id = %s
 -- name: advance
 UPDATE treering_worker.copies
 SET position = %(position)s, last_event_id = %(last_event_id)s, boot_until = %(boot_until)s,
+    last_stamp = %(last_stamp)s, log_id = %(log_id)s, fork_position = NULL,
     versions = %(versions)s::jsonb, is_serving = %(is_serving)s,
     hook_error_count = %(hook_error_count)s, error = NULL, failed_attempts = 0, retry_at = NULL
 WHERE id = %(id)s
@@ -38,6 +40,13 @@ UPDATE treering_worker.copies
 SET error = %(error)s::jsonb, failed_attempts = failed_attempts + 1,
     retry_at = now() + least(0.1 * 2 ^ least(failed_attempts, 10), 60) * interval '1 second'
 WHERE id = %(id)s AND position = %(position)s
+
+-- name: note_fork
+-- It goes on looking, since the log may lose more, or come back whole.
+UPDATE treering_worker.copies
+SET error = %(error)s::jsonb, fork_position = %(fork_position)s, failed_attempts = 0,
+    retry_at = now() + interval '1 second'
+WHERE id = %(id)s AND last_event_id = %(last_event_id)s
 
 -- name: reactivate
 UPDATE treering_worker.copies SET failed_attempts = 0, retry_at = NULL

@@ -36,6 +36,7 @@ class EventFeed:
     def __init__(self, runtime: Runtime, copy: Copy) -> None:
         self.waiting: deque[Received] = deque()
         self.head = 0
+        self.log_id = ""
         # Of the last event that has left `waiting`.
         self.position = copy.position
         self._last_event_id = copy.last_event_id
@@ -45,26 +46,41 @@ class EventFeed:
             repository=copy.repository,
             after_position=copy.position,
             after_event_id=copy.last_event_id,
+            after_stamp=copy.last_stamp,
+            log_id=copy.log_id,
         )
         self._stream = runtime.events.StreamEvents(request)
 
     def close(self) -> None:
         self._stream.cancel()
 
-    def receive(self) -> None:
-        """Blocks for about a second at most: a quiet stream sends empty messages."""
+    def reaches(self, position: int) -> bool:
+        """Whether the log has an event there. The last message may have had an earlier head."""
+        while self.head < position and self.receive():
+            pass
+        return self.head >= position
+
+    def receive(self) -> bool:
+        """Blocks for about a second at most: a quiet stream sends messages without events."""
         try:
             response = next(self._stream)
         except grpc.RpcError as failure:
             raise FeedBroken(self._explained(from_rpc_error(failure, self._peer))) from None
         except StopIteration:
             raise FeedBroken(ServiceUnavailable(f"{self._peer} ended the stream.")) from None
-        self.head = response.head
+        self.head, self.log_id = response.head, response.log_id
         self.waiting.extend(Received(envelope_of(x), x.type, x.payload) for x in response.events)
+        return bool(response.events)
 
     def _explained(self, error: TreeringError) -> TreeringError:
         if not isinstance(error, EventLogMismatch):
             return error
+        if fork := error.details.get("fork_position"):
+            return EventLogMismatch(
+                f"The log has lost its events after position {fork}, in a failover or a restore. "
+                "The projection is being rebuilt without them.",
+                fork_position=fork,
+            )
         return EventLogMismatch(
             f"{error.message} {self._peer} serves that log. If it is the right one, run "
             f"`{self._replay}`. If not, correct that address or that service's database."

@@ -117,25 +117,26 @@ class Instances:
 
     def create_durable_tables(self, copies: Copies, repository: str) -> None:
         """Also takes the lock under which this subscription's copies are made."""
-        enter_schema(copies.connection, durable_schema(repository, self._component.name))
-        self._create(copies, self._component, self.projection.durable_tables)
+        schema = durable_schema(repository, self._component.name)
+        enter_schema(copies.connection, schema)
+        self._create(copies, schema, self._component, self.projection.durable_tables)
         for hook in self.hooks:
-            self._create(copies, hook.component, hook.instance.durable_tables)
+            self._create(copies, schema, hook.component, hook.instance.durable_tables)
 
     def set_up(self, copies: Copies, copy: Copy, is_new: bool) -> None:
         copies.enter(copy)
         self.calls.begin(copies, copy)
-        self._component.call(self.projection.set_up, is_new)
+        self._component.call(self.calls.set_up, self.projection.set_up, is_new)
         copies.enter(copy)
         for hook in self.hooks if is_new else ():
-            self._create(copies, hook.component, hook.instance.tables)
+            self._create(copies, copy.schema, hook.component, hook.instance.tables)
 
-    @staticmethod
-    def _create(copies: Copies, owner: Component[Any], statements: str) -> None:
+    def _create(self, copies: Copies, schema: str, owner: Component[Any], statements: str) -> None:
         try:
             if statements:
-                copies.connection.execute(statements.encode())
-        except (psycopg.ProgrammingError, psycopg.DataError) as error:
-            raise owner.place.error(
-                f"Its tables cannot be created: {error.diag.message_primary}."
-            ) from None
+                self.calls.create_tables(copies, schema, statements)
+        except psycopg.OperationalError:
+            raise
+        except psycopg.DatabaseError as error:
+            cause = (error.diag.message_primary or str(error)).removesuffix(".")
+            raise owner.place.error(f"Its tables cannot be created: {cause}.") from None

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import threading
+from contextlib import closing
 from typing import Any
 
 from msgspec.structs import replace
 
 from projection_worker.subscriptions.batch import Batch
 from projection_worker.subscriptions.copies import Copies, Copy
-from projection_worker.subscriptions.event_feed import EventFeed
+from projection_worker.subscriptions.event_feed import EventFeed, FeedBroken
 from projection_worker.subscriptions.runner import Restart, Runner
+
+
+class _Doubt(Exception):
+    """The log seems to lack events that the serving copy has applied."""
 
 
 class Rebuilder(Runner):
@@ -40,8 +45,19 @@ class Rebuilder(Runner):
     def _follow(self, copies: Copies, copy: Copy, feed: EventFeed) -> None:
         self._locked = copy
         feed.receive()
-        while not self._locked.is_serving and not self._thread.stopping.is_set():
-            self._run(copies, copy.id, feed, even_without_events=True)
+        try:
+            while not self._locked.is_serving and not self._thread.stopping.is_set():
+                self._run(copies, copy.id, feed, even_without_events=True)
+        except _Doubt:
+            self._ask_the_log_about(copies, _serving(copies, lock=False))
+
+    def _ask_the_log_about(self, copies: Copies, serving: Copy) -> None:
+        """Its own runner may be parked, or lack the code for it."""
+        try:
+            with closing(EventFeed(self._runtime, serving)) as feed:
+                feed.receive()
+        except FeedBroken as broken:
+            self._on_broken_feed(copies, serving, broken)
 
     def _fill(self, copies: Copies, batch: Batch, feed: EventFeed) -> None:
         target = _target(_serving(copies, lock=False), batch.copy, feed)
@@ -51,6 +67,8 @@ class Rebuilder(Runner):
         batch.write()
         serving = _serving(copies, lock=True)
         batch.apply(_target(serving, batch.copy, feed), size=None)
+        if not _agree(serving, batch.copy):
+            raise _Doubt
         batch.write()
         copies.retire(serving)
         if serving.has_lost_its_log:
@@ -58,7 +76,9 @@ class Rebuilder(Runner):
         batch.copy = replace(
             batch.copy,
             is_serving=True,
-            boot_until=0 if serving.has_lost_its_log else serving.boot_until,
+            boot_until=(serving.fork_position or 0)
+            if serving.has_lost_its_log
+            else serving.boot_until,
             hook_error_count=batch.copy.hook_error_count + serving.hook_error_count,
         )
 
@@ -70,4 +90,16 @@ def _serving(copies: Copies, lock: bool) -> Copy:
 
 
 def _target(serving: Copy, rebuilt: Copy, feed: EventFeed) -> int:
-    return max(feed.head, rebuilt.position) if serving.has_lost_its_log else serving.position
+    if serving.has_lost_its_log and serving.fork_position is None:
+        return max(feed.head, rebuilt.position)
+    # What follows a fork is new, and must reach notifying hooks through the serving copy.
+    target = serving.position if serving.fork_position is None else serving.fork_position
+    if not feed.reaches(target):
+        raise _Doubt
+    return target
+
+
+def _agree(serving: Copy, rebuilt: Copy) -> bool:
+    if serving.fork_position is not None:
+        return rebuilt.position == serving.fork_position
+    return serving.has_lost_its_log or rebuilt.last_event_id == serving.last_event_id

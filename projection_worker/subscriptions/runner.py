@@ -14,7 +14,7 @@ from projection_worker.flushes.feed import FlushFeed
 from projection_worker.runtime import Runtime
 from projection_worker.subscriptions import versions
 from projection_worker.subscriptions.batch import Batch
-from projection_worker.subscriptions.calls import Halt, describe
+from projection_worker.subscriptions.calls import CATCHING_UP, Halt, describe
 from projection_worker.subscriptions.copies import RESUMING, Copies, Copy
 from projection_worker.subscriptions.event_feed import EventFeed, FeedBroken
 from projection_worker.subscriptions.instances import Instances
@@ -25,7 +25,7 @@ from treering.errors import EventLogMismatch
 from treering.hooks.activity import Activity
 from treering.hooks.catch_up import catching_up
 from treering.model.subscriptions import Failure, SubscriptionStatus
-from treering.postgres.connections import OwnConnection
+from treering.postgres.connections import Connection, OwnConnection
 
 # Under constant load a run ends after this, for hooks that defer their work to its end.
 _RUN_SECONDS = 1.0
@@ -50,6 +50,7 @@ class Runner:
         runtime: Runtime,
         repository: RepositoryConfiguration,
         configuration: ProjectionConfiguration,
+        rebuild: Callable[[Connection], object],
         may_write: Callable[[Copies, Copy], bool],
     ) -> None:
         self.activity = Activity()
@@ -59,12 +60,14 @@ class Runner:
         self._configuration = configuration
         self._name = configuration.component.name
         self._may_write = may_write
+        self._rebuild = rebuild
         self._connection = OwnConnection(runtime.database)
         self._thread = Periodic(
             f"{type(self).__name__} {repository.id} {self._name}", 0, self._work
         )
         self._instances: Instances | None = None
-        self._built_for: int | None = None
+        # The copy as this runner's last commit left it, and as its instances remember it.
+        self._left: Copy | None = None
         self._feed: EventFeed | None = None
         self._batch: Batch | None = None
         # After a failure: the last good request, which is committed before the next is tried.
@@ -94,7 +97,7 @@ class Runner:
         except Restart:
             pass
         except FeedBroken as broken:
-            self._on_broken_feed(copies, broken)
+            self._on_broken_feed(copies, self._locked, broken)
         except Exception as error:
             if copies.connection.closed:
                 raise
@@ -118,11 +121,11 @@ class Runner:
                 self._run(copies, copy.id, feed, even_without_events=False)
                 continue
             feed.receive()
-            # Idle: see whether a rebuilt copy has taken over.
-            if not feed.waiting and (
-                (now := copies.find(self.is_serving)) is None or now.id != copy.id
-            ):
-                return
+            # Idle: see whether a rebuilt copy has taken over, or a restore has set this one back.
+            if not feed.waiting:
+                now = copies.find(self.is_serving)
+                if now is None or now.id != copy.id or now.position < feed.position:
+                    return
 
     def _run(
         self, copies: Copies, copy_id: int, feed: EventFeed, even_without_events: bool
@@ -144,6 +147,7 @@ class Runner:
                 self._fill(copies, batch, feed)
                 had_errors = self._finish(copies, copy, batch)
             self._batch, self._locked, last, even_without_events = None, batch.copy, batch, False
+            self._left = batch.copy
             self._runtime.wakeups.wake(self._repository.id)
             batch.committed()
             had_errors |= self._after_commit(batch, "on_after_batch_completed", first)
@@ -165,12 +169,14 @@ class Runner:
         if not self._may_write(copies, copy):
             raise Restart
         self._locked = copy
-        return replace(copy, boot_until=feed.head) if copy.boot_until is None else copy
+        # The log may have become shorter than it was when the first fill began.
+        if copy.boot_until is None or copy.boot_until > max(feed.head, copy.position):
+            return replace(copy, boot_until=feed.head)
+        return copy
 
     def _instances_for(self, copy: Copy) -> Instances:
-        if self._instances is None or self._built_for != copy.id:
+        if self._instances is None or self._left is None or not _continues(self._left, copy):
             self._instances = Instances(self._repository, self._configuration, self.activity)
-            self._built_for = copy.id
         return self._instances
 
     def _fill(self, copies: Copies, batch: Batch, feed: EventFeed) -> None:
@@ -192,10 +198,10 @@ class Runner:
         copies.advance(batch.copy, self._runtime.wakeups.notification(self._repository.id))
         had_errors = batch.write_reports()
         has_switched = batch.copy.is_serving != before.is_serving
-        if has_switched or (before.is_booting and not batch.copy.is_booting):
-            FlushFeed(copies.connection, self._repository.id).publish_everything(
-                batch.copy.position
-            )
+        has_booted = before.position < (self._locked.boot_until or before.boot_until or 0)
+        has_booted &= not batch.copy.is_booting
+        if has_switched or has_booted or before.fork_position is not None:
+            FlushFeed(copies.connection, self._repository.id).publish_everything()
         return had_errors
 
     def _after_commit(self, batch: Batch, method: str, as_for: Copy) -> bool:
@@ -217,14 +223,11 @@ class Runner:
             _log.warning("will try again", subscription=self._name, error=str(error))
         else:
             _log.error("catch-up failed", subscription=self._name, exc_info=error)
-            self._park(copies, self._locked, describe(error, self._name, None, "catching up", None))
+            self._park(copies, self._locked, describe(error, self._name, None, CATCHING_UP, None))
 
-    def _on_broken_feed(self, copies: Copies, broken: FeedBroken) -> None:
+    def _on_broken_feed(self, copies: Copies, copy: Copy, broken: FeedBroken) -> None:
         if isinstance(broken.cause, EventLogMismatch):
-            _log.error("the event log has changed", subscription=self._name, error=str(broken))
-            self._park(
-                copies, self._locked, describe(broken.cause, self._name, None, RESUMING, None)
-            )
+            self._on_changed_log(copies, copy, broken.cause)
             return
         # Both services often start together, so a short absence is not worth a line.
         now = time.monotonic()
@@ -234,9 +237,33 @@ class Runner:
             self._cut_off_since = now + 60
         self._thread.stopping.wait(_RETRY_SECONDS)
 
+    def _on_changed_log(self, copies: Copies, copy: Copy, mismatch: EventLogMismatch) -> None:
+        failure = describe(mismatch, self._name, None, RESUMING, None)
+        if "fork_position" not in mismatch.details:
+            _log.error("the event log has changed", subscription=self._name, error=str(mismatch))
+            self._park(copies, copy, failure)
+            return
+        fork_position = int(mismatch.details["fork_position"])
+        with copies.connection.transaction():
+            is_noted = copies.note_fork(copy, fork_position, failure)
+            if is_noted and copy.is_serving and fork_position != copy.fork_position:
+                _log.warning(
+                    "the log has lost events", subscription=self._name, after=fork_position
+                )
+                # Reads show the fork's state from now on.
+                FlushFeed(copies.connection, self._repository.id).publish_everything()
+        self._runtime.wakeups.wake(self._repository.id)
+        self._rebuild(copies.connection)
+
     def _park(self, copies: Copies, copy: Copy, failure: Failure) -> None:
         copies.park(copy, failure)
         self._runtime.wakeups.wake(self._repository.id)
+
+
+def _continues(left: Copy, found: Copy) -> bool:
+    """Another replica may have gone on. After a restore, it may also have come as far anew."""
+    is_as_left = found.last_event_id == left.last_event_id and found.bookmark == left.bookmark
+    return found.id == left.id and (is_as_left or found.position > left.position)
 
 
 def _phase(copy: Copy) -> tuple[bool, bool]:

@@ -9,7 +9,9 @@ from typing import Any
 import grpc
 from msgspec.structs import replace
 
-from projection_worker.runtime import Runtime, not_reached
+from projection_worker.content_graph.moments import Moments
+from projection_worker.freshness import Freshness, Wanted, lost, not_reached
+from projection_worker.runtime import Runtime
 from projection_worker.schemas import WORKER_SCHEMA
 from projection_worker.subscriptions.copies import Copies, Copy, all_copies, hook_errors_between
 from projection_worker.subscriptions.subscriber import Subscriber
@@ -18,6 +20,7 @@ from treering.errors import (
     SubscriptionIsParked,
     SubscriptionNotFound,
 )
+from treering.model.bookmarks import Bookmark
 from treering.model.subscriptions import Failure, RunningCall, Subscription, SubscriptionStatus
 from treering.model.values import parse
 from treering.postgres.connections import Connection
@@ -35,6 +38,7 @@ class SubscriptionServicer:
         self, runtime: Runtime, subscribers: Mapping[str, Mapping[str, Subscriber]]
     ) -> None:
         self._runtime = runtime
+        self._freshness = Freshness(runtime)
         self._subscribers = subscribers
 
     def _subscriber(self, repository: str, name: str) -> Subscriber:
@@ -117,23 +121,25 @@ class SubscriptionServicer:
                 is_filling or configured[copy.subscription].awaits_rebuild(connection, copy)
             )
 
-        def errors(connection: Connection) -> list[Failure]:
+        def errors(wanted: Wanted, connection: Connection) -> list[Failure]:
             copies = all_copies(connection, repository)
             behind = [
                 x
                 for x in copies
-                if x.is_serving
-                and not x.has_reached(request.position)
-                and is_awaited(x, connection)
+                if x.is_serving and not x.has_reached(wanted.at_least) and is_awaited(x, connection)
             ]
             for copy in behind:
-                if not (copy.is_parked or copy.has_lost_its_log):
+                if not copy.is_parked:
                     raise not_reached(copy.subscription, copy.position, request.position)
+            moments = Moments(connection, repository)
+            if request.stamp and not behind and not moments.agree_with(wanted.at_least):
+                raise lost(request.position)
             start = request.position - max(0, request.event_count)
             parked = [each.error for each in behind if each.error]
             return parked + hook_errors_between(connection, repository, start, request.position)
 
-        found = await self._runtime.once_caught_up(repository, call, errors)
+        wanted = Wanted(Bookmark(request.position, request.stamp))
+        found = await self._freshness.read(repository, call, wanted, errors)
         if call.identity.access(repository).sees_everything:
             found = list(map(_without_secrets, found))
         else:

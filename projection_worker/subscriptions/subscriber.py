@@ -42,8 +42,9 @@ class Subscriber:
         for hook in instances.hooks:
             for doubt in hook.instance.watch.doubts(repository.model.node_types):
                 _log.warning("doubtful watch", hook=hook.component.name, problem=doubt)
-        self._runner = Runner(runtime, repository, configuration, self._may_serve)
-        self._rebuilder = Rebuilder(runtime, repository, configuration, self._may_rebuild)
+        common = (runtime, repository, configuration, self._rebuild_up_to_the_fork)
+        self._runner = Runner(*common, self._may_serve)
+        self._rebuilder = Rebuilder(*common, self._may_rebuild)
         self.activities = (self._runner.activity, self._rebuilder.activity)
 
     @property
@@ -86,7 +87,7 @@ class Subscriber:
         with connection.transaction():
             instances.create_durable_tables(copies, self.repository)
             copy = copies.find(is_serving=False)
-            if copy is None or copy.versions != self.versions or copy.error:
+            if not copy or copy.versions != self.versions or copy.error or _is_astray(copies):
                 if stale := copies.find(is_serving=False, lock=True):
                     copies.remove(stale)
                 # What is still wrong will fail again.
@@ -95,6 +96,10 @@ class Subscriber:
                 instances.set_up(copies, copy, is_new=True)
         self._rebuilder.requested.set()
         return copy
+
+    def _rebuild_up_to_the_fork(self, connection: Connection) -> None:
+        if _is_astray(self.copies(connection)):
+            self.request_rebuild(connection)
 
     def _rebuild_if_newer(self, copies: Copies, serving: Copy) -> None:
         if versions.is_newer(self.versions, serving.versions) and _is_idle(copies.connection):
@@ -150,6 +155,14 @@ class Subscriber:
 
     def _may_rebuild(self, copies: Copies, copy: Copy) -> bool:
         return copy.versions == self.versions
+
+
+def _is_astray(copies: Copies) -> bool:
+    """Whether the log has lost events, and no rebuild is on its way to the last one kept."""
+    serving, rebuild = copies.find(is_serving=True), copies.find(is_serving=False)
+    if serving is None or serving.fork_position is None:
+        return False
+    return not rebuild or rebuild.has_lost_its_log or rebuild.position > serving.fork_position
 
 
 def _is_idle(connection: Connection) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -62,7 +61,6 @@ class Guard:
         self._checkpoint = checkpoint
         self._target: Target | None = None
         self._sessions: dict[tuple[str, bool], Session] = {}
-        self._thread = 0
         self._in_call = self._in_hook = False
         self._loan: _Loan | None = None
         # Holds the transaction of a call after the commit.
@@ -74,7 +72,6 @@ class Guard:
         if self._target and self._target.connection is not target.connection:
             self._sessions.clear()
         self._target, self._loan, self._is_unrestored = target, None, False
-        self._thread = threading.get_ident()
 
     @property
     def target(self) -> Target:
@@ -161,7 +158,7 @@ class Guard:
     def open(self) -> None:
         """Before the call's first statement, whether users' or the worker's on their behalf."""
         if self._loan is None:
-            if not self._in_call and threading.get_ident() != self._thread:
+            if not self._in_call:
                 raise SqlRefused("The connection can be used only while the worker calls you.")
             self._loan = _Loan(Savepoints(self._checkpoint))
         loan = self._loan

@@ -92,5 +92,5 @@ class Rpcs(ExitStack):
                 if (key := f"{rpc.name} {request}") not in answers:
                     answers[key] = answer = rpc.ask(secret, request)
                     if hasattr(answer.response, "read"):
-                        answer.response.read.position = 0
+                        answer.response.read.position = answer.response.read.stamp = 0
         return answers

@@ -11,8 +11,9 @@ from tests.flows import shop
 from tests.operations.installation import HOOKS, Installation, manual, node_ids, sql
 from tests.operations.pgbouncer import pgbouncer
 from tests.service_process import PATIENCE
-from treering.postgres.connections import PLANNER_SETTINGS, Database
+from treering.postgres.connections import Database
 from treering.postgres.heartbeat import Heartbeat
+from treering.postgres.settings import PLANNER
 from treering.postgres.wakeups import Wakeups
 from treering.testing import eventually, throwaway_postgres
 
@@ -79,7 +80,7 @@ def test_the_services_work_through_pgbouncer_as_the_manual_sets_it_up(tmp_path):
         sql(url, manual("sql", "ALTER ROLE"))
         with pgbouncer(url) as pooled:
             logs = use_every_part(tmp_path, pooled, pooled)
-    assert all("behind a connection pooler" in x and "may be slow" not in x for x in logs)
+    assert all("behind a connection pooler" in x and "are slower" not in x for x in logs)
 
 
 def test_they_leave_nothing_in_pgbouncers_sessions_and_ask_for_the_settings(treering, tmp_path):
@@ -114,7 +115,7 @@ def open_database(stack, url):
 
 def test_a_direct_connection_keeps_its_prepared_statements_and_settings(treering, stack):
     with open_database(stack, treering.empty_database()).borrow() as connection:
-        for name, value in [*PLANNER_SETTINGS.items()] * 3:
+        for name, value in [*PLANNER.items()] * 3:
             assert connection.execute("SELECT current_setting(%s)", [name]).fetchone() == (value,)
         assert connection.execute("SELECT FROM pg_prepared_statements").rowcount == 1
 

@@ -67,6 +67,7 @@ RULES: dict[str, dict[str, Rule]] = {
     },
     "EventService": {
         "GetHead": _READ,
+        "GetStamp": _READ,
         "StreamEvents": _EVENTS,
         "ListNodeEvents": _EVENTS,
         "ExportEvents": _EVENTS,
@@ -118,6 +119,7 @@ RULES: dict[str, dict[str, Rule]] = {
         "GetItem": _ADMIN,
         "RetryItems": _ADMIN,
         "DropItems": _ADMIN,
+        "ResumeSubscriber": _ADMIN,
     },
 }
 

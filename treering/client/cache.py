@@ -13,6 +13,8 @@ import structlog
 from cachetools import LRUCache
 
 from treering.client.reads import Reads, RemoteGraph
+from treering.errors import EventLogMismatch
+from treering.model.bookmarks import Bookmark
 from treering.model.cache_tags import workspace_list_tag
 from treering.v1.flush_service_pb2 import StreamFlushesRequest, StreamFlushesResponse
 from treering.v1.flush_service_pb2_grpc import FlushServiceStub
@@ -56,6 +58,7 @@ class Cache:
         self._heard = 0
         self._heard_at = 0.0
         self._flushed_until = 0
+        self._losses = graph.seen.losses
         self._lock = threading.Lock()
         self._is_closed = False
         self._request = StreamFlushesRequest(repository=graph.repository, follow=True)
@@ -73,16 +76,21 @@ class Cache:
     def get(self, key: Hashable, render: Callable[[Reads], T]) -> T:
         """The cached value, or what `render` makes of the reads that it is given."""
         with self._lock:
+            self._mind_losses()
             entry, heard = self._entries.get(key), self._heard
             if entry and self._may_answer(entry) and self._is_valid(entry):
                 entry.heard = heard
                 return cast(T, entry.value)
             self._entries.pop(key, None)
-        reads = Reads(self._graph, None)
-        value = render(reads)
+        try:
+            value = render(reads := Reads(self._graph, None))
+        except EventLogMismatch:
+            # The log has lost the position of its first read.
+            value = render(reads := Reads(self._graph, None))
         if reads.position is not None:
             entry = _Entry(value, reads.cache_tags, reads.position, heard)
             with self._lock:
+                self._mind_losses()
                 # A read can be overtaken by its own flush.
                 if self._is_valid(entry):
                     self._entries[key] = entry
@@ -98,9 +106,23 @@ class Cache:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _mind_losses(self) -> None:
+        """A write can show that positions have begun lower, before the worker flushes for it."""
+        if self._losses != self._graph.seen.losses:
+            self._losses, self._heard = self._graph.seen.losses, self._heard + 1
+            self._drop_all(_Mark(0, self._heard))
+
+    def _drop_all(self, mark: _Mark) -> None:
+        # Not joined: after a restore, positions begin lower.
+        self._floor, self._flushed_until = mark, 0
+        self._marks.clear()
+        self._entries.clear()
+
     def _may_answer(self, entry: _Entry) -> bool:
         is_listening = time.monotonic() - self._heard_at < _SILENCE_SECONDS and not self._is_closed
-        shows_own_writes = max(entry.position, self._flushed_until) >= self._graph.seen.position
+        shows_own_writes = (
+            max(entry.position, self._flushed_until) >= self._graph.seen.written.position
+        )
         return is_listening and shows_own_writes
 
     def _is_valid(self, entry: _Entry) -> bool:
@@ -125,15 +147,13 @@ class Cache:
                 self._heard += 1
                 mark = _Mark(flush.position, self._heard)
                 if flush.everything:
-                    # Not joined: after a restore, positions begin lower.
-                    self._floor, self._flushed_until = mark, 0
-                    self._marks.clear()
-                    self._entries.clear()
+                    self._drop_all(mark)
                 for tag in flush.tags:
                     self._marks[tag] = mark.joined(self._marks.pop(tag, mark))
                 # Each request flushes this tag, which sorts after the graph's others.
                 if workspace_list_tag(self._graph.repository) in flush.tags:
                     self._flushed_until = max(self._flushed_until, flush.position)
+                    self._graph.seen.note_read(Bookmark(flush.position))
             while len(self._marks) > _MOST_FLUSHED_TAGS:
                 self._floor = self._floor.joined(self._marks.popitem(last=False)[1])
             self._request.after_sequence, self._heard_at = response.sequence, time.monotonic()

@@ -11,10 +11,11 @@ from treering.client import exchange
 from treering.client.assets import Assets
 from treering.client.cache import Cache
 from treering.client.flows import Flows
-from treering.client.peer import Peer, Seen
+from treering.client.peer import Peer
 from treering.client.pipeline import Pipeline
 from treering.client.queue import Queue
 from treering.client.reads import Reads, RemoteGraph
+from treering.client.seen import Seen
 from treering.client.sending import (
     CatchUpHadErrors,
     DryRun,
@@ -28,6 +29,7 @@ from treering.client.sending import (
 from treering.client.urls import RemoteUrls
 from treering.errors import TreeringError
 from treering.model.arguments import names, separate
+from treering.model.bookmarks import Bookmark
 from treering.model.commands import Command, UnchangedSince
 from treering.model.events import Envelope, Event, decode_event
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
@@ -88,7 +90,7 @@ class Client:
         self._subscriptions = SubscriptionServiceStub(self._worker.channel)
         self._flushes = FlushServiceStub(self._worker.channel)
         self.queue = Queue(self._worker, repository, author)
-        self.flows = Flows(self._writer, repository, author, self._seen)
+        self.flows = Flows(self._writer, repository, author, self._note_position)
         self.graph = RemoteGraph(self._worker, repository, self._seen)
         self.assets = Assets(self.graph)
         self.urls = RemoteUrls(
@@ -116,6 +118,7 @@ class Client:
         wait: bool = False,
     ) -> Sent:
         """All of the commands commit, or none. With `wait`, see `wait_for`."""
+        horizon = self._seen.horizon
         sent, _ = self._send(
             Request(
                 separate(commands, "commands"),
@@ -124,10 +127,21 @@ class Client:
                 preconditions,
             )
         )
-        self._seen.note(sent.position)
+        self._note(sent, horizon)
         if wait:
             self.wait_for(sent)
         return sent
+
+    def _note(self, sent: Sent, horizon: int) -> None:
+        is_new = sent.event_count and not sent.repeated
+        self._seen.note_write(Bookmark(sent.position, sent.stamp), horizon if is_new else -1)
+
+    def _note_position(self, position: int) -> None:
+        """Of a write whose answer has no stamp."""
+        if position not in (0, self._seen.written.position):
+            request = events_pb.GetStampRequest(repository=self.repository, position=position)
+            stamp = self._writer.call(self._events.GetStamp, request).stamp
+            self._seen.note_write(Bookmark(position, stamp))
 
     def dry_run(
         self, *commands: Command, author: str = "", preconditions: Sequence[UnchangedSince] = ()
@@ -140,7 +154,7 @@ class Client:
 
     def _send(self, request: Request) -> tuple[Sent, commands_pb.SendResponse]:
         refuse_in_catch_up_hooks()
-        message = to_request_message(request, self.repository, self._author)
+        message = to_request_message(request, self.repository, self._author, self._seen)
         response = self._writer.call(self._commands.Send, message)
         if isinstance(outcome := outcome_of(response), TreeringError):
             raise outcome
@@ -164,26 +178,29 @@ class Client:
                 return each
             try:
                 request = each if isinstance(each, Request) else Request([each])
-                return to_request_message(request, self.repository, self._author)
+                return to_request_message(request, self.repository, self._author, self._seen)
             except TreeringError as refusal:
                 return refusal
 
+        horizon = self._seen.horizon
         for outcome in Pipeline(map(prepared, requests), keep_going).outcomes(
             self._writer, self._commands
         ):
             if isinstance(outcome, Sent):
-                self._seen.note(outcome.position)
+                self._note(outcome, min(horizon, self._seen.horizon))
             yield outcome
 
     def wait_for(self, sent: Sent | int, subscriptions: Collection[str] = ()) -> None:
         """Until the active subscriptions, or the named ones, have handled a request or position.
 
-        Raises `CatchUpHadErrors` if a hook failed on it, or a projection is parked before it.
+        Raises `CatchUpHadErrors` if a hook failed on it, or a projection is parked before it, and
+        `EventLogMismatch` if PostgreSQL has lost the request.
         """
         sent = sent if isinstance(sent, Sent) else Sent(sent, 0)
         request = subscriptions_pb.WaitForPositionRequest(
             repository=self.repository,
             position=sent.position,
+            stamp=sent.stamp,
             event_count=sent.event_count,
             subscriptions=subscriptions,
         )
@@ -290,7 +307,7 @@ class Client:
         )
         for response in exchange.upload(self._writer, self._events, first, file):
             on_progress(response.events, response.total_events)
-        self._seen.note(response.position)
+        self._note_position(response.position)
         return Sent(response.position, response.events)
 
     def export_events(self, workspace_name: str = LIVE) -> Iterator[bytes]:

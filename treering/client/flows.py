@@ -10,7 +10,7 @@ from typing import Any
 import grpc
 import msgspec
 
-from treering.client.peer import Peer, Seen
+from treering.client.peer import Peer
 from treering.client.sending import Sent, new_request_id, refuse_in_catch_up_hooks
 from treering.errors import InvalidArgumentException, TreeringError
 from treering.flows import BatchRecord, Content, FlowDescription, ItemError, Job, Query
@@ -24,12 +24,14 @@ Files = Iterable[str | os.PathLike[str]]
 
 
 class Flows:
-    def __init__(self, peer: Peer, repository: str, author: str, seen: Seen) -> None:
+    def __init__(
+        self, peer: Peer, repository: str, author: str, note_position: Callable[[int], None]
+    ) -> None:
         self._peer = peer
         self._stub = FlowServiceStub(peer.channel)
         self._repository = repository
         self._author = author
-        self._seen = seen
+        self._note_position = note_position
 
     def definitions(self) -> list[FlowDescription]:
         request = pb.ListFlowsRequest(repository=self._repository)
@@ -143,12 +145,12 @@ class Flows:
             request_id=new_request_id(),
         )
         response = self._peer.call(self._stub.Unmerge, request)
-        self._seen.note(response.position)
+        self._note_position(response.position)
         return Sent(response.position, response.event_count)
 
     def _job(self, response: Any) -> Job:
         job = from_message(response.job, Job)
-        self._seen.note(job.position)
+        self._note_position(job.position)
         return job
 
     def _pages(self, method: Callable[..., Any], request: Any) -> Iterator[Any]:

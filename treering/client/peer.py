@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import random
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import grpc
 
-from treering.errors import ServiceUnavailable, TreeringError
+from treering.errors import ServiceOverloaded, ServiceUnavailable, TreeringError
 from treering.rpc.channels import Credentials, addresses_in, open_channel
 from treering.rpc.status import from_rpc_error
 
@@ -33,7 +34,9 @@ class Patience:
             now >= self._ends_at and self._untried < 1
         ):
             raise error from None
-        time.sleep(_RETRY_PAUSE_SECONDS)
+        # Those who were turned away together must not all come back together.
+        spread = random.uniform(1, 10) if isinstance(error, ServiceOverloaded) else 1
+        time.sleep(_RETRY_PAUSE_SECONDS * spread)
 
 
 class Peer:
@@ -101,12 +104,3 @@ class Peer:
                 return
             except ServiceUnavailable as error:
                 patience.pause_or_raise(error)
-
-
-class Seen:
-    """The newest position that a client has written."""
-
-    position = 0
-
-    def note(self, position: int) -> None:
-        self.position = max(self.position, position)

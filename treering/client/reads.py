@@ -10,7 +10,8 @@ from typing import Any, cast
 import msgspec
 
 from treering import limits
-from treering.client.peer import Peer, Seen
+from treering.client.peer import Peer
+from treering.client.seen import Seen
 from treering.client.urls import RemoteUrls
 from treering.model.arguments import separate
 from treering.model.cache_tags import within_limits
@@ -21,6 +22,7 @@ from treering.model.queries import ContentGraph, Subgraph
 from treering.model.values import parse
 from treering.rpc.convert import to_message, to_plain
 from treering.rpc.queries import QUERIES, Query
+from treering.v1.query_service_pb2 import ReadInfo
 from treering.v1.query_service_pb2_grpc import QueryServiceStub
 from treering.v1.url_service_pb2_grpc import UrlServiceStub
 
@@ -81,17 +83,17 @@ class RemoteGraph:
         """The responses to any request that has a `Scope`, at this reader's position."""
         to_message({"scope": scope | {"repository": self.repository} | self._when()}, request)
         while True:
-            response = self.peer.call(method, request)
-            self._note(response.read.position, response.read.cache_tags)
+            response = self.seen.read(partial(self.peer.call, method), request)
+            self._note(response.read)
             yield response
             if not getattr(response, "next_page_token", ""):
                 return
             request.page_token = response.next_page_token
 
     def _when(self) -> dict[str, Any]:
-        return {"minPosition": self.seen.position}
+        return {}
 
-    def _note(self, position: int, cache_tags: Collection[str]) -> None:
+    def _note(self, read: ReadInfo) -> None:
         pass
 
 
@@ -102,6 +104,7 @@ class Reads(RemoteGraph):
         super().__init__(graph.peer, graph.repository, graph.seen, graph.stub)
         # Known after the first read.
         self.position: int | None = None
+        self.stamp = 0
         self._at = at
         self._tags: set[str] = set()
         self._other_tags: set[str] = set()
@@ -115,7 +118,7 @@ class Reads(RemoteGraph):
                 self.list_points()
             stub = UrlServiceStub(self.peer.channel)
             self._urls = RemoteUrls(self.peer, stub, self.repository, self.seen).reads(
-                self.position
+                self.position, self.stamp
             )
         return self._urls
 
@@ -132,11 +135,11 @@ class Reads(RemoteGraph):
 
     def _when(self) -> dict[str, Any]:
         at = self._at if self.position is None else self.position
-        return super()._when() | {"atTime" if isinstance(at, datetime) else "atPosition": at}
+        return {"atTime" if isinstance(at, datetime) else "atPosition": at, "atStamp": self.stamp}
 
-    def _note(self, position: int, cache_tags: Collection[str]) -> None:
-        self.position = position
-        self._tags.update(cache_tags)
+    def _note(self, read: ReadInfo) -> None:
+        self.position, self.stamp = read.position, read.stamp
+        self._tags.update(read.cache_tags)
         if len(self._tags) > 4 * limits.CACHE_TAGS:
             self._tags = set(within_limits(self._tags))
 

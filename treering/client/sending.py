@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from treering import limits
 from treering.client.depth import carrying_depth
+from treering.client.seen import Seen
 from treering.errors import (
     CommandFromCatchUpHook,
     Conflict,
@@ -46,6 +47,8 @@ class Sent:
     repeated: bool = False
     # What a forced rebase dropped.
     skipped: tuple[Conflict, ...] = ()
+    # Tells this position from the same one after a failover that lost it.
+    stamp: int = field(default=0, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,9 @@ def refuse_in_catch_up_hooks() -> None:
         )
 
 
-def to_request_message(request: Request, repository: str, author: str) -> pb.SendRequest:
+def to_request_message(
+    request: Request, repository: str, author: str, seen: Seen
+) -> pb.SendRequest:
     message = pb.SendRequest(
         repository=repository,
         request_id=carrying_depth(storable(request.id)),
@@ -85,7 +90,8 @@ def to_request_message(request: Request, repository: str, author: str) -> pb.Sen
     for command in request.commands:
         command_to_message(validated(command), message.commands.add())
     for precondition in request.preconditions:
-        to_message(precondition, message.preconditions.add())
+        sent = to_message(precondition, message.preconditions.add())
+        sent.stamp = sent.stamp or seen.stamp_of(sent.position)
     if message.ByteSize() > MESSAGE_BYTES:
         raise LimitExceeded("A request may have 4 MiB at most.")
     return message
@@ -99,4 +105,4 @@ def outcome_of(response: pb.SendResponse) -> Sent | TreeringError:
     if response.HasField("refusal"):
         return from_refusal(response.refusal)
     skipped = tuple(from_message(each, Conflict) for each in response.skipped)
-    return Sent(response.position, response.event_count, response.repeated, skipped)
+    return Sent(response.position, response.event_count, response.repeated, skipped, response.stamp)

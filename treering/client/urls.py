@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, TypeVar
 
-from treering.client.peer import Peer, Seen
+from treering.client.peer import Peer
+from treering.client.seen import Seen
 from treering.model.identifiers import LIVE
 from treering.model.nodes import Violation
 from treering.model.url_tags import url_tags_within_limits
@@ -21,6 +23,7 @@ T = TypeVar("T")
 @dataclass
 class _Shared:
     at: int | None
+    stamp: int
     position: int | None = None
     tags: set[str] = field(default_factory=set)
 
@@ -43,9 +46,9 @@ class RemoteUrls:
     def in_workspace(self, workspace_name: str, include_hidden: bool = False) -> RemoteUrls:
         return replace(self, _workspace_name=workspace_name, _include_hidden=include_hidden)
 
-    def reads(self, at: int | None = None) -> RemoteUrls:
+    def reads(self, at: int | None = None, stamp: int = 0) -> RemoteUrls:
         """Reads that collect their cache tags and stay at one position: `at`, or the first's."""
-        return replace(self, _shared=_Shared(at))
+        return replace(self, _shared=_Shared(at, stamp))
 
     @property
     def position(self) -> int | None:
@@ -90,15 +93,16 @@ class RemoteUrls:
             "repository": self._repository,
             "workspaceName": self._workspace_name,
             "includeHidden": self._include_hidden,
-            "minPosition": self._seen.position,
             "atPosition": self._shared.at if self._shared else None,
+            "atStamp": self._shared.stamp if self._shared else None,
         }
         return to_message(fields | {"scope": scope}, message)
 
     def _call(self, method: Any, request: Any) -> Any:
-        response = self._peer.call(method, request)
+        response = self._seen.read(partial(self._peer.call, method), request)
         if shared := self._shared:
             shared.at = shared.position = response.read.position
+            shared.stamp = response.read.stamp
             shared.tags.update(response.read.cache_tags)
         return response
 

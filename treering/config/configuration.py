@@ -46,6 +46,8 @@ T = TypeVar("T")
 # A read that is under way must not be overtaken by compaction.
 _SHORTEST_HISTORY = timedelta(minutes=1)
 
+_FLUSHING = ("contentCache", "assetUsage", "routerCache")
+
 
 @dataclass(frozen=True)
 class RepositoryConfiguration:
@@ -138,7 +140,11 @@ def _repository(
     model = ContentModel(name, node_types, dimensions, settings.document_type)
     projections = read_projections(settings.projections, model, place / "projections")
     routing = _routing(projections.get(URLS), model)
-    answers_rest_on = (types, dimensions.values, settings.document_type, routing)
+    # Caches went stale while one of these was switched off.
+    flushing = sorted(
+        x.name for each in projections.values() for x in each.hooks if x.name in _FLUSHING
+    )
+    answers_rest_on = (types, dimensions.values, settings.document_type, routing, flushing)
     flow_files = list(_files(settings.flows, place / "flows", ".yaml", ".yml", ".json"))
     compared = {camel_case(key): value for key, value in asdict(settings).items()} | {
         "nodeTypes": types,

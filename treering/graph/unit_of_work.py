@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 from treering.graph.records import LATEST, Aggregate, Layer, WorkspaceRecord
@@ -44,21 +44,21 @@ class UnitOfWork:
         self._workspaces: dict[str, WorkspaceRecord | None] = {}
         self._streams: dict[int, StreamCache] = {}
         self._views: dict[int, WorkingView] = {}
-        self._trusted_position: int | None = None
+        self._trusted_state: Hashable = None
         self._replan_at = 1_000
 
     # Transactions
 
-    def begin(self, connection: Connection, stored_position: int) -> None:
-        """The cache is trusted only if nobody else has written, and the last commit succeeded."""
-        if stored_position != self._trusted_position:
+    def begin(self, connection: Connection, stored_state: Hashable) -> None:
+        """The cache is trusted only if the tables are in the state that the last commit left."""
+        if stored_state != self._trusted_state:
             self.forget()
-        self._trusted_position = None
+        self._trusted_state = None
         self.stored = StoredGraph(connection, self.schema, LATEST)
 
-    def committed(self, position: int) -> None:
+    def committed(self, state: Hashable) -> None:
         self._drop_written()
-        self._trusted_position = position
+        self._trusted_state = state
 
     @property
     def recorded(self) -> int:

@@ -238,6 +238,8 @@ class UnchangedSince(_Input, frozen=True, kw_only=True):
     node_aggregate_ids: tuple[NodeId, ...]
     position: int
     workspace_name: WorkspaceName = LIVE
+    # The one that came with the position. A client knows those of its own recent reads and writes.
+    stamp: int = 0
 
 
 COMMANDS: dict[str, type[Command]] = {

@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
+import os
+import socket
+import threading
+import time
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from itertools import count
+from types import MappingProxyType
 from typing import Any
 
 import psycopg
 import structlog
+from psycopg.pq import TransactionStatus
 from psycopg_pool import ConnectionPool
 
-from treering.errors import ConfigurationError, ServiceUnavailable
+from treering.errors import CallerHasLeft, ConfigurationError
+from treering.postgres import settings
+from treering.postgres.outages import unavailable
+from treering.postgres.watchdog import Watchdog
 
-POOL_SIZE = 8
+POOL_SIZE = 18
 _OLDEST_VERSION = 15
-
-# Treering's statements are short and are written for one plan each. Planning them anew would take
-# longer than running them, and a plan that scans a young table would be kept as it grows.
-PLANNER_SETTINGS = {"jit": "off", "plan_cache_mode": "force_generic_plan", "enable_seqscan": "off"}
 
 _log = structlog.get_logger()
 
@@ -26,6 +33,14 @@ _log = structlog.get_logger()
 class Connection(psycopg.Connection[tuple[Any, ...]]):
     """Can leave one statement running, so that the server and this process work at once."""
 
+    # Its `application_name`: the process's id, and a number.
+    name = ""
+    # When it began to wait for the server's answer, while it does.
+    waiting_since: float | None = None
+    # Behind a pooler: those that the role's defaults lack, and each transaction must set.
+    local_settings: settings.Settings = MappingProxyType({})
+    # Once it is set, the next statement raises `CallerHasLeft`.
+    stopped: threading.Event | None = None
     _running: ExitStack | None = None
 
     def start(self, statement: bytes, parameters: Sequence[Any]) -> None:
@@ -43,23 +58,53 @@ class Connection(psycopg.Connection[tuple[Any, ...]]):
 
     def cursor(self, *arguments: Any, **options: Any) -> Any:
         """`execute` comes through here too."""
+        if self.stopped and self.stopped.is_set():
+            raise CallerHasLeft
         self._finish()
         return super().cursor(*arguments, **options)
+
+    def execute(self, *arguments: Any, **options: Any) -> psycopg.Cursor[tuple[Any, ...]]:
+        if self._lacks_settings:
+            with self.transaction():
+                return super().execute(*arguments, **options)
+        return super().execute(*arguments, **options)
 
     @contextmanager
     def transaction(
         self, savepoint_name: str | None = None, force_rollback: bool = False
     ) -> Iterator[psycopg.Transaction]:
         self._finish()
+        lacks_settings = self._lacks_settings
         with super().transaction(savepoint_name, force_rollback) as block:
             try:
+                if lacks_settings:
+                    settings.apply(self, self.local_settings, is_local=True)
                 yield block
             finally:
                 self._finish()
 
+    @property
+    def _lacks_settings(self) -> bool:
+        return bool(self.local_settings) and (
+            self.pgconn.transaction_status == TransactionStatus.IDLE
+        )
+
+    def wait(self, *arguments: Any, **options: Any) -> Any:
+        """Every exchange with the server comes through here."""
+        self.waiting_since = time.monotonic()
+        try:
+            return super().wait(*arguments, **options)
+        finally:
+            self.waiting_since = None
+
+    def cut(self) -> None:
+        """From any thread. Its present or next use fails, as if the server had hung up."""
+        with suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(self.fileno())) as own:
+            own.shutdown(socket.SHUT_RDWR)
+
 
 class Database:
-    """All connections are in autocommit mode, and carry the process's id as their name.
+    """All connections are in autocommit mode.
 
     Behind a pooler, each transaction may get another session. So nothing may be left in one: no
     prepared statement, setting, LISTEN, temporary table or lock that outlasts the transaction.
@@ -68,60 +113,47 @@ class Database:
     def __init__(self, url: str) -> None:
         self.process_id = f"treering-{uuid.uuid4().hex[:16]}"
         self._url = url
-        self._options: dict[str, Any] = {
-            "autocommit": True,
-            "application_name": self.process_id,
-            "client_encoding": "UTF8",
-            "connect_timeout": 5,
-            "keepalives_idle": 10,
-            "keepalives_interval": 2,
-            "keepalives_count": 3,
-        }
-        self.is_pooled = self._check_server()
+        self._numbers = count(1)
+        try:
+            self._options = settings.libpq_options(url)
+            self._options |= {"autocommit": True, "application_name": self.process_id}
+            with Connection.connect(url, **self._options) as connection:
+                self.is_pooled = _is_pooled(connection)
+                _check_server(connection, self.is_pooled)
+        except psycopg.ProgrammingError:
+            # The driver's message may quote the password.
+            raise ConfigurationError("The database URL is malformed.") from None
+        except psycopg.OperationalError as error:
+            raise unavailable(error) from None
+        if self.is_pooled:
+            # A pooler goes on reporting what its first server said, whichever one it has now.
+            del self._options["target_session_attrs"]
+        self._watchdog = Watchdog(partial(Connection.connect, url, **self._options))
         self._pool: ConnectionPool[Connection] = ConnectionPool(
             url,
             connection_class=Connection,
             kwargs=self._options,
             configure=self._configure,
             min_size=1,
-            max_size=POOL_SIZE + 4,
+            max_size=POOL_SIZE,
             timeout=5,
             reconnect_timeout=3,
             open=True,
         )
-
-    def _check_server(self) -> bool:
-        """Tells whether it stands behind a pooler."""
-        try:
-            with Connection.connect(self._url, **self._options) as connection:
-                version = connection.info.server_version // 10_000
-                encoding = connection.info.parameter_status("server_encoding")
-                if is_pooled := _is_pooled(connection):
-                    _report_pooler(connection)
-        except psycopg.ProgrammingError:
-            # The driver's message may quote the password.
-            raise ConfigurationError("The database URL is malformed.") from None
-        except psycopg.OperationalError as error:
-            raise unavailable(error) from None
-        if version < _OLDEST_VERSION or encoding != "UTF8":
-            raise ConfigurationError(
-                f"Treering needs PostgreSQL {_OLDEST_VERSION} or later with the encoding UTF8, "
-                f"but found version {version} with {encoding}."
-            )
-        return is_pooled
+        self._watchdog.start()
 
     def _configure(self, connection: Connection) -> None:
-        # The time zone is one of the few settings that a pooler carries from session to session.
-        settings = {"timezone": "UTC"}
+        connection.name = f"{self.process_id}-{next(self._numbers)}"
+        connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
+        self._watchdog.watch(connection)
+        carried = settings.CARRIED | {"application_name": connection.name}
         if self.is_pooled:
             connection.prepare_threshold = None
+            settings.apply(connection, carried)
+            connection.local_settings = settings.differing(connection, settings.REQUIRED)
         else:
-            settings |= PLANNER_SETTINGS
-        connection.execute(
-            "SELECT set_config(name, value, false) "
-            "FROM unnest(%s::text[], %s::text[]) AS _ (name, value)",
-            [list(settings), list(settings.values())],
-        )
+            own = settings.REQUIRED | settings.PLANNER | settings.SESSION
+            settings.apply(connection, carried | own)
 
     def connect(self) -> Connection:
         """A connection for the caller alone."""
@@ -129,19 +161,28 @@ class Database:
         self._configure(connection)
         return connection
 
+    def can_use(self, connection: Connection) -> bool:
+        """A server that has turned read-only says so by itself. Another may have taken over."""
+        return not connection.closed and (
+            self.is_pooled
+            or connection.pgconn.parameter_status(b"default_transaction_read_only") != b"on"
+        )
+
     @contextmanager
     def borrow(self) -> Iterator[Connection]:
         connection = self._pool.getconn()
         try:
             yield connection
         finally:
-            was_cut = connection.closed
+            if not (is_usable := self.can_use(connection)):
+                connection.close()
             self._pool.putconn(connection)
-            if was_cut:
+            if not is_usable:
                 # After a restart the others are dead too; do not let each fail a call.
-                self._pool.check()
+                self._pool.drain()
 
     def close(self) -> None:
+        self._watchdog.stop()
         self._pool.close()
 
 
@@ -153,7 +194,8 @@ class OwnConnection:
         self._connection: Connection | None = None
 
     def get(self) -> Connection:
-        if self._connection is None or self._connection.closed:
+        if self._connection is None or not self._database.can_use(self._connection):
+            self.close()
             self._connection = self._database.connect()
         return self._connection
 
@@ -162,25 +204,27 @@ class OwnConnection:
             self._connection.close()
 
 
-def unavailable(error: psycopg.Error) -> ServiceUnavailable:
-    cause = " ".join(str(error).split())
-    return ServiceUnavailable(f"The database cannot be reached: {cause}")
-
-
 def _is_pooled(connection: Connection) -> bool:
     """A pooler greets its client before it has chosen a session, so it makes up a process id."""
     ((actual,),) = connection.execute("SELECT pg_backend_pid()")
     return bool(actual != connection.info.backend_pid)
 
 
-def _report_pooler(connection: Connection) -> None:
-    _log.info("the database is behind a connection pooler")
-    rows = connection.execute(
-        "SELECT name, setting FROM pg_settings WHERE name = ANY (%s)", [list(PLANNER_SETTINGS)]
-    )
-    if missing := [name for name, value in rows if value != PLANNER_SETTINGS[name]]:
-        statements = (f"ALTER ROLE CURRENT_USER SET {x} = {PLANNER_SETTINGS[x]};" for x in missing)
-        _log.warning(
-            "statements may be slow without these settings; make them and restart the pooler",
-            run=" ".join(statements),
+def _check_server(connection: Connection, is_pooled: bool) -> None:
+    """For what no connection can set."""
+    version = connection.info.server_version // 10_000
+    encoding = connection.info.parameter_status("server_encoding")
+    if version < _OLDEST_VERSION or encoding != "UTF8":
+        raise ConfigurationError(
+            f"Treering needs PostgreSQL {_OLDEST_VERSION} or later with the encoding UTF8, "
+            f"but found version {version} with {encoding}."
         )
+    if settings.differing(connection, {"fsync": "on"}):
+        _log.warning("the server runs with fsync = off, so a power failure can destroy its data")
+    if is_pooled:
+        _log.info("the database is behind a connection pooler")
+        if missing := settings.differing(connection, settings.REQUIRED | settings.PLANNER):
+            _log.warning(
+                "statements are slower until the pooler's sessions begin with these settings",
+                run=settings.as_defaults(missing),
+            )

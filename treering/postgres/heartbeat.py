@@ -17,8 +17,9 @@ import structlog
 
 from treering.background import Periodic
 from treering.postgres.connections import Connection, Database, OwnConnection
-from treering.postgres.schemas import migrate
+from treering.postgres.outages import OUTAGES
 from treering.postgres.statements import Statements, as_json
+from treering.postgres.upgrades import FORMAT, take_over
 
 BEAT_SECONDS = 1
 SILENCE = timedelta(seconds=5)
@@ -49,8 +50,7 @@ class Heartbeat:
         self._connection.get()
         # First, because the migrations' lock may be that of a frozen process too.
         self._thread.start()
-        with self._database.borrow() as connection:
-            migrate(connection, self._schema, "treering.postgres")
+        take_over(self._database, self._schema, SILENCE)
         self.beat()
 
     def stop(self) -> None:
@@ -62,10 +62,10 @@ class Heartbeat:
     def beat(self) -> None:
         try:
             connection = self._connection.get()
-            report = {"report": as_json(self._report())}
+            report = {"report": as_json(self._report() | {"format": FORMAT})}
             connection.execute(_SQL("beat", self._schema), self._identity | report)
             ended = connection.execute(_SQL("end_silent_holders", self._schema), self._identity)
-        except psycopg.OperationalError:
+        except OUTAGES:
             self._answered_at = None
             raise
         self._answered_at = time.monotonic()

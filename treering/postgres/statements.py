@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from importlib.resources import files
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from psycopg import sql
 
-from treering.postgres.connections import Connection
+if TYPE_CHECKING:
+    from treering.postgres.connections import Connection
 
 _cursor_numbers = count()
 

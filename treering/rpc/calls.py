@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import grpc
-import psycopg
 import structlog
 from google.protobuf import message_factory
 from google.protobuf.descriptor import MethodDescriptor
@@ -19,7 +18,7 @@ from treering.access.rights import ANYONE, Identity
 from treering.access.rules import rule_for
 from treering.access.tokens import Tokens
 from treering.errors import ServiceUnavailable, TreeringError
-from treering.postgres.connections import unavailable
+from treering.postgres.outages import OUTAGES, unavailable
 from treering.rpc.status import to_status
 
 _Context = grpc.aio.ServicerContext[Any, Any]
@@ -122,7 +121,7 @@ def as_reported(error: Exception, during: str) -> TreeringError:
     """What a caller is told. Anything unforeseen is logged with its trace."""
     if isinstance(error, TreeringError):
         return error
-    if isinstance(error, psycopg.OperationalError):
+    if isinstance(error, OUTAGES):
         return unavailable(error)
     _log.error("unexpected error", during=during, exc_info=error)
     return TreeringError(f"Unexpected {type(error).__name__}; the service's log has the details.")

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, Self, TypeVar, cast
 
 import grpc
 
@@ -17,6 +19,8 @@ from treering.errors import ConfigurationError
 from treering.limits import MIB
 from treering.rpc.tls import ClientTls
 from treering.secrecy import keep_secret
+
+T = TypeVar("T")
 
 DEFAULT_PORT = 7410
 COMMAND_ADDRESS = f"127.0.0.1:{DEFAULT_PORT}"
@@ -71,6 +75,22 @@ def open_channel(address: str, credentials: Credentials | None = None) -> grpc.C
     if len(channels) == 1 and bearer is None:
         return channels[0]
     return _Link(channels, bearer.metadata if bearer else tuple)
+
+
+async def answer_of(call: grpc.Future[T]) -> T:
+    """No thread waits for it, however many calls hang. Cancelling this cancels the call."""
+    loop, is_done = asyncio.get_running_loop(), asyncio.Event()
+
+    def wake(_: object) -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            loop.call_soon_threadsafe(is_done.set)
+
+    call.add_done_callback(wake)
+    try:
+        await is_done.wait()
+        return call.result()
+    finally:
+        call.cancel()
 
 
 def addresses_in(address: str) -> list[str]:
@@ -134,10 +154,13 @@ class _Link(grpc.Channel):
         return self._method([x.stream_stream(*arguments, **options) for x in self._channels])
 
     def _method(self, by_replica: list[Any]) -> Callable[..., Any]:
-        def call(request: Any, metadata: Metadata | None = None, **options: Any) -> Any:
+        def call(
+            request: Any, metadata: Metadata | None = None, as_future: bool = False, **options: Any
+        ) -> Any:
             index, metadata = self._current, (*self._metadata(), *(metadata or ()))
             try:
-                answer = by_replica[index](request, metadata=metadata, **options)
+                method = by_replica[index].future if as_future else by_replica[index]
+                answer = method(request, metadata=metadata, **options)
             except grpc.RpcError as failure:
                 self._note(index, failure.code())
                 raise
@@ -145,6 +168,7 @@ class _Link(grpc.Channel):
                 answer.add_done_callback(lambda x: self._note(index, cast(grpc.Call, x).code()))
             return answer
 
+        call.future = partial(call, as_future=True)  # type: ignore[attr-defined]
         return call
 
     def _note(self, index: int, code: grpc.StatusCode) -> None:

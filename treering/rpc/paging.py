@@ -21,6 +21,10 @@ class Cursor(msgspec.Struct, frozen=True, array_like=True):
     position: _Count
     offset: _Count = 0
     last_id: str | None = None
+    stamp: _Count = 0
+
+    def past(self, offset: int, last_id: str | None = None) -> Cursor:
+        return Cursor(self.position, offset, last_id, self.stamp)
 
 
 def page_size(request: Any) -> int:
@@ -66,5 +70,8 @@ def _digest(request: Any) -> bytes:
     rest = copy.copy(request)
     rest.ClearField("page_token")
     rest.ClearField("page_size")
+    # The token has the position. A caller's later write, or its loss, changes nothing.
+    if "scope" in rest.DESCRIPTOR.fields_by_name:
+        rest.scope.min_position = rest.scope.min_stamp = 0
     content = rest.DESCRIPTOR.name.encode() + rest.SerializeToString(deterministic=True)
     return hashlib.blake2b(content, digest_size=8).digest()

@@ -13,6 +13,7 @@ from contextlib import AsyncExitStack, suppress
 from typing import Protocol
 
 import grpc
+import psycopg
 import structlog
 from google.protobuf.descriptor import ServiceDescriptor
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
@@ -23,7 +24,7 @@ from treering.access.tokens import Tokens
 from treering.errors import ConfigurationError
 from treering.logs import ensure_safe_logging
 from treering.model.identifiers import snake_case
-from treering.postgres.connections import POOL_SIZE
+from treering.postgres.outages import as_start_failure
 from treering.rpc.calls import Call, as_reported, handler
 from treering.rpc.listening import Listening
 from treering.telemetry import rpcs
@@ -34,6 +35,7 @@ __all__ = ["LIVENESS", "Call", "Service", "as_reported", "serve"]
 LIVENESS = "liveness"
 
 _GRACE_SECONDS = 5
+_THREADS = 6
 _OPTIONS = [
     ("grpc.max_receive_message_length", limits.REQUEST_BYTES),
     # Otherwise a second server could take the same port unnoticed.
@@ -76,7 +78,7 @@ async def serve(
     `on_listening` gets the port, in case 0 was asked for.
     """
     ensure_safe_logging()
-    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(POOL_SIZE, "calls"))
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS, "calls"))
     server = grpc.aio.server(options=_OPTIONS, interceptors=rpcs.interceptors())
     status = _Health()
     credentials = listening.tls.credentials() if listening.tls else None
@@ -98,7 +100,10 @@ async def serve(
             stack.push_async_callback(probes.stop, None)
         stack.push_async_callback(asyncio.to_thread, service.stop)
         stack.push_async_callback(server.stop, _GRACE_SECONDS)
-        await asyncio.to_thread(service.start)
+        try:
+            await asyncio.to_thread(service.start)
+        except psycopg.Error as error:
+            raise as_start_failure(error) from None
         names = [_register(server, *each, listening.tokens) for each in service.servicers().items()]
         reflection.enable_server_reflection(
             [*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server

@@ -28,7 +28,7 @@ from treering.v1 import event_service_pb2 as treering_dot_v1_dot_event__service_
 from treering.v1 import subscription_service_pb2 as treering_dot_v1_dot_subscription__service__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!treering/v1/command_service.proto\x12\x0btreering.v1\x1a\x1atreering/v1/commands.proto\x1a\x18treering/v1/errors.proto\x1a\x1ftreering/v1/event_service.proto\x1a&treering/v1/subscription_service.proto\"\xb2\x01\n\x0bSendRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12&\n\x08\x63ommands\x18\x02 \x03(\x0b\x32\x14.treering.v1.Command\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x04 \x01(\t\x12\x32\n\rpreconditions\x18\x05 \x03(\x0b\x32\x1b.treering.v1.UnchangedSince\x12\x0f\n\x07\x64ry_run\x18\x06 \x01(\x08\"V\n\x0eUnchangedSince\x12\x16\n\x0eworkspace_name\x18\x01 \x01(\t\x12\x1a\n\x12node_aggregate_ids\x18\x02 \x03(\t\x12\x10\n\x08position\x18\x03 \x01(\x03\"\xba\x01\n\x0cSendResponse\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\x13\n\x0b\x65vent_count\x18\x02 \x01(\x03\x12\x10\n\x08repeated\x18\x03 \x01(\x08\x12&\n\x07skipped\x18\x04 \x03(\x0b\x32\x15.treering.v1.Conflict\x12\"\n\x06\x65vents\x18\x05 \x03(\x0b\x32\x12.treering.v1.Event\x12%\n\x07refusal\x18\x06 \x01(\x0b\x32\x14.treering.v1.Refusal\"S\n\x11SendStreamRequest\x12*\n\x08requests\x18\x01 \x03(\x0b\x32\x18.treering.v1.SendRequest\x12\x12\n\nkeep_going\x18\x02 \x01(\x08\"B\n\x12SendStreamResponse\x12,\n\tresponses\x18\x01 \x03(\x0b\x32\x19.treering.v1.SendResponse\",\n\x16GetWriterStatusRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\"{\n\x17GetWriterStatusResponse\x12\x0c\n\x04head\x18\x01 \x01(\x03\x12)\n\x07running\x18\x02 \x03(\x0b\x32\x18.treering.v1.RunningCall\x12\'\n\tprocesses\x18\x03 \x03(\x0b\x32\x14.treering.v1.Process2\xfe\x01\n\x0e\x43ommandService\x12;\n\x04Send\x12\x18.treering.v1.SendRequest\x1a\x19.treering.v1.SendResponse\x12Q\n\nSendStream\x12\x1e.treering.v1.SendStreamRequest\x1a\x1f.treering.v1.SendStreamResponse(\x01\x30\x01\x12\\\n\x0fGetWriterStatus\x12#.treering.v1.GetWriterStatusRequest\x1a$.treering.v1.GetWriterStatusResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!treering/v1/command_service.proto\x12\x0btreering.v1\x1a\x1atreering/v1/commands.proto\x1a\x18treering/v1/errors.proto\x1a\x1ftreering/v1/event_service.proto\x1a&treering/v1/subscription_service.proto\"\xb2\x01\n\x0bSendRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12&\n\x08\x63ommands\x18\x02 \x03(\x0b\x32\x14.treering.v1.Command\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x04 \x01(\t\x12\x32\n\rpreconditions\x18\x05 \x03(\x0b\x32\x1b.treering.v1.UnchangedSince\x12\x0f\n\x07\x64ry_run\x18\x06 \x01(\x08\"e\n\x0eUnchangedSince\x12\x16\n\x0eworkspace_name\x18\x01 \x01(\t\x12\x1a\n\x12node_aggregate_ids\x18\x02 \x03(\t\x12\x10\n\x08position\x18\x03 \x01(\x03\x12\r\n\x05stamp\x18\x04 \x01(\x03\"\xc9\x01\n\x0cSendResponse\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\x13\n\x0b\x65vent_count\x18\x02 \x01(\x03\x12\x10\n\x08repeated\x18\x03 \x01(\x08\x12&\n\x07skipped\x18\x04 \x03(\x0b\x32\x15.treering.v1.Conflict\x12\"\n\x06\x65vents\x18\x05 \x03(\x0b\x32\x12.treering.v1.Event\x12%\n\x07refusal\x18\x06 \x01(\x0b\x32\x14.treering.v1.Refusal\x12\r\n\x05stamp\x18\x07 \x01(\x03\"S\n\x11SendStreamRequest\x12*\n\x08requests\x18\x01 \x03(\x0b\x32\x18.treering.v1.SendRequest\x12\x12\n\nkeep_going\x18\x02 \x01(\x08\"B\n\x12SendStreamResponse\x12,\n\tresponses\x18\x01 \x03(\x0b\x32\x19.treering.v1.SendResponse\",\n\x16GetWriterStatusRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\"{\n\x17GetWriterStatusResponse\x12\x0c\n\x04head\x18\x01 \x01(\x03\x12)\n\x07running\x18\x02 \x03(\x0b\x32\x18.treering.v1.RunningCall\x12\'\n\tprocesses\x18\x03 \x03(\x0b\x32\x14.treering.v1.Process2\xfe\x01\n\x0e\x43ommandService\x12;\n\x04Send\x12\x18.treering.v1.SendRequest\x1a\x19.treering.v1.SendResponse\x12Q\n\nSendStream\x12\x1e.treering.v1.SendStreamRequest\x1a\x1f.treering.v1.SendStreamResponse(\x01\x30\x01\x12\\\n\x0fGetWriterStatus\x12#.treering.v1.GetWriterStatusRequest\x1a$.treering.v1.GetWriterStatusResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,17 +38,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SENDREQUEST']._serialized_start=178
   _globals['_SENDREQUEST']._serialized_end=356
   _globals['_UNCHANGEDSINCE']._serialized_start=358
-  _globals['_UNCHANGEDSINCE']._serialized_end=444
-  _globals['_SENDRESPONSE']._serialized_start=447
-  _globals['_SENDRESPONSE']._serialized_end=633
-  _globals['_SENDSTREAMREQUEST']._serialized_start=635
-  _globals['_SENDSTREAMREQUEST']._serialized_end=718
-  _globals['_SENDSTREAMRESPONSE']._serialized_start=720
-  _globals['_SENDSTREAMRESPONSE']._serialized_end=786
-  _globals['_GETWRITERSTATUSREQUEST']._serialized_start=788
-  _globals['_GETWRITERSTATUSREQUEST']._serialized_end=832
-  _globals['_GETWRITERSTATUSRESPONSE']._serialized_start=834
-  _globals['_GETWRITERSTATUSRESPONSE']._serialized_end=957
-  _globals['_COMMANDSERVICE']._serialized_start=960
-  _globals['_COMMANDSERVICE']._serialized_end=1214
+  _globals['_UNCHANGEDSINCE']._serialized_end=459
+  _globals['_SENDRESPONSE']._serialized_start=462
+  _globals['_SENDRESPONSE']._serialized_end=663
+  _globals['_SENDSTREAMREQUEST']._serialized_start=665
+  _globals['_SENDSTREAMREQUEST']._serialized_end=748
+  _globals['_SENDSTREAMRESPONSE']._serialized_start=750
+  _globals['_SENDSTREAMRESPONSE']._serialized_end=816
+  _globals['_GETWRITERSTATUSREQUEST']._serialized_start=818
+  _globals['_GETWRITERSTATUSREQUEST']._serialized_end=862
+  _globals['_GETWRITERSTATUSRESPONSE']._serialized_start=864
+  _globals['_GETWRITERSTATUSRESPONSE']._serialized_end=987
+  _globals['_COMMANDSERVICE']._serialized_start=990
+  _globals['_COMMANDSERVICE']._serialized_end=1244
 # @@protoc_insertion_point(module_scope)

@@ -77,8 +77,11 @@ class UnchangedSince(_message.Message):
     WORKSPACE_NAME_FIELD_NUMBER: _builtins.int
     NODE_AGGREGATE_IDS_FIELD_NUMBER: _builtins.int
     POSITION_FIELD_NUMBER: _builtins.int
+    STAMP_FIELD_NUMBER: _builtins.int
     workspace_name: _builtins.str
     position: _builtins.int
+    stamp: _builtins.int
+    """The stamp that came with the position. It fails too if the log has lost that position since."""
     @_builtins.property
     def node_aggregate_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -87,10 +90,11 @@ class UnchangedSince(_message.Message):
         workspace_name: _builtins.str = ...,
         node_aggregate_ids: _abc.Iterable[_builtins.str] | None = ...,
         position: _builtins.int = ...,
+        stamp: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["node_aggregate_ids", b"node_aggregate_ids", "position", b"position", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["node_aggregate_ids", b"node_aggregate_ids", "position", b"position", "stamp", b"stamp", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -106,11 +110,14 @@ class SendResponse(_message.Message):
     SKIPPED_FIELD_NUMBER: _builtins.int
     EVENTS_FIELD_NUMBER: _builtins.int
     REFUSAL_FIELD_NUMBER: _builtins.int
+    STAMP_FIELD_NUMBER: _builtins.int
     position: _builtins.int
     """The request's effects are readable at this position."""
     event_count: _builtins.int
     repeated: _builtins.bool
     """The request id was known, and this is the first result."""
+    stamp: _builtins.int
+    """Pass it on with `position`; see GetStampRequest."""
     @_builtins.property
     def skipped(self) -> _containers.RepeatedCompositeFieldContainer[_errors_pb2.Conflict]:
         """The commands that a forced rebase dropped."""
@@ -132,10 +139,11 @@ class SendResponse(_message.Message):
         skipped: _abc.Iterable[_errors_pb2.Conflict] | None = ...,
         events: _abc.Iterable[_event_service_pb2.Event] | None = ...,
         refusal: _errors_pb2.Refusal | None = ...,
+        stamp: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["refusal", b"refusal"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["event_count", b"event_count", "events", b"events", "position", b"position", "refusal", b"refusal", "repeated", b"repeated", "skipped", b"skipped"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["event_count", b"event_count", "events", b"events", "position", b"position", "refusal", b"refusal", "repeated", b"repeated", "skipped", b"skipped", "stamp", b"stamp"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

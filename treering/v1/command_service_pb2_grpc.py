@@ -57,7 +57,8 @@ class CommandServiceServicer:
     """
 
     def Send(self, request, context):
-        """Handles one request: all of its commands commit, or none.
+        """Handles one request: all of its commands commit, or none. If its caller leaves, it is stopped.
+        SERVICE_OVERLOADED (RESOURCE_EXHAUSTED) means that it was not handled; send it again.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -65,7 +66,7 @@ class CommandServiceServicer:
 
     def SendStream(self, request_iterator, context):
         """Handles many requests in order, each atomic on its own, without a round trip for each.
-        After UNAVAILABLE with the detail `resumable`, only what was answered has been handled.
+        After a failure with the detail `resumable`, only what was answered has been handled.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -34,10 +34,12 @@ class CommandServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> CommandServiceAsyncStub: ...
     Send: _grpc.UnaryUnaryMultiCallable[_command_service_pb2.SendRequest, _command_service_pb2.SendResponse]
-    """Handles one request: all of its commands commit, or none."""
+    """Handles one request: all of its commands commit, or none. If its caller leaves, it is stopped.
+    SERVICE_OVERLOADED (RESOURCE_EXHAUSTED) means that it was not handled; send it again.
+    """
     SendStream: _grpc.StreamStreamMultiCallable[_command_service_pb2.SendStreamRequest, _command_service_pb2.SendStreamResponse]
     """Handles many requests in order, each atomic on its own, without a round trip for each.
-    After UNAVAILABLE with the detail `resumable`, only what was answered has been handled.
+    After a failure with the detail `resumable`, only what was answered has been handled.
     """
     GetWriterStatus: _grpc.UnaryUnaryMultiCallable[_command_service_pb2.GetWriterStatusRequest, _command_service_pb2.GetWriterStatusResponse]
     """The log's head, and the command hooks that are holding up writes."""
@@ -48,10 +50,12 @@ class CommandServiceAsyncStub(CommandServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Send: _aio.UnaryUnaryMultiCallable[_command_service_pb2.SendRequest, _command_service_pb2.SendResponse]  # type: ignore[assignment]
-    """Handles one request: all of its commands commit, or none."""
+    """Handles one request: all of its commands commit, or none. If its caller leaves, it is stopped.
+    SERVICE_OVERLOADED (RESOURCE_EXHAUSTED) means that it was not handled; send it again.
+    """
     SendStream: _aio.StreamStreamMultiCallable[_command_service_pb2.SendStreamRequest, _command_service_pb2.SendStreamResponse]  # type: ignore[assignment]
     """Handles many requests in order, each atomic on its own, without a round trip for each.
-    After UNAVAILABLE with the detail `resumable`, only what was answered has been handled.
+    After a failure with the detail `resumable`, only what was answered has been handled.
     """
     GetWriterStatus: _aio.UnaryUnaryMultiCallable[_command_service_pb2.GetWriterStatusRequest, _command_service_pb2.GetWriterStatusResponse]  # type: ignore[assignment]
     """The log's head, and the command hooks that are holding up writes."""
@@ -65,7 +69,9 @@ class CommandServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _command_service_pb2.SendRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_command_service_pb2.SendResponse, _abc.Awaitable[_command_service_pb2.SendResponse]]:
-        """Handles one request: all of its commands commit, or none."""
+        """Handles one request: all of its commands commit, or none. If its caller leaves, it is stopped.
+        SERVICE_OVERLOADED (RESOURCE_EXHAUSTED) means that it was not handled; send it again.
+        """
 
     @_abc_1.abstractmethod
     def SendStream(
@@ -74,7 +80,7 @@ class CommandServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_command_service_pb2.SendStreamResponse], _abc.AsyncIterator[_command_service_pb2.SendStreamResponse]]:
         """Handles many requests in order, each atomic on its own, without a round trip for each.
-        After UNAVAILABLE with the detail `resumable`, only what was answered has been handled.
+        After a failure with the detail `resumable`, only what was answered has been handled.
         """
 
     @_abc_1.abstractmethod

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ftreering/v1/event_service.proto\x12\x0btreering.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb1\x01\n\x05\x45vent\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0c\n\x04type\x18\x03 \x01(\t\x12\x0f\n\x07payload\x18\x04 \x01(\t\x12\x10\n\x08metadata\x18\x05 \x01(\t\x12/\n\x0brecorded_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12\x14\n\x0c\x65nds_request\x18\x08 \x01(\x08\"$\n\x0eGetHeadRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\"#\n\x0fGetHeadResponse\x12\x10\n\x08position\x18\x01 \x01(\x03\"Y\n\x13StreamEventsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x16\n\x0e\x61\x66ter_position\x18\x02 \x01(\x03\x12\x16\n\x0e\x61\x66ter_event_id\x18\x03 \x01(\t\"H\n\x14StreamEventsResponse\x12\"\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x12.treering.v1.Event\x12\x0c\n\x04head\x18\x02 \x01(\x03\"\x85\x01\n\x15ListNodeEventsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x19\n\x11node_aggregate_id\x18\x02 \x01(\t\x12\x16\n\x0eworkspace_name\x18\x03 \x01(\t\x12\x11\n\tpage_size\x18\x04 \x01(\x05\x12\x12\n\npage_token\x18\x05 \x01(\t\"U\n\x16ListNodeEventsResponse\x12\"\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x12.treering.v1.Event\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x8f\x01\n\x13ImportEventsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x16\n\x0eworkspace_name\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x1c\n\x14regenerate_event_ids\x18\x04 \x01(\x08\x12\x0c\n\x04\x64\x61ta\x18\x05 \x01(\x0c\x12\x0c\n\x04last\x18\x06 \x01(\x08\"\\\n\x14ImportEventsResponse\x12\x0e\n\x06\x65vents\x18\x01 \x01(\x03\x12\x14\n\x0ctotal_events\x18\x02 \x01(\x03\x12\x0c\n\x04\x64one\x18\x03 \x01(\x08\x12\x10\n\x08position\x18\x04 \x01(\x03\"A\n\x13\x45xportEventsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x16\n\x0eworkspace_name\x18\x02 \x01(\t\"$\n\x14\x45xportEventsResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x32\xb6\x03\n\x0c\x45ventService\x12\x44\n\x07GetHead\x12\x1b.treering.v1.GetHeadRequest\x1a\x1c.treering.v1.GetHeadResponse\x12U\n\x0cStreamEvents\x12 .treering.v1.StreamEventsRequest\x1a!.treering.v1.StreamEventsResponse0\x01\x12Y\n\x0eListNodeEvents\x12\".treering.v1.ListNodeEventsRequest\x1a#.treering.v1.ListNodeEventsResponse\x12W\n\x0cImportEvents\x12 .treering.v1.ImportEventsRequest\x1a!.treering.v1.ImportEventsResponse(\x01\x30\x01\x12U\n\x0c\x45xportEvents\x12 .treering.v1.ExportEventsRequest\x1a!.treering.v1.ExportEventsResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ftreering/v1/event_service.proto\x12\x0btreering.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb1\x01\n\x05\x45vent\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0c\n\x04type\x18\x03 \x01(\t\x12\x0f\n\x07payload\x18\x04 \x01(\t\x12\x10\n\x08metadata\x18\x05 \x01(\t\x12/\n\x0brecorded_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12\x14\n\x0c\x65nds_request\x18\x08 \x01(\x08\"$\n\x0eGetHeadRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\"2\n\x0fGetHeadResponse\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\r\n\x05stamp\x18\x02 \x01(\x03\"7\n\x0fGetStampRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x10\n\x08position\x18\x02 \x01(\x03\"C\n\x10GetStampResponse\x12\r\n\x05stamp\x18\x01 \x01(\x03\x12\x0c\n\x04head\x18\x02 \x01(\x03\x12\x12\n\nhead_stamp\x18\x03 \x01(\x03\"~\n\x13StreamEventsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x16\n\x0e\x61\x66ter_position\x18\x02 \x01(\x03\x12\x16\n\x0e\x61\x66ter_event_id\x18\x03 \x01(\t\x12\x13\n\x0b\x61\x66ter_stamp\x18\x04 \x01(\x03\x12\x0e\n\x06log_id\x18\x05 \x01(\t\"X\n\x14StreamEventsResponse\x12\"\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x12.treering.v1.Event\x12\x0c\n\x04head\x18\x02 \x01(\x03\x12\x0e\n\x06log_id\x18\x03 \x01(\t\"\x85\x01\n\x15ListNodeEventsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x19\n\x11node_aggregate_id\x18\x02 \x01(\t\x12\x16\n\x0eworkspace_name\x18\x03 \x01(\t\x12\x11\n\tpage_size\x18\x04 \x01(\x05\x12\x12\n\npage_token\x18\x05 \x01(\t\"U\n\x16ListNodeEventsResponse\x12\"\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x12.treering.v1.Event\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x8f\x01\n\x13ImportEventsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x16\n\x0eworkspace_name\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x1c\n\x14regenerate_event_ids\x18\x04 \x01(\x08\x12\x0c\n\x04\x64\x61ta\x18\x05 \x01(\x0c\x12\x0c\n\x04last\x18\x06 \x01(\x08\"\\\n\x14ImportEventsResponse\x12\x0e\n\x06\x65vents\x18\x01 \x01(\x03\x12\x14\n\x0ctotal_events\x18\x02 \x01(\x03\x12\x0c\n\x04\x64one\x18\x03 \x01(\x08\x12\x10\n\x08position\x18\x04 \x01(\x03\"A\n\x13\x45xportEventsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x16\n\x0eworkspace_name\x18\x02 \x01(\t\"$\n\x14\x45xportEventsResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x32\xff\x03\n\x0c\x45ventService\x12\x44\n\x07GetHead\x12\x1b.treering.v1.GetHeadRequest\x1a\x1c.treering.v1.GetHeadResponse\x12G\n\x08GetStamp\x12\x1c.treering.v1.GetStampRequest\x1a\x1d.treering.v1.GetStampResponse\x12U\n\x0cStreamEvents\x12 .treering.v1.StreamEventsRequest\x1a!.treering.v1.StreamEventsResponse0\x01\x12Y\n\x0eListNodeEvents\x12\".treering.v1.ListNodeEventsRequest\x1a#.treering.v1.ListNodeEventsResponse\x12W\n\x0cImportEvents\x12 .treering.v1.ImportEventsRequest\x1a!.treering.v1.ImportEventsResponse(\x01\x30\x01\x12U\n\x0c\x45xportEvents\x12 .treering.v1.ExportEventsRequest\x1a!.treering.v1.ExportEventsResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,23 +37,27 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETHEADREQUEST']._serialized_start=261
   _globals['_GETHEADREQUEST']._serialized_end=297
   _globals['_GETHEADRESPONSE']._serialized_start=299
-  _globals['_GETHEADRESPONSE']._serialized_end=334
-  _globals['_STREAMEVENTSREQUEST']._serialized_start=336
-  _globals['_STREAMEVENTSREQUEST']._serialized_end=425
-  _globals['_STREAMEVENTSRESPONSE']._serialized_start=427
-  _globals['_STREAMEVENTSRESPONSE']._serialized_end=499
-  _globals['_LISTNODEEVENTSREQUEST']._serialized_start=502
-  _globals['_LISTNODEEVENTSREQUEST']._serialized_end=635
-  _globals['_LISTNODEEVENTSRESPONSE']._serialized_start=637
-  _globals['_LISTNODEEVENTSRESPONSE']._serialized_end=722
-  _globals['_IMPORTEVENTSREQUEST']._serialized_start=725
-  _globals['_IMPORTEVENTSREQUEST']._serialized_end=868
-  _globals['_IMPORTEVENTSRESPONSE']._serialized_start=870
-  _globals['_IMPORTEVENTSRESPONSE']._serialized_end=962
-  _globals['_EXPORTEVENTSREQUEST']._serialized_start=964
-  _globals['_EXPORTEVENTSREQUEST']._serialized_end=1029
-  _globals['_EXPORTEVENTSRESPONSE']._serialized_start=1031
-  _globals['_EXPORTEVENTSRESPONSE']._serialized_end=1067
-  _globals['_EVENTSERVICE']._serialized_start=1070
-  _globals['_EVENTSERVICE']._serialized_end=1508
+  _globals['_GETHEADRESPONSE']._serialized_end=349
+  _globals['_GETSTAMPREQUEST']._serialized_start=351
+  _globals['_GETSTAMPREQUEST']._serialized_end=406
+  _globals['_GETSTAMPRESPONSE']._serialized_start=408
+  _globals['_GETSTAMPRESPONSE']._serialized_end=475
+  _globals['_STREAMEVENTSREQUEST']._serialized_start=477
+  _globals['_STREAMEVENTSREQUEST']._serialized_end=603
+  _globals['_STREAMEVENTSRESPONSE']._serialized_start=605
+  _globals['_STREAMEVENTSRESPONSE']._serialized_end=693
+  _globals['_LISTNODEEVENTSREQUEST']._serialized_start=696
+  _globals['_LISTNODEEVENTSREQUEST']._serialized_end=829
+  _globals['_LISTNODEEVENTSRESPONSE']._serialized_start=831
+  _globals['_LISTNODEEVENTSRESPONSE']._serialized_end=916
+  _globals['_IMPORTEVENTSREQUEST']._serialized_start=919
+  _globals['_IMPORTEVENTSREQUEST']._serialized_end=1062
+  _globals['_IMPORTEVENTSRESPONSE']._serialized_start=1064
+  _globals['_IMPORTEVENTSRESPONSE']._serialized_end=1156
+  _globals['_EXPORTEVENTSREQUEST']._serialized_start=1158
+  _globals['_EXPORTEVENTSREQUEST']._serialized_end=1223
+  _globals['_EXPORTEVENTSRESPONSE']._serialized_start=1225
+  _globals['_EXPORTEVENTSRESPONSE']._serialized_end=1261
+  _globals['_EVENTSERVICE']._serialized_start=1264
+  _globals['_EVENTSERVICE']._serialized_end=1775
 # @@protoc_insertion_point(module_scope)

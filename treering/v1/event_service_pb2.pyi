@@ -88,19 +88,74 @@ class GetHeadResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     POSITION_FIELD_NUMBER: _builtins.int
+    STAMP_FIELD_NUMBER: _builtins.int
     position: _builtins.int
+    stamp: _builtins.int
     def __init__(
         self,
         *,
         position: _builtins.int = ...,
+        stamp: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["position", b"position"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["position", b"position", "stamp", b"stamp"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetHeadResponse: _TypeAlias = GetHeadResponse  # noqa: Y015
+
+@_typing.final
+class GetStampRequest(_message.Message):
+    """If PostgreSQL loses commits, in a failover or a restore, their positions go to other events.
+    A position's stamp tells those apart: it is the event's `recorded_at`, in microseconds.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
+    repository: _builtins.str
+    position: _builtins.int
+    def __init__(
+        self,
+        *,
+        repository: _builtins.str = ...,
+        position: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["position", b"position", "repository", b"repository"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetStampRequest: _TypeAlias = GetStampRequest  # noqa: Y015
+
+@_typing.final
+class GetStampResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STAMP_FIELD_NUMBER: _builtins.int
+    HEAD_FIELD_NUMBER: _builtins.int
+    HEAD_STAMP_FIELD_NUMBER: _builtins.int
+    stamp: _builtins.int
+    """0 if the log has no event there."""
+    head: _builtins.int
+    head_stamp: _builtins.int
+    def __init__(
+        self,
+        *,
+        stamp: _builtins.int = ...,
+        head: _builtins.int = ...,
+        head_stamp: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["head", b"head", "head_stamp", b"head_stamp", "stamp", b"stamp"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetStampResponse: _TypeAlias = GetStampResponse  # noqa: Y015
 
 @_typing.final
 class StreamEventsRequest(_message.Message):
@@ -109,22 +164,31 @@ class StreamEventsRequest(_message.Message):
     REPOSITORY_FIELD_NUMBER: _builtins.int
     AFTER_POSITION_FIELD_NUMBER: _builtins.int
     AFTER_EVENT_ID_FIELD_NUMBER: _builtins.int
+    AFTER_STAMP_FIELD_NUMBER: _builtins.int
+    LOG_ID_FIELD_NUMBER: _builtins.int
     repository: _builtins.str
     after_position: _builtins.int
     after_event_id: _builtins.str
     """The id of the event at `after_position`. If the log has another there, as after a
     restore, the call fails with EVENT_LOG_MISMATCH. Empty skips the comparison.
     """
+    after_stamp: _builtins.int
+    """That event's stamp, and the `log_id` that came with it. If this is the same log, shortened,
+    EVENT_LOG_MISMATCH has the detail `fork_position`: the last position that the two share.
+    """
+    log_id: _builtins.str
     def __init__(
         self,
         *,
         repository: _builtins.str = ...,
         after_position: _builtins.int = ...,
         after_event_id: _builtins.str = ...,
+        after_stamp: _builtins.int = ...,
+        log_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_event_id", b"after_event_id", "after_position", b"after_position", "repository", b"repository"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_event_id", b"after_event_id", "after_position", b"after_position", "after_stamp", b"after_stamp", "log_id", b"log_id", "repository", b"repository"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -138,7 +202,10 @@ class StreamEventsResponse(_message.Message):
 
     EVENTS_FIELD_NUMBER: _builtins.int
     HEAD_FIELD_NUMBER: _builtins.int
+    LOG_ID_FIELD_NUMBER: _builtins.int
     head: _builtins.int
+    log_id: _builtins.str
+    """Stays the same through failovers and restores."""
     @_builtins.property
     def events(self) -> _containers.RepeatedCompositeFieldContainer[Global___Event]: ...
     def __init__(
@@ -146,10 +213,11 @@ class StreamEventsResponse(_message.Message):
         *,
         events: _abc.Iterable[Global___Event] | None = ...,
         head: _builtins.int = ...,
+        log_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "head", b"head"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "head", b"head", "log_id", b"log_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -40,6 +40,11 @@ class EventServiceStub:
                 request_serializer=treering_dot_v1_dot_event__service__pb2.GetHeadRequest.SerializeToString,
                 response_deserializer=treering_dot_v1_dot_event__service__pb2.GetHeadResponse.FromString,
                 _registered_method=True)
+        self.GetStamp = channel.unary_unary(
+                '/treering.v1.EventService/GetStamp',
+                request_serializer=treering_dot_v1_dot_event__service__pb2.GetStampRequest.SerializeToString,
+                response_deserializer=treering_dot_v1_dot_event__service__pb2.GetStampResponse.FromString,
+                _registered_method=True)
         self.StreamEvents = channel.unary_stream(
                 '/treering.v1.EventService/StreamEvents',
                 request_serializer=treering_dot_v1_dot_event__service__pb2.StreamEventsRequest.SerializeToString,
@@ -68,6 +73,13 @@ class EventServiceServicer:
 
     def GetHead(self, request, context):
         """The position of the newest event.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetStamp(self, request, context):
+        """The stamp that the log has at a position, to tell whether it still has a write.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -108,6 +120,11 @@ def add_EventServiceServicer_to_server(servicer, server):
                     servicer.GetHead,
                     request_deserializer=treering_dot_v1_dot_event__service__pb2.GetHeadRequest.FromString,
                     response_serializer=treering_dot_v1_dot_event__service__pb2.GetHeadResponse.SerializeToString,
+            ),
+            'GetStamp': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetStamp,
+                    request_deserializer=treering_dot_v1_dot_event__service__pb2.GetStampRequest.FromString,
+                    response_serializer=treering_dot_v1_dot_event__service__pb2.GetStampResponse.SerializeToString,
             ),
             'StreamEvents': grpc.unary_stream_rpc_method_handler(
                     servicer.StreamEvents,
@@ -158,6 +175,33 @@ class EventService:
             '/treering.v1.EventService/GetHead',
             treering_dot_v1_dot_event__service__pb2.GetHeadRequest.SerializeToString,
             treering_dot_v1_dot_event__service__pb2.GetHeadResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetStamp(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/treering.v1.EventService/GetStamp',
+            treering_dot_v1_dot_event__service__pb2.GetStampRequest.SerializeToString,
+            treering_dot_v1_dot_event__service__pb2.GetStampResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -35,6 +35,8 @@ class EventServiceStub:
     def __new__(cls, channel: _aio.Channel) -> EventServiceAsyncStub: ...
     GetHead: _grpc.UnaryUnaryMultiCallable[_event_service_pb2.GetHeadRequest, _event_service_pb2.GetHeadResponse]
     """The position of the newest event."""
+    GetStamp: _grpc.UnaryUnaryMultiCallable[_event_service_pb2.GetStampRequest, _event_service_pb2.GetStampResponse]
+    """The stamp that the log has at a position, to tell whether it still has a write."""
     StreamEvents: _grpc.UnaryStreamMultiCallable[_event_service_pb2.StreamEventsRequest, _event_service_pb2.StreamEventsResponse]
     """Sends all events after a position, and then new ones as they commit."""
     ListNodeEvents: _grpc.UnaryUnaryMultiCallable[_event_service_pb2.ListNodeEventsRequest, _event_service_pb2.ListNodeEventsResponse]
@@ -51,6 +53,8 @@ class EventServiceAsyncStub(EventServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     GetHead: _aio.UnaryUnaryMultiCallable[_event_service_pb2.GetHeadRequest, _event_service_pb2.GetHeadResponse]  # type: ignore[assignment]
     """The position of the newest event."""
+    GetStamp: _aio.UnaryUnaryMultiCallable[_event_service_pb2.GetStampRequest, _event_service_pb2.GetStampResponse]  # type: ignore[assignment]
+    """The stamp that the log has at a position, to tell whether it still has a write."""
     StreamEvents: _aio.UnaryStreamMultiCallable[_event_service_pb2.StreamEventsRequest, _event_service_pb2.StreamEventsResponse]  # type: ignore[assignment]
     """Sends all events after a position, and then new ones as they commit."""
     ListNodeEvents: _aio.UnaryUnaryMultiCallable[_event_service_pb2.ListNodeEventsRequest, _event_service_pb2.ListNodeEventsResponse]  # type: ignore[assignment]
@@ -70,6 +74,14 @@ class EventServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_event_service_pb2.GetHeadResponse, _abc.Awaitable[_event_service_pb2.GetHeadResponse]]:
         """The position of the newest event."""
+
+    @_abc_1.abstractmethod
+    def GetStamp(
+        self,
+        request: _event_service_pb2.GetStampRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_event_service_pb2.GetStampResponse, _abc.Awaitable[_event_service_pb2.GetStampResponse]]:
+        """The stamp that the log has at a position, to tell whether it still has a write."""
 
     @_abc_1.abstractmethod
     def StreamEvents(

@@ -55,6 +55,8 @@ class Scope(_message.Message):
     MIN_POSITION_FIELD_NUMBER: _builtins.int
     AT_POSITION_FIELD_NUMBER: _builtins.int
     AT_TIME_FIELD_NUMBER: _builtins.int
+    MIN_STAMP_FIELD_NUMBER: _builtins.int
+    AT_STAMP_FIELD_NUMBER: _builtins.int
     repository: _builtins.str
     """Default: "default"."""
     workspace_name: _builtins.str
@@ -65,6 +67,11 @@ class Scope(_message.Message):
     """
     at_position: _builtins.int
     """A position inside a request is rounded down to before it."""
+    min_stamp: _builtins.int
+    """The stamps that came with `min_position` and `at_position`. If the log has lost such a position,
+    the call fails with EVENT_LOG_MISMATCH. Without `min_stamp`, the worker asks the log for it.
+    """
+    at_stamp: _builtins.int
     @_builtins.property
     def point(self) -> _content_pb2.Point: ...
     @_builtins.property
@@ -83,10 +90,12 @@ class Scope(_message.Message):
         min_position: _builtins.int = ...,
         at_position: _builtins.int = ...,
         at_time: _timestamp_pb2.Timestamp | None = ...,
+        min_stamp: _builtins.int = ...,
+        at_stamp: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "at_position", b"at_position", "at_time", b"at_time", "point", b"point", "visibility", b"visibility"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "at_position", b"at_position", "at_time", b"at_time", "min_position", b"min_position", "point", b"point", "repository", b"repository", "visibility", b"visibility", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "at_position", b"at_position", "at_stamp", b"at_stamp", "at_time", b"at_time", "min_position", b"min_position", "min_stamp", b"min_stamp", "point", b"point", "repository", b"repository", "visibility", b"visibility", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_at: _TypeAlias = _typing.Literal["at_position", "at_time"]  # noqa: Y015
     _WhichOneofArgType_at: _TypeAlias = _typing.Literal["at", b"at"]  # noqa: Y015
@@ -122,8 +131,11 @@ class ReadInfo(_message.Message):
 
     POSITION_FIELD_NUMBER: _builtins.int
     CACHE_TAGS_FIELD_NUMBER: _builtins.int
+    STAMP_FIELD_NUMBER: _builtins.int
     position: _builtins.int
     """The result is the state after this event."""
+    stamp: _builtins.int
+    """Pass it on with `position`; see GetStampRequest."""
     @_builtins.property
     def cache_tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """When the result changes, one of these is flushed. At most 128."""
@@ -133,10 +145,11 @@ class ReadInfo(_message.Message):
         *,
         position: _builtins.int = ...,
         cache_tags: _abc.Iterable[_builtins.str] | None = ...,
+        stamp: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cache_tags", b"cache_tags", "position", b"position"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cache_tags", b"cache_tags", "position", b"position", "stamp", b"stamp"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

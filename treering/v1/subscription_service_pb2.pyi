@@ -320,10 +320,15 @@ class WaitForPositionRequest(_message.Message):
     POSITION_FIELD_NUMBER: _builtins.int
     EVENT_COUNT_FIELD_NUMBER: _builtins.int
     SUBSCRIPTIONS_FIELD_NUMBER: _builtins.int
+    STAMP_FIELD_NUMBER: _builtins.int
     repository: _builtins.str
     position: _builtins.int
     event_count: _builtins.int
     """The `event_count` of the request that returned `position`, to get its hook errors."""
+    stamp: _builtins.int
+    """The stamp that came with `position`. If the log has lost that position, the call fails with
+    EVENT_LOG_MISMATCH.
+    """
     @_builtins.property
     def subscriptions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Empty means all that are active."""
@@ -335,10 +340,11 @@ class WaitForPositionRequest(_message.Message):
         position: _builtins.int = ...,
         event_count: _builtins.int = ...,
         subscriptions: _abc.Iterable[_builtins.str] | None = ...,
+        stamp: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["event_count", b"event_count", "position", b"position", "repository", b"repository", "subscriptions", b"subscriptions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["event_count", b"event_count", "position", b"position", "repository", b"repository", "stamp", b"stamp", "subscriptions", b"subscriptions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -57,6 +57,8 @@ class UrlScope(_message.Message):
     INCLUDE_HIDDEN_FIELD_NUMBER: _builtins.int
     MIN_POSITION_FIELD_NUMBER: _builtins.int
     AT_POSITION_FIELD_NUMBER: _builtins.int
+    MIN_STAMP_FIELD_NUMBER: _builtins.int
+    AT_STAMP_FIELD_NUMBER: _builtins.int
     repository: _builtins.str
     """Default: "default"."""
     workspace_name: _builtins.str
@@ -69,6 +71,11 @@ class UrlScope(_message.Message):
     """
     at_position: _builtins.int
     """Read the past. Fails with POSITION_NO_LONGER_KEPT outside the history window."""
+    min_stamp: _builtins.int
+    """The stamps that came with `min_position` and `at_position`. If the log has lost such a position,
+    the call fails with EVENT_LOG_MISMATCH. Without `min_stamp`, the worker asks the log for it.
+    """
+    at_stamp: _builtins.int
     def __init__(
         self,
         *,
@@ -77,10 +84,12 @@ class UrlScope(_message.Message):
         include_hidden: _builtins.bool = ...,
         min_position: _builtins.int = ...,
         at_position: _builtins.int | None = ...,
+        min_stamp: _builtins.int = ...,
+        at_stamp: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_at_position", b"_at_position", "at_position", b"at_position"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_at_position", b"_at_position", "at_position", b"at_position", "include_hidden", b"include_hidden", "min_position", b"min_position", "repository", b"repository", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_at_position", b"_at_position", "at_position", b"at_position", "at_stamp", b"at_stamp", "include_hidden", b"include_hidden", "min_position", b"min_position", "min_stamp", b"min_stamp", "repository", b"repository", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__at_position: _TypeAlias = _typing.Literal["at_position"]  # noqa: Y015
     _WhichOneofArgType__at_position: _TypeAlias = _typing.Literal["_at_position", b"_at_position"]  # noqa: Y015
