@@ -1,6 +1,7 @@
 """`make image deploy` for each overlay, after which its pods are used as clients would use them."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -198,6 +199,15 @@ def test_own_hooks_with_tls_and_traces(node, tmp_path):
     command = collector.wait_for("treering.v1.CommandService/Send")
     assert collector.wait_for("catch up contentGraph", command.trace).parent == command.id
     assert collector.requests[0].headers["api-key"] == "only-for-this-test"
+
+
+def test_an_image_whose_requirements_break_treerings_is_not_built(images, tmp_path, capfd):
+    overlay = shutil.copytree("deploy/overlays/own-hooks", tmp_path / "overlay")
+    (overlay / "requirements.txt").write_text("protobuf<5\n")
+    with pytest.raises(subprocess.CalledProcessError):
+        images.make_image(f"OVERLAY={overlay}")
+    assert "has requirement protobuf" in capfd.readouterr().out
+    images.make_image("OVERLAY=own-hooks")
 
 
 def test_the_image_holds_the_locked_packages_and_runs_as_the_pods_user(images):
