@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from psycopg import Cursor
@@ -22,10 +22,12 @@ class State(NamedTuple):
     repeated: int
     repeat_until: int
     seconds_until_repeat: float
-    # Because of a failure, or of another process that holds the purger.
+    # Because of a failure, a stop, or another process that holds the purger.
     seconds_blocked: float
     failures: int
     error: str
+    failing_since: datetime | None
+    stopped_at: datetime | None
 
 
 class Progress:
@@ -53,6 +55,8 @@ class Progress:
             waiting=last - state.purged,
             unrepeated=last - state.repeated,
             error=state.error,
+            failing_since=state.failing_since,
+            stopped_at=state.stopped_at,
         )
 
     def hold(self) -> bool:
@@ -64,5 +68,10 @@ class Progress:
     def advance(self, sequence: int, is_repeat: bool, repeat_after: timedelta) -> None:
         self._run("repeated" if is_repeat else "purged", sequence=sequence, delay=repeat_after)
 
-    def fail(self, error: str, seconds: float) -> None:
-        self._run("failed", error=printable(error[:1_000]), delay=timedelta(seconds=seconds))
+    def fail(self, error: str, seconds: float, stops: bool) -> None:
+        delay = timedelta(seconds=seconds)
+        self._run("failed", error=printable(error[:1_000]), delay=delay, stops=stops)
+
+    def resume(self) -> bool:
+        """False if it was not stopped."""
+        return self._run("resume").rowcount > 0

@@ -6,7 +6,8 @@ import uuid
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from projection_worker.queue.http import Endpoint, Webhook
+from projection_worker.queue.http import Endpoint
+from projection_worker.queue.webhook import Webhook
 from treering.config.components import Component
 from treering.config.configuration import RepositoryConfiguration
 from treering.config.queue import PurgerSettings
@@ -16,6 +17,7 @@ from treering.model.cache_tags import everything_tag
 
 # Within the time for which a process holds its purger.
 _TIMEOUT_SECONDS = 7
+_TAGS_HEADER = "xkey-purge"
 
 
 class VarnishPurger(Purger):
@@ -26,7 +28,7 @@ class VarnishPurger(Purger):
         self._endpoint = endpoint
 
     def purge(self, tags: Sequence[str]) -> None:
-        self._endpoint.send("PURGE", {"xkey-purge": " ".join(tags)})
+        self._endpoint.send("PURGE", {_TAGS_HEADER: " ".join(tags)})
 
 
 class WebhookPurger(Purger):
@@ -61,7 +63,9 @@ def build_purger(
         model=repository.model,
     )
     if settings.varnish:
-        endpoint = Endpoint.of(settings.varnish, place / "varnish", _TIMEOUT_SECONDS)
+        endpoint = Endpoint.of(
+            settings.varnish, place / "varnish", _TIMEOUT_SECONDS, [_TAGS_HEADER]
+        )
         return VarnishPurger(context, endpoint)
     if settings.webhook:
         webhook = Webhook.of(repository.id, settings.webhook, place / "webhook", _TIMEOUT_SECONDS)

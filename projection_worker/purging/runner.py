@@ -16,7 +16,8 @@ import structlog
 from projection_worker.purging.observer import PassObserver
 from projection_worker.purging.progress import Progress, State
 from projection_worker.purging.purgers import build_purger
-from projection_worker.queue.leases import LONGEST_DELAY_SECONDS
+from projection_worker.queue.failures import delay_of, reason_of
+from projection_worker.queue.webhook import ReceiverGone
 from projection_worker.runtime import Runtime
 from treering.background import Periodic
 from treering.config.configuration import RepositoryConfiguration
@@ -112,7 +113,7 @@ class PurgeRunner:
                 with current.observer.sending(is_last=len(current.chunks) == 1):
                     self._purger.purge(current.chunks[0])
                 current.chunks.popleft()
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             self._note_failure(error, state.failures)
             return
         if not current.chunks:
@@ -121,20 +122,19 @@ class PurgeRunner:
                 progress.advance(current.until, current.is_repeat, self._repeat_after)
 
     def _note_failure(self, error: BaseException, failures: int) -> None:
-        expected = error if isinstance(error, DeliveryFailed) else None
-        reason = str(expected or f"{type(error).__name__}: {error}")
+        reason = reason_of(error)
         backoff = min(_FIRST_BACKOFF_SECONDS * 2 ** min(failures, 10), _LONGEST_BACKOFF_SECONDS)
-        seconds = min(expected.retry_after if expected else 0, LONGEST_DELAY_SECONDS) or backoff
+        seconds = delay_of(error) or backoff
         _log.warning(
             "purge failed",
             repository=self._repository,
             purger=self._name,
             reason=reason,
             retry_in=seconds,
-            exc_info=False if expected else error,
+            exc_info=False if isinstance(error, DeliveryFailed) else error,
         )
         with self._progress() as progress:
-            progress.fail(reason, seconds)
+            progress.fail(reason, seconds, stops=isinstance(error, ReceiverGone))
 
 
 def chunked(tags: Iterable[str], most_tags: int, most_bytes: int) -> Iterator[list[str]]:

@@ -13,7 +13,8 @@ from collections.abc import Callable
 import structlog
 
 from projection_worker.queue.callback_process import READY, Assignment, Callback
-from projection_worker.queue.leases import Failed
+from projection_worker.queue.failures import Failed, delay_of, reason_of
+from projection_worker.queue.webhook import ReceiverGone
 from treering.child_process import connect_to_parent
 from treering.client import Client
 from treering.client.depth import reacting_to
@@ -42,7 +43,7 @@ def main() -> None:
             if index and time.monotonic() > start_by:
                 break
             worker.send(failed := _attempt(handler, message))
-            if failed and failed.retry_after:
+            if failed and (failed.retry_after or failed.is_gone):
                 break
         worker.send(READY)
 
@@ -72,15 +73,17 @@ def _attempt(handler: Handler, message: Message) -> Failed | None:
         result = handler(message)
         if inspect.iscoroutine(result):
             result = _runner.run(result)
-    except DeliveryFailed as failure:
-        return Failed(masked(str(failure)), retry_after=failure.retry_after)
-    except (Exception, SystemExit) as error:
-        return Failed(
-            masked(f"{type(error).__name__}: {error}"),
-            masked("".join(traceback.format_exception(error, limit=-5))),
-            is_final=isinstance(error, QueueDepthExceeded),
-        )
+    except BaseException as error:
+        return _failure(error)
     return Failed("The callback returned False.") if result is False else None
+
+
+def _failure(error: BaseException) -> Failed:
+    reason = reason_of(error)
+    if isinstance(error, DeliveryFailed):
+        return Failed(reason, retry_after=delay_of(error), is_gone=isinstance(error, ReceiverGone))
+    trace = masked("".join(traceback.format_exception(error, limit=-5)))
+    return Failed(reason, trace, is_too_deep=isinstance(error, QueueDepthExceeded))
 
 
 # One loop for all calls, so that an async callback can keep its connections.

@@ -11,7 +11,7 @@ from typing import Any
 
 import structlog
 
-from projection_worker.queue.http import Webhook
+from projection_worker.queue.webhook import Webhook
 from treering.child_process import ChildProcess
 from treering.config.components import Component
 from treering.config.configuration import RepositoryConfiguration
@@ -47,8 +47,7 @@ def assignment_for(
     settings = subscriber.settings
     target: Callback | Webhook
     if settings.webhook:
-        # A silent endpoint is given up on a little before the process would have to be ended.
-        timeout = 0.9 * subscriber.timeout.total_seconds()
+        timeout = subscriber.timeout.total_seconds()
         target = Webhook.of(repository.id, settings.webhook, subscriber.place / "webhook", timeout)
     else:
         target = Callback(_reference(subscriber), settings.options, repository.services.named())

@@ -12,7 +12,8 @@ from datetime import timedelta
 import structlog
 
 from projection_worker.queue.callback_process import READY, Assignment, CallbackProcess
-from projection_worker.queue.leases import LONGEST_DELAY_SECONDS, Failed, Leases
+from projection_worker.queue.failures import Failed
+from projection_worker.queue.leases import Leases
 from projection_worker.queue.publishing import topic
 from projection_worker.runtime import Runtime
 from treering.background import Periodic
@@ -28,6 +29,8 @@ _RENEW_SECONDS = 2.0
 _ROUND_SECONDS = 0.5
 _LARGEST_ROUND = 500
 _START_SECONDS = 60.0
+# A webhook ends its own call in time, so that its process need not be ended.
+_WEBHOOK_GRACE_SECONDS = 2.0
 # A subscriber that fails on a long backlog must not take the machine from the others.
 _REST_PER_FAILURE_SECONDS = 0.01
 _FIRST_REST_AFTER_EXIT_SECONDS = 0.1
@@ -130,6 +133,8 @@ class Courier:
                 self._is_ready = True
             process.begin(list(self._open), time.monotonic() + _ROUND_SECONDS)
             patience = self._subscriber.timeout.total_seconds()
+            if self._subscriber.settings.webhook:
+                patience += _WEBHOOK_GRACE_SECONDS
             while (result := self._receive(process, patience)) != READY:
                 assert not isinstance(result, str)
                 self._results.append((self._open.popleft(), result))
@@ -170,15 +175,19 @@ class Courier:
         with self._leases() as leases:
             leases.acknowledge([each.receipt for each, failed in results if not failed])
             for message, failed in results:
-                if failed:
+                if failed and failed.is_gone:
+                    self._log.error("stopped until it is resumed", reason=failed.reason)
+                    leases.stop()
+                    leases.release([message.receipt])
+                elif failed:
                     self._note(message, failed)
                     leases.fail([message.receipt], failed)
             leases.release([each.receipt for each in unbegun])
 
     def _note(self, message: Message, failed: Failed) -> None:
         if failed.retry_after:
-            self._pause.until = time.monotonic() + min(failed.retry_after, LONGEST_DELAY_SECONDS)
-        is_last = failed.is_final or message.attempt >= self._subscriber.settings.attempts
+            self._pause.until = time.monotonic() + failed.retry_after
+        is_last = failed.is_too_deep or message.attempt >= self._subscriber.settings.attempts
         log = self._log.error if is_last else self._log.warning
         log("item failed", id=message.id, attempt=message.attempt, reason=failed.reason[:1_000])
 

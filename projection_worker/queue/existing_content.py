@@ -31,7 +31,7 @@ from treering.postgres.connections import Connection
 _AGGREGATES_AT_ONCE = 500
 
 
-class _Nothing:
+class Nothing:
     """The view against which every node is new."""
 
     def aggregates(self, ids: Collection[str]) -> dict[str, Aggregate]:
@@ -88,7 +88,7 @@ class ExistingContent:
                 changes = (
                     replace(each, position=position, author=DEFAULT_AUTHOR)
                     for each in watched_changes(
-                        name, _Nothing(), view, ids, watch, self._model.node_types
+                        name, Nothing(), view, ids, watch, self._model.node_types
                     )
                 )
                 items = (

@@ -3,45 +3,54 @@ because any of them may hold a secret."""
 
 from __future__ import annotations
 
+import asyncio
 import base64
-import hmac
-import logging
-import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from functools import cached_property
-from typing import Any
-from urllib.parse import quote
 
 import httpx
-import msgspec
 
-from treering.config.endpoints import (
-    EndpointSettings,
-    WebhookSettings,
-    reveal,
-    reveal_headers,
-    reveal_keys,
-)
+from projection_worker.queue.failures import seconds_in
+from projection_worker.queue.proxies import proxy_for
+from treering.config.endpoints import EndpointSettings, reveal, reveal_headers
 from treering.config.reading import Place
 from treering.hooks.subscribers import DeliveryFailed
-from treering.model.queue import Message
 from treering.telemetry import tracing
 
-# At a lower level, it would log each URL.
-logging.getLogger("httpx").setLevel(logging.WARNING)
+# They describe the body as it is sent.
+_BODY_HEADERS = ("content-length", "content-encoding", "transfer-encoding")
+_DEFAULT_HEADERS = {"accept": "*/*", "user-agent": "Treering"}
+_IDLE_CONNECTION_SECONDS = 60
+# An answer's body is read only so that its connection can be used again, which is worth this much.
+_LONGEST_BODY_BYTES = 1024 * 1024
+_LONGEST_BODY_SECONDS = 1
+
+
+class Refused(DeliveryFailed):
+    def __init__(self, response: httpx.Response) -> None:
+        self.status = status = response.status_code
+        hint = " Redirects are not followed." if httpx.codes.is_redirect(status) else ""
+        least = 1 if status == httpx.codes.TOO_MANY_REQUESTS else 0
+        seconds = seconds_in(response.headers.get("retry-after")) or least
+        super().__init__(f"The answer was HTTP {status}.{hint}", seconds)
 
 
 @dataclass(frozen=True)
 class Endpoint:
+    """For one thread at a time. Only asynchronous calls can be given one deadline for all their
+    steps, so it has an event loop of its own."""
+
     url: str = field(repr=False)
     headers: dict[str, str] = field(repr=False)
     timeout: float
 
     @staticmethod
-    def of(settings: EndpointSettings, place: Place, timeout: float) -> Endpoint:
+    def of(
+        settings: EndpointSettings, place: Place, timeout: float, reserved: Collection[str]
+    ) -> Endpoint:
+        """The `reserved` headers are those that the caller sets anew for each call."""
         url = reveal(settings.url, place / "url")
         try:
             parsed = httpx.URL(url)
@@ -50,80 +59,82 @@ class Endpoint:
             is_valid = False
         if not is_valid:
             raise (place / "url").error("Expected a URL that begins with http:// or https://.")
-        return Endpoint(url, reveal_headers(settings, place), timeout)
+        headers = reveal_headers(settings, place, (*reserved, *_BODY_HEADERS))
+        if parsed.userinfo:
+            if "authorization" in headers:
+                raise (place / "headers").error(
+                    "Give either the header Authorization or a user in the URL, not both."
+                )
+            user = base64.b64encode(f"{parsed.username}:{parsed.password}".encode()).decode()
+            headers["authorization"] = f"Basic {user}"
+        try:
+            _transport_to(parsed)
+        except (httpx.InvalidURL, ValueError, ImportError):
+            raise place.error(
+                "HTTP_PROXY, HTTPS_PROXY or ALL_PROXY must hold an http:// or https:// URL."
+            ) from None
+        except OSError as error:
+            raise place.error(f"Cannot read the certificates in SSL_CERT_FILE: {error}") from None
+        return Endpoint(url, headers, timeout)
 
     @cached_property
-    def _client(self) -> httpx.Client:
-        return httpx.Client(timeout=self.timeout, headers=self.headers, follow_redirects=False)
+    def _loop(self) -> asyncio.AbstractEventLoop:
+        return asyncio.new_event_loop()
+
+    @cached_property
+    def _transport(self) -> httpx.AsyncHTTPTransport:
+        return _transport_to(httpx.URL(self.url))
 
     def send(self, method: str, headers: Mapping[str, str], body: bytes = b"") -> None:
-        headers = {**headers, **tracing.headers()}
+        """The names are in lower case. A configured header wins over one of the same name."""
+        headers = {**_DEFAULT_HEADERS, **tracing.headers(), **headers, **self.headers}
+        request = httpx.Request(method, self.url, headers=headers, content=body)
         try:
-            # As a stream, so that an answer's body is never read, however long it is.
-            with self._client.stream(method, self.url, headers=headers, content=body) as response:
-                status, wait = response.status_code, response.headers.get("retry-after", "")
-        except httpx.HTTPError as error:
-            cause = f": {error}" if isinstance(error, httpx.NetworkError) else ""
+            response = self._loop.run_until_complete(self._call(request))
+        except TimeoutError:
+            raise DeliveryFailed(f"No answer within {self.timeout:g} s.") from None
+        except (httpx.HTTPError, OSError) as error:
+            is_of_network = isinstance(error, httpx.NetworkError | OSError)
+            cause = f": {error}" if is_of_network and str(error) else ""
             raise DeliveryFailed(f"No answer: {type(error).__name__}{cause}") from None
-        if not httpx.codes.is_success(status):
-            hint = " Redirects are not followed." if httpx.codes.is_redirect(status) else ""
-            least = 1 if status == httpx.codes.TOO_MANY_REQUESTS else 0
-            raise DeliveryFailed(f"The answer was HTTP {status}.{hint}", _seconds(wait) or least)
+        if not response.is_success:
+            raise Refused(response)
+
+    async def _call(self, request: httpx.Request) -> httpx.Response:
+        deadline = self._loop.time() + self.timeout
+        async with asyncio.timeout_at(deadline):
+            response = await self._ask(request)
+        await _discard_body(response, min(deadline - self._loop.time(), _LONGEST_BODY_SECONDS))
+        return response
+
+    async def _ask(self, request: httpx.Request) -> httpx.Response:
+        has_connected = False
+
+        async def note(step: str, details: object) -> None:
+            nonlocal has_connected
+            has_connected |= step == "connection.connect_tcp.started"
+
+        request.extensions["trace"] = note
+        try:
+            return await self._transport.handle_async_request(request)
+        except (httpx.NetworkError, httpx.RemoteProtocolError):
+            if has_connected:
+                raise
+        # The receiver closed the idle connection just as it was used again.
+        return await self._transport.handle_async_request(request)
 
 
-def _seconds(retry_after: str) -> float:
-    """The header gives a number of seconds or a date."""
-    if retry_after.isdecimal():
-        return float(retry_after)
-    try:
-        moment = parsedate_to_datetime(retry_after)
-        return max(0, moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time())
-    except (ValueError, OverflowError):
-        return 0
+def _transport_to(url: httpx.URL) -> httpx.AsyncHTTPTransport:
+    """Unlike a client, it follows no redirect, keeps no cookie and logs no URL."""
+    limits = httpx.Limits(keepalive_expiry=_IDLE_CONNECTION_SECONDS)
+    return httpx.AsyncHTTPTransport(proxy=proxy_for(url), limits=limits)
 
 
-@dataclass(frozen=True)
-class Webhook:
-    """Posts CloudEvents in structured mode, signed as Standard Webhooks specifies."""
-
-    repository: str
-    endpoint: Endpoint
-    keys: list[bytes] = field(repr=False)
-
-    @staticmethod
-    def of(repository: str, settings: WebhookSettings, place: Place, timeout: float) -> Webhook:
-        endpoint = Endpoint.of(settings, place, timeout)
-        return Webhook(repository, endpoint, reveal_keys(settings, place))
-
-    def __call__(self, message: Message) -> None:
-        extras = {"publisher": message.publisher, "depth": message.depth}
-        subject = {"subject": message.key} if message.key else {}
-        data = msgspec.Raw(message.data_json)
-        self.post(
-            message.id, message.module, message.event, message.created_at, data, **extras, **subject
-        )
-
-    def post(
-        self, id_: str, module: str, event: str, at: datetime, data: Any, **attributes: Any
-    ) -> None:
-        body = msgspec.json.encode(
-            {
-                "specversion": "1.0",
-                "id": id_,
-                "source": f"/treering/{self.repository}/{quote(module, safe='')}",
-                "type": f"{module}.{event}",
-                "time": at,
-                **attributes,
-                "datacontenttype": "application/json",
-                "data": data,
-            }
-        )
-        now = str(int(time.time()))
-        digests = (hmac.digest(key, f"{id_}.{now}.".encode() + body, "sha256") for key in self.keys)
-        headers = {
-            "content-type": "application/cloudevents+json; charset=utf-8",
-            "webhook-id": id_,
-            "webhook-timestamp": now,
-            "webhook-signature": " ".join(f"v1,{base64.b64encode(x).decode()}" for x in digests),
-        }
-        self.endpoint.send("POST", headers, body)
+async def _discard_body(response: httpx.Response, seconds: float) -> None:
+    """The status has decided, whatever becomes of the body."""
+    with suppress(TimeoutError, httpx.HTTPError, OSError):
+        async with asyncio.timeout(seconds):
+            async for _ in response.aiter_raw():
+                if response.num_bytes_downloaded > _LONGEST_BODY_BYTES:
+                    break
+    await response.aclose()

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import timedelta
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
 from typing import Any
 
 import msgspec
@@ -16,10 +16,11 @@ from treering import limits
 from treering.errors import ItemNotFound
 from treering.model.queue import Item, ItemStatus
 from treering.postgres.connections import Connection
-from treering.postgres.statements import Statements, integer_array, text_array
+from treering.postgres.statements import Statements, text_array
 
 _SQL = Statements(__package__, "items.sql")
 _ID = re.compile(r"([0-9]{1,18})-([0-9a-f]{8})")
+_HELD_KEYS_NAMED = 20
 _decode_item = msgspec.json.Decoder(Item).decode
 
 
@@ -60,26 +61,29 @@ class Items:
             fields[status] = count
             if oldest:
                 fields["oldest_at"] = min(oldest, fields.get("oldest_at", oldest))
+        for subscriber, count, keys in self._run("held_keys", limit=_HELD_KEYS_NAMED):
+            found[subscriber] |= {"held_key_count": count, "held_keys": tuple(keys)}
         return found
 
+    def stops(self) -> dict[str, datetime]:
+        """By subscriber: when its webhook answered that it is gone."""
+        return dict(self._run("stops").fetchall())
+
     def retry(self, items: Sequence[Item]) -> int:
-        return self._change("retry", items)
+        return self._change(items, Lines.retry)
 
     def drop(self, items: Sequence[Item], statuses: Sequence[ItemStatus]) -> int:
         """Only those that still have one of the statuses."""
-        return self._change("drop", items, statuses=text_array(statuses))
+        return self._change(items, lambda lines, numbers: lines.drop(numbers, statuses))
 
-    def _change(self, statement: str, items: Sequence[Item], **parameters: Any) -> int:
-        count = 0
-        for subscriber in {each.message.subscriber for each in items}:
-            numbers = (number_of(x) for x in items if x.message.subscriber == subscriber)
-            lines = Lines(self._connection, self._repository, subscriber)
-            with lines.settling():
-                rows = self._run(statement, numbers=integer_array(numbers), **parameters).fetchall()
-                lines.advance(rows)
-                lines.wake()
-            count += len(rows)
-        return count
+    def _change(self, items: Sequence[Item], change: Callable[[Lines, list[int]], int]) -> int:
+        numbers: dict[str, list[int]] = defaultdict(list)
+        for each in items:
+            numbers[each.message.subscriber].append(number_of(each))
+        return sum(
+            change(Lines(self._connection, self._repository, subscriber), own)
+            for subscriber, own in numbers.items()
+        )
 
     def drop_old(self, lifetime: timedelta = limits.DONE_ITEM_LIFETIME) -> Iterator[None]:
         while self._run("drop_old", lifetime=lifetime).rowcount:

@@ -37,16 +37,16 @@ WHERE repository || ' ' || status = ANY (ARRAY(
 ))
 GROUP BY subscriber, status
 
--- name: retry
-UPDATE treering_worker.queue_items
-SET status = 'queued', attempts = 0, due_at = created_at, finished_at = NULL
-WHERE number = ANY (%(numbers)s::bigint[]) AND status IN ('queued', 'error') AND reason <> ''
-RETURNING module, key
+-- name: held_keys
+SELECT subscriber, count(*), (array_agg(key ORDER BY number))[:%(limit)s] FROM (
+    SELECT subscriber, key, min(number) AS number FROM treering_worker.queue_items
+    WHERE repository || ' ' || status = %(repository)s || ' error' AND holds_key
+    GROUP BY subscriber, key
+) AS held
+GROUP BY subscriber
 
--- name: drop
-DELETE FROM treering_worker.queue_items
-WHERE number = ANY (%(numbers)s::bigint[]) AND status = ANY (%(statuses)s::text[])
-RETURNING module, key
+-- name: stops
+SELECT subscriber, stopped_at FROM treering_worker.queue_stops WHERE repository = %(repository)s
 
 -- name: drop_old
 DELETE FROM treering_worker.queue_items

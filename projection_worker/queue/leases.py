@@ -4,6 +4,9 @@ Only the first item of a line can be claimed. A claim sets the others aside, so 
 has to pass over them, and finishing an item makes the next one due. Were these two to overlap, an
 item could be set aside just after its turn had come, and wait for ever. So claims share a lock,
 and whoever finishes an item holds it alone. Publishers never take it.
+
+A content event that has become an error stays in its line. A line whose first item has failed is
+stuck, and only then may a takedown overtake; even so, one item of a line is busy at a time.
 """
 
 from __future__ import annotations
@@ -12,40 +15,35 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from psycopg import Cursor
 
+from projection_worker.queue.failures import LONGEST_DELAY_SECONDS, Failed
+from projection_worker.queue.old_errors import bring_up_to_date
 from projection_worker.queue.publishing import wake
+from projection_worker.queue.takedowns import Waiting, ways_through
 from treering import limits
 from treering.config.queue import SubscriberConfiguration
 from treering.errors import InvalidArgumentException
-from treering.model.queue import Message
+from treering.model.changes import NodeChange
+from treering.model.queue import CONTENT, ItemStatus, Message, SubscriberKind, decode_change
 from treering.model.values import printable
 from treering.postgres.connections import Connection
-from treering.postgres.statements import Statements, as_json, integer_array
-
-LONGEST_DELAY_SECONDS = 3600.0
+from treering.postgres.statements import Statements, as_json, integer_array, text_array
 
 _SQL = Statements(__package__, "leases.sql")
 _RECEIPT = re.compile(r"([0-9]{1,18})\.([0-9]{1,9})")
 _SET_ASIDE_AT_ONCE = 1_000
 _decode_messages = msgspec.json.Decoder(list[Message]).decode
-
-
-class Failed(NamedTuple):
-    reason: str
-    trace: str = ""
-    retry_after: float = 0
-    # Another attempt would fail too.
-    is_final: bool = False
+_decode_line = msgspec.json.Decoder(list[Waiting]).decode
 
 
 class Lines:
     def __init__(self, connection: Connection, repository: str, subscriber: str) -> None:
         self._connection = connection
-        self._scope = {"repository": repository, "subscriber": subscriber}
+        self._scope: dict[str, Any] = {"repository": repository, "subscriber": subscriber}
 
     def _run(self, statement: str, **parameters: Any) -> Cursor[tuple[Any, ...]]:
         return self._connection.execute(_SQL(statement), self._scope | parameters)
@@ -59,11 +57,45 @@ class Lines:
     def advance(self, left: Iterable[tuple[Any, ...]]) -> None:
         """While `settling`, after items with these modules and keys have left their lines."""
         lines = {(module, key) for module, key in left if key is not None}
-        if lines and self._run("advance_lines", lines=as_json(lines)).rowcount:
+        if of_content := [line for line in lines if line[0] == CONTENT]:
+            self._make_way_for_takedowns(of_content)
+        if lines and self._run("advance", lines=as_json(lines)).rowcount:
             self.wake()
 
+    def _make_way_for_takedowns(self, lines: list[tuple[str, str]]) -> None:
+        stuck = self._run("stuck_with_takedowns", lines=as_json(lines))
+        if ways := [way for (line,) in stuck for way in ways_through(_decode_line(line))]:
+            self._run("supersede", numbers=integer_array(x for y in ways for x in y.superseded))
+            self._run("let_overtake", numbers=integer_array(way.takedown for way in ways))
+
+    def retry(self, numbers: Collection[int]) -> int:
+        """Counts those that are queued again, and so not those that are superseded instead."""
+        with self.settling():
+            bring_up_to_date(self._connection, self._scope["repository"], numbers)
+            outdated = self._run("outdated", numbers=integer_array(numbers))
+            gone = self._run("supersede", numbers=integer_array(x for (x,) in outdated)).fetchall()
+            queued = self._run("retry", numbers=integer_array(numbers)).fetchall()
+            self.advance(gone + queued)
+            self.wake()
+        return len(queued)
+
+    def drop(self, numbers: Collection[int], statuses: Collection[ItemStatus]) -> int:
+        with self.settling():
+            rows = self._run("drop", numbers=integer_array(numbers), statuses=text_array(statuses))
+            self.advance(dropped := rows.fetchall())
+        return len(dropped)
+
+    def stop(self) -> None:
+        self._run("stop")
+
+    def resume(self) -> bool:
+        """False if it was not stopped."""
+        was_stopped = self._run("resume").rowcount > 0
+        self.wake()
+        return was_stopped
+
     def wake(self) -> None:
-        wake(self._connection, **self._scope)
+        wake(self._connection, self._scope["repository"], self._scope["subscriber"])
 
 
 class Leases(Lines):
@@ -72,6 +104,7 @@ class Leases(Lines):
     ) -> None:
         super().__init__(connection, repository, subscriber.name)
         self._subscriber = subscriber
+        self._scope["is_webhook"] = subscriber.kind is SubscriberKind.WEBHOOK
 
     def seconds_until_due(self) -> float:
         row = self._run("seconds_until_due").fetchone()
@@ -84,13 +117,21 @@ class Leases(Lines):
             claimed = self._run("claim", limit=limit, lease=lease, bytes=limits.PAGE_BYTES)
             messages = _decode_messages(claimed.fetchall()[0][0])
             is_full = len(messages) == limit
-            set_aside = 0 if is_full else self._run("set_aside", limit=_SET_ASIDE_AT_ONCE).rowcount
-        if not (messages or set_aside):
+            waiting = [] if is_full else self._run("set_aside", limit=_SET_ASIDE_AT_ONCE).fetchall()
+        if takedowns := [number for number, is_held_up in waiting if is_held_up]:
+            with self.settling():
+                self.advance(self._run("set_takedowns_aside", numbers=integer_array(takedowns)))
+        elif not (messages or waiting):
             # Another claim has what is due. Wait for it rather than spin; if its process is
             # frozen, waiting is also what makes the heartbeat end its connection.
             with self.settling():
                 pass
         return messages
+
+    def superseded_before(self, message: Message) -> Iterator[NodeChange]:
+        """The changes at its place that were never delivered, newest first."""
+        number = int(message.receipt.partition(".")[0])
+        return (decode_change(data) for (data,) in self._run("superseded_before", number=number))
 
     def acknowledge(self, receipts: Collection[str]) -> int:
         return self._settle("acknowledge", receipts)
@@ -101,7 +142,8 @@ class Leases(Lines):
             receipts,
             reason=printable(failed.reason[:1_000]),
             trace=printable(failed.trace[-4_000:]),
-            attempts=0 if failed.is_final else self._subscriber.settings.attempts,
+            attempts=0 if failed.is_too_deep else self._subscriber.settings.attempts,
+            is_too_deep=failed.is_too_deep,
             delay=self._subscriber.retry_delay.total_seconds(),
             retry_after=float(failed.retry_after),
             longest_delay=LONGEST_DELAY_SECONDS,
@@ -127,7 +169,8 @@ class Leases(Lines):
             return self._run("extend", **_held(receipts), lease=lease).rowcount
 
     def fail_abandoned(self, limit: int) -> None:
-        """Of the next items, those whose last attempt was never answered."""
+        """Of the next items, those whose attempt was never answered, if it was their last or a
+        takedown waits for them."""
         rows = self._run("abandoned", limit=limit, attempts=self._subscriber.settings.attempts)
         self.fail([x for (x,) in rows], Failed("It was not acknowledged within its lease."))
 

@@ -8,12 +8,13 @@ from typing import Any
 
 from projection_worker.purging.progress import Progress
 from projection_worker.queue.items import Items, number_of
+from projection_worker.queue.leases import Lines
 from projection_worker.queue.subscribers import require_subscriber, summaries
 from projection_worker.runtime import Runtime
 from treering import limits
-from treering.errors import InvalidArgumentException, LimitExceeded
+from treering.errors import InvalidArgumentException, LimitExceeded, SubscriberNotFound
 from treering.model.queue import Item, ItemStatus
-from treering.model.values import parse, storable
+from treering.model.values import alternatives, parse, storable
 from treering.postgres.connections import Connection
 from treering.rpc.convert import to_message, to_plain
 from treering.rpc.paging import Cursor, fill_page, from_token, page_size
@@ -68,6 +69,23 @@ class OperatingServicer:
         statuses = _status(request) or tuple(ItemStatus)
         drop = partial(Items.drop, statuses=statuses)
         return pb.DropItemsResponse(count=await self._change(request, statuses, drop))
+
+    def resume_subscriber(
+        self, request: pb.ResumeSubscriberRequest, call: Call
+    ) -> pb.ResumeSubscriberResponse:
+        repository, purger = self._runtime.repository(request.repository), request.purger
+        if bool(request.subscriber) == bool(purger):
+            raise InvalidArgumentException("Name either a subscriber or a purger.")
+        if purger and purger not in repository.purgers:
+            hint = alternatives(purger, repository.purgers)
+            raise SubscriberNotFound(f"There is no purger {purger!r:.80}.{hint}")
+        with self._runtime.database.borrow() as connection:
+            self._require_named_subscriber(connection, request)
+            if purger:
+                was_stopped = Progress(connection, repository.id, purger).resume()
+            else:
+                was_stopped = Lines(connection, repository.id, request.subscriber).resume()
+        return pb.ResumeSubscriberResponse(was_stopped=was_stopped)
 
     async def _change(
         self,

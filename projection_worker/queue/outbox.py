@@ -10,6 +10,7 @@ import msgspec
 
 from projection_worker.queue.publishing import ContentItem, add_content_items
 from projection_worker.queue.subscriptions import Subscription, Subscriptions
+from projection_worker.queue.takedowns import is_takedown
 from treering.hooks import CompletedRequest, Watch
 from treering.model.changes import ChangeKind, NodeChange
 from treering.model.queue import ContentEventName, depth_of
@@ -66,6 +67,8 @@ def content_item(subscription: Subscription, change: NodeChange, data: msgspec.R
         event=subscription.event,
         key=change.node.id,
         position=change.position,
+        place=(change.node.workspace_name, change.node.point),
+        is_takedown=is_takedown(change),
         data=data,
         publisher=change.author,
         depth=depth_of(change.request_id),

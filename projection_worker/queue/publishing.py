@@ -10,6 +10,7 @@ import msgspec
 import structlog
 
 from treering import limits
+from treering.model.points import Point
 from treering.model.queue import Trigger
 from treering.postgres.connections import Connection
 from treering.postgres.statements import Statements, as_json
@@ -29,6 +30,8 @@ class ContentItem(msgspec.Struct, frozen=True):
     event: str
     key: str
     position: int
+    place: tuple[str, Point]
+    is_takedown: bool
     data: msgspec.Raw
     publisher: str
     depth: int

@@ -30,15 +30,15 @@ RETURNING {wake}
 -- name: add_changes
 WITH added AS (
     INSERT INTO treering_worker.queue_items (
-        repository, subscriber, module, event, key, position, data, publisher, depth, traceparent,
-        status, reason, finished_at, due_at
+        repository, subscriber, module, event, key, position, place, is_takedown, data, publisher,
+        depth, traceparent, status, reason, finished_at, due_at
     )
-    SELECT %(repository)s, subscriber, 'content', event, key, position, data, publisher,
-        depth, traceparent, {status_for_depth}
+    SELECT %(repository)s, subscriber, 'content', event, key, position, place, is_takedown, data,
+        publisher, depth, traceparent, {status_for_depth}
     FROM ROWS FROM (
         json_to_recordset(%(items)s::json) AS (
-            subscriber text, event text, key text, position bigint, data json, publisher text,
-            depth integer, traceparent text
+            subscriber text, event text, key text, position bigint, place jsonb,
+            is_takedown boolean, data json, publisher text, depth integer, traceparent text
         )
     ) WITH ORDINALITY
     ORDER BY ordinality

@@ -11,7 +11,8 @@ from typing import Any
 import grpc
 
 from projection_worker.queue.delivery import existing_content_topic
-from projection_worker.queue.leases import Failed, Leases
+from projection_worker.queue.failures import Failed
+from projection_worker.queue.leases import Leases
 from projection_worker.queue.operating import OperatingServicer
 from projection_worker.queue.publishing import publish, topic
 from projection_worker.queue.subscribers import require_subscriber
@@ -112,7 +113,10 @@ class QueueServicer(OperatingServicer):
                     is_known = True
                 return [], seconds
             leases.fail_abandoned(limit)
-            claimed = [(x, visible_message(access, x)) for x in leases.claim(limit, lease)]
+            claimed = [
+                (x, visible_message(access, x, leases.superseded_before))
+                for x in leases.claim(limit, lease)
+            ]
             # Left in the queue, they would hold up all later messages with their keys.
             if withheld := [each.receipt for each, seen in claimed if seen is None]:
                 leases.acknowledge(withheld)

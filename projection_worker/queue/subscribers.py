@@ -15,17 +15,20 @@ def summaries(
     connection: Connection, repository: RepositoryConfiguration
 ) -> list[SubscriberSummary]:
     subscriptions = Subscriptions(connection, repository.id).all()
-    counts = Items(connection, repository.id).counts()
+    items = Items(connection, repository.id)
+    counts, stops = items.counts(), items.stops()
     kinds = {name: each.kind for name, each in repository.subscribers.items()}
     found = []
     for name in sorted({*kinds, *counts, *(each.subscriber for each in subscriptions)}):
         own = [each for each in subscriptions if each.subscriber == name]
+        kind = kinds.get(name, SubscriberKind.PULL)
         found.append(
             SubscriberSummary(
                 name=name,
-                kind=kinds.get(name, SubscriberKind.PULL),
+                kind=kind,
                 events=tuple(EventName(each.module, each.event) for each in own),
                 awaits_existing=any(each.existing_cursor for each in own),
+                stopped_at=stops.get(name) if kind is SubscriberKind.WEBHOOK else None,
                 **counts.get(name, {}),
             )
         )

@@ -1,12 +1,13 @@
 """Callbacks for the tests. They run in other processes, so they talk through files."""
 
+import asyncio
 import json
 import os
 import time
 from pathlib import Path
 
 from tests.site import edit
-from treering import Client
+from treering import Client, DeliveryFailed
 
 
 class Journal:
@@ -55,6 +56,10 @@ def obey(message, context):
             return False
         case "raise":
             raise KeyError("no such order")
+        case "cancel":
+            raise asyncio.CancelledError
+        case {"retryAfter": value}:
+            raise DeliveryFailed("Rate limit", retry_after=value)
         case "exit":
             os._exit(3)
         case "hang":
@@ -62,6 +67,12 @@ def obey(message, context):
             while not journal.is_allowed and time.monotonic() < give_up_at:
                 time.sleep(0.02)
     return 0
+
+
+def refuse_first_title(message, context):
+    journal = Journal(context.options["folder"])
+    journal.note(message)
+    return journal.is_allowed or message.change.node.properties["title"] != "1"
 
 
 async def use_service(message, context):

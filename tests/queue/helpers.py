@@ -1,3 +1,6 @@
+from typer.testing import CliRunner
+
+from treering.cli.main import app
 from treering.testing import eventually
 
 ORDERS = {"shop": ["ordered"]}
@@ -28,3 +31,14 @@ def wait_for_counts(queue, subscriber, **counts):
 def let_time_pass(sandbox):
     """Ends all leases and delays."""
     sandbox.sql("UPDATE treering_worker.queue_items SET due_at = now() WHERE due_at > now()")
+
+
+def run_command(sandbox, *arguments):
+    """What `treering queue` prints."""
+    addresses = {
+        "TREERING_COMMAND_ADDRESS": sandbox.command_service.address,
+        "TREERING_WORKER_ADDRESS": sandbox.worker.address,
+    }
+    result = CliRunner().invoke(app, ["queue", *arguments], env=addresses, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout

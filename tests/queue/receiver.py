@@ -19,6 +19,8 @@ class Received:
     headers: dict
     body: bytes
     at: float
+    # The caller's, which tells its connections apart.
+    port: int
 
     @property
     def json(self):
@@ -30,13 +32,18 @@ class Receiver:
         self.requests = []
         # Each is a status and headers. When there are none left, the answer is 204.
         self.answers = deque()
+        self.content = b""
         receiver = self
 
         class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+            disable_nagle_algorithm = True
+
             def answer(self):
                 body = self.rfile.read(int(self.headers.get("content-length", 0)))
                 headers = {name.lower(): value for name, value in self.headers.items()}
-                request = Received(self.command, self.path, headers, body, time.monotonic())
+                at, port = time.monotonic(), self.client_address[1]
+                request = Received(self.command, self.path, headers, body, at, port)
                 status, headers, content = receiver.respond(request)
                 self.send_response(status)
                 for name, value in (headers | {"content-length": len(content)}).items():
@@ -56,7 +63,7 @@ class Receiver:
     def respond(self, request):
         answer = self.answers.popleft() if self.answers else (204, {})
         self.requests.append(request)
-        return *answer, b""
+        return *answer, b"" if answer[0] == 204 else self.content
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()

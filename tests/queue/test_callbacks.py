@@ -207,3 +207,12 @@ def test_an_async_callback_gets_the_configured_services(treering, journal, tmp_p
     queue.trigger("shop", "ordered", 1)
     eventually(lambda: summary(queue, "mail").done)
     assert journal.data() == [1]
+
+
+def test_whatever_a_callback_raises_fails_that_call_alone(start, journal):
+    queue = start(subscribers={"mail": journal.subscriber(events=ORDERS, attempts=1)}).client.queue
+    for order in ("cancel", {"retryAfter": None}, {"retryAfter": "0.01"}, "fine"):
+        queue.trigger("shop", "ordered", order, key="a")
+    wait_for_counts(queue, "mail", error=3, done=1)
+    assert [each.reason for each in queue.items()] == ["CancelledError", "Rate limit", "Rate limit"]
+    assert len({each["pid"] for each in journal.calls()}) == 1

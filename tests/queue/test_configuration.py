@@ -40,6 +40,10 @@ def webhook(**settings):
         (webhook(secret=[]), "whsec_"),
         (webhook(secret={"env": "TREERING_UNSET"}), "TREERING_UNSET is not set"),
         (webhook(headers={"Token": "hush\r\nOther: 1"}), "headers.Token: .* one line"),
+        (webhook(headers={"Content-Length": "1"}), "headers.Content-Length: Treering decides"),
+        (webhook(headers={"Webhook-Id": "hush"}), "headers.Webhook-Id: Treering decides"),
+        (webhook(headers={"Shop": "a", "shop": "b"}), "headers.shop: .* twice"),
+        (webhook(url="http://a:hush@127.0.0.1", headers={"authorization": "b"}), "Authorization"),
     ],
 )
 def test_a_subscriber_that_cannot_work_is_refused_at_the_start(subscriber, message):
@@ -54,6 +58,7 @@ def test_a_subscriber_that_cannot_work_is_refused_at_the_start(subscriber, messa
         ({}, "Give one of"),
         ({"varnish": {"url": URL}, **webhook()}, "Give one of"),
         ({"varnish": {"url": "127.0.0.1:6081"}}, "varnish.url: Expected a URL"),
+        ({"varnish": {"url": URL, "headers": {"XKey-Purge": "a"}}}, "XKey-Purge: Treering decides"),
         ("tests.queue.callbacks:Journal", "not a subclass of Purger"),
     ],
 )

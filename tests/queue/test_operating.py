@@ -1,31 +1,19 @@
 import json
 from datetime import timedelta
+from functools import partial
 
 import psycopg
 import pytest
-from typer.testing import CliRunner
 
 from projection_worker.queue.items import Items
-from tests.queue.helpers import ORDERS, data, drain, summary
+from tests.queue.helpers import ORDERS, data, drain, run_command, summary
 from treering import ItemStatus, errors
-from treering.cli.main import app
 
 
 def test_the_command_line_lists_shows_retries_and_drops(start):
     site = start(subscribers={"mail": {"events": ORDERS, "attempts": 1}})
     queue = site.client.queue
-
-    def run(*arguments):
-        addresses = {
-            "TREERING_COMMAND_ADDRESS": site.command_service.address,
-            "TREERING_WORKER_ADDRESS": site.worker.address,
-        }
-        result = CliRunner().invoke(
-            app, ["queue", *arguments], env=addresses, catch_exceptions=False
-        )
-        assert result.exit_code == 0, result.output
-        return result.stdout
-
+    run = partial(run_command, site)
     for number in range(3):
         run("trigger", "shop", "ordered", f'{{"order": {number}}}', "--author", "editor")
     first, second = queue.pull("mail", 2)

@@ -1,13 +1,16 @@
+import asyncio
 import threading
 from datetime import timedelta
 
 import psycopg
 
 from projection_worker.flushes.feed import FlushFeed
+from projection_worker.purging.progress import Progress
 from projection_worker.purging.runner import chunked
+from tests.queue.helpers import run_command
 from tests.queue.receiver import SECRET
 from tests.site import EN, MODEL, edit, folder
-from treering import Purger
+from treering import DeliveryFailed, Purger
 from treering.model.cache_tags import everything_tag
 from treering.testing import eventually
 
@@ -124,6 +127,44 @@ def test_a_refused_chunk_is_sent_again_after_retry_after_and_no_redirect_is_foll
     assert first.json["data"] not in [each.json["data"] for each in (accepted, *rest)]
     assert accepted.at - refused.at >= 1
     assert {(x.path, x.json["type"]) for x in receiver.requests} == {("/purge", "cache.purge")}
+
+
+def test_410_stops_a_webhook_purger_which_then_goes_on_where_it_was(start, receiver):
+    webhook = {"url": receiver.url, "secret": SECRET}
+    site = start(purgers={"cdn": {"webhook": webhook, "repeatAfter": "1h"}})
+    settle(site)
+    receiver.requests.clear()
+    receiver.answers.append((410, {}))
+    site.send(folder("a"))
+    eventually(lambda: state(site).stopped_at and state(site).failing_since)
+    with psycopg.connect(site.database_url, autocommit=True) as replica:
+        replica.execute("UPDATE treering_worker.purgers SET held_until = now(), retry_at = now()")
+        assert not Progress(replica, "default", "cdn", "replica").hold()
+    assert "treering queue resume --purger cdn" in run_command(site)
+
+    assert run_command(site, "resume", "--purger", "cdn") == "cdn is resumed.\n"
+    settle(site)
+    refused, accepted = receiver.requests
+    assert refused.json["data"] == accepted.json["data"]
+    assert (state(site).stopped_at, state(site).failing_since) == (None, None)
+
+
+def test_whatever_a_purger_raises_fails_that_call_alone(start):
+    class Unspeakable(BaseException):
+        def __str__(self):
+            raise self
+
+    mishaps = [asyncio.CancelledError(), Unspeakable(), DeliveryFailed("Busy", retry_after=None)]
+
+    class Unlucky(Purger):
+        def purge(self, tags):
+            if mishaps:
+                raise mishaps.pop()
+
+    site = start(purgers={"unlucky": {"class": Unlucky}})
+    eventually(lambda: not mishaps)
+    settle(site)
+    assert state(site).error == ""
 
 
 def test_a_chunk_is_bounded_in_tags_and_in_bytes():

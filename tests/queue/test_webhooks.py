@@ -1,18 +1,18 @@
 import base64
 import hashlib
 import hmac
-import time
 from datetime import UTC, datetime, timedelta
-from email.utils import formatdate
 
+import psycopg
 import pytest
 
-from projection_worker.queue.http import Endpoint
-from tests.queue.helpers import ORDERS, wait_for_counts
+from projection_worker.queue.failures import Failed
+from projection_worker.queue.leases import Leases
+from tests.queue.helpers import ORDERS, run_command, summary, wait_for_counts
 from tests.queue.receiver import KEY, SECRET
-from treering import DeliveryFailed
+from treering import errors
+from treering.config.queue import unconfigured
 from treering.testing import eventually
-from treering.testing.process import free_port_pair
 
 
 def test_a_webhook_gets_signed_cloud_events_and_no_secret_is_told(
@@ -71,26 +71,41 @@ def test_a_webhook_gets_signed_cloud_events_and_no_secret_is_told(
     assert SECRET not in told
 
 
-@pytest.mark.parametrize(
-    ("status", "header", "seconds"),
-    [
-        (429, "120", 120),
-        (503, timedelta(seconds=120), 120),
-        (503, timedelta(seconds=-120), 0),
-        (429, "soon", 1),
-        (500, "", 0),
-    ],
-)
-def test_retry_after_is_read_as_seconds_or_a_date(receiver, status, header, seconds):
-    if isinstance(header, timedelta):
-        header = formatdate(time.time() + header.total_seconds(), usegmt=True)
-    receiver.answers.append((status, {"retry-after": header}))
-    with pytest.raises(DeliveryFailed) as failure:
-        Endpoint(receiver.url, {}, 30).send("POST", {})
-    assert failure.value.retry_after == pytest.approx(seconds, rel=0.25)
+def test_410_stops_a_webhook_on_all_replicas_until_it_is_resumed(start, receiver):
+    headers = {"Content-Type": "application/json", "Host": "erp.example", "User-Agent": "Shop"}
+    webhook = {"url": receiver.url, "secret": SECRET, "headers": headers}
+    site = start(subscribers={"erp": {"webhook": webhook, "events": ORDERS, "attempts": 1}})
+    queue = site.client.queue
+    receiver.answers.append((410, {}))
+    queue.trigger("shop", "ordered", 1)
+    eventually(lambda: summary(queue, "erp").stopped_at)
+    queue.trigger("shop", "ordered", 2)
+    site.restart_worker()
+
+    settings = site.configuration.repositories["default"].subscribers["erp"]
+    with psycopg.connect(site.database_url, autocommit=True) as replica:
+        assert Leases(replica, "default", settings).claim(10, timedelta(minutes=1)) == []
+    assert [(x.status, x.message.attempt) for x in queue.items()] == [("queued", 0)] * 2
+    assert "treering queue resume --subscriber erp" in run_command(site)
+
+    assert run_command(site, "resume", "erp") == "erp is resumed.\n"
+    wait_for_counts(queue, "erp", done=2, stopped_at=None)
+    assert [each.json["data"] for each in receiver.requests] == [1, 1, 2]
+    assert {name: receiver.requests[-1].headers[name.lower()] for name in headers} == headers
+    assert not queue.resume("erp")
+    for unknown in ({"subscriber": "crm"}, {"purger": "erp"}):
+        with pytest.raises(errors.SubscriberNotFound):
+            queue.resume(**unknown)
 
 
-def test_an_endpoint_that_is_down_is_reported_without_its_address():
-    with pytest.raises(DeliveryFailed, match="ConnectError") as failure:
-        Endpoint(f"http://user:hush@127.0.0.1:{free_port_pair()}/hush", {}, 30).send("POST", {})
-    assert "hush" not in str(failure.value)
+def test_the_default_attempts_outlast_a_weekend(site, queue):
+    queue.trigger("shop", "ordered")
+    waited = timedelta()
+    with psycopg.connect(site.database_url, autocommit=True) as connection:
+        leases = Leases(connection, "default", unconfigured("mail"))
+        while messages := leases.claim(1, timedelta(minutes=1)):
+            leases.fail([messages[0].receipt], Failed("Closed until Monday."))
+            if (seconds := leases.seconds_until_due()) < float("inf"):
+                waited += timedelta(seconds=seconds)
+                connection.execute("UPDATE treering_worker.queue_items SET due_at = now()")
+    assert timedelta(days=3) < waited < timedelta(days=4)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shlex
+from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
 from typing import Annotated, Any
@@ -12,7 +14,7 @@ import typer
 from treering.cli.options import Author, Json, Repository, connect, json_option
 from treering.cli.output import say, say_json, say_table, warn
 from treering.model.identifiers import DEFAULT_REPOSITORY
-from treering.model.queue import Item, ItemStatus
+from treering.model.queue import Item, ItemStatus, QueueSummary
 
 app = typer.Typer(help="Look after the queue. Alone, it shows subscribers and purgers.")
 
@@ -45,13 +47,34 @@ def summary(
             for x in found.subscribers
         )
         say_table(("subscriber", "kind", *ItemStatus, "oldest", "events"), rows)
-    for each in found.subscribers:
-        if each.awaits_existing:
-            say(f"{each.name} waits while the existing content is queued.")
     if found.purgers:
         say("")
         purgers = ((x.name, x.waiting, x.unrepeated, x.error) for x in found.purgers)
         say_table(("purger", "waiting", "unrepeated", "error"), purgers)
+    for line in _obstacles(found):
+        say(line)
+
+
+def _obstacles(found: QueueSummary) -> Iterator[str]:
+    for each in found.subscribers:
+        if each.awaits_existing:
+            yield f"{each.name} waits while the existing content is queued."
+        if each.held_keys:
+            more = each.held_key_count - len(each.held_keys)
+            keys = ", ".join(each.held_keys) + (f" and {more:,} more" if more else "")
+            yield f"{each.name} has errors that hold up {keys}. Retry or drop them."
+        if each.stopped_at:
+            yield _stop(each.name, each.stopped_at, "--subscriber")
+    for purger in found.purgers:
+        if purger.stopped_at:
+            yield _stop(purger.name, purger.stopped_at, "--purger")
+
+
+def _stop(name: str, since: datetime, option: str) -> str:
+    return (
+        f"{name} was stopped by HTTP 410 at {_time(since)}. "
+        f"To go on: treering queue resume {option} {shlex.quote(name)}"
+    )
 
 
 @app.command("list")
@@ -112,6 +135,21 @@ def drop(
     with connect(repository) as client:
         count = client.queue.drop(*ids or (), subscriber=subscriber, status=status)
     say(f"Items dropped: {count:,}.")
+
+
+@app.command()
+def resume(
+    name: Annotated[str, typer.Argument(help="The subscriber, as with --subscriber.")] = "",
+    subscriber: Subscriber = "",
+    purger: Annotated[str, typer.Option(help="Resume this purger instead.")] = "",
+    repository: Repository = DEFAULT_REPOSITORY,
+) -> None:
+    """Deliver again to a webhook that has answered 410."""
+    if name and subscriber:
+        raise typer.BadParameter("Name one subscriber.")
+    with connect(repository) as client:
+        was_stopped = client.queue.resume(name or subscriber, purger=purger)
+    say(f"{name or subscriber or purger} {'is resumed' if was_stopped else 'was not stopped'}.")
 
 
 @app.command()

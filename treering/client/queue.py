@@ -154,3 +154,8 @@ class Queue:
         return self._call(
             self._stub.DropItems, request, ids=ids, subscriber=subscriber, status=status
         ).count
+
+    def resume(self, subscriber: str = "", *, purger: str = "") -> bool:
+        """Ends the stop that a webhook's answer 410 has caused. False if there was none."""
+        method, request = self._stub.ResumeSubscriber, pb.ResumeSubscriberRequest()
+        return self._call(method, request, subscriber=subscriber, purger=purger).was_stopped

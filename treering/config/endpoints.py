@@ -8,6 +8,7 @@ from __future__ import annotations
 import base64
 import os
 import re
+from collections.abc import Collection
 
 from msgspec import field
 
@@ -15,6 +16,7 @@ from treering.config.reading import Place, Settings
 from treering.secrecy import keep_secret
 
 _SHORTEST_KEY_BYTES = 24
+_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 
 
 class FromEnvironment(Settings, frozen=True, kw_only=True):
@@ -46,11 +48,20 @@ def reveal(secret: Secret, place: Place) -> str:
     return value
 
 
-def reveal_headers(settings: EndpointSettings, place: Place) -> dict[str, str]:
-    headers = {name: reveal(x, place / "headers" / name) for name, x in settings.headers.items()}
-    for name, value in headers.items():
-        if not (re.fullmatch(r"[A-Za-z0-9_-]+", name) and value.isascii() and value.isprintable()):
-            raise (place / "headers" / name).error("A header must be one line of ASCII.")
+def reveal_headers(
+    settings: EndpointSettings, place: Place, reserved: Collection[str]
+) -> dict[str, str]:
+    """By their names in lower case."""
+    headers: dict[str, str] = {}
+    for name, secret in settings.headers.items():
+        value = reveal(secret, at := place / "headers" / name)
+        if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
+            raise at.error("A header must be one line of ASCII.")
+        if name.lower() in reserved:
+            raise at.error("Treering decides this header for each call; take it out.")
+        if name.lower() in headers:
+            raise at.error("This header is given twice; upper and lower case are the same.")
+        headers[name.lower()] = value
     return headers
 
 

@@ -33,7 +33,8 @@ class SubscriberSettings(Settings, frozen=True, kw_only=True):
     events: dict[str, list[str] | str] = field(default_factory=dict)
     watch: Watch = field(default_factory=Watch)
     send_existing: bool = False
-    attempts: Annotated[int, Meta(ge=1, le=1_000_000)] = 15
+    # With the default delay, they span more than three days.
+    attempts: Annotated[int, Meta(ge=1, le=1_000_000)] = 90
     retry_delay: Duration = "1s"
     timeout: Duration = "60s"
     concurrency: Annotated[int, Meta(ge=1, le=64)] = 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from treering.hooks.context import Context
@@ -15,9 +16,15 @@ if TYPE_CHECKING:
 
 
 class DeliveryFailed(Exception):
-    """A failure that needs no trace. With `retry_after`, nothing is sent for so many seconds."""
+    """A failure that needs no trace. With `retry_after`, nothing is sent for so long.
 
-    def __init__(self, reason: str, retry_after: float = 0) -> None:
+    That is seconds, a duration, a moment, or the text of a Retry-After header. Any other value,
+    such as the None of a missing header, asks for no pause.
+    """
+
+    def __init__(
+        self, reason: str, retry_after: float | timedelta | datetime | str | None = 0
+    ) -> None:
         super().__init__(reason)
         self.retry_after = retry_after
 

@@ -9,6 +9,7 @@ from enum import StrEnum
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from treering import limits
 from treering.errors import InvalidArgumentException, LimitExceeded
@@ -21,7 +22,7 @@ from treering.model.values import storable
 CONTENT = "content"
 
 _DEPTH_PREFIX = re.compile(r"depth-([0-9]{1,4}):")
-_decode_change = msgspec.json.Decoder(NodeChange, dec_hook=decode_point).decode
+decode_change = msgspec.json.Decoder(NodeChange, dec_hook=decode_point).decode
 
 
 class ContentEventName(StrEnum):
@@ -65,7 +66,7 @@ class Message(Record, frozen=True, kw_only=True):
             raise InvalidArgumentException(
                 f"{self.module}.{self.event} is no content event; use `data`."
             )
-        return _decode_change(self.data_json)
+        return decode_change(self.data_json)
 
 
 class ItemStatus(StrEnum):
@@ -80,7 +81,7 @@ class Item(Record, frozen=True, kw_only=True):
 
     message: Message
     status: ItemStatus
-    # Why its last attempt failed.
+    # Why its last attempt failed, or that it was superseded.
     reason: str
     trace: str
     # Its next attempt or, if it is busy, the end of its lease. None while it waits its turn.
@@ -110,6 +111,11 @@ class SubscriberSummary(Record, frozen=True, kw_only=True):
     # When the oldest item that is queued or busy was made.
     oldest_at: datetime | None = None
     awaits_existing: bool = False
+    # The nodes whose events wait behind an error: how many, and the ids of the first few.
+    held_key_count: int = 0
+    held_keys: tuple[str, ...] = ()
+    # When its webhook answered 410. It gets nothing until it is resumed.
+    stopped_at: datetime | None = None
 
 
 class PurgerSummary(Record, frozen=True, kw_only=True):
@@ -118,6 +124,8 @@ class PurgerSummary(Record, frozen=True, kw_only=True):
     waiting: int
     unrepeated: int
     error: str
+    failing_since: datetime | None = None
+    stopped_at: datetime | None = None
 
 
 class QueueSummary(Record, frozen=True, kw_only=True):
@@ -144,6 +152,12 @@ class Trigger(Record, frozen=True, kw_only=True):
         if self.depth < 0:
             raise InvalidArgumentException("`depth` must not be negative.")
         _require_size(self.data_json)
+
+
+def with_cause_of(original: NodeChange, change: NodeChange) -> NodeChange:
+    """For a change that is delivered in the original's stead."""
+    cause = ("position", "request_id", "author", "published_from")
+    return replace(change, **{name: getattr(original, name) for name in cause})
 
 
 def encode_data(data: Any) -> str:

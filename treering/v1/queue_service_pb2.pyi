@@ -30,9 +30,9 @@ class _ItemStatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ItemStatus
     ITEM_STATUS_QUEUED: _ItemStatus.ValueType  # 1
     ITEM_STATUS_BUSY: _ItemStatus.ValueType  # 2
     ITEM_STATUS_ERROR: _ItemStatus.ValueType  # 3
-    """Stays until it is retried or dropped."""
+    """Stays until it is retried or dropped. A content event holds up its key meanwhile."""
     ITEM_STATUS_DONE: _ItemStatus.ValueType  # 4
-    """Kept for a day."""
+    """Delivered, or superseded by a later content event. Kept for a day."""
 
 class ItemStatus(_ItemStatus, metaclass=_ItemStatusEnumTypeWrapper): ...
 
@@ -40,9 +40,9 @@ ITEM_STATUS_UNSPECIFIED: ItemStatus.ValueType  # 0
 ITEM_STATUS_QUEUED: ItemStatus.ValueType  # 1
 ITEM_STATUS_BUSY: ItemStatus.ValueType  # 2
 ITEM_STATUS_ERROR: ItemStatus.ValueType  # 3
-"""Stays until it is retried or dropped."""
+"""Stays until it is retried or dropped. A content event holds up its key meanwhile."""
 ITEM_STATUS_DONE: ItemStatus.ValueType  # 4
-"""Kept for a day."""
+"""Delivered, or superseded by a later content event. Kept for a day."""
 Global___ItemStatus: _TypeAlias = ItemStatus  # noqa: Y015
 
 class _SubscriberKind:
@@ -148,7 +148,7 @@ class QueueItem(_message.Message):
     FINISHED_AT_FIELD_NUMBER: _builtins.int
     status: Global___ItemStatus.ValueType
     reason: _builtins.str
-    """Why its last attempt failed."""
+    """Why its last attempt failed, or that it was superseded."""
     trace: _builtins.str
     @_builtins.property
     def message(self) -> Global___QueueMessage: ...
@@ -611,6 +611,9 @@ class SubscriberSummary(_message.Message):
     DONE_FIELD_NUMBER: _builtins.int
     OLDEST_AT_FIELD_NUMBER: _builtins.int
     AWAITS_EXISTING_FIELD_NUMBER: _builtins.int
+    HELD_KEY_COUNT_FIELD_NUMBER: _builtins.int
+    HELD_KEYS_FIELD_NUMBER: _builtins.int
+    STOPPED_AT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     kind: Global___SubscriberKind.ValueType
     queued: _builtins.int
@@ -620,11 +623,21 @@ class SubscriberSummary(_message.Message):
     done: _builtins.int
     awaits_existing: _builtins.bool
     """It gets nothing until all existing content has been queued for it."""
+    held_key_count: _builtins.int
+    """How many nodes have an error behind which their later events wait."""
     @_builtins.property
     def events(self) -> _containers.RepeatedCompositeFieldContainer[Global___EventName]: ...
     @_builtins.property
     def oldest_at(self) -> _timestamp_pb2.Timestamp:
         """When the oldest item that is queued or busy was made."""
+
+    @_builtins.property
+    def held_keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ids of those nodes: 20 at most, the oldest first."""
+
+    @_builtins.property
+    def stopped_at(self) -> _timestamp_pb2.Timestamp:
+        """When its webhook answered 410. It gets nothing until it is resumed."""
 
     def __init__(
         self,
@@ -638,10 +651,13 @@ class SubscriberSummary(_message.Message):
         done: _builtins.int = ...,
         oldest_at: _timestamp_pb2.Timestamp | None = ...,
         awaits_existing: _builtins.bool = ...,
+        held_key_count: _builtins.int = ...,
+        held_keys: _abc.Iterable[_builtins.str] | None = ...,
+        stopped_at: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["oldest_at", b"oldest_at"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["oldest_at", b"oldest_at", "stopped_at", b"stopped_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["awaits_existing", b"awaits_existing", "busy", b"busy", "done", b"done", "error", b"error", "events", b"events", "kind", b"kind", "name", b"name", "oldest_at", b"oldest_at", "queued", b"queued"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["awaits_existing", b"awaits_existing", "busy", b"busy", "done", b"done", "error", b"error", "events", b"events", "held_key_count", b"held_key_count", "held_keys", b"held_keys", "kind", b"kind", "name", b"name", "oldest_at", b"oldest_at", "queued", b"queued", "stopped_at", b"stopped_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -655,6 +671,8 @@ class PurgerSummary(_message.Message):
     WAITING_FIELD_NUMBER: _builtins.int
     UNREPEATED_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
+    FAILING_SINCE_FIELD_NUMBER: _builtins.int
+    STOPPED_AT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     waiting: _builtins.int
     """Flushes that have not been purged at all."""
@@ -662,6 +680,14 @@ class PurgerSummary(_message.Message):
     """Flushes that have not been purged twice."""
     error: _builtins.str
     """Why its last attempt failed."""
+    @_builtins.property
+    def failing_since(self) -> _timestamp_pb2.Timestamp:
+        """The first of the failures since its last success."""
+
+    @_builtins.property
+    def stopped_at(self) -> _timestamp_pb2.Timestamp:
+        """When its webhook answered 410. It sends nothing until it is resumed."""
+
     def __init__(
         self,
         *,
@@ -669,10 +695,12 @@ class PurgerSummary(_message.Message):
         waiting: _builtins.int = ...,
         unrepeated: _builtins.int = ...,
         error: _builtins.str = ...,
+        failing_since: _timestamp_pb2.Timestamp | None = ...,
+        stopped_at: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["failing_since", b"failing_since", "stopped_at", b"stopped_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "name", b"name", "unrepeated", b"unrepeated", "waiting", b"waiting"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "failing_since", b"failing_since", "name", b"name", "stopped_at", b"stopped_at", "unrepeated", b"unrepeated", "waiting", b"waiting"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -916,3 +944,49 @@ class DropItemsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DropItemsResponse: _TypeAlias = DropItemsResponse  # noqa: Y015
+
+@_typing.final
+class ResumeSubscriberRequest(_message.Message):
+    """Give `subscriber` or `purger`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: _builtins.int
+    SUBSCRIBER_FIELD_NUMBER: _builtins.int
+    PURGER_FIELD_NUMBER: _builtins.int
+    repository: _builtins.str
+    subscriber: _builtins.str
+    purger: _builtins.str
+    def __init__(
+        self,
+        *,
+        repository: _builtins.str = ...,
+        subscriber: _builtins.str = ...,
+        purger: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["purger", b"purger", "repository", b"repository", "subscriber", b"subscriber"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ResumeSubscriberRequest: _TypeAlias = ResumeSubscriberRequest  # noqa: Y015
+
+@_typing.final
+class ResumeSubscriberResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WAS_STOPPED_FIELD_NUMBER: _builtins.int
+    was_stopped: _builtins.bool
+    def __init__(
+        self,
+        *,
+        was_stopped: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["was_stopped", b"was_stopped"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ResumeSubscriberResponse: _TypeAlias = ResumeSubscriberResponse  # noqa: Y015

@@ -96,6 +96,11 @@ class QueueServiceStub:
                 request_serializer=treering_dot_v1_dot_queue__service__pb2.DropItemsRequest.SerializeToString,
                 response_deserializer=treering_dot_v1_dot_queue__service__pb2.DropItemsResponse.FromString,
                 _registered_method=True)
+        self.ResumeSubscriber = channel.unary_unary(
+                '/treering.v1.QueueService/ResumeSubscriber',
+                request_serializer=treering_dot_v1_dot_queue__service__pb2.ResumeSubscriberRequest.SerializeToString,
+                response_deserializer=treering_dot_v1_dot_queue__service__pb2.ResumeSubscriberResponse.FromString,
+                _registered_method=True)
 
 
 class QueueServiceServicer:
@@ -172,6 +177,7 @@ class QueueServiceServicer:
 
     def RetryItems(self, request, context):
         """Gives items that have failed, finally or not, all their attempts again, starting now.
+        A content event that a later one has overtaken is superseded instead.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -179,6 +185,13 @@ class QueueServiceServicer:
 
     def DropItems(self, request, context):
         """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ResumeSubscriber(self, request, context):
+        """Ends the stop of a subscriber or purger whose webhook has answered 410.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -245,6 +258,11 @@ def add_QueueServiceServicer_to_server(servicer, server):
                     servicer.DropItems,
                     request_deserializer=treering_dot_v1_dot_queue__service__pb2.DropItemsRequest.FromString,
                     response_serializer=treering_dot_v1_dot_queue__service__pb2.DropItemsResponse.SerializeToString,
+            ),
+            'ResumeSubscriber': grpc.unary_unary_rpc_method_handler(
+                    servicer.ResumeSubscriber,
+                    request_deserializer=treering_dot_v1_dot_queue__service__pb2.ResumeSubscriberRequest.FromString,
+                    response_serializer=treering_dot_v1_dot_queue__service__pb2.ResumeSubscriberResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -573,6 +591,33 @@ class QueueService:
             '/treering.v1.QueueService/DropItems',
             treering_dot_v1_dot_queue__service__pb2.DropItemsRequest.SerializeToString,
             treering_dot_v1_dot_queue__service__pb2.DropItemsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ResumeSubscriber(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/treering.v1.QueueService/ResumeSubscriber',
+            treering_dot_v1_dot_queue__service__pb2.ResumeSubscriberRequest.SerializeToString,
+            treering_dot_v1_dot_queue__service__pb2.ResumeSubscriberResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -54,8 +54,12 @@ class QueueServiceStub:
     """Oldest first, without data and traces."""
     GetItem: _grpc.UnaryUnaryMultiCallable[_queue_service_pb2.GetItemRequest, _queue_service_pb2.GetItemResponse]
     RetryItems: _grpc.UnaryUnaryMultiCallable[_queue_service_pb2.RetryItemsRequest, _queue_service_pb2.RetryItemsResponse]
-    """Gives items that have failed, finally or not, all their attempts again, starting now."""
+    """Gives items that have failed, finally or not, all their attempts again, starting now.
+    A content event that a later one has overtaken is superseded instead.
+    """
     DropItems: _grpc.UnaryUnaryMultiCallable[_queue_service_pb2.DropItemsRequest, _queue_service_pb2.DropItemsResponse]
+    ResumeSubscriber: _grpc.UnaryUnaryMultiCallable[_queue_service_pb2.ResumeSubscriberRequest, _queue_service_pb2.ResumeSubscriberResponse]
+    """Ends the stop of a subscriber or purger whose webhook has answered 410."""
 
 @_typing.type_check_only
 class QueueServiceAsyncStub(QueueServiceStub):
@@ -83,8 +87,12 @@ class QueueServiceAsyncStub(QueueServiceStub):
     """Oldest first, without data and traces."""
     GetItem: _aio.UnaryUnaryMultiCallable[_queue_service_pb2.GetItemRequest, _queue_service_pb2.GetItemResponse]  # type: ignore[assignment]
     RetryItems: _aio.UnaryUnaryMultiCallable[_queue_service_pb2.RetryItemsRequest, _queue_service_pb2.RetryItemsResponse]  # type: ignore[assignment]
-    """Gives items that have failed, finally or not, all their attempts again, starting now."""
+    """Gives items that have failed, finally or not, all their attempts again, starting now.
+    A content event that a later one has overtaken is superseded instead.
+    """
     DropItems: _aio.UnaryUnaryMultiCallable[_queue_service_pb2.DropItemsRequest, _queue_service_pb2.DropItemsResponse]  # type: ignore[assignment]
+    ResumeSubscriber: _aio.UnaryUnaryMultiCallable[_queue_service_pb2.ResumeSubscriberRequest, _queue_service_pb2.ResumeSubscriberResponse]  # type: ignore[assignment]
+    """Ends the stop of a subscriber or purger whose webhook has answered 410."""
 
 class QueueServiceServicer(metaclass=_abc_1.ABCMeta):
     """Publish and subscribe, on a durable queue. Served by the projection worker.
@@ -175,7 +183,9 @@ class QueueServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _queue_service_pb2.RetryItemsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_queue_service_pb2.RetryItemsResponse, _abc.Awaitable[_queue_service_pb2.RetryItemsResponse]]:
-        """Gives items that have failed, finally or not, all their attempts again, starting now."""
+        """Gives items that have failed, finally or not, all their attempts again, starting now.
+        A content event that a later one has overtaken is superseded instead.
+        """
 
     @_abc_1.abstractmethod
     def DropItems(
@@ -183,5 +193,13 @@ class QueueServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _queue_service_pb2.DropItemsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_queue_service_pb2.DropItemsResponse, _abc.Awaitable[_queue_service_pb2.DropItemsResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def ResumeSubscriber(
+        self,
+        request: _queue_service_pb2.ResumeSubscriberRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_queue_service_pb2.ResumeSubscriberResponse, _abc.Awaitable[_queue_service_pb2.ResumeSubscriberResponse]]:
+        """Ends the stop of a subscriber or purger whose webhook has answered 410."""
 
 def add_QueueServiceServicer_to_server(servicer: QueueServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -1,0 +1,64 @@
+"""Content events that became errors before errors held their keys.
+
+A later event may have overtaken such an error, and been tidied away since. Or the node has changed
+in a way that the subscriber does not watch, and the error is still owed. Nothing tells these apart,
+so a retry sends the node's newer state in the old one's stead, which is right in both cases.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+import msgspec
+
+from projection_worker.content_graph.moments import Moments
+from projection_worker.queue.existing_content import Nothing
+from projection_worker.queue.takedowns import is_takedown
+from treering.graph.queries.differences import changes_at
+from treering.graph.stored import StoredGraph
+from treering.model.changes import NodeChange, compare
+from treering.model.nodes import Node
+from treering.model.queue import decode_change, with_cause_of
+from treering.postgres.connections import Connection
+from treering.postgres.statements import Statements, integer_array
+
+_SQL = Statements(__package__, "old_errors.sql")
+
+
+def bring_up_to_date(connection: Connection, repository: str, numbers: Collection[int]) -> None:
+    """While their lines are `settling`, just before they are retried."""
+    errors = connection.execute(_SQL("doubtful"), {"numbers": integer_array(numbers)}).fetchall()
+    for number, data in errors:
+        old = decode_change(data)
+        # The graph first: a change that it has by now is then in the queue too.
+        state = _present_state(connection, repository, old)
+        if following := connection.execute(_SQL("following"), {"number": number}).fetchone():
+            state = decode_change(following[0]).before
+        new = _ending_in(state, old)
+        values = {
+            "number": number,
+            "data": msgspec.json.encode(new).decode() if new and new is not old else data,
+            "is_takedown": is_takedown(new or old),
+            "is_outdated": new is None,
+        }
+        connection.execute(_SQL("settle_doubt"), values)
+
+
+def _present_state(connection: Connection, repository: str, change: NodeChange) -> Node | None:
+    moments, node = Moments(connection, repository), change.node
+    if (position := moments.latest()) < change.position:
+        return change.after
+    graph = StoredGraph(connection, moments.schema, position)
+    if (workspace := graph.workspace(node.workspace_name)) is None:
+        return None
+    found = changes_at(workspace.name, Nothing(), graph.view(workspace), [(node.id, node.point)])
+    return next((each.after for each in found), None)
+
+
+def _ending_in(state: Node | None, change: NodeChange) -> NodeChange | None:
+    """None if it would no longer be the same event."""
+    if compare(change.after, state) is None:
+        return change
+    if state and change.after and (newer := compare(change.before, state)):
+        return with_cause_of(change, newer)
+    return None
