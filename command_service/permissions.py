@@ -5,10 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from command_service.writing.transaction import Transaction
-from treering.access.rights import Access, Identity, Right, may_read
-from treering.access.visible_graph import minds_permissions
-from treering.errors import PermissionDenied
-from treering.graph.records import Aggregate
+from treering.access.rights import Access, Identity, Right
 from treering.hooks.command import Caller
 from treering.model import commands as c
 
@@ -46,24 +43,12 @@ def require_named_workspaces(
         access.require(Right.READ, precondition.workspace_name)
 
 
-def require_what_it_touches(access: Access, transaction: Transaction, command: c.Command) -> None:
+def require_rights_in_base(access: Access, transaction: Transaction, command: c.Command) -> None:
     """Under the lock and just before the command, since an earlier one may have changed a base."""
-    graph = transaction.graph
-    if (workspace := graph.workspace(command.workspace_name)) is None:
+    if not isinstance(command, _PUBLISHING + _FORKING):
         return
-    if isinstance(command, _PUBLISHING + _FORKING) and workspace.base_name:
+    if (workspace := transaction.graph.workspace(command.workspace_name)) and workspace.base_name:
         right = Right.PUBLISH if isinstance(command, _PUBLISHING) else Right.READ
         if not access.has(right, workspace.base_name):
             # Without the base's name, which the caller may not know.
             raise access.lacks(right, f"in the base of {workspace.name!r}")
-    elif isinstance(command, c.NodeCommand) and minds_permissions(access, transaction.model):
-        # Otherwise the caller could take a document's permissions away, and then read it.
-        fields = [each for each in command.__struct_fields__ if each.endswith("node_aggregate_id")]
-        ids = [id_ for each in fields if (id_ := getattr(command, each))]
-        for aggregate in graph.view(workspace).aggregates(ids).values():
-            require_readable(aggregate, access.roles)
-
-
-def require_readable(aggregate: Aggregate, roles: frozenset[str]) -> None:
-    if not all(may_read(roles, each.properties) for each in aggregate.nodes.values()):
-        raise PermissionDenied(f"No role of the token may read {aggregate.id!r}.")

@@ -7,14 +7,16 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from command_service.document_guard import DocumentGuard
 from command_service.log.event_log import SQL, EventLog, schema_of, set_up
-from command_service.permissions import require_what_it_touches
+from command_service.permissions import require_rights_in_base
 from command_service.writing.handling import CommandHandler
 from command_service.writing.requests import Request
 from command_service.writing.transaction import Transaction
 from command_service.writing.writer import Writer
 from treering import limits
-from treering.access.rights import ANYONE, Identity
+from treering.access.rights import ANYONE, Access, Identity
+from treering.access.visible_graph import minds_permissions
 from treering.config.configuration import RepositoryConfiguration
 from treering.errors import Conflict, InvalidArgumentException, LimitExceeded
 from treering.graph.compaction import compact
@@ -50,13 +52,30 @@ class Repository:
             raise InvalidArgumentException("A request needs at least one command.")
         require_label("request_id", caller.request_id)
         require_label("author", caller.author)
-        run = partial(
-            self.handler.handle, caller=caller, commands=commands, preconditions=preconditions
-        )
-        if not (access := identity.access(self.id)).is_admin:
-            run = partial(run, check=partial(require_what_it_touches, access))
+        run = partial(self._handle, identity.access(self.id), caller, commands, preconditions)
         request = Request(run, caller.request_id, caller.dry_run, commands)
         return as_sent_by(identity, request)
+
+    def _handle(
+        self,
+        access: Access,
+        caller: Caller,
+        commands: Sequence[Command],
+        preconditions: Sequence[UnchangedSince],
+        transaction: Transaction,
+    ) -> Sequence[Conflict]:
+        is_guarded = minds_permissions(access, transaction.model)
+        guard = DocumentGuard(transaction, caller) if is_guarded else None
+
+        def check(command: Command) -> None:
+            require_rights_in_base(access, transaction, command)
+            if guard:
+                guard.start_anew()
+                guard.require_named(command)
+
+        return self.handler.handle(
+            transaction, caller, commands, preconditions, None if access.is_admin else check, guard
+        )
 
     def tidy(self, connection: Connection) -> Iterator[None]:
         """In small steps. This copy of the graph keeps no history."""

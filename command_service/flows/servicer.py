@@ -25,7 +25,6 @@ from treering.access.rights import Right
 from treering.config.configuration import pick_repository
 from treering.errors import InvalidArgumentException, JobNotFound, ServiceUnavailable
 from treering.flows import BatchRecord, ItemError, Job, Query
-from treering.flows.node_types import PERMISSIONS
 from treering.graph.traversal import chunks
 from treering.model.values import parse, storable
 from treering.postgres.connections import Connection, Database
@@ -176,14 +175,13 @@ class FlowServicer:
         query = parse(storable(to_plain(request)["query"]), Query)
         model, workspace = self._runner(request).model, workspace_named(request.database)
         (access := call.identity.access(request.repository)).require(Right.READ, workspace)
-        stored = StoredDocuments(self._database.borrow, model, workspace)
+        roles = None if access.sees_everything else access.roles
+        stored = StoredDocuments(self._database.borrow, model, workspace, roles)
         # Only the ids are kept, so that a slow client holds no transaction open.
         for ids in chunks(await asyncio.to_thread(stored.candidate_ids, query), 100, 100):
             response, size = pb.FindDocumentsResponse(), 0
             for each in (await asyncio.to_thread(stored.with_ids, ids)).values():
-                if matches(each, query) and access.sees_node(
-                    {PERMISSIONS: each.context.permissions}
-                ):
+                if matches(each, query):
                     plain = {"uri": each.uri, "value": each.value, "context": each.context}
                     size += to_message(plain, response.documents.add()).ByteSize()
                 if size > limits.MIB:

@@ -7,6 +7,7 @@ created the first time, whatever has become of the source.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -18,6 +19,7 @@ from command_service.rules.situation import (
     require_covers,
     require_non_root_type,
 )
+from treering.errors import PermissionDenied
 from treering.graph.records import Placement
 from treering.graph.traversal import Visit, chunks, pre_order
 from treering.model import events as e
@@ -68,10 +70,22 @@ def _capture(
     source = situation.existing(command.source_node_aggregate_id)
     require_covers(source, command.source_dimension_space_point)
     top = source.placements[command.source_dimension_space_point]
-    shape = [top, *(visit.placement for visit in pre_order(situation.view, [Visit(top)]))]
+    below = pre_order(situation.view, [Visit(top)], partial(_readable, situation))
+    shape = [top, *(visit.placement for visit in below)]
     given = command.node_aggregate_id_mapping
     ids = {each.aggregate_id: given.get(each.aggregate_id) or situation.new_id() for each in shape}
     return list(ids.values()), _creations(situation, command, shape, ids)
+
+
+def _readable(situation: Situation, visits: list[Visit]) -> list[Visit]:
+    """The caller copies what it sees."""
+    withheld = situation.withheld([each.id for each in visits])
+    for each in situation.view.aggregates(withheld).values():
+        if each.classification is e.Classification.TETHERED:
+            raise PermissionDenied(
+                "The copy needs a tethered document that no role of the token may read."
+            )
+    return [each for each in visits if each.id not in withheld]
 
 
 def _creations(

@@ -82,7 +82,9 @@ class _TypeChange:
     def require_children_fit(self, aggregate: Aggregate, node_type: NodeType) -> None:
         for denied, parent in self._denied(aggregate, node_type):
             below = None if parent is aggregate else parent.name
-            raise not_allowed(denied.node_type_name, node_type.name, below)
+            refusal = not_allowed(denied.node_type_name, node_type.name, below)
+            refusal.details["node_aggregate_id"] = denied.id
+            raise refusal
         for _, child_type, child in self._declared(aggregate, node_type):
             if child:
                 self.require_children_fit(child, child_type)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple, TypedDict
 
@@ -38,6 +38,8 @@ class Situation(msgspec.Struct, frozen=True):
     new_id: Callable[[], str]
     # When a command is run again: the events that it gave the first time.
     recorded_events: Sequence[ContentEvent] | None = None
+    # Those of some aggregates that the caller may not read.
+    withheld: Callable[[Collection[str]], set[str]] = lambda ids: set()
 
     @property
     def address(self) -> Address:
@@ -120,7 +122,8 @@ class Situation(msgspec.Struct, frozen=True):
             return
         if holders := self.view.named_children(parent.id, name):
             raise errors.NodeNameIsAlreadyCovered(
-                f"Below {parent.id!r}, the name {name!r} is taken by {holders[0].id!r}."
+                f"Below {parent.id!r}, the name {name!r} is taken by {holders[0].id!r}.",
+                node_aggregate_id=holders[0].id,
             )
         parent_type = self.model.node_types.get(parent.node_type_name)
         if parent_type and name in parent_type.tethered_children:

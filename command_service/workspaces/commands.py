@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from command_service.document_guard import DocumentGuard
 from command_service.log.event_log import StoredEvent
 from command_service.workspaces.page_commands import DraftOrder, with_copied_edits
 from command_service.workspaces.pages import Pages
@@ -31,10 +32,12 @@ from treering.model import events as e
 
 
 def handle_workspace_command(
-    transaction: Transaction, command: c.Command, origin: e.Metadata
+    transaction: Transaction, command: c.Command, origin: e.Metadata, guard: DocumentGuard | None
 ) -> list[Conflict]:
     """Returns the commands that a forced rebase skipped."""
-    workspaces = _Workspaces(transaction, command.workspace_name, origin)
+    workspaces = _Workspaces(transaction, command.workspace_name, origin, guard)
+    if not isinstance(command, c.CreateRootWorkspace | c.CreateWorkspace):
+        workspaces.require_nothing_withheld_at_stake(deletes=isinstance(command, c.DeleteWorkspace))
     match command:
         case c.CreateRootWorkspace():
             workspaces.create(None)
@@ -59,11 +62,23 @@ def handle_workspace_command(
 
 
 class _Workspaces:
-    def __init__(self, transaction: Transaction, name: str, origin: e.Metadata) -> None:
+    def __init__(
+        self, transaction: Transaction, name: str, origin: e.Metadata, guard: DocumentGuard | None
+    ) -> None:
         self._transaction = transaction
         self._graph = transaction.graph
         self._name = name
         self._origin = origin
+        self._guard = guard
+
+    def require_nothing_withheld_at_stake(self, deletes: bool) -> None:
+        if not (self._guard and (workspace := self._graph.workspace(self._name))):
+            return
+        self._guard.start_anew()
+        if workspace.inherited:
+            self._guard.require_no_withheld_work(workspace, self._events(workspace))
+        elif deletes:
+            self._guard.require_nothing_withheld(workspace)
 
     def create(self, base_name: str | None) -> None:
         if self._graph.workspace(self._name):
@@ -105,6 +120,8 @@ class _Workspaces:
             prefetch(self._graph, named_aggregates(events))
             for stored, event in zip(chunk, events, strict=True):
                 metadata = replace(e.decode_metadata(stored.metadata), published_from=self._name)
+                if self._guard:
+                    self._guard.checked(event)
                 self._transaction.append(event, metadata, metadata.initiating_timestamp)
         self.fork_anew(e.WorkspaceWasPublished, target_workspace_name=base.name)
 
@@ -121,7 +138,7 @@ class _Workspaces:
     def publish_some(self, command: c.PublishIndividualNodesFromWorkspace) -> None:
         workspace, base = self._with_base()
         selected = select_nodes(self._commands(workspace), command.nodes_to_publish)
-        draft, replay = self._graph.view(workspace), Replay(self._transaction)
+        draft, replay = self._graph.view(workspace), Replay(self._transaction, self._guard)
         order = DraftOrder(draft)
         if command.pages_to_publish:
             at_fork = self._graph.view_at_fork(workspace)
@@ -149,7 +166,7 @@ class _Workspaces:
         workspace, _ = self._with_base()
         selected = select_nodes(self._commands(workspace), command.nodes_to_discard)
         self.fork_anew(e.WorkspaceWasPartiallyDiscarded, discarded_nodes=command.nodes_to_discard)
-        replay = Replay(self._transaction)
+        replay = Replay(self._transaction, self._guard)
         replay.run(self._all_but(selected, workspace), self._name)
         replay.refuse_on_conflict()
 
@@ -159,7 +176,7 @@ class _Workspaces:
     def rebase(self, force: bool) -> list[Conflict]:
         workspace, base = self._with_base()
         self.fork_anew(e.WorkspaceWasRebased)
-        replay = Replay(self._transaction)
+        replay = Replay(self._transaction, self._guard)
         replay.run(self._commands(workspace), self._name)
         if not force:
             replay.refuse_on_conflict(

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
+from command_service.document_guard import DocumentGuard
+from command_service.rules.decide import decide
 from command_service.workspaces.recorded import RecordedCommand
 from command_service.writing.transaction import Transaction
 from treering.errors import Conflict, TreeringError
@@ -19,9 +21,10 @@ from treering.model.identifiers import DEFAULT_AUTHOR
 class Replay:
     """Goes on after a failure, so that all conflicts can be reported at once."""
 
-    def __init__(self, transaction: Transaction) -> None:
+    def __init__(self, transaction: Transaction, guard: DocumentGuard | None) -> None:
         self.conflicts: list[Conflict] = []
         self._transaction = transaction
+        self._rules = guard.decide if guard else decide
         self._first_failure: TreeringError | None = None
 
     def run(
@@ -42,7 +45,7 @@ class Replay:
                 origin = replace(recorded.origin, published_from=published_from)
                 try:
                     with self._transaction.attempt():
-                        self._transaction.run(command, origin, recorded.events)
+                        self._transaction.run(command, origin, recorded.events, self._rules)
                 except TreeringError as failure:
                     self._note(recorded, failure)
 

@@ -8,7 +8,9 @@ from typing import Any, TypeVar
 
 import structlog
 
+from command_service.document_guard import DocumentGuard
 from command_service.log.event_log import StoredEvent
+from command_service.rules.decide import decide
 from command_service.workspaces.commands import handle_workspace_command
 from command_service.writing.preconditions import require_unchanged
 from command_service.writing.transaction import Transaction
@@ -56,36 +58,49 @@ class CommandHandler:
         caller: Caller,
         commands: Sequence[Command],
         preconditions: Iterable[UnchangedSince] = (),
-        check: Callable[[Transaction, Command], None] | None = None,
+        check: Callable[[Command], None] | None = None,
+        guard: DocumentGuard | None = None,
     ) -> list[Conflict]:
         """Returns what forced rebases skipped."""
         self._caller, self._follow_ups = caller, 0
         for precondition in preconditions:
+            if guard:
+                guard.require_readable(precondition.workspace_name, precondition.node_aggregate_ids)
             require_unchanged(transaction, precondition)
         origin = Metadata(initiating_user_id=caller.author, initiating_timestamp=transaction.now)
         skipped = []
         for index, command in enumerate(commands):
             try:
                 if check:
-                    check(transaction, command)
-                skipped += self._handle(transaction, command, origin, depth=0)
+                    check(command)
+                skipped += self._handle(transaction, command, origin, guard, depth=0)
             except TreeringError as refusal:
                 refusal.details["command"] = str(index)
                 raise refusal.at(f"Command {index + 1}") if len(commands) > 1 else refusal from None
         return skipped
 
     def _handle(
-        self, transaction: Transaction, command: Command, origin: Metadata, depth: int
+        self,
+        transaction: Transaction,
+        sent: Command,
+        origin: Metadata,
+        guard: DocumentGuard | None,
+        depth: int,
     ) -> list[Conflict]:
+        command = sent
         for name, hook in self._before:
             # Even the same object is checked again: its maps may have been changed in place.
             command = self._call(name, hook, _as_command, command)
+        if guard and command is not sent:
+            guard.allow_changes(sent, command)
+        # A follow-up is the hook's own, but the commands that a publish or rebase runs are not.
+        held_by = None if depth and isinstance(command, NodeCommand) else guard
         if not self._after:
-            return _run(transaction, command, origin)
+            return _run(transaction, command, origin, held_by)
         appended: list[StoredEvent] = []
         transaction.listener = appended.append
         try:
-            skipped = _run(transaction, command, origin)
+            skipped = _run(transaction, command, origin, held_by)
         finally:
             transaction.listener = None
         # By position, so that an event that a rebase took back gives way to its successor.
@@ -99,7 +114,7 @@ class CommandHandler:
         for name, follow_up in follow_ups:
             self._count_follow_up(name, depth + 1)
             try:
-                skipped += self._handle(transaction, follow_up, origin, depth + 1)
+                skipped += self._handle(transaction, follow_up, origin, guard, depth + 1)
             except TreeringError as refusal:
                 if "hook" not in refusal.details:
                     refusal.details["hook"] = name
@@ -164,8 +179,10 @@ def _as_commands(returned: Iterable[Command] | Command | None) -> list[Command]:
     return [validated(each) for each in islice(commands, limits.REQUEST_FOLLOW_UPS + 1)]
 
 
-def _run(transaction: Transaction, command: Command, origin: Metadata) -> list[Conflict]:
+def _run(
+    transaction: Transaction, command: Command, origin: Metadata, guard: DocumentGuard | None
+) -> list[Conflict]:
     if isinstance(command, NodeCommand):
-        transaction.run(command, origin)
+        transaction.run(command, origin, rules=guard.decide if guard else decide)
         return []
-    return handle_workspace_command(transaction, command, origin)
+    return handle_workspace_command(transaction, command, origin, guard)

@@ -10,9 +10,10 @@ from projection_worker.content_graph.snapshot import Snapshot
 from projection_worker.freshness import Freshness, Wanted
 from projection_worker.runtime import Runtime
 from treering.access.rights import Access, Right
-from treering.access.visible_graph import visible_graph
+from treering.access.visible_graph import Reader, minds_permissions, visible_graph
 from treering.config.configuration import RepositoryConfiguration
 from treering.model.assets import AssetUsage
+from treering.model.cache_tags import permissions_tag
 from treering.model.values import printable
 from treering.postgres.connections import Connection
 from treering.rpc.convert import to_message
@@ -50,11 +51,15 @@ def _read_page(
     """A token names the mention to go on with, and how many of its usages have been given."""
     cursor, size, workspace = from_token(request), page_size(request), request.scope.workspace_name
     snapshot = Snapshot(connection, repository, wanted)
-    snapshot.graph = visible_graph(snapshot.graph, access, repository.model)
+    snapshot.graph = visible_graph(
+        snapshot.graph, access, repository.model, snapshot.latest.position, Reader()
+    )
     cursor = cursor or snapshot.start
     aggregate_id, _, asset_id = printable(cursor.last_id or "").partition(" ")
     # Precise tags would name every node that mentions an asset, in any workspace.
     usages = Usages(snapshot, repository.model, workspace, names_nodes=access.sees_everything)
+    if minds_permissions(access, repository.model):
+        usages.dependencies.other_tags.add(permissions_tag(repository.id))
     found = usages.of(request.asset_ids, (asset_id, aggregate_id))
     listed = (each for each in found if workspace or not each.inherited)
     page = list(islice(listed, cursor.offset, cursor.offset + size + 1))

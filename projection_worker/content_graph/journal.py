@@ -8,14 +8,17 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
+from treering.flows.node_types import PERMISSIONS
 from treering.graph.records import LATEST, Aggregate, Layer, WorkspaceRecord
 from treering.graph.source import View
 from treering.graph.unit_of_work import UnitOfWork
 from treering.graph.versions import AggregateChange
+from treering.model import events as e
 from treering.model.events import ContentEvent, Envelope, Event, WorkspaceEvent
 
 # Beyond this many aggregates, the tables are asked what changed, and memory stays bounded.
 _MOST_NOTED = 5_000
+_REARRANGING = (e.NodeAggregateWasMoved, e.NodeAggregateWasRemoved)
 
 
 @dataclass(slots=True)
@@ -48,7 +51,11 @@ class Journal:
         self.touches: dict[str, dict[str, Touch]] = {}
         # The workspaces of which `touches` does not tell the whole story.
         self.wholly_changed: set[str] = set()
-        self._start = 0
+        self.writes_permissions = False
+        # A node may have got other ancestors.
+        self.rearranges = False
+        # The position before the request.
+        self.start = 0
         self._is_open = False
         self._last_events: dict[str, Envelope] = {}
         graph.on_change = self._note_change
@@ -56,14 +63,17 @@ class Journal:
     def note_event(self, event: Event, envelope: Envelope) -> None:
         """Before it is applied."""
         if not self._is_open:
-            self._start, self.touches, self.wholly_changed = envelope.position - 1, {}, set()
+            self.start, self.touches, self.wholly_changed = envelope.position - 1, {}, set()
             self._last_events = {}
+            self.writes_permissions = self.rearranges = False
         self.last, self._is_open = envelope, not envelope.ends_request
         assert isinstance(event, ContentEvent | WorkspaceEvent)
         self.touches.setdefault(event.workspace_name, {})
         self._last_events[event.workspace_name] = envelope
         if isinstance(event, WorkspaceEvent):
             self.wholly_changed.add(event.workspace_name)
+        self.writes_permissions |= _writes_permissions(event)
+        self.rearranges |= isinstance(event, _REARRANGING)
 
     def _note_change(self, change: AggregateChange) -> None:
         touches = self.touches[change.workspace.name]
@@ -92,10 +102,10 @@ class Journal:
 
     def _from_tables(self, workspace: WorkspaceRecord) -> tuple[View, Iterable[str]]:
         """The view before the request, and what changed in any layer that it does not share."""
-        graph, past = self.graph, self.graph.as_of(self._start)
+        graph, past = self.graph, self.graph.as_of(self.start)
         new_layers = workspace.layers(LATEST)
         if earlier := past.workspace(workspace.name):
-            before, old_layers = past.view(earlier), earlier.layers(self._start)
+            before, old_layers = past.view(earlier), earlier.layers(self.start)
         else:
             # A new workspace starts out as its base; that is not a change of every node.
             before, old_layers = graph.view_at_fork(workspace), workspace.inherited
@@ -108,3 +118,12 @@ class Journal:
                 layer = Layer(stream, until)
                 changed.append(graph.iterate_changed_ids(layer, after, stream in roots))
         return before, (id_ for id_, _ in groupby(heapq.merge(*changed)))
+
+
+def _writes_permissions(event: Event) -> bool:
+    if isinstance(event, e.NodePropertiesWereSet):
+        return PERMISSIONS in event.property_values or PERMISSIONS in event.properties_to_unset
+    if isinstance(event, e.NodeAggregateWithNodeWasCreated):
+        given = event.initial_property_values.get(PERMISSIONS)
+        return bool(given and given.value)
+    return False

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from projection_worker.content_graph.journal import Journal
 from projection_worker.content_graph.node_changes import Rewound, watched_changes
-from treering.flows.node_types import PERMISSIONS
+from treering.access.restrictions import has_restrictions, is_any_used
+from treering.flows.node_types import DOCUMENT_TYPE, PERMISSIONS
 from treering.graph.queries.reading import detached, detached_links
 from treering.graph.records import Aggregate
 from treering.graph.source import View
@@ -46,6 +47,19 @@ class GraphRequest:
             view = graph.view(workspace)
             found[name] = [footprint(view, id_, x.old, x.new) for id_, x in touches[name].items()]
         return found
+
+    def may_change_who_sees_what(self) -> bool:
+        """Then it also bears on other workspaces, on the past, and on nodes that it left alone."""
+        if DOCUMENT_TYPE not in self._node_types:
+            return False
+        journal, stored = self.journal, self.journal.graph.stored
+        if journal.writes_permissions:
+            return True
+        if journal.rearranges or journal.wholly_changed:
+            return has_restrictions(stored)
+        # Today's node has a say about those that had its id before.
+        new = [id_ for each in journal.touches.values() for id_, x in each.items() if not x.old]
+        return bool(new) and has_restrictions(stored) and is_any_used(stored, new, journal.start)
 
     def changes(self, watch: Watch) -> Iterator[NodeChange]:
         known = self._computed.get(watch)

@@ -16,13 +16,13 @@ from projection_worker.freshness import Freshness, Wanted
 from projection_worker.runtime import Runtime
 from treering import limits
 from treering.access.rights import Access
-from treering.access.visible_graph import minds_permissions, visible_graph
+from treering.access.visible_graph import Reader, minds_permissions, visible_graph
 from treering.config.configuration import RepositoryConfiguration
 from treering.errors import LimitExceeded
 from treering.graph.glance import Focus
 from treering.graph.queries.graph import LocalGraph
 from treering.graph.queries.reading import Pager, Reading
-from treering.model.cache_tags import Dependencies, TagKind
+from treering.model.cache_tags import Dependencies, TagKind, permissions_tag
 from treering.model.content_model import ContentModel
 from treering.model.identifiers import LIVE
 from treering.model.points import Point
@@ -78,7 +78,9 @@ class QueryServicer:
         # The check is there to look at the tables.
         if query.name == "find_integrity_violations":
             return read()
-        state = snapshot.copy_id, snapshot.bookmark
+        # Today's permissions hold for the past too.
+        today = minds_permissions(access, repository.model) and snapshot.latest
+        state = snapshot.copy_id, snapshot.bookmark, today
         return cache.answer(question, state, query.response_class, read)
 
 
@@ -101,7 +103,10 @@ def _read(
     start = cursor or snapshot.start
     page = _Page(request, response, query.result_field.name, start) if query.is_paged else Pager()
     hiding_tag = _FORBIDDEN if query.interface is Subgraph else None
-    source = visible_graph(snapshot.graph, access, model, hiding_tag)
+    on_permissions = partial(dependencies.other_tags.add, permissions_tag(model.repository))
+    source = visible_graph(
+        snapshot.graph, access, model, snapshot.latest.position, Reader(hiding_tag, on_permissions)
+    )
     graph = LocalGraph(Reading(source, model, page, dependencies))
     workspace_name = request.scope.workspace_name or LIVE
     reader: object = graph

@@ -41,7 +41,9 @@ class FlushServicer:
         runtime, repository = self._runtime, self._runtime.repository(request.repository).id
         sequence = await asyncio.to_thread(self._start, repository, request)
         above = request.after_position if request.HasField("after_position") else -1
-        visible = VisibleFlushes(repository, call.identity.access(repository))
+        visible = VisibleFlushes(
+            runtime.repository(repository).model, call.identity.access(repository)
+        )
         while not runtime.stopping.is_set():
             ticket = runtime.wakeups.ticket(repository)
             flushes, is_last = await asyncio.to_thread(self._next, repository, sequence, visible)

@@ -8,8 +8,10 @@ from msgspec.structs import replace
 
 from projection_worker.schemas import serving_schema
 from treering.access.rights import Access, Right
+from treering.access.visible_graph import minds_permissions
 from treering.config.settings import CONTENT_GRAPH
 from treering.model.cache_tags import TagKind, WorkspaceTags, asset_usage_tag
+from treering.model.content_model import ContentModel
 from treering.model.subscriptions import Flush
 from treering.model.url_tags import UrlTags
 from treering.postgres.connections import Connection
@@ -21,15 +23,18 @@ _OF_URLS = re.compile(r"(?:AnyUrl|Url[A-Za-z]*)_([0-9a-f]{16})(?:_|\Z)")
 
 
 class VisibleFlushes:
-    def __init__(self, repository: str, access: Access) -> None:
-        self._repository = repository
+    def __init__(self, model: ContentModel, access: Access) -> None:
+        self._repository = model.repository
+        self._minds_permissions = minds_permissions(access, model)
         self._access = access
         # By the tag that flushes a whole workspace.
         self._may_read: dict[str, bool] = {}
 
     def of(self, flushes: list[Flush], connection: Connection) -> list[Flush]:
         if self._access.has_everywhere(Right.READ):
-            return flushes
+            if not self._minds_permissions:
+                return flushes
+            return [replace(x, tags=self._visible(x.tags, dict.fromkeys(x.tags))) for x in flushes]
         wholes = {tag: _whole_of(tag) for each in flushes for tag in each.tags}
         if set(filter(None, wholes.values())) - self._may_read.keys():
             self._learn_workspaces(connection)
@@ -47,8 +52,8 @@ class VisibleFlushes:
         }
 
     def _visible(self, tags: tuple[str, ...], wholes: dict[str, str | None]) -> tuple[str, ...]:
-        # An asset's tag does not say which workspace uses it. This caller's reads of assets carry
-        # coarser tags as well.
+        # An asset's tag does not say which workspace or document uses it. This caller's reads of
+        # assets carry coarser tags as well.
         of_an_asset = f"{asset_usage_tag(self._repository)}_"
         kept = set()
         for tag in tags:

@@ -17,7 +17,7 @@ from projection_worker.queue.operating import OperatingServicer
 from projection_worker.queue.publishing import publish, topic
 from projection_worker.queue.subscribers import require_subscriber
 from projection_worker.queue.subscriptions import Names, Subscriptions
-from projection_worker.queue.visible import require_subscribable_by, visible_message
+from projection_worker.queue.visible import VisibleMessages, require_subscribable_by
 from treering import limits
 from treering.config.queue import SubscriberConfiguration, unconfigured
 from treering.errors import InvalidArgumentException, LimitExceeded, SubscriberDoesNotPull
@@ -113,10 +113,8 @@ class QueueServicer(OperatingServicer):
                     is_known = True
                 return [], seconds
             leases.fail_abandoned(limit)
-            claimed = [
-                (x, visible_message(access, x, leases.superseded_before))
-                for x in leases.claim(limit, lease)
-            ]
+            visible = VisibleMessages(connection, runtime.repository(repository), access, leases)
+            claimed = [(x, visible.of(x)) for x in leases.claim(limit, lease)]
             # Left in the queue, they would hold up all later messages with their keys.
             if withheld := [each.receipt for each, seen in claimed if seen is None]:
                 leases.acknowledge(withheld)

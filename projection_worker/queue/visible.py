@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from functools import cached_property
 
 import msgspec
 from msgspec.structs import replace
 
+from projection_worker.content_graph.moments import Moments
+from projection_worker.queue.leases import Leases
 from projection_worker.queue.takedowns import is_takedown
+from treering.access.restrictions import has_restrictions
 from treering.access.rights import Access, Right
+from treering.access.visible_graph import Sight, minds_permissions
+from treering.config.configuration import RepositoryConfiguration
+from treering.errors import PositionNoLongerKept
+from treering.graph.source import View
+from treering.graph.stored import StoredGraph
 from treering.hooks import Watch
 from treering.model.changes import NodeChange, compare
 from treering.model.identifiers import LIVE
+from treering.model.nodes import Node
 from treering.model.queue import CONTENT, ContentEventName, Message, with_cause_of
+from treering.postgres.connections import Connection
 
 
 def require_subscribable_by(access: Access, module: str, watch: Watch, is_pushed: bool) -> None:
@@ -27,32 +37,100 @@ def require_subscribable_by(access: Access, module: str, watch: Watch, is_pushed
         raise access.lacks(Right.SUBSCRIBE, "for the whole repository, as other modules need")
 
 
-def visible_message(
-    access: Access, message: Message, superseded_before: Callable[[Message], Iterable[NodeChange]]
-) -> Message | None:
-    """Decided when it is pulled, since rights may have changed since the subscription."""
-    if access.sees_everything and access.has_everywhere(Right.SUBSCRIBE):
-        return message
-    if message.module != CONTENT:
-        return message if access.has_everywhere(Right.SUBSCRIBE) else None
-    change, event = message.change, message.event
-    if not access.has(Right.SUBSCRIBE, change.node.workspace_name):
-        return None
-    before, after = (
-        node if node and access.sees_node(node.properties) else None
-        for node in (change.before, change.after)
-    )
-    if before is not change.before or after is not change.after:
-        if before is None and after is None and is_takedown(change):
-            # The event by which it lost sight of the document may have given way to this one.
-            nodes = (x for each in superseded_before(message) for x in (each.after, each.before))
-            before = next((x for x in nodes if x and access.sees_node(x.properties)), None)
-        # To this subscriber, a document that it may no longer read has gone, and the reverse.
-        if (seen := compare(before, after)) is None:
+class VisibleMessages:
+    """Decided when they are pulled, since rights and permissions may have changed meanwhile."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        repository: RepositoryConfiguration,
+        access: Access,
+        leases: Leases,
+    ) -> None:
+        self._access = access
+        self._leases = leases
+        self._documents = _Documents(connection, repository, access)
+
+    def of(self, message: Message) -> Message | None:
+        access = self._access
+        if access.sees_everything and access.has_everywhere(Right.SUBSCRIBE):
+            return message
+        if message.module != CONTENT:
+            return message if access.has_everywhere(Right.SUBSCRIBE) else None
+        change, event = message.change, message.event
+        if not access.has(Right.SUBSCRIBE, change.node.workspace_name):
             return None
-        change = with_cause_of(change, seen)
-        if event != ContentEventName.AFTER_PUBLISH:
-            event = ContentEventName.AFTER_ADD if after else ContentEventName.AFTER_DELETE
-    if change.published_from and not access.has(Right.READ, change.published_from):
-        change = replace(change, published_from=None)
-    return replace(message, event=event, data_json=msgspec.json.encode(change).decode())
+        before, after = self._documents.of(change)
+        if before is not change.before or after is not change.after:
+            if before is None and after is None and is_takedown(change):
+                # The event by which it lost sight of the document may have given way to this one.
+                earlier = map(self._documents.of, self._leases.superseded_before(message))
+                before = next(filter(None, (new or old for old, new in earlier)), None)
+            if (seen := compare(before, after)) is None:
+                return None
+            change = with_cause_of(change, seen)
+            # To this subscriber, a document that it may no longer read has gone, and the reverse.
+            if event != ContentEventName.AFTER_PUBLISH and not (before and after):
+                event = ContentEventName.AFTER_ADD if after else ContentEventName.AFTER_DELETE
+        if change.published_from and not access.has(Right.READ, change.published_from):
+            change = replace(change, published_from=None)
+        return replace(message, event=event, data_json=msgspec.json.encode(change).decode())
+
+
+class _Documents:
+    def __init__(
+        self, connection: Connection, repository: RepositoryConfiguration, access: Access
+    ) -> None:
+        self._connection = connection
+        self._repository = repository
+        self._access = access
+        self._moments = Moments(connection, repository.id)
+        self._views: dict[tuple[str, int, int], View | None] = {}
+
+    def of(self, change: NodeChange) -> tuple[Node | None, Node | None]:
+        """Before and after."""
+        position = change.position
+        return self._as_seen(change.before, position - 1), self._as_seen(change.after, position)
+
+    def _as_seen(self, node: Node | None, position: int) -> Node | None:
+        """None if it was withheld then. Without its values if it is now: a subscriber that has
+        the node must still hear that it goes."""
+        if node is None or not self._access.sees_node(node.properties):
+            return None
+        if not self._has_restrictions:
+            return node
+        latest, window = self._latest, self._repository.history_window
+        try:
+            then = self._moments.at(position, window)
+            if not self._shows(node, then, latest=then):
+                # Fails if compaction has overtaken the read.
+                self._moments.at(then, window)
+                return None
+        except PositionNoLongerKept:
+            # Nothing tells any more what lay above it.
+            then = latest
+        if self._shows(node, then, latest):
+            return node
+        return replace(node, name=None, properties={}, references=())
+
+    def _shows(self, node: Node, position: int, latest: int) -> bool:
+        key = node.workspace_name, position, latest
+        if key not in self._views:
+            graph = self._graph_at(position)
+            workspace = graph.workspace(node.workspace_name)
+            sight = Sight(self._access.roles, graph, latest)
+            self._views[key] = sight.narrow(graph.view(workspace), workspace) if workspace else None
+        view = self._views[key]
+        return view is not None and view.aggregate(node.id) is not None
+
+    @cached_property
+    def _has_restrictions(self) -> bool:
+        minds = minds_permissions(self._access, self._repository.model)
+        return minds and has_restrictions(self._graph_at(self._latest))
+
+    @cached_property
+    def _latest(self) -> int:
+        return self._moments.latest()
+
+    def _graph_at(self, position: int) -> StoredGraph:
+        return StoredGraph(self._connection, self._moments.schema, position)

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import cast
 
+from projection_worker.content_graph.requests import GraphRequest
 from projection_worker.urls.outline import takes_part
 from treering.hooks import CatchUpHook, CompletedRequest
 from treering.hooks.urls import RoutedRequest
-from treering.model.url_tags import UrlTags
+from treering.model.url_tags import UrlTags, url_permissions_tag
 from treering.model.urls import UrlChange
 
 # Beyond this, a cache is better off dropping all of the workspace's URLs.
@@ -18,6 +19,8 @@ _MOST_TAGS = 30_000
 class RouterCacheHook(CatchUpHook):
     def on_after_request(self, request: CompletedRequest) -> None:
         model = self.context.model
+        if cast(GraphRequest, request).may_change_who_sees_what():
+            self.context.flush(url_permissions_tag(model.repository))
         for workspace_name, footprints in request.footprints().items():
             if footprints is None:
                 self.context.flush(UrlTags(model.repository, workspace_name).whole)

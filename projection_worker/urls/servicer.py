@@ -10,12 +10,12 @@ from projection_worker.freshness import Freshness, Wanted
 from projection_worker.runtime import Runtime
 from projection_worker.urls.router import Router
 from projection_worker.urls.tables import UrlTables
-from treering.access.visible_graph import visible_graph
+from treering.access.visible_graph import Reader, visible_graph
 from treering.config.routing import URLS, Routing
 from treering.errors import SubscriptionNotFound
 from treering.model.identifiers import LIVE, REMOVED
 from treering.model.points import Point
-from treering.model.url_tags import UrlTags, url_tags_within_limits
+from treering.model.url_tags import UrlTags, url_permissions_tag, url_tags_within_limits
 from treering.postgres.connections import Connection
 from treering.rpc.convert import to_message
 from treering.rpc.paging import Cursor, fill_page, from_token
@@ -100,7 +100,12 @@ class UrlServicer:
                 tags.add(UrlTags(model.repository, workspace_name).conflicts)
 
             access = call.identity.access(model.repository)
-            tables = UrlTables(visible_graph(snapshot.graph, access, model, REMOVED, on_hidden))
+            reader = Reader(
+                REMOVED, lambda: tags.add(url_permissions_tag(repository.id)), on_hidden
+            )
+            tables = UrlTables(
+                visible_graph(snapshot.graph, access, model, snapshot.latest.position, reader)
+            )
             router = Router(tables, routing, workspace_name, scope.include_hidden, tags.add)
             response = answer(router, cursor or snapshot.start)
             snapshot.require_still_kept()

@@ -6,46 +6,21 @@ import pytest
 from grpc import StatusCode
 
 from tests import site as s
-from tests.access.rpcs import Rpcs, grant, token
+from tests.access import reports
+from tests.access.reports import FINANCE, TOKENS, report
+from tests.access.rpcs import Rpcs
 from tests.flows import shop as f
 from tests.urls import site as u
 from treering import NodeFilter, Watch, errors
 from treering.flows import document_id
-from treering.model.values import deep_merge
 from treering.testing import eventually
 
 READS = ("QueryService", "UrlService", "AssetService")
-FINANCE = {"finance": ["read"], "clerk": ["update"]}
-NODE_TYPES = deep_merge(
-    u.NODE_TYPES,
-    {
-        "Site:Report": {
-            "superTypes": {"Site:Document": True, "Treering:FlowDocument": True},
-            "properties": {"image": {"type": "Asset"}},
-        }
-    },
-)
-TOKENS = {
-    role: token(grant("write", "subscribe"), roles=[role]) for role in ("finance", "clerk")
-} | {"auditor": token(grant("events"))}
-FLOWS = {
-    "load": f.flow(f.ingest(permissions="finance,read")),
-    "reports": f.flow(f.mapping("Site:Report", {"title": "title"}, parent="home")),
-    "raw": f.flow(f.ingest(sourceFormat="jsonl", targetDatabase="final")),
-}
 
 
 @pytest.fixture(scope="module")
 def site(shared, tmp_path_factory):
-    flows = f.write_flows(tmp_path_factory.mktemp("flows"), FLOWS)
-    site = shared(**u.settings() | flows | {"node_types": NODE_TYPES}, tokens=TOKENS)
-    site.send(s.ROOT, u.HOME, u.page("news"), s.fork("draft"))
-    return site
-
-
-def report(id_, permissions=FINANCE, **options):
-    own = {"flowPermissions": permissions, "uriPathSegment": id_.upper()}
-    return s.create(id_, "home", "Site:Report", name=id_, **own | options)
+    return reports.start(shared, tmp_path_factory.mktemp("flows"))
 
 
 def test_no_read_changes_when_a_hidden_document_comes(site):
@@ -150,6 +125,38 @@ def test_no_load_lays_a_hidden_document_open(site, tmp_path):
     (error,) = clerk.flows.errors(clerk.flows.run("raw", file).job_id)
     assert "No role of the token" in str(error)
     assert f.counts(site.connect_as("finance").flows.run("raw", file)) == (1, 1, 0)
+
+
+def test_a_load_leaves_the_documents_alone_that_its_token_may_not_read(site, tmp_path):
+    def run(name, flow, text, **options):
+        (file := tmp_path / "data.csv").write_text(f"id,title\n{text}")
+        options = {"outputURIPrefix": "/pay/", "batchSize": 1} | options
+        flows = site.connect_as(name).flows
+        job = flows.run(flow, file, options=options)
+        return job, [each.message for each in flows.errors(job.job_id)]
+
+    def stored(name):
+        found = site.connect_as(name).flows.documents("staging")
+        return {x.uri: x.instance for x in found if x.uri.startswith("/pay/")}
+
+    # It may load what it cannot read, also where a later batch replaces a row.
+    assert run("clerk", "load", "ann,first\nann,secret\n")[1] == []
+    before = stored("finance")
+    assert before == {"/pay/ann.json": {"id": "ann", "title": "secret"}}
+    with pytest.raises(errors.PermissionDenied, match="cannot set the option `permissions`"):
+        run("clerk", "load", "bob,x\n", permissions="clerk,read")
+    for flow, title in (("load", "secret"), ("load", "other"), ("open", "other")):
+        (error,) = run("clerk", flow, f"ann,{title}\n")[1]
+        assert "No role of the token may read" in error
+    job, failures = run("clerk", "load", "bob,x\n", onMissing="remove", maxMissingShare=0)
+    assert (failures, job.step_responses[0].retired_documents) == ([], 0)
+    assert before.items() <= stored("finance").items()
+
+    for name, found in (("clerk", None), ("finance", before["/pay/ann.json"])):
+        run(name, "peek", "eve,x\n", uri="/pay/ann.json")
+        assert stored("clerk")["/pay/eve.json"]["found"] == found
+    assert run("finance", "load", "ann,raised\n", permissions="clerk,read")[1] == []
+    assert stored("clerk")["/pay/ann.json"]["title"] == "raised"
 
 
 def test_a_document_comes_and_goes_with_its_permissions_in_caches_and_messages(site):

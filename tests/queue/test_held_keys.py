@@ -172,7 +172,7 @@ def test_a_reader_learns_of_a_removal_although_its_loss_of_sight_was_superseded(
     site.send(edit("a", at=FR, title="Secret", flowPermissions={"finance": ["read"]}))
     site.send(remove("a", at=FR))
     (message,) = drain(queue, "clerk")
-    assert told([message]) == [("after_delete", "a", "Open")]
+    assert (message.event, message.key, message.change.node.properties) == ("after_delete", "a", {})
     assert "Secret" not in message.data_json
 
 

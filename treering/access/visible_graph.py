@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
 
-from treering.access.rights import Access, Right
-from treering.flows.node_types import DOCUMENT_TYPE, PERMISSIONS
-from treering.graph.records import LATEST, Aggregate, NodeRecord, Placement, WorkspaceRecord
+from treering.access.restrictions import Present, Restrictions, has_restrictions
+from treering.access.rights import Access, Right, may_read
+from treering.flows.node_types import DOCUMENT_TYPE
+from treering.graph.records import Aggregate, NodeRecord, Placement, WorkspaceRecord
 from treering.graph.source import View
 from treering.graph.stored import StoredGraph
 from treering.graph.traversal import chunks
@@ -18,31 +21,64 @@ from treering.model.points import Point
 
 
 def minds_permissions(access: Access, model: ContentModel) -> bool:
-    """Only a repository with flows has documents, and only there is each node looked at."""
+    """Only a repository with flows has documents."""
     return not access.sees_everything and DOCUMENT_TYPE in model.node_types
 
 
+@dataclass(frozen=True)
+class Reader:
+    # One that walks the tree names a tag that it excludes. The places of withheld documents get
+    # that tag, so that paging, descendants and cache tags work as they do for a disabled node.
+    hiding_tag: str | None = None
+    # The answer rests on permissions for which none of the reader's own cache tags stands.
+    on_permissions: Callable[[], object] = lambda: None
+    on_hidden: Callable[[], object] = lambda: None
+
+
 def visible_graph(
-    graph: StoredGraph,
-    access: Access,
-    model: ContentModel,
-    hiding_tag: str | None = None,
-    on_hidden: Callable[[], object] = lambda: None,
+    graph: StoredGraph, access: Access, model: ContentModel, latest: int, reader: Reader
 ) -> StoredGraph:
     """Without the workspaces and documents that the caller may not read.
 
-    A reader that walks the tree names a tag that it excludes. The places of such documents get
-    that tag, so that paging, descendants and cache tags work as they do for a disabled node.
+    What it shows of documents also depends on the `latest` position, whichever one is read.
     """
     if access.sees_everything:
         return graph
     if not minds_permissions(access, model):
-        return _VisibleGraph(graph, access, lambda view: view)
-    return _VisibleGraph(graph, access, lambda x: _VisibleView(x, access, hiding_tag, on_hidden))
+        return _VisibleGraph(graph, access, lambda view, workspace: view)
+    return _VisibleGraph(graph, access, Sight(access.roles, graph, latest, reader).narrow)
+
+
+class Sight:
+    """What some roles see of the documents in a graph."""
+
+    def __init__(
+        self, roles: frozenset[str], graph: StoredGraph, latest: int, reader: Reader | None = None
+    ) -> None:
+        self._roles = roles
+        self._graph = graph
+        self._reader = reader or Reader()
+        is_latest = latest == graph.position
+        self._today = graph if is_latest else StoredGraph(graph.connection, graph.schema, latest)
+
+    @cached_property
+    def _has_restrictions(self) -> bool:
+        return has_restrictions(self._graph)
+
+    def narrow(self, view: View, workspace: WorkspaceRecord) -> View:
+        today, position = self._today, self._graph.position
+        if workspace.inherited or position != today.position or not self._reader.hiding_tag:
+            self._reader.on_permissions()
+        if not self._has_restrictions:
+            return view
+        present = Present(self._roles, today, workspace, position, today.workspace)
+        return _VisibleView(view, self._roles, present, self._reader)
 
 
 class _VisibleGraph(StoredGraph):
-    def __init__(self, whole: StoredGraph, access: Access, narrow: Callable[[View], View]) -> None:
+    def __init__(
+        self, whole: StoredGraph, access: Access, narrow: Callable[[View, WorkspaceRecord], View]
+    ) -> None:
         super().__init__(whole.connection, whole.schema, whole.position)
         self._whole = whole
         self._access = access
@@ -62,41 +98,45 @@ class _VisibleGraph(StoredGraph):
         return workspace
 
     def view(self, workspace: WorkspaceRecord) -> View:
-        return self._narrow(self._whole.view(workspace))
+        return self._narrow(self._whole.view(workspace), workspace)
 
     def view_at_fork(self, workspace: WorkspaceRecord) -> View:
-        return self._narrow(self._whole.view_at_fork(workspace))
+        return self._narrow(self._whole.view_at_fork(workspace), workspace)
 
 
 class _VisibleView:
-    def __init__(
-        self, view: View, access: Access, hiding_tag: str | None, on_hidden: Callable[[], object]
-    ) -> None:
+    def __init__(self, view: View, roles: frozenset[str], present: Present, reader: Reader) -> None:
         self._view = view
-        self._access = access
-        self._hiding_tag = hiding_tag
-        self._on_hidden = on_hidden
+        self._roles = roles
+        self._present = present
+        self._restrictions = Restrictions(roles, view, present.withheld)
+        self._reader = reader
 
-    def _sees(self, aggregate: Aggregate) -> bool:
-        is_seen = all(self._access.sees_node(x.properties) for x in aggregate.nodes.values())
-        if not is_seen:
-            self._on_hidden()
-        return is_seen
+    def _closed_among(self, nodes: Collection[tuple[str, NodeRecord]]) -> set[str]:
+        """For a reader that walks the tree, and so comes upon the ancestors by itself."""
+        closed = {id_ for id_, node in nodes if not may_read(self._roles, node.properties)}
+        closed |= self._present.withheld({id_ for id_, _ in nodes} - closed)
+        if closed:
+            self._reader.on_hidden()
+        return closed
+
+    def _seen(self, found: Collection[Aggregate]) -> list[Aggregate]:
+        if self._reader.hiding_tag:
+            hidden = self._closed_among([(x.id, node) for x in found for node in x.nodes.values()])
+        else:
+            hidden = self._restrictions.withheld([each.id for each in found])
+        return [each for each in found if each.id not in hidden]
 
     def _hidden_among(self, placements: Iterable[Placement]) -> set[str]:
-        hidden = {
-            placement.aggregate_id
-            for chunk in (chunks(placements, 256, 256) if self._hiding_tag else ())
-            for placement, node in zip(chunk, self._view.nodes(chunk), strict=True)
-            if not self._access.sees_node(node.properties)
-        }
-        if hidden:
-            self._on_hidden()
+        hidden: set[str] = set()
+        for chunk in chunks(placements, 256, 256) if self._reader.hiding_tag else ():
+            ids = (each.aggregate_id for each in chunk)
+            hidden |= self._closed_among(list(zip(ids, self._view.nodes(chunk), strict=True)))
         return hidden
 
     def _marked(self, placement: Placement, hidden: set[str]) -> Placement:
         if placement.aggregate_id in hidden:
-            return replace(placement, tags=(*placement.tags, self._hiding_tag))
+            return replace(placement, tags=(*placement.tags, self._reader.hiding_tag))
         return placement
 
     # Whole aggregates are left out.
@@ -105,15 +145,16 @@ class _VisibleView:
         return self.aggregates([aggregate_id]).get(aggregate_id)
 
     def aggregates(self, ids: Collection[str]) -> dict[str, Aggregate]:
-        return {id_: each for id_, each in self._view.aggregates(ids).items() if self._sees(each)}
+        return {each.id: each for each in self._seen(self._view.aggregates(ids).values())}
 
     def named_children(self, parent_id: str, name: str) -> list[Aggregate]:
-        return list(filter(self._sees, self._view.named_children(parent_id, name)))
+        return self._seen(self._view.named_children(parent_id, name))
 
     def all_aggregates(
         self, node_type_name: str | None = None, after: str = ""
     ) -> Iterator[Aggregate]:
-        return filter(self._sees, self._view.all_aggregates(node_type_name, after))
+        for chunk in chunks(self._view.all_aggregates(node_type_name, after)):
+            yield from self._seen(chunk)
 
     def ids_referring_to(self, target_id: str) -> list[str]:
         """The read's cache tags name each of these."""
@@ -141,7 +182,7 @@ class _VisibleView:
     def nodes(self, placements: Sequence[Placement]) -> list[NodeRecord]:
         """Should a reader overlook the mark, it still gets no content."""
         return [
-            x if self._access.sees_node(x.properties) else replace(x, properties={}, links=())
+            x if may_read(self._roles, x.properties) else replace(x, properties={}, links=())
             for x in self._view.nodes(placements)
         ]
 
@@ -169,5 +210,6 @@ class _VisibleView:
         return {name: count for name, count in counts.items() if count}
 
     def _all_hidden(self) -> Iterator[Aggregate]:
-        for ids in chunks(set(self._view.ids_with_properties({PERMISSIONS: {}}, LATEST)), 256):
-            yield from (x for x in self._view.aggregates(ids).values() if not self._sees(x))
+        hidden = set(self._restrictions.among(self._present.suspects(self._view)))
+        for ids in chunks(hidden, 256):
+            yield from self._view.aggregates(ids).values()

@@ -48,6 +48,11 @@ def workspace_list_tag(repository: str) -> str:
     return f"Workspaces_{repository}"
 
 
+def permissions_tag(repository: str) -> str:
+    """Flushed when a request may have changed who sees which documents, in any workspace."""
+    return f"Permissions_{repository}"
+
+
 def asset_usage_tag(repository: str, asset_id: str = "") -> str:
     """Flushed when a value with this asset is written; without one, for each new workspace."""
     return f"AssetUsage_{repository}_{_safe(asset_id)}".removesuffix("_")

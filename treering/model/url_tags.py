@@ -77,6 +77,11 @@ class UrlTags:
         ]
 
 
+def url_permissions_tag(repository: str) -> str:
+    """Flushed when a request may have changed who sees which documents, in any workspace."""
+    return f"PagePermissions_{repository}"
+
+
 def url_tags_within_limits(tags: Collection[str]) -> list[str]:
     """Sorted; if there are too many, coarser ones that are flushed whenever they would be."""
     if len(tags) > limits.CACHE_TAGS:

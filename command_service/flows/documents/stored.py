@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from command_service.flows.documents.nodes import index_pattern, matches, to_content
 from command_service.log.event_log import schema_of
+from treering.access.visible_graph import Sight
 from treering.flows import Content, Query, document_id
 from treering.graph.records import LATEST, Aggregate
 from treering.graph.source import View, require_workspace
@@ -37,7 +38,11 @@ def read_documents(view: View, ids: Iterable[str]) -> dict[str, Content]:
 
 
 class StoredDocuments:
-    def __init__(self, borrow: Borrow, model: ContentModel, workspace_name: str) -> None:
+    def __init__(
+        self, borrow: Borrow, model: ContentModel, workspace_name: str, roles: frozenset[str] | None
+    ) -> None:
+        """Only those that one of the roles may read; with None, all."""
+        self._roles = roles
         self.workspace_name = workspace_name
         self._borrow = borrow
         self._node_types = model.node_types
@@ -51,7 +56,10 @@ class StoredDocuments:
             graph = StoredGraph(connection, self._schema, LATEST)
             workspace = require_workspace(graph, self.workspace_name)
             parameters = layer_parameters(workspace.layers(LATEST))
-            yield _Snapshot(connection, graph.view(workspace), parameters)
+            view = graph.view(workspace)
+            if self._roles is not None:
+                view = Sight(self._roles, graph, LATEST).narrow(view, workspace)
+            yield _Snapshot(connection, view, parameters)
 
     def get_all(self, uris: Iterable[str]) -> dict[str, Content]:
         return self.with_ids([document_id(each) for each in uris])

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from command_service.document_guard import DocumentGuard
 from command_service.flows.documents.changes import Change, checked
 from command_service.flows.documents.editors_work import BEFORE_HIDING, EditorsWork
 from command_service.flows.documents.loads import as_metadata, combined, loads_of
@@ -21,7 +22,6 @@ from command_service.flows.documents.nodes import (
     is_incomplete,
     values_of,
 )
-from command_service.permissions import require_readable
 from command_service.writing.handling import CommandHandler
 from command_service.writing.transaction import Transaction
 from treering.errors import InvalidArgumentException
@@ -38,7 +38,8 @@ from treering.model.property_types import WrongType
 from treering.model.record import Record
 from treering.model.values import parse
 
-STAMPS = ("createdOn", "createdBy", "createdInFlow", "createdByStep", "createdByJob")
+_JOB_STAMP = "createdByJob"
+STAMPS = ("createdOn", "createdBy", "createdInFlow", "createdByStep", _JOB_STAMP)
 
 
 class _Variant(Record, frozen=True, kw_only=True):
@@ -69,8 +70,7 @@ class DocumentWriter:
         caller: Caller | None = None,
         is_confined: bool = False,
     ) -> None:
-        """A confined caller reads only the documents that its roles may."""
-        self._is_confined = is_confined
+        """A confined caller changes only the documents that its roles may read."""
         self._transaction = transaction
         self._model = transaction.model
         self._handler = handler
@@ -80,6 +80,7 @@ class DocumentWriter:
             token_name=caller.token_name if caller else "",
             roles=caller.roles if caller else frozenset(),
         )
+        self._guard = DocumentGuard(transaction, self._caller) if is_confined else None
         self._policy = policy
         self._editors: dict[str, EditorsWork] = {}
 
@@ -91,6 +92,8 @@ class DocumentWriter:
         """Returns how many documents differed. An incomplete one counts when it is completed."""
         written = 0
         for change in changes:
+            if self._guard:
+                self._guard.start_anew()
             if isinstance(change, tuple):
                 before = self._transaction.position
                 self._write(change[0], checked(change[1]))
@@ -100,7 +103,9 @@ class DocumentWriter:
         return written
 
     def _send(self, command: c.Command) -> None:
-        self._handler.handle(self._transaction, self._caller, [c.validated(command)])
+        self._handler.handle(
+            self._transaction, self._caller, [c.validated(command)], guard=self._guard
+        )
 
     def _find(self, workspace: str, id_: str) -> Aggregate | None:
         graph = self._transaction.graph
@@ -109,6 +114,11 @@ class DocumentWriter:
     def _write(self, workspace: str, content: Content) -> None:
         id_, start = document_id(content.uri), self._transaction.position
         stored = self._find(workspace, id_)
+        if self._guard:
+            if stored and _is_own_output(stored, content):
+                self._guard.allow(workspace, [id_])
+            # Before comparing, since even to find it unchanged would tell its values.
+            self._guard.require_readable(workspace, [id_])
         if workspace not in self._editors:
             self._editors[workspace] = EditorsWork(self._transaction, workspace, self._send)
         editors = self._editors[workspace]
@@ -180,9 +190,6 @@ class DocumentWriter:
                 f"{content.uri} is a {stored.node_type_name} in {workspace!r}, and cannot become "
                 f"a {node_type.name}. Give it another URI."
             )
-        if stored and title and self._is_confined:
-            # It would keep its values, and get the permissions that the caller chose.
-            require_readable(stored, self._caller.roles)
         variants = self._variants(content) if title else []
         if stored is None:
             first = variants[0] if title else _Variant(point=self._default_point())
@@ -282,6 +289,17 @@ class DocumentWriter:
                 )
             )
         return n.RECORDS_ID
+
+
+def _is_own_output(stored: Aggregate, content: Content) -> bool:
+    """A job may load what it cannot read, and a later row of its files may replace an earlier."""
+    old, context = stored.nodes[stored.origins[-1]].properties, content.context
+    job_id = context.metadata.get(_JOB_STAMP)
+    return (
+        bool(job_id)
+        and old.get(n.METADATA, {}).get(_JOB_STAMP) == job_id
+        and old.get(n.PERMISSIONS) == context.permissions
+    )
 
 
 def _without(values: Any, keys: Collection[str]) -> Any:

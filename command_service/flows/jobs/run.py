@@ -90,10 +90,10 @@ class _StageRun:
         lease.save(state, errors)
 
     def _surroundings(self, plan: int) -> Surroundings:
-        lease, model = self._lease, self._model
+        lease, model, roles = self._lease, self._model, self._lease.state.confining_roles
         return Surroundings(
-            StoredDocuments(lease.borrow, model, self._stage.source),
-            StoredDocuments(lease.borrow, model, self._stage.target),
+            StoredDocuments(lease.borrow, model, self._stage.source, roles),
+            StoredDocuments(lease.borrow, model, self._stage.target, roles),
             Scratch(lease.borrow, model.repository, lease.state.job.job_id, plan),
         )
 

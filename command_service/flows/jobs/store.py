@@ -44,6 +44,12 @@ class JobState(Record, frozen=True, kw_only=True):
     # Who started it.
     caller: Caller | None = None
     caller_sees_everything: bool = True
+
+    @property
+    def confining_roles(self) -> frozenset[str] | None:
+        """A job reads the documents that its token may. None stands for all."""
+        return self.caller.roles if self.caller and not self.caller_sees_everything else None
+
     stage: int = 0
     progress: Progress = msgspec.field(default_factory=Progress)
     # The plans of its ingestion steps, which know the file and line of each URI.

@@ -9,18 +9,25 @@ from typing import Any
 import psycopg
 from msgspec.structs import replace
 
-from command_service.flows.definitions.flow import pick_flow
+from command_service.flows.definitions.flow import Flow, pick_flow
 from command_service.flows.documents.nodes import STAGING, workspace_named
 from command_service.flows.jobs.runner import JobRunner
 from command_service.flows.jobs.stages import stages_of, steps_of
 from command_service.flows.jobs.store import JobState, JobStore, now
 from command_service.flows.steps.catalog import require_no_misspelling
 from command_service.flows.steps.ingestion import IngestionStep
+from command_service.flows.steps.step import parse_permissions
 from command_service.permissions import caller_for
 from command_service.repository import require_label
 from treering.access.rights import Access, Identity, Right
-from treering.errors import ConfigurationError, InvalidArgumentException, LimitExceeded
+from treering.errors import (
+    ConfigurationError,
+    InvalidArgumentException,
+    LimitExceeded,
+    PermissionDenied,
+)
 from treering.flows import Job
+from treering.flows.node_types import PERMISSIONS
 from treering.model.identifiers import LIVE
 from treering.model.values import storable
 from treering.postgres.connections import Connection
@@ -70,6 +77,7 @@ class Submission:
         except ConfigurationError as error:
             raise InvalidArgumentException(f"With these options: {error}") from None
         self._require_rights(access)
+        self._require_permissions_kept(flow, access)
         self._names: list[str] = []
         self._pieces = 0
 
@@ -85,6 +93,17 @@ class Submission:
                 require_all_documents(access)
             if stage.step.owns_mastering:
                 access.require(Right.WRITE, stage.source)
+
+    def _require_permissions_kept(self, flow: Flow, access: Access) -> None:
+        """Later steps hand a record's permissions on, also to documents that exist already."""
+        for step in self._steps:
+            defined = flow.steps[step.configured.number]
+            permissions = parse_permissions(defined.options.get("permissions") or "", defined.place)
+            if step.permissions != permissions and not access.sees_node({PERMISSIONS: permissions}):
+                raise PermissionDenied(
+                    f"No role of the token may read what step {defined.number} writes, "
+                    "so it cannot set the option `permissions`."
+                )
 
     def receive(self, store: JobStore, file_name: str, data: bytes) -> None:
         if file_name:

@@ -114,7 +114,7 @@ class Step:
         self.full_name = f"{configured.flow_name}/{configured.name}"
         self.options = self.place.read(dict(configured.options), self.options_type)
         self.batch_size = self.options.batch_size
-        self.permissions = _permissions(self.options.permissions, self.place / "permissions")
+        self.permissions = parse_permissions(self.options.permissions, self.place / "permissions")
         self.set_up()
 
     def set_up(self) -> None:
@@ -200,7 +200,7 @@ def as_contents(returned: Any) -> list[Content]:
     return contents
 
 
-def _permissions(text: str, place: Place) -> dict[str, list[str]]:
+def parse_permissions(text: str, place: Place) -> dict[str, list[str]]:
     words = [each.strip() for each in text.split(",")] if text.strip() else []
     if len(words) % 2 or not all(words) or not set(words[1::2]) <= set(_CAPABILITIES):
         raise place.error(f"Expected `role,capability,…` with {', '.join(_CAPABILITIES)}.")
