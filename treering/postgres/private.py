@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import fcntl
 import os
-import pwd
 import re
 import shutil
 import stat
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -20,20 +17,10 @@ from psycopg.conninfo import make_conninfo
 from psycopg.pq import PGconn, Ping
 
 from treering.errors import ConfigurationError
+from treering.postgres.programs import complaint, find_programs, run, server_user
 
-_INSTALL_PLACES = (
-    "usr/lib/postgresql/*/bin",
-    "usr/pgsql-*/bin",
-    "opt/homebrew/opt/postgresql*/bin",
-    "usr/local/opt/postgresql*/bin",
-)
 _SOCKET_PREFIX = "treering-socket-"
 _START_SECONDS = 60
-_NOT_INSTALLED = (
-    "PostgreSQL is not installed. Run `sudo apt-get install postgresql`, "
-    "`brew install postgresql@17` or `conda install -c conda-forge postgresql`, "
-    "or set TREERING_DATABASE_URL."
-)
 
 
 @contextmanager
@@ -66,7 +53,7 @@ def is_running(folder: Path) -> bool:
     """Cheap enough to ask often."""
     try:
         os.kill(int((folder / "postgres/postmaster.pid").read_text().split()[0]), 0)
-    except (OSError, IndexError):
+    except (OSError, IndexError, ValueError):
         return False
     return True
 
@@ -78,7 +65,7 @@ class _Server:
         self._log = self._cluster / "server.log"
         version = self._cluster / "PG_VERSION"
         self._programs = find_programs(version.read_text().strip() if version.exists() else None)
-        self._owner = _unprivileged_user() if os.geteuid() == 0 else None
+        self._owner = server_user()
         missing = [each for each in folder.parents if not each.exists()]
         folder.mkdir(parents=True, exist_ok=True)
         # The server's user must pass through; the cluster inside is closed to everyone else.
@@ -175,25 +162,9 @@ class _Server:
     def _run(
         self, program: str, *arguments: str | Path, check: bool = True, holding: Sequence[int] = ()
     ) -> int:
-        owner = self._owner
-        done = subprocess.run(
-            [self._programs / program, *arguments],
-            cwd="/",
-            env={"LC_ALL": "C", "PATH": os.environ.get("PATH", os.defpath)},
-            stdin=subprocess.DEVNULL,
-            pass_fds=holding,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            user=owner.pw_uid if owner else None,
-            group=owner.pw_gid if owner else None,
-            extra_groups=[] if owner else None,
-            # Ctrl-C must reach Treering alone, which then stops things in order.
-            start_new_session=True,
-            check=False,
-        )
+        done = run(self._programs / program, *arguments, holding=holding)
         if check and done.returncode:
-            raise ConfigurationError(f"{program} failed: {done.stderr.strip()}")
+            raise ConfigurationError(f"{program} failed: {complaint(done)}")
         return done.returncode
 
 
@@ -206,28 +177,3 @@ def _remove_socket_folder(lock_file: list[str]) -> None:
     for folder in lock_file[4:5]:
         if re.fullmatch(rf"/tmp/{_SOCKET_PREFIX}\w+", folder):
             shutil.rmtree(folder, ignore_errors=True)
-
-
-def find_programs(major_version: str | None = None) -> Path:
-    """The folder of `initdb` and `pg_ctl`: the newest install, or that of an existing cluster."""
-    installed = [folder for place in _INSTALL_PLACES for folder in Path("/").glob(place)]
-    installed.sort(key=lambda folder: [int(n) for n in re.findall(r"\d+", str(folder))])
-    # Where `make setup` puts it when it comes from conda-forge.
-    installed.append(Path(sys.prefix) / "postgresql" / "bin")
-    if on_path := shutil.which("initdb"):
-        installed.append(Path(on_path).resolve().parent)
-    if chosen := os.environ.get("TREERING_POSTGRES_BIN"):
-        installed = [Path(chosen).resolve()]
-    usable = [folder for folder in reversed(installed) if (folder / "initdb").exists()]
-    if not usable:
-        raise ConfigurationError(_NOT_INSTALLED)
-    return next(
-        (each for each in usable if major_version in re.findall(r"\d+", str(each))), usable[0]
-    )
-
-
-def _unprivileged_user() -> pwd.struct_passwd:
-    try:
-        return pwd.getpwnam("postgres")
-    except KeyError:
-        return pwd.getpwnam("nobody")
