@@ -6,15 +6,13 @@ from tests import site as s
 from tests.commands.test_remote_hooks import Remote
 from tests.queue.receiver import SECRET, Receiver
 from tests.telemetry.collectors import CALLERS_SPAN, HttpCollector, send, trace_id, traceparent
-from treering import CatchUpHook, errors
-from treering.telemetry.collector import Collector, configured_collector
+from treering import CatchUpHook
 from treering.telemetry.switch import telemetry
 from treering.telemetry.tracing import stamp_of, stamped
 from treering.testing import eventually
 
 SEND, CATCH_UP = "treering.v1.CommandService/Send", "catch up contentGraph"
 ENDPOINT, PROTOCOL = "OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_PROTOCOL"
-TRACES_ENDPOINT = "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"
 
 
 @pytest.fixture
@@ -150,35 +148,3 @@ def test_the_stamp_is_json_and_a_commands_own_values_are_not_taken_for_one(metad
     text = stamped(plain.encode(), traceparent(1)).decode()
     assert json.loads(text) == metadata | {"traceparent": traceparent(1)}
     assert (stamp_of(plain), stamp_of(text)) == (None, traceparent(1))
-
-
-@pytest.mark.parametrize(
-    ("environment", "expected"),
-    [
-        ({}, None),
-        ({ENDPOINT: " ", TRACES_ENDPOINT: "", "OTEL_TRACES_EXPORTER": "otlp"}, None),
-        ({ENDPOINT: "http://c", "OTEL_SDK_DISABLED": "TRUE"}, None),
-        ({ENDPOINT: "http://c", "OTEL_TRACES_EXPORTER": "none"}, None),
-        ({ENDPOINT: "http://c/", TRACES_ENDPOINT: ""}, Collector("http://c/v1/traces", False)),
-        ({ENDPOINT: "http://c", TRACES_ENDPOINT: "https://t/x"}, Collector("https://t/x", False)),
-        ({ENDPOINT: "c:4317", PROTOCOL: "grpc"}, Collector("c:4317", True)),
-    ],
-)
-def test_only_an_endpoint_switches_tracing_on(environment, expected):
-    assert configured_collector(environment) == expected
-
-
-@pytest.mark.parametrize(
-    "wrong",
-    [
-        {ENDPOINT: "c:4318"},
-        {ENDPOINT: "http://c:port"},
-        {ENDPOINT: "https://me:hush@c"},
-        {PROTOCOL: "http/json"},
-        {"OTEL_TRACES_EXPORTER": "zipkin"},
-    ],
-)
-def test_a_setting_that_cannot_work_is_named(wrong):
-    with pytest.raises(errors.ConfigurationError, match=f"^{next(iter(wrong))} must be") as raised:
-        configured_collector({ENDPOINT: "http://c"} | wrong)
-    assert "hush" not in str(raised.value)

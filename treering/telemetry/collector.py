@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
+
+import structlog
 
 from treering.errors import ConfigurationError
 
-_HTTP, _GRPC = "http/protobuf", "grpc"
+_FOR_TRACES, _FOR_ALL = "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT"
+_log = structlog.get_logger()
 
 
 class Collector(NamedTuple):
@@ -16,43 +19,40 @@ class Collector(NamedTuple):
     speaks_grpc: bool
 
 
-def configured_collector(environment: Mapping[str, str]) -> Collector | None:
-    """None without an endpoint, where the SDK would try localhost. Empty means unset."""
+def names_an_endpoint(environment: Mapping[str, str]) -> bool:
+    return any(environment.get(name, "").strip() for name in (_FOR_TRACES, _FOR_ALL))
 
-    def first_of(*names: str) -> tuple[str, str]:
-        values = ((name, environment.get(name, "").strip()) for name in names)
-        return next((each for each in values if each[1]), ("", ""))
 
-    variable, endpoint = first_of(
-        "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT"
-    )
-    exporter = first_of("OTEL_TRACES_EXPORTER")[1].lower() or "otlp"
-    if not endpoint or exporter == "none" or first_of("OTEL_SDK_DISABLED")[1].lower() == "true":
+def configured_collector(variables: Mapping[str, str]) -> Collector | None:
+    """From the usable variables. None without an endpoint, where the SDK would try localhost."""
+    variable = _FOR_TRACES if _FOR_TRACES in variables else _FOR_ALL
+    endpoint = variables.get(variable)
+    if (
+        not endpoint
+        or variables.get("OTEL_TRACES_EXPORTER") == "none"
+        or variables.get("OTEL_SDK_DISABLED") == "true"
+    ):
         return None
-    if exporter != "otlp":
-        raise ConfigurationError(f"OTEL_TRACES_EXPORTER must be otlp or none, not {exporter!r}.")
-    named_by, protocol = first_of(
-        "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "OTEL_EXPORTER_OTLP_PROTOCOL"
-    )
-    if protocol not in ("", _HTTP, _GRPC):
-        raise ConfigurationError(f"{named_by} must be {_HTTP} or {_GRPC}, not {protocol!r}.")
-    if protocol == _GRPC and "://" not in endpoint:
-        return Collector(endpoint, speaks_grpc=True)
-    if not _is_url(endpoint):
+    speaks_grpc = variables.get("OTEL_EXPORTER_OTLP_PROTOCOL") == "grpc"
+    if speaks_grpc and ("://" not in endpoint or endpoint.startswith(("dns:///", "unix:///"))):
+        return Collector(endpoint, speaks_grpc)
+    if not (url := _url(endpoint)):
         # Not quoted, since it may hold a secret.
-        raise ConfigurationError(
-            f"{variable} must be a URL that begins with http:// or https://, and has no password; "
-            "credentials go in OTEL_EXPORTER_OTLP_HEADERS."
+        raise ConfigurationError(f"{variable} must be a URL that begins with http:// or https://.")
+    if url.password is not None:
+        _log.warning(
+            f"the password in {variable} is ignored; credentials go in OTEL_EXPORTER_OTLP_HEADERS"
         )
-    if protocol != _GRPC and variable == "OTEL_EXPORTER_OTLP_ENDPOINT":
-        endpoint = f"{endpoint.rstrip('/')}/v1/traces"
-    return Collector(endpoint, speaks_grpc=protocol == _GRPC)
+        url = url._replace(netloc=url.netloc.rpartition("@")[2])
+    if not speaks_grpc and variable == _FOR_ALL:
+        url = url._replace(path=f"{url.path.rstrip('/')}/v1/traces")
+    return Collector(url.geturl(), speaks_grpc)
 
 
-def _is_url(text: str) -> bool:
+def _url(text: str) -> SplitResult | None:
     try:
         url = urlsplit(text)
         has_address = bool(url.hostname) and url.port != 0
     except ValueError:
-        return False
-    return has_address and url.scheme in ("http", "https") and url.password is None
+        return None
+    return url if has_address and url.scheme in ("http", "https") else None

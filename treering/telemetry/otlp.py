@@ -86,7 +86,9 @@ def _exporter(collector: Collector) -> SpanExporter:
     if collector.speaks_grpc:
         from opentelemetry.exporter.otlp.proto.grpc import trace_exporter as over_grpc
 
-        return over_grpc.OTLPSpanExporter(collector.endpoint)
+        # A URL's scheme decides, whatever OTEL_EXPORTER_OTLP_INSECURE says.
+        insecure = True if collector.endpoint.startswith("http://") else None
+        return over_grpc.OTLPSpanExporter(collector.endpoint, insecure)
     from opentelemetry.exporter.otlp.proto.http import trace_exporter as over_http
 
     return over_http.OTLPSpanExporter(collector.endpoint)
