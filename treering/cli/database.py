@@ -19,7 +19,9 @@ def database(url: str | None, data: Path | None) -> Iterator[str]:
 
     if url:
         # One that comes from a Secret's file tends to end in a line break.
-        _keep_password_secret(url := url.strip())
+        if not (url := url.strip()):
+            raise ConfigurationError("The database URL is blank.")
+        _keep_password_secret(url)
         yield url
     else:
         with private_postgres(data or default_data_folder()) as private_url:

@@ -38,7 +38,7 @@ MetricsListen = Annotated[
         metavar="HOST:PORT", envvar="TREERING_METRICS_LISTEN", help="Serve Prometheus metrics."
     ),
 ]
-Level = Annotated[LogLevel, typer.Option(envvar="TREERING_LOG_LEVEL")]
+Level = Annotated[LogLevel, typer.Option(envvar="TREERING_LOG_LEVEL", case_sensitive=False)]
 TokensFile = Annotated[
     Path | None,
     typer.Option("--tokens", envvar="TREERING_TOKENS_FILE", help="Let in only these tokens."),

@@ -7,11 +7,13 @@ import gc
 import os
 import signal
 import sys
+import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from treering.cli.addresses import require_free, require_well_formed
 from treering.cli.database import database, default_data_folder
 from treering.cli.output import say, warn
 from treering.cli.service_options import (
@@ -24,6 +26,7 @@ from treering.cli.service_options import (
     ServiceOptions,
     with_service_options,
 )
+from treering.cli.starting import starting
 from treering.errors import ConfigurationError
 from treering.rpc.channels import COMMAND_ADDRESS, DEFAULT_PORT, WORKER_ADDRESS, Credentials
 from treering.rpc.tls import ClientTls, ServerTls
@@ -44,35 +47,37 @@ def dev(
     log_level: Level = LogLevel.INFO,
 ) -> None:
     """Run both services and a private PostgreSQL on this machine, until interrupted."""
-    from command_service import service as commands
-    from projection_worker import service as worker
-    from treering.cli.supervisor import Supervisor
+    with starting(log_level) as has_started:
+        from command_service import service as commands
+        from projection_worker import service as worker
+        from treering.cli.supervisor import Supervisor
 
-    if bool(ClientTls.from_environment()) != bool(os.environ.get("TREERING_TLS_CERT_FILE")):
-        # The worker would never reach the command service.
-        raise ConfigurationError(
-            "The environment asks for TLS at only one end. Set both TREERING_TLS_CERT_FILE and "
-            "TREERING_CA_FILE, or no TLS variable."
-        )
-    configuration = _configuration(config)
-    commands.load_code(configuration)
-    worker.load_code(configuration)
-    data = None if database_url else data or default_data_folder()
-    supervisor = Supervisor(private_data=data)
-    with database(database_url, data) as url:
-        options = ["--log-level", log_level, *(["--config", str(config)] if config else [])]
-        supervisor.run(options, url, port, list(configuration.repositories))
+        if bool(ClientTls.from_environment()) != bool(os.environ.get("TREERING_TLS_CERT_FILE")):
+            # The worker would never reach the command service.
+            raise ConfigurationError(
+                "The environment asks for TLS at only one end. Set both TREERING_TLS_CERT_FILE and "
+                "TREERING_CA_FILE, or no TLS variable."
+            )
+        configuration = _configuration(config)
+        commands.load_code(configuration)
+        worker.load_code(configuration)
+        data = None if database_url else data or default_data_folder()
+        supervisor = Supervisor(data, has_started)
+        with database(database_url, data) as url:
+            options = ["--log-level", log_level, *(["--config", str(config)] if config else [])]
+            supervisor.run(options, url, port, list(configuration.repositories))
 
 
 @with_service_options
 def command_service(options: ServiceOptions, listen: Listen = COMMAND_ADDRESS) -> None:
     """Run the command service alone."""
-    from command_service.service import CommandService, load_code
+    with starting(options.log_level, options.until_input_ends) as has_started:
+        from command_service.service import CommandService, load_code
 
-    load_code(configuration := _configuration(options.config, quiet=options.until_input_ends))
-    listening = _listening(configuration, listen, options)
-    with database(options.database_url, options.data) as url:
-        _serve(CommandService(configuration, url), listening, options)
+        load_code(configuration := _configuration(options.config, quiet=options.until_input_ends))
+        listening = _listening(configuration, listen, options)
+        with database(options.database_url, options.data) as url:
+            _serve(CommandService(configuration, url), listening, options, has_started)
 
 
 @with_service_options
@@ -84,22 +89,30 @@ def projection_worker(
     ] = COMMAND_ADDRESS,
 ) -> None:
     """Run the projection worker alone."""
-    from projection_worker.service import ProjectionWorker, load_code
+    with starting(options.log_level, options.until_input_ends) as has_started:
+        from projection_worker.service import ProjectionWorker, load_code
 
-    load_code(configuration := _configuration(options.config, quiet=options.until_input_ends))
-    listening = _listening(configuration, listen, options)
-    credentials = Credentials.from_environment()
-    with database(options.database_url, options.data) as url:
-        worker = ProjectionWorker(configuration, url, command_address, credentials)
-        _serve(worker, listening, options)
+        load_code(configuration := _configuration(options.config, quiet=options.until_input_ends))
+        listening = _listening(configuration, listen, options)
+        if not command_address.strip():
+            raise ConfigurationError("--command-address is empty. Give it as HOST:PORT.")
+        credentials = Credentials.from_environment()
+        with database(options.database_url, options.data) as url:
+            worker = ProjectionWorker(configuration, url, command_address, credentials)
+            _serve(worker, listening, options, has_started)
 
 
 def _listening(configuration: Configuration, address: str, options: ServiceOptions) -> Listening:
     from treering.access.tokens import Tokens
     from treering.rpc.listening import Listening
 
+    addresses = {"--listen": address}
+    if options.health_listen:
+        addresses["--health-listen"] = options.health_listen
+    for option, each in addresses.items():
+        require_well_formed(each, option)
     tls_files = (options.tls_cert, options.tls_key, options.tls_client_ca)
-    return Listening(
+    listening = Listening(
         address,
         tokens=Tokens(options.tokens, list(configuration.repositories)) if options.tokens else None,
         allow_anonymous=options.allow_anonymous,
@@ -107,6 +120,9 @@ def _listening(configuration: Configuration, address: str, options: ServiceOptio
         health_address=options.health_listen,
         drain_seconds=options.drain_seconds,
     )
+    for option, each in addresses.items():
+        require_free(each, option)
+    return listening
 
 
 def _configuration(path: Path | None, quiet: bool = False) -> Configuration:
@@ -120,7 +136,9 @@ def _configuration(path: Path | None, quiet: bool = False) -> Configuration:
     return build_configuration({"repositories": {"default": {}}}, usual)
 
 
-def _serve(service: Service, listening: Listening, options: ServiceOptions) -> None:
+def _serve(
+    service: Service, listening: Listening, options: ServiceOptions, has_started: threading.Event
+) -> None:
     import uvloop
 
     from treering.logs import configure_logging
@@ -144,6 +162,7 @@ def _serve(service: Service, listening: Listening, options: ServiceOptions) -> N
         service.stopping.set()
 
     def announce(port: int) -> None:
+        has_started.set()
         if not options.until_input_ends:
             host = listening.address.rpartition(":")[0]
             say(f"ready: {service.name} at {host}:{port}", flush=True)

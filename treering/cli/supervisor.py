@@ -24,10 +24,13 @@ _STOP_SECONDS = 20
 class Supervisor:
     """Once it exists, a signal only asks it to stop, so that nothing is left half started."""
 
-    def __init__(self, private_data: Path | None) -> None:
+    def __init__(self, private_data: Path | None, has_started: threading.Event) -> None:
+        self._has_started = has_started
         self._private_data = private_data
         self._stopping = threading.Event()
         self._children: dict[str, subprocess.Popen[bytes]] = {}
+        # Each child's input. It ends when this one does, and says there why it cannot start.
+        self._lines: dict[str, socket.socket] = {}
         for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(each, lambda *_: self._stopping.set())
 
@@ -50,6 +53,7 @@ class Supervisor:
                 while self._goes_on(0.05) and not _is_ready(commands, worker, repository):
                     pass
             if self._goes_on(0):
+                self._has_started.set()
                 say(
                     f"ready: command service at {commands}, projection worker at {worker}",
                     flush=True,
@@ -62,11 +66,13 @@ class Supervisor:
         own = {"TREERING_DATABASE_URL": database_url, "PYTHONUNBUFFERED": "1"}
         # The two could not share these ports.
         own |= {"TREERING_HEALTH_LISTEN": "", "TREERING_METRICS_LISTEN": ""}
-        self._children[name] = subprocess.Popen(
-            [sys.executable, "-P", "-m", "treering.cli", name, *options, "--until-input-ends"],
-            stdin=subprocess.PIPE,
-            env=os.environ | own,
-        )
+        self._lines[name], theirs = socket.socketpair()
+        with theirs:
+            self._children[name] = subprocess.Popen(
+                [sys.executable, "-P", "-m", "treering.cli", name, *options, "--until-input-ends"],
+                stdin=theirs.fileno(),
+                env=os.environ | own,
+            )
 
     def _goes_on(self, pause: float) -> bool:
         if self._stopping.wait(pause):
@@ -79,9 +85,15 @@ class Supervisor:
             # Ctrl-C reaches the children too, and they may be quicker.
             if child.poll() is not None and not self._stopping.wait(0.1):
                 raise TreeringError(
-                    f"The {name.replace('-', ' ')} has stopped, with status {child.returncode}."
+                    self._last_words(name)
+                    or f"The {name.replace('-', ' ')} has stopped, with status {child.returncode}."
                 )
         return not self._stopping.is_set()
+
+    def _last_words(self, name: str) -> str:
+        with suppress(OSError):
+            return self._lines[name].recv(8_000, socket.MSG_DONTWAIT).decode(errors="ignore")
+        return ""
 
     def _stop_children(self) -> None:
         for child in self._children.values():
@@ -91,6 +103,8 @@ class Supervisor:
                 child.wait(_STOP_SECONDS / len(self._children))
             child.kill()
             child.wait()
+        for line in self._lines.values():
+            line.close()
 
 
 def _require_free(port: int) -> None:
