@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import re
+import string
+from base64 import b64encode
+from bisect import bisect
+from collections.abc import Mapping
 from contextlib import suppress
+from urllib.parse import quote
 
 import grpc
 from google.protobuf.any_pb2 import Any as AnyMessage
 from google.rpc import error_details_pb2, status_pb2
 from grpc_status import rpc_status
+from msgspec.structs import replace
 
 from treering.errors import Conflict, LimitExceeded, ServiceUnavailable, TreeringError
 from treering.model.identifiers import snake_case
@@ -19,20 +25,34 @@ from treering.v1.errors_pb2 import Refusal
 
 DOMAIN = "treering"
 
-# A status travels in trailers, which clients refuse above 8 KiB. The message is in there three
-# times, once percent-encoded.
-_MESSAGE_BYTES = 800
-_REFUSAL_BYTES = 3_000
+# A status travels in trailers, which clients refuse above 8 KiB. That leaves room for the names
+# of the headers, and for those that a proxy adds.
+_TRAILER_BYTES = 7_000
+# These alone fit in any script, though the message is in there three times and the name twice.
+_MESSAGE_BYTES, _NAME_BYTES = 800, 200
+_CONFLICT_MESSAGE_BYTES = 400
+_MOST_CONFLICTS, _MOST_DETAILS = 50, 500
+_OMITTED_DETAILS, _OMITTED_CONFLICTS = _COUNTS = ("omitted_details", "omitted_conflicts")
+# Programs act on these, so they are the last to be left out.
+_FIRST_DETAILS = ("command", "reason", "node_aggregate_id")
+_UNESCAPED = string.punctuation.replace("%", " ")
 _TLS_FAILURE = re.compile(
     r"(?:SSL_ERROR|Tls handshake|Ssl handshake|Custom verif|Hostname Verif).*"
 )
 
 
 def to_refusal(error: TreeringError) -> Refusal:
-    details = {_clip(key, 60): _clip(value, 100) for key, value in error.details.items()}
-    message = _clip(error.message, _MESSAGE_BYTES)
-    plain = {"error": error.name, "message": message, "details": details}
-    return to_message(plain | {"conflicts": error.conflicts}, Refusal())
+    parts = {"details": _clipped(error.details), "conflicts": error.conflicts}
+    return to_message(_head(error) | parts, Refusal())
+
+
+def _head(error: TreeringError) -> dict[str, object]:
+    message = _clip(str(error.message), _MESSAGE_BYTES)
+    return {"error": _clip(error.name, _NAME_BYTES), "message": message}
+
+
+def _clipped(details: Mapping[str, str]) -> dict[str, str]:
+    return {_clip(key, 60): _clip(str(value), 100) for key, value in details.items()}
 
 
 def from_refusal(refusal: Refusal) -> TreeringError:
@@ -46,21 +66,49 @@ def from_refusal(refusal: Refusal) -> TreeringError:
 
 
 def to_status(error: TreeringError) -> grpc.Status:
-    refusal = to_refusal(error)
-    del refusal.conflicts[50:]
-    while refusal.conflicts and refusal.ByteSize() > _REFUSAL_BYTES:
-        del refusal.conflicts[-1]
-    if omitted := len(error.conflicts) - len(refusal.conflicts):
-        refusal.details["omitted_conflicts"] = str(omitted)
-    reason = snake_case(error.name).upper()
+    """With as many details, and then conflicts, as fit. It counts those that it leaves out."""
+    code = grpc.StatusCode.__members__.get(error.grpc_code, grpc.StatusCode.INTERNAL)
+    head = _head(error)
+    keys = [key for key in error.details if key not in _COUNTS]
+    keys.sort(key=lambda key: key not in _FIRST_DETAILS)
+    details = list(_clipped({key: error.details[key] for key in keys[:_MOST_DETAILS]}).items())
+    conflicts = [_shortened(each) for each in error.conflicts[:_MOST_CONFLICTS]]
+
+    def with_parts(count: int) -> status_pb2.Status:
+        kept, shown = dict(details[:count]), conflicts[: max(0, count - len(details))]
+        omitted = {
+            _OMITTED_DETAILS: len(keys) - len(kept),
+            _OMITTED_CONFLICTS: len(error.conflicts) - len(shown),
+        }
+        for key, number in omitted.items():
+            # An error that is passed on may have lost some already.
+            earlier = error.details.get(key, "")[:12]
+            if total := number + (int(earlier) if earlier.isdecimal() else 0):
+                kept[key] = str(total)
+        return _packed(code, to_message(head | {"details": kept, "conflicts": shown}, Refusal()))
+
+    counts = range(1, len(details) + len(conflicts) + 1)
+    fitting = bisect(counts, _TRAILER_BYTES, key=lambda count: _trailer_bytes(with_parts(count)))
+    return rpc_status.to_status(with_parts(fitting))
+
+
+def _shortened(conflict: Conflict) -> Conflict:
+    """So that one long conflict does not take the room of all."""
+    return replace(conflict, message=_clip(conflict.message, _CONFLICT_MESSAGE_BYTES))
+
+
+def _packed(code: grpc.StatusCode, refusal: Refusal) -> status_pb2.Status:
+    reason = snake_case(refusal.error).upper()
     info = error_details_pb2.ErrorInfo(reason=reason, domain=DOMAIN, metadata=refusal.details)
     details = [AnyMessage(), AnyMessage()]
     details[0].Pack(info)
     details[1].Pack(refusal)
-    code = grpc.StatusCode[error.grpc_code].value[0]
-    return rpc_status.to_status(
-        status_pb2.Status(code=code, message=refusal.message, details=details)
-    )
+    return status_pb2.Status(code=code.value[0], message=refusal.message, details=details)
+
+
+def _trailer_bytes(status: status_pb2.Status) -> int:
+    """The message travels percent-encoded, and the whole status again in base64."""
+    return len(quote(status.message, safe=_UNESCAPED)) + len(b64encode(status.SerializeToString()))
 
 
 def from_rpc_error(failure: grpc.RpcError, peer: str) -> TreeringError:
