@@ -3,27 +3,61 @@
 from __future__ import annotations
 
 from datetime import date
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
+from treering import limits
 from treering.errors import ConfigurationError
 
-# Aliases can make a short file expand without end.
-_MOST_VALUES = 1_000_000
+# A long text counts as one value, however often an alias repeats it.
+_MOST_CHARACTERS = 50_000_000
+
+
+class _BoundedConstructor(SafeConstructor):
+    """Aliases can make a short file expand without end, and merge keys do so in the parser. So a
+    document is measured while each alias is still a pointer."""
+
+    def construct_document(self, node: Node) -> Any:
+        _measure(node, {})
+        return super().construct_document(node)
+
+
+def _measure(node: Node, known: dict[int, tuple[int, int]]) -> tuple[int, int]:
+    """How many values and characters it expands to."""
+    if isinstance(node, ScalarNode):
+        return 1, len(node.value)
+    if id(node) not in known:
+        values, characters = 1, 0
+        is_map = isinstance(node, MappingNode)
+        for each in chain.from_iterable(node.value) if is_map else node.value:
+            size = _measure(each, known)
+            values, characters = values + size[0], characters + size[1]
+        # A plain key is no value.
+        values -= len(node.value) if is_map else 0
+        if values > limits.YAML_VALUES:
+            raise ConfigurationError(f"It expands to more than {limits.YAML_VALUES:,} values.")
+        if characters > _MOST_CHARACTERS:
+            raise ConfigurationError(f"It expands to more than {_MOST_CHARACTERS:,} characters.")
+        known[id(node)] = values, characters
+    return known[id(node)]
 
 
 def read_yaml(path: Path) -> Any:
     """As YAML 1.2, where `no` is text, such as Norwegian, and a repeated key is an error."""
     try:
         text = path.read_text("utf-8-sig")
-        documents = list(YAML(typ="safe", pure=True).load_all(text))
-        filled = [each for each in documents if each is not None]
+        yaml = YAML(typ="safe", pure=True)
+        yaml.Constructor = _BoundedConstructor
+        filled = list(islice((each for each in yaml.load_all(text) if each is not None), 2))
         if len(filled) > 1:
             raise ConfigurationError("It holds several YAML documents; keep one.")
-        return _plain(filled[0] if filled else None, [_MOST_VALUES])
+        return _plain(filled[0] if filled else None)
     except OSError as error:
         raise ConfigurationError(f"{path}: {error.strerror}.") from None
     except UnicodeDecodeError as error:
@@ -32,7 +66,8 @@ def read_yaml(path: Path) -> Any:
     except MarkedYAMLError as error:
         line, cause = _fault(error, text.split("\n"))
         raise ConfigurationError(f"{path}, line {line}: This is not valid YAML: {cause}.") from None
-    except (YAMLError, ValueError) as error:
+    # The parser raises the others for a value that does not fit its tag, or an odd key or version.
+    except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
         cause = " ".join(str(error).split())
         raise ConfigurationError(f"{path}: This is not valid YAML: {cause}.") from None
     except RecursionError:
@@ -54,15 +89,12 @@ def _fault(error: MarkedYAMLError, lines: list[str]) -> tuple[int, str]:
     return indexes[0] + 1, ", ".join(filter(None, [error.context, error.problem]))[:300]
 
 
-def _plain(value: Any, budget: list[int]) -> Any:
+def _plain(value: Any) -> Any:
     """Keys become text, and so do dates, which YAML would otherwise read as objects."""
-    budget[0] -= 1
-    if budget[0] < 0:
-        raise ConfigurationError(f"It expands to more than {_MOST_VALUES:,} values.")
     if isinstance(value, dict):
-        return {_plain(str(key), budget): _plain(item, budget) for key, item in value.items()}
+        return {_plain(str(key)): _plain(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_plain(item, budget) for item in value]
+        return [_plain(item) for item in value]
     if isinstance(value, str):
         # JSON writes an emoji as two escapes, which the parser leaves apart.
         return value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")

@@ -36,6 +36,11 @@ class Dimensions:
         }
         if math.prod(map(len, self.values.values())) > limits.POINTS:
             raise ConfigurationError(f"Dimensions may span {limits.POINTS:,} points at most.")
+        self._excluded = {
+            (name, value.value): self._excluded_by(name, value)
+            for name, values in self.values.items()
+            for value in values.values()
+        }
         combinations = itertools.product(*self.values.values())
         points = (Point.of(dict(zip(self.values, each, strict=True))) for each in combinations)
         self.points = tuple(point for point in points if self._is_permitted(point))
@@ -81,10 +86,16 @@ class Dimensions:
         return tuple(values[point[name]].depth for name, values in self.values.items())
 
     def _is_permitted(self, point: Point) -> bool:
-        return all(
-            self.values[name][point[name]].permits(other, point[other])
-            for name, other in itertools.permutations(self.values, 2)
-        )
+        coordinates = set(point.items())
+        return all(self._excluded[each].isdisjoint(coordinates) for each in coordinates)
+
+    def _excluded_by(self, name: str, value: DimensionValue) -> set[tuple[str, str]]:
+        return {
+            (other, candidate)
+            for other in value.constraints.keys() - {name}
+            for candidate in self.values.get(other, ())
+            if not value.permits(other, candidate)
+        }
 
 
 def _read_dimension(name: str, declaration: Any) -> dict[str, DimensionValue]:

@@ -9,7 +9,8 @@ from typing import Any
 
 import msgspec
 
-from treering.errors import InvalidArgumentException
+from treering import limits
+from treering.errors import InvalidArgumentException, LimitExceeded
 from treering.model.node_types import NodeTypes
 from treering.model.nodes import Timestamps
 from treering.model.property_filter import parse_property_filter
@@ -60,6 +61,8 @@ class Listing(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if self.offset < 0 or (self.limit is not None and self.limit < 1):
             raise InvalidArgumentException("`limit` must be at least 1, and `offset` at least 0.")
+        if len(self.ordering) > limits.ORDERINGS:
+            raise LimitExceeded(f"A query may have {limits.ORDERINGS} orderings at most.")
 
 
 class NodeFilter(Listing, frozen=True, kw_only=True):

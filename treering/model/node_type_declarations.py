@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import reduce
+from graphlib import CycleError, TopologicalSorter
 from typing import Any, TypeVar
 
 import msgspec
@@ -33,6 +34,10 @@ from treering.model.values import deep_merge, suggestion
 
 T = TypeVar("T")
 Declaration = dict[str, Any]
+
+# Each heir gets all that its supertypes declare, so a short file can make a model of any size.
+_MOST_CHARACTERS = 200_000_000
+_MOST_SUPER_TYPES = 500
 
 
 def build_node_types(
@@ -64,13 +69,13 @@ class _Builder:
         self._property_types = property_types
         self._types = NodeTypes()
         self._merge_orders: dict[str, list[str]] = {}
+        self._sizes = {name: len(repr(each)) for name, each in declarations.items()}
+        self._total_size = 0
 
     def build(self) -> NodeTypes:
         for name in self._declarations:
             self._resolve(name, heirs=())
-        for name in self._types:
-            with self._blaming(name):
-                self._check_tethering_ends(name, above=())
+        self._check_tethering()
         return self._types
 
     @contextmanager
@@ -86,6 +91,7 @@ class _Builder:
         with self._blaming(name):
             if name in heirs:
                 raise NodeConfigurationException(f"It inherits from itself through {heirs[-1]}.")
+            _require_few(len(heirs))
             inherited, removed = self._super_types(name)
         distances, order = {name: 0}, []
         for parent in inherited:
@@ -97,8 +103,18 @@ class _Builder:
         order = [each for each in dict.fromkeys(order) if each not in removed] + [name]
         self._merge_orders[name] = order
         with self._blaming(name):
+            _require_few(len(order) - 1)
+            self._count(order)
             merged = reduce(deep_merge, (_heritable(self._declarations[each]) for each in order))
             self._types[name] = self._node_type(name, merged, distances)
+
+    def _count(self, merge_order: list[str]) -> None:
+        self._total_size += sum(self._sizes[each] for each in merge_order)
+        if self._total_size > _MOST_CHARACTERS:
+            raise NodeConfigurationException(
+                f"With what they inherit, the node types have more than {_MOST_CHARACTERS:,} "
+                "characters."
+            )
 
     def _super_types(self, name: str) -> tuple[list[str], set[str]]:
         entries = _flags(self._declarations[name].get("superTypes"), "superTypes")
@@ -162,12 +178,34 @@ class _Builder:
             properties=properties,
         )
 
-    def _check_tethering_ends(self, name: str, above: tuple[str, ...]) -> None:
-        if name in above:
-            raise NodeConfigurationException(f"childNodes: A {name} would contain itself.")
-        if name in self._types:
-            for child in self._types[name].tethered_children.values():
-                self._check_tethering_ends(child.node_type_name, (*above, name))
+    def _check_tethering(self) -> None:
+        below = {
+            name: [child.node_type_name for child in each.tethered_children.values()]
+            for name, each in self._types.items()
+        }
+        try:
+            innermost_first = list(TopologicalSorter(below).static_order())
+        except CycleError as cycle:
+            with self._blaming(name := cycle.args[1][0]):
+                raise NodeConfigurationException(
+                    f"childNodes: A {name} would contain itself."
+                ) from None
+        descendants: dict[str, int] = {}
+        for name in innermost_first:
+            descendants[name] = sum(1 + descendants[each] for each in below.get(name, ()))
+            if descendants[name] > limits.TETHERED_DESCENDANTS:
+                with self._blaming(name):
+                    raise NodeConfigurationException(
+                        f"childNodes: A node type may have {limits.TETHERED_DESCENDANTS:,} "
+                        f"tethered descendants at most, but this one has {descendants[name]:,}."
+                    )
+
+
+def _require_few(super_types: int) -> None:
+    if super_types > _MOST_SUPER_TYPES:
+        raise NodeConfigurationException(
+            f"superTypes: A node type may have {_MOST_SUPER_TYPES} at most, with inherited ones."
+        )
 
 
 def _heritable(declaration: Declaration) -> Declaration:

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
+
+import msgspec
 
 from treering.errors import ConfigurationError
 
@@ -36,7 +39,8 @@ class PropertyTypes:
     """The built-in types, and custom ones that are configured with a JSON Schema."""
 
     def __init__(self, schemas: Mapping[str, Any] | None = None) -> None:
-        custom = {name: _custom(name, schema) for name, schema in (schemas or {}).items()}
+        checked: set[str] = set()
+        custom = {name: _custom(name, schema, checked) for name, schema in (schemas or {}).items()}
         self._named = custom | _BUILT_IN
 
     def find(self, declared: str) -> PropertyType | None:
@@ -68,13 +72,14 @@ def _list_of(name: str, item: PropertyType) -> PropertyType:
     return PropertyType(name, accept, item.holds_assets)
 
 
-def _custom(name: str, schema: Any) -> PropertyType:
+def _custom(name: str, schema: Any, checked: set[str]) -> PropertyType:
     # Imported here because it is slow to load and few repositories need it.
     import jsonschema
     import referencing
 
+    _drop_repeats(unchecked := msgspec.to_builtins(schema), checked)
     try:
-        jsonschema.Draft202012Validator.check_schema(schema)
+        jsonschema.Draft202012Validator.check_schema(unchecked)
     except jsonschema.SchemaError as error:
         raise ConfigurationError(f"{name}: This is no JSON Schema: {error.message}.") from None
     # The empty registry keeps `$ref` from fetching anything.
@@ -86,6 +91,25 @@ def _custom(name: str, schema: Any) -> PropertyType:
         return value
 
     return PropertyType(name, accept)
+
+
+def _drop_repeats(schema: Any, seen: set[str]) -> None:
+    """Checking is slow, and YAML's aliases can repeat a part of a schema a million times."""
+    from referencing.jsonschema import DRAFT202012
+
+    if not isinstance(schema, dict):
+        return
+    if (text := repr(schema)) in seen:
+        schema.clear()
+        return
+    seen.add(text)
+    # The check says what is malformed.
+    with suppress(AttributeError, TypeError):
+        for part in DRAFT202012.subresources_of(schema):
+            _drop_repeats(part, seen)
+        for keyword in ("allOf", "anyOf", "oneOf", "prefixItems"):
+            if isinstance(parts := schema.get(keyword), list):
+                schema[keyword] = [each for each in parts if each != {}] or parts[:1]
 
 
 def _accept_date_time(value: Any) -> str:
