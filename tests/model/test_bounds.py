@@ -8,6 +8,7 @@ from treering.model.dimensions import Dimensions
 from treering.model.filters import NodeFilter, Ordering, ReferenceFilter
 from treering.model.node_type_declarations import build_node_types
 from treering.model.property_types import PropertyTypes, WrongType
+from treering.v1 import query_service_pb2 as pb
 
 
 @pytest.fixture
@@ -113,3 +114,10 @@ def test_a_query_has_ten_orderings_at_most(kind):
     assert len(kind(ordering=(Ordering("title"),) * 10).ordering) == 10
     with pytest.raises(errors.LimitExceeded, match="10 orderings"):
         kind(ordering=(Ordering("title"),) * 11)
+
+
+def test_the_worker_refuses_more_orderings_from_any_client(site):
+    graph, ordering = site.client.graph, [{"property_name": "title"}] * 11
+    request = pb.FindChildNodesRequest(node_aggregate_id="root", filter={"ordering": ordering})
+    with pytest.raises(errors.LimitExceeded, match="10 orderings"):
+        next(graph.pages(graph.stub.FindChildNodes, request, {"point": {"language": "en"}}))

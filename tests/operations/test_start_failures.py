@@ -27,7 +27,7 @@ class Odd(treering.CatchUpHook):
 @pytest.fixture
 def refusal(tmp_path, treering):
     (tmp_path / "treering.yaml").write_text("repositories: {default: {}}")
-    given = {"TREERING_DATABASE_URL": treering.empty_database(), "TREERING_LOG_LEVEL": "WARNING"}
+    given = {"TREERING_DATABASE_URL": treering.empty_database(), "TREERING_LOG_LEVEL": "ERROR"}
 
     def run(*arguments):
         options = {"cwd": tmp_path, "env": os.environ | given, "text": True, "timeout": 120}
