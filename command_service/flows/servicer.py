@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -12,22 +12,29 @@ import psycopg
 
 from command_service.flows.documents.nodes import matches, workspace_named
 from command_service.flows.documents.stored import StoredDocuments
-from command_service.flows.jobs.lease import submit
 from command_service.flows.jobs.runner import JobRunner
 from command_service.flows.jobs.store import JobStore
 from command_service.flows.jobs.submission import Submission, require_all_documents
 from command_service.flows.unmerging import unmerge
 from command_service.permissions import caller_for
 from command_service.repository import require_label
+from command_service.writing.requests import Request
 from command_service.writing.transaction import Transaction
 from treering import limits
 from treering.access.rights import Right
 from treering.config.configuration import pick_repository
-from treering.errors import InvalidArgumentException, JobNotFound, ServiceUnavailable
+from treering.errors import (
+    Conflict,
+    InvalidArgumentException,
+    JobNotFound,
+    ServiceUnavailable,
+    TreeringError,
+)
 from treering.flows import BatchRecord, ItemError, Job, Query
 from treering.graph.traversal import chunks
 from treering.model.values import parse, storable
 from treering.postgres.connections import Connection, Database
+from treering.postgres.read_lanes import ReadLanes
 from treering.postgres.wakeups import Wakeups
 from treering.rpc.convert import M, to_message, to_plain
 from treering.rpc.paging import Cursor, fill_page, from_token, page_size
@@ -51,8 +58,12 @@ class FlowServicer:
     ) -> None:
         self._runners = runners
         self._database = database
+        self._reads = ReadLanes(database)
         self._wakeups = wakeups
         self._stopping = stopping
+
+    def close(self) -> None:
+        self._reads.close()
 
     def _runner(self, request: Any) -> JobRunner:
         return pick_repository(self._runners, request.repository)
@@ -176,11 +187,18 @@ class FlowServicer:
         model, workspace = self._runner(request).model, workspace_named(request.database)
         (access := call.identity.access(request.repository)).require(Right.READ, workspace)
         roles = None if access.sees_everything else access.roles
-        stored = StoredDocuments(self._database.borrow, model, workspace, roles)
+
+        async def read(ask: Callable[..., T], *arguments: Any) -> T:
+            def on(connection: Connection) -> T:
+                stored = StoredDocuments(lambda: nullcontext(connection), model, workspace, roles)
+                return ask(stored, *arguments)
+
+            return await self._reads.run(on)
+
         # Only the ids are kept, so that a slow client holds no transaction open.
-        for ids in chunks(await asyncio.to_thread(stored.candidate_ids, query), 100, 100):
+        for ids in chunks(await read(StoredDocuments.candidate_ids, query), 100, 100):
             response, size = pb.FindDocumentsResponse(), 0
-            for each in (await asyncio.to_thread(stored.with_ids, ids)).values():
+            for each in (await read(StoredDocuments.with_ids, ids)).values():
                 if matches(each, query):
                     plain = {"uri": each.uri, "value": each.value, "context": each.context}
                     size += to_message(plain, response.documents.add()).ByteSize()
@@ -191,7 +209,7 @@ class FlowServicer:
             if response.documents:
                 yield response
 
-    def unmerge(self, request: pb.UnmergeRequest, call: Call) -> pb.UnmergeResponse:
+    async def unmerge(self, request: pb.UnmergeRequest, call: Call) -> pb.UnmergeResponse:
         require_label("author", request.author)
         require_label("request_id", request.request_id)
         runner, workspace = self._runner(request), workspace_named(request.database)
@@ -199,9 +217,17 @@ class FlowServicer:
         require_all_documents(access)
         caller = caller_for(call.identity, request.author)
 
-        def run(transaction: Transaction) -> None:
+        def run(transaction: Transaction) -> Sequence[Conflict]:
             transaction.request_id = request.request_id
             unmerge(runner, workspace, request.uri, not request.allow_remerge, caller, transaction)
+            return ()
 
-        accepted = submit(runner.repository, run, call.identity.own_id(request.request_id))
-        return pb.UnmergeResponse(position=accepted.position, event_count=accepted.event_count)
+        writer, own_id = runner.repository.writer, call.identity.own_id(request.request_id)
+        leave = writer.waiting_room.enter(request.ByteSize())
+        try:
+            (outcome,) = await writer.submit_for_caller([Request(run, own_id)])
+        finally:
+            leave()
+        if isinstance(outcome, TreeringError):
+            raise outcome
+        return pb.UnmergeResponse(position=outcome.position, event_count=outcome.event_count)

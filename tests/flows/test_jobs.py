@@ -5,6 +5,8 @@ import pytest
 from typer.testing import CliRunner
 
 from command_service.command_servicer import PROCESS_SCHEMA
+from command_service.flows.jobs import scratch
+from command_service.flows.jobs.submission import Submission
 from command_service.log.event_log import schema_of
 from tests.flows import extensions
 from tests.flows.shop import (
@@ -116,6 +118,37 @@ def test_a_batch_that_loses_the_database_runs_again_and_does_not_fail(open_shop)
     job = shop.flows.wait(job.job_id)
     assert (job.status, counts(job)) == (JobStatus.FINISHED, (4, 4, 0))
     assert shop.documents()["/3.json"].instance["before"] == 2
+
+
+def test_input_that_a_failover_has_lost_is_collected_again(open_shop, monkeypatch):
+    shop, schema = open_shop(load=flow(ingest())), schema_of("default")
+    flush, lost = scratch.Collector.flush, []
+
+    def lose_the_first(collector):
+        ((version,),) = shop.sandbox.sql(f"SELECT version FROM {schema}.jobs")
+        flush(collector)
+        if not lost:
+            lost.extend(shop.sandbox.sql(f"DELETE FROM {schema}.job_items RETURNING turn"))
+            shop.sandbox.sql(f"UPDATE {schema}.jobs SET version = %s", [version])
+
+    monkeypatch.setattr(scratch, "_ROWS_AT_ONCE", 2)
+    monkeypatch.setattr(scratch.Collector, "flush", lose_the_first)
+    assert counts(shop.run("load", numbered(3))) == (3, 3, 0)
+    assert len(lost) == 2
+
+
+def test_an_upload_that_a_failover_has_cut_short_is_sent_again(open_shop, monkeypatch):
+    shop, require_files, lost = open_shop(load=flow(ingest())), Submission.require_files, []
+
+    def lose_the_first(submission):
+        if not lost:
+            uploads = f"{schema_of('default')}.job_uploads"
+            lost.extend(shop.sandbox.sql(f"DELETE FROM {uploads} RETURNING piece"))
+        require_files(submission)
+
+    monkeypatch.setattr(Submission, "require_files", lose_the_first)
+    assert counts(shop.run("load", numbered(3))) == (3, 3, 0)
+    assert lost
 
 
 def test_a_broken_upload_starts_no_job_and_leaves_nothing(open_shop):

@@ -11,6 +11,16 @@ SELECT state::text, version FROM {schema}.jobs WHERE id = %(job)s
 -- name: lock_job
 {job} FOR UPDATE
 
+-- name: held_job
+-- After a failover, another process may have brought it to the same version again.
+SELECT FROM {schema}.jobs WHERE id = %(job)s AND version = %(version)s AND owner = %(owner)s
+
+-- name: lock_held_job
+{held_job} FOR UPDATE
+
+-- name: count_change
+UPDATE {schema}.jobs SET version = version + 1 WHERE id = %(job)s
+
 -- name: save_job
 UPDATE {schema}.jobs
 SET state = %(state)s::json, version = version + 1, ended_at = %(ended_at)s::timestamptz,

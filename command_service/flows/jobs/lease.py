@@ -1,4 +1,8 @@
-"""A process's hold on a job. Whatever it writes commits only if the job is still its own."""
+"""A process's hold on a job. Whatever it writes commits only if the job is still its own.
+
+Every write raises the job's version. So if a failover loses one, the next finds another version,
+and the job is taken up again from what is stored.
+"""
 
 from __future__ import annotations
 
@@ -7,18 +11,18 @@ import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 
-import psycopg
 from msgspec.structs import replace
 
 from command_service.flows.documents.changes import Change
 from command_service.flows.documents.writing import DocumentWriter, Policy
 from command_service.flows.jobs.store import JobState, JobStore, Stored
 from command_service.repository import Repository
-from command_service.writing.requests import Accepted, Request
+from command_service.writing.requests import Request
 from command_service.writing.transaction import Transaction
 from treering.errors import Conflict, ServiceUnavailable, TreeringError
 from treering.flows import BatchRecord, ItemError
 from treering.postgres.connections import Connection, Database
+from treering.postgres.outages import OUTAGES
 
 Records = Collection[ItemError | BatchRecord]
 
@@ -34,17 +38,6 @@ class Interrupted(BaseException):
 
 class _NotOurs(TreeringError):
     """Refuses a request of a process that has lost its job."""
-
-
-def submit(repository: Repository, run: Callable[[Transaction], object], id_: str = "") -> Accepted:
-    def request(transaction: Transaction) -> Sequence[Conflict]:
-        run(transaction)
-        return ()
-
-    (outcome,) = repository.writer.submit([Request(request, id_)]).result()
-    if isinstance(outcome, TreeringError):
-        raise outcome
-    return outcome
 
 
 class Lease:
@@ -64,7 +57,7 @@ class Lease:
         try:
             with self._database.borrow() as connection:
                 yield connection
-        except psycopg.OperationalError as error:
+        except OUTAGES as error:
             is_past_a_limit = (error.sqlstate or "").startswith("54")
             self._was_cut_off |= not is_past_a_limit
             raise
@@ -75,24 +68,43 @@ class Lease:
             raise Interrupted
         if time.monotonic() - self._checked_at > _CHECK_SECONDS:
             with self.borrow() as connection:
-                stored = JobStore(connection, self.repository.id).get(self.state.job.job_id)
-            if stored.version != self.version:
-                raise Interrupted
+                if not self._is_held(JobStore(connection, self.repository.id)):
+                    raise Interrupted
             self._checked_at = time.monotonic()
 
+    def _is_held(self, store: JobStore, lock: bool = False) -> bool:
+        return store.is_held(self.state.job.job_id, self.version, self._database.process_id, lock)
+
     def _under_lock(self, run: Callable[[Transaction, JobStore], object], id_: str = "") -> None:
-        def guarded(transaction: Transaction) -> None:
+        """`run` must raise the stored version."""
+
+        def guarded(transaction: Transaction) -> Sequence[Conflict]:
             store = JobStore(transaction.connection, self.repository.id)
-            if store.get(self.state.job.job_id, lock=True).version != self.version:
+            if not self._is_held(store, lock=True):
                 raise _NotOurs("The job has changed hands.")
             run(transaction, store)
+            return ()
 
         self.check()
-        try:
-            submit(self.repository, guarded, id_)
-        except (_NotOurs, ServiceUnavailable):
+        (outcome,) = self.repository.writer.submit([Request(guarded, id_)]).result()
+        if isinstance(outcome, _NotOurs | ServiceUnavailable):
             # Whether it has committed shows when the job is read anew.
-            raise Interrupted from None
+            raise Interrupted
+        if isinstance(outcome, TreeringError):
+            raise outcome
+        if not outcome.repeated:
+            self.version += 1
+
+    def write_scratch(self, write: Callable[[JobStore], object]) -> None:
+        """Without the repository's lock."""
+        self.check()
+        with self.borrow() as connection, connection.transaction():
+            store = JobStore(connection, self.repository.id)
+            if not self._is_held(store, lock=True):
+                raise Interrupted
+            write(store)
+            store.run("count_change", job=self.state.job.job_id)
+        self.version += 1
 
     def writer(self, transaction: Transaction, policy: Policy, author: str = "") -> DocumentWriter:
         author, caller = author or self.state.job.user, self.state.caller
@@ -104,10 +116,11 @@ class Lease:
     def write(self, changes: Sequence[Change], author: str = "", request_id: str = "") -> None:
         """As a request of their own."""
 
-        def run(transaction: Transaction, _: JobStore) -> None:
+        def run(transaction: Transaction, store: JobStore) -> None:
             writer = self.writer(transaction, Policy(), author)
             writer.prefetch(changes)
             writer.apply(changes)
+            store.run("count_change", job=self.state.job.job_id)
 
         self._under_lock(run, request_id)
 
@@ -122,7 +135,7 @@ class Lease:
             store.save(reached[-1], records)
 
         self._under_lock(run)
-        self.state, self.version = reached[-1], self.version + 1
+        self.state = reached[-1]
 
     def save(self, state: JobState, records: Records = ()) -> None:
         self.advance(lambda *_: (state, records))

@@ -104,7 +104,7 @@ class _StageRun:
         lease.advance(self._set_up_workspaces)
         state, plan = lease.state, lease.version
         around = self._surroundings(plan)
-        collector = Collector(around.scratch, lease.check)
+        collector = Collector(around.scratch, lease)
         if self._stage.retires:
             self._collect_missing(around, collector)
         else:

@@ -11,6 +11,7 @@ from typing import IO, Any
 import msgspec
 
 from command_service.flows.documents.stored import Borrow
+from command_service.flows.jobs.lease import Lease
 from command_service.flows.jobs.store import JobStore
 from treering.limits import MIB
 from treering.postgres.statements import as_json
@@ -109,9 +110,10 @@ class Scratch:
 class Collector:
     """Writes a plan's items and keys in bulk."""
 
-    def __init__(self, scratch: Scratch, check: Callable[[], None]) -> None:
+    def __init__(self, scratch: Scratch, lease: Lease) -> None:
         self.count = 0
-        self.check = check
+        self.check = lease.check
+        self._lease = lease
         self._scratch = scratch
         self._items: list[tuple[Any, ...]] = []
         self._keys: list[tuple[Any, ...]] = []
@@ -133,10 +135,11 @@ class Collector:
             self.flush()
 
     def flush(self) -> None:
-        self.check()
-        with self._scratch.store() as store:
+        def write(store: JobStore) -> None:
             store.copy("copy_items", self._items)
             store.copy("copy_keys", self._keys)
+
+        self._lease.write_scratch(write)
         self._items, self._keys, self._bytes = [], [], 0
 
 

@@ -44,18 +44,17 @@ class JobState(Record, frozen=True, kw_only=True):
     # Who started it.
     caller: Caller | None = None
     caller_sees_everything: bool = True
-
-    @property
-    def confining_roles(self) -> frozenset[str] | None:
-        """A job reads the documents that its token may. None stands for all."""
-        return self.caller.roles if self.caller and not self.caller_sees_everything else None
-
     stage: int = 0
     progress: Progress = msgspec.field(default_factory=Progress)
     # The plans of its ingestion steps, which know the file and line of each URI.
     load_plans: tuple[int, ...] = ()
     # By step, the plan that knows every key of its files. Without one, nothing is retired.
     whole_loads: dict[int, int] = msgspec.field(default_factory=dict)
+
+    @property
+    def confining_roles(self) -> frozenset[str] | None:
+        """A job reads the documents that its token may. None stands for all."""
+        return self.caller.roles if self.caller and not self.caller_sees_everything else None
 
 
 class Stored(NamedTuple):
@@ -86,6 +85,10 @@ class JobStore:
         if row := self.run("lock_job" if lock else "job", job=printable(job_id)).fetchone():
             return _stored(row)
         raise JobNotFound(f"There is no job {job_id!r:.80}.")
+
+    def is_held(self, job_id: str, version: int, owner: str, lock: bool = False) -> bool:
+        statement = "lock_held_job" if lock else "held_job"
+        return bool(self.run(statement, job=job_id, version=version, owner=owner).fetchall())
 
     def save(self, state: JobState, records: Collection[ItemError | BatchRecord] = ()) -> None:
         """The job must be locked."""

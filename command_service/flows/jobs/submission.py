@@ -25,6 +25,7 @@ from treering.errors import (
     InvalidArgumentException,
     LimitExceeded,
     PermissionDenied,
+    ServiceUnavailable,
 )
 from treering.flows import Job
 from treering.flows.node_types import PERMISSIONS
@@ -79,7 +80,8 @@ class Submission:
         self._require_rights(access)
         self._require_permissions_kept(flow, access)
         self._names: list[str] = []
-        self._pieces = 0
+        # Of the last file, and of all.
+        self._pieces = self._all_pieces = 0
 
     def _require_rights(self, access: Access) -> None:
         final = self._state.job.workspace_name
@@ -118,6 +120,7 @@ class Submission:
             place = {"file": len(self._names) - 1, "piece": self._pieces}
             store.run("add_piece", job=self._upload_id, data=data, **place)
             self._pieces += 1
+            self._all_pieces += 1
 
     def require_files(self) -> None:
         taken = set()
@@ -137,7 +140,12 @@ class Submission:
         try:
             with connection.transaction():
                 store.add(self._state, self._names, is_listed)
-                store.run("adopt_upload", job=id_, upload=self._upload_id)
+                adopted = store.run("adopt_upload", job=id_, upload=self._upload_id).rowcount
+                if adopted != self._all_pieces:
+                    raise ServiceUnavailable(
+                        "The database has lost a part of the files, in a failover or a restore. "
+                        "Start the job again."
+                    )
         except psycopg.errors.UniqueViolation:
             self.abandon(store)
             return store.get(id_).state.job
