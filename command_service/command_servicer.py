@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from functools import partial
 from itertools import groupby
 from typing import Any, NoReturn, TypeVar
@@ -13,18 +13,19 @@ from msgspec.structs import replace
 
 from command_service.event_servicer import add_events
 from command_service.log.event_log import EventLog
+from command_service.metrics import TURNED_AWAY
 from command_service.permissions import caller_for, require_named_workspaces
 from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository
 from command_service.writing.requests import Chain, Outcome, Request
-from command_service.writing.writer import Writer
 from treering import limits
 from treering.access.rights import Identity
 from treering.config.configuration import pick_repository
-from treering.errors import LimitExceeded, ServiceUnavailable, TreeringError
+from treering.errors import LimitExceeded, ServiceOverloaded, ServiceUnavailable, TreeringError
 from treering.hooks.command import Caller
 from treering.model.commands import Command, UnchangedSince
 from treering.model.identifiers import LIVE
+from treering.model.subscriptions import CodeKind
 from treering.model.values import parse
 from treering.postgres.connections import Database
 from treering.postgres.heartbeat import living_processes
@@ -64,7 +65,7 @@ class CommandServicer:
 
     async def send(self, request: pb.SendRequest, call: Call) -> pb.SendResponse:
         repository = pick_repository(self._repositories, request.repository)
-        leave = repository.writer.waiting_room.enter(request.ByteSize())
+        leave = _take_place(repository, request.ByteSize())
         try:
             prepared = await self._prepare(repository, request, call)
             (outcome,) = await repository.writer.submit_for_caller([prepared])
@@ -121,7 +122,7 @@ class CommandServicer:
                         await asyncio.wait(unanswered)
                     previous_name = name
                     async for job, size in self._jobs(repository, requests, call):
-                        submitted = await _submit(repository.writer, job, size, chain, unanswered)
+                        submitted = await _submit(repository, job, size, chain, unanswered)
                         await window.put((submitted, access.sees_everything))
         except Exception:
             await window.put(None)
@@ -169,23 +170,33 @@ class CommandServicer:
         with self._database.borrow() as connection:
             head = EventLog(connection, name).head()
             reports = living_processes(connection, PROCESS_SCHEMA)
-        running = [x["running"][name] for x in reports.values() if x["running"].get(name)]
-        status = {"head": head, "running": running, "processes": introduced(reports, name)}
+        processes = introduced(reports, name)
+        running = [x for each in processes for x in each.calls if x.kind is CodeKind.COMMAND_HOOK]
+        status = {"head": head, "running": running, "processes": processes}
         return to_message(status, pb.GetWriterStatusResponse())
 
 
+def _take_place(repository: Repository, size: int) -> Callable[..., None]:
+    """In the waiting room. Returns the function by which to leave."""
+    try:
+        return repository.writer.waiting_room.enter(size)
+    except ServiceOverloaded:
+        TURNED_AWAY.add(1, repository.id)
+        raise
+
+
 async def _submit(
-    writer: Writer,
+    repository: Repository,
     job: list[Request | TreeringError],
     size: int,
     chain: Chain,
     unanswered: set[_Submitted],
 ) -> _Submitted:
     """A stream's job takes one place. While the room is full, its own earlier ones make way."""
-    while unanswered and not writer.waiting_room.has_room(size):
+    while unanswered and not repository.writer.waiting_room.has_room(size):
         await asyncio.wait(unanswered, return_when=asyncio.FIRST_COMPLETED)
-    leave = writer.waiting_room.enter(size)
-    unanswered.add(submitted := writer.submit_for_caller(job, chain))
+    leave = _take_place(repository, size)
+    unanswered.add(submitted := repository.writer.submit_for_caller(job, chain))
     submitted.add_done_callback(leave)
     submitted.add_done_callback(unanswered.discard)
     return submitted

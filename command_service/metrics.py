@@ -39,6 +39,14 @@ REMOTE_HOOK_SECONDS = Durations(
     "hook",
     "code",
 )
+TURNED_AWAY = Counter(
+    "treering_write_requests_turned_away_total",
+    "Requests that were refused because too many waited for the writer.",
+    "repository",
+)
+WAITING = Reading(
+    "treering_write_requests_waiting", "Requests that wait for the writer.", ("repository",)
+)
 HEAD = Reading("treering_log_position", "The position of the newest event.", ("repository",))
 
 _OUTCOMES = ("accepted", "repeated", "dry_run", "refused", "abandoned", "failed")
@@ -52,13 +60,17 @@ def watching(
             names = (each.name for each in configuration.repositories[name].command_hooks)
             yield from hook_samples(name, "", names, [repository.handler.activity])
 
+    def waiting() -> Iterator[Sample]:
+        return (WAITING.of(x.writer.waiting_room.count, name) for name, x in repositories.items())
+
     def heads(connection: Connection) -> Iterator[Sample]:
         return (HEAD.of(EventLog(connection, name).head(), name) for name in repositories)
 
     for name in repositories:
+        TURNED_AWAY.add(0, name)
         for outcome in _OUTCOMES:
             REQUESTS.add(0, name, outcome)
-    return scraped(hooks, DatabaseSource(database, heads))
+    return scraped(hooks, waiting, DatabaseSource(database, heads))
 
 
 def count_when_done(repository: str, job: Job) -> None:

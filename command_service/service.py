@@ -18,13 +18,14 @@ from command_service.metrics import watching
 from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository
 from treering.background import Periodic, running
-from treering.config.configuration import Configuration
+from treering.config.configuration import Configuration, RepositoryConfiguration
 from treering.hooks import CommandHook
 from treering.postgres.connections import Database
 from treering.postgres.heartbeat import Heartbeat
 from treering.postgres.processes import introduction
 from treering.postgres.wakeups import Wakeups
 from treering.v1 import command_service_pb2, event_service_pb2, flow_service_pb2
+from treering.vitals import Vitals
 
 _TIDY_SECONDS = 60
 
@@ -45,6 +46,7 @@ class CommandService:
 
     def __init__(self, configuration: Configuration, database_url: str) -> None:
         self.stopping = asyncio.Event()
+        self.vitals = Vitals()
         self.repositories: dict[str, Repository] = {}
         self._job_runners: dict[str, JobRunner] = {}
         self._configuration = configuration
@@ -60,15 +62,20 @@ class CommandService:
             self._started, Heartbeat(self._database, PROCESS_SCHEMA, self._report)
         )
         for name, configuration in self._configuration.repositories.items():
-            self.repositories[name] = Repository(configuration, self._database, self._wakeups)
-            running(self._started, self.repositories[name].writer)
-            flows = load_flows(configuration)
-            runner = JobRunner(self.repositories[name], configuration.model, flows, self._database)
-            self._job_runners[name] = running(self._started, runner)
+            with self.vitals.covering(name):
+                self._start_repository(configuration)
         running(self._started, self._tidier)
         self._started.enter_context(
             watching(self._configuration, self.repositories, self._database)
         )
+
+    def _start_repository(self, configuration: RepositoryConfiguration) -> None:
+        repository = Repository(configuration, self._database, self._wakeups)
+        self.repositories[repository.id] = repository
+        running(self._started, repository.writer)
+        flows = load_flows(configuration)
+        runner = JobRunner(repository, configuration.model, flows, self._database)
+        self._job_runners[repository.id] = running(self._started, runner)
 
     def stop(self) -> None:
         self._started.close()
@@ -91,9 +98,7 @@ class CommandService:
         }
 
     def _report(self) -> dict[str, Any]:
-        repositories = list(self.repositories.values())
-        calls = {each.id: each.handler.activity.slow_call() for each in repositories}
-        return introduction(self._configuration, self.address) | {"running": calls}
+        return introduction(self._configuration, self.address, self.vitals)
 
     def _tidy(self) -> None:
         with self._database.borrow() as connection:

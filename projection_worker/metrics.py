@@ -9,11 +9,14 @@ from contextlib import AbstractContextManager
 
 import grpc
 
+from projection_worker.queue.items import Items
 from projection_worker.runtime import Runtime
 from projection_worker.subscriptions.copies import all_copies
+from projection_worker.subscriptions.hook_errors import StoredErrors
+from projection_worker.subscriptions.stalls import Stalls
 from projection_worker.subscriptions.subscriber import Subscriber
 from treering.config.configuration import RepositoryConfiguration
-from treering.model.queue import ItemStatus
+from treering.model.queue import ItemStatus, SubscriberKind
 from treering.model.subscriptions import SubscriptionStatus
 from treering.postgres.connections import Connection
 from treering.postgres.statements import Statements, text_array
@@ -37,9 +40,26 @@ STATUS = Reading(
 REBUILD_LAG = Reading(
     "treering_rebuild_lag_events", "Events that a rebuild has yet to apply.", _SUBSCRIPTION
 )
+REBUILD_PARKED = Reading("treering_rebuild_parked", "1 if a rebuild keeps failing.", _SUBSCRIPTION)
+STALLED = Reading(
+    "treering_subscription_stalled_seconds",
+    "For how long it, or its rebuild, has had work to do without getting on.",
+    _SUBSCRIPTION,
+)
+UNCLEARED_ERRORS = Reading(
+    "treering_hook_uncleared_errors", "Stored errors of a hook.", (*_SUBSCRIPTION, "hook")
+)
 QUEUE_ITEMS = Reading("treering_queue_items", "Items that are not done.", (*_SUBSCRIBER, "status"))
 QUEUE_AGE = Reading(
     "treering_queue_oldest_age_seconds", "The age of the oldest queued or busy item.", _SUBSCRIBER
+)
+HELD_KEYS = Reading("treering_queue_held_keys", "Nodes whose events an error holds.", _SUBSCRIBER)
+SUBSCRIBER_STOPPED = Reading(
+    "treering_subscriber_stopped", "1 if HTTP 410 has stopped the webhook.", _SUBSCRIBER
+)
+PURGER_STOPPED = Reading("treering_purger_stopped", "1 if HTTP 410 has stopped it.", _PURGER)
+PURGER_FAILING = Reading(
+    "treering_purger_failing_seconds", "The time since the first of its present failures.", _PURGER
 )
 PURGER_LAG = Reading("treering_purger_lag_flushes", "Flushes not yet purged.", _PURGER)
 PURGER_AGE = Reading("treering_purger_lag_seconds", "The age of the oldest of them.", _PURGER)
@@ -57,7 +77,9 @@ _HEAD_SECONDS = 1
 Subscribers = Mapping[str, Mapping[str, Subscriber]]
 
 
-def watching(runtime: Runtime, subscribers: Subscribers) -> AbstractContextManager[None]:
+def watching(
+    runtime: Runtime, subscribers: Subscribers, stalls: Stalls
+) -> AbstractContextManager[None]:
     repositories = runtime.configuration.repositories
     heads = _Heads(runtime, subscribers)
 
@@ -70,8 +92,10 @@ def watching(runtime: Runtime, subscribers: Subscribers) -> AbstractContextManag
 
     def stored(connection: Connection) -> Iterator[Sample]:
         for repository in repositories.values():
-            yield from _subscriptions(connection, repository, heads.of(repository.id))
+            yield from _subscriptions(connection, repository, heads.of(repository.id), stalls)
+            yield from _hook_errors(connection, repository)
             yield from _queue(connection, repository)
+            yield from _stops(connection, repository)
             yield from _purgers(connection, repository)
 
     # Heads before positions, so that what is written in between does not show as lag.
@@ -106,18 +130,29 @@ class _Heads:
 
 
 def _subscriptions(
-    connection: Connection, repository: RepositoryConfiguration, head: int
+    connection: Connection, repository: RepositoryConfiguration, head: int, stalls: Stalls
 ) -> Iterator[Sample]:
-    for copy in all_copies(connection, repository.id):
+    copies = all_copies(connection, repository.id)
+    rebuilds = {each.subscription: each for each in copies if not each.is_serving}
+    for copy in copies:
         if copy.subscription not in repository.projections:
             continue
         labels, lag = (repository.id, copy.subscription), max(0, head - copy.position)
         if copy.is_serving:
             yield POSITION.of(copy.position, *labels)
             yield LAG.of(lag, *labels)
+            yield STALLED.of(stalls.seconds(rebuilds.get(copy.subscription, copy)), *labels)
             yield from (STATUS.of(each is copy.status, *labels, each.value) for each in _STATUSES)
         else:
             yield REBUILD_LAG.of(lag, *labels)
+            yield REBUILD_PARKED.of(copy.is_parked, *labels)
+
+
+def _hook_errors(connection: Connection, repository: RepositoryConfiguration) -> Iterator[Sample]:
+    for name, projection in repository.projections.items():
+        stored = StoredErrors(connection, repository.id, name).by_hook()
+        counts = {each.name: 0 for each in projection.hooks} | {x.hook: x.count for x in stored}
+        yield from (UNCLEARED_ERRORS.of(n, repository.id, name, hook) for hook, n in counts.items())
 
 
 def _queue(connection: Connection, repository: RepositoryConfiguration) -> Iterator[Sample]:
@@ -130,17 +165,30 @@ def _queue(connection: Connection, repository: RepositoryConfiguration) -> Itera
         "limit": COUNTED_ITEMS,
     }
     ages.update(connection.execute(_SQL("next_items"), parameters).fetchall())
-    for subscriber, status, count, age in connection.execute(_SQL("queue"), parameters):
+    held = Counter(dict.fromkeys(ages, 0))
+    for subscriber, status, count, age, keys in connection.execute(_SQL("queue"), parameters):
         name = subscriber if subscriber in repository.subscribers else UNCONFIGURED
         counts[name, status] += count
+        held[name] += keys
         if status != ItemStatus.ERROR:
             ages[name] = max(ages.get(name, 0), age)
     yield from (QUEUE_ITEMS.of(count, repository.id, *key) for key, count in counts.items())
     yield from (QUEUE_AGE.of(max(0, age), repository.id, name) for name, age in ages.items())
+    yield from (HELD_KEYS.of(count, repository.id, name) for name, count in held.items())
+
+
+def _stops(connection: Connection, repository: RepositoryConfiguration) -> Iterator[Sample]:
+    stops = Items(connection, repository.id).stops()
+    for name, each in repository.subscribers.items():
+        is_stopped = each.kind is SubscriberKind.WEBHOOK and name in stops
+        yield SUBSCRIBER_STOPPED.of(is_stopped, repository.id, name)
 
 
 def _purgers(connection: Connection, repository: RepositoryConfiguration) -> Iterator[Sample]:
-    for name, flushes, age in connection.execute(_SQL("purgers"), {"repository": repository.id}):
+    rows = connection.execute(_SQL("purgers"), {"repository": repository.id})
+    for name, flushes, age, failing_seconds, is_stopped in rows:
         if name in repository.purgers:
             yield PURGER_LAG.of(flushes, repository.id, name)
             yield PURGER_AGE.of(max(0, age), repository.id, name)
+            yield PURGER_FAILING.of(max(0, failing_seconds), repository.id, name)
+            yield PURGER_STOPPED.of(is_stopped, repository.id, name)

@@ -1,8 +1,9 @@
 -- name: queue
 -- Looks at the oldest items of each status only, so that a backlog cannot make it slow.
-SELECT subscriber, status, count(*), extract(epoch FROM now() - min(created_at))::float
+SELECT subscriber, status, count(*), extract(epoch FROM now() - min(created_at))::float,
+    count(DISTINCT key) FILTER (WHERE holds_key)
 FROM unnest(%(statuses)s::text[]) AS wanted, LATERAL (
-    SELECT subscriber, status, created_at FROM treering_worker.queue_items
+    SELECT subscriber, status, created_at, key, holds_key FROM treering_worker.queue_items
     WHERE repository || ' ' || status = %(repository)s || ' ' || wanted
     ORDER BY repository || ' ' || status, number + 0 LIMIT %(limit)s
 ) AS oldest
@@ -21,6 +22,6 @@ FROM unnest(%(subscribers)s::text[]) AS wanted, LATERAL (
 SELECT name, head.sequence - purged, coalesce((
     SELECT extract(epoch FROM now() - published_at)::float FROM treering_worker.flushes
     WHERE repository = %(repository)s AND sequence > purged ORDER BY sequence LIMIT 1
-), 0)
+), 0), coalesce(extract(epoch FROM now() - failing_since)::float, 0), stopped_at IS NOT NULL
 FROM treering_worker.purgers JOIN treering_worker.flush_heads AS head USING (repository)
 WHERE repository = %(repository)s

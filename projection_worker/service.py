@@ -23,6 +23,7 @@ from projection_worker.queue.servicer import QueueServicer
 from projection_worker.runtime import Runtime
 from projection_worker.schemas import WORKER_SCHEMA
 from projection_worker.subscriptions.servicer import SubscriptionServicer
+from projection_worker.subscriptions.stalls import Stalls
 from projection_worker.subscriptions.subscriber import Subscriber
 from projection_worker.urls.servicer import URL_SERVICE, UrlServicer
 from treering.background import Periodic, running
@@ -40,6 +41,7 @@ from treering.rpc.channels import Credentials, open_channel
 from treering.rpc.queries import QUERY_SERVICE
 from treering.v1 import flush_service_pb2, queue_service_pb2, subscription_service_pb2
 from treering.v1.event_service_pb2_grpc import EventServiceStub
+from treering.vitals import Vitals
 
 _TIDY_SECONDS = 60
 
@@ -71,6 +73,7 @@ class ProjectionWorker:
     ) -> None:
         """`credentials` are for the command service."""
         self.stopping = asyncio.Event()
+        self.vitals = Vitals()
         self._configuration = configuration
         self._database_url = database_url
         self._command_address = command_address
@@ -96,12 +99,7 @@ class ProjectionWorker:
             stopping=self.stopping,
         )
         repositories = self._configuration.repositories.values()
-        self._subscribers = {
-            each.id: {
-                name: Subscriber(self._runtime, each, x) for name, x in each.projections.items()
-            }
-            for each in repositories
-        }
+        self._subscribers = {each.id: dict(self._subscribers_of(each)) for each in repositories}
         self._heartbeat = running(self._started, Heartbeat(database, WORKER_SCHEMA, self._report))
         with database.borrow() as connection:
             migrate(connection, WORKER_SCHEMA, "projection_worker")
@@ -113,13 +111,24 @@ class ProjectionWorker:
         running(self._started, Periodic("configurations", 1, self._compare_configurations))
         # Before the catch-up, so that new subscribers and purgers miss none of its events.
         for repository in repositories:
-            running(self._started, Delivery(self._runtime, repository, self.local_address))
-            for purger in repository.purgers.values():
-                running(self._started, PurgeRunner(self._runtime, repository, purger))
+            with self.vitals.covering(repository.id):
+                running(self._started, Delivery(self._runtime, repository, self.local_address))
+                for purger in repository.purgers.values():
+                    running(self._started, PurgeRunner(self._runtime, repository, purger))
         for subscriber in self._all_subscribers():
-            running(self._started, subscriber)
+            with self.vitals.covering(subscriber.repository, subscriber.name):
+                running(self._started, subscriber)
+        self._stalls = running(self._started, Stalls(self._runtime))
         running(self._started, self._tidier)
-        self._started.enter_context(watching(self._runtime, self._subscribers))
+        self._started.enter_context(watching(self._runtime, self._subscribers, self._stalls))
+
+    def _subscribers_of(
+        self, repository: RepositoryConfiguration
+    ) -> Iterator[tuple[str, Subscriber]]:
+        for name, projection in repository.projections.items():
+            with self.vitals.covering(repository.id, name):
+                subscriber = Subscriber(self._runtime, repository, projection)
+            yield name, subscriber
 
     def _set_up(self, connection: Connection, repository: RepositoryConfiguration) -> None:
         for subscriber in self._subscribers[repository.id].values():
@@ -152,7 +161,7 @@ class ProjectionWorker:
         return {
             ASSET_SERVICE: AssetServicer(self._runtime),
             QUERY_SERVICE: QueryServicer(self._runtime),
-            subscriptions: SubscriptionServicer(self._runtime, self._subscribers),
+            subscriptions: SubscriptionServicer(self._runtime, self._subscribers, self._stalls),
             flushes: FlushServicer(self._runtime),
             URL_SERVICE: UrlServicer(self._runtime),
             queue: QueueServicer(self._runtime),
@@ -164,7 +173,7 @@ class ProjectionWorker:
     def _report(self) -> dict[str, Any]:
         reports = {each.key: each.report() for each in self._all_subscribers()}
         repositories = self._configuration.repositories.values()
-        return introduction(self._configuration, self.address) | {
+        return introduction(self._configuration, self.address, self.vitals) | {
             "subscriptions": reports,
             "fingerprints": {each.id: _fingerprint(each) for each in repositories},
         }

@@ -20,14 +20,17 @@ def type_in(block, folder, environment):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
         command, shown = re.match(r"(.*<<'END'\n(?s:.*?)END|.*)\n((?s:.*))", step).groups()
-        printed = subprocess.check_output(
+        done = subprocess.run(
             command,
             shell=True,
             cwd=folder,
             env=environment | {"PATH": path},
+            stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
         )
+        printed = done.stdout
+        assert done.returncode == int("Needs attention:" in shown), printed
         lines = iter(printed.splitlines())
         for line in shown.splitlines():
             pattern = ".*".join(map(re.escape, line.split("…")))

@@ -226,3 +226,159 @@ tests:
           - exp_labels: {severity: critical, repository: r, purger: cdn}
             exp_annotations:
               summary: "The cache behind cdn is serving stale content."
+
+  - name: a task recovers once, and then does not
+    interval: 1m
+    input_series:
+      - series: 'treering_task_healthy{instance="a", task="tidy"}'
+        values: 1 0 1 0x5
+    alert_rule_test:
+      - {alertname: TreeringTaskFails, eval_time: 1m, exp_alerts: []}
+      - alertname: TreeringTaskFails
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, task: tidy}
+            exp_annotations:
+              summary: "The task 'tidy' of a is dead or keeps failing. See `treering status`."
+
+  - name: a burst is turned away, and later an overload that lasts
+    interval: 1m
+    input_series:
+      - series: 'treering_write_requests_turned_away_total{repository="r"}'
+        values: 0 500x10 600+100x10
+    alert_rule_test:
+      - {alertname: TreeringWritesTurnedAway, eval_time: 6m, exp_alerts: []}
+      - alertname: TreeringWritesTurnedAway
+        eval_time: 18m
+        exp_alerts:
+          - exp_labels: {severity: critical, repository: r}
+            exp_annotations:
+              summary: "Writes to r are turned away, because too many wait. See `treering status`."
+
+  - name: requests wait for the writer
+    interval: 1m
+    input_series:
+      - series: 'treering_write_requests_waiting{repository="r"}'
+        values: 900 900 20 900x10
+    alert_rule_test:
+      - {alertname: TreeringWritesPileUp, eval_time: 5m, exp_alerts: []}
+      - alertname: TreeringWritesPileUp
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, repository: r}
+            exp_annotations:
+              summary: "The waiting room of r is more than half full."
+
+  - name: a rebuild runs, and then keeps failing
+    interval: 1m
+    input_series:
+      - series: 'treering_rebuild_parked{repository="r", subscription="s"}'
+        values: 0x5 1x5
+    alert_rule_test:
+      - {alertname: TreeringRebuildParked, eval_time: 5m, exp_alerts: []}
+      - alertname: TreeringRebuildParked
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, repository: r, subscription: s}
+            exp_annotations:
+              summary: "The rebuild of r/s keeps failing. See `treering status`."
+
+  - name: a rebuild stands still without failing
+    interval: 1m
+    input_series:
+      - series: 'treering_subscription_stalled_seconds{repository="r", subscription="s"}'
+        values: 0+60x10
+      - series: 'treering_rebuild_parked{repository="r", subscription="s"}'
+        values: 0x10
+    alert_rule_test:
+      - {alertname: TreeringRebuildStalled, eval_time: 4m, exp_alerts: []}
+      - alertname: TreeringRebuildStalled
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, repository: r, subscription: s}
+            exp_annotations:
+              summary: "The rebuild of r/s does not move. See `treering status`."
+
+  - name: errors are cleared in time, and later ones are not
+    interval: 1m
+    input_series:
+      - series: 'treering_hook_uncleared_errors{repository="r", subscription="s", hook="audit"}'
+        values: 3x8 0 1x15
+    alert_rule_test:
+      - {alertname: TreeringHookErrorsRemain, eval_time: 12m, exp_alerts: []}
+      - alertname: TreeringHookErrorsRemain
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, repository: r, subscription: s, hook: audit}
+            exp_annotations:
+              summary: "The hook audit of r has errors that nobody has cleared. See `treering status`."
+
+  - name: a purger takes long
+    interval: 1m
+    input_series:
+      - series: 'treering_call_running_seconds{repository="r", kind="purger", name="cdn"}'
+        values: 9 69
+    alert_rule_test:
+      - {alertname: TreeringCallIsSlow, eval_time: 0m, exp_alerts: []}
+      - alertname: TreeringCallIsSlow
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, repository: r, kind: purger, name: cdn}
+            exp_annotations:
+              summary: "A call in r has run for ten seconds: purger cdn. See `treering status`."
+
+  - name: an error holds its key
+    interval: 1m
+    input_series:
+      - series: 'treering_queue_held_keys{repository="r", subscriber="search"}'
+        values: 0x5 2x10
+    alert_rule_test:
+      - {alertname: TreeringQueueKeysHeld, eval_time: 8m, exp_alerts: []}
+      - alertname: TreeringQueueKeysHeld
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, repository: r, subscriber: search}
+            exp_annotations:
+              summary: "Errors keep later content events from search. See `treering status`."
+
+  - name: a webhook is gone
+    interval: 1m
+    input_series:
+      - series: 'treering_subscriber_stopped{repository="r", subscriber="mail"}'
+        values: 0 1
+    alert_rule_test:
+      - {alertname: TreeringSubscriberStopped, eval_time: 0m, exp_alerts: []}
+      - alertname: TreeringSubscriberStopped
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, repository: r, subscriber: mail}
+            exp_annotations:
+              summary: "HTTP 410 has stopped the subscriber mail. See `treering status`."
+
+  - name: a purger's receiver is gone
+    interval: 1m
+    input_series:
+      - series: 'treering_purger_stopped{repository="r", purger="cdn"}'
+        values: 0 1
+    alert_rule_test:
+      - {alertname: TreeringPurgerStopped, eval_time: 0m, exp_alerts: []}
+      - alertname: TreeringPurgerStopped
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, repository: r, purger: cdn}
+            exp_annotations:
+              summary: "HTTP 410 has stopped the purger cdn. See `treering status`."
+
+  - name: a purger fails briefly, and then for good
+    interval: 1m
+    input_series:
+      - series: 'treering_purger_failing_seconds{repository="r", purger="cdn"}'
+        values: 3 0 30 90
+    alert_rule_test:
+      - {alertname: TreeringPurgerFails, eval_time: 2m, exp_alerts: []}
+      - alertname: TreeringPurgerFails
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, repository: r, purger: cdn}
+            exp_annotations:
+              summary: "The purger cdn keeps failing. See `treering status`."

@@ -24,6 +24,13 @@ groups:
         annotations:
           summary: "The worker {{ $labels.instance }} gets no answer from the command service."
 
+      - alert: TreeringTaskFails
+        expr: treering_task_healthy == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The task '{{ $labels.task }}' of {{ $labels.instance }} is dead or keeps failing. See `treering status`."
+
       - alert: TreeringWritesFail
         expr: |
           sum by (repository) (rate(treering_write_requests_total{outcome="failed"}[5m]))
@@ -42,6 +49,20 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Writes to {{ $labels.repository }} take over a second."
+
+      - alert: TreeringWritesTurnedAway
+        expr: sum by (repository) (rate(treering_write_requests_turned_away_total[2m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Writes to {{ $labels.repository }} are turned away, because too many wait. See `treering status`."
+
+      - alert: TreeringWritesPileUp
+        expr: max by (repository) (treering_write_requests_waiting) > 500
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The waiting room of {{ $labels.repository }} is more than half full."
 
   - name: treering-subscriptions
     rules:
@@ -71,6 +92,21 @@ groups:
         annotations:
           summary: "{{ $labels.repository }}/{{ $labels.subscription }} is {{ $value }} events behind."
 
+      - alert: TreeringRebuildParked
+        expr: max by (repository, subscription) (treering_rebuild_parked) == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The rebuild of {{ $labels.repository }}/{{ $labels.subscription }} keeps failing. See `treering status`."
+
+      - alert: TreeringRebuildStalled
+        expr: |
+          max by (repository, subscription) (treering_subscription_stalled_seconds) >= 300
+            and max by (repository, subscription) (treering_rebuild_parked) == 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The rebuild of {{ $labels.repository }}/{{ $labels.subscription }} does not move. See `treering status`."
+
   - name: treering-hooks
     rules:
       - alert: TreeringHookFails
@@ -79,6 +115,19 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The hook {{ $labels.hook }} of {{ $labels.repository }} has failed."
+
+      - alert: TreeringHookErrorsRemain
+        expr: max by (repository, subscription, hook) (treering_hook_uncleared_errors) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The hook {{ $labels.hook }} of {{ $labels.repository }} has errors that nobody has cleared. See `treering status`."
+
+      - alert: TreeringCallIsSlow
+        expr: max by (repository, kind, subscription, name) (treering_call_running_seconds) >= 10
+        labels: {severity: warning}
+        annotations:
+          summary: "A call in {{ $labels.repository }} has run for ten seconds: {{ $labels.kind }} {{ $labels.name }}. See `treering status`."
 
       - alert: TreeringHookHangs
         expr: max by (repository, subscription, hook) (treering_hook_running_seconds{hook!=""}) > 60
@@ -110,6 +159,31 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Items for {{ $labels.subscriber }} were given up: {{ $value }}. See `treering queue`."
+
+      - alert: TreeringQueueKeysHeld
+        expr: max by (repository, subscriber) (treering_queue_held_keys) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Errors keep later content events from {{ $labels.subscriber }}. See `treering status`."
+
+      - alert: TreeringSubscriberStopped
+        expr: max by (repository, subscriber) (treering_subscriber_stopped) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "HTTP 410 has stopped the subscriber {{ $labels.subscriber }}. See `treering status`."
+
+      - alert: TreeringPurgerStopped
+        expr: max by (repository, purger) (treering_purger_stopped) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "HTTP 410 has stopped the purger {{ $labels.purger }}. See `treering status`."
+
+      - alert: TreeringPurgerFails
+        expr: max by (repository, purger) (treering_purger_failing_seconds) > 60
+        labels: {severity: critical}
+        annotations:
+          summary: "The purger {{ $labels.purger }} keeps failing. See `treering status`."
 
       - alert: TreeringPurgerLags
         expr: max by (repository, purger) (treering_purger_lag_seconds) > 60

@@ -14,15 +14,24 @@ from projection_worker.freshness import Freshness, Wanted, lost, not_reached
 from projection_worker.runtime import Runtime
 from projection_worker.schemas import WORKER_SCHEMA
 from projection_worker.subscriptions.copies import Copies, Copy, all_copies, hook_errors_between
+from projection_worker.subscriptions.hook_errors import StoredErrors
+from projection_worker.subscriptions.stalls import Stalls
 from projection_worker.subscriptions.subscriber import Subscriber
 from treering.errors import (
+    InvalidArgumentException,
     ServiceUnavailable,
     SubscriptionIsParked,
     SubscriptionNotFound,
 )
 from treering.model.bookmarks import Bookmark
-from treering.model.subscriptions import Failure, RunningCall, Subscription, SubscriptionStatus
-from treering.model.values import parse
+from treering.model.subscriptions import (
+    Failure,
+    HookErrors,
+    RunningCall,
+    Subscription,
+    SubscriptionStatus,
+)
+from treering.model.values import alternatives, parse, storable
 from treering.postgres.connections import Connection
 from treering.postgres.heartbeat import living_processes
 from treering.postgres.processes import introduced
@@ -35,8 +44,9 @@ from treering.v1.event_service_pb2 import GetHeadRequest
 
 class SubscriptionServicer:
     def __init__(
-        self, runtime: Runtime, subscribers: Mapping[str, Mapping[str, Subscriber]]
+        self, runtime: Runtime, subscribers: Mapping[str, Mapping[str, Subscriber]], stalls: Stalls
     ) -> None:
+        self._stalls = stalls
         self._runtime = runtime
         self._freshness = Freshness(runtime)
         self._subscribers = subscribers
@@ -61,6 +71,7 @@ class SubscriptionServicer:
         with self._runtime.database.borrow() as connection:
             copies = all_copies(connection, repository)
             living = living_processes(connection, WORKER_SCHEMA)
+            ((now,),) = connection.execute("SELECT now()")
             reports = [x["subscriptions"] for x in living.values()]
             rebuilds = {each.subscription: each for each in copies if not each.is_serving}
             described = [
@@ -68,8 +79,9 @@ class SubscriptionServicer:
                 for each in copies
                 if each.is_serving
             ]
+        processes = introduced(living, repository)
         return to_message(
-            {"subscriptions": described, "head": head, "processes": introduced(living, repository)},
+            {"subscriptions": described, "head": head, "processes": processes, "now": now},
             pb.ListSubscriptionsResponse(),
         )
 
@@ -87,6 +99,7 @@ class SubscriptionServicer:
         status = copy.status
         if not replicas and copy.subscription not in self._subscribers[copy.repository]:
             status = SubscriptionStatus.DETACHED
+        uncleared = StoredErrors(connection, copy.repository, copy.subscription).by_hook()
         return Subscription(
             name=copy.subscription,
             status=status,
@@ -103,6 +116,11 @@ class SubscriptionServicer:
             running=parse(running, RunningCall) if running else None,
             rebuild_position=rebuild.position if rebuild else None,
             rebuild_error=_without_secrets(rebuild.error) if rebuild and rebuild.error else None,
+            uncleared_errors=tuple(map(_with_masked_newest, uncleared)),
+            is_parked=copy.is_parked,
+            is_rebuild_parked=rebuild is not None and rebuild.is_parked,
+            fork_position=copy.fork_position,
+            stalled_seconds=self._stalls.seconds(rebuild or copy),
         )
 
     async def wait_for_position(
@@ -185,6 +203,31 @@ class SubscriptionServicer:
                 connection
             ).reactivate()
         return pb.ReactivateSubscriptionResponse()
+
+    def clear_hook_errors(
+        self, request: pb.ClearHookErrorsRequest, call: Call
+    ) -> pb.ClearHookErrorsResponse:
+        repository, hook = self._runtime.repository(request.repository), storable(request.hook)
+        name = self._subscriber(repository.id, request.subscription).name
+        through = request.through_number if request.HasField("through_number") else None
+        if through is not None and through < 1:
+            raise InvalidArgumentException("Errors are numbered from 1.")
+        with self._runtime.database.borrow() as connection:
+            errors = StoredErrors(connection, repository.id, name)
+            # A hook that is no longer configured may have left errors.
+            known = {each.hook for each in errors.by_hook()}
+            known |= {each.name for each in repository.projections[name].hooks}
+            if hook and hook not in known:
+                raise InvalidArgumentException(
+                    f"{name} has no hook {hook!r:.80}.{alternatives(hook, sorted(known))}"
+                )
+            cleared = errors.clear(hook or None, through)
+        response = {"cleared": list(map(_with_masked_newest, cleared))}
+        return to_message(response, pb.ClearHookErrorsResponse())
+
+
+def _with_masked_newest(errors: HookErrors) -> HookErrors:
+    return replace(errors, newest=_without_secrets(errors.newest))
 
 
 def _without_secrets(failure: Failure) -> Failure:

@@ -11,11 +11,11 @@ class Scrape:
         families = text_string_to_metric_families(self.text)
         self.samples = [sample for family in families for sample in family.samples]
 
-    def all(self, name, **labels):
+    def all(self, name, /, **labels):
         name = f"treering_{name}"
         return [x for x in self.samples if x.name == name and labels.items() <= x.labels.items()]
 
-    def __call__(self, name, **labels):
+    def __call__(self, name, /, **labels):
         """The value of the one series with these labels, or None."""
         found = self.all(name, **labels)
         assert len(found) <= 1, found

@@ -71,7 +71,7 @@ def test_requests_calls_and_hooks_are_counted(scrape, start):
     eventually(lambda: scrape()("rpcs_total", method="CommandService/SendStream", code="OK"))
     eventually(lambda: scrape()("rpcs_total", method="EventService/StreamEvents", code="CANCELLED"))
     now = scrape()
-    outcomes = {x.labels["outcome"]: x.value for x in now.all("write_requests_total")}
+    outcomes = {x.labels["outcome"]: x.value for x in now.all("write_requests_total") if x.value}
     assert outcomes == {"accepted": 5, "repeated": 1, "dry_run": 1, "refused": 1, "failed": 1}
     assert now("commands_total", command="CreateNodeAggregateWithNode") == 5
     codes = {x.labels["code"]: x.value for x in now.all("rpcs_total", method="CommandService/Send")}
@@ -193,6 +193,7 @@ def test_the_alerts_and_the_manual_name_only_what_is_exported(scrape, start, req
     request.addfinalizer(gate.set)
     gate.set()
     site = start(
+        catch_up_hooks={"moody": Moody},
         remote_command_hooks={"legal": remote.entry()},
         subscribers={"mail": {"events": ORDERS}},
         purgers={"cdn": {"class": Gated, "repeatAfter": "1h"}},
@@ -206,10 +207,11 @@ def test_the_alerts_and_the_manual_name_only_what_is_exported(scrape, start, req
         """INSERT INTO treering_worker.copies (repository, subscription, is_serving, versions)
         VALUES ('default', 'contentGraph', false, '{"": 99}')"""
     )
-    now = scrape()
-    assert (now("purger_lag_flushes"), now("rebuild_lag_events")) == (1, 2)
+    site.client.send(s.folder("slow", title="pass"))
+    now = eventually(lambda: (now := scrape())("call_running_seconds", kind="catchUpHook") and now)
+    assert (now("purger_lag_flushes"), now("rebuild_lag_events")) == (1, 3)
     assert now("purger_lag_seconds") > 0
-    assert now("remote_hook_duration_seconds_count", hook="legal", code="OK") == 1
+    assert now("remote_hook_duration_seconds_count", hook="legal", code="OK") == 2
 
     groups = read_yaml(ROOT / "deploy/monitoring/alerts.yaml")["groups"]
     for rule in (rule for group in groups for rule in group["rules"]):

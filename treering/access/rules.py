@@ -105,6 +105,7 @@ RULES: dict[str, dict[str, Rule]] = {
         "ListSubscriptions": _ADMIN,
         "ReplaySubscription": _ADMIN,
         "ReactivateSubscription": _ADMIN,
+        "ClearHookErrors": _ADMIN,
     },
     "QueueService": {
         "Trigger": _WRITE_EVERYWHERE,

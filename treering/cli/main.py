@@ -17,6 +17,7 @@ from treering.cli import (
     queue,
     sending,
     serving,
+    status,
     tokens,
     tree,
     urls,
@@ -47,10 +48,11 @@ _PANELS: dict[str, list[Callable[..., object]]] = {
         exchange.export,
     ],
     "Operate": [
-        operating.status,
+        status.status,
         operating.check,
         operating.replay,
         operating.reactivate,
+        operating.clear_errors,
         flushing.flush,
     ],
 }

@@ -14,7 +14,9 @@ from treering.config.mistakes import import_advice, method_mistakes
 from treering.config.reading import Place
 from treering.config.settings import CatchUpHookSettings, CodeSettings, CommandHookSettings
 from treering.errors import ConfigurationError, TreeringError
+from treering.hooks.activity import calling
 from treering.model.positioning import anchor_of, in_position_order
+from treering.model.subscriptions import CodeKind
 from treering.model.values import suggestion
 
 S = TypeVar("S", bound=CodeSettings)
@@ -66,7 +68,8 @@ class Component(Generic[S]):
 
     def call(self, make: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
         try:
-            return make(*arguments, **options)
+            with calling(CodeKind.SET_UP, self.name):
+                return make(*arguments, **options)
         except (Exception, SystemExit) as error:
             raise self.place.error(f"{self.reference} failed: {explain(error)}") from None
 

@@ -34,7 +34,35 @@ class Failure(Record, frozen=True, kw_only=True):
         return f"{culprit} failed in {self.method}{event}: {' '.join(self.message.split())}"
 
 
+class HookErrors(Record, frozen=True, kw_only=True):
+    """The stored errors of one hook."""
+
+    hook: str
+    count: int
+    newest: Failure
+    # Errors are numbered as they are stored.
+    newest_number: int
+
+
+class CodeKind(StrEnum):
+    COMMAND_HOOK = "commandHook"
+    REMOTE_HOOK = "remoteHook"
+    CATCH_UP_HOOK = "catchUpHook"
+    PROJECTION = "projection"
+    CALLBACK = "callback"
+    WEBHOOK = "webhook"
+    PURGER = "purger"
+    # An interceptor, a step's module or a matching step's action.
+    FLOW_FUNCTION = "flowFunction"
+    CUSTOM_HOOK = "customHook"
+    # The constructor of any of them, or a projection's `set_up`.
+    SET_UP = "setUp"
+
+
 class RunningCall(Record, frozen=True, kw_only=True):
+    kind: CodeKind
+    subscription: str = ""
+    # The name of the hook, subscriber, purger or function. None for a projection.
     hook: str | None = None
     method: str
     position: int | None = None
@@ -48,11 +76,20 @@ class Subscription(Record, frozen=True, kw_only=True):
     position: int
     lag: int
     error: Failure | None = None
+    # All that there have ever been, also those that were cleared.
     hook_error_count: int
     hook_errors: tuple[Failure, ...]
     running: RunningCall | None = None
     rebuild_position: int | None = None
     rebuild_error: Failure | None = None
+    uncleared_errors: tuple[HookErrors, ...] = ()
+    # Whether the error has outlasted the first quick retries.
+    is_parked: bool = False
+    is_rebuild_parked: bool = False
+    # Set while it is rebuilt because the log has lost its events after this one.
+    fork_position: int | None = None
+    # For how long it, or its rebuild, has had work to do without getting on.
+    stalled_seconds: float = 0
 
 
 class Flush(Record, frozen=True, kw_only=True):

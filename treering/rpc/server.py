@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, suppress
+from functools import partial
 from typing import Protocol
 
 import grpc
@@ -28,6 +29,9 @@ from treering.postgres.outages import as_start_failure
 from treering.rpc.calls import Call, as_reported, handler
 from treering.rpc.listening import Listening
 from treering.telemetry import rpcs
+from treering.telemetry.metrics import scraped
+from treering.telemetry.vitals import vital_samples
+from treering.vitals import Vitals
 
 __all__ = ["LIVENESS", "Call", "Service", "as_reported", "serve"]
 
@@ -54,6 +58,7 @@ class Service(Protocol):
     local_address: str
     # Set when the shutdown begins. Streams that would go on for ever end then.
     stopping: asyncio.Event
+    vitals: Vitals
 
     def start(self) -> None: ...
 
@@ -87,6 +92,8 @@ async def serve(
     service.address = service.local_address = address
     await status.join(server)
     async with AsyncExitStack() as stack:
+        stack.enter_context(service.vitals.covering())
+        stack.enter_context(scraped(partial(vital_samples, service.vitals)))
         if listening.tls:
             # The certificate need not name this very replica, so callbacks come another way.
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="treering-"))
@@ -115,6 +122,7 @@ async def serve(
         on_listening(port)
         ends = [service.stopping, leaving or service.stopping]
         while not await _any_set(ends, seconds=0.5):
+            service.vitals.revive_tasks()
             await status.set_ready(service.is_healthy())
             if listening.tokens:
                 listening.tokens.refresh()

@@ -47,6 +47,66 @@ SUBSCRIPTION_STATUS_DETACHED: SubscriptionStatus.ValueType  # 4
 """No longer configured. Its position and tables are kept."""
 Global___SubscriptionStatus: _TypeAlias = SubscriptionStatus  # noqa: Y015
 
+class _CodeKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _CodeKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_CodeKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    CODE_KIND_UNSPECIFIED: _CodeKind.ValueType  # 0
+    CODE_KIND_COMMAND_HOOK: _CodeKind.ValueType  # 1
+    CODE_KIND_REMOTE_HOOK: _CodeKind.ValueType  # 2
+    CODE_KIND_CATCH_UP_HOOK: _CodeKind.ValueType  # 3
+    CODE_KIND_PROJECTION: _CodeKind.ValueType  # 4
+    CODE_KIND_CALLBACK: _CodeKind.ValueType  # 5
+    CODE_KIND_WEBHOOK: _CodeKind.ValueType  # 6
+    CODE_KIND_PURGER: _CodeKind.ValueType  # 7
+    CODE_KIND_FLOW_FUNCTION: _CodeKind.ValueType  # 8
+    """An interceptor, a step's module or a matching step's action."""
+    CODE_KIND_CUSTOM_HOOK: _CodeKind.ValueType  # 9
+    CODE_KIND_SET_UP: _CodeKind.ValueType  # 10
+    """The constructor of any of them, or a projection's `set_up`."""
+
+class CodeKind(_CodeKind, metaclass=_CodeKindEnumTypeWrapper): ...
+
+CODE_KIND_UNSPECIFIED: CodeKind.ValueType  # 0
+CODE_KIND_COMMAND_HOOK: CodeKind.ValueType  # 1
+CODE_KIND_REMOTE_HOOK: CodeKind.ValueType  # 2
+CODE_KIND_CATCH_UP_HOOK: CodeKind.ValueType  # 3
+CODE_KIND_PROJECTION: CodeKind.ValueType  # 4
+CODE_KIND_CALLBACK: CodeKind.ValueType  # 5
+CODE_KIND_WEBHOOK: CodeKind.ValueType  # 6
+CODE_KIND_PURGER: CodeKind.ValueType  # 7
+CODE_KIND_FLOW_FUNCTION: CodeKind.ValueType  # 8
+"""An interceptor, a step's module or a matching step's action."""
+CODE_KIND_CUSTOM_HOOK: CodeKind.ValueType  # 9
+CODE_KIND_SET_UP: CodeKind.ValueType  # 10
+"""The constructor of any of them, or a projection's `set_up`."""
+Global___CodeKind: _TypeAlias = CodeKind  # noqa: Y015
+
+class _FailureCause:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _FailureCauseEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FailureCause.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    FAILURE_CAUSE_UNSPECIFIED: _FailureCause.ValueType  # 0
+    FAILURE_CAUSE_DATABASE: _FailureCause.ValueType  # 1
+    """An outage, which the task waits out."""
+    FAILURE_CAUSE_COMMAND_SERVICE: _FailureCause.ValueType  # 2
+    """A worker gets no events from it."""
+    FAILURE_CAUSE_OTHER: _FailureCause.ValueType  # 3
+
+class FailureCause(_FailureCause, metaclass=_FailureCauseEnumTypeWrapper): ...
+
+FAILURE_CAUSE_UNSPECIFIED: FailureCause.ValueType  # 0
+FAILURE_CAUSE_DATABASE: FailureCause.ValueType  # 1
+"""An outage, which the task waits out."""
+FAILURE_CAUSE_COMMAND_SERVICE: FailureCause.ValueType  # 2
+"""A worker gets no events from it."""
+FAILURE_CAUSE_OTHER: FailureCause.ValueType  # 3
+Global___FailureCause: _TypeAlias = FailureCause  # noqa: Y015
+
 @_typing.final
 class Subscription(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
@@ -61,21 +121,34 @@ class Subscription(_message.Message):
     RUNNING_FIELD_NUMBER: _builtins.int
     REBUILD_POSITION_FIELD_NUMBER: _builtins.int
     REBUILD_ERROR_FIELD_NUMBER: _builtins.int
+    UNCLEARED_ERRORS_FIELD_NUMBER: _builtins.int
+    IS_PARKED_FIELD_NUMBER: _builtins.int
+    IS_REBUILD_PARKED_FIELD_NUMBER: _builtins.int
+    FORK_POSITION_FIELD_NUMBER: _builtins.int
+    STALLED_SECONDS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     status: Global___SubscriptionStatus.ValueType
     position: _builtins.int
     lag: _builtins.int
     """How many events it is behind the log's head."""
     hook_error_count: _builtins.int
+    """All that there have ever been, also those that were cleared."""
     rebuild_position: _builtins.int
     """Set while a rebuild runs."""
+    is_parked: _builtins.bool
+    """Whether `error` has outlasted the first quick retries."""
+    is_rebuild_parked: _builtins.bool
+    fork_position: _builtins.int
+    """Set while it is rebuilt because the log has lost its events after this one."""
+    stalled_seconds: _builtins.float
+    """For how long it, or its rebuild if it has one, has had work to do without getting on."""
     @_builtins.property
     def error(self) -> Global___Failure:
         """Why it is parked."""
 
     @_builtins.property
     def hook_errors(self) -> _containers.RepeatedCompositeFieldContainer[Global___Failure]:
-        """The ten newest."""
+        """The ten newest that have not been cleared."""
 
     @_builtins.property
     def running(self) -> Global___RunningCall:
@@ -83,6 +156,10 @@ class Subscription(_message.Message):
 
     @_builtins.property
     def rebuild_error(self) -> Global___Failure: ...
+    @_builtins.property
+    def uncleared_errors(self) -> _containers.RepeatedCompositeFieldContainer[Global___HookErrors]:
+        """For each hook that has any."""
+
     def __init__(
         self,
         *,
@@ -96,16 +173,58 @@ class Subscription(_message.Message):
         running: Global___RunningCall | None = ...,
         rebuild_position: _builtins.int | None = ...,
         rebuild_error: Global___Failure | None = ...,
+        uncleared_errors: _abc.Iterable[Global___HookErrors] | None = ...,
+        is_parked: _builtins.bool = ...,
+        is_rebuild_parked: _builtins.bool = ...,
+        fork_position: _builtins.int | None = ...,
+        stalled_seconds: _builtins.float = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_rebuild_position", b"_rebuild_position", "error", b"error", "rebuild_error", b"rebuild_error", "rebuild_position", b"rebuild_position", "running", b"running"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_fork_position", b"_fork_position", "_rebuild_position", b"_rebuild_position", "error", b"error", "fork_position", b"fork_position", "rebuild_error", b"rebuild_error", "rebuild_position", b"rebuild_position", "running", b"running"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_rebuild_position", b"_rebuild_position", "error", b"error", "hook_error_count", b"hook_error_count", "hook_errors", b"hook_errors", "lag", b"lag", "name", b"name", "position", b"position", "rebuild_error", b"rebuild_error", "rebuild_position", b"rebuild_position", "running", b"running", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_fork_position", b"_fork_position", "_rebuild_position", b"_rebuild_position", "error", b"error", "fork_position", b"fork_position", "hook_error_count", b"hook_error_count", "hook_errors", b"hook_errors", "is_parked", b"is_parked", "is_rebuild_parked", b"is_rebuild_parked", "lag", b"lag", "name", b"name", "position", b"position", "rebuild_error", b"rebuild_error", "rebuild_position", b"rebuild_position", "running", b"running", "stalled_seconds", b"stalled_seconds", "status", b"status", "uncleared_errors", b"uncleared_errors"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__fork_position: _TypeAlias = _typing.Literal["fork_position"]  # noqa: Y015
+    _WhichOneofArgType__fork_position: _TypeAlias = _typing.Literal["_fork_position", b"_fork_position"]  # noqa: Y015
     _WhichOneofReturnType__rebuild_position: _TypeAlias = _typing.Literal["rebuild_position"]  # noqa: Y015
     _WhichOneofArgType__rebuild_position: _TypeAlias = _typing.Literal["_rebuild_position", b"_rebuild_position"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__fork_position) -> _WhichOneofReturnType__fork_position | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__rebuild_position) -> _WhichOneofReturnType__rebuild_position | None: ...
 
 Global___Subscription: _TypeAlias = Subscription  # noqa: Y015
+
+@_typing.final
+class HookErrors(_message.Message):
+    """The stored errors of one hook. A subscription keeps its newest 10,000."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HOOK_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    NEWEST_FIELD_NUMBER: _builtins.int
+    NEWEST_NUMBER_FIELD_NUMBER: _builtins.int
+    hook: _builtins.str
+    count: _builtins.int
+    newest_number: _builtins.int
+    """Errors are numbered as they are stored."""
+    @_builtins.property
+    def newest(self) -> Global___Failure: ...
+    def __init__(
+        self,
+        *,
+        hook: _builtins.str = ...,
+        count: _builtins.int = ...,
+        newest: Global___Failure | None = ...,
+        newest_number: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["newest", b"newest"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "hook", b"hook", "newest", b"newest", "newest_number", b"newest_number"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___HookErrors: _TypeAlias = HookErrors  # noqa: Y015
 
 @_typing.final
 class Failure(_message.Message):
@@ -158,6 +277,8 @@ Global___Failure: _TypeAlias = Failure  # noqa: Y015
 
 @_typing.final
 class RunningCall(_message.Message):
+    """A call of users' code."""
+
     DESCRIPTOR: _descriptor.Descriptor
 
     HOOK_FIELD_NUMBER: _builtins.int
@@ -165,12 +286,18 @@ class RunningCall(_message.Message):
     POSITION_FIELD_NUMBER: _builtins.int
     SECONDS_FIELD_NUMBER: _builtins.int
     TRACE_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    SUBSCRIPTION_FIELD_NUMBER: _builtins.int
     hook: _builtins.str
+    """The name of the hook, subscriber, purger or function. Absent for a projection."""
     method: _builtins.str
     position: _builtins.int
     seconds: _builtins.float
     trace: _builtins.str
-    """Where it stands now."""
+    """Where it stands now. Empty if it runs in another process."""
+    kind: Global___CodeKind.ValueType
+    subscription: _builtins.str
+    """Of a projection or catch-up hook."""
     def __init__(
         self,
         *,
@@ -179,10 +306,12 @@ class RunningCall(_message.Message):
         position: _builtins.int | None = ...,
         seconds: _builtins.float = ...,
         trace: _builtins.str = ...,
+        kind: Global___CodeKind.ValueType = ...,
+        subscription: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_hook", b"_hook", "_position", b"_position", "hook", b"hook", "position", b"position"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_hook", b"_hook", "_position", b"_position", "hook", b"hook", "method", b"method", "position", b"position", "seconds", b"seconds", "trace", b"trace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_hook", b"_hook", "_position", b"_position", "hook", b"hook", "kind", b"kind", "method", b"method", "position", b"position", "seconds", b"seconds", "subscription", b"subscription", "trace", b"trace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__hook: _TypeAlias = _typing.Literal["hook"]  # noqa: Y015
     _WhichOneofArgType__hook: _TypeAlias = _typing.Literal["_hook", b"_hook"]  # noqa: Y015
@@ -194,6 +323,70 @@ class RunningCall(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__position) -> _WhichOneofReturnType__position | None: ...
 
 Global___RunningCall: _TypeAlias = RunningCall  # noqa: Y015
+
+@_typing.final
+class Task(_message.Message):
+    """Something that a process does in the background, such as writing or purging."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    IS_DEAD_FIELD_NUMBER: _builtins.int
+    LAST_FAILURE_FIELD_NUMBER: _builtins.int
+    FAILING_SINCE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    is_dead: _builtins.bool
+    """Its thread has ended, and could not be started again yet."""
+    @_builtins.property
+    def last_failure(self) -> Global___TaskFailure: ...
+    @_builtins.property
+    def failing_since(self) -> _timestamp_pb2.Timestamp:
+        """Absent once it has recovered."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        is_dead: _builtins.bool = ...,
+        last_failure: Global___TaskFailure | None = ...,
+        failing_since: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["failing_since", b"failing_since", "last_failure", b"last_failure"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["failing_since", b"failing_since", "is_dead", b"is_dead", "last_failure", b"last_failure", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Task: _TypeAlias = Task  # noqa: Y015
+
+@_typing.final
+class TaskFailure(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAUSE_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
+    TRACE_FIELD_NUMBER: _builtins.int
+    AT_FIELD_NUMBER: _builtins.int
+    cause: Global___FailureCause.ValueType
+    message: _builtins.str
+    trace: _builtins.str
+    @_builtins.property
+    def at(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        cause: Global___FailureCause.ValueType = ...,
+        message: _builtins.str = ...,
+        trace: _builtins.str = ...,
+        at: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["at", b"at"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "cause", b"cause", "message", b"message", "trace", b"trace"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TaskFailure: _TypeAlias = TaskFailure  # noqa: Y015
 
 @_typing.final
 class Process(_message.Message):
@@ -228,6 +421,8 @@ class Process(_message.Message):
     VERSION_FIELD_NUMBER: _builtins.int
     STARTED_AT_FIELD_NUMBER: _builtins.int
     CONFIGURATION_FIELD_NUMBER: _builtins.int
+    TASKS_FIELD_NUMBER: _builtins.int
+    CALLS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Also the `application_name` of its database connections."""
     host: _builtins.str
@@ -244,6 +439,14 @@ class Process(_message.Message):
         process does not have the repository.
         """
 
+    @_builtins.property
+    def tasks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Task]:
+        """Those of the repository, and of the process as a whole."""
+
+    @_builtins.property
+    def calls(self) -> _containers.RepeatedCompositeFieldContainer[Global___RunningCall]:
+        """Calls that have run for over a second; the longest of each hook or function."""
+
     def __init__(
         self,
         *,
@@ -254,10 +457,12 @@ class Process(_message.Message):
         version: _builtins.str = ...,
         started_at: _timestamp_pb2.Timestamp | None = ...,
         configuration: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        tasks: _abc.Iterable[Global___Task] | None = ...,
+        calls: _abc.Iterable[Global___RunningCall] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["started_at", b"started_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "configuration", b"configuration", "host", b"host", "id", b"id", "pid", b"pid", "started_at", b"started_at", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "calls", b"calls", "configuration", b"configuration", "host", b"host", "id", b"id", "pid", b"pid", "started_at", b"started_at", "tasks", b"tasks", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -289,6 +494,7 @@ class ListSubscriptionsResponse(_message.Message):
     SUBSCRIPTIONS_FIELD_NUMBER: _builtins.int
     HEAD_FIELD_NUMBER: _builtins.int
     PROCESSES_FIELD_NUMBER: _builtins.int
+    NOW_FIELD_NUMBER: _builtins.int
     head: _builtins.int
     """As last heard from the command service."""
     @_builtins.property
@@ -297,16 +503,21 @@ class ListSubscriptionsResponse(_message.Message):
     def processes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Process]:
         """The workers, oldest first."""
 
+    @_builtins.property
+    def now(self) -> _timestamp_pb2.Timestamp:
+        """By the clock of the worker's database, which also gives the queue its times."""
+
     def __init__(
         self,
         *,
         subscriptions: _abc.Iterable[Global___Subscription] | None = ...,
         head: _builtins.int = ...,
         processes: _abc.Iterable[Global___Process] | None = ...,
+        now: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["now", b"now"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["head", b"head", "processes", b"processes", "subscriptions", b"subscriptions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["head", b"head", "now", b"now", "processes", b"processes", "subscriptions", b"subscriptions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -455,3 +666,57 @@ class ReactivateSubscriptionResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ReactivateSubscriptionResponse: _TypeAlias = ReactivateSubscriptionResponse  # noqa: Y015
+
+@_typing.final
+class ClearHookErrorsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: _builtins.int
+    SUBSCRIPTION_FIELD_NUMBER: _builtins.int
+    HOOK_FIELD_NUMBER: _builtins.int
+    THROUGH_NUMBER_FIELD_NUMBER: _builtins.int
+    repository: _builtins.str
+    subscription: _builtins.str
+    hook: _builtins.str
+    """Default: all of its hooks."""
+    through_number: _builtins.int
+    """The `newest_number` that the caller has seen, so that later errors stay. Default: all so far."""
+    def __init__(
+        self,
+        *,
+        repository: _builtins.str = ...,
+        subscription: _builtins.str = ...,
+        hook: _builtins.str = ...,
+        through_number: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_through_number", b"_through_number", "through_number", b"through_number"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_through_number", b"_through_number", "hook", b"hook", "repository", b"repository", "subscription", b"subscription", "through_number", b"through_number"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__through_number: _TypeAlias = _typing.Literal["through_number"]  # noqa: Y015
+    _WhichOneofArgType__through_number: _TypeAlias = _typing.Literal["_through_number", b"_through_number"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__through_number) -> _WhichOneofReturnType__through_number | None: ...
+
+Global___ClearHookErrorsRequest: _TypeAlias = ClearHookErrorsRequest  # noqa: Y015
+
+@_typing.final
+class ClearHookErrorsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CLEARED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def cleared(self) -> _containers.RepeatedCompositeFieldContainer[Global___HookErrors]:
+        """Exactly what was removed."""
+
+    def __init__(
+        self,
+        *,
+        cleared: _abc.Iterable[Global___HookErrors] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cleared", b"cleared"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClearHookErrorsResponse: _TypeAlias = ClearHookErrorsResponse  # noqa: Y015

@@ -56,6 +56,11 @@ class SubscriptionServiceStub:
                 request_serializer=treering_dot_v1_dot_subscription__service__pb2.ReactivateSubscriptionRequest.SerializeToString,
                 response_deserializer=treering_dot_v1_dot_subscription__service__pb2.ReactivateSubscriptionResponse.FromString,
                 _registered_method=True)
+        self.ClearHookErrors = channel.unary_unary(
+                '/treering.v1.SubscriptionService/ClearHookErrors',
+                request_serializer=treering_dot_v1_dot_subscription__service__pb2.ClearHookErrorsRequest.SerializeToString,
+                response_deserializer=treering_dot_v1_dot_subscription__service__pb2.ClearHookErrorsResponse.FromString,
+                _registered_method=True)
 
 
 class SubscriptionServiceServicer:
@@ -92,6 +97,13 @@ class SubscriptionServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ClearHookErrors(self, request, context):
+        """Removes stored errors of a subscription's hooks, once they have been dealt with.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_SubscriptionServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -114,6 +126,11 @@ def add_SubscriptionServiceServicer_to_server(servicer, server):
                     servicer.ReactivateSubscription,
                     request_deserializer=treering_dot_v1_dot_subscription__service__pb2.ReactivateSubscriptionRequest.FromString,
                     response_serializer=treering_dot_v1_dot_subscription__service__pb2.ReactivateSubscriptionResponse.SerializeToString,
+            ),
+            'ClearHookErrors': grpc.unary_unary_rpc_method_handler(
+                    servicer.ClearHookErrors,
+                    request_deserializer=treering_dot_v1_dot_subscription__service__pb2.ClearHookErrorsRequest.FromString,
+                    response_serializer=treering_dot_v1_dot_subscription__service__pb2.ClearHookErrorsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -226,6 +243,33 @@ class SubscriptionService:
             '/treering.v1.SubscriptionService/ReactivateSubscription',
             treering_dot_v1_dot_subscription__service__pb2.ReactivateSubscriptionRequest.SerializeToString,
             treering_dot_v1_dot_subscription__service__pb2.ReactivateSubscriptionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ClearHookErrors(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/treering.v1.SubscriptionService/ClearHookErrors',
+            treering_dot_v1_dot_subscription__service__pb2.ClearHookErrorsRequest.SerializeToString,
+            treering_dot_v1_dot_subscription__service__pb2.ClearHookErrorsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -46,6 +46,8 @@ class SubscriptionServiceStub:
     """
     ReactivateSubscription: _grpc.UnaryUnaryMultiCallable[_subscription_service_pb2.ReactivateSubscriptionRequest, _subscription_service_pb2.ReactivateSubscriptionResponse]
     """Makes a parked subscription try again now."""
+    ClearHookErrors: _grpc.UnaryUnaryMultiCallable[_subscription_service_pb2.ClearHookErrorsRequest, _subscription_service_pb2.ClearHookErrorsResponse]
+    """Removes stored errors of a subscription's hooks, once they have been dealt with."""
 
 @_typing.type_check_only
 class SubscriptionServiceAsyncStub(SubscriptionServiceStub):
@@ -65,6 +67,8 @@ class SubscriptionServiceAsyncStub(SubscriptionServiceStub):
     """
     ReactivateSubscription: _aio.UnaryUnaryMultiCallable[_subscription_service_pb2.ReactivateSubscriptionRequest, _subscription_service_pb2.ReactivateSubscriptionResponse]  # type: ignore[assignment]
     """Makes a parked subscription try again now."""
+    ClearHookErrors: _aio.UnaryUnaryMultiCallable[_subscription_service_pb2.ClearHookErrorsRequest, _subscription_service_pb2.ClearHookErrorsResponse]  # type: ignore[assignment]
+    """Removes stored errors of a subscription's hooks, once they have been dealt with."""
 
 class SubscriptionServiceServicer(metaclass=_abc_1.ABCMeta):
     """The state of projections and their hooks. Served by the projection worker.
@@ -105,5 +109,13 @@ class SubscriptionServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_subscription_service_pb2.ReactivateSubscriptionResponse, _abc.Awaitable[_subscription_service_pb2.ReactivateSubscriptionResponse]]:
         """Makes a parked subscription try again now."""
+
+    @_abc_1.abstractmethod
+    def ClearHookErrors(
+        self,
+        request: _subscription_service_pb2.ClearHookErrorsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_subscription_service_pb2.ClearHookErrorsResponse, _abc.Awaitable[_subscription_service_pb2.ClearHookErrorsResponse]]:
+        """Removes stored errors of a subscription's hooks, once they have been dealt with."""
 
 def add_SubscriptionServiceServicer_to_server(servicer: SubscriptionServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

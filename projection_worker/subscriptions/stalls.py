@@ -1,0 +1,50 @@
+"""Notices copies that have work to do and do not get on, whatever the reason."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+
+import grpc
+
+from projection_worker.runtime import Runtime
+from projection_worker.subscriptions.copies import Copy, all_copies
+from treering.background import Periodic
+from treering.v1.event_service_pb2 import GetHeadRequest
+
+_LOOK_SECONDS = 15.0
+_HEAD_SECONDS = 1
+
+
+class Stalls:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        # By a copy's id and position: when it was first seen there with work to do.
+        self._since: dict[tuple[int, int], float] = {}
+        self._thread = Periodic("stalls", _LOOK_SECONDS, self._look)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._thread.stop()
+
+    def seconds(self, copy: Copy) -> float:
+        since = self._since.get((copy.id, copy.position))
+        return 0 if since is None else time.monotonic() - since
+
+    def _look(self) -> None:
+        now, repositories = time.monotonic(), self._runtime.configuration.repositories
+        places = [(x.id, x.position) for name in repositories for x in self._with_work(name)]
+        self._since = {each: self._since.get(each, now) for each in places}
+
+    def _with_work(self, repository: str) -> Iterator[Copy]:
+        try:
+            request = GetHeadRequest(repository=repository)
+            head = self._runtime.events.GetHead(request, timeout=_HEAD_SECONDS).position
+        except grpc.RpcError:
+            # No copy can get on then, which the runners report.
+            return
+        with self._runtime.database.borrow() as connection:
+            copies = all_copies(connection, repository)
+        yield from (each for each in copies if not each.is_serving or each.position != head)

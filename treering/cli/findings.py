@@ -1,0 +1,311 @@
+"""What `treering status` makes of the services' answers: what needs a person, and what to do."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from treering.hooks.activity import HANGING_SECONDS
+from treering.model.identifiers import DEFAULT_REPOSITORY, snake_case
+from treering.model.processes import FailureCause, Process, Task, differences
+from treering.model.queue import PurgerSummary, SubscriberKind, SubscriberSummary
+from treering.model.record import Record
+from treering.model.subscriptions import CodeKind, RunningCall, Subscription, SubscriptionStatus
+
+# What has gone on for this long is no longer expected to mend itself.
+STALL = timedelta(minutes=5)
+ROLLOUT = timedelta(minutes=15)
+QUEUE_WAIT = timedelta(minutes=15)
+PURGER_RETRIES = timedelta(seconds=5)
+
+_WRITES, _READS, _JOBS = "Writes wait for it. ", "Reads fall behind. ", "Later jobs wait for it. "
+_CONSEQUENCES = {
+    CodeKind.COMMAND_HOOK: _WRITES,
+    CodeKind.CATCH_UP_HOOK: _READS,
+    CodeKind.PROJECTION: _READS,
+    CodeKind.PURGER: "Its cache is stale meanwhile. ",
+    CodeKind.FLOW_FUNCTION: _JOBS,
+    CodeKind.CUSTOM_HOOK: _JOBS,
+}
+
+
+class Kind(StrEnum):
+    NO_ANSWER = "noAnswer"
+    SLOW_CALL = "slowCall"
+    DEAD_TASK = "deadTask"
+    FAILING_TASK = "failingTask"
+    WORKER_CUT_OFF = "workerCutOff"
+    SUBSCRIPTION_ERROR = "subscriptionError"
+    REBUILD = "rebuild"
+    REBUILD_ERROR = "rebuildError"
+    STALLED = "stalled"
+    HOOK_ERRORS = "hookErrors"
+    FAILED_ITEMS = "failedItems"
+    HELD_KEYS = "heldKeys"
+    OLD_ITEMS = "oldItems"
+    STOPPED_SUBSCRIBER = "stoppedSubscriber"
+    FAILING_PURGER = "failingPurger"
+    STOPPED_PURGER = "stoppedPurger"
+    CONFIGURATIONS_DIFFER = "configurationsDiffer"
+
+
+class Finding(Record, frozen=True):
+    kind: Kind
+    # The name of the service, task, hook, subscription, subscriber, purger or setting.
+    subject: str
+    message: str
+    # What to do. Empty while it is expected to mend itself.
+    remedy: str = ""
+    needs_attention: bool = False
+    # The id of the process, if it concerns one.
+    process: str | None = None
+    trace: str = ""
+
+
+def _finding(
+    kind: Kind,
+    subject: str,
+    message: str,
+    remedy: str = "",
+    *,
+    once: bool = True,
+    process: Process | None = None,
+    trace: str = "",
+) -> Finding:
+    """With a remedy it needs attention, `once` that holds."""
+    remedy = remedy if once else ""
+    process_id = process.id if process else None
+    return Finding(kind, subject, message, remedy, bool(remedy), process_id, trace)
+
+
+def name_of(process: Process) -> str:
+    return f"{process.host}/{process.pid}"
+
+
+def no_answer(service: str, reason: str) -> Finding:
+    remedy = "See that it runs at that address and reaches its database. Its log may say more."
+    return _finding(Kind.NO_ANSWER, service, reason, remedy)
+
+
+@dataclass(frozen=True)
+class Examiner:
+    repository: str
+    now: datetime
+
+    def _command(self, *words: object) -> str:
+        if self.repository != DEFAULT_REPOSITORY:
+            words += ("--repository", self.repository)
+        return f"`{shlex.join(['treering', *map(str, words)])}`"
+
+    # Processes
+
+    def process(self, process: Process) -> Iterator[Finding]:
+        yield from (self._call(each, process) for each in process.calls)
+        for task in process.tasks:
+            yield from self._task(task, process)
+
+    def _call(self, call: RunningCall, process: Process) -> Finding:
+        name = ".".join(filter(None, (call.subscription, call.hook)))
+        kind = snake_case(call.kind).replace("_", " ").replace("catch up", "catch-up")
+        culprit = f"The set-up of {name}" if call.kind is CodeKind.SET_UP else f"The {kind} {name}"
+        doing = f"in {call.method}" if call.method else "running"
+        doing += f" on event {call.position}" if call.position else ""
+        if call.trace:
+            remedy = (
+                f"{self._command('status', '--traces')} shows the line. If what it waits for "
+                "cannot be released, correct the code and replace the process."
+            )
+        else:
+            remedy = "Find out what it waits for. It is ended at its `timeout`."
+        return _finding(
+            Kind.SLOW_CALL,
+            name,
+            f"{culprit} has been {doing} for {call.seconds:.0f} s, in {name_of(process)}.",
+            _CONSEQUENCES.get(call.kind, "") + remedy,
+            once=call.seconds >= HANGING_SECONDS,
+            process=process,
+            trace=call.trace,
+        )
+
+    def _task(self, task: Task, process: Process) -> Iterator[Finding]:
+        culprit, failure = f"The task '{task.name}' of {name_of(process)}", task.last_failure
+        if task.is_dead:
+            remedy = "See the process's log, and whether it has run out of memory or threads."
+            yield _finding(
+                Kind.DEAD_TASK, task.name, f"{culprit} is dead.", remedy, process=process
+            )
+        elif failure and task.failing_since:
+            kind, problem = Kind.FAILING_TASK, "has been failing"
+            remedy = (
+                f"Remove the cause; {self._command('status', '--traces')} shows where it arose. "
+                "The task tries again by itself."
+            )
+            if failure.cause is FailureCause.COMMAND_SERVICE:
+                kind, problem = Kind.WORKER_CUT_OFF, "has had no events"
+                remedy = (
+                    "See that the command service runs, and check this worker's address, token "
+                    "and certificates for it."
+                )
+            yield _finding(
+                kind,
+                task.name,
+                f"{culprit} {problem} since {as_time(task.failing_since)}: {failure.message}",
+                remedy,
+                once=task.keeps_failing,
+                process=process,
+                trace=failure.trace,
+            )
+
+    def configurations(self, processes: list[Process]) -> Iterator[Finding]:
+        for each in processes:
+            if not each.configuration:
+                problem = f"{name_of(each)} does not have the repository {self.repository}"
+                message = f"Configurations differ: {problem}."
+                yield _finding(Kind.CONFIGURATIONS_DIFFER, "repositories", message, process=each)
+        for key, groups in differences(processes).items():
+            sides = " against ".join(", ".join(map(name_of, group)) for group in groups)
+            _, since, *_ = sorted(min(each.started_at for each in group) for group in groups)
+            yield _finding(
+                Kind.CONFIGURATIONS_DIFFER,
+                key,
+                f"Configurations differ in {key}: {sides}.",
+                "Finish the rollout or take it back, so that all processes have the same files.",
+                once=self.now - since >= ROLLOUT,
+            )
+
+    # Subscriptions
+
+    def subscription(self, subscription: Subscription) -> Iterator[Finding]:
+        if subscription.status is not SubscriptionStatus.DETACHED:
+            yield from self._progress(subscription)
+            yield from self._hook_errors(subscription)
+
+    def _progress(self, subscription: Subscription) -> Iterator[Finding]:
+        name, position = subscription.name, subscription.rebuild_position
+        reactivate = self._command("reactivate", name)
+        retried = f"Remove the cause. It is retried within a minute, or at once by {reactivate}."
+        if (fork := subscription.fork_position) is not None:
+            message = f"{name} is being rebuilt, since the log has lost its events after {fork}"
+            yield _finding(Kind.REBUILD, name, f"{message}: position {position or 0}.")
+        elif position is not None:
+            yield _finding(Kind.REBUILD, name, f"{name} is being rebuilt: position {position}.")
+        if (error := subscription.error) and fork is None:
+            # Treering's own failures have their remedy in the message.
+            says_what_to_do = "`treering " in error.message
+            yield _finding(
+                Kind.SUBSCRIPTION_ERROR,
+                name,
+                f"{'Parked' if subscription.is_parked else 'Trying again'}: {error}",
+                "Do as the message says." if says_what_to_do else retried,
+                once=subscription.is_parked,
+                trace=error.trace,
+            )
+        if error := subscription.rebuild_error:
+            is_parked = subscription.is_rebuild_parked
+            yield _finding(
+                Kind.REBUILD_ERROR,
+                name,
+                f"Rebuild {'parked' if is_parked else 'trying again'}: {error}",
+                f"The old copy serves meanwhile. {retried}",
+                once=is_parked,
+                trace=error.trace,
+            )
+        is_explained = subscription.is_parked or subscription.is_rebuild_parked
+        if subscription.stalled_seconds >= STALL.total_seconds() and not is_explained:
+            yield self._stall(subscription)
+
+    def _stall(self, subscription: Subscription) -> Finding:
+        name, minutes = subscription.name, f"{subscription.stalled_seconds / 60:.0f} minutes"
+        remedy = "See the workers' logs, and look for a lock that is held in their database."
+        if subscription.rebuild_position is None:
+            message = f"{name} is behind, and has not moved for {minutes}."
+        else:
+            message = f"The rebuild of {name} has not moved for {minutes}."
+            remedy += (
+                f" If the code that began it no longer runs, {self._command('replay', name)} "
+                "begins it anew."
+            )
+        return _finding(Kind.STALLED, name, message, remedy)
+
+    def _hook_errors(self, subscription: Subscription) -> Iterator[Finding]:
+        name = subscription.name
+        for each in subscription.uncleared_errors:
+            clear = ("clear-errors", name, "--hook", each.hook, "--through", each.newest_number)
+            yield _finding(
+                Kind.HOOK_ERRORS,
+                f"{name}.{each.hook}",
+                f"The hook {name}.{each.hook} has {_some(each.count, 'error')}. "
+                f"The newest: {' '.join(each.newest.message.split())}",
+                f"Correct the hook and make up for what it missed, then run "
+                f"{self._command(*clear)}. If it has tables, {self._command('replay', name)} "
+                "fills them again and clears its errors.",
+                trace=each.newest.trace,
+            )
+
+    # The queue and purgers
+
+    def subscriber(self, subscriber: SubscriberSummary) -> Iterator[Finding]:
+        name = subscriber.name
+        named, failed = ("--subscriber", name), ("--subscriber", name, "--status", "error")
+        retry = self._command("queue", "retry", *named)
+        if subscriber.error:
+            yield _finding(
+                Kind.FAILED_ITEMS,
+                name,
+                f"The subscriber {name} has {_some(subscriber.error, 'queue item')} in error.",
+                f"{self._command('queue', 'list', *failed)} says why. Remove the cause and run "
+                f"{retry}, or give them up with {self._command('queue', 'drop', *failed)}.",
+            )
+        if count := subscriber.held_key_count:
+            more = count - len(subscriber.held_keys)
+            keys = ", ".join(subscriber.held_keys) + (f" and {more:,} more" if more else "")
+            message = f"The subscriber {name} gets no later events of {keys}, held by its errors."
+            yield _finding(Kind.HELD_KEYS, name, message, "Retry or drop those items.")
+        if subscriber.stopped_at:
+            message = f"The subscriber {name} {_stopped(subscriber.stopped_at)}"
+            yield _finding(Kind.STOPPED_SUBSCRIBER, name, message, self._resume(*named))
+        elif (oldest := subscriber.oldest_at) and self.now - oldest >= QUEUE_WAIT and not count:
+            if subscriber.kind is SubscriberKind.PULL:
+                remedy = "Start the program that pulls them, or unsubscribe it."
+            else:
+                remedy = (
+                    f"If they fail, {self._command('queue', 'list', *named)} says why, and {retry} "
+                    "tries again at once. If it cannot keep up, raise its `concurrency`."
+                )
+            message = f"The subscriber {name} has items that have waited since {as_time(oldest)}."
+            yield _finding(
+                Kind.OLD_ITEMS, name, message, remedy, once=not subscriber.awaits_existing
+            )
+
+    def purger(self, purger: PurgerSummary) -> Iterator[Finding]:
+        name = purger.name
+        if purger.stopped_at:
+            message = f"The purger {name} {_stopped(purger.stopped_at)}"
+            yield _finding(Kind.STOPPED_PURGER, name, message, self._resume("--purger", name))
+        elif since := purger.failing_since:
+            yield _finding(
+                Kind.FAILING_PURGER,
+                name,
+                f"The purger {name} has been failing since {as_time(since)}: {purger.error}",
+                "Its cache is stale meanwhile. Remove the cause; it then catches up by itself.",
+                once=self.now - since >= PURGER_RETRIES,
+            )
+
+    def _resume(self, option: str, name: str) -> str:
+        resume = self._command("queue", "resume", option, name)
+        return f"Mend the receiver and run {resume}, or take it out of the configuration."
+
+
+def as_time(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M:%S}Z"
+
+
+def _stopped(since: datetime) -> str:
+    return f"was stopped by HTTP 410 at {as_time(since)}."
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
