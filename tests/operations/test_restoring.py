@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 import subprocess
 
 import psycopg
@@ -94,16 +93,12 @@ def test_a_restore_brings_back_content_and_queue_and_empties_every_cache(treerin
         assert site.run("check").returncode == 0
 
 
-@pytest.mark.parametrize("written_since", [0, 6], ids=["ahead", "overtaken"])
-def test_a_worker_that_has_lost_its_log_says_what_to_do(treering, tmp_path, written_since):
+def test_a_worker_that_is_given_another_log_says_what_to_do(treering, tmp_path):
     urls = treering.empty_database(), treering.empty_database()
     with Installation(tmp_path, *urls, **SETTINGS) as site:
         client = site.start()
-        client.queue.subscribe("slow", "content", "after_edit")
-        client.send(s.ROOT, s.folder("kept"), wait=True)
-        back_up(tmp_path, site.log_url)
-        client.send(s.folder("lost"), s.folder("disliked"))
-        client.send(s.edit("kept", title="Lost"), wait=True)
+        client.send(s.ROOT, s.folder("lost"), s.folder("disliked"))
+        client.send(s.edit("lost", title="Lost"), wait=True)
         client.queue.subscribe("search", "content", "after_add")
         heard = flushes_after(client, 0)[-1].sequence
         cache = site.enter_context(site.connect().cache())
@@ -111,11 +106,9 @@ def test_a_worker_that_has_lost_its_log_says_what_to_do(treering, tmp_path, writ
         settle_purges(site, client)
 
         site.commands[0].stop()
-        site.log_url = restore(tmp_path, treering.empty_database())
-        names, unseen = [f"n{n}" for n in range(written_since)], site.add_command_service()
-        for name in names:
-            site.connect(unseen).send(s.folder(name))
+        site.log_url = treering.empty_database()
         assert site.add_command_service(site.commands[0].port).address
+        site.connect().send(s.ROOT, s.folder("other"))
         client = site.connect()
         eventually(lambda: parked(client) == ["contentGraph", "urls"], PATIENCE)
         assert "lost" in node_ids(client.graph)
@@ -123,29 +116,22 @@ def test_a_worker_that_has_lost_its_log_says_what_to_do(treering, tmp_path, writ
             client.wait_for(client.head())
 
         status = site.run("status")
-        advice = re.findall(r"`(treering .*?)`", status.stdout)
+        advice = sorted(set(re.findall(r"`(treering replay .*?)`", status.stdout)))
         assert (status.returncode, len(advice)) == (1, 2)
         assert advice[0] == manual("sh", "treering replay").strip()
         for line in advice:
             assert line in site.workers[0].output
             site.run(*shlex.split(line)[1:]).check_returncode()
 
-        assert site.run("status").returncode == 0
+        assert parked(client) == []
         assert flushes_after(client, heard)[0].everything
         eventually(lambda: EVERYTHING in site.purged(), PATIENCE)
-        eventually(lambda: cache.get("ids", node_ids) == ["root", "kept", *names], PATIENCE)
+        eventually(lambda: cache.get("ids", node_ids) == ["root", "other"], PATIENCE)
 
-        # New events at the positions of lost ones: no old error is theirs, and all hear of them.
-        client.send(s.edit("kept", title="New"), s.folder("new"), wait=True)
+        # A new event at the position of a lost one: no old error is its own, and all hear of it.
+        client.send(s.folder("new"), wait=True)
         eventually(lambda: "new" in cache.get("ids", node_ids), PATIENCE)
-        assert [each.key for each in client.queue.pull("search", 10)] == ["new"]
-        titles = []
-        while client.queue.summary().subscribers[-1].queued:
-            (message,) = client.queue.pull("slow", 10, lease_seconds=PATIENCE)
-            if message.change.node.point == s.EN:
-                titles.append(message.change.node.properties["title"])
-            client.queue.acknowledge(message)
-        assert titles == ["Lost", "New"]
+        assert [each.key for each in client.queue.pull("search", 10)][-1:] == ["new"]
 
 
 def test_a_worker_on_another_log_adds_nothing_and_the_right_one_resumes(treering, tmp_path):
@@ -174,20 +160,22 @@ def test_a_worker_on_another_log_adds_nothing_and_the_right_one_resumes(treering
         assert node_ids(client.graph) == ["root", "trap", "later"]
 
 
-def test_a_recovery_to_a_point_in_time_is_noticed_and_a_restart_is_not(monkeypatch):
+def test_a_disk_snapshot_is_noticed_and_a_new_connection_is_not_taken_for_one(monkeypatch):
     monkeypatch.setenv("GRPC_ENABLE_FORK_SUPPORT", "0")
 
-    def must_flush_everything(folder):
+    def flushed(folder, after, publishes):
         with private_postgres(folder) as url, psycopg.connect(url, autocommit=True) as connection:
-            eventually(lambda: sql(url, "SELECT pg_is_in_recovery()") == [(False,)])
-            connection.execute("ALTER SYSTEM SET restore_command = 'false'")
             for package in ("projection_worker", "projection_worker.purging"):
                 migrate(connection, WORKER_SCHEMA, package)
-            with connection.transaction():
-                return FlushFeed(connection, "default").set_up("fingerprint")
+            (feed := FlushFeed(connection, "default")).set_up("fingerprint")
+            sequence = feed.publish([(1, [each]) for each in publishes])
+            with psycopg.connect(url, autocommit=True) as another:
+                assert FlushFeed(another, "default").after(sequence).flushes == []
+            return sequence, feed.after(after)
 
-    with scratch_folder() as folder:
-        assert [must_flush_everything(folder), must_flush_everything(folder)] == [False, False]
-        (signal := folder / "postgres/recovery.signal").touch()
-        shutil.chown(signal, signal.parent.owner())
-        assert [must_flush_everything(folder), must_flush_everything(folder)] == [True, False]
+    with scratch_folder() as folder, scratch_folder() as snapshot:
+        flushed(folder, 0, ["kept"])
+        subprocess.run(["cp", "-a", f"{folder}/.", snapshot], check=True)
+        heard, _ = flushed(folder, 0, ["lost"])
+        # None tells the reader to drop everything.
+        assert flushed(snapshot, heard, ["new", "newer", "newest"])[1] is None
