@@ -23,9 +23,9 @@ function send(...commands) {
   return call(commandService, "send", { commands, requestId: randomUUID() });
 }
 
-// The worker answers once it has reached `minPosition`, so a client reads its own writes.
-async function readPage(id, minPosition) {
-  const request = { scope: { minPosition }, nodeAggregateId: id };
+// The worker answers once it has reached that write, so a client reads its own writes.
+async function readPage(id, { position, stamp }) {
+  const request = { scope: { minPosition: position, minStamp: stamp }, nodeAggregateId: id };
   const { node, read } = await call(queryService, "findNodeById", request);
   console.log(`read ${id}: ${JSON.stringify(fromStruct(node.properties))}`);
   return read;
@@ -61,7 +61,7 @@ const created = await send(
 console.log(`wrote up to position ${created.position}`);
 
 const cache = new Map();
-for (const id of ["ferries", "market"]) cache.set(id, await readPage(id, created.position));
+for (const id of ["ferries", "market"]) cache.set(id, await readPage(id, created));
 
 const flushes = flushService.streamFlushes({ afterPosition: created.position, follow: true });
 const edited = await send(edit("ferries", { title: "Ferries to the Islands", note: null }));
@@ -80,7 +80,7 @@ for await (const response of flushes) {
 }
 flushes.on("error", () => {}).cancel(); // Cancelling ends the stream with an error.
 console.log(`still cached: ${[...cache.keys()].join(", ")}`);
-await readPage("ferries", edited.position);
+await readPage("ferries", edited);
 
 try {
   await send(edit("ferries", { title: " " }));

@@ -9,7 +9,7 @@ const definitions = protoLoader.loadSync(
   ["command", "command_hook", "flush", "query"].map((name) => `treering/v1/${name}_service.proto`),
   {
     includeDirs: [fileURLToPath(new URL("../../protos", import.meta.url))],
-    longs: Number, // Positions and sequences count from 1, so they stay far below 2^53.
+    longs: Number, // Positions, stamps and sequences stay below 2^53.
     enums: String,
     defaults: true,
     oneofs: true,

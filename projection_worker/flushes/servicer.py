@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator
+import hashlib
+from collections.abc import AsyncIterator, Hashable
+
+import msgspec
 
 from projection_worker.content_graph.snapshot import Snapshot
 from projection_worker.flushes.feed import FlushFeed, FlushPage
@@ -41,16 +44,17 @@ class FlushServicer:
         runtime, repository = self._runtime, self._runtime.repository(request.repository).id
         sequence = await asyncio.to_thread(self._start, repository, request)
         above = request.after_position if request.HasField("after_position") else -1
-        visible = VisibleFlushes(
-            runtime.repository(repository).model, call.identity.access(repository)
-        )
+        access = call.identity.access(repository)
+        visible = VisibleFlushes(runtime.repository(repository).model, access)
+        sight = _digest(access.sight)
         while not runtime.stopping.is_set():
             ticket = runtime.wakeups.ticket(repository)
             flushes, is_last = await asyncio.to_thread(self._next, repository, sequence, visible)
             sequence = flushes[-1].sequence if flushes else sequence
             # Subscriptions advance independently, so positions do not rise with sequences.
             wanted = [each for each in flushes if each.position > above or each.everything]
-            yield to_message({"flushes": wanted, "sequence": sequence}, pb.StreamFlushesResponse())
+            response = pb.StreamFlushesResponse(sequence=sequence, sight=sight)
+            yield to_message({"flushes": wanted}, response)
             if is_last:
                 if not request.follow:
                     return
@@ -76,3 +80,8 @@ class FlushServicer:
         tags = (everything_tag(repository),)
         everything = Flush(sequence=last, position=position, tags=tags, everything=True)
         return FlushPage([everything], is_last=False)
+
+
+def _digest(sight: Hashable) -> str:
+    """The same on every replica."""
+    return hashlib.sha256(msgspec.json.encode(sight, order="sorted")).hexdigest()[:16]

@@ -1,6 +1,7 @@
 """Replicas with different configurations give different answers, and flush different tags."""
 
 from tests import site as s
+from tests.access.rpcs import grant, token
 from treering import NodeFilter
 from treering.testing import eventually
 
@@ -41,3 +42,15 @@ def test_promise_6_what_an_old_replica_answered_during_a_rollout_is_flushed(star
         heard = cache.sequence
         site.send(s.edit("a", title="Changed again"))
         assert not list(client.flushes(after_sequence=heard, follow=False))[-1].everything
+
+
+def test_promise_6_a_cache_drops_what_its_token_may_no_longer_see(start):
+    def names(reads):
+        return [each.name for each in reads.find_workspaces()]
+
+    site = start(tokens={"site": token(grant("read"))})
+    site.send(s.fork("draft"))
+    with site.connect_as("site").cache() as cache:
+        assert cache.get("workspaces", names) == ["draft", "live"]
+        site.set_tokens({"site": token(grant("read", workspaces=["live"]))})
+        eventually(lambda: cache.get("workspaces", names) == ["live"])

@@ -96,7 +96,7 @@ def test_both_services_work_on_a_database_with_such_defaults(site, treering):
 def test_writes_resume_when_a_read_only_database_is_writable_again(site):
     alter(site.database_url, "SET default_transaction_read_only = on")
     cut_all_connections(site.database_url)
-    with pytest.raises(errors.ServiceUnavailable, match="read-only|cannot be reached"):
+    with pytest.raises(errors.ServiceUnavailable, match=r"read-only|cannot be reached"):
         site.connect(retry_seconds=1).send(s.folder("a"))
     alter(site.database_url, "RESET default_transaction_read_only")
     site.connect(retry_seconds=PATIENCE).send(s.folder("a"), wait=True)

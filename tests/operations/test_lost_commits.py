@@ -8,8 +8,9 @@ from tests.operations.installation import node_ids
 from tests.operations.losing import Standby
 from tests.service_process import PATIENCE
 from tests.staging import Gate, subscription
-from treering import CatchUpHook, Purger, UnchangedSince, errors
+from treering import CatchUpHook, Purger, errors
 from treering.model.cache_tags import everything_tag
+from treering.model.commands import UnchangedSince
 from treering.rpc.channels import open_channel
 from treering.testing import eventually
 from treering.v1.query_service_pb2 import FindNodeByIdRequest
@@ -180,7 +181,8 @@ def test_a_worker_that_is_ahead_rebuilds_and_hooks_hear_of_each_new_event_once(
     client.send(s.folder("new"), wait=True)
     assert node_ids(client.graph) == ["root", "kept", *names, "new"]
     assert heard[heard.index("lost-as-well") + 1 :] == [*names, "new"]
-    assert client.urls.list_urls() == []
+    assert [x.node_aggregate_id for x in client.urls.find_translations("new")][:1] == ["new"]
+    assert client.urls.find_translations("lost") == []
     assert [x.error for x in client.subscriptions()] == [None, None]
 
 

@@ -59,6 +59,7 @@ class Cache:
         self._heard_at = 0.0
         self._flushed_until = 0
         self._losses = graph.seen.losses
+        self._sight = ""
         self._lock = threading.Lock()
         self._is_closed = False
         self._request = StreamFlushesRequest(repository=graph.repository, follow=True)
@@ -109,12 +110,13 @@ class Cache:
     def _mind_losses(self) -> None:
         """A write can show that positions have begun lower, before the worker flushes for it."""
         if self._losses != self._graph.seen.losses:
-            self._losses, self._heard = self._graph.seen.losses, self._heard + 1
-            self._drop_all(_Mark(0, self._heard))
+            self._losses = self._graph.seen.losses
+            self._drop_all()
 
-    def _drop_all(self, mark: _Mark) -> None:
+    def _drop_all(self, position: int = 0) -> None:
+        self._heard += 1
         # Not joined: after a restore, positions begin lower.
-        self._floor, self._flushed_until = mark, 0
+        self._floor, self._flushed_until = _Mark(position, self._heard), 0
         self._marks.clear()
         self._entries.clear()
 
@@ -143,11 +145,15 @@ class Cache:
 
     def _hear(self, response: StreamFlushesResponse) -> None:
         with self._lock:
+            if response.sight != self._sight:
+                # The token has gained or lost a role or a workspace.
+                self._sight = response.sight
+                self._drop_all()
             for flush in response.flushes:
                 self._heard += 1
                 mark = _Mark(flush.position, self._heard)
                 if flush.everything:
-                    self._drop_all(mark)
+                    self._drop_all(flush.position)
                 for tag in flush.tags:
                     self._marks[tag] = mark.joined(self._marks.pop(tag, mark))
                 # Each request flushes this tag, which sorts after the graph's others.

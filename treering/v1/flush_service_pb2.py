@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ftreering/v1/flush_service.proto\x12\x0btreering.v1\"w\n\x05\x46lush\x12\x10\n\x08sequence\x18\x01 \x01(\x03\x12\x10\n\x08position\x18\x02 \x01(\x03\x12\x0c\n\x04tags\x18\x03 \x03(\t\x12\x12\n\neverything\x18\x04 \x01(\x08\x12\x18\n\x0btraceparent\x18\x05 \x01(\tH\x00\x88\x01\x01\x42\x0e\n\x0c_traceparent\"w\n\x14StreamFlushesRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x18\n\x0e\x61\x66ter_sequence\x18\x02 \x01(\x03H\x00\x12\x18\n\x0e\x61\x66ter_position\x18\x03 \x01(\x03H\x00\x12\x0e\n\x06\x66ollow\x18\x04 \x01(\x08\x42\x07\n\x05start\"N\n\x15StreamFlushesResponse\x12#\n\x07\x66lushes\x18\x01 \x03(\x0b\x32\x12.treering.v1.Flush\x12\x10\n\x08sequence\x18\x02 \x01(\x03\"\x92\x01\n\x13PublishFlushRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0c\n\x04tags\x18\x02 \x03(\t\x12\x1a\n\x12node_aggregate_ids\x18\x03 \x03(\t\x12\x11\n\tasset_ids\x18\x04 \x03(\t\x12\x16\n\x0eworkspace_name\x18\x05 \x01(\t\x12\x12\n\neverything\x18\x06 \x01(\x08\";\n\x14PublishFlushResponse\x12\x10\n\x08sequence\x18\x01 \x01(\x03\x12\x11\n\ttag_count\x18\x02 \x01(\x03\x32\xbd\x01\n\x0c\x46lushService\x12X\n\rStreamFlushes\x12!.treering.v1.StreamFlushesRequest\x1a\".treering.v1.StreamFlushesResponse0\x01\x12S\n\x0cPublishFlush\x12 .treering.v1.PublishFlushRequest\x1a!.treering.v1.PublishFlushResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ftreering/v1/flush_service.proto\x12\x0btreering.v1\"w\n\x05\x46lush\x12\x10\n\x08sequence\x18\x01 \x01(\x03\x12\x10\n\x08position\x18\x02 \x01(\x03\x12\x0c\n\x04tags\x18\x03 \x03(\t\x12\x12\n\neverything\x18\x04 \x01(\x08\x12\x18\n\x0btraceparent\x18\x05 \x01(\tH\x00\x88\x01\x01\x42\x0e\n\x0c_traceparent\"w\n\x14StreamFlushesRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x18\n\x0e\x61\x66ter_sequence\x18\x02 \x01(\x03H\x00\x12\x18\n\x0e\x61\x66ter_position\x18\x03 \x01(\x03H\x00\x12\x0e\n\x06\x66ollow\x18\x04 \x01(\x08\x42\x07\n\x05start\"]\n\x15StreamFlushesResponse\x12#\n\x07\x66lushes\x18\x01 \x03(\x0b\x32\x12.treering.v1.Flush\x12\x10\n\x08sequence\x18\x02 \x01(\x03\x12\r\n\x05sight\x18\x03 \x01(\t\"\x92\x01\n\x13PublishFlushRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0c\n\x04tags\x18\x02 \x03(\t\x12\x1a\n\x12node_aggregate_ids\x18\x03 \x03(\t\x12\x11\n\tasset_ids\x18\x04 \x03(\t\x12\x16\n\x0eworkspace_name\x18\x05 \x01(\t\x12\x12\n\neverything\x18\x06 \x01(\x08\";\n\x14PublishFlushResponse\x12\x10\n\x08sequence\x18\x01 \x01(\x03\x12\x11\n\ttag_count\x18\x02 \x01(\x03\x32\xbd\x01\n\x0c\x46lushService\x12X\n\rStreamFlushes\x12!.treering.v1.StreamFlushesRequest\x1a\".treering.v1.StreamFlushesResponse0\x01\x12S\n\x0cPublishFlush\x12 .treering.v1.PublishFlushRequest\x1a!.treering.v1.PublishFlushResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,11 +36,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STREAMFLUSHESREQUEST']._serialized_start=169
   _globals['_STREAMFLUSHESREQUEST']._serialized_end=288
   _globals['_STREAMFLUSHESRESPONSE']._serialized_start=290
-  _globals['_STREAMFLUSHESRESPONSE']._serialized_end=368
-  _globals['_PUBLISHFLUSHREQUEST']._serialized_start=371
-  _globals['_PUBLISHFLUSHREQUEST']._serialized_end=517
-  _globals['_PUBLISHFLUSHRESPONSE']._serialized_start=519
-  _globals['_PUBLISHFLUSHRESPONSE']._serialized_end=578
-  _globals['_FLUSHSERVICE']._serialized_start=581
-  _globals['_FLUSHSERVICE']._serialized_end=770
+  _globals['_STREAMFLUSHESRESPONSE']._serialized_end=383
+  _globals['_PUBLISHFLUSHREQUEST']._serialized_start=386
+  _globals['_PUBLISHFLUSHREQUEST']._serialized_end=532
+  _globals['_PUBLISHFLUSHRESPONSE']._serialized_start=534
+  _globals['_PUBLISHFLUSHRESPONSE']._serialized_end=593
+  _globals['_FLUSHSERVICE']._serialized_start=596
+  _globals['_FLUSHSERVICE']._serialized_end=785
 # @@protoc_insertion_point(module_scope)

@@ -32,7 +32,9 @@ class Flush(_message.Message):
     EVERYTHING_FIELD_NUMBER: _builtins.int
     TRACEPARENT_FIELD_NUMBER: _builtins.int
     sequence: _builtins.int
-    """1, 2, 3… per repository, without gaps. After a restore, they leap to a flush of everything."""
+    """1, 2, 3… per repository, without gaps. After a restart, failover or restore of the worker's
+    database, they leap to a flush of everything.
+    """
     position: _builtins.int
     everything: _builtins.bool
     """Drop everything. `tags` then holds the tag that every read of the repository carries."""
@@ -71,7 +73,9 @@ class StreamFlushesRequest(_message.Message):
     after_sequence: _builtins.int
     """Resume after the last flush that was handled."""
     after_position: _builtins.int
-    """All flushes whose log position is above this one."""
+    """All flushes whose log position is above this one, and later ones of everything. It is for
+    a first start: only a sequence tells what was missed during a failover.
+    """
     follow: _builtins.bool
     """Keep the stream open for new flushes."""
     def __init__(
@@ -100,8 +104,11 @@ class StreamFlushesResponse(_message.Message):
 
     FLUSHES_FIELD_NUMBER: _builtins.int
     SEQUENCE_FIELD_NUMBER: _builtins.int
+    SIGHT_FIELD_NUMBER: _builtins.int
     sequence: _builtins.int
     """Resume with this as `after_sequence`."""
+    sight: _builtins.str
+    """Stands for what the caller's token may see. When it changes, drop everything."""
     @_builtins.property
     def flushes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Flush]: ...
     def __init__(
@@ -109,10 +116,11 @@ class StreamFlushesResponse(_message.Message):
         *,
         flushes: _abc.Iterable[Global___Flush] | None = ...,
         sequence: _builtins.int = ...,
+        sight: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["flushes", b"flushes", "sequence", b"sequence"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["flushes", b"flushes", "sequence", b"sequence", "sight", b"sight"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
