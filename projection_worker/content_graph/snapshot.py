@@ -82,7 +82,9 @@ class Snapshot:
         # Until its first fill is done, most pages would have no URL.
         if copy.is_booting and self._subscription != CONTENT_GRAPH:
             self._refuse(copy.position, max(copy.boot_until or 0, copy.position + 1))
-        if not copy.has_reached(wanted.at_least):
+        # One replica may have been given another log. A write from this copy's own is still here.
+        is_own = wanted.at_least.stamp and self._moments.agree_with(wanted.at_least)
+        if not (copy.has_reached(wanted.at_least) or (is_own and copy.fork_position is None)):
             self._refuse(copy.position, wanted.at_least.position)
         if copy.fork_position is not None:
             # Until the rebuild is done, the past stands in for it.

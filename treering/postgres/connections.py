@@ -22,10 +22,10 @@ from psycopg_pool import ConnectionPool
 from treering.errors import CallerHasLeft, ConfigurationError
 from treering.postgres import settings
 from treering.postgres.outages import unavailable
+from treering.postgres.programs import OLDEST_VERSION
 from treering.postgres.watchdog import Watchdog
 
 POOL_SIZE = 18
-_OLDEST_VERSION = 15
 
 _log = structlog.get_logger()
 
@@ -214,9 +214,9 @@ def _check_server(connection: Connection, is_pooled: bool) -> None:
     """For what no connection can set."""
     version = connection.info.server_version // 10_000
     encoding = connection.info.parameter_status("server_encoding")
-    if version < _OLDEST_VERSION or encoding != "UTF8":
+    if version < OLDEST_VERSION or encoding != "UTF8":
         raise ConfigurationError(
-            f"Treering needs PostgreSQL {_OLDEST_VERSION} or later with the encoding UTF8, "
+            f"Treering needs PostgreSQL {OLDEST_VERSION} or later with the encoding UTF8, "
             f"but found version {version} with {encoding}."
         )
     if settings.differing(connection, {"fsync": "on"}):
