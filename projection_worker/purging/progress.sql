@@ -21,18 +21,19 @@ WHERE {this_one} AND stopped_at IS NULL AND (holder = %(process)s OR held_until 
 UPDATE treering_worker.purgers SET held_until = now() WHERE {this_one} AND holder = %(process)s
 
 -- name: purged
+-- This and the next change nothing if the feed has skipped ahead during the call.
 UPDATE treering_worker.purgers
 SET purged = %(sequence)s, error = '', failures = 0, failing_since = NULL,
     repeat_at = CASE WHEN repeated < repeat_until THEN repeat_at ELSE now() + %(delay)s END,
     repeat_until = CASE WHEN repeated < repeat_until THEN repeat_until ELSE %(sequence)s END
-WHERE {this_one} AND holder = %(process)s
+WHERE {this_one} AND holder = %(process)s AND purged <= %(sequence)s
 
 -- name: repeated
 UPDATE treering_worker.purgers
 SET repeated = %(sequence)s, error = '', failures = 0, failing_since = NULL,
     repeat_at = CASE WHEN %(sequence)s < repeat_until THEN repeat_at ELSE now() + %(delay)s END,
     repeat_until = CASE WHEN %(sequence)s < repeat_until THEN repeat_until ELSE purged END
-WHERE {this_one} AND holder = %(process)s
+WHERE {this_one} AND holder = %(process)s AND repeated <= %(sequence)s
 
 -- name: failed
 UPDATE treering_worker.purgers

@@ -173,7 +173,7 @@ SELECT number, is_held_up FROM waiting
 
 -- name: set_takedowns_aside
 UPDATE treering_worker.queue_items SET status = 'queued', due_at = NULL
-WHERE number = ANY (%(numbers)s::bigint[]) AND due_at + interval '0' <= now()
+WHERE number = ANY (%(numbers)s::bigint[]) AND (due_at <= now()) IS TRUE
 RETURNING module, key
 
 -- name: superseded_before

@@ -28,7 +28,7 @@ class Received:
 
 
 class Receiver:
-    def __init__(self):
+    def __init__(self, tls=None):
         self.requests = []
         # Each is a status and headers. When there are none left, the answer is 204.
         self.answers = deque()
@@ -58,7 +58,9 @@ class Receiver:
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.port = self._server.server_port
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url = f"https://localhost:{self.port}" if tls else f"http://127.0.0.1:{self.port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
 
     def respond(self, request):
         answer = self.answers.popleft() if self.answers else (204, {})

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import ssl
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -15,6 +16,7 @@ import pytest
 from projection_worker.queue.failures import delay_of
 from projection_worker.queue.http import Endpoint
 from projection_worker.queue.proxies import proxy_for
+from tests.access.certificates import Authority
 from tests.queue.receiver import Receiver
 from treering import DeliveryFailed
 from treering.config.endpoints import EndpointSettings
@@ -72,6 +74,19 @@ def test_one_connection_serves_all_calls_whatever_the_answers(receiver):
     assert [each.port for each in receiver.requests] == [receiver.requests[0].port] * 4
     assert receiver.requests[-1].headers["authorization"] == "Basic dXNlcjpwQHNz"
     assert "cookie" not in receiver.requests[-1].headers
+
+
+def test_a_certificate_must_be_trusted_and_then_one_handshake_is_enough(tmp_path, monkeypatch):
+    authority, tls = Authority(tmp_path), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(*authority.issue("receiver"))
+    with Receiver(tls) as receiver:
+        with pytest.raises(DeliveryFailed, match="CERTIFICATE_VERIFY_FAILED"):
+            endpoint(receiver.url).send("POST", {})
+        monkeypatch.setenv("SSL_CERT_FILE", str(authority.cert))
+        calls = endpoint(receiver.url)
+        for _ in range(3):
+            calls.send("POST", {})
+    assert [each.port for each in receiver.requests] == [receiver.requests[0].port] * 3
 
 
 def test_a_connection_that_is_closed_as_it_is_reused_costs_no_attempt():

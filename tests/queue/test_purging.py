@@ -167,6 +167,17 @@ def test_whatever_a_purger_raises_fails_that_call_alone(start):
     assert state(site).error == ""
 
 
+def test_a_call_that_ends_after_the_feed_has_skipped_ahead_does_not_go_back(site):
+    with psycopg.connect(site.database_url, autocommit=True) as connection:
+        progress = Progress(connection, "default", "cdn", "worker")
+        progress.set_up()
+        assert progress.hold()
+        skipped_to = progress.read().purged
+        for is_repeat in (False, True):
+            progress.advance(skipped_to - 1, is_repeat, timedelta(seconds=5))
+        assert progress.read()[:3] == (skipped_to,) * 3
+
+
 def test_a_chunk_is_bounded_in_tags_and_in_bytes():
     tags = ["a", "b", "c", "long-one", "d", "longer-than-a-chunk"]
     assert list(chunked(tags, 2, 10)) == [["a", "b"], ["c"], ["long-one"], ["d"], [tags[-1]]]

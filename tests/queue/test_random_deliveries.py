@@ -1,6 +1,7 @@
 """Random edits, failures, retries and drops, against a plain model of a subscriber's lines."""
 
 import random
+import threading
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,9 +11,12 @@ import pytest
 from tests import site as s
 from tests.queue.helpers import summary
 from treering import errors
+from treering.testing import eventually
 
 ATTEMPTS = 2
 NODES = ("a", "b")
+CONTENT = {"content": ["after_add", "after_edit", "after_delete"]}
+FOLDERS = {"nodeTypes": "Site:Folder"}
 
 
 @dataclass
@@ -79,7 +83,7 @@ class Run:
         found = [(x, y) for x in self.lines.values() for y in x.events if y.state in states]
         return [self.random.choice(found)] if found else []
 
-    def write(self, number):
+    def send(self, number, depth):
         id_, at = self.random.choice(NODES), self.random.choice((s.EN, s.FR))
         where = {"at": at, "strategy": s.BELOW}
         commands = self.random.choice(
@@ -92,9 +96,11 @@ class Run:
                 [s.remove(id_, **where)],
             ]
         )
-        depth = 11 if self.random.random() < 0.1 else 0
         with suppress(errors.TreeringError):
             self.site.send(*commands, request_id=f"depth-{depth}:{number}")
+
+    def write(self, number):
+        self.send(number, depth := 11 if self.random.random() < 0.1 else 0)
         for id_ in (x.message.id for x in self.queue.items() if x.message.id not in self.known):
             self.known.add(id_)
             change = self.queue.item(id_).message.change
@@ -156,12 +162,7 @@ class Run:
     [(0, 120), *(pytest.param(x, 600, marks=pytest.mark.slow) for x in range(1, 9))],
 )
 def test_what_is_delivered_is_what_the_model_allows(start, seed, steps):
-    index = {
-        "events": {"content": ["after_add", "after_edit", "after_delete"]},
-        "watch": {"nodeTypes": "Site:Folder"},
-        "attempts": ATTEMPTS,
-        "retryDelay": "1h",
-    }
+    index = {"events": CONTENT, "watch": FOLDERS, "attempts": ATTEMPTS, "retryDelay": "1h"}
     run = Run(start(subscribers={"index": index}), seed)
     weights = {run.write: 8, run.acknowledge: 5, run.fail: 5, run.end_delays: 2, run.retry: 2}
     weights[run.drop] = 1
@@ -169,3 +170,41 @@ def test_what_is_delivered_is_what_the_model_allows(start, seed, steps):
         step(number)
         run.pull_and_compare()
     assert len(run.leased) > steps / 10
+
+
+@pytest.mark.slow
+def test_takers_on_two_replicas_get_a_node_one_at_a_time_and_end_up_right(start, background):
+    index = {"events": CONTENT, "watch": FOLDERS, "attempts": ATTEMPTS, "retryDelay": "20ms"}
+    site = start(subscribers={"index": index})
+    run, other = Run(site, 0), site.connect(worker_address=site.start_worker().address).queue
+    busy, newest = {node: threading.Lock() for node in NODES}, {}
+    is_over = threading.Event()
+
+    def take(queue, chance):
+        while not is_over.is_set():
+            for message in queue.pull("index", chance.choice((1, 5)), wait_seconds=0.1):
+                assert busy[message.key].acquire(blocking=False)
+                change, fails = message.change, chance.random() < 0.5
+                place = message.key, change.node.point
+                assert change.position >= newest.get(place, change).position
+                if not fails:
+                    newest[place] = change
+                queue.extend_lease(message)
+                busy[message.key].release()
+                assert queue.fail(message, reason="No.") if fails else queue.acknowledge(message)
+
+    takers = [background(take, x, random.Random(n)) for n, x in enumerate((run.queue, other) * 2)]
+    try:
+        for number in range(400):
+            run.send(number, depth=0)
+            if number % 10 == 0:
+                run.queue.retry(subscriber="index")
+        eventually(lambda: not run.queue.retry(subscriber="index") and not list(run.queue.items()))
+    finally:
+        is_over.set()
+        for each in takers:
+            each.result()
+    nodes = (x for point in s.POINTS for x in s.tree(site.client.graph, point) if x.id in NODES)
+    assert {(x.id, x.point): (x.properties, x.is_visible) for x in nodes} == {
+        place: (x.after.properties, x.after.is_visible) for place, x in newest.items() if x.after
+    }
