@@ -28,15 +28,6 @@ _LONGEST_BODY_BYTES = 1024 * 1024
 _LONGEST_BODY_SECONDS = 1
 
 
-class Refused(DeliveryFailed):
-    def __init__(self, response: httpx.Response) -> None:
-        self.status = status = response.status_code
-        hint = " Redirects are not followed." if httpx.codes.is_redirect(status) else ""
-        least = 1 if status == httpx.codes.TOO_MANY_REQUESTS else 0
-        seconds = seconds_in(response.headers.get("retry-after")) or least
-        super().__init__(f"The answer was HTTP {status}.{hint}", seconds)
-
-
 @dataclass(frozen=True)
 class Endpoint:
     """For one thread at a time. Only asynchronous calls can be given one deadline for all their
@@ -86,21 +77,22 @@ class Endpoint:
         return _transport_to(httpx.URL(self.url))
 
     def send(self, method: str, headers: Mapping[str, str], body: bytes = b"") -> None:
+        require_success(self.call(method, headers, body))
+
+    def call(self, method: str, headers: Mapping[str, str], body: bytes) -> httpx.Response:
         """The names are in lower case. A configured header wins over one of the same name."""
         headers = {**_DEFAULT_HEADERS, **tracing.headers(), **headers, **self.headers}
         request = httpx.Request(method, self.url, headers=headers, content=body)
         try:
-            response = self._loop.run_until_complete(self._call(request))
+            return self._loop.run_until_complete(self._exchange(request))
         except TimeoutError:
             raise DeliveryFailed(f"No answer within {self.timeout:g} s.") from None
         except (httpx.HTTPError, OSError) as error:
             is_of_network = isinstance(error, httpx.NetworkError | OSError)
             cause = f": {error}" if is_of_network and str(error) else ""
             raise DeliveryFailed(f"No answer: {type(error).__name__}{cause}") from None
-        if not response.is_success:
-            raise Refused(response)
 
-    async def _call(self, request: httpx.Request) -> httpx.Response:
+    async def _exchange(self, request: httpx.Request) -> httpx.Response:
         deadline = self._loop.time() + self.timeout
         async with asyncio.timeout_at(deadline):
             response = await self._ask(request)
@@ -122,6 +114,14 @@ class Endpoint:
                 raise
         # The receiver closed the idle connection just as it was used again.
         return await self._transport.handle_async_request(request)
+
+
+def require_success(response: httpx.Response) -> None:
+    if not httpx.codes.is_success(status := response.status_code):
+        hint = " Redirects are not followed." if httpx.codes.is_redirect(status) else ""
+        least = 1 if status == httpx.codes.TOO_MANY_REQUESTS else 0
+        seconds = seconds_in(response.headers.get("retry-after")) or least
+        raise DeliveryFailed(f"The answer was HTTP {status}.{hint}", seconds)
 
 
 def _transport_to(url: httpx.URL) -> httpx.AsyncHTTPTransport:

@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from projection_worker.queue.http import Endpoint, Refused
+from projection_worker.queue.http import Endpoint, require_success
 from treering.config.endpoints import WebhookSettings, reveal_keys
 from treering.config.reading import Place
 from treering.hooks.subscribers import DeliveryFailed
@@ -68,9 +68,7 @@ class Webhook:
             "webhook-timestamp": now,
             "webhook-signature": " ".join(f"v1,{base64.b64encode(x).decode()}" for x in digests),
         }
-        try:
-            self.endpoint.send("POST", headers, body)
-        except Refused as refusal:
-            if refusal.status == HTTPStatus.GONE:
-                raise ReceiverGone(str(refusal)) from None
-            raise
+        response = self.endpoint.call("POST", headers, body)
+        if response.status_code == HTTPStatus.GONE:
+            raise ReceiverGone("The answer was HTTP 410.")
+        require_success(response)
