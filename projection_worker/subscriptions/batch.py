@@ -8,43 +8,59 @@ from typing import Any
 from msgspec.structs import replace
 
 from projection_worker.content_graph.projection import GraphProjection
-from projection_worker.flushes.feed import FlushFeed
 from projection_worker.queue.outbox import Outbox
 from projection_worker.subscriptions.calls import Halt, describe
 from projection_worker.subscriptions.copies import Copies, Copy
 from projection_worker.subscriptions.event_feed import EventFeed
 from projection_worker.subscriptions.instances import Bound, Instances
+from projection_worker.subscriptions.notices import Flush, Notices
 from projection_worker.subscriptions.observer import BatchObserver
 from treering.hooks import CompletedRequest
 from treering.model.bookmarks import stamp_at
 from treering.model.events import Envelope, Event, decode_event
+from treering.model.subscriptions import SubscriptionStatus
 
 # With slow hooks, a batch ends by time rather than by size.
 _BATCH_SECONDS = 1.0
 
 
 class Batch:
-    def __init__(self, instances: Instances, copies: Copies, copy: Copy, feed: EventFeed) -> None:
+    def __init__(
+        self,
+        instances: Instances,
+        copies: Copies,
+        copy: Copy,
+        feed: EventFeed,
+        owed: frozenset[str],
+    ) -> None:
         # Moves on with each whole request.
         self.copy = copy
+        # In a rebuild: the hooks that have missed these events, to which they are new.
+        self.owed = owed
         self._instances = instances
         self._calls = instances.calls
         self._projection = instances.projection
         self._copies = copies
         self._feed = feed
         self._observer = BatchObserver(copy)
-        self._flushes: list[tuple[int, set[str]]] = []
+        self._flushes: list[Flush] = []
         self._decoded: dict[int, Event] = {}
-        self._before = instances.bound("on_before_event", copy)
-        self._after = instances.bound("on_after_event", copy)
-        self._on_change = instances.bound("on_node_change", copy)
-        self._on_request = instances.bound("on_after_request", copy)
+        self._before = instances.bound("on_before_event", copy, owed)
+        self._after = instances.bound("on_after_event", copy, owed)
+        self._on_change = instances.bound("on_node_change", copy, owed)
+        self._on_request = instances.bound("on_after_request", copy, owed)
         self._calls.outbox = Outbox(copies.connection, copy.repository, copies.enter(copy))
-        self._calls.begin(copies, copy)
+        self._calls.begin(copies, copy, owed)
         self._calls.projection(self._projection.before_batch, None, copy.position)
 
-    def call_all(self, method: str, *arguments: Any, as_for: Copy) -> None:
-        self._call(self._instances.bound(method, as_for), None, *arguments)
+    def begin_run(self) -> None:
+        for each in self._instances.bound("on_before_catch_up", self.copy, self.owed):
+            is_old = self.copy.is_booting and each.name not in self.owed
+            status = SubscriptionStatus.BOOTING if is_old else SubscriptionStatus.ACTIVE
+            self._call([each], None, status)
+
+    def call_all(self, method: str, as_for: Copy) -> None:
+        self._call(self._instances.bound(method, as_for, self.owed), None)
 
     def _call(self, hooks: list[Bound], position: int | None, *arguments: Any) -> None:
         for name, halts, method, _ in hooks:
@@ -130,8 +146,8 @@ class Batch:
             self._observer.note(failures)
             self._copies.store_hook_errors(self.copy, failures)
         if self._flushes:
-            feed = FlushFeed(self._copies.connection, self.copy.repository)
-            feed.publish(self._flushes, self._observer.traceparent_at)
+            notices = Notices(self._copies.connection, self.copy)
+            notices.flush(self._flushes, self._observer.traceparent_at)
             self._flushes = []
         return bool(failures)
 

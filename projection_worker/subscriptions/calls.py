@@ -15,8 +15,8 @@ from psycopg.pq import TransactionStatus
 
 from projection_worker.flushes.feed import require_valid_tags
 from projection_worker.queue.outbox import Outbox
-from projection_worker.queue.publishing import publish
 from projection_worker.subscriptions.copies import Copies, Copy
+from projection_worker.subscriptions.notices import Notices
 from projection_worker.users_sql.connection import LentConnection
 from projection_worker.users_sql.guard import Guard, Target
 from treering.hooks.activity import Activity
@@ -54,12 +54,17 @@ class Calls:
         self._activity = activity
         self._target: tuple[Copies, Copy] | None = None
         self._is_committed = False
+        self._has_old_events = True
+        self._owed: frozenset[str] = frozenset()
+        self._hook: str | None = None
         self._guard = Guard(lambda: self.checkpoint())
         self._lent: dict[str, LentConnection] = {}
         self._logged: set[tuple[str | None, str]] = set()
 
-    def begin(self, copies: Copies, copy: Copy) -> None:
+    def begin(self, copies: Copies, copy: Copy, owed: frozenset[str] = frozenset()) -> None:
+        """`owed` are the hooks to which a rebuild's next events are new."""
         self._target, self._is_committed = (copies, copy), False
+        self._has_old_events, self._owed = copy.is_booting, owed
         self._logged.clear()
         # A deferred constraint fails the commit, where no call is to blame. This attempt finds it.
         is_strict = copy.error is not None and copy.error.method == CATCHING_UP
@@ -84,7 +89,8 @@ class Calls:
 
     @property
     def is_booting(self) -> bool:
-        return self._current()[1].is_booting
+        self._current()
+        return self._has_old_events and self._hook not in self._owed
 
     def connection(self, owner: str = "") -> LentConnection:
         self._current()
@@ -107,7 +113,7 @@ class Calls:
         if not self.is_booting:
             trigger = replace(trigger, depth=depth_of(self.request_id))
             self._guard.open()
-            publish(self.own_connection, self._current()[1].repository, trigger)
+            Notices(self.own_connection, self._current()[1]).trigger(trigger)
 
     # Calling
 
@@ -151,6 +157,7 @@ class Calls:
     ) -> None:
         self._activity.enter(name, method.__name__, position)
         self._guard.begin_call(is_hook=True)
+        self._hook = name
         try:
             method(*arguments)
             self._guard.keep_call()
@@ -163,6 +170,7 @@ class Calls:
                 raise Halt(failure) from None
             self.failures.append(failure)
         finally:
+            self._hook = None
             self._guard.end_call()
             self._activity.leave()
 

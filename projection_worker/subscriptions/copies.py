@@ -9,6 +9,7 @@ import msgspec
 from psycopg import sql
 
 from projection_worker import schemas
+from projection_worker.subscriptions.missed import Missed
 from treering.config.settings import CONTENT_GRAPH
 from treering.model.bookmarks import Bookmark
 from treering.model.subscriptions import Failure, SubscriptionStatus
@@ -43,6 +44,9 @@ class Copy(msgspec.Struct, frozen=True):
     log_id: str
     # Set if the log has lost its events after this one.
     fork_position: int | None
+    missed: Missed
+    # Of its subscription's rebuild, while there is one.
+    next_versions: dict[str, int] | None
 
     @property
     def bookmark(self) -> Bookmark:
@@ -132,7 +136,8 @@ class Copies:
         self.connection.execute(_SQL("remove"), [copy.id])
 
     def advance(self, copy: Copy, notification: dict[str, str]) -> None:
-        values = msgspec.structs.asdict(copy) | {"versions": as_json(copy.versions)}
+        encoded = {"versions": as_json(copy.versions), "missed": as_json(copy.missed)}
+        values = msgspec.structs.asdict(copy) | encoded
         self.connection.execute(_SQL("advance"), values | notification)
 
     def retire(self, serving: Copy) -> None:

@@ -1,7 +1,10 @@
 -- name: columns
 id, repository, subscription, is_serving, versions, position, last_event_id, boot_until,
 error::text, failed_attempts, coalesce(retry_at <= now(), true), hook_error_count,
-last_stamp, log_id, fork_position
+last_stamp, log_id, fork_position, missed, (
+    SELECT versions FROM treering_worker.copies AS rebuild
+    WHERE (repository, subscription) = (copies.repository, copies.subscription) AND NOT is_serving
+)
 
 -- name: all
 SELECT {columns} FROM treering_worker.copies WHERE repository = %s ORDER BY subscription, id
@@ -29,7 +32,7 @@ DELETE FROM treering_worker.copies WHERE id = %s
 UPDATE treering_worker.copies
 SET position = %(position)s, last_event_id = %(last_event_id)s, boot_until = %(boot_until)s,
     last_stamp = %(last_stamp)s, log_id = %(log_id)s, fork_position = NULL,
-    versions = %(versions)s::jsonb, is_serving = %(is_serving)s,
+    versions = %(versions)s::jsonb, missed = %(missed)s::jsonb, is_serving = %(is_serving)s,
     hook_error_count = %(hook_error_count)s, error = NULL, failed_attempts = 0, retry_at = NULL
 WHERE id = %(id)s
 RETURNING pg_notify(%(channel)s, %(notification)s)

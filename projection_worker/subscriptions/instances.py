@@ -29,6 +29,11 @@ class Hook(NamedTuple):
     def overrides(self, method: str) -> bool:
         return getattr(type(self.instance), method) is not getattr(CatchUpHook, method)
 
+    def is_called_for(self, copy: Copy) -> bool:
+        if self.instance.tables:
+            return copy.versions.get(self.component.name) == self.instance.version
+        return self.component.settings.on_replay or not copy.is_booting
+
 
 class Bound(NamedTuple):
     """One hook's method, with what `Calls.hook` needs to know."""
@@ -96,14 +101,13 @@ class Instances:
             if x.instance.tables or x.component.settings.on_replay
         ]
 
-    def bound(self, method: str, copy: Copy) -> list[Bound]:
+    def left_out(self, copy: Copy) -> set[str]:
+        """The hooks that a rebuild is to bring in, unless this code calls them for the copy."""
+        awaited = {*self.versions, *(copy.next_versions or ()), *copy.missed} - {PROJECTION}
+        return awaited - {x.component.name for x in self.hooks if x.is_called_for(copy)}
+
+    def bound(self, method: str, copy: Copy, owed: frozenset[str]) -> list[Bound]:
         """The hooks that are called for this copy and override the method, in order."""
-
-        def is_called(hook: Hook) -> bool:
-            if hook.instance.tables:
-                return copy.versions.get(hook.component.name) == hook.instance.version
-            return hook.component.settings.on_replay or not copy.is_booting
-
         return [
             Bound(
                 hook.component.name,
@@ -112,7 +116,7 @@ class Instances:
                 hook.instance,
             )
             for hook in self.hooks
-            if hook.overrides(method) and is_called(hook)
+            if hook.overrides(method) and (hook.is_called_for(copy) or hook.component.name in owed)
         ]
 
     def create_durable_tables(self, copies: Copies, repository: str) -> None:

@@ -11,6 +11,8 @@ from msgspec.structs import replace
 from projection_worker.subscriptions.batch import Batch
 from projection_worker.subscriptions.copies import Copies, Copy
 from projection_worker.subscriptions.event_feed import EventFeed, FeedBroken
+from projection_worker.subscriptions.missed import Missed, edges_after, owed_after
+from projection_worker.subscriptions.notices import Notices
 from projection_worker.subscriptions.runner import Restart, Runner
 
 
@@ -20,7 +22,8 @@ class _Doubt(Exception):
 
 class Rebuilder(Runner):
     """It never passes the serving copy. So each event reaches notifying hooks once: through the
-    old copy before the switch, or through the new one after it."""
+    old copy before the switch, or through the new one after it. A hook that the old copy had to
+    leave out is owed those events, and gets them here as new ones."""
 
     is_serving = False
 
@@ -59,20 +62,28 @@ class Rebuilder(Runner):
         except FeedBroken as broken:
             self._on_broken_feed(copies, serving, broken)
 
+    def _owed(self, copies: Copies, copy: Copy) -> frozenset[str]:
+        return owed_after(_missed(_serving(copies, lock=False)), copy.position)
+
     def _fill(self, copies: Copies, batch: Batch, feed: EventFeed) -> None:
-        target = _target(_serving(copies, lock=False), batch.copy, feed)
-        self._apply(batch, target)
+        serving = _serving(copies, lock=False)
+        target = _target(serving, batch.copy, feed)
+        self._apply(batch, _reach(batch, serving, target))
         if batch.copy.position < target:
             return
         batch.write()
         serving = _serving(copies, lock=True)
-        batch.apply(_target(serving, batch.copy, feed), size=None)
+        target = _target(serving, batch.copy, feed)
+        if _reach(batch, serving, target) < target:
+            return
+        batch.apply(target, size=None)
         if not _agree(serving, batch.copy):
             raise _Doubt
         batch.write()
         copies.retire(serving)
         if serving.has_lost_its_log:
             copies.forget_positions_after(batch.copy.position)
+        Notices(copies.connection, batch.copy).release()
         batch.copy = replace(
             batch.copy,
             is_serving=True,
@@ -97,6 +108,19 @@ def _target(serving: Copy, rebuilt: Copy, feed: EventFeed) -> int:
     if not feed.reaches(target):
         raise _Doubt
     return target
+
+
+def _missed(serving: Copy) -> Missed:
+    """Positions in one log say nothing about another."""
+    return {} if serving.has_lost_its_log and serving.fork_position is None else serving.missed
+
+
+def _reach(batch: Batch, serving: Copy, target: int) -> int:
+    """To each hook a batch's events are all old or all new, since it may sum them up later."""
+    missed, position = _missed(serving), batch.copy.position
+    if owed_after(missed, position) != batch.owed:
+        return position
+    return min([target, *edges_after(missed, position)])
 
 
 def _agree(serving: Copy, rebuilt: Copy) -> bool:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from projection_worker.flushes.feed import FlushFeed
 from projection_worker.runtime import Runtime
-from projection_worker.subscriptions import versions
+from projection_worker.subscriptions import missed, versions
 from projection_worker.subscriptions.batch import Batch
 from projection_worker.subscriptions.calls import CATCHING_UP, Halt, describe
 from projection_worker.subscriptions.copies import RESUMING, Copies, Copy
@@ -24,7 +24,7 @@ from treering.config.projections import ProjectionConfiguration
 from treering.errors import EventLogMismatch
 from treering.hooks.activity import Activity
 from treering.hooks.catch_up import catching_up
-from treering.model.subscriptions import Failure, SubscriptionStatus
+from treering.model.subscriptions import Failure
 from treering.postgres.connections import Connection, OwnConnection
 
 # Under constant load a run ends after this, for hooks that defer their work to its end.
@@ -135,15 +135,14 @@ class Runner:
         while True:
             with copies.connection.transaction():
                 copy = self._lock(copies, copy_id, feed)
-                if not (feed.head > copy.position or even_without_events):
+                owed = self._owed(copies, copy)
+                has_work = feed.head > copy.position or even_without_events
+                if not has_work or (last and last.owed != owed):
                     break
-                batch = self._batch = Batch(self._instances_for(copy), copies, copy, feed)
+                batch = self._batch = Batch(self._instances_for(copy), copies, copy, feed, owed)
                 if first is None:
                     first = copy
-                    status = (
-                        SubscriptionStatus.BOOTING if copy.is_booting else SubscriptionStatus.ACTIVE
-                    )
-                    batch.call_all("on_before_catch_up", status, as_for=first)
+                    batch.begin_run()
                 self._fill(copies, batch, feed)
                 had_errors = self._finish(copies, copy, batch)
             self._batch, self._locked, last, even_without_events = None, batch.copy, batch, False
@@ -174,6 +173,10 @@ class Runner:
             return replace(copy, boot_until=feed.head)
         return copy
 
+    def _owed(self, copies: Copies, copy: Copy) -> frozenset[str]:
+        """The hooks to which the next events are new although the copy is booting."""
+        return frozenset()
+
     def _instances_for(self, copy: Copy) -> Instances:
         if self._instances is None or self._left is None or not _continues(self._left, copy):
             self._instances = Instances(self._repository, self._configuration, self.activity)
@@ -190,11 +193,9 @@ class Runner:
         batch.apply(until, self._configuration.component.settings.batch_size)
 
     def _finish(self, copies: Copies, before: Copy, batch: Batch) -> bool:
-        assert self._instances is not None
         batch.write()
         if batch.copy.position > before.position:
-            complete = versions.still_complete(self._instances.versions, before.versions)
-            batch.copy = replace(batch.copy, versions=complete)
+            batch.copy = self._noting_left_out_hooks(before, batch.copy)
         copies.advance(batch.copy, self._runtime.wakeups.notification(self._repository.id))
         had_errors = batch.write_reports()
         has_switched = batch.copy.is_serving != before.is_serving
@@ -203,6 +204,15 @@ class Runner:
         if has_switched or has_booted or before.fork_position is not None:
             FlushFeed(copies.connection, self._repository.id).publish_everything()
         return had_errors
+
+    def _noting_left_out_hooks(self, before: Copy, after: Copy) -> Copy:
+        assert self._instances is not None
+        left_out = () if before.is_booting else self._instances.left_out(before)
+        return replace(
+            after,
+            versions=versions.still_complete(self._instances.versions, before.versions),
+            missed=missed.extended(before.missed, left_out, before.position, after.position),
+        )
 
     def _after_commit(self, batch: Batch, method: str, as_for: Copy) -> bool:
         batch.call_all(method, as_for=as_for)

@@ -14,6 +14,7 @@ from projection_worker.schemas import WORKER_SCHEMA
 from projection_worker.subscriptions import versions
 from projection_worker.subscriptions.copies import Copies, Copy
 from projection_worker.subscriptions.instances import Instances
+from projection_worker.subscriptions.notices import Notices
 from projection_worker.subscriptions.rebuild import Rebuilder
 from projection_worker.subscriptions.runner import Runner
 from treering.config.configuration import RepositoryConfiguration
@@ -39,6 +40,7 @@ class Subscriber:
         self._build = partial(Instances, repository, configuration, Activity())
         instances = self._build()
         self.versions = instances.versions
+        self._hooks = {hook.component.name for hook in instances.hooks}
         for hook in instances.hooks:
             for doubt in hook.instance.watch.doubts(repository.model.node_types):
                 _log.warning("doubtful watch", hook=hook.component.name, problem=doubt)
@@ -69,7 +71,7 @@ class Subscriber:
                 if versions.can_serve(self.versions, copy.versions):
                     instances.set_up(copies, copy, is_new=False)
         # Tables that cannot be created must stop the start; later they would stall the runner.
-        self._rebuild_if_newer(copies, serving)
+        self._rebuild_if_due(copies)
         # A restart often brings the fix.
         copies.reactivate()
 
@@ -90,6 +92,7 @@ class Subscriber:
             if not copy or copy.versions != self.versions or copy.error or _is_astray(copies):
                 if stale := copies.find(is_serving=False, lock=True):
                     copies.remove(stale)
+                    Notices(connection, stale).drop_held()
                 # What is still wrong will fail again.
                 copies.forget_errors_of(instances.replayed_hooks)
                 copy = copies.add(False, self.versions)
@@ -101,16 +104,28 @@ class Subscriber:
         if _is_astray(self.copies(connection)):
             self.request_rebuild(connection)
 
-    def _rebuild_if_newer(self, copies: Copies, serving: Copy) -> None:
-        if versions.is_newer(self.versions, serving.versions) and _is_idle(copies.connection):
-            rebuild = copies.find(is_serving=False)
-            if rebuild is None or versions.is_newer(self.versions, rebuild.versions):
-                self.request_rebuild(copies.connection)
+    def _rebuild_if_due(self, copies: Copies) -> None:
+        if not _is_idle(copies.connection) or not (serving := copies.find(is_serving=True)):
+            return
+        is_due = versions.is_newer(self.versions, serving.versions) or (
+            versions.can_serve(self.versions, serving.versions)
+            and not self._hooks.isdisjoint(serving.missed)
+        )
+        if is_due and self._may_replace(copies.connection, serving.next_versions):
+            self.request_rebuild(copies.connection)
+
+    def _may_replace(self, connection: Connection, rebuild: dict[str, int] | None) -> bool:
+        """A newer rebuild only if its code has gone, as after a rollback."""
+        if rebuild is None or versions.is_newer(self.versions, rebuild):
+            return True
+        return rebuild != self.versions and rebuild not in self._versions_of_replicas(connection)
 
     def _may_serve(self, copies: Copies, copy: Copy) -> bool:
+        if self._gives_way(copies.connection, copy):
+            return False
         if copy.versions == self.versions:
             return True
-        self._rebuild_if_newer(copies, copy)
+        self._rebuild_if_due(copies)
         if not versions.can_serve(self.versions, copy.versions):
             is_ahead = versions.is_older(self.versions, copy.versions)
             if (
@@ -124,6 +139,14 @@ class Subscriber:
         lacking = copy.versions.keys() - self.versions.keys()
         replicas = self._versions_of_replicas(copies.connection) if lacking else ()
         return not any(lacking & theirs.keys() for theirs in replicas)
+
+    def _gives_way(self, connection: Connection, copy: Copy) -> bool:
+        """To code in which a hook has gained tables. By turns, each batch would add a span."""
+        gained = (self._hooks & copy.missed.keys()) - self.versions.keys()
+        return bool(gained) and any(
+            gained & theirs.keys() and versions.can_serve(theirs, copy.versions)
+            for theirs in self._versions_of_replicas(connection)
+        )
 
     def _park_for_newer_code(self, copies: Copies, copy: Copy) -> None:
         message = (
@@ -154,6 +177,8 @@ class Subscriber:
         return [each[self.key]["versions"] for each in reports if self.key in each]
 
     def _may_rebuild(self, copies: Copies, copy: Copy) -> bool:
+        if copy.versions != self.versions:
+            self._rebuild_if_due(copies)
         return copy.versions == self.versions
 
 

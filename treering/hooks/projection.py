@@ -24,7 +24,7 @@ class Batch(Protocol):
 
     @property
     def is_booting(self) -> bool:
-        """Its events are old ones, as in a rebuild."""
+        """Its events are old ones to the caller, as in a rebuild."""
 
     def connection(self, owner: str = "") -> Connection[tuple[Any, ...]]: ...
 
@@ -49,11 +49,11 @@ class ProjectionContext(Context):
         return self.connection.execute(statement.encode(), parameters)
 
     def flush(self, *tags: str) -> None:
-        """Publish cache tags when the batch commits. Has no effect during a rebuild."""
+        """Publish cache tags when the batch commits. Has no effect for old events."""
         self.batch.flush(separate(tags, "tags"))
 
     def trigger(self, module: str, event: str, data: Any = None, *, key: str | None = None) -> None:
-        """Publish an event when the batch commits. Has no effect during a rebuild."""
+        """Publish an event when the batch commits. Has no effect for old events."""
         text = encode_data(data)
         self.batch.trigger(
             Trigger(module=module, event=event, data_json=text, key=key, publisher=self.name)
