@@ -44,15 +44,15 @@ test-integrations: setup ## Run the tests against a real Varnish and a webhook l
 	@scripts/install-varnish
 	$(BIN)/pytest --quiet tests/integrations
 
-chaos: setup ## Inject 200 faults into two replicas of each service, and check the promises (SEED=)
-	$(CHAOS) --faults 200
+chaos: setup ## Inject 300 faults, and check the promises (SEED=, FAULTS=, ONLY= a family)
+	$(CHAOS) --faults $(or $(FAULTS),300) $(addprefix --only ,$(ONLY))
 
 chaos-safeguards: setup ## Remove one safeguard after another, and expect a check to fail each time
 	$(CHAOS) --without all
 
 chaos-short: SEED ?= 1
-chaos-short: setup ## Ten faults, and one safeguard removed
-	$(CHAOS) --faults 10 --without request-ids
+chaos-short: setup ## One fault of each family in each layout, and one safeguard removed
+	$(CHAOS) --faults 16 --without request-ids
 
 lint: .venv/installed ## Check style, types, layers, protos and generated code
 	$(BIN)/ruff check .

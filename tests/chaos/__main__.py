@@ -1,49 +1,62 @@
 """Inject faults into a cluster and check its promises; then show that the checks can fail."""
 
 import argparse
+import math
 import os
 import random
 import signal
 import statistics
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 # Otherwise gRPC writes a note each time that a process is started.
 os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
 
 from tests.chaos.checks import CHECKS
-from tests.chaos.faults import plan
-from tests.chaos.run import Stalled, run
+from tests.chaos.cluster import Layout
+from tests.chaos.faults import FAMILIES, plan
+from tests.chaos.run import run
 from tests.chaos.safeguards import SAFEGUARDS
+from tests.chaos.timeline import Timeline
+from treering.logs import configure_logging
 
-_FAULTS_WITHOUT_SAFEGUARD = 3
 _BREACHES_SHOWN = 3
 
 
 def main():
+    # Each client would say so when the log has lost its write.
+    configure_logging("error")
     options = _parse_options()
-    count, without = options.faults, SAFEGUARDS if "all" in options.without else options.without
-    parts = ["faults", *without] if count else without
-    _stop_after(options.deadline or 30 * count + 240 * len(parts))
+    parts = [*_runs_with_faults(options), *_runs_without_safeguards(options)]
+    _stop_after(options.deadline or 30 * options.faults + 400 * len(parts))
     failed = []
-    for part in parts:
-        began, logs = time.monotonic(), options.logs.resolve() / part
-        try:
-            if part == "faults":
-                has_passed = _withstands(count, options.seed, logs)
-            else:
-                has_passed = _fails_without(part, options.seed, logs)
-        except Stalled as stalled:
-            print(stalled)
-            has_passed = False
+    for name, arguments, passes in parts:
+        began = time.monotonic()
+        has_passed = passes(options.seed, options.logs.resolve() / name)
         print(f"{'Passed' if has_passed else 'FAILED'} in {time.monotonic() - began:.0f} s.\n")
-        failed += [] if has_passed else [part]
-    for part in failed:
-        what = f"--faults {count}" if part == "faults" else f"--without {part}"
-        again = f".venv/bin/python -m tests.chaos {what} --seed {options.seed}"
-        print(f"See {options.logs / part}. To run it again: {again}")
+        failed += [] if has_passed else [(name, arguments)]
+    for name, arguments in failed:
+        again = f".venv/bin/python -m tests.chaos {arguments} --seed {options.seed}"
+        print(f"See {options.logs / name}. To run it again: {again}")
     return bool(failed)
+
+
+def _runs_with_faults(options):
+    """The layouts share the faults."""
+    layouts, families = options.layout or list(Layout), options.only or list(FAMILIES)
+    only = "".join(f" --only {each}" for each in options.only)
+    for index, layout in enumerate(layouts):
+        if count := len(range(index, options.faults, len(layouts))):
+            faults = plan(f"{options.seed} {layout}", count, families)
+            arguments = f"--faults {count} --layout {layout}{only}"
+            yield layout, arguments, partial(_withstands, faults, layout)
+
+
+def _runs_without_safeguards(options):
+    for name in SAFEGUARDS if "all" in options.without else options.without:
+        yield name, f"--without {name}", partial(_fails_without, name)
 
 
 def _parse_options():
@@ -51,6 +64,20 @@ def _parse_options():
     add = parser.add_argument
     add("--seed", type=int, default=random.randrange(10**6), help="default: a new one")
     add("--faults", type=_positive, default=0, help="inject so many, with all safeguards in place")
+    add(
+        "--only",
+        action="append",
+        choices=FAMILIES,
+        default=[],
+        help="faults of this family alone; can be repeated",
+    )
+    add(
+        "--layout",
+        action="append",
+        type=Layout,
+        choices=Layout,
+        help="default: half of the faults in each",
+    )
     add(
         "--without",
         action="append",
@@ -80,44 +107,57 @@ def _stop_after(seconds):
     signal.alarm(seconds)
 
 
-def _withstands(count, seed, logs):
-    print(f"Injecting {count} faults, with the seed {seed}.", flush=True)
-    report = run(plan(seed, count), seed, logs)
-    _print_figures(report)
+def _withstands(faults, layout, seed, logs):
+    print(f"Injecting {len(faults)} faults into {layout}, with the seed {seed}.", flush=True)
+    report = run(faults, layout, seed, logs)
+    if report.outcome.is_at_rest:
+        _print_figures(report)
     for check in CHECKS:
-        _print_check(check, report.breaches.get(check, []))
-    return not report.breaches
+        _print_check(check, report.breaches.get(check))
+    return not any(report.breaches.values())
 
 
 def _fails_without(name, seed, logs):
     safeguard = SAFEGUARDS[name]
     print(f"Without the safeguard {name}, the check {_title(safeguard.check)!r} must fail.")
-    report = run([safeguard.fault] * _FAULTS_WITHOUT_SAFEGUARD, seed, logs, without=name)
-    for check in dict.fromkeys([safeguard.check, *report.breaches]):
-        _print_check(check, report.breaches.get(check, []))
-    return safeguard.check in report.breaches
+    report = run([safeguard.fault] * safeguard.tries, safeguard.layout, seed, logs, without=name)
+    for check in CHECKS:
+        if check is safeguard.check or report.breaches.get(check):
+            _print_check(check, report.breaches.get(check))
+    return bool(report.breaches.get(safeguard.check))
 
 
 def _print_figures(report):
-    history, recoveries = report.history, report.recoveries or [0]
+    history, outcome, recoveries = report.history, report.outcome, report.recoveries or [0]
+    calls, timeline = history.calls, Timeline(history, outcome.log)
+    acknowledged = [name for name, call in calls.items() if call.position is not None]
+    lost = sum(timeline.lost_at(each) < math.inf for each in acknowledged)
     arrivals = [each for own in history.arrivals.values() for each in own]
     kinds = ", ".join(f"{count} {kind}" for kind, count in sorted(report.faults.items()))
     print(
         f"\n{report.faults.total()} faults, {report.faults_at_commits} at a commit: {kinds}.\n"
-        f"{len(history.acknowledged):,} requests with {report.events:,} events, "
-        f"{len(history.reads):,} reads, {report.flushes:,} flushes, "
+        f"{len(acknowledged):,} requests were acknowledged and "
+        f"{sum(bool(each.refusal) for each in calls.values()):,} refused; "
+        f"the log has {len(outcome.log):,} events, and {len(outcome.jobs):,} jobs ran.\n"
+        f"{len(history.losses)} failovers lost commits, with {lost:,} acknowledged requests.\n"
+        f"{len(history.reads):,} reads, {len(history.sightings):,} cached pages, "
+        f"{len(outcome.flushes):,} flushes, "
         f"{len(set(arrivals)):,} messages and {len(arrivals) - len(set(arrivals)):,} repeats.\n"
         f"Recovery took {statistics.median(recoveries):.1f} s in the median, "
         f"and {max(recoveries):.1f} s at most."
     )
+    if history.resumptions:
+        print(f"After a failover, writes resumed within {max(history.resumptions):.1f} s.")
 
 
 def _print_check(check, breaches):
-    print(f"  {'broken' if breaches else 'holds':6}  {_title(check)}")
-    for breach in breaches[:_BREACHES_SHOWN]:
-        print(f"          {breach}")
-    if len(breaches) > _BREACHES_SHOWN:
-        print(f"          and {len(breaches) - _BREACHES_SHOWN:,} more")
+    """`breaches` is None if the check could not be made."""
+    verdict = "unknown" if breaches is None else "broken" if breaches else "holds"
+    print(f"  {verdict:7}  {_title(check)}")
+    for breach in (breaches or [])[:_BREACHES_SHOWN]:
+        print(f"           {breach}")
+    if len(breaches or []) > _BREACHES_SHOWN:
+        print(f"           and {len(breaches) - _BREACHES_SHOWN:,} more")
 
 
 def _title(check):

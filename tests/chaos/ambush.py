@@ -9,24 +9,28 @@ from enum import Enum
 
 import psycopg
 
-from command_service.log.event_log import schema_of
-from projection_worker.schemas import WORKER_SCHEMA, serving_schema
 from tests.chaos.proxy import Link
 
 _PATIENCE_SECONDS = 15
 # PostgreSQL's BackendKeyData message, up to the process id.
 _BACKEND_KEY = b"K\0\0\0\x0c"
 _WRITTEN_TABLES = """
-    SELECT relation::regclass::text FROM pg_locks WHERE pid = %s AND mode = 'RowExclusiveLock'
+    SELECT relname FROM pg_locks JOIN pg_class ON oid = relation
+    WHERE pid = %s AND mode = 'RowExclusiveLock'
 """
 
 
 class Commit(Enum):
     """Each is known by a table that it writes. The first that fits counts."""
 
-    REQUEST = f"{schema_of('default')}.events"
-    BATCH = f"{serving_schema('default', 'contentGraph')}.moments"
-    LEASE = f"{WORKER_SCHEMA}.queue_items"
+    JOB = "job_marks"
+    REQUEST = "events"
+    BATCH = "witnessed"
+    LEASE = "queue_items"
+
+    @property
+    def is_a_workers(self):
+        return self in (Commit.BATCH, Commit.LEASE)
 
 
 class Ambush:
@@ -47,8 +51,8 @@ class Ambush:
 
 
 class Ambushes:
-    def __init__(self, connect):
-        self._connect = connect
+    def __init__(self):
+        self.sprung = 0
         self._set = None
 
     @contextmanager
@@ -56,16 +60,16 @@ class Ambushes:
         """Yields the held replica's name, or None if none made such a commit in time."""
         ambush = self._set = Ambush(commit, is_after)
         try:
-            ambush.has_sprung.wait(_PATIENCE_SECONDS)
+            self.sprung += ambush.has_sprung.wait(_PATIENCE_SECONDS)
             self._set = None
             yield ambush.victim
         finally:
             ambush.is_over.set()
 
-    def for_commit_of(self, backend):
+    def for_commit_of(self, postgres, backend):
         if (ambush := self._set) is None:
             return None
-        with suppress(psycopg.OperationalError), self._connect() as connection:
+        with suppress(psycopg.OperationalError), postgres.connect() as connection:
             tables = {name for (name,) in connection.execute(_WRITTEN_TABLES, [backend])}
             commit = next((each for each in Commit if each.value in tables), None)
             if commit is ambush.commit and ambush.is_taken.acquire(blocking=False):
@@ -74,15 +78,18 @@ class Ambushes:
 
 
 class DatabaseLink(Link):
-    def __init__(self, ambushes, replica, *arguments):
+    def __init__(self, ambushes, postgres, replica, *arguments):
         super().__init__(*arguments)
         self._ambushes = ambushes
+        self._postgres = postgres
         self._replica = replica
         self._backend = None
         self._awaits_answer = None
 
     def on_request(self, chunk):
-        if b"COMMIT\0" in chunk and (ambush := self._ambushes.for_commit_of(self._backend)):
+        if b"COMMIT\0" not in chunk:
+            return
+        if ambush := self._ambushes.for_commit_of(self._postgres, self._backend):
             if ambush.is_after:
                 self._awaits_answer = ambush
             else:

@@ -1,59 +1,32 @@
-"""Two replicas of each service and a PostgreSQL, with a proxy on every connection between them."""
+"""Two replicas of each service and their databases, with a proxy on every connection."""
 
-import os
-import signal
 import subprocess
 import sys
 import threading
 from contextlib import ExitStack, closing
+from enum import StrEnum
 from functools import partial
 
-import psycopg
-from psycopg.conninfo import conninfo_to_dict, make_conninfo
-
 from tests.chaos.ambush import Ambushes, DatabaseLink
+from tests.chaos.postgres import Postgres, url_of
 from tests.chaos.proxy import Proxy
+from tests.chaos.waiting import wait_until
 from tests.service_process import ROOT, Replica
 from treering import Client
-from treering.postgres.private import is_running, private_postgres
-from treering.testing import eventually
 
 _LOOK_SECONDS = 0.1
 
 
-class Postgres:
-    def __init__(self, folder, stack):
-        self._folder = folder
-        self.url = stack.enter_context(private_postgres(folder))
-
-    def connect(self):
-        return psycopg.connect(self.url, autocommit=True, connect_timeout=10)
-
-    def sockets(self):
-        return ["{host}/.s.PGSQL.{port}".format(**conninfo_to_dict(self.url))]
-
-    def kill_server(self):
-        postmaster = (self._folder / "postgres/postmaster.pid").read_text().split()[0]
-        os.kill(int(postmaster), signal.SIGKILL)
-        eventually(lambda: not is_running(self._folder))
-        # It goes on running afterwards, because this process is still among its users.
-        with private_postgres(self._folder) as self.url:
-            pass
-
-    def kill_backend(self):
-        """The server then ends all others, and recovers from its write-ahead log."""
-        with closing(self.connect()) as victim, closing(self.connect()) as witness:
-            os.kill(victim.info.backend_pid, signal.SIGKILL)
-            eventually(lambda: _fails(witness.execute, "SELECT"))
-        eventually(lambda: not _fails(lambda: self.connect().close()), 60)
+class Layout(StrEnum):
+    ONE_DATABASE = "one-database"
+    # A failover then leaves the worker ahead of the log, or far behind what it has told others.
+    TWO_DATABASES = "two-databases"
 
 
-def _fails(function, *arguments):
-    try:
-        function(*arguments)
-    except psycopg.OperationalError:
-        return True
-    return False
+class Route(StrEnum):
+    WRITES = "clients to command services"
+    READS = "clients to workers"
+    EVENT_FEED = "workers to command services"
 
 
 class KeptReplica(Replica):
@@ -62,13 +35,10 @@ class KeptReplica(Replica):
     # Only while it is up.
     port = None
 
-    def __init__(self, name, arguments, database, log):
-        url = make_conninfo(
-            host="127.0.0.1", port=database.port, user="treering", dbname="postgres"
-        )
+    def __init__(self, name, arguments, postgres, proxy, log):
         super().__init__(
             arguments,
-            {"TREERING_DATABASE_URL": url, "no_proxy": "127.0.0.1"},
+            {"TREERING_DATABASE_URL": url_of(proxy), "no_proxy": "127.0.0.1"},
             log,
             program=[sys.executable, "-m", "tests.chaos.service"],
             cwd=ROOT,
@@ -77,7 +47,8 @@ class KeptReplica(Replica):
             process_group=0,
         )
         self.name = name
-        self.database = database
+        self.postgres = postgres
+        self.proxy = proxy
         self.deaths = []
         self._lock = threading.Lock()
         self._stopping = threading.Event()
@@ -97,7 +68,12 @@ class KeptReplica(Replica):
         with self._lock:
             self.port = None
             super().kill()
-        self.database.cut()
+        self.proxy.cut()
+
+    def stop(self):
+        with self._lock:
+            self.port = None
+            super().stop()
 
     def _keep_running(self):
         while not self._stopping.wait(_LOOK_SECONDS):
@@ -114,29 +90,32 @@ class KeptReplica(Replica):
 
 
 class Cluster:
-    def __init__(self, folder, config, logs, without=""):
+    def __init__(self, layout, release, folder, logs, without=""):
         self.command_services, self.workers = [], []
+        self.ambushes = Ambushes()
+        self._layout = layout
         self._folder = folder
-        self._options = [f"--config={config}", "--listen=127.0.0.1:0"]
         self._logs = logs
         self._without = without
+        self.configure(release)
 
     def __enter__(self):
         with ExitStack() as stack:
-            self.postgres = Postgres(self._folder, stack)
-            self.ambushes = Ambushes(self.postgres.connect)
+            self.log_database = self.worker_database = self._database(stack, "log")
+            if self._layout is Layout.TWO_DATABASES:
+                self.worker_database = self._database(stack, "worker")
             self.routes = {
-                name: stack.enter_context(Proxy(partial(_ports, replicas)))
-                for name, replicas in [
-                    ("clients to command services", self.command_services),
-                    ("clients to workers", self.workers),
-                    ("workers to command services", self.command_services),
-                ]
+                route: stack.enter_context(Proxy(partial(self._ports_behind, route)))
+                for route in Route
             }
-            feed = f"--command-address={self.routes['workers to command services'].address}"
+            feed = f"--command-address={self.routes[Route.EVENT_FEED].address}"
             for number in (1, 2):
-                self.command_services.append(self._replica(stack, "command-service", number))
-                self.workers.append(self._replica(stack, "projection-worker", number, feed))
+                self.command_services.append(
+                    self._replica(stack, "command-service", number, self.log_database)
+                )
+                self.workers.append(
+                    self._replica(stack, "projection-worker", number, self.worker_database, feed)
+                )
             self._stack = stack.pop_all()
         return self
 
@@ -150,23 +129,31 @@ class Cluster:
     def replica(self, name):
         return next(each for each in self.replicas if each.name == name)
 
-    def is_up(self):
-        return all(each.port for each in self.replicas)
+    def configure(self, release):
+        """For each replica that starts from now on."""
+        self.release, self.config = release, release.write(self._folder)
 
-    def client(self, **options):
-        addresses = (
-            self.routes[f"clients to {x}"].address for x in ("command services", "workers")
+    def wait_until_up(self):
+        wait_until(lambda: all(each.port for each in self.replicas), "A service did not start.")
+
+    def client(self, command_service=None, worker=None, **options):
+        """Of the given replicas, or else of whichever ones the proxies choose."""
+        return Client(
+            (command_service or self.routes[Route.WRITES]).address,
+            (worker or self.routes[Route.READS]).address,
+            **options,
         )
-        return Client(*addresses, **options)
 
-    def _replica(self, stack, service, number, *options):
+    def _database(self, stack, name):
+        return stack.enter_context(closing(Postgres(name, self._folder, self._logs)))
+
+    def _replica(self, stack, service, number, postgres, *options):
         name = f"{service}-{number}"
-        arguments = [self._without, service, *self._options, *options]
-        link = partial(DatabaseLink, self.ambushes, name)
-        database = stack.enter_context(Proxy(self.postgres.sockets, link))
-        replica = KeptReplica(name, arguments, database, self._logs / f"{name}.log")
-        return stack.enter_context(replica)
+        usual = [self._without, service, f"--config={self.config}", "--listen=127.0.0.1:0"]
+        proxy = postgres.proxy(partial(DatabaseLink, self.ambushes, postgres, name))
+        log = self._logs / f"{name}.log"
+        return stack.enter_context(KeptReplica(name, [*usual, *options], postgres, proxy, log))
 
-
-def _ports(replicas):
-    return [port for each in replicas if (port := each.port)]
+    def _ports_behind(self, route):
+        replicas = self.workers if route is Route.READS else self.command_services
+        return [port for each in replicas if (port := each.port)]

@@ -1,18 +1,28 @@
 """A TCP proxy on loopback that spreads connections over its targets, and fails on demand."""
 
+import ctypes
 import itertools
 import socket
+import struct
+import sys
 import threading
 from contextlib import contextmanager, suppress
+
+_SO_ATTACH_FILTER = 26
+# A socket filter of one instruction: keep no byte of any packet.
+_DROP_ALL = ctypes.create_string_buffer(struct.pack("HBBI", 0x06, 0, 0, 0))
 
 
 class Link:
     """One connection through the proxy. A subclass sees each chunk first, and may hold it back."""
 
-    def __init__(self, proxy, client, server):
+    def __init__(self, proxy, target, client, server):
         self.proxy = proxy
+        self.target = target
         self._client = client
         self._server = server
+        self._is_silent = False
+        self._is_cut = threading.Event()
 
     def on_request(self, chunk):
         pass
@@ -24,11 +34,23 @@ class Link:
         answers = _started(self._pump, self._server, self._client, self.on_answer)
         self._pump(self._client, self._server, self.on_request)
         answers.join()
+        # Closing the socket would tell the client.
+        self._is_cut.wait()
 
     def cut(self):
         for each in (self._client, self._server):
-            with suppress(OSError):
-                each.shutdown(socket.SHUT_RDWR)
+            _shut(each)
+        self._is_cut.set()
+
+    def fall_silent(self):
+        """As when a host is gone: the kernel neither acknowledges nor resets. Only Linux can."""
+        if sys.platform != "linux":
+            return self.cut()
+        self._is_silent = True
+        with suppress(OSError):
+            program = struct.pack("HP", 1, ctypes.addressof(_DROP_ALL))
+            self._client.setsockopt(socket.SOL_SOCKET, _SO_ATTACH_FILTER, program)
+        return _shut(self._server)
 
     def _pump(self, source, sink, inspect):
         try:
@@ -37,7 +59,8 @@ class Link:
                     inspect(chunk)
                     sink.sendall(chunk)
         finally:
-            self.cut()
+            if not self._is_silent:
+                self.cut()
 
 
 class Proxy:
@@ -59,14 +82,20 @@ class Proxy:
         return self
 
     def __exit__(self, *_):
-        with suppress(OSError):
-            self._listener.shutdown(socket.SHUT_RDWR)
+        self.close()
+
+    def close(self):
+        _shut(self._listener)
         self._listener.close()
         self.cut()
 
     def cut(self):
         for link in self._links.copy():
             link.cut()
+
+    def fall_silent(self):
+        for link in self._links.copy():
+            link.fall_silent()
 
     @contextmanager
     def outage(self):
@@ -76,6 +105,17 @@ class Proxy:
             yield
         finally:
             self._is_refusing = False
+
+    @contextmanager
+    def only_to(self, target):
+        usual, self._targets = self._targets, lambda: [target]
+        try:
+            for link in self._links.copy():
+                if link.target != target:
+                    link.cut()
+            yield
+        finally:
+            self._targets = usual
 
     @contextmanager
     def losing_answers(self):
@@ -96,10 +136,12 @@ class Proxy:
         with client, suppress(OSError):
             if self._is_refusing or not (targets := self._targets()):
                 return
-            with _connect(targets[next(self._turns) % len(targets)]) as server:
+            with _connect(target := targets[next(self._turns) % len(targets)]) as server:
                 client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                self._links.add(link := self._make_link(self, client, server))
-                link.run()
+                self._links.add(link := self._make_link(self, target, client, server))
+                # A cut that came in between has missed this link.
+                if target in self._targets():
+                    link.run()
                 self._links.remove(link)
 
 
@@ -115,6 +157,11 @@ def _connect(target):
         server.close()
         raise
     return server
+
+
+def _shut(connection):
+    with suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)
 
 
 def _started(function, *arguments):

@@ -2,86 +2,128 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from unittest.mock import patch
 
-from command_service.log.event_log import schema_of
-from projection_worker.flushes.feed import FlushFeed
-from projection_worker.queue.leases import Leases
-from projection_worker.subscriptions.batch import Batch
-from tests.chaos import checks
+from tests.chaos import checks, removals
 from tests.chaos.ambush import Commit
-from tests.chaos.faults import Fault, Kind
+from tests.chaos.cluster import Layout
+from tests.chaos.faults.abandoning import AbandonedCall, Leaving, Work
+from tests.chaos.faults.failovers import (
+    UNNOTICED_BY_CLIENTS,
+    UNNOTICED_BY_WORKERS,
+    Failover,
+    FailoverToTheSamePosition,
+    OldAddress,
+)
+from tests.chaos.faults.fault import Fault
+from tests.chaos.faults.outages import Kind, Outage
+from tests.chaos.faults.rollouts import Change, Course, Rollout
+from tests.chaos.holdings import LOG_SCHEMA
 
 
 @dataclass(frozen=True)
 class Safeguard:
     fault: Fault
     check: Callable
-    # Runs in each service before it starts.
-    remove_from_code: Callable = lambda: None
-    # Run once the services have made their tables.
-    remove_from_database: tuple[str, ...] = ()
+    # What takes it out. This runs in each service before it starts.
+    in_code: Callable = lambda: None
+    # These run on the log's database, once the services have made their tables.
+    in_database: tuple[str, ...] = ()
+    layout: Layout = Layout.ONE_DATABASE
+    # How often the fault is injected. Some do their harm only with luck.
+    tries: int = 1
 
 
 _FORGET_REQUEST_IDS = (
     "CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'",
-    f"CREATE TRIGGER forget BEFORE INSERT ON {schema_of('default')}.requests "
+    f"CREATE TRIGGER forget BEFORE INSERT ON {LOG_SCHEMA}.requests "
     "FOR EACH ROW EXECUTE FUNCTION skip()",
 )
-_ANSWER_BEFORE_WRITING = (
-    "ALTER SYSTEM SET synchronous_commit = off",
-    "ALTER SYSTEM SET wal_writer_delay = '10s'",
-    "SELECT pg_reload_conf()",
-)
-
-
-def _flush_after_the_commit():
-    publish, write_reports, committed = FlushFeed.publish, Batch.write_reports, Batch.committed
-
-    def put_off_flushes(batch):
-        batch._keep_tags()
-        batch.put_off, batch._flushes = batch._flushes, []
-        return write_reports(batch)
-
-    def flush_now(batch):
-        if batch.put_off:
-            publish(FlushFeed(batch._copies.connection, batch.copy.repository), batch.put_off)
-        committed(batch)
-
-    patch.multiple(Batch, write_reports=put_off_flushes, committed=flush_now).start()
-
-
-def _acknowledge_when_handing_out():
-    claim = Leases.claim
-
-    def claim_for_good(leases, *arguments):
-        with leases.settling():
-            messages = claim(leases, *arguments)
-            leases.acknowledge([each.receipt for each in messages])
-        return messages
-
-    patch.object(Leases, "claim", claim_for_good).start()
+_WRITE_LATE = ("ALTER SYSTEM SET wal_writer_delay = '10s'", "SELECT pg_reload_conf()")
 
 
 def _cut_after(commit):
-    return Fault(Kind.CUT_DATABASE, commit=commit, is_after_commit=True)
+    return Outage(Kind.CUT_DATABASE, commit=commit, is_after_commit=True)
 
 
 SAFEGUARDS = {
     "request-ids": Safeguard(
         _cut_after(Commit.REQUEST),
         checks.nothing_is_doubled,
-        remove_from_database=_FORGET_REQUEST_IDS,
+        in_database=_FORGET_REQUEST_IDS,
+        tries=6,
     ),
     "flushes-in-batch": Safeguard(
-        _cut_after(Commit.BATCH), checks.every_flush_arrives, _flush_after_the_commit
+        _cut_after(Commit.BATCH),
+        checks.every_flush_arrives,
+        removals.flush_after_the_commit,
+        tries=3,
     ),
     "leases": Safeguard(
-        _cut_after(Commit.LEASE), checks.every_message_arrives, _acknowledge_when_handing_out
+        _cut_after(Commit.LEASE),
+        checks.every_message_arrives,
+        removals.acknowledge_when_handing_out,
+        tries=3,
     ),
     "durable-commits": Safeguard(
-        Fault(Kind.KILL_BACKEND),
+        Outage(Kind.KILL_BACKEND),
         checks.nothing_is_lost,
-        remove_from_database=_ANSWER_BEFORE_WRITING,
+        removals.commit_as_the_server_likes,
+        in_database=_WRITE_LATE,
+        tries=3,
+    ),
+    "stamped-writer": Safeguard(
+        FailoverToTheSamePosition(),
+        checks.decisions_are_right,
+        removals.trust_the_writers_cache_by_position,
+    ),
+    "stamped-read-cache": Safeguard(
+        FailoverToTheSamePosition(),
+        checks.no_cache_stays_stale,
+        removals.trust_the_read_cache_by_position,
+        tries=3,
+    ),
+    "stamped-reads": Safeguard(
+        UNNOTICED_BY_WORKERS,
+        checks.reads_see_their_writes,
+        removals.wait_for_positions_alone,
+        layout=Layout.TWO_DATABASES,
+        tries=3,
+    ),
+    "flush-lineage": Safeguard(
+        UNNOTICED_BY_CLIENTS,
+        checks.every_flush_arrives,
+        removals.use_lost_sequences_again,
+        tries=3,
+    ),
+    "rebuild-after-loss": Safeguard(
+        Failover(loses_commits=True),
+        checks.work_resumes_by_itself,
+        removals.leave_the_rebuild_to_an_operator,
+        layout=Layout.TWO_DATABASES,
+    ),
+    "silent-server": Safeguard(
+        Failover(loses_commits=False, old_address=OldAddress.FALLS_SILENT),
+        checks.work_resumes_by_itself,
+        removals.wait_for_a_silent_server,
+    ),
+    "writable-server": Safeguard(
+        Failover(loses_commits=False, old_address=OldAddress.IS_READ_ONLY),
+        checks.work_resumes_by_itself,
+        removals.keep_read_only_connections,
+    ),
+    "compared-configurations": Safeguard(
+        Rollout(Change.NODE_TYPES, Course.ORDERLY),
+        checks.no_cache_stays_stale,
+        removals.compare_configurations_only_at_the_start,
+    ),
+    "stopped-requests": Safeguard(
+        AbandonedCall(Work.RUNNING_REQUEST, Leaving.DEADLINE),
+        checks.abandoned_calls_stop,
+        removals.finish_abandoned_requests,
+    ),
+    "stopped-reads": Safeguard(
+        AbandonedCall(Work.READ, Leaving.DEADLINE),
+        checks.abandoned_calls_stop,
+        removals.finish_abandoned_reads,
     ),
 }

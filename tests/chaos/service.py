@@ -18,5 +18,5 @@ if __name__ == "__main__":
     if without := sys.argv.pop(1):
         from tests.chaos.safeguards import SAFEGUARDS
 
-        SAFEGUARDS[without].remove_from_code()
+        SAFEGUARDS[without].in_code()
     main()

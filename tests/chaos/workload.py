@@ -1,55 +1,26 @@
-"""The clients. Each repeats a call until it is answered, and notes the answer in the history."""
+"""The clients that write, read and subscribe. Each notes its answers in the history."""
 
 import itertools
 import json
-import random
-import threading
 import time
-import traceback
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import partial
 from types import SimpleNamespace
 
-from msgspec.structs import replace
-
 from tests import site as s
-from tests.chaos.history import Arrival, Read
-from tests.queue.receiver import SECRET, Receiver
+from tests.chaos import site
+from tests.chaos.history import Arrival, Read, Wait
+from tests.chaos.site import FOLLOWERS, LEDGER, PUBLISHER, WRITERS, pages_of
+from tests.chaos.waiting import AWAY, PATIENCE_SECONDS
+from tests.queue.receiver import Receiver
 from tests.random_commands import RandomEditor
-from treering import commands
-from treering.errors import PositionNotReached, ServiceUnavailable
+from treering.errors import EventLogMismatch, JobNotFound
 
-WRITERS = ("first", "second", "third")
-FOLLOWERS = ("follower-1", "follower-2")
-SUBSCRIBERS = ("puller", "webhook")
-PUBLISHER = "publisher"
-# A root workspace for the writers' pages, out of the random editor's way.
-LEDGER = "ledger"
-
-_PAUSE_SECONDS = 0.4
-# Less than a long freeze, so that a request is sent again while its first attempt is still open.
-_CALL_SECONDS = 4
+_PAUSE_SECONDS = 0.5
 # A writer slows down when it is so many requests ahead of the workers, as on a slow machine.
 _LEAD = 3
-
-
-def pages_of(writer):
-    return f"{writer}-left", f"{writer}-right"
-
-
-def settings(receiver_url):
-    subscription = {
-        "events": {"content": ["after_edit"], "chaos": ["witnessed", "published"]},
-        "watch": {"workspaces": [LEDGER]},
-        "attempts": 1_000,
-        "retryDelay": "100ms",
-    }
-    webhook = {"webhook": {"url": receiver_url, "secret": SECRET}}
-    return {
-        "projections": {"contentGraph": {"catchUpHooks": {"witness": "tests.chaos.hooks:Witness"}}},
-        "subscribers": {"puller": subscription, "webhook": subscription | webhook},
-        "purgers": {"edge": webhook | {"repeatAfter": "1s"}},
-    }
+# About as long as a request takes, so that its caller leaves at any point of it.
+_HASTY_SECONDS = (0.004, 0.008, 0.016, 0.032)
 
 
 class Webhooks(Receiver):
@@ -73,159 +44,146 @@ class Webhooks(Receiver):
 
 
 def _arrival(id_, key, data):
-    return Arrival(id_, key, data if isinstance(data, int) else data["position"])
+    is_change = isinstance(data, dict)
+    return Arrival(id_, key, int(data["after"]["properties"]["rank"]) if is_change else data)
 
 
-class Over(Exception):
-    """Ends a client that is still trying when the run is."""
+def start_workload(crew, folder, edits_at_random):
+    client = crew.client()
+    crew.persist(client.wait_for, crew.send(client, "site", *site.CONTENT))
+    for writer in WRITERS:
+        client = crew.client()
+        crew.spawn(_write, crew, client, writer)
+        crew.spawn(_read, crew, client, writer)
+    crew.spawn(_publish, crew, crew.client())
+    # Each call of `start` is a new job, so this client must not give up on one.
+    crew.spawn(_load_files, crew, crew.client(retry_seconds=PATIENCE_SECONDS), folder)
+    crew.spawn(_hurry, crew, [crew.client(timeout=x, retry_seconds=0) for x in _HASTY_SECONDS])
+    if edits_at_random:
+        crew.spawn(_edit_at_random, crew, crew.client())
+        for rival in ("rival-a", "rival-b"):
+            crew.spawn(_compete, crew, crew.client(), rival)
+    for follower in FOLLOWERS:
+        crew.spawn(_follow, crew, crew.client(), follower, winds_down=False)
+    for _ in range(2):
+        crew.spawn(_pull, crew, crew.client(), winds_down=False)
 
 
-class Workload:
-    def __init__(self, cluster, history, seed):
-        self._cluster = cluster
-        self._history = history
-        self._seed = seed
-        self._stack = ExitStack()
-        self._producers = []
-        self._winding_down = threading.Event()
-        self._is_over = threading.Event()
+def _write(crew, client, writer):
+    sent = {}
+    for number in crew.writing_turns(writer, _PAUSE_SECONDS):
+        edits = (site.edit(page, rank=number) for page in pages_of(writer))
+        sent[number] = crew.send(client, f"{writer}-{number}", *edits)
+        assert sent[number], crew.history.calls[f"{writer}-{number}"]
+        crew.history.written[writer] = number
+        if earlier := sent.pop(number - _LEAD, None):
+            wait_for(crew, client, f"{writer}-{number - _LEAD}", earlier)
 
-    def __enter__(self):
-        return self
 
-    def __exit__(self, *_):
-        self._winding_down.set()
-        self._is_over.set()
-        self._stack.close()
+def wait_for(crew, client, request_id, sent):
+    began, is_lost = time.time(), False
+    with suppress(*AWAY):
+        try:
+            client.wait_for(sent)
+        except EventLogMismatch:
+            is_lost = True
+        crew.history.waits.append(Wait(request_id, began, time.time(), is_lost))
 
-    def start(self, edits_at_random):
-        pages = [x for writer in WRITERS for x in pages_of(writer)]
-        site = [
-            s.ROOT,
-            commands.CreateRootWorkspace(workspace_name=LEDGER),
-            replace(s.ROOT, workspace_name=LEDGER),
-            *(s.folder(each, at=s.FR, ws=LEDGER, rank=0) for each in pages),
-        ]
-        client = self._client()
-        self._persist(client.wait_for, self._send(client, "site", *site))
-        for writer in WRITERS:
-            client = self._client()
-            self._producers.append(self._spawn(self._write, client, writer))
-            self._producers.append(self._spawn(self._read, client, writer))
-        self._producers.append(self._spawn(self._publish, self._client()))
-        if edits_at_random:
-            self._producers.append(self._spawn(self._edit_at_random, self._client()))
-        for follower in FOLLOWERS:
-            self._spawn(self._follow, self._client(), follower)
-        for _ in range(2):
-            self._spawn(self._pull, self._client())
 
-    def wind_down(self):
-        """No new work begins. Followers and subscribers go on."""
-        self._winding_down.set()
+def _read(crew, client, writer):
+    """Through the writer's own client: the present, the cached present, and the past."""
 
-    def has_wound_down(self):
-        return not any(each.is_alive() for each in self._producers)
+    def look(reads):
+        # In two calls, which must show one position even if the history changes between them.
+        nodes = map(reads.subgraph(s.FR, LEDGER).find_node_by_id, pages_of(writer))
+        left, right = (each.properties["rank"] for each in nodes)
+        return reads.position, left, right, frozenset(reads.cache_tags)
 
-    # The roles
+    def note(at_least, read):
+        began = time.time()
+        with suppress(*AWAY), crew.doubting():
+            seen = read()
+            history.reads.append(Read(writer, at_least, began, time.time(), *seen))
 
-    def _write(self, client, writer):
-        for number in self._turns(writer):
-            edits = (s.edit(x, at=s.FR, ws=LEDGER, rank=number) for x in pages_of(writer))
-            sent = self._send(client, f"{writer}-{number}", *edits)
-            (positions := self._history.positions[writer]).append(sent.position)
-            if number > _LEAD:
-                with suppress(ServiceUnavailable, PositionNotReached):
-                    client.wait_for(positions[-1 - _LEAD])
+    def in_the_middle_of_a_request():
+        number = chance.randint(1, history.written[writer])
+        return client.reads(at=history.calls[f"{writer}-{number}"].position - 1)
 
-    def _read(self, client, writer):
-        """Through the writer's own client: the present, the cached present, and the past."""
+    history, chance = crew.history, crew.chance(f"reader {writer}")
+    cache = crew.keep(crew.persist(client.cache))
+    for _ in crew.turns(f"reader {writer}", _PAUSE_SECONDS):
+        note(history.written[writer], lambda: look(client.reads()))
+        note(history.written[writer], lambda: cache.get("pages", look))
+        if history.written[writer]:
+            note(0, lambda: look(in_the_middle_of_a_request()))
 
-        def look(reads):
-            nodes = reads.subgraph(s.FR, LEDGER).find_nodes_by_ids(pages_of(writer))
-            ranks = (each.properties["rank"] for each in nodes)
-            return reads.position, *ranks, frozenset(reads.cache_tags)
 
-        def note(at_least, read):
-            self._history.reads.append(Read(writer, at_least, *self._persist(read)))
+def _edit_at_random(crew, client):
+    """Moves, copies, publishes and rebases, so that a replay has something to differ in."""
+    ids = (f"editor-{number}" for number in itertools.count(1))
+    graph = SimpleNamespace(
+        find_workspaces=lambda: [
+            each for each in client.graph.find_workspaces() if each.name not in site.FLOW_WORKSPACES
+        ],
+        subgraph=client.graph.subgraph,
+        content_graph=client.graph.content_graph,
+    )
 
-        positions, chance = self._history.positions[writer], random.Random(f"{self._seed}{writer}")
-        with self._persist(client.cache) as cache:
-            for _ in self._turns(f"reader {writer}"):
-                note(len(positions), lambda: look(client.reads()))
-                note(len(positions), lambda: cache.get("pages", look))
-                if positions:
-                    # In the middle of a request.
-                    note(0, lambda: look(client.reads(at=chance.choice(positions) - 1)))
+    def send(*request, author):
+        return crew.send(client, next(ids), *request)
 
-    def _edit_at_random(self, client):
-        """Moves, copies, publishes and rebases, so that a replay has something to differ in."""
-        ids = (f"editor-{number}" for number in itertools.count(1))
-        graph = SimpleNamespace(
-            find_workspaces=lambda: [x for x in client.graph.find_workspaces() if x.name != LEDGER],
-            subgraph=client.graph.subgraph,
-            content_graph=client.graph.content_graph,
-        )
+    editor = RandomEditor(SimpleNamespace(graph=graph, send=send), crew.seed)
+    for _ in crew.writing_turns("editor", 2 * _PAUSE_SECONDS):
+        with suppress(*AWAY), crew.doubting():
+            editor.step()
 
-        def send(*request, author):
-            return self._send(client, next(ids), *request)
 
-        editor = RandomEditor(SimpleNamespace(graph=graph, send=send), self._seed)
-        for _ in self._turns("editor", 2 * _PAUSE_SECONDS):
-            self._persist(editor.step)
+def _compete(crew, client, rival):
+    """Creates or removes one node without looking, so a refusal is right for a moment only."""
+    chance = crew.chance(rival)
+    for number in crew.writing_turns(rival, 3 * _PAUSE_SECONDS):
+        guess = chance.choice([site.create("prize", "scrap"), site.remove("prize")])
+        crew.send(client, f"{rival}-{number}", site.edit("scrap", title=f"{rival} {number}"), guess)
 
-    def _publish(self, client):
-        for number in self._turns(PUBLISHER):
-            trigger = partial(client.queue.trigger, key=PUBLISHER, request_id=f"message-{number}")
-            self._persist(trigger, "chaos", "published", number)
-            self._history.published = number
 
-    def _follow(self, client, follower):
-        heard = self._history.flushes[follower]
-        # Once it has been answered, the stream must resume by itself.
-        for flush in client.flushes(after_sequence=0):
-            heard.append(flush)
+def _hurry(crew, clients):
+    """Never asks again, so each request may have committed or not, but only as a whole."""
+    chance = crew.chance("hasty")
+    for number in crew.writing_turns("hasty", 2 * _PAUSE_SECONDS):
+        edits = (site.edit("scrap", **{name: f"hasty {number}"}) for name in ("title", "slug"))
+        with suppress(*AWAY):
+            crew.send_once(chance.choice(clients), f"hasty-{number}", *edits)
 
-    def _pull(self, client):
-        pull = partial(client.queue.pull, "puller", 50, wait_seconds=1, lease_seconds=2)
-        while True:
-            messages = self._persist(pull)
-            self._history.arrivals["puller"] += [_arrival(x.id, x.key, x.data) for x in messages]
-            self._persist(client.queue.acknowledge, *messages)
 
-    # Their tools
+def _load_files(crew, client, folder):
+    file = folder / "rows.csv"
+    for number in crew.writing_turns("loader", _PAUSE_SECONDS):
+        rows = (f"{number},{row}\n" for row in range(site.ROWS_IN_A_FILE))
+        file.write_text("file,row\n" + "".join(rows))
+        job_id = client.flows.start(site.FLOW, [file]).job_id
+        crew.history.jobs[job_id] = number
+        # The checks tell whether a failover has lost it.
+        with suppress(JobNotFound):
+            crew.persist(client.flows.wait, job_id)
 
-    def _client(self):
-        return self._stack.enter_context(self._cluster.client(timeout=_CALL_SECONDS))
 
-    def _turns(self, name, pause=_PAUSE_SECONDS):
-        chance = random.Random(f"{self._seed} {name}")
-        for number in itertools.count(1):
-            if self._winding_down.wait(chance.uniform(0, 2 * pause)):
-                return
-            yield number
+def _publish(crew, client):
+    for number in crew.turns(PUBLISHER, _PAUSE_SECONDS):
+        trigger = partial(client.queue.trigger, key=PUBLISHER, request_id=f"{PUBLISHER}-{number}")
+        crew.persist(trigger, "chaos", "published", number)
+        crew.history.published = number
 
-    def _send(self, client, request_id, *request):
-        sent = self._persist(partial(client.send, request_id=request_id), *request)
-        self._history.acknowledged[request_id] = (sent.position, sent.event_count)
-        return sent
 
-    def _persist(self, call, *arguments):
-        while not self._is_over.is_set():
-            try:
-                return call(*arguments)
-            except (ServiceUnavailable, PositionNotReached):
-                time.sleep(0.1)
-        raise Over
+def _follow(crew, client, follower):
+    heard = crew.history.flushes[follower]
+    # Once it has been answered, the stream must resume by itself.
+    for flush in client.flushes(after_sequence=0):
+        heard.append(flush)
 
-    def _spawn(self, role, *arguments):
-        def run():
-            try:
-                role(*arguments)
-            except Exception:
-                if not self._is_over.is_set():
-                    self._history.surprises.append(traceback.format_exc(limit=-6))
 
-        thread = threading.Thread(target=run, daemon=True)
-        thread.start()
-        return thread
+def _pull(crew, client):
+    pull = partial(client.queue.pull, "puller", 50, wait_seconds=1, lease_seconds=2)
+    while True:
+        messages = crew.persist(pull)
+        crew.history.arrivals["puller"] += [_arrival(x.id, x.key, x.data) for x in messages]
+        crew.persist(client.queue.acknowledge, *messages)

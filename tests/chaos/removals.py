@@ -1,0 +1,129 @@
+"""Each function takes one safeguard out of the service in whose process it runs."""
+
+from unittest.mock import patch
+
+from command_service.writing.requests import Job
+from projection_worker import service as worker
+from projection_worker.content_graph.read_cache import ReadCache
+from projection_worker.flushes.feed import FlushFeed
+from projection_worker.queue.leases import Leases
+from projection_worker.schemas import WORKER_SCHEMA
+from projection_worker.subscriptions.batch import Batch
+from projection_worker.subscriptions.subscriber import Subscriber
+from treering.graph.unit_of_work import UnitOfWork
+from treering.model.bookmarks import Bookmark
+from treering.postgres import read_lanes, settings
+from treering.postgres.connections import Database
+from treering.postgres.watchdog import Watchdog
+
+
+def _replace(owner, **replacements):
+    """Raises if there is no such name, as after a safeguard has been renamed."""
+    patch.multiple(owner, **replacements).start()
+
+
+def _nothing(*_):
+    pass
+
+
+def _position_of(state):
+    return state.position if isinstance(state, Bookmark) else state
+
+
+def flush_after_the_commit():
+    publish, write_reports, committed = FlushFeed.publish, Batch.write_reports, Batch.committed
+
+    def put_off_flushes(batch):
+        batch._keep_tags()
+        batch.put_off, batch._flushes = batch._flushes, []
+        return write_reports(batch)
+
+    def flush_now(batch):
+        if batch.put_off:
+            publish(FlushFeed(batch._copies.connection, batch.copy.repository), batch.put_off)
+        committed(batch)
+
+    _replace(Batch, write_reports=put_off_flushes, committed=flush_now)
+
+
+def acknowledge_when_handing_out():
+    claim = Leases.claim
+
+    def claim_for_good(leases, *arguments):
+        with leases.settling():
+            messages = claim(leases, *arguments)
+            leases.acknowledge([each.receipt for each in messages])
+        return messages
+
+    _replace(Leases, claim=claim_for_good)
+
+
+def commit_as_the_server_likes():
+    del settings.REQUIRED["synchronous_commit"]
+
+
+def trust_the_writers_cache_by_position():
+    begin, committed = UnitOfWork.begin, UnitOfWork.committed
+    _replace(
+        UnitOfWork,
+        begin=lambda graph, connection, state: begin(graph, connection, _position_of(state)),
+        committed=lambda graph, state: committed(graph, _position_of(state)),
+    )
+
+
+def trust_the_read_cache_by_position():
+    answer = ReadCache.answer
+
+    def answer_by_position(cache, question, state, *arguments):
+        return answer(cache, question, tuple(map(_position_of, state)), *arguments)
+
+    _replace(ReadCache, answer=answer_by_position)
+
+
+def wait_for_positions_alone():
+    _replace(Bookmark, has_reached=lambda own, other: own.position >= other.position)
+
+
+def use_lost_sequences_again():
+    def go_on(feed):
+        with feed._connection.transaction():
+            feed._connection.execute(f"UPDATE {WORKER_SCHEMA}.flush_heads SET lineage = NULL")
+            with patch.object(feed, "_begin_anew"):
+                feed.set_up("")
+
+    _replace(FlushFeed, _begin_anew=go_on)
+
+
+def leave_the_rebuild_to_an_operator():
+    _replace(Subscriber, _rebuild_up_to_the_fork=_nothing)
+
+
+def wait_for_a_silent_server():
+    settings._TIMEOUTS.clear()
+    _replace(Watchdog, _look=_nothing)
+
+
+def keep_read_only_connections():
+    options = settings.libpq_options
+    _replace(settings, libpq_options=lambda url: options(url) | {"target_session_attrs": "any"})
+    _replace(Database, can_use=lambda _, connection: not connection.closed)
+
+
+def compare_configurations_only_at_the_start():
+    compare = worker.ProjectionWorker._compare_configurations
+
+    def compare_once(service):
+        # The periodic task is given this one.
+        service._compare_configurations = _nothing
+        compare(service)
+
+    _replace(worker, living_processes=lambda *_: {})
+    _replace(worker.ProjectionWorker, _compare_configurations=compare_once)
+
+
+def finish_abandoned_requests():
+    _replace(Job, abandon=_nothing)
+
+
+def finish_abandoned_reads():
+    _replace(read_lanes._Attempt, _cancel_statement=_nothing)
