@@ -22,8 +22,10 @@ from projection_worker.runtime import Runtime
 from treering.background import Periodic
 from treering.config.configuration import RepositoryConfiguration
 from treering.config.queue import PurgerConfiguration
+from treering.hooks.activity import calling
 from treering.hooks.subscribers import DeliveryFailed
 from treering.model.cache_tags import everything_tag
+from treering.model.subscriptions import CodeKind
 from treering.postgres.wakeups import POLL_SECONDS
 
 _FIRST_BACKOFF_SECONDS = 0.25
@@ -110,7 +112,10 @@ class PurgeRunner:
     def _send_next(self, current: _Pass, state: State) -> None:
         try:
             if current.chunks:
-                with current.observer.sending(is_last=len(current.chunks) == 1):
+                with (
+                    current.observer.sending(is_last=len(current.chunks) == 1),
+                    calling(CodeKind.PURGER, self._name, "purge"),
+                ):
                     self._purger.purge(current.chunks[0])
                 current.chunks.popleft()
         except BaseException as error:

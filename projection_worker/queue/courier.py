@@ -18,7 +18,9 @@ from projection_worker.queue.publishing import topic
 from projection_worker.runtime import Runtime
 from treering.background import Periodic
 from treering.config.queue import SubscriberConfiguration
+from treering.hooks.activity import calling
 from treering.model.queue import Message
+from treering.model.subscriptions import CodeKind
 from treering.postgres.wakeups import POLL_SECONDS
 
 # Renewed while a callback runs, so it is the time after which a dead worker's items are taken over.
@@ -129,13 +131,13 @@ class Courier:
         process, patience = self._process, _START_SECONDS
         try:
             if not self._is_ready:
-                self._receive(process, patience)
+                self._await(process, patience)
                 self._is_ready = True
             process.begin(list(self._open), time.monotonic() + _ROUND_SECONDS)
             patience = self._subscriber.timeout.total_seconds()
             if self._subscriber.settings.webhook:
                 patience += _WEBHOOK_GRACE_SECONDS
-            while (result := self._receive(process, patience)) != READY:
+            while (result := self._await(process, patience)) != READY:
                 assert not isinstance(result, str)
                 self._results.append((self._open.popleft(), result))
         except TimeoutError:
@@ -145,6 +147,11 @@ class Courier:
             self._fail_current(f"Its process ended with status {self._end_process()}.")
         except InterruptedError:
             self._end_process()
+
+    def _await(self, process: CallbackProcess, patience: float) -> Failed | str | None:
+        kind = CodeKind.WEBHOOK if self._subscriber.settings.webhook else CodeKind.CALLBACK
+        with calling(kind, self._subscriber.name):
+            return self._receive(process, patience)
 
     def _receive(self, process: CallbackProcess, patience: float) -> Failed | str | None:
         deadline = time.monotonic() + patience
