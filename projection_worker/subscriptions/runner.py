@@ -24,7 +24,12 @@ from treering.config.projections import ProjectionConfiguration
 from treering.errors import EventLogMismatch
 from treering.hooks.activity import Activity
 from treering.hooks.catch_up import catching_up
+<<<<<<< ours
 from treering.model.subscriptions import Failure
+=======
+from treering.model.processes import FailureCause
+from treering.model.subscriptions import Failure, SubscriptionStatus
+>>>>>>> theirs
 from treering.postgres.connections import Connection, OwnConnection
 
 # Under constant load a run ends after this, for hooks that defer their work to its end.
@@ -114,6 +119,7 @@ class Runner:
         self._locked = copy
         feed.receive()
         self._cut_off_since = None
+        self._thread.note_success()
         self._run(copies, copy.id, feed, even_without_events=True)
         while not self._thread.stopping.is_set():
             self.head = feed.head
@@ -239,6 +245,7 @@ class Runner:
         if isinstance(broken.cause, EventLogMismatch):
             self._on_changed_log(copies, copy, broken.cause)
             return
+        self._thread.note_failure(broken.cause, FailureCause.COMMAND_SERVICE)
         # Both services often start together, so a short absence is not worth a line.
         now = time.monotonic()
         self._cut_off_since = self._cut_off_since or now
