@@ -24,12 +24,8 @@ from treering.config.projections import ProjectionConfiguration
 from treering.errors import EventLogMismatch
 from treering.hooks.activity import Activity
 from treering.hooks.catch_up import catching_up
-<<<<<<< ours
-from treering.model.subscriptions import Failure
-=======
 from treering.model.processes import FailureCause
-from treering.model.subscriptions import Failure, SubscriptionStatus
->>>>>>> theirs
+from treering.model.subscriptions import Failure
 from treering.postgres.connections import Connection, OwnConnection
 
 # Under constant load a run ends after this, for hooks that defer their work to its end.
