@@ -92,9 +92,11 @@ class Situation(msgspec.Struct, frozen=True):
     def tethered_descendants(self, node_type: NodeType, prefix: str = "") -> dict[str, NodeType]:
         """By path, depth-first in declared order."""
         found = {}
-        for name, child in node_type.tethered_children.items():
-            found[prefix + name] = child_type = self.known_type(child.node_type_name)
-            found |= self.tethered_descendants(child_type, f"{prefix}{name}/")
+        waiting = [(prefix, each) for each in node_type.tethered_children.items()][::-1]
+        while waiting:
+            above, (name, child) = waiting.pop()
+            found[above + name] = child_type = self.known_type(child.node_type_name)
+            waiting += [(f"{above}{name}/", x) for x in child_type.tethered_children.items()][::-1]
         return found
 
     def usable_tethered_descendants(self, node_type: NodeType) -> dict[str, NodeType]:

@@ -105,3 +105,11 @@ def test_an_overload_is_refused_at_once_and_clients_try_again(
     assert sorted(s.ids(s.tree(site.client.graph))) == [
         *("held", "patient", "root", "second", "streamed")
     ]
+
+
+@pytest.mark.slow
+def test_the_longest_chain_of_tethered_nodes_can_be_created(start):
+    most = limits.TETHERED_DESCENDANTS
+    chain = {f"T{n}": {"childNodes": {"a": {"type": f"T{n + 1}"}}} for n in range(most)}
+    site = start(node_types=s.NODE_TYPES | chain | {f"T{most}": {}})
+    assert site.send(s.create("top", "root", "T0")).event_count == most + 1
