@@ -9,6 +9,7 @@ from treering import NodeFilter, commands
 from treering.graph.queries.graph import LocalGraph
 from treering.graph.queries.reading import Reading
 from treering.graph.records import Layer
+from treering.graph.stored import StoredGraph
 from treering.hooks.command import Caller
 from treering.model.commands import validated
 
@@ -22,6 +23,8 @@ FEW = 300
 def site(shared, request):
     site = shared(**MODEL)
     site.worker.stop()
+    # The worker's reads go through such views.
+    site.sql("SELECT treering_worker.complete_views('views', 'treering_default__log')")
     site.client.send(s.ROOT, s.page("hub"), s.folder("other"), s.vary("hub", FR))
     for start in (0, 500, 1000):
         site.client.send(
@@ -94,6 +97,7 @@ def test_promise_8_a_command_reads_few_rows(site, command):
     assert 0 < rows_read(site, handle) < FEW
 
 
+@pytest.mark.parametrize("schema", ["treering_default__log", "views"])
 @pytest.mark.parametrize("workspace", ["live", "nested"])
 @pytest.mark.parametrize(
     "query",
@@ -107,9 +111,9 @@ def test_promise_8_a_command_reads_few_rows(site, command):
     ],
     ids=["path", "property", "children", "siblings", "subtree", "references"],
 )
-def test_promise_8_a_query_reads_few_rows(site, query, workspace):
+def test_promise_8_a_query_reads_few_rows(site, query, workspace, schema):
     def ask(repository, transaction):
-        stored = transaction.graph.as_of(transaction.position)
+        stored = StoredGraph(transaction.connection, schema, transaction.position)
         assert query(LocalGraph(Reading(stored, transaction.model)).subgraph(EN, workspace))
 
     assert 0 < rows_read(site, ask) < FEW

@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 from command_service.log.event_log import schema_of
-from projection_worker.content_graph.moments import Moments
+from projection_worker.subscriptions.copies import Copies
 from tests.random_commands import RandomEditor
 from tests.site import DE, POINTS, tree
 from treering import CommandHook, commands, errors
@@ -37,9 +37,9 @@ def require_same_one_by_one(graph, trees):
 def compact_everywhere(sandbox, horizon):
     """The worker keeps history from a position on; the command service keeps none."""
     with psycopg.connect(sandbox.database_url, autocommit=True) as connection:
-        moments = Moments(connection, "default")
+        serving = Copies(connection, "default", "contentGraph").find(is_serving=True)
         sandbox.sql("DELETE FROM moments WHERE position < %s", [horizon])
-        deque(compact(connection, moments.schema, horizon, step=7))
+        deque(compact(connection, serving.schema, horizon, step=7))
         deque(compact(connection, schema_of("default"), sandbox.client.head(), step=7))
 
 

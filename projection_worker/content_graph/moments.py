@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
+import psycopg
+
 from projection_worker.schemas import serving_schema
+from projection_worker.subscriptions.copies import Copies
 from treering.config.settings import CONTENT_GRAPH
 from treering.errors import PositionNoLongerKept
 from treering.graph.compaction import compact
@@ -26,6 +30,7 @@ class Moments:
     ) -> None:
         self.schema = serving_schema(repository, subscription)
         self._connection = connection
+        self._names = (repository, subscription)
 
     def _position(self, statement: str, *parameters: Any) -> int | None:
         row = self._connection.execute(_SQL(statement, self.schema), parameters).fetchone()
@@ -44,8 +49,7 @@ class Moments:
     def bookmark_at(self, when: int | datetime, window: timedelta) -> Bookmark:
         """The last request's end that is not after a position or time.
 
-        The window holds even where compaction is behind. A rebuilt copy has all moments again, and
-        a compaction that began on the old copy may be dropping their rows.
+        The window holds even where compaction is behind, as in a copy that was just rebuilt.
         """
         found = self._bookmark("at_position" if isinstance(when, int) else "at_time", when)
         oldest = self._position("oldest", window)
@@ -64,7 +68,12 @@ class Moments:
     def compact(self, window: timedelta) -> Iterator[None]:
         """In small steps. Moments go before their rows, so a read that finds its moment still
         there when it is done has missed nothing."""
-        if horizon := self._position("window_start", window):
-            while self._connection.execute(_SQL("drop_before", self.schema), [horizon]).rowcount:
-                yield
-            yield from compact(self._connection, self.schema, horizon)
+        copy = Copies(self._connection, *self._names).find(is_serving=True)
+        if copy and (horizon := self._position("window_start", window)):
+            # A rebuilt copy may take its place meanwhile, and another replica drop it.
+            with suppress(psycopg.errors.UndefinedTable):
+                while self._connection.execute(
+                    _SQL("drop_before", copy.schema), [horizon]
+                ).rowcount:
+                    yield
+                yield from compact(self._connection, copy.schema, horizon)

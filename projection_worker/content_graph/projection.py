@@ -86,9 +86,9 @@ class GraphProjection(Projection):
 
     def after_commit(self, position: int) -> None:
         self.graph.committed(position)
-        # Without the lock, another replica may be writing already. And if this batch has ended a
-        # rebuild, the schema has another name than when it began.
-        self.read_from(StoredGraph(self.connection, self.context.batch.schema, position))
+        # Without the lock, another replica may be writing already.
+        schema = cast(Calls, self.context.batch).lasting_schema
+        self.read_from(StoredGraph(self.connection, schema, position))
 
 
 class _NotYet:

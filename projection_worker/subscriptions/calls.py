@@ -15,6 +15,7 @@ from psycopg.pq import TransactionStatus
 
 from projection_worker.flushes.feed import require_valid_tags
 from projection_worker.queue.outbox import Outbox
+from projection_worker.schemas import serving_schema
 from projection_worker.subscriptions.copies import Copies, Copy
 from projection_worker.subscriptions.notices import Notices
 from projection_worker.users_sql.connection import LentConnection
@@ -86,6 +87,14 @@ class Calls:
     @property
     def schema(self) -> str:
         return self._current()[1].schema
+
+    @property
+    def lasting_schema(self) -> str:
+        """For reads after the commit, during which a rebuilt copy may take this one's place."""
+        _, copy = self._current()
+        return (
+            serving_schema(copy.repository, copy.subscription) if copy.is_serving else copy.schema
+        )
 
     @property
     def is_booting(self) -> bool:

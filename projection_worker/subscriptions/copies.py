@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-from psycopg import sql
 
 from projection_worker import schemas
+from projection_worker.subscriptions.copy_schemas import CopySchemas
 from projection_worker.subscriptions.missed import Missed
 from treering.config.settings import CONTENT_GRAPH
 from treering.model.bookmarks import Bookmark
@@ -78,8 +78,7 @@ class Copy(msgspec.Struct, frozen=True):
 
     @property
     def schema(self) -> str:
-        name = schemas.serving_schema if self.is_serving else schemas.rebuild_schema
-        return name(self.repository, self.subscription)
+        return schemas.copy_schema(self.repository, self.subscription, self.id)
 
 
 def _copy(row: tuple[Any, ...]) -> Copy:
@@ -103,6 +102,7 @@ def hook_errors_between(
 class Copies:
     def __init__(self, connection: Connection, repository: str, subscription: str) -> None:
         self.connection = connection
+        self.schemas = CopySchemas(connection, repository, subscription)
         self._names = (repository, subscription)
         self._key: dict[str, Any] = {"repository": repository, "subscription": subscription}
 
@@ -128,29 +128,23 @@ class Copies:
         )
         copy = self.find(is_serving)
         assert copy is not None
-        self._on_schema("DROP SCHEMA IF EXISTS {} CASCADE", copy.schema)
-        self._on_schema("CREATE SCHEMA {}", copy.schema)
+        self.schemas.create(copy.id)
         return copy
 
     def remove(self, copy: Copy) -> None:
         self.connection.execute(_SQL("remove"), [copy.id])
+        self.schemas.retire(copy.id)
 
     def advance(self, copy: Copy, notification: dict[str, str]) -> None:
         encoded = {"versions": as_json(copy.versions), "missed": as_json(copy.missed)}
         values = msgspec.structs.asdict(copy) | encoded
         self.connection.execute(_SQL("advance"), values | notification)
 
-    def retire(self, serving: Copy) -> None:
-        """Give its schema's name to the rebuilt one. Renaming waits for no reader, and one that is
-        under way finds the same rows there."""
-        self.remove(serving)
-        self.drop_retired()
-        self._on_schema(
-            "ALTER SCHEMA {} RENAME TO {}", serving.schema, schemas.retired_schema(*self._names)
-        )
-        self._on_schema(
-            "ALTER SCHEMA {} RENAME TO {}", schemas.rebuild_schema(*self._names), serving.schema
-        )
+    def complete_views(self) -> None:
+        """Setting up the serving copy may have added tables or columns."""
+        self.schemas.lock_views()
+        if serving := self.find(is_serving=True):
+            self.schemas.complete_views(serving.id)
 
     def forget_positions_after(self, position: int) -> None:
         """The log has lost them, and will give them to other events."""
@@ -160,8 +154,7 @@ class Copies:
             self.connection.execute(_SQL("rewind_queue"), lost)
 
     def drop_retired(self) -> None:
-        """Not right after the switch, when it could deadlock with a read that is under way."""
-        self._on_schema("DROP SCHEMA IF EXISTS {} CASCADE", schemas.retired_schema(*self._names))
+        self.schemas.drop_retired()
 
     def park(self, copy: Copy, failure: Failure) -> None:
         self.connection.execute(
@@ -192,6 +185,3 @@ class Copies:
 
     def drop_old_hook_errors(self) -> None:
         self.connection.execute(_SQL("drop_old_hook_errors"), self._key)
-
-    def _on_schema(self, statement: Any, *names: str) -> None:
-        self.connection.execute(sql.SQL(statement).format(*map(sql.Identifier, names)))

@@ -80,7 +80,8 @@ class Rebuilder(Runner):
         if not _agree(serving, batch.copy):
             raise _Doubt
         batch.write()
-        copies.retire(serving)
+        copies.remove(serving)
+        copies.schemas.show(batch.copy.id)
         if serving.has_lost_its_log:
             copies.forget_positions_after(batch.copy.position)
         Notices(copies.connection, batch.copy).release()

@@ -65,11 +65,14 @@ class Subscriber:
         with connection.transaction():
             instances.create_durable_tables(copies, self.repository)
             if (serving := copies.find(is_serving=True)) is None:
-                instances.set_up(copies, copies.add(True, self.versions), is_new=True)
+                first = copies.add(True, self.versions)
+                instances.set_up(copies, first, is_new=True)
+                copies.schemas.show(first.id)
                 return
             for copy in filter(None, (serving, copies.find(is_serving=False))):
                 if versions.can_serve(self.versions, copy.versions):
                     instances.set_up(copies, copy, is_new=False)
+            copies.complete_views()
         # Tables that cannot be created must stop the start; later they would stall the runner.
         self._rebuild_if_due(copies)
         # A restart often brings the fix.

@@ -156,10 +156,6 @@ def test_a_rebuild_runs_beside_the_serving_copy_and_notifies_of_each_event_once(
     ]
     assert flushes == [(3, False), (4, False), (4, True), (5, False)]
     assert progress[-1] == (4, 4)
-    retired = "SELECT FROM pg_namespace WHERE nspname LIKE '%__retired'"
-    assert site.sql(f"SELECT EXISTS ({retired})") == [(True,)]
-    site.worker.service._tidy()
-    assert site.sql(f"SELECT EXISTS ({retired})") == [(False,)]
 
 
 def test_a_rebuild_resumes_after_a_crash(start):

@@ -10,7 +10,8 @@ import pytest
 
 from tests import site as s
 from tests.releases.contents import contents, projected
-from treering.testing import Sandbox
+from tests.staging import subscription
+from treering.testing import Sandbox, eventually
 
 PROTOS = Path(__file__).parents[2] / "protos"
 RELEASES = sorted(each.parent for each in Path(__file__).parent.glob("*/treering.yaml"))
@@ -30,14 +31,24 @@ def release(request):
 
 
 @pytest.fixture
-def opened(release, treering, tmp_path):
+def load(release, treering, tmp_path):
+    """Starts on the release's database, after further statements."""
     sandbox = Sandbox(treering.empty_database(), tmp_path)
-    with psycopg.connect(sandbox.database_url) as connection:
-        connection.execute((release / "database.sql").read_bytes())
-    sandbox.configure(release / "treering.yaml")
-    sandbox.start()
-    yield sandbox
+
+    def load(statements=""):
+        with psycopg.connect(sandbox.database_url) as connection:
+            connection.execute((release / "database.sql").read_bytes() + statements.encode())
+        sandbox.configure(release / "treering.yaml")
+        sandbox.start()
+        return sandbox
+
+    yield load
     sandbox.close()
+
+
+@pytest.fixture
+def opened(load):
+    return load()
 
 
 def known_part(found, known):
@@ -67,6 +78,41 @@ def test_its_database_is_read_whole_replayed_and_written_to(release, opened):
 def test_its_tables_are_migrated_to_those_of_a_new_database(release, opened, treering):
     new = treering(release / "treering.yaml")
     assert set(opened.sql(SHAPE)) == set(new.sql(SHAPE))
+
+
+@pytest.mark.parametrize("release", RELEASES[:1], ids=["0.1"])
+def test_its_pending_rebuild_goes_on_and_its_other_schemas_are_kept_or_tidied(load, release):
+    """The rebuild of `urls` is about to switch, `sitemap` is detached, and a copy is retired."""
+    sandbox = load("""
+        UPDATE treering_worker.copies SET is_serving = false WHERE subscription = 'urls';
+        ALTER SCHEMA treering_default_urls RENAME TO treering_default_urls__rebuild;
+        INSERT INTO treering_worker.copies
+            (repository, subscription, is_serving, versions, position, last_event_id, boot_until)
+        SELECT repository, name, true, '{"": 0}', position, last_event_id, 0
+        FROM treering_worker.copies, unnest('{urls,siteMap}'::text[]) AS name WHERE NOT is_serving;
+        CREATE SCHEMA treering_default_urls CREATE TABLE outdated (x int);
+        CREATE SCHEMA treering_default_sitemap CREATE TABLE entries (path text);
+        INSERT INTO treering_default_sitemap.entries VALUES ('/boats');
+        GRANT USAGE ON SCHEMA treering_default_sitemap TO pg_monitor;
+        GRANT SELECT ON treering_default_sitemap.entries TO pg_monitor;
+        CREATE SCHEMA treering_default_contentgraph__retired CREATE TABLE nodes (x int);
+    """)
+    eventually(lambda: subscription(sandbox.client, "urls").rebuild_position is None)
+    stored = json.loads((release / "contents.json").read_text())
+    urls = stored["contents"]["urls"]
+    assert known_part(projected(sandbox, stored["past"])["urls"], urls) == urls
+    with psycopg.connect(sandbox.database_url) as connection:
+        connection.execute("SET ROLE pg_monitor")
+        entries = connection.execute("TABLE treering_default_sitemap.entries").fetchall()
+    assert entries == [("/boats",)]
+
+    sandbox.worker.service._tidy()
+    numbered = "SELECT nspname FROM pg_namespace WHERE nspname ~ '__([0-9]|re)' ORDER BY 1"
+    assert [name for (name,) in sandbox.sql(numbered)] == [
+        "treering_default_contentgraph__1",
+        "treering_default_sitemap__4",
+        "treering_default_urls__2",
+    ]
 
 
 def test_the_protos_break_none_of_its_clients(release):

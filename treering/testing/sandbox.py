@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,8 +13,9 @@ import psycopg
 from psycopg.conninfo import make_conninfo
 
 from command_service.service import CommandService
-from projection_worker.schemas import durable_schema, serving_schema
+from projection_worker.schemas import durable_schema
 from projection_worker.service import ProjectionWorker
+from projection_worker.subscriptions.copies import Copies
 from treering.access.tokens import Tokens, new_secret
 from treering.client import Client, Credentials, Sent
 from treering.config.configuration import Configuration, build_configuration
@@ -25,6 +26,7 @@ from treering.model.identifiers import DEFAULT_AUTHOR, DEFAULT_REPOSITORY, camel
 from treering.model.queue import SubscriberKind
 from treering.model.subscriptions import SubscriptionStatus
 from treering.model.values import deep_merge
+from treering.postgres.connections import Connection
 from treering.rpc.listening import Listening
 from treering.rpc.server import Service
 from treering.testing.scratch import scratch_folder
@@ -172,8 +174,13 @@ class Sandbox:
     ) -> list[Any]:
         """Plain table names mean those of the subscription and its hooks."""
         names = (DEFAULT_REPOSITORY, subscription)
-        options = f"-c search_path={serving_schema(*names)},{durable_schema(*names)},public"
-        with psycopg.connect(self.database_url, autocommit=True, options=options) as connection:
+        path = f"{durable_schema(*names)}, public"
+        with Connection.connect(self.database_url, autocommit=True) as connection:
+            # No worker may have started yet.
+            with suppress(psycopg.errors.UndefinedTable, psycopg.errors.UndefinedColumn):
+                if serving := Copies(connection, *names).find(is_serving=True):
+                    path = f"{serving.schema}, {path}"
+            connection.execute("SELECT set_config('search_path', %s, false)", [path])
             cursor = connection.execute(statement.encode(), parameters)
             return cursor.fetchall() if cursor.description else []
 

@@ -1,0 +1,44 @@
+-- name: create
+-- One of this name can only be left from a time before `treering_worker` was dropped.
+DROP SCHEMA IF EXISTS {schema} CASCADE; CREATE SCHEMA {schema}
+
+-- name: lock_views
+SELECT pg_advisory_xact_lock(hashtextextended(%(views)s, 0))
+
+-- name: has_views
+SELECT FROM pg_namespace WHERE nspname = %(views)s
+
+-- name: rename
+DROP SCHEMA IF EXISTS {new} CASCADE; ALTER SCHEMA {schema} RENAME TO {new}
+
+-- name: complete_views
+SELECT treering_worker.complete_views(%(views)s, %(tables)s)
+
+-- name: retire
+INSERT INTO treering_worker.retired_schemas VALUES (%(name)s, %(repository)s, %(subscription)s)
+
+-- name: take_retired
+DELETE FROM treering_worker.retired_schemas WHERE name = (
+    SELECT name FROM treering_worker.retired_schemas
+    WHERE repository = %(repository)s AND subscription = %(subscription)s
+    LIMIT 1 FOR UPDATE SKIP LOCKED
+)
+RETURNING name
+
+-- name: drop
+-- It gives way long before a deadlock with a reader would be noticed. And its commit waits for no
+-- standby, since a backup that began meanwhile would list tables that it cannot lock.
+SET LOCAL lock_timeout = '100ms'; SET LOCAL synchronous_commit = local;
+DROP SCHEMA IF EXISTS {schema} CASCADE
+
+-- name: backups
+-- Under whatever name it connects, pg_dump reads the list of extensions first.
+SELECT FROM pg_stat_activity
+WHERE datname = current_database() AND (
+    application_name = 'pg_dump'
+    OR pid IN (SELECT pid FROM pg_locks WHERE relation = 'pg_extension'::regclass)
+)
+
+-- name: forget_sessions
+-- A transaction otherwise keeps its first look at them.
+SELECT pg_stat_clear_snapshot()
