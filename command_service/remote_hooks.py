@@ -13,10 +13,8 @@ from treering import limits
 from treering.config.configuration import Configuration
 from treering.config.remote_hooks import OnNoAnswer, RemoteHook
 from treering.errors import CommandHookFailed, CommandRefused, TreeringError
-from treering.hooks.activity import calling
 from treering.hooks.command import Caller
 from treering.model.commands import Command
-from treering.model.subscriptions import CodeKind
 from treering.rpc.channels import Credentials, answer_of, open_channel
 from treering.rpc.convert import command_from_message, command_to_message
 from treering.telemetry import tracing
@@ -71,8 +69,7 @@ class RemoteHooks:
         started, metadata = time.monotonic(), tuple(tracing.headers().items())
         call = stub.BeforeHandle.future(request, timeout=hook.timeout_seconds, metadata=metadata)
         try:
-            with calling(CodeKind.REMOTE_HOOK, hook.name, "BeforeHandle", request.repository):
-                return await answer_of(call)
+            return await answer_of(call)
         except grpc.RpcError as failure:
             return _without_answer(hook, failure)
         finally:

@@ -22,7 +22,7 @@ _NOTABLE_SECONDS = 1
 # From here on, a call needs a person.
 HANGING_SECONDS = 10
 # No thread of this process shows where these stand.
-_ELSEWHERE = (CodeKind.REMOTE_HOOK, CodeKind.CALLBACK, CodeKind.WEBHOOK, CodeKind.CUSTOM_HOOK)
+_ELSEWHERE = (CodeKind.CALLBACK, CodeKind.WEBHOOK, CodeKind.CUSTOM_HOOK)
 _log = structlog.get_logger()
 
 
@@ -38,10 +38,10 @@ class Activity:
     # Set while metrics are served.
     is_timed = False
 
-    def __init__(self, kind: CodeKind | None = None, repository: str = "") -> None:
+    def __init__(self, kind: CodeKind | None = None) -> None:
         """Without a kind, it is for the hooks of the repository or subscription in scope."""
         scope = current_scope.get()
-        self.repository, self.subscription = repository or scope.repository, scope.subscription
+        self.repository, self.subscription = scope.repository, scope.subscription
         self._kind = kind or (
             CodeKind.CATCH_UP_HOOK if scope.subscription else CodeKind.COMMAND_HOOK
         )
@@ -97,9 +97,9 @@ class Activity:
 
 
 @contextmanager
-def calling(kind: CodeKind, name: str, method: str = "", repository: str = "") -> Iterator[None]:
+def calling(kind: CodeKind, name: str, method: str = "") -> Iterator[None]:
     """Around one call of users' code. Hooks are called too often for this, and keep an Activity."""
-    activity = Activity(kind, repository)
+    activity = Activity(kind)
     activity.enter(name, method, None)
     try:
         yield

@@ -46,7 +46,6 @@ class HookErrors(Record, frozen=True, kw_only=True):
 
 class CodeKind(StrEnum):
     COMMAND_HOOK = "commandHook"
-    REMOTE_HOOK = "remoteHook"
     CATCH_UP_HOOK = "catchUpHook"
     PROJECTION = "projection"
     CALLBACK = "callback"

@@ -55,32 +55,30 @@ class _CodeKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_CodeKind.Val
     DESCRIPTOR: _descriptor.EnumDescriptor
     CODE_KIND_UNSPECIFIED: _CodeKind.ValueType  # 0
     CODE_KIND_COMMAND_HOOK: _CodeKind.ValueType  # 1
-    CODE_KIND_REMOTE_HOOK: _CodeKind.ValueType  # 2
-    CODE_KIND_CATCH_UP_HOOK: _CodeKind.ValueType  # 3
-    CODE_KIND_PROJECTION: _CodeKind.ValueType  # 4
-    CODE_KIND_CALLBACK: _CodeKind.ValueType  # 5
-    CODE_KIND_WEBHOOK: _CodeKind.ValueType  # 6
-    CODE_KIND_PURGER: _CodeKind.ValueType  # 7
-    CODE_KIND_FLOW_FUNCTION: _CodeKind.ValueType  # 8
+    CODE_KIND_CATCH_UP_HOOK: _CodeKind.ValueType  # 2
+    CODE_KIND_PROJECTION: _CodeKind.ValueType  # 3
+    CODE_KIND_CALLBACK: _CodeKind.ValueType  # 4
+    CODE_KIND_WEBHOOK: _CodeKind.ValueType  # 5
+    CODE_KIND_PURGER: _CodeKind.ValueType  # 6
+    CODE_KIND_FLOW_FUNCTION: _CodeKind.ValueType  # 7
     """An interceptor, a step's module or a matching step's action."""
-    CODE_KIND_CUSTOM_HOOK: _CodeKind.ValueType  # 9
-    CODE_KIND_SET_UP: _CodeKind.ValueType  # 10
+    CODE_KIND_CUSTOM_HOOK: _CodeKind.ValueType  # 8
+    CODE_KIND_SET_UP: _CodeKind.ValueType  # 9
     """The constructor of any of them, or a projection's `set_up`."""
 
 class CodeKind(_CodeKind, metaclass=_CodeKindEnumTypeWrapper): ...
 
 CODE_KIND_UNSPECIFIED: CodeKind.ValueType  # 0
 CODE_KIND_COMMAND_HOOK: CodeKind.ValueType  # 1
-CODE_KIND_REMOTE_HOOK: CodeKind.ValueType  # 2
-CODE_KIND_CATCH_UP_HOOK: CodeKind.ValueType  # 3
-CODE_KIND_PROJECTION: CodeKind.ValueType  # 4
-CODE_KIND_CALLBACK: CodeKind.ValueType  # 5
-CODE_KIND_WEBHOOK: CodeKind.ValueType  # 6
-CODE_KIND_PURGER: CodeKind.ValueType  # 7
-CODE_KIND_FLOW_FUNCTION: CodeKind.ValueType  # 8
+CODE_KIND_CATCH_UP_HOOK: CodeKind.ValueType  # 2
+CODE_KIND_PROJECTION: CodeKind.ValueType  # 3
+CODE_KIND_CALLBACK: CodeKind.ValueType  # 4
+CODE_KIND_WEBHOOK: CodeKind.ValueType  # 5
+CODE_KIND_PURGER: CodeKind.ValueType  # 6
+CODE_KIND_FLOW_FUNCTION: CodeKind.ValueType  # 7
 """An interceptor, a step's module or a matching step's action."""
-CODE_KIND_CUSTOM_HOOK: CodeKind.ValueType  # 9
-CODE_KIND_SET_UP: CodeKind.ValueType  # 10
+CODE_KIND_CUSTOM_HOOK: CodeKind.ValueType  # 8
+CODE_KIND_SET_UP: CodeKind.ValueType  # 9
 """The constructor of any of them, or a projection's `set_up`."""
 Global___CodeKind: _TypeAlias = CodeKind  # noqa: Y015
 

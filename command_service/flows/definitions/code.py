@@ -10,6 +10,8 @@ from typing import Any
 from treering.config.components import Component
 from treering.config.reading import Place
 from treering.config.settings import CodeSettings
+from treering.hooks.activity import calling
+from treering.model.subscriptions import CodeKind
 from treering.model.values import suggestion
 
 
@@ -25,7 +27,8 @@ class Code:
         return {k: v for k, v in offered.items() if self.parameters is None or k in self.parameters}
 
     def __call__(self, /, **offered: Any) -> Any:
-        return self.function(**self.arguments(offered))
+        with calling(CodeKind.FLOW_FUNCTION, self.reference):
+            return self.function(**self.arguments(offered))
 
 
 def load_function(reference: str, place: Place, offered: Collection[str]) -> Code:

@@ -15,6 +15,8 @@ from treering.child_process import ChildProcess
 from treering.config.components import explain
 from treering.errors import TreeringError
 from treering.flows import Content, Database
+from treering.hooks.activity import calling
+from treering.model.subscriptions import CodeKind
 
 _START_SECONDS = 60
 _CHECK_SECONDS = 0.1
@@ -48,9 +50,10 @@ class HookProcess:
         arguments = offered | self.hook.settings.parameters
         takes = list(self.hook.code.arguments(arguments | {"content": None, "database": None}))
         try:
-            process = self._started()
-            process.send((content, arguments, takes))
-            kind, result = self._serve(process, database)
+            with calling(CodeKind.CUSTOM_HOOK, self.hook.code.reference):
+                process = self._started()
+                process.send((content, arguments, takes))
+                kind, result = self._serve(process, database)
         except TimeoutError:
             self.close()
             kind, result = None, f"It did not return within {self.hook.settings.timeout}."
