@@ -91,6 +91,7 @@ class CommandService:
         commands = CommandServicer(self.repositories, self._database, remote_hooks, self.stopping)
         events = EventServicer(self.repositories, self._database, self._wakeups, self.stopping)
         flows = FlowServicer(self._job_runners, self._database, self._wakeups, self.stopping)
+        self._started.callback(flows.close)
         return {
             command_service_pb2.DESCRIPTOR.services_by_name["CommandService"]: commands,
             event_service_pb2.DESCRIPTOR.services_by_name["EventService"]: events,

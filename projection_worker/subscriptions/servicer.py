@@ -31,7 +31,7 @@ from treering.model.subscriptions import (
     Subscription,
     SubscriptionStatus,
 )
-from treering.model.values import alternatives, parse, storable
+from treering.model.values import alternatives, storable
 from treering.postgres.connections import Connection
 from treering.postgres.heartbeat import living_processes
 from treering.postgres.processes import introduced
@@ -72,14 +72,17 @@ class SubscriptionServicer:
             copies = all_copies(connection, repository)
             living = living_processes(connection, WORKER_SCHEMA)
             ((now,),) = connection.execute("SELECT now()")
+            processes = introduced(living, repository)
             reports = [x["subscriptions"] for x in living.values()]
+            calls = [call for each in processes for call in each.calls]
             rebuilds = {each.subscription: each for each in copies if not each.is_serving}
             described = [
-                self._describe(connection, each, rebuilds.get(each.subscription), head, reports)
+                self._describe(
+                    connection, each, rebuilds.get(each.subscription), head, reports, calls
+                )
                 for each in copies
                 if each.is_serving
             ]
-        processes = introduced(living, repository)
         return to_message(
             {"subscriptions": described, "head": head, "processes": processes, "now": now},
             pb.ListSubscriptionsResponse(),
@@ -92,12 +95,12 @@ class SubscriptionServicer:
         rebuild: Copy | None,
         head: int,
         reports: list[Any],
+        calls: list[RunningCall],
     ) -> Subscription:
         key = f"{copy.repository}/{copy.subscription}"
-        replicas = [each[key] for each in reports if key in each]
-        running = next((each["running"] for each in replicas if each["running"]), None)
+        is_configured = any(key in each for each in reports)
         status = copy.status
-        if not replicas and copy.subscription not in self._subscribers[copy.repository]:
+        if not is_configured and copy.subscription not in self._subscribers[copy.repository]:
             status = SubscriptionStatus.DETACHED
         uncleared = StoredErrors(connection, copy.repository, copy.subscription).by_hook()
         return Subscription(
@@ -113,7 +116,7 @@ class SubscriptionServicer:
                     Copies(connection, copy.repository, copy.subscription).newest_hook_errors(),
                 )
             ),
-            running=parse(running, RunningCall) if running else None,
+            running=next((each for each in calls if each.subscription == copy.subscription), None),
             rebuild_position=rebuild.position if rebuild else None,
             rebuild_error=_without_secrets(rebuild.error) if rebuild and rebuild.error else None,
             uncleared_errors=tuple(map(_with_masked_newest, uncleared)),
