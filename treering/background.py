@@ -13,7 +13,7 @@ from typing import Protocol, TypeVar
 
 import structlog
 
-from treering.errors import ServiceUnavailable
+from treering.errors import ServiceUnavailable, TreeringError
 from treering.model.processes import FailureCause, Task, TaskFailure
 from treering.model.values import printable
 from treering.postgres.outages import OUTAGES
@@ -127,8 +127,8 @@ class Periodic:
         now, earlier = time.monotonic(), self._setback
         failure = TaskFailure(
             cause=cause or (FailureCause.DATABASE if _is_outage(error) else FailureCause.OTHER),
-            message=_fit_to_show("".join(traceback.format_exception_only(error)).strip()[:1_000]),
-            trace=_fit_to_show("".join(traceback.format_tb(error.__traceback__, -5))[-4_000:]),
+            message=_fit_to_show(_message_of(error))[:1_000],
+            trace=_fit_to_show("".join(traceback.format_tb(error.__traceback__, -5)))[-4_000:],
             at=datetime.now(UTC),
         )
         setback = _Setback(failure, failure.at, patience=min(now - self._attempt_began, 60))
@@ -187,6 +187,13 @@ class Periodic:
         if not (is_known or self.stopping.is_set()):
             trace = False if _is_outage(error) else error
             _log.warning("will try again", task=self.name, error=message, exc_info=trace)
+
+
+def _message_of(error: BaseException) -> str:
+    if isinstance(error, TreeringError):
+        return error.message
+    # Unlike `str`, this outlives an exception that fails to describe itself.
+    return "".join(traceback.format_exception_only(error)).strip()
 
 
 def _fit_to_show(text: str) -> str:
