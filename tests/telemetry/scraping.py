@@ -1,7 +1,12 @@
 """Reads a metrics port as Prometheus does."""
 
 import httpx
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
+
+from projection_worker import metrics as worker_metrics
+from treering.telemetry import database
+from treering.telemetry.exposition import serving_metrics
 
 
 class Scrape:
@@ -20,3 +25,13 @@ class Scrape:
         found = self.all(name, **labels)
         assert len(found) <= 1, found
         return found[0].value if found else None
+
+
+@pytest.fixture
+def scrape(monkeypatch):
+    """Both services are in this process, and so on one port."""
+    monkeypatch.setattr(database, "_FRESH_SECONDS", 0)
+    monkeypatch.setattr(database, "_PATIENCE_SECONDS", 30)
+    monkeypatch.setattr(worker_metrics, "_HEAD_SECONDS", 30)
+    with serving_metrics("127.0.0.1:0") as port:
+        yield lambda: Scrape(port)

@@ -11,7 +11,6 @@ from projection_worker import metrics as worker_metrics
 from tests import site as s
 from tests.commands.test_remote_hooks import Remote
 from tests.queue.helpers import ORDERS
-from tests.telemetry.scraping import Scrape
 from treering import CatchUpHook, CommandHook, Purger, errors
 from treering.config.yaml_files import read_yaml
 from treering.telemetry import database, metrics, rpcs
@@ -20,16 +19,6 @@ from treering.testing import eventually
 
 ROOT = Path(__file__).parents[2]
 GRAPH = {"repository": "default", "subscription": "contentGraph"}
-
-
-@pytest.fixture
-def scrape(monkeypatch):
-    """Both services are in this process, and so on one port."""
-    monkeypatch.setattr(database, "_FRESH_SECONDS", 0)
-    monkeypatch.setattr(database, "_PATIENCE_SECONDS", 30)
-    monkeypatch.setattr(worker_metrics, "_HEAD_SECONDS", 30)
-    with serving_metrics("127.0.0.1:0") as port:
-        yield lambda: Scrape(port)
 
 
 class Picky(CommandHook):
