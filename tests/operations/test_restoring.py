@@ -116,7 +116,7 @@ def test_a_worker_that_is_given_another_log_says_what_to_do(treering, tmp_path):
             client.wait_for(client.head())
 
         status = site.run("status")
-        advice = sorted(set(re.findall(r"`(treering replay .*?)`", status.stdout)))
+        advice = sorted(set(re.findall(r"`(treering replay \w+ --repository \w+)`", status.stdout)))
         assert (status.returncode, len(advice)) == (1, 2)
         assert advice[0] == manual("sh", "treering replay").strip()
         for line in advice:
