@@ -121,10 +121,11 @@ def _fails_without(name, seed, logs):
     safeguard = SAFEGUARDS[name]
     print(f"Without the safeguard {name}, the check {_title(safeguard.check)!r} must fail.")
     report = run([safeguard.fault] * safeguard.tries, safeguard.layout, seed, logs, without=name)
-    for check in CHECKS:
-        if check is safeguard.check or report.breaches.get(check):
-            _print_check(check, report.breaches.get(check))
-    return bool(report.breaches.get(safeguard.check))
+    _print_check(safeguard.check, found := report.breaches.get(safeguard.check))
+    for check, others in report.breaches.items():
+        if others and check is not safeguard.check:
+            _print_check(check, others, most=0 if found else _BREACHES_SHOWN)
+    return bool(found)
 
 
 def _print_figures(report):
@@ -150,14 +151,14 @@ def _print_figures(report):
         print(f"After a failover, writes resumed within {max(history.resumptions):.1f} s.")
 
 
-def _print_check(check, breaches):
+def _print_check(check, breaches, most=_BREACHES_SHOWN):
     """`breaches` is None if the check could not be made."""
     verdict = "unknown" if breaches is None else "broken" if breaches else "holds"
     print(f"  {verdict:7}  {_title(check)}")
-    for breach in (breaches or [])[:_BREACHES_SHOWN]:
+    for breach in (breaches or [])[:most]:
         print(f"           {breach}")
-    if len(breaches or []) > _BREACHES_SHOWN:
-        print(f"           and {len(breaches) - _BREACHES_SHOWN:,} more")
+    if 0 < most < len(breaches or []):
+        print(f"           and {len(breaches) - most:,} more")
 
 
 def _title(check):
