@@ -18,6 +18,16 @@ from treering.model.points import Point
 _KEEP_VISIBILITY = {ChangeKind.UPDATED, ChangeKind.MOVED}
 
 
+class Nothing:
+    """The view against which every node is new."""
+
+    def aggregates(self, ids: Collection[str]) -> dict[str, Aggregate]:
+        return {}
+
+    def lineages(self, point: Point, ids: Collection[str]) -> dict[str, Placement]:
+        return {}
+
+
 class Rewound:
     """A view with some aggregates put back to how they were."""
 

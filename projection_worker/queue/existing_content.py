@@ -6,14 +6,13 @@ each ahead of the changes to its node that have been queued meanwhile.
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from itertools import islice
 
 import msgspec
 from msgspec.structs import replace
 
 from projection_worker.content_graph.moments import Moments
-from projection_worker.content_graph.node_changes import watched_changes
+from projection_worker.content_graph.node_changes import Nothing, watched_changes
 from projection_worker.queue.outbox import content_item
 from projection_worker.queue.publishing import add_content_items
 from projection_worker.queue.subscriptions import Subscription, Subscriptions
@@ -21,24 +20,12 @@ from projection_worker.subscriptions.copies import Copies
 from treering.config.configuration import RepositoryConfiguration
 from treering.config.settings import CONTENT_GRAPH
 from treering.errors import PositionNoLongerKept
-from treering.graph.records import Aggregate, Placement
 from treering.graph.stored import StoredGraph
 from treering.graph.traversal import chunks
 from treering.model.identifiers import DEFAULT_AUTHOR
-from treering.model.points import Point
 from treering.postgres.connections import Connection
 
 _AGGREGATES_AT_ONCE = 500
-
-
-class Nothing:
-    """The view against which every node is new."""
-
-    def aggregates(self, ids: Collection[str]) -> dict[str, Aggregate]:
-        return {}
-
-    def lineages(self, point: Point, ids: Collection[str]) -> dict[str, Placement]:
-        return {}
 
 
 class ExistingContent:

@@ -12,7 +12,7 @@ from collections.abc import Collection
 import msgspec
 
 from projection_worker.content_graph.moments import Moments
-from projection_worker.queue.existing_content import Nothing
+from projection_worker.content_graph.node_changes import Nothing
 from projection_worker.queue.takedowns import is_takedown
 from treering.graph.queries.differences import changes_at
 from treering.graph.stored import StoredGraph

@@ -75,7 +75,11 @@ def content_item(subscription: Subscription, change: NodeChange, data: msgspec.R
     )
 
 
+def event_of(change: NodeChange) -> str:
+    return _EVENTS.get(change.kinds[0], ContentEventName.AFTER_EDIT)
+
+
 def _events(change: NodeChange) -> Iterator[str]:
-    yield _EVENTS.get(change.kinds[0], ContentEventName.AFTER_EDIT)
+    yield event_of(change)
     if change.published_from:
         yield ContentEventName.AFTER_PUBLISH

@@ -89,8 +89,17 @@ class _Documents:
 
     def of(self, change: NodeChange) -> tuple[Node | None, Node | None]:
         """Before and after."""
-        position = change.position
-        return self._as_seen(change.before, position - 1), self._as_seen(change.after, position)
+        after = self._as_seen(change.after, change.position)
+        if change.takes_back:
+            return self._as_lost(change.before), after
+        return self._as_seen(change.before, change.position - 1), after
+
+    def _as_lost(self, node: Node | None) -> Node | None:
+        """What lay above it is lost too, and may have been restricted."""
+        if node is None or not self._access.sees_node(node.properties):
+            return None
+        minds = minds_permissions(self._access, self._repository.model)
+        return _without_values(node) if minds else node
 
     def _as_seen(self, node: Node | None, position: int) -> Node | None:
         """None if it was withheld then. Without its values if it is now: a subscriber that has
@@ -109,9 +118,7 @@ class _Documents:
         except PositionNoLongerKept:
             # Nothing tells any more what lay above it.
             then = latest
-        if self._shows(node, then, latest):
-            return node
-        return replace(node, name=None, properties={}, references=())
+        return node if self._shows(node, then, latest) else _without_values(node)
 
     def _shows(self, node: Node, position: int, latest: int) -> bool:
         key = node.workspace_name, position, latest
@@ -134,3 +141,7 @@ class _Documents:
 
     def _graph_at(self, position: int) -> StoredGraph:
         return StoredGraph(self._connection, self._moments.schema, position)
+
+
+def _without_values(node: Node) -> Node:
+    return replace(node, name=None, properties={}, references=())

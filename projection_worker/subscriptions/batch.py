@@ -49,7 +49,9 @@ class Batch:
         self._after = instances.bound("on_after_event", copy, owed)
         self._on_change = instances.bound("on_node_change", copy, owed)
         self._on_request = instances.bound("on_after_request", copy, owed)
-        self._calls.outbox = Outbox(copies.connection, copy.repository, copies.enter(copy))
+        start = copies.enter(copy)
+        self.has_subscription_ahead = (start or 0) > copy.position
+        self._calls.outbox = Outbox(copies.connection, copy.repository, start is not None)
         self._calls.begin(copies, copy, owed)
         self._calls.projection(self._projection.before_batch, None, copy.position)
 

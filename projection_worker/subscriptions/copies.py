@@ -10,7 +10,6 @@ import msgspec
 from projection_worker import schemas
 from projection_worker.subscriptions.copy_schemas import CopySchemas
 from projection_worker.subscriptions.missed import Missed
-from treering.config.settings import CONTENT_GRAPH
 from treering.model.bookmarks import Bookmark
 from treering.model.subscriptions import Failure, SubscriptionStatus
 from treering.postgres.connections import Connection
@@ -111,15 +110,15 @@ class Copies:
         row = self.connection.execute(statement, self._key | {"is_serving": is_serving}).fetchone()
         return _copy(row) if row else None
 
-    def enter(self, copy: Copy) -> bool:
+    def enter(self, copy: Copy) -> int | None:
         """Until the transaction ends, plain table names mean this copy's, then the durable ones.
 
-        Tells whether content events have a subscriber, which saves each batch a statement.
+        Tells where the newest subscription to content events begins, if there is one. That saves
+        each batch a statement.
         """
         path = f"{copy.schema}, {schemas.durable_schema(*self._names)}, public"
-        return bool(
-            self.connection.execute(_SQL("enter"), [path, copy.repository]).fetchall()[0][1]
-        )
+        ((_, start),) = self.connection.execute(_SQL("enter"), [path, copy.repository])
+        return None if start is None else int(start)
 
     def add(self, is_serving: bool, versions: dict[str, int]) -> Copy:
         """With an empty schema."""
@@ -146,12 +145,9 @@ class Copies:
         if serving := self.find(is_serving=True):
             self.schemas.complete_views(serving.id)
 
-    def forget_positions_after(self, position: int) -> None:
-        """The log has lost them, and will give them to other events."""
-        lost = self._key | {"position": position}
-        self.connection.execute(_SQL("forget_errors_after"), lost)
-        if lost["subscription"] == CONTENT_GRAPH:
-            self.connection.execute(_SQL("rewind_queue"), lost)
+    def forget_errors_after(self, position: int) -> None:
+        """The log has lost those positions, and will give them to other events."""
+        self.connection.execute(_SQL("forget_errors_after"), self._key | {"position": position})
 
     def drop_retired(self) -> None:
         self.schemas.drop_retired()

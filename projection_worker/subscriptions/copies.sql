@@ -17,9 +17,8 @@ WHERE repository = %(repository)s AND subscription = %(subscription)s AND is_ser
 {find} FOR UPDATE
 
 -- name: enter
-SELECT set_config('search_path', %s, true), EXISTS (
-    SELECT FROM treering_worker.queue_subscriptions WHERE repository = %s AND module = 'content'
-)
+SELECT set_config('search_path', %s, true), max(after_position)
+FROM treering_worker.queue_subscriptions WHERE repository = %s AND module = 'content'
 
 -- name: add
 INSERT INTO treering_worker.copies (repository, subscription, is_serving, versions)
@@ -80,15 +79,6 @@ WHERE repository = %(repository)s AND subscription = %(subscription)s
 -- name: forget_errors_after
 DELETE FROM treering_worker.hook_errors
 WHERE repository = %(repository)s AND subscription = %(subscription)s AND position > %(position)s
-
--- name: rewind_queue
--- Or subscribers would miss the next events, or get them ahead of older ones.
-WITH subscriptions AS (
-    UPDATE treering_worker.queue_subscriptions SET after_position = %(position)s
-    WHERE repository = %(repository)s AND after_position > %(position)s
-)
-UPDATE treering_worker.queue_items SET position = %(position)s
-WHERE repository = %(repository)s AND position > %(position)s AND status <> 'done'
 
 -- name: drop_old_hook_errors
 DELETE FROM treering_worker.hook_errors

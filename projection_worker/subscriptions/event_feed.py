@@ -13,7 +13,9 @@ from treering.errors import EventLogMismatch, ServiceUnavailable, TreeringError
 from treering.model.events import Envelope
 from treering.rpc.convert import envelope_of
 from treering.rpc.status import from_rpc_error
-from treering.v1.event_service_pb2 import StreamEventsRequest
+from treering.v1.event_service_pb2 import GetStampRequest, StreamEventsRequest
+
+_ASKING_SECONDS = 10
 
 
 class Received(NamedTuple):
@@ -49,6 +51,7 @@ class EventFeed:
             after_stamp=copy.last_stamp,
             log_id=copy.log_id,
         )
+        self._events, self._repository = runtime.events, copy.repository
         self._stream = runtime.events.StreamEvents(request)
 
     def close(self) -> None:
@@ -59,6 +62,14 @@ class EventFeed:
         while self.head < position and self.receive():
             pass
         return self.head >= position
+
+    def stamp_at(self, position: int) -> int:
+        """0 if the log has no event there."""
+        request = GetStampRequest(repository=self._repository, position=position)
+        try:
+            return int(self._events.GetStamp(request, timeout=_ASKING_SECONDS).stamp)
+        except grpc.RpcError as failure:
+            raise FeedBroken(from_rpc_error(failure, self._peer)) from None
 
     def receive(self) -> bool:
         """Blocks for about a second at most: a quiet stream sends messages without events."""

@@ -8,12 +8,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from projection_worker.queue.lost_events import take_back
 from projection_worker.subscriptions.batch import Batch
 from projection_worker.subscriptions.copies import Copies, Copy
 from projection_worker.subscriptions.event_feed import EventFeed, FeedBroken
 from projection_worker.subscriptions.missed import Missed, edges_after, owed_after
 from projection_worker.subscriptions.notices import Notices
 from projection_worker.subscriptions.runner import Restart, Runner
+from treering.config.settings import CONTENT_GRAPH
 
 
 class _Doubt(Exception):
@@ -80,10 +82,12 @@ class Rebuilder(Runner):
         if not _agree(serving, batch.copy):
             raise _Doubt
         batch.write()
+        if serving.has_lost_its_log:
+            copies.forget_errors_after(batch.copy.position)
+            if self._name == CONTENT_GRAPH:
+                take_back(copies.connection, serving, batch.copy, self._repository.model.node_types)
         copies.remove(serving)
         copies.schemas.show(batch.copy.id)
-        if serving.has_lost_its_log:
-            copies.forget_positions_after(batch.copy.position)
         Notices(copies.connection, batch.copy).release()
         batch.copy = replace(
             batch.copy,

@@ -11,6 +11,7 @@ import structlog
 from msgspec.structs import replace
 
 from projection_worker.flushes.feed import FlushFeed
+from projection_worker.queue.lost_events import rewind_lost_starts
 from projection_worker.runtime import Runtime
 from projection_worker.subscriptions import missed, versions
 from projection_worker.subscriptions.batch import Batch
@@ -21,6 +22,7 @@ from projection_worker.subscriptions.instances import Instances
 from treering.background import Periodic
 from treering.config.configuration import RepositoryConfiguration
 from treering.config.projections import ProjectionConfiguration
+from treering.config.settings import CONTENT_GRAPH
 from treering.errors import EventLogMismatch
 from treering.hooks.activity import Activity
 from treering.hooks.catch_up import catching_up
@@ -186,6 +188,8 @@ class Runner:
 
     def _fill(self, copies: Copies, batch: Batch, feed: EventFeed) -> None:
         copy = batch.copy
+        if batch.has_subscription_ahead and self._name == CONTENT_GRAPH:
+            rewind_lost_starts(copies.connection, copy, feed.stamp_at)
         self._apply(batch, (copy.boot_until or 0) if copy.is_booting else feed.head)
 
     def _apply(self, batch: Batch, until: int) -> None:

@@ -38,6 +38,8 @@ class NodeChange(Record, frozen=True, kw_only=True):
     request_id: str = ""
     author: str = ""
     published_from: str | None = None
+    # For a content event: it undoes changes that the log has lost, in a failover or a restore.
+    takes_back: bool = False
 
     @property
     def node(self) -> Node:

@@ -156,7 +156,7 @@ class Trigger(Record, frozen=True, kw_only=True):
 
 def with_cause_of(original: NodeChange, change: NodeChange) -> NodeChange:
     """For a change that is delivered in the original's stead."""
-    cause = ("position", "request_id", "author", "published_from")
+    cause = ("position", "request_id", "author", "published_from", "takes_back")
     return replace(change, **{name: getattr(original, name) for name in cause})
 
 

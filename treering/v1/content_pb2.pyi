@@ -479,6 +479,7 @@ class NodeChange(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     AUTHOR_FIELD_NUMBER: _builtins.int
     PUBLISHED_FROM_FIELD_NUMBER: _builtins.int
+    TAKES_BACK_FIELD_NUMBER: _builtins.int
     position: _builtins.int
     """Of the request that made the change, and of its last event that touched the node.
     Not set in a workspace's diff.
@@ -487,6 +488,8 @@ class NodeChange(_message.Message):
     author: _builtins.str
     published_from: _builtins.str
     """The workspace that the change was published from."""
+    takes_back: _builtins.bool
+    """For a content event: it undoes changes that the log has lost, in a failover or a restore."""
     @_builtins.property
     def kinds(self) -> _containers.RepeatedScalarFieldContainer[Global___ChangeKind.ValueType]: ...
     @_builtins.property
@@ -515,10 +518,11 @@ class NodeChange(_message.Message):
         request_id: _builtins.str = ...,
         author: _builtins.str = ...,
         published_from: _builtins.str | None = ...,
+        takes_back: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_published_from", b"_published_from", "after", b"after", "before", b"before", "published_from", b"published_from"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_published_from", b"_published_from", "after", b"after", "author", b"author", "before", b"before", "kinds", b"kinds", "position", b"position", "properties", b"properties", "published_from", b"published_from", "references", b"references", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_published_from", b"_published_from", "after", b"after", "author", b"author", "before", b"before", "kinds", b"kinds", "position", b"position", "properties", b"properties", "published_from", b"published_from", "references", b"references", "request_id", b"request_id", "takes_back", b"takes_back"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__published_from: _TypeAlias = _typing.Literal["published_from"]  # noqa: Y015
     _WhichOneofArgType__published_from: _TypeAlias = _typing.Literal["_published_from", b"_published_from"]  # noqa: Y015

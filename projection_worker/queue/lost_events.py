@@ -1,0 +1,78 @@
+"""Brings content subscribers back into agreement with a log that has lost its end."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from projection_worker.content_graph.lost_changes import LostChanges
+from projection_worker.queue.outbox import content_item, event_of
+from projection_worker.queue.publishing import ContentItem, add_content_items
+from projection_worker.queue.subscriptions import Subscription, Subscriptions
+from projection_worker.subscriptions.copies import Copy
+from treering.graph.stored import StoredGraph
+from treering.graph.traversal import chunks
+from treering.hooks import Watch
+from treering.model.bookmarks import stamp_at
+from treering.model.identifiers import DEFAULT_AUTHOR
+from treering.model.node_types import NodeTypes
+from treering.model.queue import ContentEventName
+from treering.postgres.connections import Connection
+from treering.postgres.statements import Statements
+
+_SQL = Statements(__package__, "lost_events.sql")
+
+
+def take_back(connection: Connection, old: Copy, new: Copy, node_types: NodeTypes) -> None:
+    """In the switch from a copy with lost events to one without.
+
+    Their positions will be given to other events. So what is still queued moves to the last
+    position that was kept, where the events that undo it line up behind it, ahead of new ones.
+    """
+    subscriptions = Subscriptions(connection, new.repository).of_content()
+    for statement in ("rewind_subscriptions", "rewind_items"):
+        connection.execute(
+            _SQL(statement), {"repository": new.repository, "position": new.position}
+        )
+    misled = [each for each in subscriptions if each.after_position <= old.position]
+    if misled and not old.is_booting:
+        lost, kept = (StoredGraph(connection, each.schema, each.position) for each in (old, new))
+        changes = LostChanges(lost, kept, has_forked=old.fork_position is not None)
+        for chunk in chunks(_undoing(changes, misled, new.position, node_types), largest=128):
+            add_content_items(connection, new.repository, chunk)
+
+
+def _undoing(
+    lost: LostChanges, subscriptions: Sequence[Subscription], position: int, node_types: NodeTypes
+) -> Iterator[ContentItem]:
+    subscribed = {(each.subscriber, each.event) for each in subscriptions}
+    by_watch: dict[Watch, list[Subscription]] = defaultdict(list)
+    for each in subscriptions:
+        by_watch[each.watch].append(each)
+    for watch, watching in by_watch.items():
+        for found in lost.undoing(watch, node_types):
+            change = replace(found, position=position, author=DEFAULT_AUTHOR, takes_back=True)
+            event, data = event_of(change), msgspec.Raw(msgspec.json.encode(change))
+            for each in watching:
+                # A publish may have been its only way to hear of the change.
+                is_publish = each.event == ContentEventName.AFTER_PUBLISH
+                if each.event == event or (
+                    is_publish and (each.subscriber, event) not in subscribed
+                ):
+                    yield content_item(each, change, data)
+
+
+def rewind_lost_starts(connection: Connection, copy: Copy, stamp_of: Callable[[int], int]) -> None:
+    """For subscriptions that begin ahead of the copy, at an event that the log may have lost.
+
+    It has if that position is empty, or holds an event that is younger than the subscription.
+    """
+    for each in Subscriptions(connection, copy.repository).of_content():
+        is_ahead = each.after_position > copy.position
+        if is_ahead and not 0 < stamp_of(each.after_position) <= stamp_at(each.created_at):
+            names = {"repository": copy.repository, "subscriber": each.subscriber}
+            values = {"event": each.event, "position": copy.position}
+            connection.execute(_SQL("rewind_subscription"), names | values)
