@@ -81,6 +81,10 @@ class Arrival(NamedTuple):
     key: str | None
     # An event's id; or with a key, the number of a request or message, which rises.
     cause: str | int
+    # Of a content event: the number that the page had before.
+    before: int | None = None
+    # It undoes changes that the log has lost, and `cause` is the number that remains.
+    takes_back: bool = False
 
 
 @dataclass

@@ -70,6 +70,7 @@ def _tables(connection):
         "WHERE table_schema = ANY (%s) AND table_name <> 'migrations'",
         [schemas],
     ).fetchall()
+    assert {schema for schema, _ in tables} == set(schemas), "There is nothing to compare."
     return {
         f"{schema}.{table}": Counter(_rows(connection, _compared(table), schema, table))
         for schema, table in tables

@@ -6,8 +6,10 @@ from command_service.writing.requests import Job
 from projection_worker import service as worker
 from projection_worker.content_graph.read_cache import ReadCache
 from projection_worker.flushes.feed import FlushFeed
+from projection_worker.queue import lost_events
 from projection_worker.queue.leases import Leases
 from projection_worker.schemas import WORKER_SCHEMA
+from projection_worker.subscriptions import missed
 from projection_worker.subscriptions.batch import Batch
 from projection_worker.subscriptions.subscriber import Subscriber
 from treering.graph.unit_of_work import UnitOfWork
@@ -119,6 +121,14 @@ def compare_configurations_only_at_the_start():
 
     _replace(worker, living_processes=lambda *_: {})
     _replace(worker.ProjectionWorker, _compare_configurations=compare_once)
+
+
+def forget_what_a_new_hook_misses():
+    _replace(missed, extended=lambda so_far, *_: so_far)
+
+
+def leave_lost_changes_with_subscribers():
+    _replace(lost_events, _undoing=lambda *_: ())
 
 
 def finish_abandoned_requests():

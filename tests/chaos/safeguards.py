@@ -101,6 +101,13 @@ SAFEGUARDS = {
         removals.leave_the_rebuild_to_an_operator,
         layout=Layout.TWO_DATABASES,
     ),
+    "taking-back": Safeguard(
+        Failover(loses_commits=True, seconds=2),
+        checks.every_message_arrives,
+        removals.leave_lost_changes_with_subscribers,
+        layout=Layout.TWO_DATABASES,
+        tries=2,
+    ),
     "silent-server": Safeguard(
         Failover(loses_commits=False, old_address=OldAddress.FALLS_SILENT),
         checks.work_resumes_by_itself,
@@ -115,6 +122,12 @@ SAFEGUARDS = {
         Rollout(Change.NODE_TYPES, Course.ORDERLY),
         checks.no_cache_stays_stale,
         removals.compare_configurations_only_at_the_start,
+    ),
+    "missed-events": Safeguard(
+        Rollout(Change.HOOK_VERSION, Course.ORDERLY),
+        checks.every_message_arrives,
+        removals.forget_what_a_new_hook_misses,
+        tries=3,
     ),
     "stopped-requests": Safeguard(
         AbandonedCall(Work.RUNNING_REQUEST, Leaving.DEADLINE),

@@ -46,8 +46,9 @@ def read(at_least, at, position, number):
 
 
 def arrivals_of(number, item=""):
-    causes = {None: str(number)} | dict.fromkeys(pages_of("first"), number)
-    return [Arrival(f"{item}{key} {number}", key, cause) for key, cause in causes.items()]
+    before = 2 if number == 4 else number - 1
+    changes = [Arrival(f"{item}{x} {number}", x, number, before) for x in pages_of("first")]
+    return [Arrival(f"{item}trigger {number}", None, str(number)), *changes]
 
 
 def sound_run():
@@ -153,9 +154,17 @@ def use_lost_sequences_again(history, outcome):
 
 
 def deliver_a_lost_state_last(history, _):
-    lost = Arrival(f"lost{PAGE} 3", PAGE, 3)
+    lost = arrivals_of(3, "lost")[1]
     history.arrivals["puller"].remove(lost)
     history.arrivals["puller"].append(lost)
+
+
+def keep_the_lost_change(history, _):
+    """As when the worker has a database of its own."""
+    history.losses[0].queue_items.remove(arrivals_of(3, "lost")[1].id)
+    for arrivals in history.arrivals.values():
+        arrivals.remove(second := arrivals_of(2)[1])
+        arrivals.insert(arrivals.index(arrivals_of(3, "lost")[1]), second)
 
 
 HARMS = {
@@ -238,6 +247,8 @@ HARMS = {
         "under another id": delivering(Arrival("another", None, "4")),
         "of no event": delivering(Arrival("another", PAGE, 6)),
         "out of order": lambda history, _: history.arrivals["puller"].reverse(),
+        "not taken back": keep_the_lost_change,
+        "taken back too late": delivering(Arrival("undo", PAGE, 2, 3, takes_back=True)),
         "lost state last": deliver_a_lost_state_last,
     },
     checks.work_resumes_by_itself: {
@@ -252,6 +263,14 @@ def test_a_sound_run_passes_with_a_failover_and_messages_that_come_again():
     history, outcome = sound_run()
     history.arrivals["puller"] *= 2
     assert checks.breaches(history, outcome) == {check: [] for check in checks.CHECKS}
+
+
+def test_a_lost_change_may_be_delivered_if_it_is_taken_back():
+    keep_the_lost_change(*(run := sound_run()))
+    for arrivals in run[0].arrivals.values():
+        undoing = Arrival("undo", PAGE, 2, 3, takes_back=True)
+        arrivals.insert(arrivals.index(arrivals_of(4)[1]), undoing)
+    assert list(checks.every_message_arrives(*run)) == []
 
 
 @pytest.mark.parametrize(

@@ -44,8 +44,10 @@ class Webhooks(Receiver):
 
 
 def _arrival(id_, key, data):
-    is_change = isinstance(data, dict)
-    return Arrival(id_, key, int(data["after"]["properties"]["rank"]) if is_change else data)
+    if not isinstance(data, dict):
+        return Arrival(id_, key, data)
+    after, before = (int(data[each]["properties"]["rank"]) for each in ("after", "before"))
+    return Arrival(id_, key, after, before, data.get("takesBack", False))
 
 
 def start_workload(crew, folder, edits_at_random):

@@ -92,11 +92,24 @@ def every_message_arrives(history, outcome):
             arrivals[arrival.key].append(arrival)
         for key in expected.keys() | arrivals.keys():
             name = f"Key {key} of {subscriber}"
-            kept = [each.cause for each in arrivals[key] if each.id not in lost_items]
-            yield from differences(name, kept, expected[key], optional[key])
-            # Only a key has an order.
-            firsts = dict.fromkeys(each.cause for each in arrivals[key] if key)
-            yield from (f"{name} got {b} after {a}." for a, b in pairwise(firsts) if b < a)
+            kept = [each for each in arrivals[key] if each.id not in lost_items]
+            causes = [each.cause for each in kept if not each.takes_back]
+            yield from differences(name, causes, expected[key], optional[key])
+            if key:
+                yield from _out_of_order(name, arrivals[key])
+                yield from _unreported_changes(name, kept)
+
+
+def _out_of_order(name, arrivals):
+    numbers = dict.fromkeys(each.cause for each in arrivals if not each.takes_back)
+    return (f"{name} got {b} after {a}." for a, b in pairwise(numbers) if b < a)
+
+
+def _unreported_changes(name, arrivals):
+    """Each content event begins where the last ended, so what was lost must be taken back."""
+    for last, change in pairwise(arrivals):
+        if change.before not in (None, last.cause):
+            yield f"{name} was not told that {last.cause} became {change.before}."
 
 
 def _messages_of(events):
