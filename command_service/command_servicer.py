@@ -19,20 +19,20 @@ from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository
 from command_service.writing.requests import Chain, Outcome, Request
 from treering import limits
-from treering.access.rights import Identity
-from treering.config.configuration import pick_repository
+from treering._server.access.rights import Identity
+from treering._server.config.configuration import pick_repository
+from treering._server.postgres.connections import Database
+from treering._server.postgres.heartbeat import living_processes
+from treering._server.postgres.processes import introduced
+from treering._server.rpc.server import Call
+from treering._wire.convert import command_from_message, to_message, to_plain
+from treering._wire.status import to_refusal
 from treering.errors import LimitExceeded, ServiceOverloaded, ServiceUnavailable, TreeringError
 from treering.hooks.command import Caller
 from treering.model.commands import Command, UnchangedSince
 from treering.model.identifiers import LIVE
 from treering.model.subscriptions import CodeKind
 from treering.model.values import parse
-from treering.postgres.connections import Database
-from treering.postgres.heartbeat import living_processes
-from treering.postgres.processes import introduced
-from treering.rpc.convert import command_from_message, to_message, to_plain
-from treering.rpc.server import Call
-from treering.rpc.status import to_refusal
 from treering.v1 import command_service_pb2 as pb
 
 T = TypeVar("T")
@@ -41,9 +41,9 @@ PROCESS_SCHEMA = "treering_command"
 
 # How many of a stream's messages may wait for the writer.
 _STREAM_WINDOW = 4
-_JOB_REQUESTS = 250
+_GROUP_REQUESTS = 250
 # With slow remote hooks, a job ends by time rather than by size.
-_JOB_SECONDS = 0.1
+_GROUP_SECONDS = 0.1
 
 _Submitted = asyncio.Future[list[Outcome]]
 # With whether the caller may see the events of a dry run.
@@ -121,28 +121,28 @@ class CommandServicer:
                         # Another writer would not keep the order.
                         await asyncio.wait(unanswered)
                     previous_name = name
-                    async for job, size in self._jobs(repository, requests, call):
-                        submitted = await _submit(repository, job, size, chain, unanswered)
+                    async for group, size in self._groups(repository, requests, call):
+                        submitted = await _submit(repository, group, size, chain, unanswered)
                         await window.put((submitted, access.sees_everything))
         except Exception:
             await window.put(None)
             raise
         await window.put(None)
 
-    async def _jobs(
+    async def _groups(
         self, repository: Repository, requests: Iterable[pb.SendRequest], call: Call
     ) -> AsyncIterator[tuple[list[Request | TreeringError], int]]:
         """Each with its size in bytes."""
-        job: list[Request | TreeringError] = []
-        size, due = 0, time.monotonic() + _JOB_SECONDS
+        group: list[Request | TreeringError] = []
+        size, due = 0, time.monotonic() + _GROUP_SECONDS
         for request in requests:
-            job.append(await self._prepare(repository, request, call))
+            group.append(await self._prepare(repository, request, call))
             size += request.ByteSize()
-            if len(job) == _JOB_REQUESTS or time.monotonic() > due:
-                yield job, size
-                job, size, due = [], 0, time.monotonic() + _JOB_SECONDS
-        if job:
-            yield job, size
+            if len(group) == _GROUP_REQUESTS or time.monotonic() > due:
+                yield group, size
+                group, size, due = [], 0, time.monotonic() + _GROUP_SECONDS
+        if group:
+            yield group, size
 
     async def _prepare(
         self, repository: Repository, request: pb.SendRequest, call: Call
@@ -187,7 +187,7 @@ def _take_place(repository: Repository, size: int) -> Callable[..., None]:
 
 async def _submit(
     repository: Repository,
-    job: list[Request | TreeringError],
+    group: list[Request | TreeringError],
     size: int,
     chain: Chain,
     unanswered: set[_Submitted],
@@ -196,7 +196,7 @@ async def _submit(
     while unanswered and not repository.writer.waiting_room.has_room(size):
         await asyncio.wait(unanswered, return_when=asyncio.FIRST_COMPLETED)
     leave = _take_place(repository, size)
-    unanswered.add(submitted := repository.writer.submit_for_caller(job, chain))
+    unanswered.add(submitted := repository.writer.submit_for_caller(group, chain))
     submitted.add_done_callback(leave)
     submitted.add_done_callback(unanswered.discard)
     return submitted

@@ -16,11 +16,11 @@ from command_service.rules.decide import decide
 from command_service.rules.situation import Decision, Situation
 from command_service.workspaces.recorded import content_event
 from command_service.writing.transaction import Transaction
-from treering.access.restrictions import Present, Restrictions, has_restrictions, ids_below
+from treering._server.access.restrictions import Present, Restrictions, has_restrictions, ids_below
+from treering._server.graph.records import LATEST, Aggregate, WorkspaceRecord
+from treering._server.graph.source import require_workspace
+from treering._server.graph.traversal import chunks
 from treering.errors import PermissionDenied, TreeringError
-from treering.graph.records import LATEST, Aggregate, WorkspaceRecord
-from treering.graph.source import require_workspace
-from treering.graph.traversal import chunks
 from treering.hooks.command import Caller
 from treering.model import commands as c
 from treering.model import events as e
@@ -116,7 +116,7 @@ class DocumentGuard:
 
     def require_nothing_withheld(self, workspace: WorkspaceRecord) -> None:
         if self._may_find_any:
-            self._graph.flush()
+            self._graph.write_pending()
             suspects = self._present(workspace).suspects(self._graph.view(workspace))
             if any(self._in(workspace).among(suspects)):
                 raise PermissionDenied(f"{workspace.name!r} holds {_A_DOCUMENT}.")
@@ -174,7 +174,7 @@ class DocumentGuard:
     @cached_property
     def _may_find_any(self) -> bool:
         """Spares a repository without restricted documents every search for one."""
-        self._graph.flush()
+        self._graph.write_pending()
         return has_restrictions(self._graph.stored)
 
 

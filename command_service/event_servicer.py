@@ -9,22 +9,22 @@ from typing import Any, TypeVar
 
 from command_service.exchange.exporting import export_line
 from command_service.exchange.importing import Import
-from command_service.log.event_log import EventLog, Reader, StoredEvent, schema_of
+from command_service.log.event_log import EventLog, Follower, StoredEvent, schema_of
 from command_service.repository import Repository, as_sent_by, require_label
 from command_service.writing.requests import Request
-from treering.config.configuration import pick_repository
+from treering._server.config.configuration import pick_repository
+from treering._server.graph.records import Layer, WorkspaceRecord
+from treering._server.graph.source import require_workspace
+from treering._server.graph.stored import StoredGraph
+from treering._server.postgres.connections import Database
+from treering._server.postgres.wakeups import Wakeups
+from treering._server.rpc.server import Call
+from treering._wire.convert import write_timestamp
+from treering._wire.paging import Cursor, from_token, page_size, to_token
 from treering.errors import InvalidArgumentException, ServiceUnavailable, TreeringError
-from treering.graph.records import Layer, WorkspaceRecord
-from treering.graph.source import require_workspace
-from treering.graph.stored import StoredGraph
 from treering.model.bookmarks import Bookmark, stamp_at
 from treering.model.identifiers import LIVE, NodeId, WorkspaceName
 from treering.model.values import parse
-from treering.postgres.connections import Database
-from treering.postgres.wakeups import Wakeups
-from treering.rpc.convert import write_timestamp
-from treering.rpc.paging import Cursor, from_token, page_size, to_token
-from treering.rpc.server import Call
 from treering.v1 import event_service_pb2 as pb
 
 T = TypeVar("T")
@@ -79,24 +79,24 @@ class EventServicer:
     ) -> AsyncIterator[pb.StreamEventsResponse]:
         topic = self._repository(request).id
         start = Bookmark(request.after_position, request.after_stamp)
-        reader = Reader(start, request.after_event_id, request.log_id)
+        follower = Follower(start, request.after_event_id, request.log_id)
 
         def next_response(log: EventLog) -> pb.StreamEventsResponse:
-            nonlocal reader
+            nonlocal follower
             # Compared each time, because the log may lose its end while the stream is open.
-            events, head, log_id = log.continuation(reader)
+            events, head, log_id = log.continuation(follower)
             response = pb.StreamEventsResponse(head=head, log_id=log_id)
             add_events(response.events, events)
             for last in events[-1:]:
-                reader = Reader(Bookmark(last.position, stamp_at(last.recorded_at)), last.id)
-            reader = reader._replace(log_id=log_id)
+                follower = Follower(Bookmark(last.position, stamp_at(last.recorded_at)), last.id)
+            follower = follower._replace(log_id=log_id)
             return response
 
         while not self._stopping.is_set():
             ticket = self._wakeups.ticket(topic)
             response = await self._read(request, next_response)
             yield response
-            if reader.bookmark.position >= response.head:
+            if follower.bookmark.position >= response.head:
                 if _several_requests(response.events):
                     await asyncio.sleep(_GATHERING_SECONDS)
                 await self._wakeups.wait(ticket)

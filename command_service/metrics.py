@@ -10,13 +10,13 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from command_service.log.event_log import EventLog
-from command_service.writing.requests import Job, Outcome, Request
-from treering.config.configuration import Configuration
+from command_service.writing.requests import Outcome, Request, RequestGroup
+from treering._server.config.configuration import Configuration
+from treering._server.postgres.connections import Connection, Database
+from treering._server.telemetry.database import DatabaseSource
+from treering._server.telemetry.hooks import hook_samples
+from treering._server.telemetry.metrics import Counter, Durations, Lookup, Sample, scraped
 from treering.errors import ServiceUnavailable, TreeringError
-from treering.postgres.connections import Connection, Database
-from treering.telemetry.database import DatabaseSource
-from treering.telemetry.hooks import hook_samples
-from treering.telemetry.metrics import Counter, Durations, Reading, Sample, scraped
 
 if TYPE_CHECKING:
     from command_service.repository import Repository
@@ -44,10 +44,10 @@ TURNED_AWAY = Counter(
     "Requests that were refused because too many waited for the writer.",
     "repository",
 )
-WAITING = Reading(
+WAITING = Lookup(
     "treering_write_requests_waiting", "Requests that wait for the writer.", ("repository",)
 )
-HEAD = Reading("treering_log_position", "The position of the newest event.", ("repository",))
+HEAD = Lookup("treering_log_position", "The position of the newest event.", ("repository",))
 
 _OUTCOMES = ("accepted", "repeated", "dry_run", "refused", "abandoned", "failed")
 
@@ -73,17 +73,17 @@ def watching(
     return scraped(hooks, waiting, DatabaseSource(database, heads))
 
 
-def count_when_done(repository: str, job: Job) -> None:
+def count_when_done(repository: str, group: RequestGroup) -> None:
     if REQUESTS.live:
-        job.done.add_done_callback(partial(_count, repository, job))
+        group.done.add_done_callback(partial(_count, repository, group))
 
 
-def _count(repository: str, job: Job, done: Future[list[Outcome]]) -> None:
+def _count(repository: str, group: RequestGroup, done: Future[list[Outcome]]) -> None:
     outcomes: collections.Counter[str] = collections.Counter()
     commands: collections.Counter[str] = collections.Counter()
     # The outcomes end early where a stream broke off.
     for request, outcome in zip(
-        job.requests, () if done.cancelled() else done.result(), strict=False
+        group.requests, () if done.cancelled() else done.result(), strict=False
     ):
         outcomes[name := _name_of(request, outcome)] += 1
         if name == "accepted" and isinstance(request, Request):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from command_service.writing.transaction import Transaction
-from treering.access.rights import Access, Identity, Right
+from treering._server.access.rights import Access, Identity, Right
 from treering.hooks.command import Caller
 from treering.model import commands as c
 

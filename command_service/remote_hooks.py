@@ -10,14 +10,14 @@ import structlog
 
 from command_service.metrics import REMOTE_HOOK_SECONDS
 from treering import limits
-from treering.config.configuration import Configuration
-from treering.config.remote_hooks import OnNoAnswer, RemoteHook
+from treering._server.config.configuration import Configuration
+from treering._server.config.remote_hooks import OnNoAnswer, RemoteHook
+from treering._server.telemetry import tracing
+from treering._wire.channels import Credentials, answer_of, open_channel
+from treering._wire.convert import command_from_message, command_to_message
 from treering.errors import CommandHookFailed, CommandRefused, TreeringError
 from treering.hooks.command import Caller
 from treering.model.commands import Command
-from treering.rpc.channels import Credentials, answer_of, open_channel
-from treering.rpc.convert import command_from_message, command_to_message
-from treering.telemetry import tracing
 from treering.v1.command_hook_service_pb2 import BeforeHandleRequest, BeforeHandleResponse
 from treering.v1.command_hook_service_pb2_grpc import CommandHookServiceStub
 

@@ -15,15 +15,15 @@ from command_service.writing.requests import Request
 from command_service.writing.transaction import Transaction
 from command_service.writing.writer import Writer
 from treering import limits
-from treering.access.rights import ANYONE, Access, Identity
-from treering.access.visible_graph import minds_permissions
-from treering.config.configuration import RepositoryConfiguration
+from treering._server.access.rights import ANYONE, Access, Identity
+from treering._server.access.visible_graph import minds_permissions
+from treering._server.config.configuration import RepositoryConfiguration
+from treering._server.graph.compaction import compact
+from treering._server.postgres.connections import Connection, Database
+from treering._server.postgres.wakeups import Wakeups
 from treering.errors import Conflict, InvalidArgumentException, LimitExceeded
-from treering.graph.compaction import compact
 from treering.hooks.command import Caller
 from treering.model.commands import Command, UnchangedSince
-from treering.postgres.connections import Connection, Database
-from treering.postgres.wakeups import Wakeups
 
 _LABEL_LENGTH = 128
 

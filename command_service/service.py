@@ -17,15 +17,15 @@ from command_service.flows.servicer import FlowServicer
 from command_service.metrics import watching
 from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository
-from treering.background import Periodic, running
-from treering.config.configuration import Configuration, RepositoryConfiguration
+from treering._server.config.configuration import Configuration, RepositoryConfiguration
+from treering._server.postgres.connections import Database
+from treering._server.postgres.heartbeat import Heartbeat
+from treering._server.postgres.processes import introduction
+from treering._server.postgres.wakeups import Wakeups
+from treering._server.runtime.tasks import SupervisedTask, running
+from treering._server.runtime.vitals import Vitals
 from treering.hooks import CommandHook
-from treering.postgres.connections import Database
-from treering.postgres.heartbeat import Heartbeat
-from treering.postgres.processes import introduction
-from treering.postgres.wakeups import Wakeups
 from treering.v1 import command_service_pb2, event_service_pb2, flow_service_pb2
-from treering.vitals import Vitals
 
 _TIDY_SECONDS = 60
 
@@ -52,7 +52,7 @@ class CommandService:
         self._configuration = configuration
         self._database_url = database_url
         self._started = ExitStack()
-        self._tidier = Periodic("tidy", _TIDY_SECONDS, self._tidy)
+        self._tidier = SupervisedTask("tidy", _TIDY_SECONDS, self._tidy)
 
     def start(self) -> None:
         self._database = Database(self._database_url)

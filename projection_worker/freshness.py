@@ -10,7 +10,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import grpc
 
-from projection_worker.runtime import Runtime
+from projection_worker.resources import Resources
+from treering._server.postgres.connections import Connection
+from treering._server.rpc.server import Call
+from treering._wire.channels import answer_of
+from treering._wire.convert import to_plain
+from treering._wire.paging import Cursor
 from treering.errors import (
     EventLogMismatch,
     InvalidArgumentException,
@@ -19,11 +24,6 @@ from treering.errors import (
     SubscriptionIsParked,
 )
 from treering.model.bookmarks import Bookmark
-from treering.postgres.connections import Connection
-from treering.rpc.channels import answer_of
-from treering.rpc.convert import to_plain
-from treering.rpc.paging import Cursor
-from treering.rpc.server import Call
 from treering.v1.event_service_pb2 import GetStampRequest, GetStampResponse
 
 T = TypeVar("T")
@@ -65,26 +65,26 @@ class Wanted(NamedTuple):
 
 
 class Freshness:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
         self._ask_again_at = 0.0
 
     async def read(
         self, repository: str, call: Call, wanted: Wanted, read: Callable[[Wanted, Connection], T]
     ) -> T:
         """While `read` raises `PositionNotReached`, try again after each batch."""
-        runtime, remaining, now = self._runtime, call.time_remaining(), time.monotonic()
+        resources, remaining, now = self._resources, call.time_remaining(), time.monotonic()
         deadline = now + (
             _DEFAULT_WAIT_SECONDS if remaining is None else remaining - _DEADLINE_MARGIN_SECONDS
         )
         doubt_at = now + _DOUBT_SECONDS
         while True:
-            ticket = runtime.wakeups.ticket(repository)
+            ticket = resources.wakeups.ticket(repository)
             try:
                 if wanted.at_least.position > 0 and not wanted.at_least.stamp:
                     stamped = await self._stamped(repository, wanted.at_least.position)
                     wanted = wanted._replace(at_least=stamped)
-                return await runtime.reads.run(partial(read, wanted))
+                return await resources.reads.run(partial(read, wanted))
             except SubscriptionIsParked:
                 if call.identity.access(repository).sees_everything:
                     raise
@@ -93,14 +93,14 @@ class Freshness:
                     "A projection has failed, so this cannot be read yet. See `treering status`."
                 ) from None
             except PositionNotReached:
-                if runtime.stopping.is_set():
+                if resources.stopping.is_set():
                     raise ServiceUnavailable("The worker is shutting down.") from None
                 if (now := time.monotonic()) >= deadline:
                     raise
             if now >= doubt_at:
                 await self._require_in_log(repository, wanted)
                 doubt_at = time.monotonic() + _DOUBT_SECONDS
-            await runtime.wakeups.wait(ticket, min(deadline, doubt_at) - now)
+            await resources.wakeups.wait(ticket, min(deadline, doubt_at) - now)
 
     async def _stamped(self, repository: str, position: int) -> Bookmark:
         """A worker that is ahead of the log has this position too, but not the caller's write."""
@@ -123,7 +123,7 @@ class Freshness:
         request = GetStampRequest(repository=repository, position=position)
         try:
             return await answer_of(
-                self._runtime.events.GetStamp.future(request, timeout=_ASKING_SECONDS)
+                self._resources.events.GetStamp.future(request, timeout=_ASKING_SECONDS)
             )
         except grpc.RpcError as failure:
             if failure.code() is grpc.StatusCode.DEADLINE_EXCEEDED:

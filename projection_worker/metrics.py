@@ -10,59 +10,59 @@ from contextlib import AbstractContextManager
 import grpc
 
 from projection_worker.queue.items import Items
-from projection_worker.runtime import Runtime
+from projection_worker.resources import Resources
 from projection_worker.subscriptions.copies import all_copies
 from projection_worker.subscriptions.hook_errors import StoredErrors
+from projection_worker.subscriptions.running import RunningSubscription
 from projection_worker.subscriptions.stalls import Stalls
-from projection_worker.subscriptions.subscriber import Subscriber
-from treering.config.configuration import RepositoryConfiguration
+from treering._server.config.configuration import RepositoryConfiguration
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.statements import Statements, text_array
+from treering._server.telemetry.database import DatabaseSource
+from treering._server.telemetry.hooks import hook_samples
+from treering._server.telemetry.metrics import Lookup, Sample, scraped
 from treering.model.queue import ItemStatus, SubscriberKind
 from treering.model.subscriptions import SubscriptionStatus
-from treering.postgres.connections import Connection
-from treering.postgres.statements import Statements, text_array
-from treering.telemetry.database import DatabaseSource
-from treering.telemetry.hooks import hook_samples
-from treering.telemetry.metrics import Reading, Sample, scraped
 from treering.v1.event_service_pb2 import GetHeadRequest
 
 _SUBSCRIPTION = ("repository", "subscription")
 _SUBSCRIBER = ("repository", "subscriber")
 _PURGER = ("repository", "purger")
 
-COMMAND_SERVICE_UP = Reading(
+COMMAND_SERVICE_UP = Lookup(
     "treering_command_service_up", "1 if the command service told this worker the log's head."
 )
-POSITION = Reading("treering_subscription_position", "The last event applied.", _SUBSCRIPTION)
-LAG = Reading("treering_subscription_lag_events", "Events not yet applied.", _SUBSCRIPTION)
-STATUS = Reading(
+POSITION = Lookup("treering_subscription_position", "The last event applied.", _SUBSCRIPTION)
+LAG = Lookup("treering_subscription_lag_events", "Events not yet applied.", _SUBSCRIPTION)
+STATUS = Lookup(
     "treering_subscription_status", "1 for the present status.", (*_SUBSCRIPTION, "status")
 )
-REBUILD_LAG = Reading(
+REBUILD_LAG = Lookup(
     "treering_rebuild_lag_events", "Events that a rebuild has yet to apply.", _SUBSCRIPTION
 )
-REBUILD_PARKED = Reading("treering_rebuild_parked", "1 if a rebuild keeps failing.", _SUBSCRIPTION)
-STALLED = Reading(
+REBUILD_PARKED = Lookup("treering_rebuild_parked", "1 if a rebuild keeps failing.", _SUBSCRIPTION)
+STALLED = Lookup(
     "treering_subscription_stalled_seconds",
     "For how long it, or its rebuild, has had work to do without getting on.",
     _SUBSCRIPTION,
 )
-UNCLEARED_ERRORS = Reading(
+UNCLEARED_ERRORS = Lookup(
     "treering_hook_uncleared_errors", "Stored errors of a hook.", (*_SUBSCRIPTION, "hook")
 )
-QUEUE_ITEMS = Reading("treering_queue_items", "Items that are not done.", (*_SUBSCRIBER, "status"))
-QUEUE_AGE = Reading(
+QUEUE_ITEMS = Lookup("treering_queue_items", "Items that are not done.", (*_SUBSCRIBER, "status"))
+QUEUE_AGE = Lookup(
     "treering_queue_oldest_age_seconds", "The age of the oldest queued or busy item.", _SUBSCRIBER
 )
-HELD_KEYS = Reading("treering_queue_held_keys", "Nodes whose events an error holds.", _SUBSCRIBER)
-SUBSCRIBER_STOPPED = Reading(
+HELD_KEYS = Lookup("treering_queue_held_keys", "Nodes whose events an error holds.", _SUBSCRIBER)
+SUBSCRIBER_STOPPED = Lookup(
     "treering_subscriber_stopped", "1 if HTTP 410 has stopped the webhook.", _SUBSCRIBER
 )
-PURGER_STOPPED = Reading("treering_purger_stopped", "1 if HTTP 410 has stopped it.", _PURGER)
-PURGER_FAILING = Reading(
+PURGER_STOPPED = Lookup("treering_purger_stopped", "1 if HTTP 410 has stopped it.", _PURGER)
+PURGER_FAILING = Lookup(
     "treering_purger_failing_seconds", "The time since the first of its present failures.", _PURGER
 )
-PURGER_LAG = Reading("treering_purger_lag_flushes", "Flushes not yet purged.", _PURGER)
-PURGER_AGE = Reading("treering_purger_lag_seconds", "The age of the oldest of them.", _PURGER)
+PURGER_LAG = Lookup("treering_purger_lag_flushes", "Flushes not yet purged.", _PURGER)
+PURGER_AGE = Lookup("treering_purger_lag_seconds", "The age of the oldest of them.", _PURGER)
 
 # Clients can subscribe under any name, so those that the configuration lacks share a label.
 UNCONFIGURED = "(unconfigured)"
@@ -74,14 +74,14 @@ _ITEM_STATUSES = [ItemStatus.QUEUED, ItemStatus.BUSY, ItemStatus.ERROR]
 _STATUSES = [SubscriptionStatus.BOOTING, SubscriptionStatus.ACTIVE, SubscriptionStatus.ERROR]
 _HEAD_SECONDS = 1
 
-Subscribers = Mapping[str, Mapping[str, Subscriber]]
+RunningSubscriptions = Mapping[str, Mapping[str, RunningSubscription]]
 
 
 def watching(
-    runtime: Runtime, subscribers: Subscribers, stalls: Stalls
+    resources: Resources, subscribers: RunningSubscriptions, stalls: Stalls
 ) -> AbstractContextManager[None]:
-    repositories = runtime.configuration.repositories
-    heads = _Heads(runtime, subscribers)
+    repositories = resources.configuration.repositories
+    heads = _Heads(resources, subscribers)
 
     def hooks() -> Iterator[Sample]:
         for repository in repositories.values():
@@ -99,14 +99,14 @@ def watching(
             yield from _purgers(connection, repository)
 
     # Heads before positions, so that what is written in between does not show as lag.
-    return scraped(hooks, heads.ask, DatabaseSource(runtime.database, stored))
+    return scraped(hooks, heads.ask, DatabaseSource(resources.database, stored))
 
 
 class _Heads:
     """A subscription that is parked or hangs no longer hears of the head, so a scrape asks."""
 
-    def __init__(self, runtime: Runtime, subscribers: Subscribers) -> None:
-        self._runtime = runtime
+    def __init__(self, resources: Resources, subscribers: RunningSubscriptions) -> None:
+        self._resources = resources
         self._subscribers = subscribers
         self._told: dict[str, int] = {}
         self._is_up = False
@@ -116,7 +116,7 @@ class _Heads:
         try:
             for name in self._subscribers:
                 request, seconds = GetHeadRequest(repository=name), deadline - time.monotonic()
-                self._told[name] = self._runtime.events.GetHead(request, timeout=seconds).position
+                self._told[name] = self._resources.events.GetHead(request, timeout=seconds).position
             self._is_up = True
         except grpc.RpcError:
             self._is_up = False

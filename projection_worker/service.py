@@ -10,7 +10,7 @@ from typing import Any
 from google.protobuf.descriptor import ServiceDescriptor
 
 from projection_worker.assets.servicer import ASSET_SERVICE, AssetServicer
-from projection_worker.content_graph.moments import Moments
+from projection_worker.content_graph.positions import ReadablePositions
 from projection_worker.content_graph.servicer import QueryServicer
 from projection_worker.flushes.feed import FlushFeed
 from projection_worker.flushes.servicer import FlushServicer
@@ -20,28 +20,28 @@ from projection_worker.purging.runner import PurgeRunner
 from projection_worker.queue.delivery import Delivery, assignments
 from projection_worker.queue.items import Items
 from projection_worker.queue.servicer import QueueServicer
-from projection_worker.runtime import Runtime
+from projection_worker.resources import Resources
 from projection_worker.schemas import WORKER_SCHEMA
+from projection_worker.subscriptions.running import RunningSubscription
 from projection_worker.subscriptions.servicer import SubscriptionServicer
 from projection_worker.subscriptions.stalls import Stalls
-from projection_worker.subscriptions.subscriber import Subscriber
 from projection_worker.urls.servicer import URL_SERVICE, UrlServicer
-from treering.background import Periodic, running
-from treering.config.configuration import Configuration, RepositoryConfiguration
-from treering.config.routing import URLS
+from treering._server.config.configuration import Configuration, RepositoryConfiguration
+from treering._server.config.routing import URLS
+from treering._server.postgres.connections import Connection, Database
+from treering._server.postgres.heartbeat import Heartbeat, living_processes
+from treering._server.postgres.processes import introduction
+from treering._server.postgres.read_lanes import ReadLanes
+from treering._server.postgres.schemas import migrate
+from treering._server.postgres.upgrades import FORMAT
+from treering._server.postgres.wakeups import Wakeups
+from treering._server.runtime.tasks import SupervisedTask, running
+from treering._server.runtime.vitals import Vitals
+from treering._wire.channels import Credentials, open_channel
+from treering._wire.queries import QUERY_SERVICE
 from treering.hooks import CatchUpHook, Projection
-from treering.postgres.connections import Connection, Database
-from treering.postgres.heartbeat import Heartbeat, living_processes
-from treering.postgres.processes import introduction
-from treering.postgres.read_lanes import ReadLanes
-from treering.postgres.schemas import migrate
-from treering.postgres.upgrades import FORMAT
-from treering.postgres.wakeups import Wakeups
-from treering.rpc.channels import Credentials, open_channel
-from treering.rpc.queries import QUERY_SERVICE
 from treering.v1 import flush_service_pb2, queue_service_pb2, subscription_service_pb2
 from treering.v1.event_service_pb2_grpc import EventServiceStub
-from treering.vitals import Vitals
 
 _TIDY_SECONDS = 60
 
@@ -78,15 +78,15 @@ class ProjectionWorker:
         self._database_url = database_url
         self._command_address = command_address
         self._credentials = credentials or Credentials()
-        self._subscribers: dict[str, dict[str, Subscriber]] = {}
+        self._subscriptions: dict[str, dict[str, RunningSubscription]] = {}
         self._started = ExitStack()
-        self._tidier = Periodic("tidy", _TIDY_SECONDS, self._tidy)
+        self._tidier = SupervisedTask("tidy", _TIDY_SECONDS, self._tidy)
 
     def start(self) -> None:
         database = Database(self._database_url)
         self._started.callback(database.close)
         self._started.callback((reads := ReadLanes(database)).close)
-        self._runtime = Runtime(
+        self._resources = Resources(
             configuration=self._configuration,
             database=database,
             reads=reads,
@@ -99,7 +99,7 @@ class ProjectionWorker:
             stopping=self.stopping,
         )
         repositories = self._configuration.repositories.values()
-        self._subscribers = {each.id: dict(self._subscribers_of(each)) for each in repositories}
+        self._subscriptions = {each.id: dict(self._subscribers_of(each)) for each in repositories}
         self._heartbeat = running(self._started, Heartbeat(database, WORKER_SCHEMA, self._report))
         with database.borrow() as connection:
             migrate(connection, WORKER_SCHEMA, "projection_worker")
@@ -108,48 +108,48 @@ class ProjectionWorker:
             for repository in repositories:
                 self._set_up(connection, repository)
         self._compare_configurations()
-        running(self._started, Periodic("configurations", 1, self._compare_configurations))
+        running(self._started, SupervisedTask("configurations", 1, self._compare_configurations))
         # Before the catch-up, so that new subscribers and purgers miss none of its events.
         for repository in repositories:
             with self.vitals.covering(repository.id):
-                running(self._started, Delivery(self._runtime, repository, self.local_address))
+                running(self._started, Delivery(self._resources, repository, self.local_address))
                 for purger in repository.purgers.values():
-                    running(self._started, PurgeRunner(self._runtime, repository, purger))
-        for subscriber in self._all_subscribers():
-            with self.vitals.covering(subscriber.repository, subscriber.name):
-                running(self._started, subscriber)
-        self._stalls = running(self._started, Stalls(self._runtime))
+                    running(self._started, PurgeRunner(self._resources, repository, purger))
+        for subscription in self._all_subscriptions():
+            with self.vitals.covering(subscription.repository, subscription.name):
+                running(self._started, subscription)
+        self._stalls = running(self._started, Stalls(self._resources))
         running(self._started, self._tidier)
-        self._started.enter_context(watching(self._runtime, self._subscribers, self._stalls))
+        self._started.enter_context(watching(self._resources, self._subscriptions, self._stalls))
 
     def _subscribers_of(
         self, repository: RepositoryConfiguration
-    ) -> Iterator[tuple[str, Subscriber]]:
+    ) -> Iterator[tuple[str, RunningSubscription]]:
         for name, projection in repository.projections.items():
             with self.vitals.covering(repository.id, name):
-                subscriber = Subscriber(self._runtime, repository, projection)
-            yield name, subscriber
+                subscription = RunningSubscription(self._resources, repository, projection)
+            yield name, subscription
 
     def _set_up(self, connection: Connection, repository: RepositoryConfiguration) -> None:
-        for subscriber in self._subscribers[repository.id].values():
-            subscriber.set_up(connection)
+        for subscription in self._subscriptions[repository.id].values():
+            subscription.set_up(connection)
         FlushFeed(connection, repository.id).set_up(_fingerprint(repository))
 
     def _compare_configurations(self) -> None:
         """A replica with another configuration gives other answers until it has gone."""
-        with self._runtime.database.borrow() as connection:
+        with self._resources.database.borrow() as connection:
             reports = living_processes(connection, WORKER_SCHEMA).values()
             for name, repository in self._configuration.repositories.items():
                 others = (each.get("fingerprints", {}).get(name) for each in reports)
                 living = {_fingerprint(repository), *filter(None, others)}
                 if FlushFeed(connection, name).note_configurations(living):
-                    self._runtime.wakeups.wake(name)
+                    self._resources.wakeups.wake(name)
 
     def stop(self) -> None:
         self._started.close()
 
     def wake_streams(self) -> None:
-        self._runtime.wakeups.wake_all()
+        self._resources.wakeups.wake_all()
 
     def is_healthy(self) -> bool:
         return self._heartbeat.is_connected
@@ -159,19 +159,19 @@ class ProjectionWorker:
         flushes = flush_service_pb2.DESCRIPTOR.services_by_name["FlushService"]
         queue = queue_service_pb2.DESCRIPTOR.services_by_name["QueueService"]
         return {
-            ASSET_SERVICE: AssetServicer(self._runtime),
-            QUERY_SERVICE: QueryServicer(self._runtime),
-            subscriptions: SubscriptionServicer(self._runtime, self._subscribers, self._stalls),
-            flushes: FlushServicer(self._runtime),
-            URL_SERVICE: UrlServicer(self._runtime),
-            queue: QueueServicer(self._runtime),
+            ASSET_SERVICE: AssetServicer(self._resources),
+            QUERY_SERVICE: QueryServicer(self._resources),
+            subscriptions: SubscriptionServicer(self._resources, self._subscriptions, self._stalls),
+            flushes: FlushServicer(self._resources),
+            URL_SERVICE: UrlServicer(self._resources),
+            queue: QueueServicer(self._resources),
         }
 
-    def _all_subscribers(self) -> Iterator[Subscriber]:
-        return (each for by_name in self._subscribers.values() for each in by_name.values())
+    def _all_subscriptions(self) -> Iterator[RunningSubscription]:
+        return (each for by_name in self._subscriptions.values() for each in by_name.values())
 
     def _report(self) -> dict[str, Any]:
-        reports = {each.key: each.report() for each in self._all_subscribers()}
+        reports = {each.key: each.report() for each in self._all_subscriptions()}
         repositories = self._configuration.repositories.values()
         return introduction(self._configuration, self.address, self.vitals) | {
             "subscriptions": reports,
@@ -179,19 +179,21 @@ class ProjectionWorker:
         }
 
     def _tidy(self) -> None:
-        with self._runtime.database.borrow() as connection:
-            for subscriber in self._all_subscribers():
-                subscriber.copies(connection).drop_old_hook_errors()
-                subscriber.copies(connection).drop_retired()
+        with self._resources.database.borrow() as connection:
+            for subscription in self._all_subscriptions():
+                subscription.copies(connection).drop_old_hook_errors()
+                subscription.copies(connection).drop_retired()
             for repository in self._configuration.repositories.values():
                 self._tidier.step_through(FlushFeed(connection, repository.id).drop_old())
                 self._tidier.step_through(Items(connection, repository.id).drop_old())
                 self._tidier.step_through(
-                    Moments(connection, repository.id).compact(repository.history_window)
+                    ReadablePositions(connection, repository.id).compact(repository.history_window)
                 )
                 if URLS in repository.projections:
                     self._tidier.step_through(
-                        Moments(connection, repository.id, URLS).compact(repository.history_window)
+                        ReadablePositions(connection, repository.id, URLS).compact(
+                            repository.history_window
+                        )
                     )
 
 

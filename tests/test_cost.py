@@ -6,10 +6,10 @@ from command_service.writing.requests import Accepted, Request
 from tests import site as s
 from tests.site import EN, FR, MODEL
 from treering import NodeFilter, commands
-from treering.graph.queries.graph import LocalGraph
-from treering.graph.queries.reading import Reading
-from treering.graph.records import Layer
-from treering.graph.stored import StoredGraph
+from treering._server.graph.queries.context import QueryContext
+from treering._server.graph.queries.graph import LocalGraph
+from treering._server.graph.records import Layer
+from treering._server.graph.stored import StoredGraph
 from treering.hooks.command import Caller
 from treering.model.commands import validated
 
@@ -52,7 +52,7 @@ def rows_read(site, work):
         transaction.graph.forget()
         counts.append(transaction.connection.execute(ROWS_READ).fetchone()[0])
         work(repository, transaction)
-        transaction.flush()
+        transaction.write_pending()
         counts.append(transaction.connection.execute(ROWS_READ).fetchone()[0])
         return []
 
@@ -114,7 +114,7 @@ def test_promise_8_a_command_reads_few_rows(site, command):
 def test_promise_8_a_query_reads_few_rows(site, query, workspace, schema):
     def ask(repository, transaction):
         stored = StoredGraph(transaction.connection, schema, transaction.position)
-        assert query(LocalGraph(Reading(stored, transaction.model)).subgraph(EN, workspace))
+        assert query(LocalGraph(QueryContext(stored, transaction.model)).subgraph(EN, workspace))
 
     assert 0 < rows_read(site, ask) < FEW
 

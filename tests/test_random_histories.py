@@ -6,14 +6,14 @@ import psycopg
 import pytest
 
 from command_service.log.event_log import schema_of
-from projection_worker.subscriptions.copies import Copies
+from projection_worker.subscriptions.copies import ProjectionCopies
 from tests.random_commands import RandomEditor
 from tests.site import DE, POINTS, tree
 from treering import CommandHook, commands, errors
-from treering.graph.compaction import compact
-from treering.graph.queries.graph import LocalGraph
-from treering.graph.queries.reading import Reading
-from treering.graph.stored import StoredGraph
+from treering._server.graph.compaction import compact
+from treering._server.graph.queries.context import QueryContext
+from treering._server.graph.queries.graph import LocalGraph
+from treering._server.graph.stored import StoredGraph
 
 
 def everything(graph):
@@ -37,7 +37,7 @@ def require_same_one_by_one(graph, trees):
 def compact_everywhere(sandbox, horizon):
     """The worker keeps history from a position on; the command service keeps none."""
     with psycopg.connect(sandbox.database_url, autocommit=True) as connection:
-        serving = Copies(connection, "default", "contentGraph").find(is_serving=True)
+        serving = ProjectionCopies(connection, "default", "contentGraph").find(is_serving=True)
         sandbox.sql("DELETE FROM moments WHERE position < %s", [horizon])
         deque(compact(connection, serving.schema, horizon, step=7))
         deque(compact(connection, schema_of("default"), sandbox.client.head(), step=7))
@@ -47,7 +47,7 @@ def stored_in_command_service(sandbox):
     model = sandbox.configuration.repositories["default"].model
     with psycopg.connect(sandbox.database_url, autocommit=True) as connection:
         source = StoredGraph(connection, schema_of("default"), sandbox.client.head())
-        return everything(LocalGraph(Reading(source, model)))
+        return everything(LocalGraph(QueryContext(source, model)))
 
 
 @pytest.mark.parametrize(

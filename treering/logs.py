@@ -9,7 +9,7 @@ from typing import Any, TextIO, cast
 import structlog
 from structlog.typing import EventDict, Processor
 
-from treering.secrecy import masked
+from treering._wire.secrecy import masked
 
 
 class _StandardError:

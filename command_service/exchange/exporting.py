@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from command_service.log.event_log import StoredEvent
-from treering.telemetry import tracing
+from treering._server.telemetry import tracing
 
 
 def export_line(event: StoredEvent) -> bytes:

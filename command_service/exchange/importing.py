@@ -14,11 +14,11 @@ from command_service.exchange.older_forms import in_current_form
 from command_service.rules.limits import check_limits
 from command_service.writing.transaction import Transaction
 from treering import errors
-from treering.graph.apply import named_aggregates, prefetch
-from treering.graph.records import NO_PARENT, WorkspaceRecord
-from treering.graph.source import View, require_workspace
-from treering.graph.traversal import chunks
-from treering.json_lines import numbered_lines, parse_line
+from treering._server.graph.apply import named_aggregates, prefetch
+from treering._server.graph.records import NO_PARENT, WorkspaceRecord
+from treering._server.graph.source import View, require_workspace
+from treering._server.graph.traversal import chunks
+from treering._wire.json_lines import numbered_lines, parse_line
 from treering.model import events as e
 from treering.model.values import parse, storable, suggestion
 

@@ -21,8 +21,15 @@ from command_service.repository import require_label
 from command_service.writing.requests import Request
 from command_service.writing.transaction import Transaction
 from treering import limits
-from treering.access.rights import Right
-from treering.config.configuration import pick_repository
+from treering._server.access.rights import Right
+from treering._server.config.configuration import pick_repository
+from treering._server.graph.traversal import chunks
+from treering._server.postgres.connections import Connection, Database
+from treering._server.postgres.read_lanes import ReadLanes
+from treering._server.postgres.wakeups import Wakeups
+from treering._server.rpc.server import Call
+from treering._wire.convert import M, to_message, to_plain
+from treering._wire.paging import Cursor, fill_page, from_token, page_size
 from treering.errors import (
     Conflict,
     InvalidArgumentException,
@@ -31,14 +38,7 @@ from treering.errors import (
     TreeringError,
 )
 from treering.flows import BatchRecord, ItemError, Job, Query
-from treering.graph.traversal import chunks
 from treering.model.values import parse, storable
-from treering.postgres.connections import Connection, Database
-from treering.postgres.read_lanes import ReadLanes
-from treering.postgres.wakeups import Wakeups
-from treering.rpc.convert import M, to_message, to_plain
-from treering.rpc.paging import Cursor, fill_page, from_token, page_size
-from treering.rpc.server import Call
 from treering.v1 import flow_service_pb2 as pb
 
 T = TypeVar("T")

@@ -6,15 +6,15 @@ from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from treering._server.graph.records import Layer, WorkspaceRecord
+from treering._server.graph.stored import layer_parameters
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.schemas import migrate
+from treering._server.postgres.statements import Statements, as_json
+from treering._server.postgres.writes import Table
 from treering.errors import EventLogMismatch
-from treering.graph.records import Layer, WorkspaceRecord
-from treering.graph.stored import layer_parameters
 from treering.limits import MIB
 from treering.model.bookmarks import Bookmark
-from treering.postgres.connections import Connection
-from treering.postgres.schemas import migrate
-from treering.postgres.statements import Statements, as_json
-from treering.postgres.writes import Table
 
 SQL = Statements(__package__, "log.sql")
 
@@ -32,7 +32,7 @@ class StoredEvent(NamedTuple):
     ends_request: bool
 
 
-class Reader(NamedTuple):
+class Follower(NamedTuple):
     """Where someone stands who follows the log. What is empty is not compared."""
 
     bookmark: Bookmark
@@ -77,7 +77,7 @@ def schema_of(repository: str) -> str:
 
 def set_up(connection: Connection, repository: str) -> None:
     migrate(connection, schema_of(repository), "command_service.log")
-    migrate(connection, schema_of(repository), "treering.graph")
+    migrate(connection, schema_of(repository), "treering._server.graph")
 
 
 class EventLog:
@@ -101,20 +101,20 @@ class EventLog:
         """0 if there is no event."""
         return int(next(iter(self._rows("stamp_at", [position])), [0])[0])
 
-    def continuation(self, reader: Reader) -> Continuation:
+    def continuation(self, follower: Follower) -> Continuation:
         """For a reader who stands on this very log."""
-        position, stamp = reader.bookmark
+        position, stamp = follower.bookmark
         rows = self._rows("continuation", _PAGE | {"after": position})
         head, log_id, id_there, stamp_there, following, *_ = rows[0]
-        is_there = id_there and reader.event_id in ("", id_there) and stamp in (0, stamp_there)
+        is_there = id_there and follower.event_id in ("", id_there) and stamp in (0, stamp_there)
         if position and not is_there:
             found = "another event there" if id_there else f"only {head} events"
             mismatch = EventLogMismatch(
                 f"The reader stands at position {position}, but the log has {found}. It was "
                 "restored or replaced."
             )
-            if stamp and reader.log_id == log_id:
-                shared = self._rows("last_stamped_until", reader.bookmark._asdict())
+            if stamp and follower.log_id == log_id:
+                shared = self._rows("last_stamped_until", follower.bookmark._asdict())
                 mismatch.details["fork_position"] = str(shared[0][0] if shared else 0)
             raise mismatch
         events = [StoredEvent._make(row[4:]) for row in rows] if following else []

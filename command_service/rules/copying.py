@@ -19,9 +19,9 @@ from command_service.rules.situation import (
     require_covers,
     require_non_root_type,
 )
+from treering._server.graph.records import Placement
+from treering._server.graph.traversal import Visit, chunks, pre_order
 from treering.errors import PermissionDenied
-from treering.graph.records import Placement
-from treering.graph.traversal import Visit, chunks, pre_order
 from treering.model import events as e
 from treering.model.commands import CopyNodesRecursively
 

@@ -16,8 +16,8 @@ from command_service.rules.situation import (
     require_non_root_type,
 )
 from treering import errors
-from treering.graph.records import NO_PARENT, Aggregate
-from treering.graph.traversal import child_aggregates
+from treering._server.graph.records import NO_PARENT, Aggregate
+from treering._server.graph.traversal import child_aggregates
 from treering.model import commands as c
 from treering.model import events as e
 from treering.model.node_types import ROOT_TYPE, NodeType

@@ -20,8 +20,8 @@ from command_service.rules.situation import (
     require_occupies,
     require_untethered,
 )
+from treering._server.graph.records import Aggregate
 from treering.errors import InvalidArgumentException, ReferenceCannotBeSet
-from treering.graph.records import Aggregate
 from treering.model import commands as c
 from treering.model import events as e
 from treering.model.node_types import NodeType, PropertyScope, ReferenceDeclaration

@@ -9,10 +9,10 @@ import msgspec
 from google.protobuf.struct_pb2 import Struct
 
 from treering import limits
+from treering._server.graph.records import Placement
+from treering._server.graph.source import View
+from treering._server.graph.traversal import levels_below
 from treering.errors import LimitExceeded
-from treering.graph.records import Placement
-from treering.graph.source import View
-from treering.graph.traversal import levels_below
 from treering.model import events as e
 from treering.model.points import Point
 from treering.model.values import storable

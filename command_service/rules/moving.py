@@ -12,8 +12,8 @@ from command_service.rules.situation import (
     require_untethered,
 )
 from treering import errors
-from treering.graph.records import Aggregate, Placement
-from treering.graph.traversal import ancestor_ids, siblings_beyond
+from treering._server.graph.records import Aggregate, Placement
+from treering._server.graph.traversal import ancestor_ids, siblings_beyond
 from treering.model.commands import MoveNodeAggregate, RelationDistributionStrategy
 from treering.model.events import NodeAggregateWasMoved, Sibling
 from treering.model.points import Point

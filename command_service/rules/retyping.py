@@ -20,9 +20,9 @@ from command_service.rules.situation import (
     require_untethered,
 )
 from command_service.rules.variation import variant_creation
+from treering._server.graph.records import Aggregate
+from treering._server.graph.traversal import child_aggregates
 from treering.errors import NodeAggregateIsUntethered
-from treering.graph.records import Aggregate
-from treering.graph.traversal import child_aggregates
 from treering.model import events as e
 from treering.model.commands import ChangeNodeAggregateType, TypeChangeStrategy
 from treering.model.node_types import Constraints, NodeType

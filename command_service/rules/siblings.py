@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 
-from treering.graph.records import Aggregate, Placement
-from treering.graph.source import View
-from treering.graph.traversal import children_of, chunks, siblings_beyond
+from treering._server.graph.records import Aggregate, Placement
+from treering._server.graph.source import View
+from treering._server.graph.traversal import children_of, chunks, siblings_beyond
 from treering.model.events import Sibling
 from treering.model.points import Point
 

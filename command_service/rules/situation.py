@@ -9,8 +9,8 @@ from typing import NamedTuple, TypedDict
 import msgspec
 
 from treering import errors
-from treering.graph.records import Aggregate, WorkspaceRecord
-from treering.graph.source import View
+from treering._server.graph.records import Aggregate, WorkspaceRecord
+from treering._server.graph.source import View
 from treering.model.commands import NodeCommand
 from treering.model.content_model import ContentModel
 from treering.model.events import Classification, ContentEvent

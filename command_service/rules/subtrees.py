@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from command_service.rules.situation import Decision, Situation, by_hash, require_covers
+from treering._server.graph.records import Aggregate
 from treering.errors import TetheredNodeAggregateCannotBeRemoved
-from treering.graph.records import Aggregate
 from treering.model import commands as c
 from treering.model import events as e
 from treering.model.identifiers import DISABLED

@@ -14,9 +14,9 @@ from command_service.rules.situation import (
     require_occupies,
     require_untethered,
 )
+from treering._server.graph.records import Aggregate
+from treering._server.graph.traversal import child_aggregates
 from treering.errors import DimensionSpacePointIsAlreadyOccupied
-from treering.graph.records import Aggregate
-from treering.graph.traversal import child_aggregates
 from treering.model import events as e
 from treering.model.commands import CreateNodeVariant
 from treering.model.points import Point

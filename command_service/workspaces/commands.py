@@ -22,11 +22,11 @@ from command_service.workspaces.replay import Replay
 from command_service.writing.ids import new_id
 from command_service.writing.transaction import TakeBack, Transaction
 from treering import errors, limits
+from treering._server.graph.apply import named_aggregates, prefetch
+from treering._server.graph.records import Layer, WorkspaceRecord
+from treering._server.graph.source import require_workspace
+from treering._server.graph.traversal import chunks
 from treering.errors import Conflict
-from treering.graph.apply import named_aggregates, prefetch
-from treering.graph.records import Layer, WorkspaceRecord
-from treering.graph.source import require_workspace
-from treering.graph.traversal import chunks
 from treering.model import commands as c
 from treering.model import events as e
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from command_service.rules.siblings import beyond
 from command_service.workspaces.recorded import RecordedCommand
-from treering.graph.source import View
+from treering._server.graph.source import View
 from treering.model import commands as c
 from treering.model import events as e
 from treering.model.points import Point

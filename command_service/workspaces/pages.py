@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from command_service.workspaces.page_commands import edited_origins
 from command_service.workspaces.recorded import RecordedCommand
+from treering._server.graph.source import View
 from treering.errors import NodeAggregateCurrentlyDoesNotExist
-from treering.graph.source import View
 from treering.model import commands as c
 from treering.model import events as e
 from treering.model.content_model import ContentModel

@@ -10,10 +10,10 @@ from command_service.document_guard import DocumentGuard
 from command_service.rules.decide import decide
 from command_service.workspaces.recorded import RecordedCommand
 from command_service.writing.transaction import Transaction
+from treering._server.graph.apply import named_aggregates, prefetch
+from treering._server.graph.source import View, require_workspace
+from treering._server.graph.traversal import chunks
 from treering.errors import Conflict, TreeringError
-from treering.graph.apply import named_aggregates, prefetch
-from treering.graph.source import View, require_workspace
-from treering.graph.traversal import chunks
 from treering.model.commands import NodeCommand
 from treering.model.identifiers import DEFAULT_AUTHOR
 

@@ -15,12 +15,12 @@ from command_service.workspaces.commands import handle_workspace_command
 from command_service.writing.preconditions import require_unchanged
 from command_service.writing.transaction import Transaction
 from treering import limits
-from treering.config.configuration import RepositoryConfiguration
+from treering._server.config.configuration import RepositoryConfiguration
+from treering._server.graph.queries.context import QueryContext
+from treering._server.graph.queries.graph import LocalGraph
+from treering._server.graph.unit_of_work import UnitOfWork
+from treering._server.runtime.activity import Activity
 from treering.errors import CommandHookFailed, Conflict, LimitExceeded, TreeringError
-from treering.graph.queries.graph import LocalGraph
-from treering.graph.queries.reading import Reading
-from treering.graph.unit_of_work import UnitOfWork
-from treering.hooks.activity import Activity
 from treering.hooks.command import Caller, CommandContext, CommandHook
 from treering.model.commands import Command, NodeCommand, UnchangedSince, validated
 from treering.model.events import Metadata, decode_event
@@ -45,7 +45,7 @@ class CommandHandler:
                 options=component.settings.options,
                 services=repository.services,
                 model=repository.model,
-                graph=LocalGraph(Reading(graph, repository.model)),
+                graph=LocalGraph(QueryContext(graph, repository.model)),
                 current_caller=lambda: self._caller,
             )
             hooks[component.name] = component.build(CommandHook, context)

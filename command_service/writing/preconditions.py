@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 from command_service.writing.transaction import Transaction
+from treering._server.graph.source import require_workspace
+from treering._server.graph.traversal import ancestor_ids
 from treering.errors import InvalidArgumentException, NodeWasChanged
-from treering.graph.source import require_workspace
-from treering.graph.traversal import ancestor_ids
 from treering.model.commands import UnchangedSince
 from treering.model.events import NodeAggregateWasRemoved
 

@@ -10,9 +10,9 @@ import msgspec
 
 from command_service.log.event_log import StoredEvent
 from command_service.writing.transaction import Transaction
+from treering._server.telemetry import tracing
 from treering.errors import CallerHasLeft, Conflict, ServiceUnavailable, TreeringError
 from treering.model.commands import Command
-from treering.telemetry import tracing
 
 
 class Request(msgspec.Struct, frozen=True):
@@ -50,7 +50,7 @@ class Chain:
 
 
 @dataclass
-class Job:
+class RequestGroup:
     # An error stands for a request that was refused at the door.
     requests: Sequence[Request | TreeringError]
     chain: Chain | None

@@ -16,17 +16,17 @@ from command_service.rules.limits import check_limits
 from command_service.rules.situation import Decision, Situation
 from command_service.writing.ids import new_id
 from treering import limits
+from treering._server.graph.apply import EventOccasion, apply_event
+from treering._server.graph.source import require_workspace
+from treering._server.graph.unit_of_work import UnitOfWork
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.writes import Writes
+from treering._server.telemetry.tracing import with_traceparent
 from treering.errors import CallerHasLeft, LimitExceeded
-from treering.graph.apply import Moment, apply_event
-from treering.graph.source import require_workspace
-from treering.graph.unit_of_work import UnitOfWork
 from treering.model.bookmarks import Bookmark, stamp_at
 from treering.model.commands import NodeCommand
 from treering.model.content_model import ContentModel
 from treering.model.events import ContentEvent, Event, Metadata
-from treering.postgres.connections import Connection
-from treering.postgres.writes import Writes
-from treering.telemetry.tracing import stamped
 
 Rules = Callable[[Situation, NodeCommand], Decision]
 
@@ -69,7 +69,7 @@ class Transaction:
         self._attempts: list[_Attempt] = []
         self._now_text, self._stamp = self.now.isoformat(), stamp_at(self.now)
         graph.begin(connection, self._head)
-        graph.before_flush = self._take_savepoints
+        graph.before_writing = self._take_savepoints
 
     @property
     def bookmark(self) -> Bookmark:
@@ -121,15 +121,17 @@ class Transaction:
         if size > limits.EVENT_BYTES:
             raise LimitExceeded("An event with its metadata would exceed the limit of 3 MiB.")
         if self.traceparent:
-            metadata_json = stamped(metadata_json, self.traceparent)
+            metadata_json = with_traceparent(metadata_json, self.traceparent)
         stream = aggregate_id = None
         if isinstance(event, ContentEvent):
             stream = require_workspace(self.graph, event.workspace_name).stream
             aggregate_id = getattr(event, "node_aggregate_id", "")
         if self._pending_bytes > _PENDING_BYTES:
-            self._flush_events()
+            self._write_events()
         position = self.position + 1
-        apply_event(self.graph, event, Moment(position, self.now, initiated_at or self.now), size)
+        apply_event(
+            self.graph, event, EventOccasion(position, self.now, initiated_at or self.now), size
+        )
         self.position = position
         texts = (
             id_ or new_id(),
@@ -154,14 +156,14 @@ class Transaction:
 
     def log(self) -> EventLog:
         """With all that has been appended so far."""
-        self._flush_events()
+        self._write_events()
         return EventLog(self.connection, self.model.repository)
 
-    def flush(self, along: Writes | None = None) -> None:
+    def write_pending(self, along: Writes | None = None) -> None:
         self._take_savepoints()
         self._write_until(self.position, self.graph.recorded, along)
 
-    def _flush_events(self) -> None:
+    def _write_events(self) -> None:
         if self._pending:
             self._take_savepoints()
             self._write_until(self.position, self.graph.written)

@@ -14,18 +14,18 @@ from datetime import datetime, timedelta
 
 from command_service import metrics
 from command_service.log.event_log import schema_of
-from command_service.writing.batch import Batch
-from command_service.writing.requests import Chain, Job, Outcome, Request
+from command_service.writing.group_commit import GroupCommit
+from command_service.writing.requests import Chain, Outcome, Request, RequestGroup
 from command_service.writing.transaction import Transaction
 from command_service.writing.waiting_room import WaitingRoom
-from treering.background import Periodic
+from treering._server.graph.unit_of_work import UnitOfWork
+from treering._server.postgres.connections import Database, OwnConnection
+from treering._server.postgres.outages import OUTAGES, unavailable
+from treering._server.postgres.wakeups import Wakeups
+from treering._server.rpc.server import as_reported
+from treering._server.runtime.tasks import SupervisedTask
 from treering.errors import ServiceUnavailable, TreeringError
-from treering.graph.unit_of_work import UnitOfWork
 from treering.model.content_model import ContentModel
-from treering.postgres.connections import Database, OwnConnection
-from treering.postgres.outages import OUTAGES, unavailable
-from treering.postgres.wakeups import Wakeups
-from treering.rpc.server import as_reported
 
 _BATCH_REQUESTS = 2_000
 
@@ -37,11 +37,11 @@ class Writer:
         self._model = model
         self._wakeups = wakeups
         self._connection = OwnConnection(database)
-        self._arriving: queue.SimpleQueue[Job] = queue.SimpleQueue()
-        self._taken: deque[Job] = deque()
+        self._arriving: queue.SimpleQueue[RequestGroup] = queue.SimpleQueue()
+        self._taken: deque[RequestGroup] = deque()
         # After a failover, stamps rise even if the new server's clock is behind the old one's.
         self._not_before: datetime | None = None
-        self._thread = Periodic(f"writer {model.repository}", 0, self._write_waiting)
+        self._thread = SupervisedTask(f"writer {model.repository}", 0, self._write_waiting)
 
     def start(self) -> None:
         self._thread.start()
@@ -54,30 +54,30 @@ class Writer:
         self, requests: Sequence[Request | TreeringError], chain: Chain | None = None
     ) -> Future[list[Outcome]]:
         """Resolves after the commit. The outcomes end early where the chain breaks."""
-        return self._queue(Job(requests, chain)).done
+        return self._queue(RequestGroup(requests, chain)).done
 
     def submit_for_caller(
         self, requests: Sequence[Request | TreeringError], chain: Chain | None = None
     ) -> asyncio.Future[list[Outcome]]:
         """Likewise. Cancelling the result stops the requests, unless they have been decided."""
-        job = self._queue(Job(requests, chain))
-        done = asyncio.wrap_future(job.done)
-        done.add_done_callback(lambda _: job.abandon() if done.cancelled() else None)
+        group = self._queue(RequestGroup(requests, chain))
+        done = asyncio.wrap_future(group.done)
+        done.add_done_callback(lambda _: group.abandon() if done.cancelled() else None)
         return done
 
-    def _queue(self, job: Job) -> Job:
-        metrics.count_when_done(self._model.repository, job)
-        self._arriving.put(job)
-        return job
+    def _queue(self, group: RequestGroup) -> RequestGroup:
+        metrics.count_when_done(self._model.repository, group)
+        self._arriving.put(group)
+        return group
 
     def _write_waiting(self) -> None:
         with suppress(queue.Empty):
-            while sum(len(job.requests) for job in self._taken) < _BATCH_REQUESTS:
-                job = self._arriving.get(block=not self._taken, timeout=0.2)
-                if job.done.set_running_or_notify_cancel():
-                    self._taken.append(job)
-                elif job.chain:
-                    job.chain.is_broken = True
+            while sum(len(group.requests) for group in self._taken) < _BATCH_REQUESTS:
+                group = self._arriving.get(block=not self._taken, timeout=0.2)
+                if group.done.set_running_or_notify_cancel():
+                    self._taken.append(group)
+                elif group.chain:
+                    group.chain.is_broken = True
         if not self._taken:
             return
         try:
@@ -86,27 +86,29 @@ class Writer:
         except Exception as error:
             # Nothing says which request is at fault, so each gets a transaction of its own.
             while self._taken:
-                job = self._taken.popleft()
-                job.done.set_result(
-                    [x for each in job.requests for x in self._alone(each, job, error)]
+                group = self._taken.popleft()
+                group.done.set_result(
+                    [x for each in group.requests for x in self._alone(each, group, error)]
                 )
         # Only now, so that the callers get their answers before the streams get to work.
         self._wakeups.wake(self._model.repository)
 
-    def _alone(self, request: Request | TreeringError, job: Job, cause: Exception) -> list[Outcome]:
-        if job.chain and job.chain.is_broken:
+    def _alone(
+        self, request: Request | TreeringError, group: RequestGroup, cause: Exception
+    ) -> list[Outcome]:
+        if group.chain and group.chain.is_broken:
             return []
         try:
             if isinstance(cause, ServiceUnavailable):
                 raise cause
-            return self._commit([replace(job, requests=[request])])[0]
+            return self._commit([replace(group, requests=[request])])[0]
         except Exception as error:
             failure = as_reported(error, "a request")
-            if job.chain and job.chain.ends_with(failure):
-                job.chain.is_broken = True
+            if group.chain and group.chain.ends_with(failure):
+                group.chain.is_broken = True
             return [failure]
 
-    def _commit(self, jobs: list[Job]) -> list[list[Outcome]]:
+    def _commit(self, groups: list[RequestGroup]) -> list[list[Outcome]]:
         """The outcomes of as many jobs as there was time for."""
         connection, is_committing, started = None, False, time.monotonic()
         try:
@@ -114,9 +116,9 @@ class Writer:
             with connection.transaction():
                 transaction = Transaction(connection, self.graph, self._model, self._not_before)
                 self._not_before = transaction.now + timedelta(microseconds=1)
-                batch = Batch(transaction, jobs)
-                outcomes = batch.decide()
-                batch.write(self._wakeups.notification(self._model.repository))
+                commit = GroupCommit(transaction, groups)
+                outcomes = commit.decide()
+                commit.write(self._wakeups.notification(self._model.repository))
                 is_committing = True
         except OUTAGES as error:
             # A commit that was cut off may have happened, so its requests must not run again.
@@ -125,6 +127,6 @@ class Writer:
             raise
         metrics.BATCH_SECONDS.observe_since(started, self._model.repository)
         self.graph.committed(transaction.bookmark)
-        for chain in batch.broken_chains:
+        for chain in commit.broken_chains:
             chain.is_broken = True
         return outcomes

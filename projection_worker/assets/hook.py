@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from treering._server.postgres.statements import Statements, as_json
 from treering.hooks import CatchUpContext, CatchUpHook
 from treering.model import events
 from treering.model.assets import asset_ids
 from treering.model.cache_tags import asset_usage_tag
-from treering.postgres.statements import Statements, as_json
 
 SQL = Statements(__package__, "mentions.sql")
 

@@ -8,31 +8,31 @@ from itertools import islice
 from projection_worker.assets.usages import Usages
 from projection_worker.content_graph.snapshot import Snapshot
 from projection_worker.freshness import Freshness, Wanted
-from projection_worker.runtime import Runtime
-from treering.access.rights import Access, Right
-from treering.access.visible_graph import Reader, minds_permissions, visible_graph
-from treering.config.configuration import RepositoryConfiguration
+from projection_worker.resources import Resources
+from treering._server.access.rights import Access, Right
+from treering._server.access.visible_graph import Reader, minds_permissions, visible_graph
+from treering._server.config.configuration import RepositoryConfiguration
+from treering._server.postgres.connections import Connection
+from treering._server.rpc.server import Call
+from treering._wire.convert import to_message
+from treering._wire.paging import from_token, page_size, to_token
 from treering.model.assets import AssetUsage
 from treering.model.cache_tags import permissions_tag
 from treering.model.values import printable
-from treering.postgres.connections import Connection
-from treering.rpc.convert import to_message
-from treering.rpc.paging import from_token, page_size, to_token
-from treering.rpc.server import Call
 from treering.v1 import asset_service_pb2 as pb
 
 ASSET_SERVICE = pb.DESCRIPTOR.services_by_name["AssetService"]
 
 
 class AssetServicer:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self._freshness = Freshness(runtime)
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+        self._freshness = Freshness(resources)
 
     async def find_asset_usages(
         self, request: pb.FindAssetUsagesRequest, call: Call
     ) -> pb.FindAssetUsagesResponse:
-        repository = self._runtime.repository(request.scope.repository)
+        repository = self._resources.repository(request.scope.repository)
         access = call.identity.access(repository.id)
         if request.scope.workspace_name:
             access.require(Right.READ, request.scope.workspace_name)

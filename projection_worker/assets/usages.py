@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterator
 from projection_worker.assets.hook import SQL, AssetUsageHook
 from projection_worker.content_graph.snapshot import Snapshot
 from treering import limits
+from treering._server.graph.records import Aggregate, WorkspaceRecord
+from treering._server.graph.source import require_workspace
+from treering._server.graph.traversal import chunks
 from treering.errors import LimitExceeded, SubscriptionNotFound
-from treering.graph.records import Aggregate, WorkspaceRecord
-from treering.graph.source import require_workspace
-from treering.graph.traversal import chunks
 from treering.model.assets import AssetUsage, asset_ids
 from treering.model.cache_tags import Dependencies, TagKind, asset_usage_tag
 from treering.model.content_model import ContentModel

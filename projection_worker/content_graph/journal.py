@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
+from treering._server.graph.records import LATEST, Aggregate, Layer, WorkspaceRecord
+from treering._server.graph.source import View
+from treering._server.graph.unit_of_work import UnitOfWork
+from treering._server.graph.versions import AggregateChange
 from treering.flows.node_types import PERMISSIONS
-from treering.graph.records import LATEST, Aggregate, Layer, WorkspaceRecord
-from treering.graph.source import View
-from treering.graph.unit_of_work import UnitOfWork
-from treering.graph.versions import AggregateChange
 from treering.model import events as e
 from treering.model.events import ContentEvent, Envelope, Event, WorkspaceEvent
 

@@ -8,13 +8,13 @@ from itertools import groupby
 from typing import NamedTuple, cast
 
 from projection_worker.content_graph.node_changes import Nothing, watched_changes
-from treering.graph.records import Layer, WorkspaceRecord
-from treering.graph.source import View
-from treering.graph.stored import READS, StoredGraph
+from treering._server.graph.records import Layer, WorkspaceRecord
+from treering._server.graph.source import View
+from treering._server.graph.stored import READS, StoredGraph
+from treering._server.postgres.statements import Statements, fetched_in_parts
 from treering.hooks import Watch
 from treering.model.changes import NodeChange
 from treering.model.node_types import NodeTypes
-from treering.postgres.statements import Statements, fetched_in_parts
 
 _SQL = Statements(__package__, "lost_changes.sql")
 

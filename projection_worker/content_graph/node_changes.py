@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from treering.graph.queries.differences import changes_at, differing_places
-from treering.graph.records import NO_PARENT, Aggregate, Placement
-from treering.graph.source import AggregateView, View
-from treering.graph.traversal import Visit, chunks, lineage, pre_order
+from treering._server.graph.queries.differences import changes_at, differing_places
+from treering._server.graph.records import NO_PARENT, Aggregate, Placement
+from treering._server.graph.source import AggregateView, View
+from treering._server.graph.traversal import Visit, chunks, lineage, pre_order
 from treering.hooks import Watch
 from treering.model.changes import ChangeKind, NodeChange
 from treering.model.filters import node_type_matcher

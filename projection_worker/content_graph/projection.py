@@ -9,20 +9,20 @@ from typing import NoReturn, cast
 import msgspec
 
 from projection_worker.content_graph.journal import Journal
-from projection_worker.content_graph.moments import MOMENTS
+from projection_worker.content_graph.positions import MOMENTS
 from projection_worker.content_graph.requests import GraphRequest
-from projection_worker.subscriptions.calls import Calls
-from treering.graph.apply import Moment, apply_event, named_aggregates, prefetch
-from treering.graph.queries.graph import LocalGraph
-from treering.graph.queries.reading import Reading
-from treering.graph.source import GraphSource
-from treering.graph.stored import StoredGraph
-from treering.graph.unit_of_work import UnitOfWork
+from projection_worker.subscriptions.hook_caller import HookCaller
+from treering._server.graph.apply import EventOccasion, apply_event, named_aggregates, prefetch
+from treering._server.graph.queries.context import QueryContext
+from treering._server.graph.queries.graph import LocalGraph
+from treering._server.graph.source import GraphSource
+from treering._server.graph.stored import StoredGraph
+from treering._server.graph.unit_of_work import UnitOfWork
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.schemas import migrate
 from treering.hooks import CompletedRequest, Projection, ProjectionContext
 from treering.model.events import Envelope, Event
 from treering.model.queries import Graph
-from treering.postgres.connections import Connection
-from treering.postgres.schemas import migrate
 
 
 class GraphProjection(Projection):
@@ -32,19 +32,19 @@ class GraphProjection(Projection):
         super().__init__(context)
         self.graph = UnitOfWork("")
         self.journal = Journal(self.graph)
-        self._moments: list[tuple[int, datetime]] = []
+        self._positions: list[tuple[int, datetime]] = []
 
     @property
     def connection(self) -> Connection:
         """The worker's own, where `context.connection` is the guarded one for users' SQL."""
-        return cast(Calls, self.context.batch).own_connection
+        return cast(HookCaller, self.context.batch).own_connection
 
     def read_from(self, source: UnitOfWork | StoredGraph) -> None:
         """Point `state` at this source. Hooks keep the object that they were built with."""
         raise NotImplementedError
 
     def set_up(self, is_new: bool) -> None:
-        migrate(self.connection, self.context.batch.schema, "treering.graph")
+        migrate(self.connection, self.context.batch.schema, "treering._server.graph")
 
     def before_batch(self, position: int) -> None:
         self.graph.schema = self.context.batch.schema
@@ -56,8 +56,8 @@ class GraphProjection(Projection):
 
     def apply(self, event: Event, envelope: Envelope) -> None:
         self.note(event, envelope)
-        moment = Moment(envelope.position, envelope.recorded_at, envelope.initiated_at)
-        apply_event(self.graph, event, moment, size=len(msgspec.json.encode(event)))
+        occasion = EventOccasion(envelope.position, envelope.recorded_at, envelope.initiated_at)
+        apply_event(self.graph, event, occasion, size=len(msgspec.json.encode(event)))
         if self.graph.is_worth_writing:
             self._write(wait=False)
 
@@ -65,7 +65,7 @@ class GraphProjection(Projection):
         """All that an event needs if it is to leave the graph as it is."""
         self.journal.note_event(event, envelope)
         if envelope.ends_request:
-            self._moments.append((envelope.position, envelope.recorded_at))
+            self._positions.append((envelope.position, envelope.recorded_at))
 
     def completed_request(self) -> CompletedRequest:
         return GraphRequest(self.journal, self.context.node_types)
@@ -80,14 +80,14 @@ class GraphProjection(Projection):
 
     def _write(self, wait: bool) -> None:
         writes = self.graph.writes()
-        writes.insert(MOMENTS, self._moments)
+        writes.insert(MOMENTS, self._positions)
         self.graph.write_until(self.graph.recorded, writes, wait)
-        self._moments = []
+        self._positions = []
 
     def after_commit(self, position: int) -> None:
         self.graph.committed(position)
         # Without the lock, another replica may be writing already.
-        schema = cast(Calls, self.context.batch).lasting_schema
+        schema = cast(HookCaller, self.context.batch).lasting_schema
         self.read_from(StoredGraph(self.connection, schema, position))
 
 
@@ -99,11 +99,11 @@ class _NotYet:
 class ContentGraphProjection(GraphProjection):
     def __init__(self, context: ProjectionContext) -> None:
         super().__init__(context)
-        self._reading = Reading(cast(GraphSource, _NotYet()), context.model)
+        self._query_context = QueryContext(cast(GraphSource, _NotYet()), context.model)
 
     @property
     def state(self) -> Graph:
-        return LocalGraph(self._reading)
+        return LocalGraph(self._query_context)
 
     def read_from(self, source: UnitOfWork | StoredGraph) -> None:
-        self._reading.source = source
+        self._query_context.source = source

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from projection_worker.content_graph.journal import Journal
 from projection_worker.content_graph.node_changes import Rewound, watched_changes
-from treering.access.restrictions import has_restrictions, is_any_used
+from treering._server.access.restrictions import has_restrictions, is_any_used
+from treering._server.graph.queries.context import detached, detached_links
+from treering._server.graph.records import Aggregate
+from treering._server.graph.source import View
+from treering._server.graph.traversal import ancestor_ids
 from treering.flows.node_types import DOCUMENT_TYPE, PERMISSIONS
-from treering.graph.queries.reading import detached, detached_links
-from treering.graph.records import Aggregate
-from treering.graph.source import View
-from treering.graph.traversal import ancestor_ids
 from treering.hooks import Footprint, Watch
 from treering.model.changes import NodeChange
 from treering.model.events import Envelope, decode_metadata

@@ -13,26 +13,26 @@ import msgspec
 from projection_worker.content_graph.read_cache import ReadCache
 from projection_worker.content_graph.snapshot import Snapshot
 from projection_worker.freshness import Freshness, Wanted
-from projection_worker.runtime import Runtime
+from projection_worker.resources import Resources
 from treering import limits
-from treering.access.rights import Access
-from treering.access.visible_graph import Reader, minds_permissions, visible_graph
-from treering.config.configuration import RepositoryConfiguration
+from treering._server.access.rights import Access
+from treering._server.access.visible_graph import Reader, minds_permissions, visible_graph
+from treering._server.config.configuration import RepositoryConfiguration
+from treering._server.graph.preloaded import Focus
+from treering._server.graph.queries.context import Pager, QueryContext
+from treering._server.graph.queries.graph import LocalGraph
+from treering._server.postgres.connections import Connection
+from treering._server.rpc.server import Call
+from treering._wire.convert import to_message, to_plain
+from treering._wire.paging import Cursor, fill_page, from_token, page_size
+from treering._wire.queries import QUERIES, Query
 from treering.errors import LimitExceeded
-from treering.graph.glance import Focus
-from treering.graph.queries.graph import LocalGraph
-from treering.graph.queries.reading import Pager, Reading
 from treering.model.cache_tags import Dependencies, TagKind, permissions_tag
 from treering.model.content_model import ContentModel
 from treering.model.identifiers import LIVE
 from treering.model.points import Point
 from treering.model.queries import HIDDEN_TAGS, ContentGraph, Subgraph
 from treering.model.values import parse, printable
-from treering.postgres.connections import Connection
-from treering.rpc.convert import to_message, to_plain
-from treering.rpc.paging import Cursor, fill_page, from_token, page_size
-from treering.rpc.queries import QUERIES, Query
-from treering.rpc.server import Call
 
 T = TypeVar("T")
 
@@ -41,18 +41,18 @@ _FORBIDDEN = "Forbidden!"
 
 
 class QueryServicer:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self._freshness = Freshness(runtime)
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+        self._freshness = Freshness(resources)
         self._caches = {
             name: ReadCache(each.read_cache_bytes)
-            for name, each in runtime.configuration.repositories.items()
+            for name, each in resources.configuration.repositories.items()
         }
         for name, query in QUERIES.items():
             setattr(self, name, partial(self._answer, query))
 
     async def _answer(self, query: Query, request: Any, call: Call) -> Any:
-        repository = self._runtime.repository(request.scope.repository)
+        repository = self._resources.repository(request.scope.repository)
         access = call.identity.access(repository.id)
         cursor = from_token(request) if query.is_paged else None
         read = partial(self._recall_or_read, query, request, repository, access, cursor)
@@ -107,7 +107,7 @@ def _read(
     source = visible_graph(
         snapshot.graph, access, model, snapshot.latest.position, Reader(hiding_tag, on_permissions)
     )
-    graph = LocalGraph(Reading(source, model, page, dependencies))
+    graph = LocalGraph(QueryContext(source, model, page, dependencies))
     workspace_name = request.scope.workspace_name or LIVE
     reader: object = graph
     if query.interface is Subgraph:

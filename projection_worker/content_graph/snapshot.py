@@ -5,18 +5,18 @@ from __future__ import annotations
 from contextlib import suppress
 from functools import lru_cache
 
-from projection_worker.content_graph.moments import Moments
+from projection_worker.content_graph.positions import ReadablePositions
 from projection_worker.freshness import Wanted, lost, not_reached
-from projection_worker.subscriptions.copies import Copies, Copy
-from treering.config.configuration import RepositoryConfiguration
-from treering.config.settings import CONTENT_GRAPH
+from projection_worker.subscriptions.copies import ProjectionCopies, ProjectionCopy
+from treering._server.config.configuration import RepositoryConfiguration
+from treering._server.config.settings import CONTENT_GRAPH
+from treering._server.graph.preloaded import Focus, PreloadedGraph
+from treering._server.graph.stored import READS, StoredGraph
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.statements import Statements
+from treering._wire.paging import Cursor
 from treering.errors import PositionNoLongerKept, SubscriptionIsParked
-from treering.graph.glance import Focus, GlancedGraph
-from treering.graph.stored import READS, StoredGraph
 from treering.model.bookmarks import Bookmark
-from treering.postgres.connections import Connection
-from treering.postgres.statements import Statements
-from treering.rpc.paging import Cursor
 
 _SQL = Statements(__package__, "snapshot.sql")
 
@@ -35,14 +35,14 @@ class Snapshot:
         """Raises `PositionNotReached` if the state lies ahead."""
         repository, self._window = configuration.id, configuration.history_window
         self._subscription = subscription
-        self._moments = Moments(connection, repository, subscription)
-        self._copies = Copies(connection, repository, subscription)
+        self._positions = ReadablePositions(connection, repository, subscription)
+        self._copies = ProjectionCopies(connection, repository, subscription)
         self._is_pinned = wanted.at is not None
 
-        schema = self._moments.schema
+        schema = self._positions.schema
         names = {"repository": repository, "subscription": subscription}
         if focus:
-            statement = _with_glance(schema, focus.statement)
+            statement = _with_surroundings(schema, focus.statement)
             rows = connection.execute(statement, names | focus.parameters()).fetchall()
         else:
             rows = connection.execute(_SQL("newest", schema), names).fetchall()
@@ -58,7 +58,7 @@ class Snapshot:
         self.bookmark = self._find(wanted)
         self.position = self.bookmark.position
         self.graph = (
-            GlancedGraph(connection, schema, focus, [row[4:] for row in rows])
+            PreloadedGraph(connection, schema, focus, [row[4:] for row in rows])
             if focus and self.position == stored
             else StoredGraph(connection, schema, self.position)
         )
@@ -68,13 +68,13 @@ class Snapshot:
         """Of a list's first page."""
         return Cursor(self.position, stamp=self.bookmark.stamp)
 
-    def serving_copy(self) -> Copy | None:
+    def serving_copy(self) -> ProjectionCopy | None:
         return self._copies.find(is_serving=True)
 
     def require_still_kept(self) -> None:
         """Call it after reading: it fails if compaction has overtaken the read."""
         if self._is_pinned:
-            self._moments.at(self.position, self._window)
+            self._positions.at(self.position, self._window)
 
     def _mind_the_copy(self, wanted: Wanted) -> None:
         if (copy := self.serving_copy()) is None:
@@ -83,24 +83,24 @@ class Snapshot:
         if copy.is_booting and self._subscription != CONTENT_GRAPH:
             self._refuse(copy.position, max(copy.boot_until or 0, copy.position + 1))
         # One replica may have been given another log. A write from this copy's own is still here.
-        is_own = wanted.at_least.stamp and self._moments.agree_with(wanted.at_least)
+        is_own = wanted.at_least.stamp and self._positions.agree_with(wanted.at_least)
         if not (copy.has_reached(wanted.at_least) or (is_own and copy.fork_position is None)):
             self._refuse(copy.position, wanted.at_least.position)
         if copy.fork_position is not None:
             # Until the rebuild is done, the past stands in for it.
             with suppress(PositionNoLongerKept):
-                self.latest = self._moments.bookmark_at(copy.fork_position, self._window)
+                self.latest = self._positions.bookmark_at(copy.fork_position, self._window)
 
     def _find(self, wanted: Wanted) -> Bookmark:
         if wanted.at is None or wanted.at == self.latest:
             return self.latest
         if not isinstance(wanted.at, Bookmark):
-            return min(self._moments.bookmark_at(wanted.at, self._window), self.latest)
+            return min(self._positions.bookmark_at(wanted.at, self._window), self.latest)
         position, stamp = wanted.at
-        if stamp and not self._moments.agree_with(wanted.at):
+        if stamp and not self._positions.agree_with(wanted.at):
             raise lost(position)
         is_latest = position == self.latest.position
-        return self.latest if is_latest else self._moments.bookmark_at(position, self._window)
+        return self.latest if is_latest else self._positions.bookmark_at(position, self._window)
 
     def _refuse(self, position: int, wanted: int) -> None:
         if (copy := self.serving_copy()) and copy.is_parked:
@@ -109,5 +109,8 @@ class Snapshot:
 
 
 @lru_cache(maxsize=1024)
-def _with_glance(schema: str, glance: str) -> bytes:
-    return b"WITH glance AS (%s) %s" % (READS(glance, schema), _SQL("newest_with_glance", schema))
+def _with_surroundings(schema: str, glance: str) -> bytes:
+    return b"WITH glance AS (%s) %s" % (
+        READS(glance, schema),
+        _SQL("newest_with_surroundings", schema),
+    )

@@ -11,5 +11,5 @@ LEFT JOIN treering_worker.copies AS copy
 -- name: newest
 SELECT {state}, newest.position FROM {copy_and_newest}
 
--- name: newest_with_glance
+-- name: newest_with_surroundings
 SELECT state.*, glance.* FROM (SELECT {state} FROM {copy_and_newest} OFFSET 0) AS state, glance

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import structlog
 
 from treering import limits
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.statements import Statements, as_json
+from treering._server.telemetry import tracing
 from treering.errors import InvalidArgumentException
 from treering.model.cache_tags import everything_tag
 from treering.model.subscriptions import Flush
-from treering.postgres.connections import Connection
-from treering.postgres.statements import Statements, as_json
-from treering.telemetry import tracing
 
 _SQL = Statements(__package__, "feed.sql")
 _TAGS_PER_FLUSH = 1_000

@@ -8,9 +8,9 @@ from projection_worker.content_graph.snapshot import Snapshot
 from projection_worker.flushes.content_cache import tags_to_flush
 from projection_worker.flushes.feed import require_valid_tags
 from treering import limits
+from treering._server.graph.source import require_workspace
+from treering._server.graph.traversal import chunks
 from treering.errors import InvalidArgumentException, LimitExceeded
-from treering.graph.source import require_workspace
-from treering.graph.traversal import chunks
 from treering.model.cache_tags import everything_tag, tags_of_workspace, workspace_list_tag
 from treering.model.content_model import ContentModel
 from treering.v1.flush_service_pb2 import PublishFlushRequest

@@ -13,42 +13,42 @@ from projection_worker.flushes.feed import FlushFeed, FlushPage
 from projection_worker.flushes.requested import requested_tags
 from projection_worker.flushes.visible import VisibleFlushes
 from projection_worker.freshness import Wanted
-from projection_worker.runtime import Runtime
+from projection_worker.resources import Resources
+from treering._server.rpc.server import Call
+from treering._wire.convert import to_message
 from treering.errors import ServiceUnavailable
 from treering.model.cache_tags import everything_tag
 from treering.model.subscriptions import Flush
-from treering.rpc.convert import to_message
-from treering.rpc.server import Call
 from treering.v1 import flush_service_pb2 as pb
 
 
 class FlushServicer:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
 
     def publish_flush(self, request: pb.PublishFlushRequest, call: Call) -> pb.PublishFlushResponse:
-        repository = self._runtime.repository(request.repository)
+        repository = self._resources.repository(request.repository)
         model = repository.model
-        with self._runtime.database.borrow() as connection:
+        with self._resources.database.borrow() as connection:
             snapshot = Snapshot(connection, repository, Wanted())
             tags = requested_tags(request, snapshot, model)
             feed = FlushFeed(connection, model.repository)
             sequence = feed.publish([(snapshot.position, tags)])
-            feed.announce(self._runtime.wakeups.notification(model.repository))
-        self._runtime.wakeups.wake(model.repository)
+            feed.announce(self._resources.wakeups.notification(model.repository))
+        self._resources.wakeups.wake(model.repository)
         return pb.PublishFlushResponse(sequence=sequence, tag_count=len(tags))
 
     async def stream_flushes(
         self, request: pb.StreamFlushesRequest, call: Call
     ) -> AsyncIterator[pb.StreamFlushesResponse]:
-        runtime, repository = self._runtime, self._runtime.repository(request.repository).id
+        resources, repository = self._resources, self._resources.repository(request.repository).id
         sequence = await asyncio.to_thread(self._start, repository, request)
         above = request.after_position if request.HasField("after_position") else -1
         access = call.identity.access(repository)
-        visible = VisibleFlushes(runtime.repository(repository).model, access)
+        visible = VisibleFlushes(resources.repository(repository).model, access)
         sight = _digest(access.sight)
-        while not runtime.stopping.is_set():
-            ticket = runtime.wakeups.ticket(repository)
+        while not resources.stopping.is_set():
+            ticket = resources.wakeups.ticket(repository)
             flushes, is_last = await asyncio.to_thread(self._next, repository, sequence, visible)
             sequence = flushes[-1].sequence if flushes else sequence
             # Subscriptions advance independently, so positions do not rise with sequences.
@@ -58,20 +58,20 @@ class FlushServicer:
             if is_last:
                 if not request.follow:
                     return
-                await runtime.wakeups.wait(ticket)
+                await resources.wakeups.wait(ticket)
         raise ServiceUnavailable("The worker is shutting down.")
 
     def _start(self, repository: str, request: pb.StreamFlushesRequest) -> int:
         if request.HasField("after_sequence"):
             return request.after_sequence
-        with self._runtime.database.borrow() as connection:
+        with self._resources.database.borrow() as connection:
             feed = FlushFeed(connection, repository)
             if request.HasField("after_position"):
                 return feed.sequence_before_position(request.after_position)
             return feed.last_sequence()
 
     def _next(self, repository: str, sequence: int, visible: VisibleFlushes) -> FlushPage:
-        with self._runtime.database.borrow() as connection:
+        with self._resources.database.borrow() as connection:
             feed = FlushFeed(connection, repository)
             if (page := feed.after(sequence)) is not None:
                 return page._replace(flushes=visible.of(page.flushes, connection))

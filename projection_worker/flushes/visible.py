@@ -7,15 +7,15 @@ import re
 from msgspec.structs import replace
 
 from projection_worker.schemas import serving_schema
-from treering.access.rights import Access, Right
-from treering.access.visible_graph import minds_permissions
-from treering.config.settings import CONTENT_GRAPH
+from treering._server.access.rights import Access, Right
+from treering._server.access.visible_graph import minds_permissions
+from treering._server.config.settings import CONTENT_GRAPH
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.statements import Statements
 from treering.model.cache_tags import TagKind, WorkspaceTags, asset_usage_tag
 from treering.model.content_model import ContentModel
 from treering.model.subscriptions import Flush
 from treering.model.url_tags import UrlTags
-from treering.postgres.connections import Connection
-from treering.postgres.statements import Statements
 
 _SQL = Statements(__package__, "visible.sql")
 _OF_CONTENT = re.compile(rf"(?:{'|'.join(TagKind)})_([0-9a-f]{{12}})(?:_|\Z)")

@@ -10,9 +10,9 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from treering._server.telemetry import tracing
+from treering._server.telemetry.metrics import Durations
 from treering.model.subscriptions import Flush
-from treering.telemetry import tracing
-from treering.telemetry.metrics import Durations
 
 SECONDS = Durations(
     "treering_purge_duration_seconds", "Calls of a purger.", "repository", "purger", "outcome"

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from psycopg import Cursor
 
 from projection_worker.flushes.feed import FlushFeed
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.statements import Statements
 from treering.model.queue import PurgerSummary
 from treering.model.values import printable
-from treering.postgres.connections import Connection
-from treering.postgres.statements import Statements
 
 _SQL = Statements(__package__, "progress.sql")
 _LEASE = timedelta(seconds=8)

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 
 from projection_worker.queue.http import Endpoint
 from projection_worker.queue.webhook import Webhook
-from treering.config.components import Component
-from treering.config.configuration import RepositoryConfiguration
-from treering.config.queue import PurgerSettings
+from treering._server.config.components import Component
+from treering._server.config.configuration import RepositoryConfiguration
+from treering._server.config.queue import PurgerSettings
 from treering.hooks.context import Context
 from treering.hooks.subscribers import Purger
 from treering.model.cache_tags import everything_tag

@@ -18,15 +18,15 @@ from projection_worker.purging.progress import Progress, State
 from projection_worker.purging.purgers import build_purger
 from projection_worker.queue.failures import delay_of, reason_of
 from projection_worker.queue.webhook import ReceiverGone
-from projection_worker.runtime import Runtime
-from treering.background import Periodic
-from treering.config.configuration import RepositoryConfiguration
-from treering.config.queue import PurgerConfiguration
-from treering.hooks.activity import calling
+from projection_worker.resources import Resources
+from treering._server.config.configuration import RepositoryConfiguration
+from treering._server.config.queue import PurgerConfiguration
+from treering._server.postgres.wakeups import POLL_SECONDS
+from treering._server.runtime.activity import calling
+from treering._server.runtime.tasks import SupervisedTask
 from treering.hooks.subscribers import DeliveryFailed
 from treering.model.cache_tags import everything_tag
 from treering.model.subscriptions import CodeKind
-from treering.postgres.wakeups import POLL_SECONDS
 
 _FIRST_BACKOFF_SECONDS = 0.25
 _LONGEST_BACKOFF_SECONDS = 30
@@ -49,21 +49,21 @@ class _Pass:
 
 class PurgeRunner:
     def __init__(
-        self, runtime: Runtime, repository: RepositoryConfiguration, purger: PurgerConfiguration
+        self, resources: Resources, repository: RepositoryConfiguration, purger: PurgerConfiguration
     ) -> None:
-        self._runtime = runtime
+        self._resources = resources
         self._repository = repository.id
         self._name = purger.component.name
         self._repeat_after = purger.repeat_after
         self._purger = build_purger(repository, purger.component)
         self._chunk_size = purger.component.settings.chunk_size or self._purger.chunk_size
-        self._thread = Periodic(f"purger {repository.id} {self._name}", 0, self._work)
+        self._thread = SupervisedTask(f"purger {repository.id} {self._name}", 0, self._work)
         self._pass: _Pass | None = None
 
     def start(self) -> None:
         with self._progress() as progress:
             progress.set_up()
-        self._runtime.wakeups.on(self._repository, self._thread.wake)
+        self._resources.wakeups.on(self._repository, self._thread.wake)
         self._thread.start()
 
     def stop(self) -> None:
@@ -73,7 +73,7 @@ class PurgeRunner:
 
     @contextmanager
     def _progress(self) -> Iterator[Progress]:
-        database = self._runtime.database
+        database = self._resources.database
         with database.borrow() as connection:
             yield Progress(connection, self._repository, self._name, database.process_id)
 

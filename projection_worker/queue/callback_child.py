@@ -15,16 +15,16 @@ import structlog
 from projection_worker.queue.callback_process import READY, Assignment, Callback
 from projection_worker.queue.failures import Failed, delay_of, reason_of
 from projection_worker.queue.webhook import ReceiverGone
-from treering.child_process import connect_to_parent
+from treering._server.config.components import Services
+from treering._server.runtime.child_process import connect_to_parent
+from treering._server.telemetry import tracing
+from treering._wire.secrecy import keep_secret, masked
 from treering.client import Client
 from treering.client.depth import reacting_to
-from treering.config.components import Services
 from treering.errors import QueueDepthExceeded
 from treering.hooks.subscribers import CallbackContext, DeliveryFailed
 from treering.logs import configure_logging
 from treering.model.queue import Message
-from treering.secrecy import keep_secret, masked
-from treering.telemetry import tracing
 
 Handler = Callable[[Message], object]
 

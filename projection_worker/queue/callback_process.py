@@ -12,13 +12,13 @@ from typing import Any
 import structlog
 
 from projection_worker.queue.webhook import Webhook
-from treering.child_process import ChildProcess
-from treering.config.components import Component
-from treering.config.configuration import RepositoryConfiguration
-from treering.config.queue import SubscriberConfiguration
-from treering.config.settings import CodeSettings
+from treering._server.config.components import Component
+from treering._server.config.configuration import RepositoryConfiguration
+from treering._server.config.queue import SubscriberConfiguration
+from treering._server.config.settings import CodeSettings
+from treering._server.runtime.child_process import ChildProcess
+from treering._wire.secrecy import known_secrets
 from treering.model.queue import Message
-from treering.secrecy import known_secrets
 
 # The process has started, or will begin no more of its messages.
 READY = "ready"

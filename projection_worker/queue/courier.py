@@ -15,13 +15,13 @@ from projection_worker.queue.callback_process import READY, Assignment, Callback
 from projection_worker.queue.failures import Failed
 from projection_worker.queue.leases import Leases
 from projection_worker.queue.publishing import topic
-from projection_worker.runtime import Runtime
-from treering.background import Periodic
-from treering.config.queue import SubscriberConfiguration
-from treering.hooks.activity import calling
+from projection_worker.resources import Resources
+from treering._server.config.queue import SubscriberConfiguration
+from treering._server.postgres.wakeups import POLL_SECONDS
+from treering._server.runtime.activity import calling
+from treering._server.runtime.tasks import SupervisedTask
 from treering.model.queue import Message
 from treering.model.subscriptions import CodeKind
-from treering.postgres.wakeups import POLL_SECONDS
 
 # Renewed while a callback runs, so it is the time after which a dead worker's items are taken over.
 LEASE = timedelta(seconds=8)
@@ -50,19 +50,21 @@ class Pause:
 class Courier:
     def __init__(
         self,
-        runtime: Runtime,
+        resources: Resources,
         subscriber: SubscriberConfiguration,
         assignment: Assignment,
         environment: Mapping[str, str],
         pause: Pause,
     ) -> None:
-        self._runtime = runtime
+        self._resources = resources
         self._subscriber = subscriber
         self._assignment = assignment
         self._environment = environment
         self._pause = pause
         self._log = _log.bind(repository=assignment.repository, subscriber=subscriber.name)
-        self._thread = Periodic(f"courier {assignment.repository} {subscriber.name}", 0, self._work)
+        self._thread = SupervisedTask(
+            f"courier {assignment.repository} {subscriber.name}", 0, self._work
+        )
         self._process: CallbackProcess | None = None
         self._is_ready = False
         self._round_size = 1
@@ -73,7 +75,7 @@ class Courier:
 
     def start(self) -> None:
         woken_by = topic(self._assignment.repository, self._subscriber.name)
-        self._runtime.wakeups.on(woken_by, self._thread.wake)
+        self._resources.wakeups.on(woken_by, self._thread.wake)
         # Now, so that the first item does not wait for an interpreter to start.
         self._process = CallbackProcess(self._assignment, self._environment)
         self._thread.start()
@@ -87,7 +89,7 @@ class Courier:
 
     @contextmanager
     def _leases(self) -> Iterator[Leases]:
-        with self._runtime.database.borrow() as connection:
+        with self._resources.database.borrow() as connection:
             yield Leases(connection, self._assignment.repository, self._subscriber)
 
     def _work(self) -> None:

@@ -8,11 +8,11 @@ from projection_worker.queue.callback_process import Assignment, assignment_for
 from projection_worker.queue.courier import Courier, Pause
 from projection_worker.queue.existing_content import ExistingContent
 from projection_worker.queue.subscriptions import Subscriptions
-from projection_worker.runtime import Runtime
-from treering.background import Periodic, running
-from treering.config.configuration import RepositoryConfiguration
+from projection_worker.resources import Resources
+from treering._server.config.configuration import RepositoryConfiguration
+from treering._server.postgres.wakeups import POLL_SECONDS
+from treering._server.runtime.tasks import SupervisedTask, running
 from treering.model.queue import SubscriberKind
-from treering.postgres.wakeups import POLL_SECONDS
 
 # Between the steps that queue existing content, to leave room for the catch-up.
 _STEP_PAUSE_SECONDS = 0.02
@@ -30,32 +30,36 @@ def existing_content_topic(repository: str) -> str:
 
 
 class Delivery:
-    def __init__(self, runtime: Runtime, repository: RepositoryConfiguration, address: str) -> None:
+    def __init__(
+        self, resources: Resources, repository: RepositoryConfiguration, address: str
+    ) -> None:
         """`address` is where this worker listens."""
         host, _, port = address.rpartition(":")
         environment = {
-            "TREERING_COMMAND_ADDRESS": runtime.command_address,
+            "TREERING_COMMAND_ADDRESS": resources.command_address,
             "TREERING_WORKER_ADDRESS": f"{_LOOPBACK.get(host, host)}:{port}",
             "TREERING_REPOSITORY": repository.id,
-            "TREERING_TOKEN": runtime.credentials.token,
+            "TREERING_TOKEN": resources.credentials.token,
         }
-        self._runtime = runtime
+        self._resources = resources
         self._repository = repository
         self._couriers: list[Courier] = []
         for assignment in assignments(repository):
             subscriber, pause = repository.subscribers[assignment.subscriber], Pause()
             self._couriers += (
-                Courier(runtime, subscriber, assignment, environment, pause)
+                Courier(resources, subscriber, assignment, environment, pause)
                 for _ in range(subscriber.settings.concurrency)
             )
-        self._existing = Periodic(f"existing content {repository.id}", 0, self._queue_existing)
+        self._existing = SupervisedTask(
+            f"existing content {repository.id}", 0, self._queue_existing
+        )
         self._started = ExitStack()
 
     def start(self) -> None:
-        with self._runtime.database.borrow() as connection:
+        with self._resources.database.borrow() as connection:
             subscriptions = Subscriptions(connection, self._repository.id)
             subscriptions.configure(self._repository.subscribers.values())
-        self._runtime.wakeups.on(existing_content_topic(self._repository.id), self._existing.wake)
+        self._resources.wakeups.on(existing_content_topic(self._repository.id), self._existing.wake)
         running(self._started, self._existing)
         for courier in self._couriers:
             running(self._started, courier)
@@ -67,6 +71,6 @@ class Delivery:
         self._started.close()
 
     def _queue_existing(self) -> None:
-        with self._runtime.database.borrow() as connection:
+        with self._resources.database.borrow() as connection:
             has_stepped = ExistingContent(connection, self._repository).step()
         self._existing.idle(_STEP_PAUSE_SECONDS if has_stepped else POLL_SECONDS)

@@ -11,19 +11,19 @@ from itertools import islice
 import msgspec
 from msgspec.structs import replace
 
-from projection_worker.content_graph.moments import Moments
 from projection_worker.content_graph.node_changes import Nothing, watched_changes
+from projection_worker.content_graph.positions import ReadablePositions
 from projection_worker.queue.outbox import content_item
 from projection_worker.queue.publishing import add_content_items
 from projection_worker.queue.subscriptions import Subscription, Subscriptions
-from projection_worker.subscriptions.copies import Copies
-from treering.config.configuration import RepositoryConfiguration
-from treering.config.settings import CONTENT_GRAPH
+from projection_worker.subscriptions.copies import ProjectionCopies
+from treering._server.config.configuration import RepositoryConfiguration
+from treering._server.config.settings import CONTENT_GRAPH
+from treering._server.graph.stored import StoredGraph
+from treering._server.graph.traversal import chunks
+from treering._server.postgres.connections import Connection
 from treering.errors import PositionNoLongerKept
-from treering.graph.stored import StoredGraph
-from treering.graph.traversal import chunks
 from treering.model.identifiers import DEFAULT_AUTHOR
-from treering.postgres.connections import Connection
 
 _AGGREGATES_AT_ONCE = 500
 
@@ -34,7 +34,7 @@ class ExistingContent:
         self._model = repository.model
         self._window = repository.history_window
         self._subscriptions = Subscriptions(connection, repository.id)
-        self._moments = Moments(connection, repository.id)
+        self._positions = ReadablePositions(connection, repository.id)
 
     def step(self) -> bool:
         """One step for each subscription that waits. False if there was none to take."""
@@ -46,24 +46,26 @@ class ExistingContent:
                     cursor = self._queue_next(locked, position)
                     self._subscriptions.move_existing_cursor(locked.names, cursor)
                     # Raises, and so undoes the step, if compaction has overtaken it.
-                    self._moments.at(position, self._window)
+                    self._positions.at(position, self._window)
                     has_stepped = True
         return has_stepped
 
     def _position(self, subscription: Subscription) -> int | None:
         """None until the graph has got there. Events that it boots from count as existing."""
-        copy = Copies(self._connection, self._model.repository, CONTENT_GRAPH).find(is_serving=True)
+        copy = ProjectionCopies(self._connection, self._model.repository, CONTENT_GRAPH).find(
+            is_serving=True
+        )
         if copy is None or copy.is_booting or copy.position < subscription.after_position:
             return None
         try:
-            return self._moments.at(
+            return self._positions.at(
                 max(subscription.after_position, copy.boot_until or 0), self._window
             )
         except PositionNoLongerKept:
             return copy.position
 
     def _queue_next(self, subscription: Subscription, position: int) -> list[str] | None:
-        graph = StoredGraph(self._connection, self._moments.schema, position)
+        graph = StoredGraph(self._connection, self._positions.schema, position)
         watch = replace(subscription.watch, descendants=False)
         last_workspace, last_id = subscription.existing_cursor or ("", "")
         for workspace in sorted(graph.workspaces(), key=lambda each: each.name):

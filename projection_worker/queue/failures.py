@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
 
+from treering._wire.secrecy import masked
 from treering.hooks.subscribers import DeliveryFailed
-from treering.secrecy import masked
 
 LONGEST_DELAY_SECONDS = 3600.0
 

@@ -14,10 +14,10 @@ import httpx
 
 from projection_worker.queue.failures import seconds_in
 from projection_worker.queue.proxies import proxy_for
-from treering.config.endpoints import EndpointSettings, reveal, reveal_headers
-from treering.config.reading import Place
+from treering._server.config.endpoints import EndpointSettings, reveal, reveal_headers
+from treering._server.config.reading import Place
+from treering._server.telemetry import tracing
 from treering.hooks.subscribers import DeliveryFailed
-from treering.telemetry import tracing
 
 # They describe the body as it is sent.
 _BODY_HEADERS = ("content-length", "content-encoding", "transfer-encoding")

@@ -13,10 +13,10 @@ from psycopg import Cursor
 
 from projection_worker.queue.leases import Lines
 from treering import limits
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.statements import Statements, text_array
 from treering.errors import ItemNotFound
 from treering.model.queue import Item, ItemStatus
-from treering.postgres.connections import Connection
-from treering.postgres.statements import Statements, text_array
 
 _SQL = Statements(__package__, "items.sql")
 _ID = re.compile(r"([0-9]{1,18})-([0-9a-f]{8})")

@@ -25,13 +25,13 @@ from projection_worker.queue.old_errors import bring_up_to_date
 from projection_worker.queue.publishing import wake
 from projection_worker.queue.takedowns import Waiting, ways_through
 from treering import limits
-from treering.config.queue import SubscriberConfiguration
+from treering._server.config.queue import SubscriberConfiguration
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.statements import Statements, as_json, integer_array, text_array
 from treering.errors import InvalidArgumentException
 from treering.model.changes import NodeChange
 from treering.model.queue import CONTENT, ItemStatus, Message, SubscriberKind, decode_change
 from treering.model.values import printable
-from treering.postgres.connections import Connection
-from treering.postgres.statements import Statements, as_json, integer_array, text_array
 
 _SQL = Statements(__package__, "leases.sql")
 _RECEIPT = re.compile(r"([0-9]{1,18})\.([0-9]{1,9})")

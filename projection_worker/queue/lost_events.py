@@ -12,21 +12,23 @@ from projection_worker.content_graph.lost_changes import LostChanges
 from projection_worker.queue.outbox import content_item, event_of
 from projection_worker.queue.publishing import ContentItem, add_content_items
 from projection_worker.queue.subscriptions import Subscription, Subscriptions
-from projection_worker.subscriptions.copies import Copy
-from treering.graph.stored import StoredGraph
-from treering.graph.traversal import chunks
+from projection_worker.subscriptions.copies import ProjectionCopy
+from treering._server.graph.stored import StoredGraph
+from treering._server.graph.traversal import chunks
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.statements import Statements
 from treering.hooks import Watch
 from treering.model.bookmarks import stamp_at
 from treering.model.identifiers import DEFAULT_AUTHOR
 from treering.model.node_types import NodeTypes
 from treering.model.queue import ContentEventName
-from treering.postgres.connections import Connection
-from treering.postgres.statements import Statements
 
 _SQL = Statements(__package__, "lost_events.sql")
 
 
-def take_back(connection: Connection, old: Copy, new: Copy, node_types: NodeTypes) -> None:
+def take_back(
+    connection: Connection, old: ProjectionCopy, new: ProjectionCopy, node_types: NodeTypes
+) -> None:
     """In the switch from a copy with lost events to one without.
 
     Their positions will be given to other events. So what is still queued moves to the last
@@ -65,7 +67,9 @@ def _undoing(
                     yield content_item(each, change, data)
 
 
-def rewind_lost_starts(connection: Connection, copy: Copy, stamp_of: Callable[[int], int]) -> None:
+def rewind_lost_starts(
+    connection: Connection, copy: ProjectionCopy, stamp_of: Callable[[int], int]
+) -> None:
     """For subscriptions that begin ahead of the copy, at an event that the log may have lost.
 
     It has if that position is empty, or holds an event that is younger than the subscription.

@@ -11,16 +11,16 @@ from collections.abc import Collection
 
 import msgspec
 
-from projection_worker.content_graph.moments import Moments
 from projection_worker.content_graph.node_changes import Nothing
+from projection_worker.content_graph.positions import ReadablePositions
 from projection_worker.queue.takedowns import is_takedown
-from treering.graph.queries.differences import changes_at
-from treering.graph.stored import StoredGraph
+from treering._server.graph.queries.differences import changes_at
+from treering._server.graph.stored import StoredGraph
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.statements import Statements, integer_array
 from treering.model.changes import NodeChange, compare
 from treering.model.nodes import Node
 from treering.model.queue import decode_change, with_cause_of
-from treering.postgres.connections import Connection
-from treering.postgres.statements import Statements, integer_array
 
 _SQL = Statements(__package__, "old_errors.sql")
 
@@ -45,10 +45,10 @@ def bring_up_to_date(connection: Connection, repository: str, numbers: Collectio
 
 
 def _present_state(connection: Connection, repository: str, change: NodeChange) -> Node | None:
-    moments, node = Moments(connection, repository), change.node
-    if (position := moments.latest()) < change.position:
+    positions, node = ReadablePositions(connection, repository), change.node
+    if (position := positions.latest()) < change.position:
         return change.after
-    graph = StoredGraph(connection, moments.schema, position)
+    graph = StoredGraph(connection, positions.schema, position)
     if (workspace := graph.workspace(node.workspace_name)) is None:
         return None
     found = changes_at(workspace.name, Nothing(), graph.view(workspace), [(node.id, node.point)])

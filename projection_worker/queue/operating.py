@@ -10,43 +10,43 @@ from projection_worker.purging.progress import Progress
 from projection_worker.queue.items import Items, number_of
 from projection_worker.queue.leases import Lines
 from projection_worker.queue.subscribers import require_subscriber, summaries
-from projection_worker.runtime import Runtime
+from projection_worker.resources import Resources
 from treering import limits
+from treering._server.postgres.connections import Connection
+from treering._server.rpc.server import Call
+from treering._wire.convert import to_message, to_plain
+from treering._wire.paging import Cursor, fill_page, from_token, page_size
 from treering.errors import InvalidArgumentException, LimitExceeded, SubscriberNotFound
 from treering.model.queue import Item, ItemStatus
 from treering.model.values import alternatives, parse, storable
-from treering.postgres.connections import Connection
-from treering.rpc.convert import to_message, to_plain
-from treering.rpc.paging import Cursor, fill_page, from_token, page_size
-from treering.rpc.server import Call
 from treering.v1 import queue_service_pb2 as pb
 
 _NOT_DONE = (ItemStatus.QUEUED, ItemStatus.BUSY, ItemStatus.ERROR)
 
 
 class OperatingServicer:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
 
     def _require_named_subscriber(self, connection: Connection, request: Any) -> None:
         if name := storable(request.subscriber):
-            require_subscriber(connection, self._runtime.repository(request.repository), name)
+            require_subscriber(connection, self._resources.repository(request.repository), name)
 
     def get_queue_summary(
         self, request: pb.GetQueueSummaryRequest, call: Call
     ) -> pb.GetQueueSummaryResponse:
-        repository = self._runtime.repository(request.repository)
-        with self._runtime.database.borrow() as connection:
+        repository = self._resources.repository(request.repository)
+        with self._resources.database.borrow() as connection:
             subscribers = summaries(connection, repository)
             purgers = [Progress(connection, repository.id, x).summary() for x in repository.purgers]
         summary = {"subscribers": subscribers, "purgers": purgers}
         return to_message(summary, pb.GetQueueSummaryResponse())
 
     def list_items(self, request: pb.ListItemsRequest, call: Call) -> pb.ListItemsResponse:
-        repository = self._runtime.repository(request.repository).id
+        repository = self._resources.repository(request.repository).id
         after, size = (from_token(request) or Cursor(0)).position, page_size(request)
         statuses = _status(request) or _NOT_DONE
-        with self._runtime.database.borrow() as connection:
+        with self._resources.database.borrow() as connection:
             self._require_named_subscriber(connection, request)
             items = Items(connection, repository)
             found = items.page(storable(request.subscriber), statuses, after, size + 1)
@@ -54,8 +54,8 @@ class OperatingServicer:
         return fill_page(request, pb.ListItemsResponse(), "items", with_cursors)
 
     def get_item(self, request: pb.GetItemRequest, call: Call) -> pb.GetItemResponse:
-        repository = self._runtime.repository(request.repository).id
-        with self._runtime.database.borrow() as connection:
+        repository = self._resources.repository(request.repository).id
+        with self._resources.database.borrow() as connection:
             item = Items(connection, repository).get(request.id)
         return to_message({"item": item}, pb.GetItemResponse())
 
@@ -73,13 +73,13 @@ class OperatingServicer:
     def resume_subscriber(
         self, request: pb.ResumeSubscriberRequest, call: Call
     ) -> pb.ResumeSubscriberResponse:
-        repository, purger = self._runtime.repository(request.repository), request.purger
+        repository, purger = self._resources.repository(request.repository), request.purger
         if bool(request.subscriber) == bool(purger):
             raise InvalidArgumentException("Name either a subscriber or a purger.")
         if purger and purger not in repository.purgers:
             hint = alternatives(purger, repository.purgers)
             raise SubscriberNotFound(f"There is no purger {purger!r:.80}.{hint}")
-        with self._runtime.database.borrow() as connection:
+        with self._resources.database.borrow() as connection:
             self._require_named_subscriber(connection, request)
             if purger:
                 was_stopped = Progress(connection, repository.id, purger).resume()
@@ -94,12 +94,12 @@ class OperatingServicer:
         change: Callable[[Items, list[Item]], int],
     ) -> int:
         """A page at a time, so that a million items hold neither a lock nor a thread for long."""
-        repository = self._runtime.repository(request.repository).id
+        repository = self._resources.repository(request.repository).id
         if bool(request.ids) == bool(request.subscriber):
             raise InvalidArgumentException("Name either items or a subscriber.")
         if len(request.ids) > limits.PAGE_ITEMS:
             raise LimitExceeded(f"One call may name {limits.PAGE_ITEMS:,} items at most.")
-        await self._runtime.query(partial(self._require_named_subscriber, request=request))
+        await self._resources.query(partial(self._require_named_subscriber, request=request))
         count, after = 0, 0
 
         def step(connection: Connection) -> bool:
@@ -112,7 +112,7 @@ class OperatingServicer:
                 count, after = count + change(items, page), number_of(page[-1])
             return len(page) == limits.PAGE_ITEMS
 
-        while await self._runtime.query(step):
+        while await self._resources.query(step):
             pass
         return count
 

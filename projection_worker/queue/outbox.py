@@ -11,10 +11,10 @@ import msgspec
 from projection_worker.queue.publishing import ContentItem, add_content_items
 from projection_worker.queue.subscriptions import Subscription, Subscriptions
 from projection_worker.queue.takedowns import is_takedown
+from treering._server.postgres.connections import Connection
 from treering.hooks import CompletedRequest, Watch
 from treering.model.changes import ChangeKind, NodeChange
 from treering.model.queue import ContentEventName, depth_of
-from treering.postgres.connections import Connection
 
 _BUFFER_BYTES = 1024 * 1024
 _EVENTS = {

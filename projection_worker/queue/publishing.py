@@ -10,11 +10,11 @@ import msgspec
 import structlog
 
 from treering import limits
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.statements import Statements, as_json
+from treering._server.telemetry import tracing
 from treering.model.points import Point
 from treering.model.queue import Trigger
-from treering.postgres.connections import Connection
-from treering.postgres.statements import Statements, as_json
-from treering.telemetry import tracing
 
 _SQL = Statements(__package__, "publishing.sql")
 _DEPTH = {

@@ -19,7 +19,10 @@ from projection_worker.queue.subscribers import require_subscriber
 from projection_worker.queue.subscriptions import Names, Subscriptions
 from projection_worker.queue.visible import VisibleMessages, require_subscribable_by
 from treering import limits
-from treering.config.queue import SubscriberConfiguration, unconfigured
+from treering._server.config.queue import SubscriberConfiguration, unconfigured
+from treering._server.postgres.connections import Connection
+from treering._server.rpc.server import Call
+from treering._wire.convert import from_message, to_message, to_plain
 from treering.errors import InvalidArgumentException, LimitExceeded, SubscriberDoesNotPull
 from treering.hooks import Watch
 from treering.model.queue import (
@@ -33,9 +36,6 @@ from treering.model.queue import (
     require_subscribable,
 )
 from treering.model.values import storable
-from treering.postgres.connections import Connection
-from treering.rpc.convert import from_message, to_message, to_plain
-from treering.rpc.server import Call
 from treering.v1 import queue_service_pb2 as pb
 from treering.v1.event_service_pb2 import GetHeadRequest
 
@@ -45,7 +45,7 @@ _LONGEST_LEASE_SECONDS = 86_400
 
 class QueueServicer(OperatingServicer):
     def trigger(self, request: pb.TriggerRequest, call: Call) -> pb.TriggerResponse:
-        repository = self._runtime.repository(request.repository).id
+        repository = self._resources.repository(request.repository).id
         if request.request_id:
             require_names(request_id=request.request_id)
         trigger = Trigger(
@@ -56,17 +56,17 @@ class QueueServicer(OperatingServicer):
             publisher=call.identity.author(request.publisher),
             depth=request.depth,
         )
-        with self._runtime.database.borrow() as connection:
+        with self._resources.database.borrow() as connection:
             publish(connection, repository, trigger, call.identity.own_id(request.request_id))
         return pb.TriggerResponse()
 
     def subscribe(self, request: pb.SubscribeRequest, call: Call) -> pb.SubscribeResponse:
-        repository, wanted = self._runtime.repository(request.repository).id, _names(request)
+        repository, wanted = self._resources.repository(request.repository).id, _names(request)
         if request.watch.ByteSize() > limits.FILTER_BYTES:
             raise LimitExceeded("`watch` may have 4 KiB at most.")
         storable(to_plain(request.watch))
         watch, is_content = from_message(request.watch, Watch), request.module == CONTENT
-        configured = self._runtime.repository(repository).subscribers.get(request.subscriber)
+        configured = self._resources.repository(repository).subscribers.get(request.subscriber)
         is_pushed = configured is not None and configured.kind is not SubscriberKind.PULL
         require_subscribable_by(call.identity.access(repository), request.module, watch, is_pushed)
         if watch != Watch() and not is_content:
@@ -76,27 +76,27 @@ class QueueServicer(OperatingServicer):
         ):
             raise InvalidArgumentException(f"`send_existing` needs after_add of {CONTENT!r}.")
         head = self._head(repository) if is_content else 0
-        with self._runtime.database.borrow() as connection:
+        with self._resources.database.borrow() as connection:
             subscriptions = Subscriptions(connection, repository)
             subscriptions.subscribe(wanted, watch, request.send_existing, head)
-        self._runtime.wakeups.wake(existing_content_topic(repository))
+        self._resources.wakeups.wake(existing_content_topic(repository))
         return pb.SubscribeResponse()
 
     def _head(self, repository: str) -> int:
         """Without the command service, all that the worker has yet to see counts as new."""
         with suppress(grpc.RpcError):
             request = GetHeadRequest(repository=repository)
-            return self._runtime.events.GetHead(request, timeout=2).position
+            return self._resources.events.GetHead(request, timeout=2).position
         return 0
 
     def unsubscribe(self, request: pb.UnsubscribeRequest, call: Call) -> pb.UnsubscribeResponse:
-        repository = self._runtime.repository(request.repository).id
-        with self._runtime.database.borrow() as connection:
+        repository = self._resources.repository(request.repository).id
+        with self._resources.database.borrow() as connection:
             Subscriptions(connection, repository).unsubscribe(_names(request))
         return pb.UnsubscribeResponse()
 
     async def pull(self, request: pb.PullRequest, call: Call) -> pb.PullResponse:
-        runtime, (repository, subscriber) = self._runtime, self._puller(request)
+        resources, (repository, subscriber) = self._resources, self._puller(request)
         limit = int(_within("max_messages", request.max_messages, limits.PAGE_ITEMS)) or 1
         lease = _lease(request, subscriber)
         wait = _within("wait_seconds", request.wait_seconds, _LONGEST_WAIT_SECONDS)
@@ -108,12 +108,12 @@ class QueueServicer(OperatingServicer):
             leases = Leases(connection, repository, subscriber)
             if (seconds := leases.seconds_until_due()) > 0:
                 if not is_known:
-                    configuration = runtime.repository(repository)
+                    configuration = resources.repository(repository)
                     require_subscriber(connection, configuration, subscriber.name, access.is_admin)
                     is_known = True
                 return [], seconds
             leases.fail_abandoned(limit)
-            visible = VisibleMessages(connection, runtime.repository(repository), access, leases)
+            visible = VisibleMessages(connection, resources.repository(repository), access, leases)
             claimed = [(x, visible.of(x)) for x in leases.claim(limit, lease)]
             # Left in the queue, they would hold up all later messages with their keys.
             if withheld := [each.receipt for each, seen in claimed if seen is None]:
@@ -122,12 +122,12 @@ class QueueServicer(OperatingServicer):
 
         while True:
             call.require_valid_token()
-            ticket = runtime.wakeups.ticket(topic(repository, subscriber.name))
-            messages, until_due = await runtime.query(claim)
+            ticket = resources.wakeups.ticket(topic(repository, subscriber.name))
+            messages, until_due = await resources.query(claim)
             left = deadline - time.monotonic()
-            if messages or (until_due and left <= 0) or runtime.stopping.is_set():
+            if messages or (until_due and left <= 0) or resources.stopping.is_set():
                 return to_message({"messages": messages}, pb.PullResponse())
-            await runtime.wakeups.wait(ticket, min(until_due, left))
+            await resources.wakeups.wait(ticket, min(until_due, left))
 
     def acknowledge(self, request: pb.AcknowledgeRequest, call: Call) -> pb.AcknowledgeResponse:
         with self._leases(request) as leases:
@@ -147,12 +147,12 @@ class QueueServicer(OperatingServicer):
     def _leases(self, request: Any) -> Iterator[Leases]:
         _within("receipts", len(request.receipts), limits.PAGE_ITEMS)
         repository, subscriber = self._puller(request)
-        with self._runtime.database.borrow() as connection:
+        with self._resources.database.borrow() as connection:
             yield Leases(connection, repository, subscriber)
 
     def _puller(self, request: Any) -> tuple[str, SubscriberConfiguration]:
         require_names(subscriber=(name := request.subscriber))
-        repository = self._runtime.repository(request.repository)
+        repository = self._resources.repository(request.repository)
         subscriber = repository.subscribers.get(name) or unconfigured(name)
         if subscriber.kind is not SubscriberKind.PULL:
             raise SubscriberDoesNotPull(f"The messages of {name!r} go to its {subscriber.kind}.")

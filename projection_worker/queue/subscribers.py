@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from projection_worker.queue.items import Items
 from projection_worker.queue.subscriptions import Subscriptions
-from treering.config.configuration import RepositoryConfiguration
+from treering._server.config.configuration import RepositoryConfiguration
+from treering._server.postgres.connections import Connection
 from treering.errors import SubscriberNotFound
 from treering.model.queue import EventName, ItemStatus, SubscriberKind, SubscriberSummary
 from treering.model.values import alternatives
-from treering.postgres.connections import Connection
 
 
 def summaries(

@@ -10,13 +10,13 @@ import msgspec
 from msgspec.structs import replace
 
 from projection_worker.queue.publishing import wake
-from treering.config.queue import SubscriberConfiguration
+from treering._server.config.queue import SubscriberConfiguration
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.statements import Statements, as_json
 from treering.errors import SubscriptionIsConfigured
 from treering.hooks import Watch
 from treering.model.identifiers import LIVE
 from treering.model.queue import CONTENT, ContentEventName
-from treering.postgres.connections import Connection
-from treering.postgres.statements import Statements, as_json
 
 _SQL = Statements(__package__, "subscriptions.sql")
 _ALL_WORKSPACES = "*"

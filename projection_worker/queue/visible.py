@@ -7,22 +7,22 @@ from functools import cached_property
 import msgspec
 from msgspec.structs import replace
 
-from projection_worker.content_graph.moments import Moments
+from projection_worker.content_graph.positions import ReadablePositions
 from projection_worker.queue.leases import Leases
 from projection_worker.queue.takedowns import is_takedown
-from treering.access.restrictions import has_restrictions
-from treering.access.rights import Access, Right
-from treering.access.visible_graph import Sight, minds_permissions
-from treering.config.configuration import RepositoryConfiguration
+from treering._server.access.restrictions import has_restrictions
+from treering._server.access.rights import Access, Right
+from treering._server.access.visible_graph import Sight, minds_permissions
+from treering._server.config.configuration import RepositoryConfiguration
+from treering._server.graph.source import View
+from treering._server.graph.stored import StoredGraph
+from treering._server.postgres.connections import Connection
 from treering.errors import PositionNoLongerKept
-from treering.graph.source import View
-from treering.graph.stored import StoredGraph
 from treering.hooks import Watch
 from treering.model.changes import NodeChange, compare
 from treering.model.identifiers import LIVE
 from treering.model.nodes import Node
 from treering.model.queue import CONTENT, ContentEventName, Message, with_cause_of
-from treering.postgres.connections import Connection
 
 
 def require_subscribable_by(access: Access, module: str, watch: Watch, is_pushed: bool) -> None:
@@ -84,7 +84,7 @@ class _Documents:
         self._connection = connection
         self._repository = repository
         self._access = access
-        self._moments = Moments(connection, repository.id)
+        self._positions = ReadablePositions(connection, repository.id)
         self._views: dict[tuple[str, int, int], View | None] = {}
 
     def of(self, change: NodeChange) -> tuple[Node | None, Node | None]:
@@ -110,10 +110,10 @@ class _Documents:
             return node
         latest, window = self._latest, self._repository.history_window
         try:
-            then = self._moments.at(position, window)
+            then = self._positions.at(position, window)
             if not self._shows(node, then, latest=then):
                 # Fails if compaction has overtaken the read.
-                self._moments.at(then, window)
+                self._positions.at(then, window)
                 return None
         except PositionNoLongerKept:
             # Nothing tells any more what lay above it.
@@ -137,10 +137,10 @@ class _Documents:
 
     @cached_property
     def _latest(self) -> int:
-        return self._moments.latest()
+        return self._positions.latest()
 
     def _graph_at(self, position: int) -> StoredGraph:
-        return StoredGraph(self._connection, self._moments.schema, position)
+        return StoredGraph(self._connection, self._positions.schema, position)
 
 
 def _without_values(node: Node) -> Node:

@@ -14,8 +14,8 @@ from urllib.parse import quote
 import msgspec
 
 from projection_worker.queue.http import Endpoint, require_success
-from treering.config.endpoints import WebhookSettings, reveal_keys
-from treering.config.reading import Place
+from treering._server.config.endpoints import WebhookSettings, reveal_keys
+from treering._server.config.reading import Place
 from treering.hooks.subscribers import DeliveryFailed
 from treering.model.queue import Message
 

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from projection_worker.content_graph.projection import GraphProjection
 from projection_worker.queue.outbox import Outbox
-from projection_worker.subscriptions.calls import Halt, describe
-from projection_worker.subscriptions.copies import Copies, Copy
+from projection_worker.subscriptions.copies import ProjectionCopies, ProjectionCopy
 from projection_worker.subscriptions.event_feed import EventFeed
+from projection_worker.subscriptions.hook_caller import Halt, describe
 from projection_worker.subscriptions.instances import Bound, Instances
 from projection_worker.subscriptions.notices import Flush, Notices
 from projection_worker.subscriptions.observer import BatchObserver
@@ -24,12 +24,12 @@ from treering.model.subscriptions import SubscriptionStatus
 _BATCH_SECONDS = 1.0
 
 
-class Batch:
+class CatchUpBatch:
     def __init__(
         self,
         instances: Instances,
-        copies: Copies,
-        copy: Copy,
+        copies: ProjectionCopies,
+        copy: ProjectionCopy,
         feed: EventFeed,
         owed: frozenset[str],
     ) -> None:
@@ -61,7 +61,7 @@ class Batch:
             status = SubscriptionStatus.BOOTING if is_old else SubscriptionStatus.ACTIVE
             self._call([each], None, status)
 
-    def call_all(self, method: str, as_for: Copy) -> None:
+    def call_all(self, method: str, as_for: ProjectionCopy) -> None:
         self._call(self._instances.bound(method, as_for, self.owed), None)
 
     def _call(self, hooks: list[Bound], position: int | None, *arguments: Any) -> None:

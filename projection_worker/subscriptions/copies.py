@@ -10,10 +10,10 @@ import msgspec
 from projection_worker import schemas
 from projection_worker.subscriptions.copy_schemas import CopySchemas
 from projection_worker.subscriptions.missed import Missed
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.statements import Statements, as_json
 from treering.model.bookmarks import Bookmark
 from treering.model.subscriptions import Failure, SubscriptionStatus
-from treering.postgres.connections import Connection
-from treering.postgres.statements import Statements, as_json
 
 # The key of the projection's own version, beside those of its hooks.
 PROJECTION = ""
@@ -26,7 +26,7 @@ _PASSING_FAILURES = 3
 _decode_failure = msgspec.json.Decoder(Failure).decode
 
 
-class Copy(msgspec.Struct, frozen=True):
+class ProjectionCopy(msgspec.Struct, frozen=True):
     id: int
     repository: str
     subscription: str
@@ -80,12 +80,12 @@ class Copy(msgspec.Struct, frozen=True):
         return schemas.copy_schema(self.repository, self.subscription, self.id)
 
 
-def _copy(row: tuple[Any, ...]) -> Copy:
-    copy = Copy(*row)
+def _copy(row: tuple[Any, ...]) -> ProjectionCopy:
+    copy = ProjectionCopy(*row)
     return msgspec.structs.replace(copy, error=_decode_failure(row[8])) if row[8] else copy
 
 
-def all_copies(connection: Connection, repository: str) -> list[Copy]:
+def all_copies(connection: Connection, repository: str) -> list[ProjectionCopy]:
     return [_copy(row) for row in connection.execute(_SQL("all"), [repository])]
 
 
@@ -98,19 +98,19 @@ def hook_errors_between(
     ]
 
 
-class Copies:
+class ProjectionCopies:
     def __init__(self, connection: Connection, repository: str, subscription: str) -> None:
         self.connection = connection
         self.schemas = CopySchemas(connection, repository, subscription)
         self._names = (repository, subscription)
         self._key: dict[str, Any] = {"repository": repository, "subscription": subscription}
 
-    def find(self, is_serving: bool, lock: bool = False) -> Copy | None:
+    def find(self, is_serving: bool, lock: bool = False) -> ProjectionCopy | None:
         statement = _SQL("lock" if lock else "find")
         row = self.connection.execute(statement, self._key | {"is_serving": is_serving}).fetchone()
         return _copy(row) if row else None
 
-    def enter(self, copy: Copy) -> int | None:
+    def enter(self, copy: ProjectionCopy) -> int | None:
         """Until the transaction ends, plain table names mean this copy's, then the durable ones.
 
         Tells where the newest subscription to content events begins, if there is one. That saves
@@ -120,7 +120,7 @@ class Copies:
         ((_, start),) = self.connection.execute(_SQL("enter"), [path, copy.repository])
         return None if start is None else int(start)
 
-    def add(self, is_serving: bool, versions: dict[str, int]) -> Copy:
+    def add(self, is_serving: bool, versions: dict[str, int]) -> ProjectionCopy:
         """With an empty schema."""
         self.connection.execute(
             _SQL("add"), self._key | {"is_serving": is_serving, "versions": as_json(versions)}
@@ -130,11 +130,11 @@ class Copies:
         self.schemas.create(copy.id)
         return copy
 
-    def remove(self, copy: Copy) -> None:
+    def remove(self, copy: ProjectionCopy) -> None:
         self.connection.execute(_SQL("remove"), [copy.id])
         self.schemas.retire(copy.id)
 
-    def advance(self, copy: Copy, notification: dict[str, str]) -> None:
+    def advance(self, copy: ProjectionCopy, notification: dict[str, str]) -> None:
         encoded = {"versions": as_json(copy.versions), "missed": as_json(copy.missed)}
         values = msgspec.structs.asdict(copy) | encoded
         self.connection.execute(_SQL("advance"), values | notification)
@@ -152,12 +152,12 @@ class Copies:
     def drop_retired(self) -> None:
         self.schemas.drop_retired()
 
-    def park(self, copy: Copy, failure: Failure) -> None:
+    def park(self, copy: ProjectionCopy, failure: Failure) -> None:
         self.connection.execute(
             _SQL("park"), {"id": copy.id, "position": copy.position, "error": as_json(failure)}
         )
 
-    def note_fork(self, copy: Copy, position: int, failure: Failure) -> bool:
+    def note_fork(self, copy: ProjectionCopy, position: int, failure: Failure) -> bool:
         """False if another replica has moved the copy meanwhile."""
         values = {"id": copy.id, "last_event_id": copy.last_event_id, "fork_position": position}
         noted = self.connection.execute(_SQL("note_fork"), values | {"error": as_json(failure)})
@@ -166,7 +166,7 @@ class Copies:
     def reactivate(self) -> None:
         self.connection.execute(_SQL("reactivate"), self._key)
 
-    def store_hook_errors(self, copy: Copy, failures: Sequence[Failure]) -> None:
+    def store_hook_errors(self, copy: ProjectionCopy, failures: Sequence[Failure]) -> None:
         self.connection.execute(
             _SQL("store_hook_errors"), self._key | {"failures": as_json(failures)}
         )

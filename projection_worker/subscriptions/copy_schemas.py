@@ -12,8 +12,8 @@ from contextlib import suppress
 import psycopg
 
 from projection_worker import schemas
-from treering.postgres.connections import Connection
-from treering.postgres.statements import Statements
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.statements import Statements
 
 _SQL = Statements(__package__, "copy_schemas.sql")
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import grpc
 
-from projection_worker.runtime import Runtime
-from projection_worker.subscriptions.copies import Copy
+from projection_worker.resources import Resources
+from projection_worker.subscriptions.copies import ProjectionCopy
+from treering._wire.convert import envelope_of
+from treering._wire.status import from_rpc_error
 from treering.errors import EventLogMismatch, ServiceUnavailable, TreeringError
 from treering.model.events import Envelope
-from treering.rpc.convert import envelope_of
-from treering.rpc.status import from_rpc_error
 from treering.v1.event_service_pb2 import GetStampRequest, StreamEventsRequest
 
 _ASKING_SECONDS = 10
@@ -35,7 +35,7 @@ class FeedBroken(Exception):
 class EventFeed:
     """Holds one message at a time, so gRPC's flow control holds back the sender."""
 
-    def __init__(self, runtime: Runtime, copy: Copy) -> None:
+    def __init__(self, resources: Resources, copy: ProjectionCopy) -> None:
         self.waiting: deque[Received] = deque()
         self.head = 0
         self.log_id = ""
@@ -43,7 +43,7 @@ class EventFeed:
         self.position = copy.position
         self._last_event_id = copy.last_event_id
         self._replay = f"treering replay {copy.subscription} --repository {copy.repository}"
-        self._peer = f"The command service at {runtime.command_address}"
+        self._peer = f"The command service at {resources.command_address}"
         request = StreamEventsRequest(
             repository=copy.repository,
             after_position=copy.position,
@@ -51,8 +51,8 @@ class EventFeed:
             after_stamp=copy.last_stamp,
             log_id=copy.log_id,
         )
-        self._events, self._repository = runtime.events, copy.repository
-        self._stream = runtime.events.StreamEvents(request)
+        self._events, self._repository = resources.events, copy.repository
+        self._stream = resources.events.StreamEvents(request)
 
     def close(self) -> None:
         self._stream.cancel()
@@ -104,7 +104,7 @@ class EventFeed:
         self._last_event_id = received.envelope.id
         return received
 
-    def skip_until(self, copy: Copy) -> bool:
+    def skip_until(self, copy: ProjectionCopy) -> bool:
         """Past what another replica has applied. False if that is not among the waiting events,
         as when the two follow different logs."""
         while self.waiting and self.position < copy.position:

@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.statements import Statements
 from treering.model.subscriptions import Failure, HookErrors
-from treering.postgres.connections import Connection
-from treering.postgres.statements import Statements
 
 _SQL = Statements(__package__, "hook_errors.sql")
 _decode_failure = msgspec.json.Decoder(Failure).decode

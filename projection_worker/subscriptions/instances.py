@@ -9,15 +9,15 @@ import psycopg
 
 from projection_worker.content_graph.projection import GraphProjection
 from projection_worker.schemas import durable_schema
-from projection_worker.subscriptions.calls import Calls
-from projection_worker.subscriptions.copies import PROJECTION, Copies, Copy
-from treering.config.components import Component
-from treering.config.configuration import RepositoryConfiguration
-from treering.config.projections import ProjectionConfiguration
-from treering.config.settings import CatchUpHookSettings, OnError
+from projection_worker.subscriptions.copies import PROJECTION, ProjectionCopies, ProjectionCopy
+from projection_worker.subscriptions.hook_caller import HookCaller
+from treering._server.config.components import Component
+from treering._server.config.configuration import RepositoryConfiguration
+from treering._server.config.projections import ProjectionConfiguration
+from treering._server.config.settings import CatchUpHookSettings, OnError
+from treering._server.postgres.schemas import enter_schema
+from treering._server.runtime.activity import Activity
 from treering.hooks import CatchUpContext, CatchUpHook, Projection, ProjectionContext, Watch
-from treering.hooks.activity import Activity
-from treering.postgres.schemas import enter_schema
 
 _NEED_A_GRAPH = ("on_node_change", "on_after_request")
 
@@ -29,14 +29,14 @@ class Hook(NamedTuple):
     def overrides(self, method: str) -> bool:
         return getattr(type(self.instance), method) is not getattr(CatchUpHook, method)
 
-    def is_called_for(self, copy: Copy) -> bool:
+    def is_called_for(self, copy: ProjectionCopy) -> bool:
         if self.instance.tables:
             return copy.versions.get(self.component.name) == self.instance.version
         return self.component.settings.on_replay or not copy.is_booting
 
 
 class Bound(NamedTuple):
-    """One hook's method, with what `Calls.hook` needs to know."""
+    """One hook's method, with what `HookCaller.hook` needs to know."""
 
     name: str
     halts: bool
@@ -52,7 +52,7 @@ class Instances:
         activity: Activity,
     ) -> None:
         self._component = configuration.component
-        self.calls = Calls(self._component.name, activity)
+        self.calls = HookCaller(self._component.name, activity)
 
         def common(component: Component[Any]) -> dict[str, Any]:
             return {
@@ -101,12 +101,12 @@ class Instances:
             if x.instance.tables or x.component.settings.on_replay
         ]
 
-    def left_out(self, copy: Copy) -> set[str]:
+    def left_out(self, copy: ProjectionCopy) -> set[str]:
         """The hooks that a rebuild is to bring in, unless this code calls them for the copy."""
         awaited = {*self.versions, *(copy.next_versions or ()), *copy.missed} - {PROJECTION}
         return awaited - {x.component.name for x in self.hooks if x.is_called_for(copy)}
 
-    def bound(self, method: str, copy: Copy, owed: frozenset[str]) -> list[Bound]:
+    def bound(self, method: str, copy: ProjectionCopy, owed: frozenset[str]) -> list[Bound]:
         """The hooks that are called for this copy and override the method, in order."""
         return [
             Bound(
@@ -119,7 +119,7 @@ class Instances:
             if hook.overrides(method) and (hook.is_called_for(copy) or hook.component.name in owed)
         ]
 
-    def create_durable_tables(self, copies: Copies, repository: str) -> None:
+    def create_durable_tables(self, copies: ProjectionCopies, repository: str) -> None:
         """Also takes the lock under which this subscription's copies are made."""
         schema = durable_schema(repository, self._component.name)
         enter_schema(copies.connection, schema)
@@ -127,7 +127,7 @@ class Instances:
         for hook in self.hooks:
             self._create(copies, schema, hook.component, hook.instance.durable_tables)
 
-    def set_up(self, copies: Copies, copy: Copy, is_new: bool) -> None:
+    def set_up(self, copies: ProjectionCopies, copy: ProjectionCopy, is_new: bool) -> None:
         copies.enter(copy)
         self.calls.begin(copies, copy)
         self._component.call(self.calls.set_up, self.projection.set_up, is_new)
@@ -135,7 +135,9 @@ class Instances:
         for hook in self.hooks if is_new else ():
             self._create(copies, copy.schema, hook.component, hook.instance.tables)
 
-    def _create(self, copies: Copies, schema: str, owner: Component[Any], statements: str) -> None:
+    def _create(
+        self, copies: ProjectionCopies, schema: str, owner: Component[Any], statements: str
+    ) -> None:
         try:
             if statements:
                 self.calls.create_tables(copies, schema, statements)

@@ -13,10 +13,10 @@ import msgspec
 
 from projection_worker.flushes.feed import FlushFeed
 from projection_worker.queue.publishing import publish
-from projection_worker.subscriptions.copies import Copy
+from projection_worker.subscriptions.copies import ProjectionCopy
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.statements import Statements, as_json
 from treering.model.queue import Trigger
-from treering.postgres.connections import Connection
-from treering.postgres.statements import Statements, as_json
 
 # A log position with its tags.
 Flush = tuple[int, set[str]]
@@ -26,7 +26,7 @@ _TRIGGER, _FLUSH = "trigger", "flush"
 
 
 class Notices:
-    def __init__(self, connection: Connection, copy: Copy) -> None:
+    def __init__(self, connection: Connection, copy: ProjectionCopy) -> None:
         self._connection = connection
         self._copy = copy
         self._feed = FlushFeed(connection, copy.repository)

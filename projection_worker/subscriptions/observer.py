@@ -5,11 +5,11 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable
 
-from projection_worker.subscriptions.copies import Copy
+from projection_worker.subscriptions.copies import ProjectionCopy
+from treering._server.telemetry import tracing
+from treering._server.telemetry.metrics import Counter, Durations
 from treering.model.events import Envelope
 from treering.model.subscriptions import Failure
-from treering.telemetry import tracing
-from treering.telemetry.metrics import Counter, Durations
 
 _LABELS = ("repository", "subscription", "phase")
 
@@ -24,7 +24,7 @@ EVENTS = Counter("treering_catch_up_events_total", "Events applied and committed
 class BatchObserver:
     """A batch that is rolled back did not happen, and so tells nothing."""
 
-    def __init__(self, copy: Copy) -> None:
+    def __init__(self, copy: ProjectionCopy) -> None:
         self._before = copy
         self._started = time.monotonic()
         # The traces of old events are long over.
@@ -37,7 +37,7 @@ class BatchObserver:
         """What hooks queue from now on belongs to this event's trace."""
         if self._tracer is None:
             return
-        parent, span = tracing.stamp_of(envelope.metadata_json), None
+        parent, span = tracing.traceparent_of(envelope.metadata_json), None
         if parent:
             if parent not in self._by_parent:
                 self._by_parent[parent] = self._start(self._tracer, parent, envelope)

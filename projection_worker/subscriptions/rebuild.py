@@ -9,13 +9,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from projection_worker.queue.lost_events import take_back
-from projection_worker.subscriptions.batch import Batch
-from projection_worker.subscriptions.copies import Copies, Copy
+from projection_worker.subscriptions.batch import CatchUpBatch
+from projection_worker.subscriptions.copies import ProjectionCopies, ProjectionCopy
 from projection_worker.subscriptions.event_feed import EventFeed, FeedBroken
 from projection_worker.subscriptions.missed import Missed, edges_after, owed_after
 from projection_worker.subscriptions.notices import Notices
 from projection_worker.subscriptions.runner import Restart, Runner
-from treering.config.settings import CONTENT_GRAPH
+from treering._server.config.settings import CONTENT_GRAPH
 
 
 class _Doubt(Exception):
@@ -38,7 +38,7 @@ class Rebuilder(Runner):
         self.requested.set()
         super().stop()
 
-    def _idle(self, copy: Copy | None) -> None:
+    def _idle(self, copy: ProjectionCopy | None) -> None:
         self._instances = None
         if copy is not None:
             super()._idle(copy)
@@ -47,7 +47,7 @@ class Rebuilder(Runner):
         self.requested.wait(1)
         self.requested.clear()
 
-    def _follow(self, copies: Copies, copy: Copy, feed: EventFeed) -> None:
+    def _follow(self, copies: ProjectionCopies, copy: ProjectionCopy, feed: EventFeed) -> None:
         self._locked = copy
         feed.receive()
         try:
@@ -56,18 +56,18 @@ class Rebuilder(Runner):
         except _Doubt:
             self._ask_the_log_about(copies, _serving(copies, lock=False))
 
-    def _ask_the_log_about(self, copies: Copies, serving: Copy) -> None:
+    def _ask_the_log_about(self, copies: ProjectionCopies, serving: ProjectionCopy) -> None:
         """Its own runner may be parked, or lack the code for it."""
         try:
-            with closing(EventFeed(self._runtime, serving)) as feed:
+            with closing(EventFeed(self._resources, serving)) as feed:
                 feed.receive()
         except FeedBroken as broken:
             self._on_broken_feed(copies, serving, broken)
 
-    def _owed(self, copies: Copies, copy: Copy) -> frozenset[str]:
+    def _owed(self, copies: ProjectionCopies, copy: ProjectionCopy) -> frozenset[str]:
         return owed_after(_missed(_serving(copies, lock=False)), copy.position)
 
-    def _fill(self, copies: Copies, batch: Batch, feed: EventFeed) -> None:
+    def _fill(self, copies: ProjectionCopies, batch: CatchUpBatch, feed: EventFeed) -> None:
         serving = _serving(copies, lock=False)
         target = _target(serving, batch.copy, feed)
         self._apply(batch, _reach(batch, serving, target))
@@ -99,13 +99,13 @@ class Rebuilder(Runner):
         )
 
 
-def _serving(copies: Copies, lock: bool) -> Copy:
+def _serving(copies: ProjectionCopies, lock: bool) -> ProjectionCopy:
     if serving := copies.find(is_serving=True, lock=lock):
         return serving
     raise Restart
 
 
-def _target(serving: Copy, rebuilt: Copy, feed: EventFeed) -> int:
+def _target(serving: ProjectionCopy, rebuilt: ProjectionCopy, feed: EventFeed) -> int:
     if serving.has_lost_its_log and serving.fork_position is None:
         return max(feed.head, rebuilt.position)
     # What follows a fork is new, and must reach notifying hooks through the serving copy.
@@ -115,12 +115,12 @@ def _target(serving: Copy, rebuilt: Copy, feed: EventFeed) -> int:
     return target
 
 
-def _missed(serving: Copy) -> Missed:
+def _missed(serving: ProjectionCopy) -> Missed:
     """Positions in one log say nothing about another."""
     return {} if serving.has_lost_its_log and serving.fork_position is None else serving.missed
 
 
-def _reach(batch: Batch, serving: Copy, target: int) -> int:
+def _reach(batch: CatchUpBatch, serving: ProjectionCopy, target: int) -> int:
     """To each hook a batch's events are all old or all new, since it may sum them up later."""
     missed, position = _missed(serving), batch.copy.position
     if owed_after(missed, position) != batch.owed:
@@ -128,7 +128,7 @@ def _reach(batch: Batch, serving: Copy, target: int) -> int:
     return min([target, *edges_after(missed, position)])
 
 
-def _agree(serving: Copy, rebuilt: Copy) -> bool:
+def _agree(serving: ProjectionCopy, rebuilt: ProjectionCopy) -> bool:
     if serving.fork_position is not None:
         return rebuilt.position == serving.fork_position
     return serving.has_lost_its_log or rebuilt.last_event_id == serving.last_event_id

@@ -12,23 +12,23 @@ from msgspec.structs import replace
 
 from projection_worker.flushes.feed import FlushFeed
 from projection_worker.queue.lost_events import rewind_lost_starts
-from projection_worker.runtime import Runtime
+from projection_worker.resources import Resources
 from projection_worker.subscriptions import missed, versions
-from projection_worker.subscriptions.batch import Batch
-from projection_worker.subscriptions.calls import CATCHING_UP, Halt, describe
-from projection_worker.subscriptions.copies import RESUMING, Copies, Copy
+from projection_worker.subscriptions.batch import CatchUpBatch
+from projection_worker.subscriptions.copies import RESUMING, ProjectionCopies, ProjectionCopy
 from projection_worker.subscriptions.event_feed import EventFeed, FeedBroken
+from projection_worker.subscriptions.hook_caller import CATCHING_UP, Halt, describe
 from projection_worker.subscriptions.instances import Instances
-from treering.background import Periodic
-from treering.config.configuration import RepositoryConfiguration
-from treering.config.projections import ProjectionConfiguration
-from treering.config.settings import CONTENT_GRAPH
+from treering._server.config.configuration import RepositoryConfiguration
+from treering._server.config.projections import ProjectionConfiguration
+from treering._server.config.settings import CONTENT_GRAPH
+from treering._server.postgres.connections import Connection, OwnConnection
+from treering._server.runtime.activity import Activity
+from treering._server.runtime.tasks import SupervisedTask
 from treering.errors import EventLogMismatch
-from treering.hooks.activity import Activity
 from treering.hooks.catch_up import catching_up
 from treering.model.processes import FailureCause
 from treering.model.subscriptions import Failure
-from treering.postgres.connections import Connection, OwnConnection
 
 # Under constant load a run ends after this, for hooks that defer their work to its end.
 _RUN_SECONDS = 1.0
@@ -46,33 +46,33 @@ class Runner:
 
     is_serving = True
     # The copy as it was last read.
-    _locked: Copy
+    _locked: ProjectionCopy
 
     def __init__(
         self,
-        runtime: Runtime,
+        resources: Resources,
         repository: RepositoryConfiguration,
         configuration: ProjectionConfiguration,
         rebuild: Callable[[Connection], object],
-        may_write: Callable[[Copies, Copy], bool],
+        may_write: Callable[[ProjectionCopies, ProjectionCopy], bool],
     ) -> None:
         self.activity = Activity()
         self.head = 0
-        self._runtime = runtime
+        self._resources = resources
         self._repository = repository
         self._configuration = configuration
         self._name = configuration.component.name
         self._may_write = may_write
         self._rebuild = rebuild
-        self._connection = OwnConnection(runtime.database)
-        self._thread = Periodic(
+        self._connection = OwnConnection(resources.database)
+        self._thread = SupervisedTask(
             f"{type(self).__name__} {repository.id} {self._name}", 0, self._work
         )
         self._instances: Instances | None = None
         # The copy as this runner's last commit left it, and as its instances remember it.
-        self._left: Copy | None = None
+        self._left: ProjectionCopy | None = None
         self._feed: EventFeed | None = None
-        self._batch: Batch | None = None
+        self._batch: CatchUpBatch | None = None
         # After a failure: the last good request, which is committed before the next is tried.
         self._stop_at: int | None = None
         self._cut_off_since: float | None = None
@@ -89,13 +89,13 @@ class Runner:
 
     def _work(self) -> None:
         catching_up.set(True)
-        copies = Copies(self._connection.get(), self._repository.id, self._name)
+        copies = ProjectionCopies(self._connection.get(), self._repository.id, self._name)
         copy = copies.find(self.is_serving)
         if copy is None or not copy.is_due or not self._may_write(copies, copy):
             self._idle(copy)
             return
         try:
-            with closing(EventFeed(self._runtime, copy)) as self._feed:
+            with closing(EventFeed(self._resources, copy)) as self._feed:
                 self._follow(copies, copy, self._feed)
         except Restart:
             pass
@@ -110,10 +110,10 @@ class Runner:
             if self._batch:
                 self._instances = self._batch = None
 
-    def _idle(self, copy: Copy | None) -> None:
+    def _idle(self, copy: ProjectionCopy | None) -> None:
         self._thread.stopping.wait(_RETRY_SECONDS if copy and copy.error else 0.5)
 
-    def _follow(self, copies: Copies, copy: Copy, feed: EventFeed) -> None:
+    def _follow(self, copies: ProjectionCopies, copy: ProjectionCopy, feed: EventFeed) -> None:
         self._locked = copy
         feed.receive()
         self._cut_off_since = None
@@ -132,10 +132,10 @@ class Runner:
                     return
 
     def _run(
-        self, copies: Copies, copy_id: int, feed: EventFeed, even_without_events: bool
+        self, copies: ProjectionCopies, copy_id: int, feed: EventFeed, even_without_events: bool
     ) -> None:
         deadline, first = time.monotonic() + _RUN_SECONDS, None
-        last: Batch | None = None
+        last: CatchUpBatch | None = None
         while True:
             with copies.connection.transaction():
                 copy = self._lock(copies, copy_id, feed)
@@ -143,7 +143,9 @@ class Runner:
                 has_work = feed.head > copy.position or even_without_events
                 if not has_work or (last and last.owed != owed):
                     break
-                batch = self._batch = Batch(self._instances_for(copy), copies, copy, feed, owed)
+                batch = self._batch = CatchUpBatch(
+                    self._instances_for(copy), copies, copy, feed, owed
+                )
                 if first is None:
                     first = copy
                     batch.begin_run()
@@ -151,7 +153,7 @@ class Runner:
                 had_errors = self._finish(copies, copy, batch)
             self._batch, self._locked, last, even_without_events = None, batch.copy, batch, False
             self._left = batch.copy
-            self._runtime.wakeups.wake(self._repository.id)
+            self._resources.wakeups.wake(self._repository.id)
             batch.committed()
             had_errors |= self._after_commit(batch, "on_after_batch_completed", first)
             is_over = batch.copy.position >= feed.head or _phase(batch.copy) != _phase(first)
@@ -165,7 +167,7 @@ class Runner:
         if first and last:
             self._after_commit(last, "on_after_catch_up", first)
 
-    def _lock(self, copies: Copies, copy_id: int, feed: EventFeed) -> Copy:
+    def _lock(self, copies: ProjectionCopies, copy_id: int, feed: EventFeed) -> ProjectionCopy:
         copy = copies.find(self.is_serving, lock=True)
         if copy is None or copy.id != copy_id or not copy.is_due or not feed.skip_until(copy):
             raise Restart
@@ -177,32 +179,34 @@ class Runner:
             return replace(copy, boot_until=feed.head)
         return copy
 
-    def _owed(self, copies: Copies, copy: Copy) -> frozenset[str]:
+    def _owed(self, copies: ProjectionCopies, copy: ProjectionCopy) -> frozenset[str]:
         """The hooks to which the next events are new although the copy is booting."""
         return frozenset()
 
-    def _instances_for(self, copy: Copy) -> Instances:
+    def _instances_for(self, copy: ProjectionCopy) -> Instances:
         if self._instances is None or self._left is None or not _continues(self._left, copy):
             self._instances = Instances(self._repository, self._configuration, self.activity)
         return self._instances
 
-    def _fill(self, copies: Copies, batch: Batch, feed: EventFeed) -> None:
+    def _fill(self, copies: ProjectionCopies, batch: CatchUpBatch, feed: EventFeed) -> None:
         copy = batch.copy
         if batch.has_subscription_ahead and self._name == CONTENT_GRAPH:
             rewind_lost_starts(copies.connection, copy, feed.stamp_at)
         self._apply(batch, (copy.boot_until or 0) if copy.is_booting else feed.head)
 
-    def _apply(self, batch: Batch, until: int) -> None:
+    def _apply(self, batch: CatchUpBatch, until: int) -> None:
         stop_at, self._stop_at = self._stop_at, None
         if stop_at and stop_at > batch.copy.position:
             until = min(until, stop_at)
         batch.apply(until, self._configuration.component.settings.batch_size)
 
-    def _finish(self, copies: Copies, before: Copy, batch: Batch) -> bool:
+    def _finish(
+        self, copies: ProjectionCopies, before: ProjectionCopy, batch: CatchUpBatch
+    ) -> bool:
         batch.write()
         if batch.copy.position > before.position:
             batch.copy = self._noting_left_out_hooks(before, batch.copy)
-        copies.advance(batch.copy, self._runtime.wakeups.notification(self._repository.id))
+        copies.advance(batch.copy, self._resources.wakeups.notification(self._repository.id))
         had_errors = batch.write_reports()
         has_switched = batch.copy.is_serving != before.is_serving
         has_booted = before.position < (self._locked.boot_until or before.boot_until or 0)
@@ -211,7 +215,9 @@ class Runner:
             FlushFeed(copies.connection, self._repository.id).publish_everything()
         return had_errors
 
-    def _noting_left_out_hooks(self, before: Copy, after: Copy) -> Copy:
+    def _noting_left_out_hooks(
+        self, before: ProjectionCopy, after: ProjectionCopy
+    ) -> ProjectionCopy:
         assert self._instances is not None
         left_out = () if before.is_booting else self._instances.left_out(before)
         return replace(
@@ -220,16 +226,16 @@ class Runner:
             missed=missed.extended(before.missed, left_out, before.position, after.position),
         )
 
-    def _after_commit(self, batch: Batch, method: str, as_for: Copy) -> bool:
+    def _after_commit(self, batch: CatchUpBatch, method: str, as_for: ProjectionCopy) -> bool:
         batch.call_all(method, as_for=as_for)
         if not batch.has_reports:
             return False
         with self._connection.get().transaction():
             had_errors = batch.write_reports()
-        self._runtime.wakeups.wake(self._repository.id)
+        self._resources.wakeups.wake(self._repository.id)
         return had_errors
 
-    def _on_failure(self, copies: Copies, error: Exception) -> None:
+    def _on_failure(self, copies: ProjectionCopies, error: Exception) -> None:
         good = self._batch.copy.position if self._batch else 0
         if isinstance(error, Halt) and error.failure.position and good > self._locked.position:
             self._stop_at = good
@@ -241,7 +247,9 @@ class Runner:
             _log.error("catch-up failed", subscription=self._name, exc_info=error)
             self._park(copies, self._locked, describe(error, self._name, None, CATCHING_UP, None))
 
-    def _on_broken_feed(self, copies: Copies, copy: Copy, broken: FeedBroken) -> None:
+    def _on_broken_feed(
+        self, copies: ProjectionCopies, copy: ProjectionCopy, broken: FeedBroken
+    ) -> None:
         if isinstance(broken.cause, EventLogMismatch):
             self._on_changed_log(copies, copy, broken.cause)
             return
@@ -254,7 +262,9 @@ class Runner:
             self._cut_off_since = now + 60
         self._thread.stopping.wait(_RETRY_SECONDS)
 
-    def _on_changed_log(self, copies: Copies, copy: Copy, mismatch: EventLogMismatch) -> None:
+    def _on_changed_log(
+        self, copies: ProjectionCopies, copy: ProjectionCopy, mismatch: EventLogMismatch
+    ) -> None:
         failure = describe(mismatch, self._name, None, RESUMING, None)
         if "fork_position" not in mismatch.details:
             _log.error("the event log has changed", subscription=self._name, error=str(mismatch))
@@ -269,20 +279,20 @@ class Runner:
                 )
                 # Reads show the fork's state from now on.
                 FlushFeed(copies.connection, self._repository.id).publish_everything()
-        self._runtime.wakeups.wake(self._repository.id)
+        self._resources.wakeups.wake(self._repository.id)
         self._rebuild(copies.connection)
 
-    def _park(self, copies: Copies, copy: Copy, failure: Failure) -> None:
+    def _park(self, copies: ProjectionCopies, copy: ProjectionCopy, failure: Failure) -> None:
         copies.park(copy, failure)
-        self._runtime.wakeups.wake(self._repository.id)
+        self._resources.wakeups.wake(self._repository.id)
 
 
-def _continues(left: Copy, found: Copy) -> bool:
+def _continues(left: ProjectionCopy, found: ProjectionCopy) -> bool:
     """Another replica may have gone on. After a restore, it may also have come as far anew."""
     is_as_left = found.last_event_id == left.last_event_id and found.bookmark == left.bookmark
     return found.id == left.id and (is_as_left or found.position > left.position)
 
 
-def _phase(copy: Copy) -> tuple[bool, bool]:
+def _phase(copy: ProjectionCopy) -> tuple[bool, bool]:
     """Decides which hooks are called, and so must not change within a run."""
     return copy.is_serving, copy.is_booting

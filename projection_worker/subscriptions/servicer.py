@@ -9,14 +9,25 @@ from typing import Any
 import grpc
 from msgspec.structs import replace
 
-from projection_worker.content_graph.moments import Moments
+from projection_worker.content_graph.positions import ReadablePositions
 from projection_worker.freshness import Freshness, Wanted, lost, not_reached
-from projection_worker.runtime import Runtime
+from projection_worker.resources import Resources
 from projection_worker.schemas import WORKER_SCHEMA
-from projection_worker.subscriptions.copies import Copies, Copy, all_copies, hook_errors_between
+from projection_worker.subscriptions.copies import (
+    ProjectionCopies,
+    ProjectionCopy,
+    all_copies,
+    hook_errors_between,
+)
 from projection_worker.subscriptions.hook_errors import StoredErrors
+from projection_worker.subscriptions.running import RunningSubscription
 from projection_worker.subscriptions.stalls import Stalls
-from projection_worker.subscriptions.subscriber import Subscriber
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.heartbeat import living_processes
+from treering._server.postgres.processes import introduced
+from treering._server.rpc.server import Call
+from treering._wire.convert import to_message
+from treering._wire.secrecy import masked
 from treering.errors import (
     InvalidArgumentException,
     ServiceUnavailable,
@@ -32,27 +43,24 @@ from treering.model.subscriptions import (
     SubscriptionStatus,
 )
 from treering.model.values import alternatives, storable
-from treering.postgres.connections import Connection
-from treering.postgres.heartbeat import living_processes
-from treering.postgres.processes import introduced
-from treering.rpc.convert import to_message
-from treering.rpc.server import Call
-from treering.secrecy import masked
 from treering.v1 import subscription_service_pb2 as pb
 from treering.v1.event_service_pb2 import GetHeadRequest
 
 
 class SubscriptionServicer:
     def __init__(
-        self, runtime: Runtime, subscribers: Mapping[str, Mapping[str, Subscriber]], stalls: Stalls
+        self,
+        resources: Resources,
+        subscriptions: Mapping[str, Mapping[str, RunningSubscription]],
+        stalls: Stalls,
     ) -> None:
         self._stalls = stalls
-        self._runtime = runtime
-        self._freshness = Freshness(runtime)
-        self._subscribers = subscribers
+        self._resources = resources
+        self._freshness = Freshness(resources)
+        self._subscriptions = subscriptions
 
-    def _subscriber(self, repository: str, name: str) -> Subscriber:
-        configured = self._subscribers[self._runtime.repository(repository).id]
+    def _subscription(self, repository: str, name: str) -> RunningSubscription:
+        configured = self._subscriptions[self._resources.repository(repository).id]
         if name not in configured:
             raise SubscriptionNotFound(
                 f"There is no subscription {name!r}; there are: {', '.join(configured)}."
@@ -62,13 +70,13 @@ class SubscriptionServicer:
     def list_subscriptions(
         self, request: pb.ListSubscriptionsRequest, call: Call
     ) -> pb.ListSubscriptionsResponse:
-        repository = self._runtime.repository(request.repository).id
-        head = max(each.head for each in self._subscribers[repository].values())
+        repository = self._resources.repository(request.repository).id
+        head = max(each.head for each in self._subscriptions[repository].values())
         with suppress(grpc.RpcError):
-            head = self._runtime.events.GetHead(
+            head = self._resources.events.GetHead(
                 GetHeadRequest(repository=repository), timeout=1
             ).position
-        with self._runtime.database.borrow() as connection:
+        with self._resources.database.borrow() as connection:
             copies = all_copies(connection, repository)
             living = living_processes(connection, WORKER_SCHEMA)
             ((now,),) = connection.execute("SELECT now()")
@@ -91,8 +99,8 @@ class SubscriptionServicer:
     def _describe(
         self,
         connection: Connection,
-        copy: Copy,
-        rebuild: Copy | None,
+        copy: ProjectionCopy,
+        rebuild: ProjectionCopy | None,
         head: int,
         reports: list[Any],
         calls: list[RunningCall],
@@ -100,7 +108,7 @@ class SubscriptionServicer:
         key = f"{copy.repository}/{copy.subscription}"
         is_configured = any(key in each for each in reports)
         status = copy.status
-        if not is_configured and copy.subscription not in self._subscribers[copy.repository]:
+        if not is_configured and copy.subscription not in self._subscriptions[copy.repository]:
             status = SubscriptionStatus.DETACHED
         uncleared = StoredErrors(connection, copy.repository, copy.subscription).by_hook()
         return Subscription(
@@ -113,7 +121,9 @@ class SubscriptionServicer:
             hook_errors=tuple(
                 map(
                     _without_secrets,
-                    Copies(connection, copy.repository, copy.subscription).newest_hook_errors(),
+                    ProjectionCopies(
+                        connection, copy.repository, copy.subscription
+                    ).newest_hook_errors(),
                 )
             ),
             running=next((each for each in calls if each.subscription == copy.subscription), None),
@@ -129,11 +139,11 @@ class SubscriptionServicer:
     async def wait_for_position(
         self, request: pb.WaitForPositionRequest, call: Call
     ) -> pb.WaitForPositionResponse:
-        repository = self._runtime.repository(request.repository).id
-        named = {self._subscriber(repository, name).name for name in request.subscriptions}
-        configured = self._subscribers[repository]
+        repository = self._resources.repository(request.repository).id
+        named = {self._subscription(repository, name).name for name in request.subscriptions}
+        configured = self._subscriptions[repository]
 
-        def is_awaited(copy: Copy, connection: Connection) -> bool:
+        def is_awaited(copy: ProjectionCopy, connection: Connection) -> bool:
             if named or copy.subscription not in configured:
                 return copy.subscription in named
             # A long first fill, or the wait for a new version's rebuild, holds nobody up.
@@ -152,8 +162,8 @@ class SubscriptionServicer:
             for copy in behind:
                 if not copy.is_parked:
                     raise not_reached(copy.subscription, copy.position, request.position)
-            moments = Moments(connection, repository)
-            if request.stamp and not behind and not moments.agree_with(wanted.at_least):
+            positions = ReadablePositions(connection, repository)
+            if request.stamp and not behind and not positions.agree_with(wanted.at_least):
                 raise lost(request.position)
             start = request.position - max(0, request.event_count)
             parked = [each.error for each in behind if each.error]
@@ -171,17 +181,17 @@ class SubscriptionServicer:
     async def replay_subscription(
         self, request: pb.ReplaySubscriptionRequest, call: Call
     ) -> AsyncIterator[pb.ReplaySubscriptionResponse]:
-        runtime, subscriber = (
-            self._runtime,
-            self._subscriber(request.repository, request.subscription),
+        resources, subscription = (
+            self._resources,
+            self._subscription(request.repository, request.subscription),
         )
-        wanted = await runtime.query(subscriber.request_rebuild)
-        while not runtime.stopping.is_set():
-            ticket = runtime.wakeups.ticket(subscriber.repository)
-            copies = await runtime.query(
-                lambda connection: all_copies(connection, subscriber.repository)
+        wanted = await resources.query(subscription.request_rebuild)
+        while not resources.stopping.is_set():
+            ticket = resources.wakeups.ticket(subscription.repository)
+            copies = await resources.query(
+                lambda connection: all_copies(connection, subscription.repository)
             )
-            serving, *rebuilds = (each for each in copies if each.subscription == subscriber.name)
+            serving, *rebuilds = (each for each in copies if each.subscription == subscription.name)
             is_done = serving.id >= wanted.id
             newest = serving if is_done else rebuilds[0]
             if not is_done and newest.is_parked:
@@ -193,7 +203,7 @@ class SubscriptionServicer:
             )
             if is_done:
                 return
-            await runtime.wakeups.wait(ticket)
+            await resources.wakeups.wait(ticket)
         raise ServiceUnavailable(
             "The worker is shutting down. The rebuild resumes when it is back."
         )
@@ -201,8 +211,8 @@ class SubscriptionServicer:
     def reactivate_subscription(
         self, request: pb.ReactivateSubscriptionRequest, call: Call
     ) -> pb.ReactivateSubscriptionResponse:
-        with self._runtime.database.borrow() as connection:
-            self._subscriber(request.repository, request.subscription).copies(
+        with self._resources.database.borrow() as connection:
+            self._subscription(request.repository, request.subscription).copies(
                 connection
             ).reactivate()
         return pb.ReactivateSubscriptionResponse()
@@ -210,12 +220,12 @@ class SubscriptionServicer:
     def clear_hook_errors(
         self, request: pb.ClearHookErrorsRequest, call: Call
     ) -> pb.ClearHookErrorsResponse:
-        repository, hook = self._runtime.repository(request.repository), storable(request.hook)
-        name = self._subscriber(repository.id, request.subscription).name
+        repository, hook = self._resources.repository(request.repository), storable(request.hook)
+        name = self._subscription(repository.id, request.subscription).name
         through = request.through_number if request.HasField("through_number") else None
         if through is not None and through < 1:
             raise InvalidArgumentException("Errors are numbered from 1.")
-        with self._runtime.database.borrow() as connection:
+        with self._resources.database.borrow() as connection:
             errors = StoredErrors(connection, repository.id, name)
             # A hook that is no longer configured may have left errors.
             known = {each.hook for each in errors.by_hook()}

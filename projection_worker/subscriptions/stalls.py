@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 import grpc
 
-from projection_worker.runtime import Runtime
-from projection_worker.subscriptions.copies import Copy, all_copies
-from treering.background import Periodic
+from projection_worker.resources import Resources
+from projection_worker.subscriptions.copies import ProjectionCopy, all_copies
+from treering._server.runtime.tasks import SupervisedTask
 from treering.v1.event_service_pb2 import GetHeadRequest
 
 _LOOK_SECONDS = 15.0
@@ -17,11 +17,11 @@ _HEAD_SECONDS = 1
 
 
 class Stalls:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
         # By a copy's id and position: when it was first seen there with work to do.
         self._since: dict[tuple[int, int], float] = {}
-        self._thread = Periodic("stalls", _LOOK_SECONDS, self._look)
+        self._thread = SupervisedTask("stalls", _LOOK_SECONDS, self._look)
 
     def start(self) -> None:
         self._thread.start()
@@ -29,22 +29,22 @@ class Stalls:
     def stop(self) -> None:
         self._thread.stop()
 
-    def seconds(self, copy: Copy) -> float:
+    def seconds(self, copy: ProjectionCopy) -> float:
         since = self._since.get((copy.id, copy.position))
         return 0 if since is None else time.monotonic() - since
 
     def _look(self) -> None:
-        now, repositories = time.monotonic(), self._runtime.configuration.repositories
+        now, repositories = time.monotonic(), self._resources.configuration.repositories
         places = [(x.id, x.position) for name in repositories for x in self._with_work(name)]
         self._since = {each: self._since.get(each, now) for each in places}
 
-    def _with_work(self, repository: str) -> Iterator[Copy]:
+    def _with_work(self, repository: str) -> Iterator[ProjectionCopy]:
         try:
             request = GetHeadRequest(repository=repository)
-            head = self._runtime.events.GetHead(request, timeout=_HEAD_SECONDS).position
+            head = self._resources.events.GetHead(request, timeout=_HEAD_SECONDS).position
         except grpc.RpcError:
             # No copy can get on then, which the runners report.
             return
-        with self._runtime.database.borrow() as connection:
+        with self._resources.database.borrow() as connection:
             copies = all_copies(connection, repository)
         yield from (each for each in copies if not each.is_serving or each.position != head)

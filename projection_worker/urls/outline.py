@@ -9,9 +9,9 @@ import msgspec
 
 from projection_worker.urls.slim_events import CREATED_AT, TARGET, TARGET_MODE
 from projection_worker.urls.tables import UrlTables
-from treering.graph.records import NO_PARENT, Aggregate, NodeRecord, Placement
-from treering.graph.source import View
-from treering.graph.traversal import Visit, children_of, chunks, families_of
+from treering._server.graph.records import NO_PARENT, Aggregate, NodeRecord, Placement
+from treering._server.graph.source import View
+from treering._server.graph.traversal import Visit, children_of, chunks, families_of
 from treering.model.content_model import ContentModel
 from treering.model.identifiers import DISABLED, REMOVED
 from treering.model.points import Point

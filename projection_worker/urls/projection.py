@@ -14,14 +14,14 @@ from projection_worker.urls.requests import UrlRequest
 from projection_worker.urls.router import Router
 from projection_worker.urls.slim_events import changes_permissions, concerns_routing, slimmed
 from projection_worker.urls.tables import UrlTables
-from treering.config.routing import Routing
-from treering.graph.stored import StoredGraph
-from treering.graph.unit_of_work import UnitOfWork
+from treering._server.config.routing import Routing
+from treering._server.graph.stored import StoredGraph
+from treering._server.graph.unit_of_work import UnitOfWork
+from treering._server.postgres.schemas import migrate
 from treering.hooks import ProjectionContext
 from treering.model.events import DimensionEvent, Envelope, Event, NodePropertiesWereSet
 from treering.model.identifiers import LIVE
 from treering.model.urls import Urls
-from treering.postgres.schemas import migrate
 
 
 class UrlProjection(GraphProjection):

@@ -12,10 +12,10 @@ from projection_worker.content_graph.requests import GraphRequest
 from projection_worker.urls.outline import Entry, Outline, takes_part
 from projection_worker.urls.sitemap import Sitemap
 from projection_worker.urls.tables import UrlTables
-from treering.config.routing import Routing
-from treering.graph.queries.differences import differing_places
-from treering.graph.records import NO_PARENT
-from treering.graph.traversal import chunks
+from treering._server.config.routing import Routing
+from treering._server.graph.queries.differences import differing_places
+from treering._server.graph.records import NO_PARENT
+from treering._server.graph.traversal import chunks
 from treering.model.identifiers import LIVE
 from treering.model.points import Point
 from treering.model.urls import Page, UrlChange

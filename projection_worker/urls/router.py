@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 from projection_worker.urls.outline import Entry, Outline
 from projection_worker.urls.sitemap import Sitemap
 from projection_worker.urls.tables import UrlTables
-from treering.config.routing import Routing, encoded
+from treering._server.config.routing import Routing, encoded
+from treering._server.graph.source import View, require_workspace
 from treering.errors import (
     DimensionSpacePointNotFound,
     InvalidArgumentException,
@@ -17,7 +18,6 @@ from treering.errors import (
     ShortcutCannotBeFollowed,
     SiteNotFound,
 )
-from treering.graph.source import View, require_workspace
 from treering.model.identifiers import LIVE
 from treering.model.nodes import Violation
 from treering.model.points import Point

@@ -7,19 +7,19 @@ from typing import Any
 
 from projection_worker.content_graph.snapshot import Snapshot
 from projection_worker.freshness import Freshness, Wanted
-from projection_worker.runtime import Runtime
+from projection_worker.resources import Resources
 from projection_worker.urls.router import Router
 from projection_worker.urls.tables import UrlTables
-from treering.access.visible_graph import Reader, visible_graph
-from treering.config.routing import URLS, Routing
+from treering._server.access.visible_graph import Reader, visible_graph
+from treering._server.config.routing import URLS, Routing
+from treering._server.postgres.connections import Connection
+from treering._server.rpc.server import Call
+from treering._wire.convert import to_message
+from treering._wire.paging import Cursor, fill_page, from_token
 from treering.errors import SubscriptionNotFound
 from treering.model.identifiers import LIVE, REMOVED
 from treering.model.points import Point
 from treering.model.url_tags import UrlTags, url_permissions_tag, url_tags_within_limits
-from treering.postgres.connections import Connection
-from treering.rpc.convert import to_message
-from treering.rpc.paging import Cursor, fill_page, from_token
-from treering.rpc.server import Call
 from treering.v1 import url_service_pb2 as pb
 
 URL_SERVICE = pb.DESCRIPTOR.services_by_name["UrlService"]
@@ -29,12 +29,12 @@ _Answer = Callable[[Router, Cursor], Any]
 
 
 class UrlServicer:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self._freshness = Freshness(runtime)
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+        self._freshness = Freshness(resources)
         self._routings = {
             each.id: Routing(each.projections[URLS].component.settings.options, each.model)
-            for each in runtime.configuration.repositories.values()
+            for each in resources.configuration.repositories.values()
             if URLS in each.projections
         }
 
@@ -53,7 +53,7 @@ class UrlServicer:
         return await self._read(request.scope, call, answer)
 
     async def list_urls(self, request: pb.ListUrlsRequest, call: Call) -> Any:
-        points = self._runtime.repository(request.scope.repository).model.dimensions.points
+        points = self._resources.repository(request.scope.repository).model.dimensions.points
         if request.HasField("point"):
             points = (Point.of(dict(request.point.coordinates)),)
         numbers = {point: number for number, point in enumerate(points)}
@@ -82,7 +82,7 @@ class UrlServicer:
     async def _read(
         self, scope: pb.UrlScope, call: Call, answer: _Answer, cursor: Cursor | None = None
     ) -> Any:
-        repository = self._runtime.repository(scope.repository)
+        repository = self._resources.repository(scope.repository)
         model = repository.model
         if (routing := self._routings.get(model.repository)) is None:
             raise SubscriptionNotFound(

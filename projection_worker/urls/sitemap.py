@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from projection_worker.urls.outline import Entry, Outline
-from treering.config.routing import Routing, encoded
-from treering.graph.records import NO_PARENT
-from treering.graph.traversal import Visit, lineage, pre_order, visits_along
+from treering._server.config.routing import Routing, encoded
+from treering._server.graph.records import NO_PARENT
+from treering._server.graph.traversal import Visit, lineage, pre_order, visits_along
 from treering.model.urls import Page, TargetMode
 
 

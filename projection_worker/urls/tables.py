@@ -7,12 +7,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from treering.graph.stored import StoredGraph
-from treering.graph.traversal import chunks
-from treering.graph.unit_of_work import UnitOfWork
+from treering._server.graph.stored import StoredGraph
+from treering._server.graph.traversal import chunks
+from treering._server.graph.unit_of_work import UnitOfWork
+from treering._server.postgres.statements import Statements, as_json, copy_rows
 from treering.model.points import Point
 from treering.model.urls import Page
-from treering.postgres.statements import Statements, as_json, copy_rows
 
 _SQL = Statements(__package__, "tables.sql")
 
@@ -34,7 +34,7 @@ class UrlTables:
     def ids_with_segments(self, segments: Collection[str], limit: int) -> dict[str, list[str]]:
         """Candidates from any workspace and time, one for each row, up to `limit` a segment."""
         if isinstance(self.graph, UnitOfWork):
-            self.graph.flush()
+            self.graph.write_pending()
         found: dict[str, list[str]] = defaultdict(list)
         for segment, id_ in self._rows(
             "ids_with_segments", segments=as_json(segments), limit=limit

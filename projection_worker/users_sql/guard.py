@@ -20,7 +20,7 @@ from projection_worker.users_sql.steps import (
     fixed_setting,
     steps_of,
 )
-from treering.postgres.connections import Connection
+from treering._server.postgres.connections import Connection
 
 _TAKE = f"SAVEPOINT {CALL}".encode()
 _RELEASE = f"RELEASE {CALL}".encode()

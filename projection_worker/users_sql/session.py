@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from psycopg import sql
 
-from treering.postgres.connections import Connection
-from treering.postgres.statements import Statements
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.statements import Statements
 
 _SQL = Statements(__package__, "session.sql")
 RESET_CONSTRAINTS = _SQL("reset_constraints")

@@ -11,7 +11,7 @@ from grpc import StatusCode
 from tests import site as s
 from tests.access.rpcs import Rpcs, grant, token
 from treering import CommandHook, commands, errors
-from treering.access.rights import Right
+from treering._server.access.rights import Right
 from treering.client import Credentials
 from treering.testing import eventually
 

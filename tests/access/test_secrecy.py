@@ -8,14 +8,14 @@ import structlog
 
 from tests.flows import shop as f
 from treering import CommandHook, errors
-from treering.secrecy import masked
+from treering._wire.secrecy import masked
 
 URL = "https://me:hunter2@db"
 PROGRAM = """
 import logging, threading, warnings
 import structlog
 from treering import logs
-from treering.secrecy import keep_secret
+from treering._wire.secrecy import keep_secret
 
 KNOWN, LOCAL = (f"{x}-{1111 * 1111}" for x in ("known", "local"))
 keep_secret(KNOWN)

@@ -8,7 +8,7 @@ from tests.access.certificates import Authority
 from tests.access.rpcs import grant, token
 from tests.commands.test_remote_hooks import Remote, titles
 from treering import Sent, errors
-from treering.rpc.tls import ClientTls, ServerTls
+from treering._wire.tls import ClientTls, ServerTls
 from treering.testing import eventually
 
 

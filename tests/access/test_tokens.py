@@ -8,10 +8,10 @@ from typer.testing import CliRunner
 from tests.access.rpcs import grant, token
 from tests.test_manual import snippets
 from treering import errors
-from treering.access.rights import Right
-from treering.access.tokens import Tokens, digest_of
+from treering._server.access.rights import Right
+from treering._server.access.tokens import Tokens, digest_of
+from treering._server.rpc.listening import Listening
 from treering.cli.main import app
-from treering.rpc.listening import Listening
 
 SECRET = "0123456789-abcdefghij"
 READER = token(grant("read"), secret=SECRET)

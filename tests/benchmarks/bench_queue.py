@@ -11,7 +11,7 @@ import psycopg
 
 from tests.benchmarks import site
 from tests.benchmarks.report import median_ms
-from treering.postgres.private import private_postgres
+from treering._server.postgres.private import private_postgres
 from treering.testing import DevProcess, eventually, scratch_folder
 
 ITEMS = 20_000

@@ -8,7 +8,7 @@ import msgspec
 from tests.benchmarks import bench_scale, site
 from tests.benchmarks.report import seconds
 from treering import Client, Point, events
-from treering.postgres.private import private_postgres
+from treering._server.postgres.private import private_postgres
 from treering.testing import scratch_folder
 
 NODES = 1_000_000

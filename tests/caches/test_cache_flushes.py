@@ -10,8 +10,8 @@ from tests.caching import Cached, flushes_after
 from tests.random_commands import WORDS, RandomEditor
 from tests.site import DE, EN, FR, POINTS
 from treering import NodeFilter, Ordering, Point, ReferenceFilter, commands, errors, limits
+from treering._wire.queries import QUERIES
 from treering.model.queries import ContentGraph, Subgraph
-from treering.rpc.queries import QUERIES
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 
 from projection_worker.content_graph import servicer
 from projection_worker.content_graph.read_cache import ReadCache
-from projection_worker.subscriptions.subscriber import Subscriber
+from projection_worker.subscriptions.running import RunningSubscription
 from tests import site as s
 from tests.site import EN
 from treering.v1.errors_pb2 import Refusal
@@ -24,7 +24,7 @@ def title(graph):
 
 def test_a_replica_that_never_catches_up_itself_is_never_stale(site, computed, monkeypatch):
     site.send(s.folder("a", title="Old"))
-    monkeypatch.setattr(Subscriber, "start", lambda self: None)
+    monkeypatch.setattr(RunningSubscription, "start", lambda self: None)
     bystander = site.connect(worker_address=site.start_worker().address)
     assert ([title(bystander), title(bystander)], len(computed)) == (["Old", "Old"], 1)
     before = bystander.reads(at=site.client.head())

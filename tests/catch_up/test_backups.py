@@ -12,7 +12,7 @@ from tests.catch_up.test_projections import Created, journal
 from tests.site import EN, MODEL, ids
 from tests.staging import Gate, subscription, wait_for_blocked_session
 from treering import CatchUpHook
-from treering.postgres.private import find_programs
+from treering._server.postgres.private import find_programs
 from treering.testing import Sandbox, eventually
 
 JOURNAL = "SELECT position, version FROM treering_default_contentgraph.journal ORDER BY 1"

@@ -8,9 +8,9 @@ import pytest
 from tests import site as s
 from tests.catch_up.journal import Journal, journal
 from treering import CatchUpHadErrors, CatchUpHook, errors
-from treering.config.components import Component
-from treering.config.reading import Place
-from treering.config.settings import CodeSettings
+from treering._server.config.components import Component
+from treering._server.config.reading import Place
+from treering._server.config.settings import CodeSettings
 
 
 def build(hook):

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from treering import errors
-from treering.postgres.programs import find_programs
+from treering._server.postgres.programs import find_programs
 from treering.testing import scratch_folder
 
 

@@ -10,7 +10,7 @@ import pytest
 from tests import site as s
 from tests.site import EN
 from treering import CommandHook, Sent, commands, errors
-from treering.config.configuration import build_configuration
+from treering._server.config.configuration import build_configuration
 from treering.v1 import commands_pb2
 from treering.v1.command_hook_service_pb2 import BeforeHandleResponse
 from treering.v1.command_hook_service_pb2_grpc import add_CommandHookServiceServicer_to_server

@@ -14,7 +14,7 @@ from tests.flows.shop import (
     step,
     write_flows,
 )
-from treering.config.configuration import build_configuration
+from treering._server.config.configuration import build_configuration
 from treering.errors import ConfigurationError, InvalidArgumentException
 
 

@@ -6,7 +6,7 @@ from command_service.flows.steps.merge_rules import MergeRules, MergeSettings, O
 from tests.flows import extensions
 from tests.flows.shop import CODE, NODE_TYPES, counts, flow, ingest, interceptor, mapping, step
 from treering import CommandHook, CommandRefused
-from treering.config.reading import Place
+from treering._server.config.reading import Place
 from treering.errors import DocumentIsNotMerged, JobIsRunning
 from treering.flows import Content, Context, JobStatus, envelope, node_types
 from treering.model.node_type_declarations import build_node_types

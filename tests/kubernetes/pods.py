@@ -21,7 +21,7 @@ from tests.kubernetes.cluster import PATIENCE_SECONDS, running
 from tests.kubernetes.images import base_python, map_paths
 from tests.kubernetes.postgres import Postgres
 from tests.operations.services import free_port
-from treering.rpc.channels import open_channel
+from treering._wire.channels import open_channel
 from treering.testing import eventually
 
 _READY = {"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}

@@ -7,7 +7,7 @@ import subprocess
 import psycopg
 
 from tests.operations.services import free_port
-from treering.postgres.private import find_programs
+from treering._server.postgres.private import find_programs
 
 
 class Postgres:

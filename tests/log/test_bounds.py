@@ -5,10 +5,10 @@ import pytest
 from tests import site as s
 from tests.staging import Gate
 from treering import CommandHook, Request, errors, limits
+from treering._wire.channels import open_channel
 from treering.client.seen import Seen
 from treering.client.sending import to_request_message
 from treering.model.commands import UnchangedSince
-from treering.rpc.channels import open_channel
 from treering.testing import eventually
 from treering.v1.command_service_pb2 import SendStreamRequest
 from treering.v1.command_service_pb2_grpc import CommandServiceStub

@@ -7,7 +7,7 @@ from tests import site as s
 from tests.site import EN, ids, tree
 from tests.staging import wait_for_blocked_session
 from treering import CatchUpHook, Sent, errors
-from treering.postgres.connections import Database
+from treering._server.postgres.connections import Database
 
 NAMES = [f"n{number}" for number in range(600)]
 

@@ -11,7 +11,7 @@ from grpc_status import rpc_status
 
 from tests import site as s
 from tests.site import EN, MODEL
-from treering.rpc.channels import open_channel
+from treering._wire.channels import open_channel
 from treering.v1 import (
     command_service_pb2,
     command_service_pb2_grpc,

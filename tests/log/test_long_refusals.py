@@ -6,7 +6,7 @@ import grpc
 import pytest
 
 from treering import errors
-from treering.rpc.status import from_rpc_error, to_status
+from treering._wire.status import from_rpc_error, to_status
 
 
 @pytest.fixture(scope="module")

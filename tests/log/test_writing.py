@@ -10,8 +10,8 @@ from tests import site as s
 from tests.site import EN, MODEL, ids
 from tests.staging import Gate, cut_all_connections, wait_for_blocked_session
 from treering import CommandHook, NodeFilter, Request, Sent, errors
-from treering.postgres.connections import Database
-from treering.postgres.heartbeat import Heartbeat
+from treering._server.postgres.connections import Database
+from treering._server.postgres.heartbeat import Heartbeat
 
 
 def holding_at(gate, id_):
@@ -185,7 +185,9 @@ def test_two_processes_can_migrate_at_once_and_an_older_one_refuses(treering, ba
             wait_for_blocked_session(url)
         waiting.result()
         assert first.execute("SELECT position FROM treering_default__log.head").fetchall() == [(0,)]
-        first.execute("INSERT INTO treering_default__log.migrations VALUES ('treering.graph', 999)")
+        first.execute(
+            "INSERT INTO treering_default__log.migrations VALUES ('treering._server.graph', 999)"
+        )
         with pytest.raises(errors.ConfigurationError, match="newer Treering"):
             set_up(second, "default")
 

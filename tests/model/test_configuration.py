@@ -1,7 +1,7 @@
 import pytest
 
 from treering import errors
-from treering.config.configuration import load_configuration
+from treering._server.config.configuration import load_configuration
 
 CONFIG = """\
 presets:

@@ -5,10 +5,10 @@ import inspect
 import msgspec
 import pytest
 
+from treering._wire.queries import QUERIES, QUERY_SERVICE
 from treering.errors import Conflict
 from treering.model import changes, commands, filters, nodes, subscriptions
 from treering.model.queries import ContentGraph, Graph, Subgraph
-from treering.rpc.queries import QUERIES, QUERY_SERVICE
 from treering.v1 import command_service_pb2, commands_pb2, flush_service_pb2
 
 POOL = command_service_pb2.DESCRIPTOR.pool

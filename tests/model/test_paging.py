@@ -3,8 +3,8 @@
 import pytest
 
 from treering import errors
+from treering._wire.paging import Cursor, fill_page, from_token
 from treering.limits import MIB
-from treering.rpc.paging import Cursor, fill_page, from_token
 from treering.v1 import query_service_pb2 as pb
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from treering.graph.sort_keys import key_between
+from treering._server.graph.sort_keys import key_between
 
 
 def inserted(indexes):

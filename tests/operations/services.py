@@ -7,7 +7,7 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from tests.service_process import PATIENCE, Replica
-from treering.rpc.channels import open_channel
+from treering._wire.channels import open_channel
 from treering.testing import eventually
 
 

@@ -14,9 +14,9 @@ from tests.operations.pgbouncer import pgbouncer
 from tests.service_process import PATIENCE
 from tests.staging import cut_all_connections
 from treering import CommandHook, errors
-from treering.postgres import settings, watchdog
-from treering.postgres.connections import Database
-from treering.rpc.listening import Listening
+from treering._server.postgres import settings, watchdog
+from treering._server.postgres.connections import Database
+from treering._server.rpc.listening import Listening
 from treering.testing import eventually
 from treering.testing.threads import RunningService
 

@@ -11,10 +11,10 @@ from tests.flows import shop
 from tests.operations.installation import HOOKS, Installation, manual, node_ids, sql
 from tests.operations.pgbouncer import pgbouncer
 from tests.service_process import PATIENCE
-from treering.postgres.connections import Database
-from treering.postgres.heartbeat import Heartbeat
-from treering.postgres.settings import PLANNER
-from treering.postgres.wakeups import Wakeups
+from treering._server.postgres.connections import Database
+from treering._server.postgres.heartbeat import Heartbeat
+from treering._server.postgres.settings import PLANNER
+from treering._server.postgres.wakeups import Wakeups
 from treering.testing import eventually, throwaway_postgres
 
 SCHEMAS = "SELECT nspname FROM pg_namespace WHERE nspname LIKE 'treering%' ORDER BY 1"

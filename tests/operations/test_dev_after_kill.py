@@ -10,7 +10,7 @@ import psycopg
 import pytest
 
 from treering import Client, commands
-from treering.postgres.private import find_programs, is_running, private_postgres
+from treering._server.postgres.private import find_programs, is_running, private_postgres
 from treering.testing import eventually, scratch_folder
 from treering.testing.process import TREERING, free_port_pair
 

@@ -9,9 +9,9 @@ from tests.operations.losing import Standby
 from tests.service_process import PATIENCE
 from tests.staging import Gate, subscription
 from treering import CatchUpHook, Purger, errors
+from treering._wire.channels import open_channel
 from treering.model.cache_tags import everything_tag
 from treering.model.commands import UnchangedSince
-from treering.rpc.channels import open_channel
 from treering.testing import eventually
 from treering.v1.query_service_pb2 import FindNodeByIdRequest
 from treering.v1.query_service_pb2_grpc import QueryServiceStub

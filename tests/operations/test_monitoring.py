@@ -21,7 +21,7 @@ from tests.telemetry.collectors import (
     traceparent,
 )
 from tests.telemetry.scraping import Scrape
-from treering.config.yaml_files import read_yaml
+from treering._server.config.yaml_files import read_yaml
 from treering.testing import eventually
 
 MONITORING = Path(__file__).parents[2] / "deploy/monitoring"
@@ -107,7 +107,7 @@ def test_unasked_neither_library_is_loaded_and_no_trace_is_kept(install, cache):
     assert not any("traceparent" in x.metadata for _, x in client.events())
     assert cache.requests and not any("traceparent" in each.headers for each in cache.requests)
     for imports in (commands.output, worker.output):
-        assert "treering.telemetry.switch" in imports
+        assert "treering._server.telemetry.switch" in imports
         assert "opentelemetry" not in imports and "prometheus_client" not in imports
 
 

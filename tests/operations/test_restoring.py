@@ -14,10 +14,10 @@ from tests import site as s
 from tests.operations.installation import HOOKS, Installation, manual, node_ids, sql
 from tests.service_process import PATIENCE
 from tests.staging import subscription
+from treering._server.postgres.private import find_programs, private_postgres
+from treering._server.postgres.schemas import migrate
 from treering.client import CatchUpHadErrors
 from treering.model.cache_tags import everything_tag
-from treering.postgres.private import find_programs, private_postgres
-from treering.postgres.schemas import migrate
 from treering.testing import eventually, scratch_folder
 
 EVERYTHING = everything_tag("default")

@@ -10,10 +10,10 @@ from tests import site as s
 from tests.operations.installation import HOOKS, Installation, node_ids, sql
 from tests.operations.pgbouncer import pgbouncer
 from tests.service_process import PATIENCE
-from treering.postgres.connections import Database
-from treering.postgres.heartbeat import BEAT_SECONDS, SILENCE
-from treering.postgres.schemas import enter_schema
-from treering.postgres.wakeups import POLL_SECONDS
+from treering._server.postgres.connections import Database
+from treering._server.postgres.heartbeat import BEAT_SECONDS, SILENCE
+from treering._server.postgres.schemas import enter_schema
+from treering._server.postgres.wakeups import POLL_SECONDS
 from treering.testing import eventually
 
 SETTINGS = {
@@ -135,7 +135,7 @@ def test_the_lock_of_another_program_is_respected(treering, tmp_path, background
             sending = background(client.send, s.ROOT)
             beat_twice_after_the_silence = f"""
                 SELECT FROM treering_command.processes, pg_stat_activity
-                WHERE application_name = id AND wait_event_type = 'Lock'
+                WHERE starts_with(application_name, id) AND wait_event_type = 'Lock'
                     AND seen_at > query_start + interval '{SILENCE.seconds + 2 * BEAT_SECONDS} s'
             """
             eventually(lambda: sql(url, beat_twice_after_the_silence), PATIENCE)

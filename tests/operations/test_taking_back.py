@@ -5,7 +5,7 @@ from datetime import timedelta
 import psycopg
 import pytest
 
-from projection_worker.content_graph.moments import Moments
+from projection_worker.content_graph.positions import ReadablePositions
 from tests import site as s
 from tests.access import reports
 from tests.operations.losing import Standby
@@ -84,7 +84,7 @@ def test_an_index_of_all_workspaces_agrees_with_the_log(site, treering, is_compa
     client.send(s.commands.DeleteWorkspace(workspace_name="deleted"), wait=True)
     if is_compacted:
         with psycopg.connect(site.database_url, autocommit=True) as connection:
-            list(Moments(connection, "default").compact(timedelta(0)))
+            list(ReadablePositions(connection, "default").compact(timedelta(0)))
         assert site.sql("SELECT FROM nodes WHERE aggregate = 'd'") == []
     standby.take_over()
     eventually(lambda: subscription(client).position == client.head(), PATIENCE)

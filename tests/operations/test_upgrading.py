@@ -6,10 +6,10 @@ from datetime import timedelta
 import pytest
 
 from tests.operations.installation import sql
+from treering._server.postgres import upgrades
+from treering._server.postgres.connections import Database
+from treering._server.postgres.heartbeat import Heartbeat
 from treering.errors import ConfigurationError
-from treering.postgres import upgrades
-from treering.postgres.connections import Database
-from treering.postgres.heartbeat import Heartbeat
 
 SCHEMA = "treering_command"
 INTRODUCTION = {"process": {"version": "0.9", "host": "north", "pid": 7}}

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from treering.postgres.connections import Database
-from treering.postgres.read_lanes import LANES, ReadLanes
+from treering._server.postgres.connections import Database
+from treering._server.postgres.read_lanes import LANES, ReadLanes
 
 SLEEPING = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = %s"
 

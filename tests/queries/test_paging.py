@@ -3,8 +3,8 @@ import pytest
 from tests import site as s
 from tests.site import EN, MODEL
 from treering import NodeFilter, Ordering, errors
-from treering.rpc.convert import to_message
-from treering.rpc.queries import QUERIES
+from treering._wire.convert import to_message
+from treering._wire.queries import QUERIES
 
 NAMES = [f"n{number}" for number in range(600)]
 

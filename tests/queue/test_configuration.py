@@ -4,7 +4,7 @@ import pytest
 
 from projection_worker.service import load_code
 from tests.queue.receiver import SECRET
-from treering.config.configuration import build_configuration
+from treering._server.config.configuration import build_configuration
 from treering.errors import ConfigurationError
 
 URL = "http://127.0.0.1/hush"

@@ -19,8 +19,8 @@ from projection_worker.queue.proxies import proxy_for
 from tests.access.certificates import Authority
 from tests.queue.receiver import Receiver
 from treering import DeliveryFailed
-from treering.config.endpoints import EndpointSettings
-from treering.config.reading import Place
+from treering._server.config.endpoints import EndpointSettings
+from treering._server.config.reading import Place
 from treering.errors import ConfigurationError
 from treering.testing.process import free_port_pair
 

@@ -9,8 +9,8 @@ from projection_worker.queue.leases import Leases
 from tests.queue.helpers import ORDERS, data, drain, let_time_pass, summary
 from tests.staging import wait_for_blocked_session
 from treering import ItemStatus
-from treering.config.queue import unconfigured
-from treering.postgres import wakeups
+from treering._server.config.queue import unconfigured
+from treering._server.postgres import wakeups
 
 
 def test_an_item_whose_taker_crashed_comes_again_with_the_same_id(site, queue):

@@ -11,7 +11,7 @@ from projection_worker.queue.leases import Leases
 from tests.queue.helpers import ORDERS, run_command, summary, wait_for_counts
 from tests.queue.receiver import KEY, SECRET
 from treering import errors
-from treering.config.queue import unconfigured
+from treering._server.config.queue import unconfigured
 from treering.testing import eventually
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from tests import site as s
 from tests.releases.contents import contents
 from treering import CatchUpHadErrors
-from treering.postgres.private import find_programs
+from treering._server.postgres.private import find_programs
 from treering.testing import Sandboxes, throwaway_postgres
 
 PROJECT = Path(__file__).parents[2]

@@ -5,10 +5,10 @@ import pytest
 
 from projection_worker.subscriptions import stalls
 from tests.telemetry.scraping import scrape
+from treering._server.postgres import heartbeat
 from treering.cli import findings
 from treering.hooks import activity
 from treering.model import processes
-from treering.postgres import heartbeat
 
 __all__ = ["scrape"]
 

@@ -6,11 +6,11 @@ import psycopg
 import pytest
 
 from tests.status.helpers import alarms, await_alarms, findings, run
-from treering import background
-from treering.background import Periodic, running
+from treering._server.runtime import tasks as background
+from treering._server.runtime.tasks import SupervisedTask, running
+from treering._server.runtime.vitals import Vitals
 from treering.model import processes
 from treering.testing import eventually
-from treering.vitals import Vitals
 
 
 class Script:
@@ -18,7 +18,7 @@ class Script:
 
     def __init__(self):
         self._outcomes, self._begun = queue.SimpleQueue(), queue.SimpleQueue()
-        self.task = Periodic("scripted", 0, self._work)
+        self.task = SupervisedTask("scripted", 0, self._work)
 
     def _work(self):
         self._begun.put(True)
@@ -106,7 +106,7 @@ def test_a_task_belongs_to_the_service_that_started_it():
     one, other = Vitals(), Vitals()
     with ExitStack() as stack:
         with one.covering():
-            task = running(stack, Periodic("mine", 60, list))
+            task = running(stack, SupervisedTask("mine", 60, list))
         assert (one.tasks, other.tasks) == ({task}, set())
     assert not one.tasks
 
@@ -119,7 +119,7 @@ def test_a_dead_task_shows_until_it_is_revived(impatient, scrape, site, monkeypa
         if errors:
             raise errors.pop()
 
-    task = Periodic("frail", 0.01, work)
+    task = SupervisedTask("frail", 0.01, work)
     monkeypatch.setattr(task, "_log_failure", lambda *_: 1 / 0)
     with ExitStack() as stack:
         with monkeypatch.context() as patch, vitals.covering("default"):
@@ -136,7 +136,7 @@ def test_a_failing_task_shows_only_to_its_own_repository(impatient, site):
     with ExitStack() as stack:
         for name in ("intranet", "default"):
             with site.worker.service.vitals.covering(name):
-                running(stack, Periodic(f"of {name}", 0, lambda: 1 / 0))
+                running(stack, SupervisedTask(f"of {name}", 0, lambda: 1 / 0))
         await_alarms(site, ("failingTask", "of default"))
         assert "ZeroDivisionError" in (shown := run(site, "status").stdout)
         assert "1 / 0" not in shown and "1 / 0" in run(site, "status", "--traces").stdout

@@ -8,8 +8,8 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as pb
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2_grpc
 
 from tests.queue.receiver import Receiver
-from treering.rpc.channels import open_channel
-from treering.rpc.convert import command_to_message
+from treering._wire.channels import open_channel
+from treering._wire.convert import command_to_message
 from treering.testing import eventually
 from treering.v1.command_service_pb2 import SendRequest
 from treering.v1.command_service_pb2_grpc import CommandServiceStub

@@ -5,8 +5,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from projection_worker import metrics as worker_metrics
-from treering.telemetry import database
-from treering.telemetry.exposition import serving_metrics
+from treering._server.telemetry import database
+from treering._server.telemetry.exposition import serving_metrics
 
 
 class Scrape:

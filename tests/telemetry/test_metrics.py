@@ -12,9 +12,9 @@ from tests import site as s
 from tests.commands.test_remote_hooks import Remote
 from tests.queue.helpers import ORDERS
 from treering import CatchUpHook, CommandHook, Purger, errors
-from treering.config.yaml_files import read_yaml
-from treering.telemetry import database, metrics, rpcs
-from treering.telemetry.exposition import serving_metrics
+from treering._server.config.yaml_files import read_yaml
+from treering._server.telemetry import database, metrics, rpcs
+from treering._server.telemetry.exposition import serving_metrics
 from treering.testing import eventually
 
 ROOT = Path(__file__).parents[2]
@@ -136,7 +136,7 @@ def test_a_long_queue_costs_a_scrape_no_more_than_the_limit(start, monkeypatch):
     monkeypatch.setattr(worker_metrics, "COUNTED_ITEMS", 100)
     rows_read = """SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables
         WHERE relname = 'queue_items'"""
-    own = site.worker.service._runtime.database.connect()
+    own = site.worker.service._resources.database.connect()
     with own as connection, connection.transaction():
         list(worker_metrics._queue(connection, site.configuration.repositories["default"]))
         assert 100 <= connection.execute(rows_read).fetchone()[0] < 110
@@ -221,7 +221,7 @@ def test_nothing_is_measured_unless_asked_for(site):
     site.send(s.folder("a"))
     assert rpcs.interceptors() == []
     assert not any(each.live for each in metrics.instruments)
-    (subscriber,) = site.worker.service._all_subscribers()
+    (subscriber,) = site.worker.service._all_subscriptions()
     assert not any(each.tallies for each in subscriber.activities)
 
 

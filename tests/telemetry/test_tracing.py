@@ -7,8 +7,8 @@ from tests.commands.test_remote_hooks import Remote
 from tests.queue.receiver import SECRET, Receiver
 from tests.telemetry.collectors import CALLERS_SPAN, HttpCollector, send, trace_id, traceparent
 from treering import CatchUpHook
-from treering.telemetry.switch import telemetry
-from treering.telemetry.tracing import stamp_of, stamped
+from treering._server.telemetry.switch import telemetry
+from treering._server.telemetry.tracing import traceparent_of, with_traceparent
 from treering.testing import eventually
 
 SEND, CATCH_UP = "treering.v1.CommandService/Send", "catch up contentGraph"
@@ -145,6 +145,6 @@ def test_a_malformed_header_for_the_collector_is_not_logged(monkeypatch, caplog)
 @pytest.mark.parametrize("metadata", [{}, {"a": 1}, {"a": {"traceparent": traceparent(2)}}])
 def test_the_stamp_is_json_and_a_commands_own_values_are_not_taken_for_one(metadata):
     plain = json.dumps(metadata, separators=(",", ":"))
-    text = stamped(plain.encode(), traceparent(1)).decode()
+    text = with_traceparent(plain.encode(), traceparent(1)).decode()
     assert json.loads(text) == metadata | {"traceparent": traceparent(1)}
-    assert (stamp_of(plain), stamp_of(text)) == (None, traceparent(1))
+    assert (traceparent_of(plain), traceparent_of(text)) == (None, traceparent(1))

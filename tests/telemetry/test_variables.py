@@ -7,10 +7,10 @@ import structlog
 
 from tests.telemetry.collectors import GrpcCollector, HttpCollector
 from treering import errors
-from treering.telemetry import tracing
-from treering.telemetry.collector import Collector, configured_collector
-from treering.telemetry.switch import telemetry
-from treering.telemetry.variables import usable_variables
+from treering._server.telemetry import tracing
+from treering._server.telemetry.collector import Collector, configured_collector
+from treering._server.telemetry.switch import telemetry
+from treering._server.telemetry.variables import usable_variables
 
 ENDPOINT, PROTOCOL = "OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_PROTOCOL"
 TRACES_ENDPOINT, EXPORTER = "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "OTEL_TRACES_EXPORTER"

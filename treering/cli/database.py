@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from treering._wire.secrecy import keep_secret
 from treering.cli.output import warn
 from treering.errors import ConfigurationError
-from treering.secrecy import keep_secret
 
 
 @contextmanager
 def database(url: str | None, data: Path | None) -> Iterator[str]:
-    from treering.postgres.private import private_postgres
+    from treering._server.postgres.private import private_postgres
 
     if url:
         # One that comes from a Secret's file tends to end in a line break.

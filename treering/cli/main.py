@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import typer
 
+from treering._wire.secrecy import masked
 from treering.cli import (
     assets,
     exchange,
@@ -25,7 +26,6 @@ from treering.cli import (
 )
 from treering.cli.output import escaped, warn
 from treering.errors import TreeringError
-from treering.secrecy import masked
 
 app = typer.Typer(
     help="An event-sourced content repository that you extend with hooks.",

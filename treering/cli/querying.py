@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
+from treering._wire.queries import QUERIES, Query
 from treering.cli.options import (
     At,
     PointOption,
@@ -22,7 +23,6 @@ from treering.errors import InvalidArgumentException
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE, camel_case, snake_case
 from treering.model.queries import Subgraph
 from treering.model.values import deep_merge, parse, storable, suggestion
-from treering.rpc.queries import QUERIES, Query
 
 
 def query(

@@ -10,11 +10,11 @@ from typing import Annotated, Any
 
 import typer
 
+from treering._wire.json_lines import numbered_lines, parse_line
 from treering.cli.options import Author, Repository, connect, name_of, open_input
 from treering.cli.output import progress, say_json
 from treering.client import Request
 from treering.errors import InvalidArgumentException, TreeringError
-from treering.json_lines import numbered_lines, parse_line
 from treering.model.commands import UnchangedSince, parse_command
 from treering.model.identifiers import DEFAULT_REPOSITORY
 from treering.model.record import Record

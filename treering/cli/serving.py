@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from treering._wire.channels import COMMAND_ADDRESS, DEFAULT_PORT, WORKER_ADDRESS, Credentials
+from treering._wire.tls import ClientTls, ServerTls
 from treering.cli.addresses import require_free, require_well_formed
 from treering.cli.database import database, default_data_folder
 from treering.cli.output import say, warn
@@ -28,13 +30,11 @@ from treering.cli.service_options import (
 )
 from treering.cli.starting import starting
 from treering.errors import ConfigurationError
-from treering.rpc.channels import COMMAND_ADDRESS, DEFAULT_PORT, WORKER_ADDRESS, Credentials
-from treering.rpc.tls import ClientTls, ServerTls
 
 if TYPE_CHECKING:
-    from treering.config.configuration import Configuration
-    from treering.rpc.listening import Listening
-    from treering.rpc.server import Service
+    from treering._server.config.configuration import Configuration
+    from treering._server.rpc.listening import Listening
+    from treering._server.rpc.server import Service
 
 
 def dev(
@@ -103,8 +103,8 @@ def projection_worker(
 
 
 def _listening(configuration: Configuration, address: str, options: ServiceOptions) -> Listening:
-    from treering.access.tokens import Tokens
-    from treering.rpc.listening import Listening
+    from treering._server.access.tokens import Tokens
+    from treering._server.rpc.listening import Listening
 
     addresses = {"--listen": address}
     if options.health_listen:
@@ -126,7 +126,7 @@ def _listening(configuration: Configuration, address: str, options: ServiceOptio
 
 
 def _configuration(path: Path | None, quiet: bool = False) -> Configuration:
-    from treering.config.configuration import build_configuration, load_configuration
+    from treering._server.config.configuration import build_configuration, load_configuration
 
     usual = Path("treering.yaml")
     if path or usual.exists():
@@ -141,9 +141,9 @@ def _serve(
 ) -> None:
     import uvloop
 
+    from treering._server.rpc.server import serve
+    from treering._server.telemetry.switch import telemetry
     from treering.logs import configure_logging
-    from treering.rpc.server import serve
-    from treering.telemetry.switch import telemetry
 
     async def run() -> None:
         loop = asyncio.get_running_loop()

@@ -9,10 +9,10 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from treering._wire.secrecy import masked
 from treering.cli.output import warn
 from treering.cli.service_options import LogLevel
 from treering.errors import TreeringError
-from treering.secrecy import masked
 
 
 @contextmanager
@@ -40,7 +40,7 @@ def starting(log_level: LogLevel, is_supervised: bool = False) -> Iterator[threa
 
 
 def _reason(error: BaseException) -> str:
-    from treering.config.components import explain
+    from treering._server.config.components import explain
 
     if isinstance(error, TreeringError):
         return error.message

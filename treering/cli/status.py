@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
+from treering._wire.secrecy import masked
 from treering.cli.findings import Examiner, Finding, as_time, name_of, no_answer
 from treering.cli.options import Json, Repository
 from treering.cli.output import say, say_json, say_table, warn
@@ -16,7 +17,6 @@ from treering.errors import ServiceUnavailable, TreeringError
 from treering.model.identifiers import DEFAULT_REPOSITORY
 from treering.model.processes import differences
 from treering.model.values import storable
-from treering.secrecy import masked
 
 T = TypeVar("T")
 

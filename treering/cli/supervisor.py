@@ -11,11 +11,11 @@ import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from treering._server.postgres.private import is_running
 from treering.cli.output import say
 from treering.client import Client
 from treering.errors import ConfigurationError, ServiceUnavailable, TreeringError
 from treering.model.subscriptions import SubscriptionStatus
-from treering.postgres.private import is_running
 
 _HOST = "127.0.0.1"
 _STOP_SECONDS = 20

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from treering.access.rights import Right
+from treering._server.access.rights import Right
 from treering.cli.output import say
 from treering.errors import InvalidArgumentException
 
@@ -33,7 +33,7 @@ def create(
     ] = False,
 ) -> None:
     """Add a token's hash to the tokens file, and print its secret, which is stored nowhere."""
-    from treering.access.tokens import checked_entry, digest_of, new_secret, read_entries
+    from treering._server.access.tokens import checked_entry, digest_of, new_secret, read_entries
 
     secret = new_secret()
     grant = {"rights": list(map(str, right)), "repositories": repository, "workspaces": workspace}

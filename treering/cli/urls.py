@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
+from treering._server.config.routing import URLS
 from treering.cli.options import Json, Repository, Workspace, caught_up, json_option
 from treering.cli.output import say, say_json, say_table, warn
 from treering.client import Client
 from treering.client.urls import RemoteUrls
-from treering.config.routing import URLS
 from treering.errors import InvalidArgumentException
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
 from treering.model.nodes import Violation

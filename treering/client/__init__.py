@@ -1,10 +1,10 @@
 """The Python client."""
 
+from treering._wire.channels import Credentials
+from treering._wire.tls import ClientTls
 from treering.client.client import Client
 from treering.client.reads import Reads
 from treering.client.sending import CatchUpHadErrors, DryRun, Request, Sent
-from treering.rpc.channels import Credentials
-from treering.rpc.tls import ClientTls
 
 __all__ = [
     "CatchUpHadErrors",

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from treering._wire.convert import from_message
 from treering.client.reads import RemoteGraph
 from treering.model.arguments import names, separate
 from treering.model.assets import AssetUsage
 from treering.model.values import storable
-from treering.rpc.convert import from_message
 from treering.v1.asset_service_pb2 import FindAssetUsagesRequest
 from treering.v1.asset_service_pb2_grpc import AssetServiceStub
 

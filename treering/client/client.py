@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from datetime import datetime
 from typing import IO, Self
 
+from treering._wire.channels import COMMAND_ADDRESS, WORKER_ADDRESS, Credentials
+from treering._wire.convert import envelope_of, from_message, to_message
 from treering.client import exchange
 from treering.client.assets import Assets
 from treering.client.cache import Cache
@@ -37,8 +39,6 @@ from treering.model.processes import CommandServiceStatus, Process, WorkerStatus
 from treering.model.queries import Subgraph
 from treering.model.subscriptions import Failure, Flush, HookErrors, RunningCall, Subscription
 from treering.model.values import storable
-from treering.rpc.channels import COMMAND_ADDRESS, WORKER_ADDRESS, Credentials
-from treering.rpc.convert import envelope_of, from_message, to_message
 from treering.v1 import command_service_pb2 as commands_pb
 from treering.v1 import event_service_pb2 as events_pb
 from treering.v1 import flush_service_pb2 as flushes_pb

@@ -10,13 +10,13 @@ from typing import Any
 import grpc
 import msgspec
 
+from treering._wire.convert import from_message, to_message
 from treering.client.peer import Peer
 from treering.client.sending import Sent, new_request_id, refuse_in_catch_up_hooks
 from treering.errors import InvalidArgumentException, TreeringError
 from treering.flows import BatchRecord, Content, FlowDescription, ItemError, Job, Query
 from treering.limits import MIB
 from treering.model.values import printable, storable
-from treering.rpc.convert import from_message, to_message
 from treering.v1 import flow_service_pb2 as pb
 from treering.v1.flow_service_pb2_grpc import FlowServiceStub
 

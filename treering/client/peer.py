@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 import grpc
 
+from treering._wire.channels import Credentials, addresses_in, open_channel
+from treering._wire.status import from_rpc_error
 from treering.errors import ServiceOverloaded, ServiceUnavailable, TreeringError
-from treering.rpc.channels import Credentials, addresses_in, open_channel
-from treering.rpc.status import from_rpc_error
 
 T = TypeVar("T")
 

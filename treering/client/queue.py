@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from google.protobuf.message import Message as ProtoMessage
 
+from treering._wire.convert import from_message, to_message
 from treering.client.depth import current_depth
 from treering.client.peer import Peer
 from treering.client.sending import new_request_id, refuse_in_catch_up_hooks
@@ -15,7 +16,6 @@ from treering.model.arguments import separate
 from treering.model.identifiers import DEFAULT_AUTHOR
 from treering.model.queue import Item, ItemStatus, Message, QueueSummary, Trigger, encode_data
 from treering.model.values import storable
-from treering.rpc.convert import from_message, to_message
 from treering.v1 import queue_service_pb2 as pb
 from treering.v1.queue_service_pb2_grpc import QueueServiceStub
 

@@ -10,6 +10,8 @@ from typing import Any, cast
 import msgspec
 
 from treering import limits
+from treering._wire.convert import to_message, to_plain
+from treering._wire.queries import QUERIES, Query
 from treering.client.peer import Peer
 from treering.client.seen import Seen
 from treering.client.urls import RemoteUrls
@@ -20,8 +22,6 @@ from treering.model.nodes import DimensionDescription, NodeTypeDescription, Work
 from treering.model.points import Point
 from treering.model.queries import ContentGraph, Subgraph
 from treering.model.values import parse
-from treering.rpc.convert import to_message, to_plain
-from treering.rpc.queries import QUERIES, Query
 from treering.v1.query_service_pb2 import ReadInfo
 from treering.v1.query_service_pb2_grpc import QueryServiceStub
 from treering.v1.url_service_pb2_grpc import UrlServiceStub

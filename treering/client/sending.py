@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from treering import limits
+from treering._wire.convert import command_to_message, from_message, to_message
+from treering._wire.status import from_refusal
 from treering.client.depth import carrying_depth
 from treering.client.seen import Seen
 from treering.errors import (
@@ -20,8 +22,6 @@ from treering.model.commands import Command, UnchangedSince, validated
 from treering.model.events import Event
 from treering.model.subscriptions import Failure
 from treering.model.values import storable
-from treering.rpc.convert import command_to_message, from_message, to_message
-from treering.rpc.status import from_refusal
 from treering.v1 import command_service_pb2 as pb
 
 # Leaves room for the message around the requests.

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
 
+from treering._wire.convert import from_message, to_message
 from treering.client.peer import Peer
 from treering.client.seen import Seen
 from treering.model.identifiers import LIVE
 from treering.model.nodes import Violation
 from treering.model.url_tags import url_tags_within_limits
 from treering.model.urls import Page, Resolution
-from treering.rpc.convert import from_message, to_message
 from treering.v1 import url_service_pb2 as pb
 from treering.v1.url_service_pb2_grpc import UrlServiceStub
 

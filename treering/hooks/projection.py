@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from psycopg import Connection, Cursor
 
 
-class Batch(Protocol):
+class CurrentBatch(Protocol):
     """The transaction that a call runs in."""
 
     @property
@@ -35,7 +35,7 @@ class Batch(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class ProjectionContext(Context):
-    batch: Batch
+    batch: CurrentBatch
 
     @property
     def connection(self) -> Connection[tuple[Any, ...]]:

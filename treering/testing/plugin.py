@@ -9,8 +9,8 @@ from contextlib import ExitStack
 import psycopg
 import pytest
 
+from treering._wire.secrecy import masked
 from treering.errors import ConfigurationError
-from treering.secrecy import masked
 from treering.testing.sandbox import Sandboxes
 from treering.testing.scratch import throwaway_postgres
 

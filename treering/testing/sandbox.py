@@ -15,20 +15,20 @@ from psycopg.conninfo import make_conninfo
 from command_service.service import CommandService
 from projection_worker.schemas import durable_schema
 from projection_worker.service import ProjectionWorker
-from projection_worker.subscriptions.copies import Copies
-from treering.access.tokens import Tokens, new_secret
+from projection_worker.subscriptions.copies import ProjectionCopies
+from treering._server.access.tokens import Tokens, new_secret
+from treering._server.config.configuration import Configuration, build_configuration
+from treering._server.config.settings import CONTENT_GRAPH
+from treering._server.config.yaml_files import read_yaml
+from treering._server.postgres.connections import Connection
+from treering._server.rpc.listening import Listening
+from treering._server.rpc.server import Service
 from treering.client import Client, Credentials, Sent
-from treering.config.configuration import Configuration, build_configuration
-from treering.config.settings import CONTENT_GRAPH
-from treering.config.yaml_files import read_yaml
 from treering.model.commands import Command
 from treering.model.identifiers import DEFAULT_AUTHOR, DEFAULT_REPOSITORY, camel_case
 from treering.model.queue import SubscriberKind
 from treering.model.subscriptions import SubscriptionStatus
 from treering.model.values import deep_merge
-from treering.postgres.connections import Connection
-from treering.rpc.listening import Listening
-from treering.rpc.server import Service
 from treering.testing.scratch import scratch_folder
 from treering.testing.threads import RunningService
 from treering.testing.waiting import eventually
@@ -178,7 +178,7 @@ class Sandbox:
         with Connection.connect(self.database_url, autocommit=True) as connection:
             # No worker may have started yet.
             with suppress(psycopg.errors.UndefinedTable, psycopg.errors.UndefinedColumn):
-                if serving := Copies(connection, *names).find(is_serving=True):
+                if serving := ProjectionCopies(connection, *names).find(is_serving=True):
                     path = f"{serving.schema}, {path}"
             connection.execute("SELECT set_config('search_path', %s, false)", [path])
             cursor = connection.execute(statement.encode(), parameters)

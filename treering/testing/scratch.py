@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psycopg
 
-from treering.postgres.private import private_postgres
+from treering._server.postgres.private import private_postgres
 
 
 @contextmanager

@@ -9,8 +9,8 @@ from functools import cache
 
 import uvloop
 
-from treering.rpc.listening import Listening
-from treering.rpc.server import Service, serve
+from treering._server.rpc.listening import Listening
+from treering._server.rpc.server import Service, serve
 
 _HOST = "127.0.0.1"
 

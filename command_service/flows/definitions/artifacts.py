@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, field
 
-from treering.config.reading import Duration, Settings
+from treering._server.config.reading import Duration, Settings
 from treering.model.identifiers import LIVE, WorkspaceName
 
 Label = Annotated[

@@ -7,10 +7,10 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from treering.config.components import Component
-from treering.config.reading import Place
-from treering.config.settings import CodeSettings
-from treering.hooks.activity import calling
+from treering._server.config.components import Component
+from treering._server.config.reading import Place
+from treering._server.config.settings import CodeSettings
+from treering._server.runtime.activity import calling
 from treering.model.subscriptions import CodeKind
 from treering.model.values import suggestion
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from command_service.flows.definitions.artifacts import HookSettings, StepType, When
 from command_service.flows.definitions.code import Code
-from treering.config.reading import Place
+from treering._server.config.reading import Place
 from treering.errors import FlowNotFound, InvalidArgumentException
 from treering.model.values import alternatives
 

@@ -18,9 +18,9 @@ from command_service.flows.definitions.flow import (
     merged,
 )
 from command_service.flows.steps.catalog import build_step, require_no_misspelling
-from treering.config.configuration import RepositoryConfiguration
-from treering.config.reading import Place
-from treering.config.yaml_files import read_yaml
+from treering._server.config.configuration import RepositoryConfiguration
+from treering._server.config.reading import Place
+from treering._server.config.yaml_files import read_yaml
 from treering.model.values import alternatives
 
 E = TypeVar("E", bound=StrEnum)

@@ -14,12 +14,12 @@ from msgspec.structs import replace
 
 from command_service.flows.documents.nodes import is_hidden, merged_into
 from command_service.writing.transaction import Transaction
+from treering._server.graph.records import Aggregate
+from treering._server.graph.source import View, require_workspace
+from treering._server.graph.traversal import child_aggregates, lineage
 from treering.errors import TreeringError
 from treering.flows import document_id
 from treering.flows import node_types as n
-from treering.graph.records import Aggregate
-from treering.graph.source import View, require_workspace
-from treering.graph.traversal import child_aggregates, lineage
 from treering.model import commands as c
 from treering.model.events import Classification
 from treering.model.identifiers import DISABLED, REMOVED

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 
 from command_service.flows.documents.nodes import index_pattern, matches, to_content
 from command_service.log.event_log import schema_of
-from treering.access.visible_graph import Sight
+from treering._server.access.visible_graph import Sight
+from treering._server.graph.records import LATEST, Aggregate
+from treering._server.graph.source import View, require_workspace
+from treering._server.graph.stored import StoredGraph, layer_parameters
+from treering._server.graph.traversal import chunks
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.statements import Statements, as_json
 from treering.flows import Content, Query, document_id
-from treering.graph.records import LATEST, Aggregate
-from treering.graph.source import View, require_workspace
-from treering.graph.stored import StoredGraph, layer_parameters
-from treering.graph.traversal import chunks
 from treering.model.content_model import ContentModel
 from treering.model.values import storable
-from treering.postgres.connections import Connection
-from treering.postgres.statements import Statements, as_json
 
 Borrow = Callable[[], AbstractContextManager[Connection]]
 

@@ -24,12 +24,12 @@ from command_service.flows.documents.nodes import (
 )
 from command_service.writing.handling import CommandHandler
 from command_service.writing.transaction import Transaction
+from treering._server.graph.apply import prefetch
+from treering._server.graph.records import Aggregate
+from treering._server.graph.source import require_workspace
 from treering.errors import InvalidArgumentException
 from treering.flows import Content, document_id
 from treering.flows import node_types as n
-from treering.graph.apply import prefetch
-from treering.graph.records import Aggregate
-from treering.graph.source import require_workspace
 from treering.hooks.command import Caller
 from treering.model import commands as c
 from treering.model.node_types import NodeType

@@ -18,7 +18,7 @@ from command_service.flows.jobs.scratch import Item
 from command_service.flows.jobs.store import now
 from command_service.flows.steps.custom import CustomStep
 from command_service.flows.steps.step import Step, Surroundings, Work, as_contents
-from treering.config.components import explain
+from treering._server.config.components import explain
 from treering.flows import Content
 
 
@@ -34,7 +34,7 @@ def _blaming(culprit: str) -> Iterator[None]:
         raise _BatchFailed(f"{culprit} failed: {explain(error)}") from None
 
 
-class Batch:
+class StepBatch:
     def __init__(
         self,
         step: Step,

@@ -11,11 +11,11 @@ from typing import Any
 from command_service.flows.definitions.flow import CustomHook
 from command_service.flows.jobs import hook_child
 from command_service.flows.steps.step import as_contents
-from treering.child_process import ChildProcess
-from treering.config.components import explain
+from treering._server.config.components import explain
+from treering._server.runtime.activity import calling
+from treering._server.runtime.child_process import ChildProcess
 from treering.errors import TreeringError
 from treering.flows import Content, Database
-from treering.hooks.activity import calling
 from treering.model.subscriptions import CodeKind
 
 _START_SECONDS = 60

@@ -19,10 +19,10 @@ from command_service.flows.jobs.store import JobState, JobStore, Stored
 from command_service.repository import Repository
 from command_service.writing.requests import Request
 from command_service.writing.transaction import Transaction
+from treering._server.postgres.connections import Connection, Database
+from treering._server.postgres.outages import OUTAGES
 from treering.errors import Conflict, ServiceUnavailable, TreeringError
 from treering.flows import BatchRecord, ItemError
-from treering.postgres.connections import Connection, Database
-from treering.postgres.outages import OUTAGES
 
 Records = Collection[ItemError | BatchRecord]
 

@@ -8,9 +8,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from command_service.flows.jobs.store import now
+from treering._wire.secrecy import masked
 from treering.flows import ItemError, Job, JobStatus, StepResponse, StepStatus
 from treering.model.values import printable
-from treering.secrecy import masked
 
 _LISTED_ERRORS = 10
 _MESSAGE_LENGTH = 1_000

@@ -13,7 +13,7 @@ from command_service.flows.documents.nodes import STAGING
 from command_service.flows.documents.stored import StoredDocuments
 from command_service.flows.documents.writing import Policy
 from command_service.flows.jobs import responses
-from command_service.flows.jobs.batch import Batch
+from command_service.flows.jobs.batch import StepBatch
 from command_service.flows.jobs.commit import Commit
 from command_service.flows.jobs.hook_process import HookProcess
 from command_service.flows.jobs.lease import Lease, Records
@@ -25,7 +25,7 @@ from command_service.flows.steps import retiring
 from command_service.flows.steps.ingestion import IngestionStep
 from command_service.flows.steps.step import Surroundings
 from command_service.writing.transaction import Transaction
-from treering.config.components import explain
+from treering._server.config.components import explain
 from treering.errors import InvalidArgumentException, TreeringError
 from treering.model import commands as c
 from treering.model.content_model import ContentModel
@@ -113,7 +113,7 @@ class _StageRun:
             state = replace(state, load_plans=(*state.load_plans, plan))
             if step.options.write_step_output and not step.has_unidentified:
                 state = replace(state, whole_loads=state.whole_loads | {self._number: plan})
-        collector.flush()
+        collector.save()
         total = 0 if self._stage.retires else collector.count
         job = responses.counted(state.job, self._number, total_items=total)
         progress = Progress(plan=plan, items=collector.count)
@@ -157,7 +157,7 @@ class _StageRun:
                 if self._stage.retires:
                     output = self._retiring(around, [item for _, item in turns])
                 else:
-                    output = Batch(step, around, lease, hooks, turns).run()
+                    output = StepBatch(step, around, lease, hooks, turns).run()
                 output.items = around.scratch.located(output.items, lease.state.load_plans)
                 commit = Commit(self._stage, lease, around.scratch, output, turns[-1][0], started)
                 try:

@@ -14,11 +14,11 @@ from command_service.flows.jobs.run import run_job
 from command_service.flows.jobs.store import JobStore, Stored
 from command_service.log.event_log import schema_of
 from command_service.repository import Repository
-from treering.background import Periodic
+from treering._server.postgres.connections import Database
+from treering._server.postgres.heartbeat import living_processes
+from treering._server.postgres.schemas import migrate
+from treering._server.runtime.tasks import SupervisedTask
 from treering.model.content_model import ContentModel
-from treering.postgres.connections import Database
-from treering.postgres.heartbeat import living_processes
-from treering.postgres.schemas import migrate
 
 _POLL_SECONDS = 1
 _PAUSE_SECONDS = 0.2
@@ -40,7 +40,7 @@ class JobRunner:
         self.flows = flows
         self._database = database
         self._forget_at = 0.0
-        self._thread = Periodic(f"jobs {repository.id}", 0, self._run_next)
+        self._thread = SupervisedTask(f"jobs {repository.id}", 0, self._run_next)
 
     def start(self) -> None:
         with self._database.borrow() as connection:

@@ -13,8 +13,8 @@ import msgspec
 from command_service.flows.documents.stored import Borrow
 from command_service.flows.jobs.lease import Lease
 from command_service.flows.jobs.store import JobStore
+from treering._server.postgres.statements import as_json
 from treering.limits import MIB
-from treering.postgres.statements import as_json
 
 _ROWS_AT_ONCE = 2_000
 
@@ -132,9 +132,9 @@ class Collector:
         rows.append((self._scratch.job_id, key, number, body))
         self._bytes += len(body)
         if len(rows) >= _ROWS_AT_ONCE or self._bytes > 4 * MIB:
-            self.flush()
+            self.save()
 
-    def flush(self) -> None:
+    def save(self) -> None:
         def write(store: JobStore) -> None:
             store.copy("copy_items", self._items)
             store.copy("copy_keys", self._keys)

@@ -11,13 +11,13 @@ import psycopg
 from msgspec.structs import replace
 
 from command_service.log.event_log import schema_of
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.statements import Statements, as_json, copy_rows
 from treering.errors import JobNotFound
 from treering.flows import BatchRecord, ItemError, Job, JobStatus, StepStatus
 from treering.hooks.command import Caller
 from treering.model.record import Record
 from treering.model.values import printable
-from treering.postgres.connections import Connection
-from treering.postgres.statements import Statements, as_json, copy_rows
 
 R = TypeVar("R", ItemError, BatchRecord)
 

@@ -19,7 +19,8 @@ from command_service.flows.steps.ingestion import IngestionStep
 from command_service.flows.steps.step import parse_permissions
 from command_service.permissions import caller_for
 from command_service.repository import require_label
-from treering.access.rights import Access, Identity, Right
+from treering._server.access.rights import Access, Identity, Right
+from treering._server.postgres.connections import Connection
 from treering.errors import (
     ConfigurationError,
     InvalidArgumentException,
@@ -31,7 +32,6 @@ from treering.flows import Job
 from treering.flows.node_types import PERMISSIONS
 from treering.model.identifiers import LIVE
 from treering.model.values import storable
-from treering.postgres.connections import Connection
 
 _JOB_IDS = uuid.UUID("5c1d7a0e-3b64-4f0b-9a57-d2e8c41f6b93")
 _MOST_FILES = 100_000

@@ -12,7 +12,7 @@ from command_service.flows.steps.ingestion import IngestionStep
 from command_service.flows.steps.mapping import MappingStep
 from command_service.flows.steps.mastering import MasteringStep, MatchingStep, MergingStep
 from command_service.flows.steps.step import Step
-from treering.config.reading import Place
+from treering._server.config.reading import Place
 from treering.model.content_model import ContentModel
 
 _STEPS: dict[StepType, type[Step]] = {

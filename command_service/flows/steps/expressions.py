@@ -10,7 +10,7 @@ from jmespath import functions
 from jmespath.exceptions import JMESPathError
 
 from command_service.flows.files.text import folded
-from treering.config.reading import Place
+from treering._server.config.reading import Place
 from treering.errors import InvalidArgumentException
 from treering.model.values import suggestion
 

@@ -22,13 +22,13 @@ from command_service.flows.steps.mapping_rules import (
     PropertyRule,
 )
 from command_service.flows.steps.step import Step, Surroundings, Work
-from treering.config.reading import Place
+from treering._server.config.reading import Place
+from treering._server.graph.records import Aggregate
+from treering._server.postgres.statements import as_json
 from treering.errors import InvalidArgumentException, TreeringError
 from treering.flows import Content, Context, document_id
 from treering.flows.node_types import METADATA, URI
-from treering.graph.records import Aggregate
 from treering.model.points import Point
-from treering.postgres.statements import as_json
 
 
 class _NoTarget(ValueError):

@@ -12,7 +12,7 @@ from msgspec import Meta, field
 from command_service.flows.steps.conversion import Spelling
 from command_service.flows.steps.expressions import Expression
 from command_service.flows.steps.step import Options
-from treering.config.reading import Place, Settings
+from treering._server.config.reading import Place, Settings
 from treering.flows.node_types import DOCUMENT_PROPERTIES
 from treering.model.content_model import ContentModel
 from treering.model.identifiers import NodeId

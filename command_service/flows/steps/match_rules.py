@@ -13,11 +13,11 @@ from metaphone import doublemetaphone
 from msgspec import Meta, field
 
 from command_service.flows.definitions.code import Code, load_function
-from treering.config.reading import Place, Settings
+from treering._server.config.reading import Place, Settings
+from treering._server.postgres.statements import as_json
 from treering.errors import LimitExceeded
 from treering.model.node_types import NodeType
 from treering.model.values import suggestion
-from treering.postgres.statements import as_json
 
 _MOST_KEYS = 1_000
 

@@ -11,7 +11,7 @@ from msgspec import Meta, field
 
 from command_service.flows.steps.expressions import Expression
 from command_service.flows.steps.match_rules import require_property
-from treering.config.reading import Place, Settings
+from treering._server.config.reading import Place, Settings
 from treering.flows import Content
 from treering.model.node_types import NodeType
 from treering.model.values import suggestion

@@ -12,7 +12,7 @@ from psycopg.sql import SQL
 
 from tests.benchmarks.report import seconds
 from tests.benchmarks.site import TEXT
-from treering.postgres.private import private_postgres
+from treering._server.postgres.private import private_postgres
 from treering.testing import eventually, scratch_folder
 
 EVENTS = 5_000

@@ -1,0 +1,198 @@
+"""One configured projection in one process: sets it up, and runs its copies."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+import structlog
+from psycopg.pq import TransactionStatus
+
+from projection_worker.resources import Resources
+from projection_worker.schemas import WORKER_SCHEMA
+from projection_worker.subscriptions import versions
+from projection_worker.subscriptions.copies import ProjectionCopies, ProjectionCopy
+from projection_worker.subscriptions.instances import Instances
+from projection_worker.subscriptions.notices import Notices
+from projection_worker.subscriptions.rebuild import Rebuilder
+from projection_worker.subscriptions.runner import Runner
+from treering._server.config.configuration import RepositoryConfiguration
+from treering._server.config.projections import ProjectionConfiguration
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.heartbeat import living_processes
+from treering._server.runtime.activity import Activity
+from treering.model.subscriptions import Failure
+
+_log = structlog.get_logger()
+
+
+class RunningSubscription:
+    def __init__(
+        self,
+        resources: Resources,
+        repository: RepositoryConfiguration,
+        configuration: ProjectionConfiguration,
+    ) -> None:
+        self.repository = repository.id
+        self.name = configuration.component.name
+        self.key = f"{self.repository}/{self.name}"
+        self._build = partial(Instances, repository, configuration, Activity())
+        instances = self._build()
+        self.versions = instances.versions
+        self._hooks = {hook.component.name for hook in instances.hooks}
+        for hook in instances.hooks:
+            for doubt in hook.instance.watch.doubts(repository.model.node_types):
+                _log.warning("doubtful watch", hook=hook.component.name, problem=doubt)
+        common = (resources, repository, configuration, self._rebuild_up_to_the_fork)
+        self._runner = Runner(*common, self._may_serve)
+        self._rebuilder = Rebuilder(*common, self._may_rebuild)
+        self.activities = (self._runner.activity, self._rebuilder.activity)
+
+    @property
+    def head(self) -> int:
+        return self._runner.head
+
+    def report(self) -> dict[str, Any]:
+        running = self._runner.activity.slow_call() or self._rebuilder.activity.slow_call()
+        return {"versions": self.versions, "running": running}
+
+    def copies(self, connection: Connection) -> ProjectionCopies:
+        return ProjectionCopies(connection, self.repository, self.name)
+
+    def set_up(self, connection: Connection) -> None:
+        copies, instances = self.copies(connection), self._build()
+        with connection.transaction():
+            instances.create_durable_tables(copies, self.repository)
+            if (serving := copies.find(is_serving=True)) is None:
+                first = copies.add(True, self.versions)
+                instances.set_up(copies, first, is_new=True)
+                copies.schemas.show(first.id)
+                return
+            for copy in filter(None, (serving, copies.find(is_serving=False))):
+                if versions.can_serve(self.versions, copy.versions):
+                    instances.set_up(copies, copy, is_new=False)
+            copies.complete_views()
+        # Tables that cannot be created must stop the start; later they would stall the runner.
+        self._rebuild_if_due(copies)
+        # A restart often brings the fix.
+        copies.reactivate()
+
+    def start(self) -> None:
+        self._runner.start()
+        self._rebuilder.start()
+
+    def stop(self) -> None:
+        self._rebuilder.stop()
+        self._runner.stop()
+
+    def request_rebuild(self, connection: Connection) -> ProjectionCopy:
+        """One that is under way with this code goes on."""
+        copies, instances = self.copies(connection), self._build()
+        with connection.transaction():
+            instances.create_durable_tables(copies, self.repository)
+            copy = copies.find(is_serving=False)
+            if not copy or copy.versions != self.versions or copy.error or _is_astray(copies):
+                if stale := copies.find(is_serving=False, lock=True):
+                    copies.remove(stale)
+                    Notices(connection, stale).drop_held()
+                # What is still wrong will fail again.
+                copies.forget_errors_of(instances.replayed_hooks)
+                copy = copies.add(False, self.versions)
+                instances.set_up(copies, copy, is_new=True)
+        self._rebuilder.requested.set()
+        return copy
+
+    def _rebuild_up_to_the_fork(self, connection: Connection) -> None:
+        if _is_astray(self.copies(connection)):
+            self.request_rebuild(connection)
+
+    def _rebuild_if_due(self, copies: ProjectionCopies) -> None:
+        if not _is_idle(copies.connection) or not (serving := copies.find(is_serving=True)):
+            return
+        is_due = versions.is_newer(self.versions, serving.versions) or (
+            versions.can_serve(self.versions, serving.versions)
+            and not self._hooks.isdisjoint(serving.missed)
+        )
+        if is_due and self._may_replace(copies.connection, serving.next_versions):
+            self.request_rebuild(copies.connection)
+
+    def _may_replace(self, connection: Connection, rebuild: dict[str, int] | None) -> bool:
+        """A newer rebuild only if its code has gone, as after a rollback."""
+        if rebuild is None or versions.is_newer(self.versions, rebuild):
+            return True
+        return rebuild != self.versions and rebuild not in self._versions_of_replicas(connection)
+
+    def _may_serve(self, copies: ProjectionCopies, copy: ProjectionCopy) -> bool:
+        if self._gives_way(copies.connection, copy):
+            return False
+        if copy.versions == self.versions:
+            return True
+        self._rebuild_if_due(copies)
+        if not versions.can_serve(self.versions, copy.versions):
+            is_ahead = versions.is_older(self.versions, copy.versions)
+            if (
+                is_ahead
+                and _is_idle(copies.connection)
+                and not self._is_served(copies.connection, copy)
+            ):
+                self._park_for_newer_code(copies, copy)
+            return False
+        # A hook that this code lacks was either removed, or added by a replica that is newer.
+        lacking = copy.versions.keys() - self.versions.keys()
+        replicas = self._versions_of_replicas(copies.connection) if lacking else ()
+        return not any(lacking & theirs.keys() for theirs in replicas)
+
+    def _gives_way(self, connection: Connection, copy: ProjectionCopy) -> bool:
+        """To code in which a hook has gained tables. By turns, each batch would add a span."""
+        gained = (self._hooks & copy.missed.keys()) - self.versions.keys()
+        return bool(gained) and any(
+            gained & theirs.keys() and versions.can_serve(theirs, copy.versions)
+            for theirs in self._versions_of_replicas(connection)
+        )
+
+    def _park_for_newer_code(self, copies: ProjectionCopies, copy: ProjectionCopy) -> None:
+        message = (
+            f"Newer code built this copy (versions {copy.versions}). Run that code again, or go "
+            "back to this version with `treering replay`."
+        )
+        if not copy.error:
+            _log.error("cannot catch up", subscription=self.name, error=message)
+        now = datetime.now(UTC)
+        copies.park(
+            copy, Failure(subscription=self.name, method="starting", message=message, at=now)
+        )
+
+    def awaits_rebuild(self, connection: Connection, copy: ProjectionCopy) -> bool:
+        """Whether the copy stands still until this code's version of it is ready."""
+        is_behind = versions.is_newer(self.versions, copy.versions)
+        return is_behind and not self._is_served(connection, copy)
+
+    def _is_served(self, connection: Connection, copy: ProjectionCopy) -> bool:
+        """Whether this or another process can move the copy on."""
+        return versions.can_serve(self.versions, copy.versions) or any(
+            versions.can_serve(theirs, copy.versions)
+            for theirs in self._versions_of_replicas(connection)
+        )
+
+    def _versions_of_replicas(self, connection: Connection) -> list[dict[str, int]]:
+        reports = (x["subscriptions"] for x in living_processes(connection, WORKER_SCHEMA).values())
+        return [each[self.key]["versions"] for each in reports if self.key in each]
+
+    def _may_rebuild(self, copies: ProjectionCopies, copy: ProjectionCopy) -> bool:
+        if copy.versions != self.versions:
+            self._rebuild_if_due(copies)
+        return copy.versions == self.versions
+
+
+def _is_astray(copies: ProjectionCopies) -> bool:
+    """Whether the log has lost events, and no rebuild is on its way to the last one kept."""
+    serving, rebuild = copies.find(is_serving=True), copies.find(is_serving=False)
+    if serving is None or serving.fork_position is None:
+        return False
+    return not rebuild or rebuild.has_lost_its_log or rebuild.position > serving.fork_position
+
+
+def _is_idle(connection: Connection) -> bool:
+    """A rebuild's lock comes before the serving copy's, so none is requested within a batch."""
+    return connection.info.transaction_status == TransactionStatus.IDLE

@@ -1,0 +1,227 @@
+"""The whole configuration, checked and with its files read."""
+
+from __future__ import annotations
+
+import hashlib
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, TypeVar
+
+from msgspec.structs import asdict
+
+from treering._server.config.components import Component, Services, read_components, read_hooks
+from treering._server.config.projections import ProjectionConfiguration, read_projections
+from treering._server.config.queue import (
+    PurgerConfiguration,
+    PurgerSettings,
+    SubscriberConfiguration,
+    read_purger,
+    read_subscriber,
+)
+from treering._server.config.reading import Place
+from treering._server.config.remote_hooks import RemoteHook, read_remote_hooks
+from treering._server.config.routing import URLS, Routing
+from treering._server.config.settings import (
+    CodeSettings,
+    CommandHookSettings,
+    FileSettings,
+    RepositorySettings,
+)
+from treering._server.config.yaml_files import read_yaml
+from treering.errors import ConfigurationError, RepositoryNotFound
+from treering.flows.node_types import NODE_TYPES as FLOW_NODE_TYPES
+from treering.limits import MIB
+from treering.model.content_model import ContentModel
+from treering.model.dimensions import Dimensions
+from treering.model.identifiers import DEFAULT_REPOSITORY, RepositoryId, camel_case
+from treering.model.node_type_declarations import build_node_types
+from treering.model.property_types import PropertyTypes
+from treering.model.values import alternatives, deep_merge
+
+T = TypeVar("T")
+
+# A read that is under way must not be overtaken by compaction.
+_SHORTEST_HISTORY = timedelta(minutes=1)
+
+_FLUSHING = ("contentCache", "assetUsage", "routerCache")
+
+
+@dataclass(frozen=True)
+class RepositoryConfiguration:
+    model: ContentModel
+    history_window: timedelta
+    read_cache_bytes: int
+    remote_command_hooks: list[RemoteHook]
+    command_hooks: list[Component[CommandHookSettings]]
+    projections: dict[str, ProjectionConfiguration]
+    subscribers: dict[str, SubscriberConfiguration]
+    purgers: dict[str, PurgerConfiguration]
+    services: Services
+    flow_files: list[Path]
+    # Differs whenever the same events could give other answers.
+    fingerprint: str
+    # By key, with files counted by what they hold. They show where replicas disagree.
+    digests: dict[str, str]
+
+    @property
+    def id(self) -> str:
+        return self.model.repository
+
+
+@dataclass(frozen=True)
+class Configuration:
+    repositories: dict[str, RepositoryConfiguration]
+    services: Services
+
+
+def pick_repository(by_repository: Mapping[str, T], repository: str) -> T:
+    name = repository or DEFAULT_REPOSITORY
+    if name not in by_repository:
+        known = ", ".join(by_repository)
+        raise RepositoryNotFound(f"The repository {name!r} is not configured; there are: {known}.")
+    return by_repository[name]
+
+
+def load_configuration(path: Path) -> Configuration:
+    return build_configuration(read_yaml(path), path)
+
+
+def build_configuration(document: Any, path: Path) -> Configuration:
+    """`path` names the document in messages, and relative paths start at its folder."""
+    place = Place(path)
+    settings = place.read(document, FileSettings)
+    for folder in settings.python_path:
+        if (entry := str((path.parent / folder).resolve())) not in sys.path:
+            # Last, so that a file such as `queue.py` cannot hide a module that Treering needs.
+            sys.path.append(entry)
+    for name, preset in settings.presets.items():
+        if (place / "presets" / name).read(preset, RepositorySettings).preset:
+            raise (place / "presets" / name / "preset").error("A preset cannot have a preset.")
+    services = Services(read_components(settings.services, CodeSettings, place / "services"))
+    repositories = {
+        name: _repository(name, own, settings.presets, services, place / "repositories" / name)
+        for name, own in settings.repositories.items()
+    }
+    if not repositories:
+        raise (place / "repositories").error("Name at least one, such as `default: {}`.")
+    return Configuration(repositories, services)
+
+
+def _repository(
+    name: str, own: Any, presets: dict[str, Any], services: Services, place: Place
+) -> RepositoryConfiguration:
+    place.read(name, RepositoryId)
+    preset = place.read(own, RepositorySettings).preset
+    if preset is not None and preset not in presets:
+        raise (place / "preset").error(
+            f"There is no preset {preset!r}.{alternatives(preset, presets)}"
+        )
+    merged = deep_merge(presets.get(preset or "") or {}, own or {})
+    settings = place.read(merged, RepositorySettings)
+    try:
+        property_types = PropertyTypes(settings.property_types)
+    except ConfigurationError as error:
+        raise error.at(str(place / "propertyTypes")) from None
+    files = _files(settings.node_types, place / "nodeTypes", ".yaml", ".yml")
+    documents = [(str(file), read_yaml(file)) for file in files]
+    if settings.flows:
+        documents.insert(0, ("flows", FLOW_NODE_TYPES))
+    node_types = build_node_types(documents, property_types)
+    dimensions = _dimensions(settings, place / "dimensions")
+    history_window = (place / "historyWindow").duration(settings.history_window)
+    if history_window < _SHORTEST_HISTORY:
+        raise (place / "historyWindow").error("It must be at least 1m.")
+    types = [
+        (each.name, each.abstract, each.distances, each.declaration) for each in node_types.values()
+    ]
+    model = ContentModel(name, node_types, dimensions, settings.document_type)
+    projections = read_projections(settings.projections, model, place / "projections")
+    routing = _routing(projections.get(URLS), model)
+    # Caches went stale while one of these was switched off.
+    flushing = sorted(
+        x.name for each in projections.values() for x in each.hooks if x.name in _FLUSHING
+    )
+    answers_rest_on = (types, dimensions.values, settings.document_type, routing, flushing)
+    flow_files = list(_files(settings.flows, place / "flows", ".yaml", ".yml", ".json"))
+    compared = {camel_case(key): value for key, value in asdict(settings).items()} | {
+        "nodeTypes": types,
+        "dimensions": dimensions.values,
+        "flows": list(map(_content, flow_files)),
+        "services": [(each.name, each.settings) for each in services.named()],
+    }
+    return RepositoryConfiguration(
+        model=model,
+        history_window=history_window,
+        read_cache_bytes=settings.read_cache_mib * MIB,
+        remote_command_hooks=read_remote_hooks(
+            settings.remote_command_hooks, place / "remoteCommandHooks"
+        ),
+        command_hooks=read_hooks(
+            settings.command_hooks, CommandHookSettings, place / "commandHooks"
+        ),
+        projections=projections,
+        subscribers={
+            key: read_subscriber(key, entry, place / "subscribers" / key)
+            for key, entry in settings.subscribers.items()
+            if entry is not None
+        },
+        purgers={
+            each.name: read_purger(each)
+            for each in read_components(settings.purgers, PurgerSettings, place / "purgers")
+        },
+        services=services,
+        flow_files=flow_files,
+        fingerprint=_digest(answers_rest_on),
+        digests={key: _digest(value) for key, value in compared.items() if key != "preset"},
+    )
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
+
+
+def _content(file: Path) -> bytes:
+    """Whoever loads the file says what is wrong with it."""
+    try:
+        return file.read_bytes()
+    except OSError:
+        return b""
+
+
+def _files(named: list[str] | str, place: Place, *suffixes: str) -> Iterator[Path]:
+    for entry in [named] if isinstance(named, str) else named:
+        path = place.file.parent / entry
+        if not path.exists():
+            raise place.error(f"{path} does not exist.")
+        if not path.is_dir():
+            yield path
+            continue
+        for file in sorted(path.rglob("*")):
+            is_hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
+            if file.suffix.lower() in suffixes and not is_hidden:
+                yield file
+
+
+def _dimensions(settings: RepositorySettings, place: Place) -> Dimensions:
+    declarations: Any = settings.dimensions
+    if isinstance(declarations, str):
+        place = Place(place.file.parent / declarations)
+        declarations = place.read(read_yaml(place.file) or {}, dict[str, Any])
+    try:
+        return Dimensions(declarations)
+    except ConfigurationError as error:
+        raise error.at(str(place)) from None
+
+
+def _routing(urls: ProjectionConfiguration | None, model: ContentModel) -> object:
+    if urls is None:
+        return None
+    if model.document_type not in model.node_types:
+        raise urls.component.place.error(
+            f"URLs need pages, but the `documentType` {model.document_type} is not declared."
+        )
+    options = urls.component.settings.options
+    return Routing(options, model, urls.component.place / "options").settings

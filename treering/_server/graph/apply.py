@@ -1,0 +1,364 @@
+"""How events change the graph. Never depends on today's node types or dimensions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from treering._server.graph.records import (
+    NO_PARENT,
+    Aggregate,
+    NodeRecord,
+    Placement,
+    WorkspaceRecord,
+)
+from treering._server.graph.traversal import Visit, chunks, lineage, pre_order
+from treering._server.graph.unit_of_work import UnitOfWork
+from treering.errors import EventCannotBeApplied
+from treering.model import events as e
+from treering.model.nodes import Link, Timestamps
+from treering.model.points import EMPTY_POINT, Point
+
+
+class EventOccasion(msgspec.Struct, frozen=True):
+    position: int
+    recorded_at: datetime
+    initiated_at: datetime
+
+
+def apply_event(graph: UnitOfWork, event: e.Event, occasion: EventOccasion, size: int) -> None:
+    """`size` is that of the event's JSON, by which the cache estimates its own."""
+    graph.weigh(2 * size, pending=True)
+    if isinstance(event, e.WorkspaceEvent):
+        _apply_to_workspaces(graph, event, occasion.position)
+    else:
+        assert isinstance(event, e.ContentEvent)
+        workspace = _workspace(graph, event.workspace_name)
+        if workspace.forked_since_change:
+            workspace = replace(workspace, changed_at=occasion.position, forked_since_change=False)
+            graph.put_workspace(occasion.position, workspace.name, workspace)
+        _Content(graph, workspace, occasion).apply(event)
+    graph.trim()
+
+
+def prefetch(graph: UnitOfWork, named: Iterable[tuple[str, str]]) -> None:
+    """Load these (workspace, aggregate) pairs in one go, instead of one by one when needed."""
+    by_workspace: dict[str, list[str]] = {}
+    for workspace_name, aggregate_id in named:
+        by_workspace.setdefault(workspace_name, []).append(aggregate_id)
+    for workspace_name, ids in by_workspace.items():
+        if workspace := graph.workspace(workspace_name):
+            for chunk in chunks(ids, 256, 256):
+                if not graph.is_full:
+                    graph.view(workspace).aggregates(chunk)
+
+
+def named_aggregates(records: Iterable[Any]) -> Iterator[tuple[str, str]]:
+    """The aggregates that commands or events are about, for `prefetch`."""
+    for record in records:
+        for field in ("node_aggregate_id", "parent_node_aggregate_id", "source_node_aggregate_id"):
+            if aggregate_id := getattr(record, field, None):
+                yield record.workspace_name, aggregate_id
+        for aggregate_id in getattr(record, "tethered_descendant_node_aggregate_ids", {}).values():
+            yield record.workspace_name, aggregate_id
+
+
+def _workspace(graph: UnitOfWork, name: str | None) -> WorkspaceRecord:
+    if name is None or (workspace := graph.workspace(name)) is None:
+        raise EventCannotBeApplied(f"The workspace {name!r} does not exist.")
+    return workspace
+
+
+def _apply_to_workspaces(graph: UnitOfWork, event: e.WorkspaceEvent, position: int) -> None:
+    name = event.workspace_name
+    match event:
+        case e.RootWorkspaceWasCreated():
+            base = None
+        case e.WorkspaceWasCreated() | e.WorkspaceBaseWorkspaceWasChanged():
+            base = _workspace(graph, event.base_workspace_name)
+        case e.WorkspaceWasForkedAnew():
+            base = _workspace(graph, _workspace(graph, name).base_name)
+        case _:
+            graph.put_workspace(position, name, None)
+            return
+    if base and not base.forked_since_change:
+        graph.put_workspace(position, base.name, replace(base, forked_since_change=True))
+    workspace = WorkspaceRecord(
+        name=name,
+        base_name=base.name if base else None,
+        content_stream_id=event.new_content_stream_id,
+        stream=position,
+        inherited=base.layers(position) if base else (),
+    )
+    graph.put_workspace(position, name, workspace)
+
+
+class _Content:
+    """Applies one event to one workspace."""
+
+    def __init__(
+        self, graph: UnitOfWork, workspace: WorkspaceRecord, occasion: EventOccasion
+    ) -> None:
+        self._graph = graph
+        self._workspace = workspace
+        self._view = graph.view(workspace)
+        self._moment = occasion
+
+    def apply(self, event: e.ContentEvent) -> None:
+        match event:
+            case e.NodeAggregateWithNodeWasCreated():
+                self._create(event)
+            case e.NodePropertiesWereSet():
+                self._set_properties(event)
+            case e.NodeReferencesWereSet():
+                self._set_references(event)
+            case e.NodeVariantWasCreated():
+                self._create_variant(event)
+            case e.SubtreeWasTagged() | e.SubtreeWasUntagged():
+                self._tag(event)
+            case e.NodeAggregateWasMoved():
+                self._move(event)
+            case e.NodeAggregateWasRemoved():
+                self._remove(event)
+            case e.NodeAggregateNameWasChanged():
+                old, name = self._existing(event.node_aggregate_id), event.new_node_name.lower()
+                nodes = {origin: self._modified(node) for origin, node in old.nodes.items()}
+                self._put(old, nodes, {p: replace(x, name=name) for p, x in old.placements.items()})
+            case e.NodeAggregateTypeWasChanged():
+                old, name = self._existing(event.node_aggregate_id), event.new_node_type_name
+                nodes = {o: self._modified(n, node_type_name=name) for o, n in old.nodes.items()}
+                self._put(old, nodes, old.placements)
+            case e.RootNodeAggregateWithNodeWasCreated():
+                self._create_root(event)
+            case e.RootNodeAggregateDimensionsWereUpdated():
+                old = self._existing(event.node_aggregate_id)
+                if old.classification is not e.Classification.ROOT:
+                    raise EventCannotBeApplied(f"{old.id!r} is not a root.")
+                self._cover_with_root(old, event.covered_dimension_space_points)
+            case e.DimensionEvent():
+                self._relabel(event)
+
+    def _existing(self, aggregate_id: str, *origins: Point) -> Aggregate:
+        aggregate = self._view.aggregate(aggregate_id)
+        if aggregate is None:
+            raise EventCannotBeApplied(f"The node aggregate {aggregate_id!r} does not exist.")
+        for origin in origins:
+            if origin not in aggregate.nodes:
+                raise EventCannotBeApplied(f"{aggregate_id!r} has no node with origin {origin}.")
+        return aggregate
+
+    def _put(
+        self, old: Aggregate, nodes: dict[Point, NodeRecord], placements: dict[Point, Placement]
+    ) -> None:
+        if placements is not old.placements:
+            origins = {placement.origin for placement in placements.values()}
+            if len(origins) < len(nodes):
+                nodes = {origin: node for origin, node in nodes.items() if origin in origins}
+        new = Aggregate(old.id, nodes, placements)
+        existed = old if old.placements else None
+        self._graph.put(self._moment.position, self._workspace, existed, new)
+
+    def _new_node(
+        self, node_type_name: str, classification: e.Classification, **rest: Any
+    ) -> NodeRecord:
+        return NodeRecord(
+            node_type_name=node_type_name,
+            classification=classification,
+            timestamps=Timestamps(self._moment.recorded_at, self._moment.initiated_at),
+            born=self._moment.position,
+            **rest,
+        )
+
+    def _modified(self, node: NodeRecord, **changes: Any) -> NodeRecord:
+        timestamps = replace(
+            node.timestamps,
+            last_modified=self._moment.recorded_at,
+            original_last_modified=self._moment.initiated_at,
+        )
+        return replace(node, timestamps=timestamps, **changes)
+
+    def _sort_key(self, parent_id: str, sibling: e.Sibling) -> str:
+        point, before = sibling.dimension_space_point, ""
+        if sibling.node_aggregate_id and (next_ := self._view.aggregate(sibling.node_aggregate_id)):
+            placement = next_.placements.get(point)
+            if placement and placement.parent_id == parent_id:
+                before = placement.sort_key
+        return self._view.take_sort_key(point, parent_id, before)
+
+    def _create_root(self, event: e.RootNodeAggregateWithNodeWasCreated) -> None:
+        if self._view.aggregate(event.node_aggregate_id):
+            raise EventCannotBeApplied(f"The root {event.node_aggregate_id!r} exists already.")
+        node = self._new_node(
+            event.node_type_name, e.Classification.ROOT, properties={}, property_types={}
+        )
+        root = Aggregate(event.node_aggregate_id, {EMPTY_POINT: node}, {})
+        self._cover_with_root(root, event.covered_dimension_space_points)
+
+    def _cover_with_root(self, root: Aggregate, points: Iterable[Point]) -> None:
+        def placed(point: Point) -> Placement:
+            key = self._sort_key(NO_PARENT, e.Sibling(point))
+            return Placement(root.id, point, EMPTY_POINT, NO_PARENT, None, key)
+
+        placements = {point: root.placements.get(point) or placed(point) for point in set(points)}
+        if not placements:
+            raise EventCannotBeApplied(f"The root {root.id!r} would cover no point.")
+        self._put(root, root.nodes, placements)
+
+    def _create(self, event: e.NodeAggregateWithNodeWasCreated) -> None:
+        id_, values = event.node_aggregate_id, event.initial_property_values
+        node = self._new_node(
+            event.node_type_name,
+            event.node_aggregate_classification,
+            properties=_bare(values),
+            property_types={name: each.type for name, each in values.items()},
+            links=_with_links((), event.node_references),
+        )
+        if node.classification is e.Classification.ROOT:
+            raise EventCannotBeApplied(f"{id_!r} has a parent, and so cannot be a root.")
+        # A repeated creation can only add a node for another origin.
+        if (old := self._view.aggregate(id_)) and (
+            event.origin_dimension_space_point in old.nodes
+            or (old.node_type_name, old.classification)
+            != (node.node_type_name, node.classification)
+        ):
+            raise EventCannotBeApplied(f"The node aggregate {id_!r} exists already.")
+        self._add_node(
+            old or Aggregate(id_, {}, {}),
+            node,
+            Placement(
+                id_,
+                EMPTY_POINT,
+                event.origin_dimension_space_point,
+                event.parent_node_aggregate_id,
+                event.node_name and event.node_name.lower(),
+                "",
+            ),
+            event.succeeding_siblings_for_coverage,
+        )
+
+    def _create_variant(self, event: e.NodeVariantWasCreated) -> None:
+        old = self._existing(event.node_aggregate_id, event.source_origin)
+        source, home = old.nodes[event.source_origin], old.home(event.source_origin)
+        timestamps = Timestamps(self._moment.recorded_at, self._moment.initiated_at)
+        tags = home.tags if isinstance(event, e.NodeGeneralizationVariantWasCreated) else ()
+        self._add_node(
+            old,
+            replace(source, timestamps=timestamps, born=self._moment.position),
+            replace(home, origin=event.target_origin, tags=tags),
+            event.siblings,
+        )
+
+    def _add_node(
+        self, old: Aggregate, node: NodeRecord, model: Placement, siblings: Iterable[e.Sibling]
+    ) -> None:
+        """Existing placements switch to the node; new ones are made after the model."""
+        parent, placements = self._existing(model.parent_id), dict(old.placements)
+        placed = False
+        for sibling in siblings:
+            point = sibling.dimension_space_point
+            if point in placements:
+                placements[point], placed = replace(placements[point], origin=model.origin), True
+            elif point in parent.placements:
+                key = self._sort_key(parent.id, sibling)
+                placements[point], placed = replace(model, point=point, sort_key=key), True
+        if not placed:
+            raise EventCannotBeApplied(f"The parent {parent.id!r} covers no point of {old.id!r}.")
+        self._put(old, {**old.nodes, model.origin: node}, placements)
+
+    def _set_properties(self, event: e.NodePropertiesWereSet) -> None:
+        origin, values = event.origin_dimension_space_point, event.property_values
+        old = self._existing(event.node_aggregate_id, origin)
+        node = old.nodes[origin]
+        properties = node.properties | _bare(values)
+        types = node.property_types | {name: each.type for name, each in values.items()}
+        for name in event.properties_to_unset:
+            properties.pop(name, None)
+            types.pop(name, None)
+        node = self._modified(node, properties=properties, property_types=types)
+        self._put(old, {**old.nodes, origin: node}, old.placements)
+
+    def _set_references(self, event: e.NodeReferencesWereSet) -> None:
+        origins = event.affected_source_origin_dimension_space_points
+        old = self._existing(event.node_aggregate_id, *origins)
+        nodes = dict(old.nodes)
+        for origin in origins:
+            links = _with_links(nodes[origin].links, event.references)
+            nodes[origin] = self._modified(nodes[origin], links=links)
+        self._put(old, nodes, old.placements)
+
+    def _tag(self, event: e.SubtreeWasTagged | e.SubtreeWasUntagged) -> None:
+        old = self._existing(event.node_aggregate_id)
+        placements = dict(old.placements)
+        for point in placements.keys() & event.affected_dimension_space_points:
+            tags = set(placements[point].tags) - {event.tag}
+            if isinstance(event, e.SubtreeWasTagged):
+                tags.add(event.tag)
+            placements[point] = replace(placements[point], tags=tuple(sorted(tags)))
+        self._put(old, old.nodes, placements)
+
+    def _move(self, event: e.NodeAggregateWasMoved) -> None:
+        old = self._existing(event.node_aggregate_id)
+        placements = dict(old.placements)
+        siblings = {s.dimension_space_point: s for s in event.succeeding_siblings_for_coverage}
+        for point in placements.keys() & siblings.keys():
+            parent_id = event.new_parent_node_aggregate_id or placements[point].parent_id
+            if event.new_parent_node_aggregate_id:
+                above = [each.aggregate_id for each in lineage(self._view, point, parent_id)]
+                if not above or old.id in above:
+                    raise EventCannotBeApplied(f"{old.id!r} cannot move below {parent_id!r}.")
+            key = self._sort_key(parent_id, siblings[point])
+            placements[point] = replace(placements[point], parent_id=parent_id, sort_key=key)
+        self._put(old, old.nodes, placements)
+
+    def _remove(self, event: e.NodeAggregateWasRemoved) -> None:
+        top = self._existing(event.node_aggregate_id)
+        lost: dict[str, list[Point]] = {}
+        for point in top.placements.keys() & event.affected_covered_dimension_space_points:
+            entry = Visit(top.placements[point])
+            lost.setdefault(top.id, []).append(point)
+            for visit in pre_order(self._view, [entry]):
+                lost.setdefault(visit.id, []).append(point)
+        for ids in chunks(lost):
+            for old in self._view.aggregates(ids).values():
+                left = {p: each for p, each in old.placements.items() if p not in lost[old.id]}
+                self._put(old, old.nodes, left)
+            self._graph.trim()
+
+    def _relabel(self, event: e.DimensionEvent) -> None:
+        source, target = event.source, event.target
+        if self._view.count_placements(target):
+            raise EventCannotBeApplied(f"The point {target} holds content already.")
+        for old in self._view.all_aggregates():
+            nodes, placements = old.nodes, dict(old.placements)
+            if source in placements:
+                placements[target] = replace(placements[source], point=target)
+            if isinstance(event, e.DimensionSpacePointWasMoved):
+                placements.pop(source, None)
+                if source in nodes and old.classification is not e.Classification.ROOT:
+                    nodes = {**nodes, target: nodes[source]}
+                    for point, each in placements.items():
+                        if each.origin == source:
+                            placements[point] = replace(each, origin=target)
+            if placements != old.placements:
+                self._put(old, nodes, placements)
+                self._graph.trim()
+        # These sort keys did not come from the cache, whose knowledge of the gaps is now wrong.
+        self._graph.write_pending()
+        self._graph.forget()
+
+
+def _bare(values: Mapping[str, e.PropertyValue]) -> dict[str, Any]:
+    return {name: each.value for name, each in values.items()}
+
+
+def _with_links(links: tuple[Link, ...], groups: Iterable[e.ReferenceGroup]) -> tuple[Link, ...]:
+    for group in groups:
+        name = group.reference_name
+        new = [Link(name, each.target, _bare(each.properties) or None) for each in group.references]
+        kept = [link for link in links if link.name != name]
+        links = tuple(sorted(kept + new, key=lambda link: link.name))
+    return links

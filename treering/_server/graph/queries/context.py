@@ -1,0 +1,71 @@
+"""What all queries of one reader share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import msgspec
+
+from treering._server.graph.records import NodeRecord
+from treering._server.graph.source import GraphSource
+from treering._server.graph.traversal import Visit
+from treering.model.cache_tags import Dependencies, TagKind
+from treering.model.content_model import ContentModel
+from treering.model.nodes import Link, Node
+
+T = TypeVar("T")
+
+
+class Pager:
+    """Decides how much of a long result is read. This one takes all."""
+
+    # The id of the previous page's last node, for queries that can resume there.
+    last_id: str | None = None
+
+    def take(self, items: Iterable[T], resumed: bool = False) -> list[T]:
+        """With `resumed`, the items begin after `last_id`; otherwise at the result's start."""
+        return list(items)
+
+
+@dataclass
+class QueryContext:
+    source: GraphSource
+    model: ContentModel
+    pager: Pager = field(default_factory=Pager)
+    # None where nobody asks for cache tags.
+    dependencies: Dependencies | None = None
+
+    def depend(self, workspace_name: str, kind: TagKind, subjects: Iterable[str] = ("",)) -> None:
+        if self.dependencies is not None:
+            self.dependencies.add(workspace_name, kind, subjects)
+
+
+def detached(value: T) -> T:
+    """A deep copy of a JSON value, so that a reader who changes it cannot reach the cache."""
+    return msgspec.to_builtins(value)  # type: ignore[no-any-return]
+
+
+def detached_links(links: tuple[Link, ...]) -> tuple[Link, ...]:
+    return links and tuple(Link(x.name, x.target, detached(x.properties)) for x in links)
+
+
+def to_node(workspace_name: str, visit: Visit, record: NodeRecord) -> Node:
+    placement, above = visit.placement, visit.tags_above
+    return Node(
+        workspace_name=workspace_name,
+        point=placement.point,
+        id=placement.aggregate_id,
+        origin=placement.origin,
+        node_type_name=record.node_type_name,
+        name=placement.name,
+        classification=record.classification,
+        parent_id=placement.parent_id or None,
+        sort_key=placement.sort_key,
+        properties=detached(record.properties),
+        references=detached_links(record.links),
+        tags=placement.tags,
+        inherited_tags=tuple(sorted(above.difference(placement.tags))) if above else (),
+        timestamps=record.timestamps,
+    )

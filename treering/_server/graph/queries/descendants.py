@@ -1,0 +1,68 @@
+"""Descendants by depth, then index among siblings, then the parents' order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from operator import itemgetter
+
+from treering._server.graph.queries.visible_tree import VisibleTree
+from treering._server.graph.traversal import Visit, families_of
+from treering.model.property_filter import parse_property_filter
+
+# With more candidates than this, the value is common and the subtree may well be smaller.
+_CANDIDATES = 5_000
+
+
+def candidate_ids(tree: VisibleTree, expression: str) -> set[str] | None:
+    """From the property index, if the filter demands a rare exact value."""
+    needs = parse_property_filter(expression).needs_one_of if expression.strip() else None
+    if needs is None:
+        return None
+    found: list[str] = []
+    for name, value in needs:
+        if not (isinstance(value, str) and "\0" in value):
+            found += tree.view.ids_with_properties({name: value}, _CANDIDATES + 1)
+        if len(found) > _CANDIDATES:
+            return None
+    return set(found)
+
+
+def descendants(tree: VisibleTree, top: Visit, expression: str, in_order: bool) -> Iterable[Visit]:
+    """Those that may match the filter expression."""
+    ids = candidate_ids(tree, expression)
+    if ids is None:
+        return _walk(tree, top)
+    # The tag for the descendants of `top` stands for all that could match.
+    lines = [
+        line[: -top.level - 1]
+        for line in tree.lines(ids, tracked=False).values()
+        if len(line) > top.level + 1 and line[-top.level - 1].id == top.id
+    ]
+    if in_order:
+        _sort(tree, top, lines)
+    return [line[0] for line in lines]
+
+
+def _walk(tree: VisibleTree, top: Visit) -> Iterator[Visit]:
+    level = [top]
+    while level:
+        indexed = [
+            (index, parent.child(child))
+            for parent, children in families_of(tree.view, level)
+            for index, child in enumerate(filter(tree.shows, children))
+        ]
+        level = [visit for _, visit in sorted(indexed, key=itemgetter(0))]
+        yield from level
+
+
+def _sort(tree: VisibleTree, top: Visit, lines: list[list[Visit]]) -> None:
+    if len({line[0].placement.parent_id for line in lines}) <= 1:
+        lines.sort(key=lambda line: line[0].placement.sort_key)
+        return
+    parents = {visit.id: visit for line in lines for visit in line[1:]} | {top.id: top}
+    indexes = {
+        child.aggregate_id: index
+        for _, children in families_of(tree.view, parents.values())
+        for index, child in enumerate(filter(tree.shows, children))
+    }
+    lines.sort(key=lambda line: (len(line), [indexes[visit.id] for visit in line]))

@@ -1,0 +1,259 @@
+"""The queries of `treering.model.queries.Subgraph`, which documents them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+from msgspec.structs import replace
+
+from treering._server.graph.queries.context import QueryContext
+from treering._server.graph.queries.descendants import descendants
+from treering._server.graph.queries.listing import Selection
+from treering._server.graph.queries.references import References
+from treering._server.graph.queries.visible_tree import VisibleTree
+from treering._server.graph.records import NO_PARENT
+from treering._server.graph.traversal import Visit, chunks, pre_order
+from treering.errors import InvalidArgumentException
+from treering.model.cache_tags import TagKind
+from treering.model.filters import ALL_NODES, ALL_REFERENCES, NodeFilter, ReferenceFilter
+from treering.model.nodes import Node, Reference, SubtreeEntry
+from treering.model.points import Point
+
+_ABSOLUTE_PATH = re.compile(r"/<([^>]+)>(/.*)?")
+_RELATIVE_PATH = re.compile(r"/*([A-Za-z0-9-]+(/[A-Za-z0-9-]+)*/?)?")
+
+
+class LocalSubgraph:
+    def __init__(
+        self,
+        context: QueryContext,
+        workspace_name: str,
+        point: Point,
+        excluded_tags: frozenset[str],
+    ) -> None:
+        self._context = context
+        self._address = (workspace_name, point, excluded_tags)
+
+    def _tree(self) -> VisibleTree:
+        # One for each query: a hook may keep this object while its workspace is forked anew.
+        return VisibleTree(self._context, *self._address)
+
+    def find_node_by_id(self, node_aggregate_id: str) -> Node | None:
+        tree = self._tree()
+        return _first(tree, tree.line(node_aggregate_id))
+
+    def find_nodes_by_ids(self, node_aggregate_ids: Sequence[str]) -> list[Node]:
+        tree = self._tree()
+        visits = list(tree.visits(dict.fromkeys(node_aggregate_ids)))
+        return self._context.pager.take(tree.tracked_nodes(visits))
+
+    def find_root_nodes(self) -> list[Node]:
+        tree = self._tree()
+        return self._context.pager.take(tree.nodes(tree.roots()))
+
+    def find_root_node_by_type(self, node_type_name: str) -> Node | None:
+        tree = self._tree()
+        return _first(tree, _root_of_type(tree, node_type_name))
+
+    def find_parent_node(self, node_aggregate_id: str) -> Node | None:
+        tree = self._tree()
+        return _first(tree, tree.line(node_aggregate_id)[1:])
+
+    def find_node_by_path(self, node_aggregate_id: str, path: str) -> Node | None:
+        tree = self._tree()
+        return _descend(tree, tree.line(node_aggregate_id), path)
+
+    def find_node_by_absolute_path(self, path: str) -> Node | None:
+        if not (match := _ABSOLUTE_PATH.fullmatch(path)):
+            raise InvalidArgumentException(f"{path!r} is no absolute path like /<Acme:Sites>/a/b.")
+        tree = self._tree()
+        return _descend(tree, _root_of_type(tree, match[1]), match[2] or "")
+
+    def retrieve_node_path(self, node_aggregate_id: str) -> str:
+        tree = self._tree()
+        line = tree.line(node_aggregate_id)
+        if not line or line[-1].placement.parent_id != NO_PARENT:
+            raise InvalidArgumentException(f"{node_aggregate_id!r} is not in this subgraph.")
+        path = f"/<{next(tree.nodes(line[-1:])).node_type_name}>"
+        for visit in reversed(line[:-1]):
+            if visit.placement.name is None:
+                raise InvalidArgumentException(f"There is no path, for {visit.id!r} has no name.")
+            path += f"/{visit.placement.name}"
+        return path
+
+    def find_child_nodes(
+        self, node_aggregate_id: str, filter: NodeFilter = ALL_NODES
+    ) -> list[Node]:
+        tree = self._tree()
+        return _list_children(tree, tree.line(node_aggregate_id), filter)
+
+    def count_child_nodes(self, node_aggregate_id: str, filter: NodeFilter = ALL_NODES) -> int:
+        tree = self._tree()
+        line = tree.line(node_aggregate_id)
+        return Selection(tree, filter).count(tree.children(line[0]) if line else ())
+
+    def find_preceding_sibling_nodes(
+        self, node_aggregate_id: str, filter: NodeFilter = ALL_NODES
+    ) -> list[Node]:
+        return self._siblings(node_aggregate_id, filter, backwards=True)
+
+    def find_succeeding_sibling_nodes(
+        self, node_aggregate_id: str, filter: NodeFilter = ALL_NODES
+    ) -> list[Node]:
+        return self._siblings(node_aggregate_id, filter, backwards=False)
+
+    def _siblings(self, aggregate_id: str, filter: NodeFilter, backwards: bool) -> list[Node]:
+        if filter.ordering:
+            raise InvalidArgumentException("Siblings come nearest first; leave out `ordering`.")
+        tree = self._tree()
+        line = tree.line(aggregate_id)
+        start = line[0].placement.sort_key if line else ""
+        return _list_children(tree, line[1:], filter, start, backwards)
+
+    def find_ancestor_nodes(self, node_aggregate_id: str, node_types: str = "") -> list[Node]:
+        return self._context.pager.take(self._upwards(node_aggregate_id, node_types, skip=1))
+
+    def count_ancestor_nodes(self, node_aggregate_id: str, node_types: str = "") -> int:
+        return sum(1 for _ in self._upwards(node_aggregate_id, node_types, skip=1))
+
+    def find_closest_node(self, node_aggregate_id: str, node_types: str = "") -> Node | None:
+        return next(self._upwards(node_aggregate_id, node_types, skip=0), None)
+
+    def _upwards(self, aggregate_id: str, node_types: str, skip: int) -> Iterator[Node]:
+        tree = self._tree()
+        selection = Selection(tree, NodeFilter(node_types=node_types))
+        for visit, record in tree.with_records(tree.line(aggregate_id)[skip:]):
+            tree.depend(TagKind.NODE, visit.id)
+            if selection.accepts(record):
+                yield tree.node(visit, record)
+
+    def find_descendant_nodes(
+        self, node_aggregate_id: str, filter: NodeFilter = ALL_NODES
+    ) -> list[Node]:
+        tree = self._tree()
+        return Selection(tree, filter).nodes(_descendants(tree, node_aggregate_id, filter, True))
+
+    def count_descendant_nodes(self, node_aggregate_id: str, filter: NodeFilter = ALL_NODES) -> int:
+        tree = self._tree()
+        return Selection(tree, filter).count(_descendants(tree, node_aggregate_id, filter, False))
+
+    def find_subtree(
+        self,
+        node_aggregate_id: str,
+        node_types: str = "",
+        maximum_levels: int | None = None,
+        only_present_references: bool = False,
+    ) -> list[SubtreeEntry]:
+        if maximum_levels is not None and maximum_levels < 0:
+            raise InvalidArgumentException("`maximum_levels` must be at least 0.")
+        tree, pager = self._tree(), self._context.pager
+        if not (line := tree.line(node_aggregate_id)):
+            return []
+        top = line[0]
+        tree.depend(TagKind.NODE, top.id)
+        tree.depend(TagKind.DESCENDANT_OF, top.id)
+        selection = Selection(tree, NodeFilter(node_types=node_types))
+
+        def admit(visits: list[Visit]) -> list[Visit]:
+            shown = [visit for visit in visits if tree.shows(visit.placement)]
+            return [visit for visit, _ in selection.matches(shown)] if node_types else shown
+
+        path = _path_to_last(tree, top, pager.last_id) if pager.last_id else [top]
+        last_level = None if maximum_levels is None else top.level + maximum_levels
+        visits = chain([] if pager.last_id else path, pre_order(tree.view, path, admit, last_level))
+        entries: Iterable[SubtreeEntry] = (
+            SubtreeEntry(visit.level - top.level, tree.node(visit, record))
+            for visit, record in tree.with_records(visits)
+        )
+        if only_present_references:
+            entries = _without_absent_targets(tree, entries)
+        return pager.take(entries, resumed=True)
+
+    def find_references(
+        self, node_aggregate_id: str, filter: ReferenceFilter = ALL_REFERENCES
+    ) -> list[Reference]:
+        references = References(self._tree(), filter)
+        return references.listed(references.outgoing(node_aggregate_id))
+
+    def count_references(
+        self, node_aggregate_id: str, filter: ReferenceFilter = ALL_REFERENCES
+    ) -> int:
+        return len(References(self._tree(), filter).outgoing(node_aggregate_id))
+
+    def find_back_references(
+        self, node_aggregate_id: str, filter: ReferenceFilter = ALL_REFERENCES
+    ) -> list[Reference]:
+        references = References(self._tree(), filter)
+        return references.listed(references.incoming(node_aggregate_id))
+
+    def count_back_references(
+        self, node_aggregate_id: str, filter: ReferenceFilter = ALL_REFERENCES
+    ) -> int:
+        return len(References(self._tree(), filter).incoming(node_aggregate_id))
+
+    def count_nodes(self) -> int:
+        tree = self._tree()
+        tree.depend(TagKind.ANY_PLACE)
+        return tree.view.count_placements(tree.point)
+
+
+def _first(tree: VisibleTree, visits: list[Visit]) -> Node | None:
+    return next(tree.tracked_nodes(visits[:1]), None)
+
+
+def _root_of_type(tree: VisibleTree, node_type_name: str) -> list[Visit]:
+    roots = tree.with_records(tree.roots())
+    return [visit for visit, record in roots if record.node_type_name == node_type_name]
+
+
+def _descend(tree: VisibleTree, start: list[Visit], path: str) -> Node | None:
+    if not _RELATIVE_PATH.fullmatch(path):
+        raise InvalidArgumentException(f"{path!r} is no path of node names like a/b.")
+    visit = start[0] if start else None
+    for name in filter(None, path.lower().split("/")):
+        visit = visit and tree.child_named(visit, name)
+    return _first(tree, [visit] if visit else [])
+
+
+def _list_children(
+    tree: VisibleTree,
+    line: list[Visit],
+    filter: NodeFilter,
+    after: str = "",
+    backwards: bool = False,
+) -> list[Node]:
+    selection = Selection(tree, filter)
+    if not line:
+        return []
+    if selection.resume_after:
+        after = _path_to_last(tree, line[0], selection.resume_after)[-1].placement.sort_key
+    return selection.nodes(tree.children(line[0], after, backwards), resumed=True)
+
+
+def _path_to_last(tree: VisibleTree, top: Visit, last_id: str) -> list[Visit]:
+    line = tree.lines([last_id], tracked=False).get(last_id, [])
+    path = line[::-1][top.level :]
+    if path[:1] != [top]:
+        raise InvalidArgumentException("The page token does not belong to this request.")
+    return path
+
+
+def _descendants(
+    tree: VisibleTree, id_: str, filter: NodeFilter, in_order: bool
+) -> Iterable[Visit]:
+    if not (line := tree.line(id_)):
+        return ()
+    tree.depend(TagKind.DESCENDANT_OF, id_)
+    return descendants(tree, line[0], filter.property_value, in_order)
+
+
+def _without_absent_targets(
+    tree: VisibleTree, entries: Iterable[SubtreeEntry]
+) -> Iterator[SubtreeEntry]:
+    for chunk in chunks(entries, 32, 256):
+        present = tree.lines({link.target for each in chunk for link in each.node.references})
+        for entry in chunk:
+            links = tuple(link for link in entry.node.references if link.target in present)
+            yield SubtreeEntry(entry.level, replace(entry.node, references=links))

@@ -1,0 +1,89 @@
+"""One subgraph with its visibility: finds placements, and notes what the finding rests on."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator
+
+from treering._server.graph.queries.context import QueryContext, to_node
+from treering._server.graph.records import NO_PARENT, NodeRecord, Placement
+from treering._server.graph.source import require_workspace
+from treering._server.graph.traversal import Visit, children_of, chunks, line_of, visits_along
+from treering.model.cache_tags import TagKind
+from treering.model.nodes import Node
+from treering.model.points import Point
+
+
+class VisibleTree:
+    def __init__(
+        self,
+        context: QueryContext,
+        workspace_name: str,
+        point: Point,
+        excluded_tags: frozenset[str],
+    ) -> None:
+        self.context = context
+        self.point = point
+        self.view = context.source.view(require_workspace(context.source, workspace_name))
+        self._workspace_name = workspace_name
+        self._excluded_tags = excluded_tags
+
+    def depend(self, kind: TagKind, *subjects: str) -> None:
+        self.context.depend(self._workspace_name, kind, subjects or ("",))
+
+    def shows(self, placement: Placement) -> bool:
+        return self._excluded_tags.isdisjoint(placement.tags)
+
+    def lines(self, ids: Collection[str], tracked: bool = True) -> dict[str, list[Visit]]:
+        """For each visible one, in the order asked: itself, its parent and so on."""
+        if not ids:
+            return {}
+        placements = self.view.lineages(self.point, ids)
+        if tracked and self.context.dependencies:
+            parents = {each.parent_id for each in placements.values()} - {NO_PARENT}
+            self.depend(TagKind.PLACE, *ids, *parents)
+        lines = ((id_, line_of(placements, id_)) for id_ in ids)
+        return {id_: visits_along(x) for id_, x in lines if x and all(map(self.shows, x))}
+
+    def line(self, aggregate_id: str) -> list[Visit]:
+        return self.lines([aggregate_id]).get(aggregate_id, [])
+
+    def visits(self, ids: Iterable[str]) -> Iterator[Visit]:
+        for chunk in chunks(ids, 256):
+            yield from (line[0] for line in self.lines(chunk).values())
+
+    def roots(self) -> Iterator[Visit]:
+        self.depend(TagKind.CHILD_OF)
+        return map(Visit, filter(self.shows, children_of(self.view, self.point, NO_PARENT)))
+
+    def children(self, parent: Visit, after: str = "", backwards: bool = False) -> Iterator[Visit]:
+        self.depend(TagKind.CHILD_OF, parent.id)
+        placements = children_of(self.view, self.point, parent.id, after, backwards)
+        return map(parent.child, filter(self.shows, placements))
+
+    def child_named(self, parent: Visit, name: str) -> Visit | None:
+        aggregates = self.view.named_children(parent.id, name)
+        placements = [each.placements.get(self.point) for each in aggregates]
+        found = [p for p in placements if p and p.parent_id == parent.id and self.shows(p)]
+        if not found:
+            self.depend(TagKind.CHILD_OF, parent.id)
+            return None
+        # Only an import can give two siblings one name.
+        first = min(found, key=lambda placement: placement.sort_key)
+        self.depend(TagKind.PLACE, first.aggregate_id)
+        return parent.child(first)
+
+    def with_records(self, visits: Iterable[Visit]) -> Iterator[tuple[Visit, NodeRecord]]:
+        for chunk in chunks(visits, 32, 256):
+            yield from zip(chunk, self.view.nodes([each.placement for each in chunk]), strict=True)
+
+    def node(self, visit: Visit, record: NodeRecord) -> Node:
+        return to_node(self._workspace_name, visit, record)
+
+    def nodes(self, visits: Iterable[Visit]) -> Iterator[Node]:
+        return (self.node(*each) for each in self.with_records(visits))
+
+    def tracked_nodes(self, visits: Collection[Visit]) -> Iterator[Node]:
+        """For nodes that no tag of their parent stands for."""
+        if visits:
+            self.depend(TagKind.NODE, *(visit.id for visit in visits))
+        return self.nodes(visits)

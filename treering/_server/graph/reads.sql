@@ -1,0 +1,215 @@
+-- A workspace is a list of layers, and of a key's versions the newest that is valid in one of
+-- them counts. Lateral subqueries that end in LIMIT or OFFSET 0 fix the order of each join, so
+-- that a plan made on an empty table is still right on a large one.
+
+-- name: layer
+layer AS (
+    SELECT * FROM unnest(%(streams)s::bigint[], %(positions)s::bigint[]) AS _ (stream, position)
+)
+
+-- name: valid
+version.stream = layer.stream
+AND version.valid_to > layer.position AND version.valid_from <= layer.position
+
+-- name: workspace
+SELECT body::text FROM {schema}.workspaces
+WHERE name = %(name)s AND valid_to > %(position)s AND valid_from <= %(position)s
+
+-- name: workspaces
+SELECT body::text FROM {schema}.workspaces
+WHERE valid_to > %(position)s AND valid_from <= %(position)s
+ORDER BY name
+
+-- name: aggregates
+WITH {layer}
+SELECT asked.id, found.point, found.body, found.origin, found.parent, found.name, found.sort_key,
+    found.tags
+FROM json_array_elements_text(%(ids)s::json) AS asked (id), layer, LATERAL (
+    SELECT valid_from, NULL AS point, body::text, origin, NULL AS parent, NULL AS name,
+        NULL AS sort_key, NULL AS tags
+    FROM {schema}.nodes AS version WHERE aggregate = asked.id AND {valid}
+    UNION ALL
+    SELECT valid_from, point, NULL, origin, parent, name, sort_key, tags
+    FROM {schema}.placements AS version WHERE aggregate = asked.id AND {valid}
+    OFFSET 0
+) AS found
+ORDER BY found.valid_from
+
+-- name: placement_of_wanted
+SELECT version.* FROM layer, LATERAL (
+    SELECT * FROM {schema}.placements AS version
+    WHERE aggregate = wanted.id AND point = %(point)s AND {valid}
+    OFFSET 0
+) AS version
+ORDER BY valid_from DESC LIMIT 1
+
+-- name: line
+line AS (
+    SELECT aggregate, origin, parent, name, sort_key, tags
+    FROM start AS wanted, LATERAL ({placement_of_wanted}) AS found
+    UNION
+    SELECT aggregate, origin, parent, name, sort_key, tags
+    FROM (SELECT parent FROM line WHERE parent <> '') AS wanted (id),
+        LATERAL ({placement_of_wanted}) AS found
+)
+
+-- name: lineages
+WITH RECURSIVE {layer}, start (id) AS (SELECT json_array_elements_text(%(ids)s::json)), {line}
+SELECT * FROM line WHERE origin IS NOT NULL
+
+-- name: body_of_wanted
+SELECT body::text FROM layer, LATERAL (
+    SELECT valid_from, body FROM {schema}.nodes AS version
+    WHERE aggregate = wanted.aggregate AND origin = wanted.origin AND {valid} AND body IS NOT NULL
+    ORDER BY valid_to LIMIT 1
+) AS version
+ORDER BY valid_from DESC LIMIT 1
+
+-- name: nodes
+WITH {layer}
+SELECT ({body_of_wanted}) FROM (
+    SELECT key ->> 0 AS aggregate, key ->> 1 AS origin, number
+    FROM json_array_elements(%(keys)s::json) WITH ORDINALITY AS asked (key, number)
+) AS wanted
+ORDER BY number
+
+-- name: not_replaced_above
+NOT EXISTS (
+    SELECT FROM layer AS above, LATERAL (
+        SELECT FROM {schema}.placements AS newer
+        WHERE above.stream > version.stream AND newer.stream = above.stream
+            AND newer.aggregate = version.aggregate AND newer.point = version.point
+            AND newer.valid_to > above.position AND newer.valid_from <= above.position
+        LIMIT 1
+    ) AS newer
+    OFFSET 0
+)
+
+-- name: next_children
+-- Ordered by what is indexed and no more: to break ties, the planner would sort all siblings.
+SELECT aggregate, origin, parent, name, sort_key, tags FROM {schema}.placements AS version
+WHERE parent = asked.parent AND point = %(point)s AND {valid}
+    AND left(sort_key, 256) >= left(asked.sort_key, 256) AND sort_key > asked.sort_key
+    AND {not_replaced_above}
+ORDER BY left(sort_key, 256) FETCH FIRST (%(limit)s) ROWS WITH TIES
+
+-- name: children_forwards
+WITH {layer}
+SELECT child.* FROM json_each_text(%(after)s::json) AS asked (parent, sort_key), layer,
+    LATERAL ({next_children}) AS child
+
+-- name: children_backwards
+WITH {layer}
+SELECT child.* FROM json_each_text(%(after)s::json) AS asked (parent, sort_key), layer, LATERAL (
+    SELECT aggregate, origin, parent, name, sort_key, tags FROM {schema}.placements AS version
+    WHERE parent = asked.parent AND point = %(point)s AND {valid}
+        AND left(sort_key, 256) <= left(asked.sort_key, 256) AND sort_key < asked.sort_key
+        AND {not_replaced_above}
+    ORDER BY left(sort_key, 256) DESC FETCH FIRST (%(limit)s) ROWS WITH TIES
+) AS child
+
+-- name: newest_line
+newest AS MATERIALIZED (
+    SELECT position, (
+        SELECT body FROM {schema}.workspaces
+        WHERE name = %(workspace)s AND valid_to > position AND valid_from <= position
+    ) AS workspace
+    FROM (SELECT max(position) AS position FROM {schema}.moments) AS moment
+), layer AS MATERIALIZED (
+    SELECT (workspace ->> 'stream')::bigint AS stream, position FROM newest
+    UNION ALL
+    SELECT lower.* FROM newest,
+        json_to_recordset(workspace -> 'inherited') AS lower (stream bigint, position bigint)
+), start (id) AS (SELECT %(id)s::text COLLATE "C"), {line}
+
+-- name: node_with_surroundings
+-- Both glances have at least one row.
+WITH RECURSIVE {newest_line}
+SELECT position, workspace::text, near.* FROM newest LEFT JOIN (
+    SELECT false AS is_child, wanted.*, CASE WHEN aggregate = %(id)s THEN ({body_of_wanted}) END
+    FROM line AS wanted WHERE origin IS NOT NULL
+) AS near ON true
+
+-- name: children_with_surroundings
+WITH RECURSIVE {newest_line}
+SELECT position, workspace::text, near.* FROM newest LEFT JOIN (
+    SELECT false AS is_child, *, NULL FROM line WHERE origin IS NOT NULL
+    UNION ALL
+    SELECT true, wanted.*, ({body_of_wanted})
+    FROM (SELECT id, '' FROM start) AS asked (parent, sort_key), layer,
+        LATERAL ({next_children}) AS wanted
+) AS near ON true
+
+-- name: valid_in_a_layer
+EXISTS (SELECT FROM layer WHERE {valid} OFFSET 0)
+
+-- name: child_ids
+WITH {layer}
+SELECT DISTINCT aggregate
+FROM (SELECT * FROM {schema}.placements WHERE parent = %(parent)s OFFSET 0) AS version
+WHERE {valid_in_a_layer}
+
+-- name: named_child_ids
+WITH {layer}
+SELECT aggregate FROM {schema}.placements AS version
+WHERE parent || '/' || name = %(path)s AND name IS NOT NULL AND {valid_in_a_layer}
+
+-- name: ids_with_properties
+WITH {layer}
+SELECT aggregate FROM {schema}.nodes AS version
+WHERE (body -> 'properties')::jsonb @> %(properties)s::jsonb AND {valid_in_a_layer}
+LIMIT %(limit)s
+
+-- name: ids_referring_to
+WITH {layer}
+SELECT aggregate FROM {schema}.nodes AS version
+WHERE reference_targets @> ARRAY[%(target)s::text] AND {valid_in_a_layer}
+
+-- name: next_ids
+WITH {layer}
+SELECT aggregate FROM {schema}.nodes AS version
+WHERE aggregate > %(after)s AND {valid_in_a_layer}
+ORDER BY aggregate LIMIT %(limit)s
+
+-- name: next_ids_of_type
+WITH {layer}
+SELECT aggregate FROM {schema}.nodes AS version
+WHERE node_type = %(node_type)s AND aggregate > %(after)s AND {valid_in_a_layer}
+ORDER BY aggregate LIMIT %(limit)s
+
+-- name: count_placements
+WITH {layer}
+SELECT count(origin) FROM (
+    SELECT DISTINCT ON (aggregate) origin FROM {schema}.placements AS version
+    WHERE point = %(point)s AND {valid_in_a_layer}
+    ORDER BY aggregate, valid_from DESC
+) AS newest
+
+-- name: count_nodes_by_type
+WITH {layer}
+SELECT node_type, count(*) FROM (
+    SELECT DISTINCT ON (aggregate, origin) node_type FROM {schema}.nodes AS version
+    WHERE {valid_in_a_layer}
+    ORDER BY aggregate, origin, valid_from DESC
+) AS newest
+WHERE node_type IS NOT NULL GROUP BY node_type
+
+-- name: doubled_placements
+WITH {layer}
+SELECT aggregate, point FROM {schema}.placements AS version
+WHERE origin IS NOT NULL AND {valid_in_a_layer}
+GROUP BY aggregate, point, stream HAVING count(*) > 1
+
+-- name: began_between
+valid_from > 0 AND stream = %(stream)s AND valid_from > %(after)s AND valid_from <= %(until)s
+
+-- name: ended_between
+-- Only a root stream removes without a tombstone.
+valid_to < 9223372036854775807 AND %(is_root)s AND stream + 0 = %(stream)s
+AND valid_to > %(after)s AND valid_to <= %(until)s
+
+-- name: changed_ids
+SELECT aggregate FROM {schema}.nodes WHERE {began_between}
+UNION SELECT aggregate FROM {schema}.placements WHERE {began_between}
+UNION SELECT aggregate FROM {schema}.placements WHERE {ended_between}
+ORDER BY aggregate

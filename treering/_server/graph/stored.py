@@ -1,0 +1,179 @@
+"""Reads from the tables. Rows are versioned, so reads at one position agree without a snapshot."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+
+from treering._server.graph.records import Aggregate, Layer, NodeRecord, Placement, WorkspaceRecord
+from treering._server.graph.source import View
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.statements import Statements, as_json, integer_array
+from treering.model.points import Point, point_from_key
+from treering.model.values import printable
+
+READS = Statements(__package__, "reads.sql")
+
+Rows = Callable[[str, dict[str, Any]], list[tuple[Any, ...]]]
+
+_SCAN_STEP = 500
+_AFTER_EVERY_SORT_KEY = "~"
+decode_node = msgspec.json.Decoder(NodeRecord).decode
+decode_workspace = msgspec.json.Decoder(WorkspaceRecord).decode
+
+
+class StoredGraph:
+    def __init__(self, connection: Connection, schema: str, position: int) -> None:
+        self.connection = connection
+        self.schema = schema
+        self.position = position
+        self._workspaces: dict[str, WorkspaceRecord | None] = {}
+
+    def rows(self, statement: str, parameters: dict[str, Any]) -> list[tuple[Any, ...]]:
+        return self.connection.execute(READS(statement, self.schema), parameters).fetchall()
+
+    def workspace(self, name: str) -> WorkspaceRecord | None:
+        if name not in self._workspaces:
+            self._workspaces[name] = self.read_workspace(name)
+        return self._workspaces[name]
+
+    def read_workspace(self, name: str) -> WorkspaceRecord | None:
+        rows = self.rows("workspace", {"name": printable(name), "position": self.position})
+        return decode_workspace(rows[0][0]) if rows else None
+
+    def workspaces(self) -> list[WorkspaceRecord]:
+        rows = self.rows("workspaces", {"position": self.position})
+        return [decode_workspace(body) for (body,) in rows]
+
+    def view(self, workspace: WorkspaceRecord) -> View:
+        return StoredView(self.rows, workspace.layers(self.position))
+
+    def view_at_fork(self, workspace: WorkspaceRecord) -> View:
+        return StoredView(self.rows, workspace.inherited)
+
+    def changed_ids(self, layer: Layer, after: int, is_root: bool) -> list[str]:
+        until = min(layer.position, self.position)
+        span = {"stream": layer.stream, "after": after, "until": until, "is_root": is_root}
+        return [aggregate_id for (aggregate_id,) in self.rows("changed_ids", span)]
+
+
+class StoredView:
+    def __init__(self, rows: Rows, layers: Sequence[Layer]) -> None:
+        self._run = rows
+        self._layers = layer_parameters(layers)
+        self.bytes_read = 0
+
+    def _rows(self, statement: str, **parameters: Any) -> list[tuple[Any, ...]]:
+        return self._run(statement, self._layers | parameters)
+
+    def _ids(self, statement: str, **parameters: Any) -> list[str]:
+        return list(dict.fromkeys(row[0] for row in self._rows(statement, **parameters)))
+
+    def aggregate(self, aggregate_id: str) -> Aggregate | None:
+        return self.aggregates([aggregate_id]).get(aggregate_id)
+
+    def aggregates(self, ids: Collection[str]) -> dict[str, Aggregate]:
+        found: dict[str, Aggregate] = {}
+        # Oldest first, so that a higher layer's version or tombstone has the last word.
+        for id_, point_key, body, origin, *rest in self._rows("aggregates", ids=_texts(ids)):
+            aggregate = found.get(id_) or found.setdefault(id_, Aggregate(id_, {}, {}))
+            if point_key is not None:
+                point = point_from_key(point_key)
+                if origin is None:
+                    aggregate.placements.pop(point, None)
+                else:
+                    aggregate.placements[point] = placement_of(point, id_, origin, *rest)
+            elif body is None:
+                aggregate.nodes.pop(point_from_key(origin), None)
+            else:
+                aggregate.nodes[point_from_key(origin)] = decode_node(body)
+                self.bytes_read += len(body)
+        return {id_: found[id_] for id_ in ids if id_ in found and found[id_].placements}
+
+    def lineages(self, point: Point, ids: Collection[str]) -> dict[str, Placement]:
+        rows = self._rows("lineages", point=point.key, ids=_texts(ids))
+        return {row[0]: placement_of(point, *row) for row in rows}
+
+    def nodes(self, placements: Sequence[Placement]) -> list[NodeRecord]:
+        if not placements:
+            return []
+        keys = as_json([(each.aggregate_id, each.origin.key) for each in placements])
+        return [decode_node(body) for (body,) in self._rows("nodes", keys=keys)]
+
+    def children(
+        self, point: Point, after: Mapping[str, str], limit: int, backwards: bool = False
+    ) -> dict[str, list[Placement]]:
+        if backwards:
+            after = {parent: key or _AFTER_EVERY_SORT_KEY for parent, key in after.items()}
+        statement = "children_backwards" if backwards else "children_forwards"
+        found: dict[str, list[Placement]] = defaultdict(list)
+        for row in self._rows(statement, point=point.key, after=as_json(after), limit=limit):
+            found[row[2]].append(placement_of(point, *row))
+        # Each layer has contributed up to `limit`.
+        return {parent: in_sibling_order(found[parent], backwards)[:limit] for parent in after}
+
+    def child_ids(self, parent_id: str) -> list[str]:
+        return self._ids("child_ids", parent=printable(parent_id))
+
+    def named_children(self, parent_id: str, name: str) -> list[Aggregate]:
+        ids = self._named_child_ids(parent_id, name)
+        candidates = self.aggregates(ids).values() if ids else ()
+        return [each for each in candidates if each.name == name and parent_id in each.parent_ids]
+
+    def _named_child_ids(self, parent_id: str, name: str) -> Collection[str]:
+        return self._ids("named_child_ids", path=printable(f"{parent_id}/{name}"))
+
+    def ids_with_properties(self, properties: Mapping[str, Any], limit: int) -> list[str]:
+        """Has one entry for each matching row, so that a full list shows that there are more."""
+        rows = self._rows("ids_with_properties", properties=as_json(properties), limit=limit)
+        return [aggregate_id for (aggregate_id,) in rows]
+
+    def ids_referring_to(self, target_id: str) -> list[str]:
+        return self._ids("ids_referring_to", target=printable(target_id))
+
+    def all_aggregates(
+        self, node_type_name: str | None = None, after: str = ""
+    ) -> Iterator[Aggregate]:
+        statement = "next_ids" if node_type_name is None else "next_ids_of_type"
+        node_type = printable(node_type_name or "")
+        while ids := self._ids(statement, node_type=node_type, after=after, limit=_SCAN_STEP):
+            for aggregate in self.aggregates(ids).values():
+                if node_type_name in (None, aggregate.node_type_name):
+                    yield aggregate
+            after = ids[-1]
+
+    def count_placements(self, point: Point) -> int:
+        return int(self._rows("count_placements", point=point.key)[0][0])
+
+    def count_nodes_by_type(self) -> dict[str, int]:
+        return dict(self._rows("count_nodes_by_type"))
+
+    def doubled_placements(self) -> list[tuple[str, Point]]:
+        return [(id_, point_from_key(key)) for id_, key in self._rows("doubled_placements")]
+
+
+def layer_parameters(layers: Sequence[Layer]) -> dict[str, str]:
+    """For a statement that reads through layers."""
+    return {
+        "streams": integer_array(layer.stream for layer in layers),
+        "positions": integer_array(layer.position for layer in layers),
+    }
+
+
+def in_sibling_order(placements: list[Placement], backwards: bool) -> list[Placement]:
+    return sorted(placements, key=attrgetter("sort_key"), reverse=backwards)
+
+
+def _texts(ids: Collection[str]) -> str:
+    # A hook may ask for any text; what PostgreSQL cannot hold is simply no id.
+    return as_json([each if each.isprintable() else "" for each in ids])
+
+
+def placement_of(
+    point: Point, id_: str, origin: str, parent: str, name: str | None, key: str, tags: list[str]
+) -> Placement:
+    return Placement(id_, point, point_from_key(origin), parent, name, key, tuple(tags))

@@ -1,0 +1,240 @@
+"""A workspace inside a unit of work.
+
+Reads by id, of parents and of children come from memory where they can. Any other read first
+writes what is pending.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from treering._server.graph.records import (
+    LATEST,
+    NO_PARENT,
+    Aggregate,
+    NodeRecord,
+    Placement,
+    WorkspaceRecord,
+)
+from treering._server.graph.sort_keys import key_between
+from treering._server.graph.stored import StoredView, in_sibling_order
+from treering._server.graph.versions import AggregateChange
+from treering.model.events import Classification
+from treering.model.points import Point
+
+if TYPE_CHECKING:
+    from treering._server.graph.unit_of_work import UnitOfWork
+
+# Roughly what a cached aggregate takes beside its properties.
+AGGREGATE_BYTES = 2_000
+# Above this many children, the index finds a few of them faster than memory does.
+_SMALL_FAMILY = 128
+_NAMES_KEPT = 16
+_NONE_LOADED: Mapping[str, Aggregate] = {}
+
+
+@dataclass(slots=True)
+class _Family:
+    """What is known about one parent's children."""
+
+    # Those that were seen below it, by name. They may have left since.
+    members: dict[str | None, set[str]] = field(default_factory=dict)
+    size: int = 0
+    # Where `members` misses nobody: everywhere if the parent was created in this cache.
+    complete_everywhere: bool = False
+    complete_at: tuple[Point, ...] = ()
+    # The names under which it misses nobody.
+    complete_names: tuple[str, ...] = ()
+    # At each point, the sort key before a key, or before "" for the end.
+    key_before: dict[Point, dict[str, str]] = field(default_factory=dict)
+    last_change: int = 0
+
+    def add(self, placement: Placement) -> None:
+        ids = self.members.setdefault(placement.name, set())
+        self.size += placement.aggregate_id not in ids
+        ids.add(placement.aggregate_id)
+
+    def add_named(self, name: str, aggregate_ids: Collection[str]) -> None:
+        ids = self.members.setdefault(name, set())
+        self.size += len(set(aggregate_ids) - ids)
+        ids.update(aggregate_ids)
+
+    def note_departure(self, placement: Placement) -> None:
+        """The last key is kept if it can be, so that appending between removals asks nothing."""
+        last = self.key_before.pop(placement.point, {}).get("")
+        if last and last != placement.sort_key:
+            self.key_before[placement.point] = {"": last}
+
+    def is_in_memory(self, point: Point) -> bool:
+        complete = self.complete_everywhere or point in self.complete_at
+        return complete and self.size <= _SMALL_FAMILY
+
+
+class StreamCache:
+    def __init__(self, rests_on: int) -> None:
+        # How many changes must be written before this stream's rows can be read.
+        self.rests_on = rests_on
+        self.aggregates: dict[str, Aggregate | None] = {}
+        self.families: dict[str, _Family] = defaultdict(_Family)
+
+    def record(self, change: AggregateChange, number: int) -> None:
+        old, new = change.old, change.new
+        self.aggregates[change.id] = new
+        # A root may find orphans waiting, left by an earlier root of its id.
+        if old is None and new and new.classification is not Classification.ROOT:
+            self.families[change.id].complete_everywhere = True
+        before, after = old.placements if old else {}, new.placements if new else {}
+        if before is after:
+            return
+        for point, placement in before.items():
+            now = after.get(point)
+            if now is not placement:
+                family = self.families[placement.parent_id]
+                family.last_change = number
+                if not now or (now.parent_id, now.sort_key) != (
+                    placement.parent_id,
+                    placement.sort_key,
+                ):
+                    family.note_departure(placement)
+        for point, placement in after.items():
+            if before.get(point) is not placement:
+                family = self.families[placement.parent_id]
+                family.add(placement)
+                family.last_change = number
+
+    def undo(self, change: AggregateChange) -> None:
+        self.aggregates[change.id] = change.old
+        if change.old is None:
+            self.families[change.id].complete_everywhere = False
+        for aggregate in filter(None, (change.old, change.new)):
+            for placement in aggregate.placements.values():
+                family = self.families[placement.parent_id]
+                family.add(placement)
+                family.key_before.clear()
+
+
+class WorkingView(StoredView):
+    def __init__(self, graph: UnitOfWork, workspace: WorkspaceRecord) -> None:
+        layers = workspace.layers(LATEST)
+        super().__init__(graph.rows_after_writing, layers)
+        self._graph = graph
+        self._workspace = workspace
+        # For rows that no pending change touches.
+        self._untouched = StoredView(self._rows_without_flush, layers)
+
+    @property
+    def _cache(self) -> StreamCache:
+        return self._graph.cache_of(self._workspace)
+
+    def _rows_without_flush(self, statement: str, values: dict[str, Any]) -> list[tuple[Any, ...]]:
+        if self._cache.rests_on > self._graph.written:
+            self._graph.write_pending()
+        return self._graph.stored.rows(statement, values)
+
+    def aggregate(self, aggregate_id: str) -> Aggregate | None:
+        cached = self._cache.aggregates
+        if aggregate_id in cached:
+            return cached[aggregate_id]
+        return super().aggregate(aggregate_id)
+
+    def aggregates(self, ids: Collection[str]) -> dict[str, Aggregate]:
+        cached, loaded = self._cache.aggregates, {}
+        if missing := [id_ for id_ in ids if id_ not in cached]:
+            missing = list(dict.fromkeys(missing))
+            self._untouched.bytes_read = 0
+            loaded = self._untouched.aggregates(missing)
+            if not self._graph.is_full:
+                cached.update((id_, loaded.get(id_)) for id_ in missing)
+                self._graph.weigh(2 * self._untouched.bytes_read + AGGREGATE_BYTES * len(loaded))
+                self._graph.weigh(200 * len(missing))
+        return {id_: found for id_ in ids if (found := cached.get(id_) or loaded.get(id_))}
+
+    def lineages(self, point: Point, ids: Collection[str]) -> dict[str, Placement]:
+        found: dict[str, Placement] = {}
+        cached, loaded = self._cache.aggregates, _NONE_LOADED
+        while ids:
+            missing = set()
+            for id_ in ids:
+                while id_ != NO_PARENT and id_ not in found:
+                    aggregate = cached.get(id_) or loaded.get(id_)
+                    if aggregate is None and id_ not in cached:
+                        missing.add(id_)
+                    if aggregate is None or not (placement := aggregate.placements.get(point)):
+                        break
+                    found[id_], id_ = placement, placement.parent_id
+            ids = loaded = self.aggregates(missing) if missing else {}
+        return found
+
+    def nodes(self, placements: Sequence[Placement]) -> list[NodeRecord]:
+        cached = self._cache.aggregates
+        missing = [each for each in placements if not cached.get(each.aggregate_id)]
+        loaded = iter(self._untouched.nodes(missing) if missing else ())
+        return [
+            found.nodes[each.origin] if (found := cached.get(each.aggregate_id)) else next(loaded)
+            for each in placements
+        ]
+
+    def children(
+        self, point: Point, after: Mapping[str, str], limit: int, backwards: bool = False
+    ) -> dict[str, list[Placement]]:
+        families = self._cache.families
+        found, unknown = {}, {}
+        for parent_id, key in after.items():
+            if parent_id in families and families[parent_id].is_in_memory(point):
+                found[parent_id] = self._known_children(point, parent_id, key, backwards)[:limit]
+            else:
+                unknown[parent_id] = key
+        if not unknown:
+            return found
+        if any(families[p].last_change > self._graph.written for p in unknown if p in families):
+            self._graph.write_pending()
+        found |= self._untouched.children(point, unknown, limit, backwards)
+        for parent_id, key in unknown.items():
+            children = found[parent_id]
+            if not key and len(children) < min(limit, _SMALL_FAMILY) and not self._graph.is_full:
+                families[parent_id].complete_at += (point,)
+                for child in children:
+                    families[parent_id].add(child)
+                self._graph.weigh(500 + 200 * len(children))
+        return found
+
+    def _known_children(
+        self, point: Point, parent_id: str, after: str, backwards: bool
+    ) -> list[Placement]:
+        ids = set().union(*self._cache.families[parent_id].members.values())
+        placements = [
+            each
+            for aggregate in self.aggregates(ids).values()
+            if (each := aggregate.placements.get(point)) and each.parent_id == parent_id
+            if not after or (each.sort_key < after if backwards else each.sort_key > after)
+        ]
+        return in_sibling_order(placements, backwards)
+
+    def child_ids(self, parent_id: str) -> list[str]:
+        family = self._cache.families[parent_id]
+        stored = [] if family.complete_everywhere else self._untouched.child_ids(parent_id)
+        return list(set(stored).union(*family.members.values()))
+
+    def _named_child_ids(self, parent_id: str, name: str) -> Collection[str]:
+        family = self._cache.families[parent_id]
+        if not family.complete_everywhere and name not in family.complete_names:
+            stored = self._untouched._named_child_ids(parent_id, name)
+            if stored:
+                family.add_named(name, stored)
+                family.complete_names = (name, *family.complete_names[:_NAMES_KEPT])
+                self._graph.weigh(500)
+        return set(family.members.get(name, ()))
+
+    def take_sort_key(self, point: Point, parent_id: str, before: str) -> str:
+        """A key directly before another, or before "" for the end. The caller must use it."""
+        family = self._cache.families[parent_id]
+        known = family.key_before.setdefault(point, {})
+        lower, is_childless = known.get(before), family.complete_everywhere and not family.size
+        if lower is None and not is_childless:
+            previous = self.children(point, {parent_id: before}, 1, backwards=True)[parent_id]
+            lower = previous[0].sort_key if previous else None
+        key = known[before] = key_between(lower, before or None)
+        return key

@@ -1,0 +1,90 @@
+"""Gives up connections whose other end has gone silent, and ends what they left on the server.
+
+TCP's timeouts notice a host that is gone, but not a proxy or a frozen server whose kernel still
+answers. So once a connection has waited for long, a new one asks the server what its session is
+doing. If that is nothing, or there is no such session, the answer will never come.
+"""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
+
+import structlog
+
+from treering._server.postgres.statements import Statements, text_array
+from treering._server.runtime.tasks import SupervisedTask
+
+if TYPE_CHECKING:
+    from treering._server.postgres.connections import Connection
+
+_SQL = Statements(__package__, "watchdog.sql")
+_LOOK_SECONDS = 1
+PATIENCE_SECONDS = 8
+
+_log = structlog.get_logger()
+
+
+class Watchdog:
+    def __init__(self, connect: Callable[[], Connection]) -> None:
+        self._connect = connect
+        self._watched: set[Connection] = set()
+        self._lock = threading.Lock()
+        self._thread = SupervisedTask("watchdog", _LOOK_SECONDS, self._look)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._thread.stop(patience=0)
+
+    def watch(self, connection: Connection) -> None:
+        with self._lock:
+            self._watched.add(connection)
+
+    def _look(self) -> None:
+        with self._lock:
+            self._watched -= {each for each in self._watched if each.closed and not each.broken}
+            watched = list(self._watched)
+        lost = [each for each in watched if each.broken]
+        due = time.monotonic() - PATIENCE_SECONDS
+        waits = {x: since for x in watched if (since := x.waiting_since) and since < due}
+        if not (lost or waits):
+            return
+        with self._fresh_connection() as fresh:
+            # Their sessions may hold locks, and others spare them while this process beats.
+            fresh.execute(_SQL("end_sessions"), [text_array([each.name for each in lost])])
+            with self._lock:
+                self._watched.difference_update(lost)
+            # Twice, since an answer may have been on its way.
+            if waits := _unanswered(fresh, waits):
+                self._thread.stopping.wait(_LOOK_SECONDS)
+                waits = _unanswered(fresh, waits)
+        if waits:
+            _log.warning("the database has gone silent; connecting anew")
+            # The others came the same way, and would each keep their next user waiting as long.
+            for each in watched:
+                each.cut()
+
+    @contextmanager
+    def _fresh_connection(self) -> Iterator[Connection]:
+        with closing(self._connect()) as fresh:
+            # Nobody watches this one.
+            (timer := threading.Timer(PATIENCE_SECONDS, fresh.cut)).start()
+            try:
+                yield fresh
+            finally:
+                timer.cancel()
+
+
+def _unanswered(fresh: Connection, waits: dict[Connection, float]) -> dict[Connection, float]:
+    names = text_array([each.name for each in waits])
+    working = {name for (name,) in fresh.execute(_SQL("working_sessions"), [names])}
+    return {
+        each: since
+        for each, since in waits.items()
+        if each.waiting_since == since and each.name not in working
+    }

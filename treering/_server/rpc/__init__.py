@@ -1,0 +1,1 @@
+"""Serving gRPC: listening, admitting calls, health and shutdown."""

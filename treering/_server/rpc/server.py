@@ -1,0 +1,186 @@
+"""Runs a service behind gRPC, with health, reflection and a clean shutdown.
+
+The front is asynchronous, so an open stream holds no thread. Work that blocks goes to a pool.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import tempfile
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, suppress
+from functools import partial
+from typing import Protocol
+
+import grpc
+import psycopg
+import structlog
+from google.protobuf.descriptor import ServiceDescriptor
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from treering import limits
+from treering._server.access.tokens import Tokens
+from treering._server.postgres.outages import as_start_failure
+from treering._server.rpc.calls import Call, as_reported, handler
+from treering._server.rpc.listening import Listening
+from treering._server.runtime.vitals import Vitals
+from treering._server.telemetry import rpcs
+from treering._server.telemetry.metrics import scraped
+from treering._server.telemetry.vitals import vital_samples
+from treering.errors import ConfigurationError
+from treering.logs import ensure_safe_logging
+from treering.model.identifiers import snake_case
+
+__all__ = ["LIVENESS", "Call", "Service", "as_reported", "serve"]
+
+# The health check's name for "the process responds". Every other name means "ready for calls".
+LIVENESS = "liveness"
+
+_GRACE_SECONDS = 5
+_THREADS = 6
+_OPTIONS = [
+    ("grpc.max_receive_message_length", limits.REQUEST_BYTES),
+    # Otherwise a second server could take the same port unnoticed.
+    ("grpc.so_reuseport", 0),
+    ("grpc.http2.min_ping_interval_without_data_ms", 1_000),
+    ("grpc.keepalive_permit_without_calls", 1),
+    ("grpc.keepalive_time_ms", 30_000),
+]
+_log = structlog.get_logger()
+
+
+class Service(Protocol):
+    name: str
+    # Where it listens, and where its own child processes reach it. Set before `start`.
+    address: str
+    local_address: str
+    # Set when the shutdown begins. Streams that would go on for ever end then.
+    stopping: asyncio.Event
+    vitals: Vitals
+
+    def start(self) -> None: ...
+
+    def stop(self) -> None: ...
+
+    def wake_streams(self) -> None: ...
+
+    def is_healthy(self) -> bool: ...
+
+    def servicers(self) -> Mapping[ServiceDescriptor, object]:
+        """Each has a method for each RPC, named in snake_case, that takes (request, call)."""
+
+
+async def serve(
+    service: Service,
+    listening: Listening,
+    on_listening: Callable[[int], object] = lambda port: None,
+    leaving: asyncio.Event | None = None,
+) -> None:
+    """Until `service.stopping` is set or, with time to drain, `leaving`.
+
+    `on_listening` gets the port, in case 0 was asked for.
+    """
+    ensure_safe_logging()
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS, "calls"))
+    server = grpc.aio.server(options=_OPTIONS, interceptors=rpcs.interceptors())
+    status = _Health()
+    credentials = listening.tls.credentials() if listening.tls else None
+    port = _bind(server, service, listening.address, credentials)
+    address = f"{listening.address.rpartition(':')[0]}:{port}"
+    service.address = service.local_address = address
+    await status.join(server)
+    async with AsyncExitStack() as stack:
+        stack.enter_context(service.vitals.covering())
+        stack.enter_context(scraped(partial(vital_samples, service.vitals)))
+        if listening.tls:
+            # The certificate need not name this very replica, so callbacks come another way.
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="treering-"))
+            service.local_address = f"unix:{folder}/socket"
+            _bind(server, service, service.local_address)
+        if listening.health_address:
+            probes = grpc.aio.server(options=_OPTIONS)
+            _bind(probes, service, listening.health_address)
+            await status.join(probes)
+            await probes.start()
+            stack.push_async_callback(probes.stop, None)
+        stack.push_async_callback(asyncio.to_thread, service.stop)
+        stack.push_async_callback(server.stop, _GRACE_SECONDS)
+        try:
+            await asyncio.to_thread(service.start)
+        except psycopg.Error as error:
+            raise as_start_failure(error) from None
+        names = [_register(server, *each, listening.tokens) for each in service.servicers().items()]
+        reflection.enable_server_reflection(
+            [*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server
+        )
+        await server.start()
+        _log.info("listening", service=service.name, address=address, **listening.summary())
+        status.names += names
+        await status.set_ready(service.is_healthy())
+        on_listening(port)
+        ends = [service.stopping, leaving or service.stopping]
+        while not await _any_set(ends, seconds=0.5):
+            service.vitals.revive_tasks()
+            await status.set_ready(service.is_healthy())
+            if listening.tokens:
+                listening.tokens.refresh()
+        await status.set_ready(False)
+        # Load balancers take a while to notice, and go on sending calls until then.
+        await _any_set([service.stopping], listening.drain_seconds)
+        service.stopping.set()
+        service.wake_streams()
+    _log.info("stopped", service=service.name)
+
+
+async def _any_set(events: list[asyncio.Event], seconds: float) -> bool:
+    waits = [asyncio.create_task(each.wait()) for each in events]
+    await asyncio.wait(waits, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+    for each in waits:
+        each.cancel()
+    return any(each.is_set() for each in events)
+
+
+def _bind(
+    server: grpc.aio.Server,
+    service: Service,
+    address: str,
+    credentials: grpc.ServerCredentials | None = None,
+) -> int:
+    with suppress(RuntimeError):
+        if credentials:
+            return server.add_secure_port(address, credentials)
+        return server.add_insecure_port(address)
+    raise ConfigurationError(f"The {service.name} cannot listen on {address}. Is the port in use?")
+
+
+class _Health:
+    def __init__(self) -> None:
+        self.names = [""]
+        self._servicer = health.aio.HealthServicer()
+        self._is_ready: bool | None = None
+
+    async def join(self, server: grpc.aio.Server) -> None:
+        health_pb2_grpc.add_HealthServicer_to_server(self._servicer, server)
+        await self._servicer.set(LIVENESS, health_pb2.HealthCheckResponse.SERVING)
+        await self._servicer.set("", health_pb2.HealthCheckResponse.NOT_SERVING)
+
+    async def set_ready(self, is_ready: bool) -> None:
+        if is_ready != self._is_ready:
+            self._is_ready, statuses = is_ready, health_pb2.HealthCheckResponse
+            status = statuses.SERVING if is_ready else statuses.NOT_SERVING
+            for name in self.names:
+                await self._servicer.set(name, status)
+
+
+def _register(
+    server: grpc.aio.Server, descriptor: ServiceDescriptor, servicer: object, tokens: Tokens | None
+) -> str:
+    handlers = {
+        method.name: handler(method, getattr(servicer, snake_case(method.name)), tokens)
+        for method in descriptor.methods
+    }
+    generic = grpc.method_handlers_generic_handler(descriptor.full_name, handlers)
+    server.add_generic_rpc_handlers([generic])
+    return descriptor.full_name

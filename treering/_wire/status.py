@@ -1,0 +1,148 @@
+"""Between Treering's errors and gRPC statuses."""
+
+from __future__ import annotations
+
+import re
+import string
+from base64 import b64encode
+from bisect import bisect
+from collections.abc import Mapping
+from contextlib import suppress
+from urllib.parse import quote
+
+import grpc
+from google.protobuf.any_pb2 import Any as AnyMessage
+from google.rpc import error_details_pb2, status_pb2
+from grpc_status import rpc_status
+from msgspec.structs import replace
+
+from treering._wire.convert import from_message, to_message
+from treering._wire.secrecy import masked
+from treering.errors import Conflict, LimitExceeded, ServiceUnavailable, TreeringError
+from treering.model.identifiers import snake_case
+from treering.model.values import printable
+from treering.v1.errors_pb2 import Refusal
+
+DOMAIN = "treering"
+
+# A status travels in trailers, which clients refuse above 8 KiB. That leaves room for the names
+# of the headers, and for those that a proxy adds.
+_TRAILER_BYTES = 7_000
+# These alone fit in any script, though the message is in there three times and the name twice.
+_MESSAGE_BYTES, _NAME_BYTES = 800, 200
+_CONFLICT_MESSAGE_BYTES = 400
+_MOST_CONFLICTS, _MOST_DETAILS = 50, 500
+_OMITTED_DETAILS, _OMITTED_CONFLICTS = _COUNTS = ("omitted_details", "omitted_conflicts")
+# Programs act on these, so they are the last to be left out.
+_FIRST_DETAILS = ("command", "reason", "node_aggregate_id")
+_UNESCAPED = string.punctuation.replace("%", " ")
+_TLS_FAILURE = re.compile(
+    r"(?:SSL_ERROR|Tls handshake|Ssl handshake|Custom verif|Hostname Verif).*"
+)
+
+
+def to_refusal(error: TreeringError) -> Refusal:
+    parts = {"details": _clipped(error.details), "conflicts": error.conflicts}
+    return to_message(_head(error) | parts, Refusal())
+
+
+def _head(error: TreeringError) -> dict[str, object]:
+    message = _clip(str(error.message), _MESSAGE_BYTES)
+    return {"error": _clip(error.name, _NAME_BYTES), "message": message}
+
+
+def _clipped(details: Mapping[str, str]) -> dict[str, str]:
+    return {_clip(key, 60): _clip(str(value), 100) for key, value in details.items()}
+
+
+def from_refusal(refusal: Refusal) -> TreeringError:
+    known = TreeringError.by_name.get(refusal.error, TreeringError)
+    # Not through its constructor, which a user's own subclass may have changed.
+    error = known.__new__(known)
+    TreeringError.__init__(error, refusal.message, **refusal.details)
+    error.name = refusal.error
+    error.conflicts = tuple(from_message(each, Conflict) for each in refusal.conflicts)
+    return error
+
+
+def to_status(error: TreeringError) -> grpc.Status:
+    """With as many details, and then conflicts, as fit. It counts those that it leaves out."""
+    code = grpc.StatusCode.__members__.get(error.grpc_code, grpc.StatusCode.INTERNAL)
+    head = _head(error)
+    keys = [key for key in error.details if key not in _COUNTS]
+    keys.sort(key=lambda key: key not in _FIRST_DETAILS)
+    details = list(_clipped({key: error.details[key] for key in keys[:_MOST_DETAILS]}).items())
+    conflicts = [_shortened(each) for each in error.conflicts[:_MOST_CONFLICTS]]
+
+    def with_parts(count: int) -> status_pb2.Status:
+        kept, shown = dict(details[:count]), conflicts[: max(0, count - len(details))]
+        omitted = {
+            _OMITTED_DETAILS: len(keys) - len(kept),
+            _OMITTED_CONFLICTS: len(error.conflicts) - len(shown),
+        }
+        for key, number in omitted.items():
+            # An error that is passed on may have lost some already.
+            earlier = error.details.get(key, "")[:12]
+            if total := number + (int(earlier) if earlier.isdecimal() else 0):
+                kept[key] = str(total)
+        return _packed(code, to_message(head | {"details": kept, "conflicts": shown}, Refusal()))
+
+    counts = range(1, len(details) + len(conflicts) + 1)
+    fitting = bisect(counts, _TRAILER_BYTES, key=lambda count: _trailer_bytes(with_parts(count)))
+    return rpc_status.to_status(with_parts(fitting))
+
+
+def _shortened(conflict: Conflict) -> Conflict:
+    """So that one long conflict does not take the room of all."""
+    return replace(conflict, message=_clip(conflict.message, _CONFLICT_MESSAGE_BYTES))
+
+
+def _packed(code: grpc.StatusCode, refusal: Refusal) -> status_pb2.Status:
+    reason = snake_case(refusal.error).upper()
+    info = error_details_pb2.ErrorInfo(reason=reason, domain=DOMAIN, metadata=refusal.details)
+    details = [AnyMessage(), AnyMessage()]
+    details[0].Pack(info)
+    details[1].Pack(refusal)
+    return status_pb2.Status(code=code.value[0], message=refusal.message, details=details)
+
+
+def _trailer_bytes(status: status_pb2.Status) -> int:
+    """The message travels percent-encoded, and the whole status again in base64."""
+    return len(quote(status.message, safe=_UNESCAPED)) + len(b64encode(status.SerializeToString()))
+
+
+def from_rpc_error(failure: grpc.RpcError, peer: str) -> TreeringError:
+    """`peer` says who was called, as in "The worker at 127.0.0.1:7411"."""
+    status = None
+    # A call that is cancelled just as it fails has the trailers of one fate, the code of another.
+    with suppress(ValueError):
+        status = rpc_status.from_call(failure)  # type: ignore[arg-type]
+    refusal = Refusal()
+    if status and any(detail.Unpack(refusal) for detail in status.details):
+        return from_refusal(refusal)
+    match failure.code():
+        case grpc.StatusCode.UNAVAILABLE | grpc.StatusCode.CANCELLED:
+            return ServiceUnavailable(f"{peer} cannot be reached. {_hint(failure)}")
+        case grpc.StatusCode.DEADLINE_EXCEEDED:
+            return ServiceUnavailable(f"{peer} did not answer in time.")
+        case grpc.StatusCode.RESOURCE_EXHAUSTED:
+            return LimitExceeded(f"{peer} refused the size: {failure.details()}")
+        case grpc.StatusCode.UNIMPLEMENTED:
+            return TreeringError(f"{peer} does not offer this call. Is the address right?")
+    return TreeringError(f"{peer} failed with {failure.code().name}: {failure.details()}")
+
+
+def _hint(failure: grpc.RpcError) -> str:
+    details = failure.details() or ""
+    if found := _TLS_FAILURE.search(details):
+        return f"TLS failed; check the certificates and TREERING_CA_FILE. {found[0]:.300}"
+    if "refused" in details or "DNS" in details or failure.code() is grpc.StatusCode.CANCELLED:
+        return "Is it running?"
+    return "Is it running, and do both ends agree on TLS?"
+
+
+def _clip(text: str, size: int) -> str:
+    encoded = printable(masked(text)).encode()
+    return (
+        encoded.decode() if len(encoded) <= size else f"{encoded[:size].decode(errors='ignore')}…"
+    )

@@ -1,1 +1,0 @@
-"""gRPC plumbing that the services and the client share."""
