@@ -14,7 +14,6 @@ from command_service.writing.requests import Outcome, Request, RequestGroup
 from treering._server.config.configuration import Configuration
 from treering._server.postgres.connections import Connection, Database
 from treering._server.telemetry.database import DatabaseSource
-from treering._server.telemetry.hooks import hook_samples
 from treering._server.telemetry.metrics import Counter, Durations, Lookup, Sample, scraped
 from treering.errors import ServiceUnavailable, TreeringError
 
@@ -55,11 +54,6 @@ _OUTCOMES = ("accepted", "repeated", "dry_run", "refused", "abandoned", "failed"
 def watching(
     configuration: Configuration, repositories: Mapping[str, Repository], database: Database
 ) -> AbstractContextManager[None]:
-    def hooks() -> Iterator[Sample]:
-        for name, repository in repositories.items():
-            names = (each.name for each in configuration.repositories[name].command_hooks)
-            yield from hook_samples(name, "", names, [repository.handler.activity])
-
     def waiting() -> Iterator[Sample]:
         return (WAITING.of(x.writer.waiting_room.count, name) for name, x in repositories.items())
 
@@ -70,7 +64,7 @@ def watching(
         TURNED_AWAY.add(0, name)
         for outcome in _OUTCOMES:
             REQUESTS.add(0, name, outcome)
-    return scraped(hooks, waiting, DatabaseSource(database, heads))
+    return scraped(waiting, DatabaseSource(database, heads))
 
 
 def count_when_done(repository: str, group: RequestGroup) -> None:

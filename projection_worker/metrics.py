@@ -19,7 +19,6 @@ from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements, text_array
 from treering._server.telemetry.database import DatabaseSource
-from treering._server.telemetry.hooks import hook_samples
 from treering._server.telemetry.metrics import Lookup, Sample, scraped
 from treering.model.queue import ItemStatus, SubscriberKind
 from treering.model.subscriptions import SubscriptionStatus
@@ -83,13 +82,6 @@ def watching(
     repositories = resources.configuration.repositories
     heads = _Heads(resources, subscribers)
 
-    def hooks() -> Iterator[Sample]:
-        for repository in repositories.values():
-            for name, projection in repository.projections.items():
-                names = ["", *(each.name for each in projection.hooks)]
-                activities = subscribers[repository.id][name].activities
-                yield from hook_samples(repository.id, name, names, activities)
-
     def stored(connection: Connection) -> Iterator[Sample]:
         for repository in repositories.values():
             yield from _subscriptions(connection, repository, heads.of(repository.id), stalls)
@@ -99,7 +91,7 @@ def watching(
             yield from _purgers(connection, repository)
 
     # Heads before positions, so that what is written in between does not show as lag.
-    return scraped(hooks, heads.ask, DatabaseSource(resources.database, stored))
+    return scraped(heads.ask, DatabaseSource(resources.database, stored))
 
 
 class _Heads:

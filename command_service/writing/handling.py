@@ -19,12 +19,13 @@ from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.graph.queries.context import QueryContext
 from treering._server.graph.queries.graph import LocalGraph
 from treering._server.graph.unit_of_work import UnitOfWork
-from treering._server.runtime.activity import Activity
+from treering._server.runtime.calling import CallFailed
 from treering.errors import CommandHookFailed, Conflict, LimitExceeded, TreeringError
 from treering.hooks.command import Caller, CommandContext, CommandHook
 from treering.model.commands import Command, NodeCommand, UnchangedSince, validated
 from treering.model.events import Metadata, decode_event
 from treering.model.identifiers import DEFAULT_AUTHOR
+from treering.model.subscriptions import CodeKind
 
 T = TypeVar("T")
 
@@ -35,7 +36,10 @@ class CommandHandler:
     """Runs on the writer's thread only."""
 
     def __init__(self, repository: RepositoryConfiguration, graph: UnitOfWork) -> None:
-        self.activity = Activity()
+        self._codes = {
+            each.name: each.code(CodeKind.COMMAND_HOOK, repository.id)
+            for each in repository.command_hooks
+        }
         self._caller = Caller(author=DEFAULT_AUTHOR)
         self._follow_ups = 0
         hooks = {}
@@ -143,21 +147,18 @@ class CommandHandler:
         *rest: Any,
     ) -> T:
         method = hook.__name__
-        self.activity.enter(name, f"{method}({type(command).__name__})", None)
+        code, shown_as = self._codes[name], f"{method}({type(command).__name__})"
         try:
-            return check(hook(command, *rest))
-        except TreeringError as refusal:
-            refusal.details["hook"] = name
-            raise refusal.at(f"The hook {name!r}") from None
-        except BaseException as error:
-            self.activity.errors[name] += 1
-            _log.error("command hook failed", hook=name, method=method, exc_info=error)
-            cause = f"{type(error).__name__}: {error}"
+            return code.call(lambda: check(hook(command, *rest)), method=shown_as)
+        except CallFailed as failure:
+            if isinstance(refusal := failure.error, TreeringError):
+                refusal.details["hook"] = name
+                raise refusal.at(f"The hook {name!r}") from None
+            code.count_error()
+            _log.error("command hook failed", hook=name, method=method, exc_info=failure.error)
             raise CommandHookFailed(
-                f"The hook {name!r} failed in {method}: {cause}", hook=name
+                f"The hook {name!r} failed in {method}: {failure.reason}", hook=name
             ) from None
-        finally:
-            self.activity.leave()
 
 
 def _overriding(hooks: dict[str, CommandHook], method: str) -> list[tuple[str, Callable[..., Any]]]:

@@ -22,7 +22,7 @@ from projection_worker.resources import Resources
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.config.queue import PurgerConfiguration
 from treering._server.postgres.wakeups import POLL_SECONDS
-from treering._server.runtime.activity import calling
+from treering._server.runtime.calling import CallFailed, UsersCode
 from treering._server.runtime.tasks import SupervisedTask
 from treering.hooks.subscribers import DeliveryFailed
 from treering.model.cache_tags import everything_tag
@@ -112,11 +112,13 @@ class PurgeRunner:
     def _send_next(self, current: _Pass, state: State) -> None:
         try:
             if current.chunks:
-                with (
-                    current.observer.sending(is_last=len(current.chunks) == 1),
-                    calling(CodeKind.PURGER, self._name, "purge"),
-                ):
-                    self._purger.purge(current.chunks[0])
+                with current.observer.sending(is_last=len(current.chunks) == 1):
+                    try:
+                        UsersCode(CodeKind.PURGER, self._name).call(
+                            self._purger.purge, current.chunks[0]
+                        )
+                    except CallFailed as failure:
+                        raise failure.error or failure from None
                 current.chunks.popleft()
         except BaseException as error:
             self._note_failure(error, state.failures)

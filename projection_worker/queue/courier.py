@@ -18,7 +18,7 @@ from projection_worker.queue.publishing import topic
 from projection_worker.resources import Resources
 from treering._server.config.queue import SubscriberConfiguration
 from treering._server.postgres.wakeups import POLL_SECONDS
-from treering._server.runtime.activity import calling
+from treering._server.runtime.calling import UsersCode
 from treering._server.runtime.tasks import SupervisedTask
 from treering.model.queue import Message
 from treering.model.subscriptions import CodeKind
@@ -152,7 +152,7 @@ class Courier:
 
     def _await(self, process: CallbackProcess, patience: float) -> Failed | str | None:
         kind = CodeKind.WEBHOOK if self._subscriber.settings.webhook else CodeKind.CALLBACK
-        with calling(kind, self._subscriber.name):
+        with UsersCode(kind, self._subscriber.name).elsewhere():
             return self._receive(process, patience)
 
     def _receive(self, process: CallbackProcess, patience: float) -> Failed | str | None:

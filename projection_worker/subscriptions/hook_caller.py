@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -21,7 +21,7 @@ from projection_worker.subscriptions.notices import Notices
 from projection_worker.users_sql.connection import LentConnection
 from projection_worker.users_sql.guard import Guard, Target
 from treering._server.postgres.connections import Connection
-from treering._server.runtime.activity import Activity
+from treering._server.runtime.calling import CallFailed, UsersCode
 from treering.model.queue import Trigger, depth_of
 from treering.model.subscriptions import Failure
 from treering.model.values import printable
@@ -45,14 +45,15 @@ class HookCaller:
 
     outbox: Outbox
 
-    def __init__(self, subscription: str, activity: Activity) -> None:
+    def __init__(self, subscription: str, codes: Mapping[str, UsersCode]) -> None:
+        """`codes` are by hook, and the projection's is under the empty name."""
         self.failures: list[Failure] = []
         self.tags: set[str] = set()
         # Of the request in hand.
         self.request_id = ""
         self.checkpoint: Callable[[], Callable[[], None]] = lambda: lambda: None
         self._subscription = subscription
-        self._activity = activity
+        self._codes = codes
         self._target: tuple[ProjectionCopies, ProjectionCopy] | None = None
         self._is_committed = False
         self._has_old_events = True
@@ -143,10 +144,9 @@ class HookCaller:
             self._guard.end_call()
 
     def projection(self, method: Callable[..., Any], position: int | None, *arguments: Any) -> None:
-        self._activity.enter(None, method.__name__, position)
         self._guard.begin_call(is_hook=False)
         try:
-            method(*arguments)
+            self._codes[""].call(method, *arguments, position=position)
             self._guard.keep_call(may_wait=position is not None)
             if method.__name__ == "before_commit":
                 self._guard.before_commit()
@@ -156,7 +156,6 @@ class HookCaller:
             raise Halt(failure) from None
         finally:
             self._guard.end_call()
-            self._activity.leave()
 
     def hook(
         self,
@@ -166,11 +165,10 @@ class HookCaller:
         position: int | None,
         *arguments: Any,
     ) -> None:
-        self._activity.enter(name, method.__name__, position)
         self._guard.begin_call(is_hook=True)
         self._hook = name
         try:
-            method(*arguments)
+            self._codes[name].call(method, *arguments, position=position)
             self._guard.keep_call()
         except BaseException as error:
             failure = self._failure(error, name, method.__name__, position)
@@ -183,14 +181,15 @@ class HookCaller:
         finally:
             self._hook = None
             self._guard.end_call()
-            self._activity.leave()
 
     def _failure(
         self, error: BaseException, hook: str | None, method: str, position: int | None
     ) -> Failure:
         if self._current()[0].connection.closed:
             raise psycopg.OperationalError("The connection to the database was lost.")
-        self._activity.errors[hook] += 1
+        self._codes[hook or ""].count_error()
+        if isinstance(error, CallFailed) and error.error:
+            error = error.error
         failure = describe(error, self._subscription, hook, method, position)
         # A broken hook fails on every event; once a batch is enough for the log.
         if (hook, method) not in self._logged:

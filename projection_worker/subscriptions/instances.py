@@ -16,8 +16,8 @@ from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.config.projections import ProjectionConfiguration
 from treering._server.config.settings import CatchUpHookSettings, OnError
 from treering._server.postgres.schemas import enter_schema
-from treering._server.runtime.activity import Activity
 from treering.hooks import CatchUpContext, CatchUpHook, Projection, ProjectionContext, Watch
+from treering.model.subscriptions import CodeKind
 
 _NEED_A_GRAPH = ("on_node_change", "on_after_request")
 
@@ -49,10 +49,12 @@ class Instances:
         self,
         repository: RepositoryConfiguration,
         configuration: ProjectionConfiguration,
-        activity: Activity,
     ) -> None:
         self._component = configuration.component
-        self.calls = HookCaller(self._component.name, activity)
+        where = repository.id, self._component.name
+        codes = {x.name: x.code(CodeKind.CATCH_UP_HOOK, *where) for x in configuration.hooks}
+        codes[PROJECTION] = self._component.code(CodeKind.PROJECTION, *where)
+        self.calls = HookCaller(self._component.name, codes)
 
         def common(component: Component[Any]) -> dict[str, Any]:
             return {
@@ -130,7 +132,7 @@ class Instances:
     def set_up(self, copies: ProjectionCopies, copy: ProjectionCopy, is_new: bool) -> None:
         copies.enter(copy)
         self.calls.begin(copies, copy)
-        self._component.call(self.calls.set_up, self.projection.set_up, is_new)
+        self._component.set_up(self.calls.set_up, self.projection.set_up, is_new)
         copies.enter(copy)
         for hook in self.hooks if is_new else ():
             self._create(copies, copy.schema, hook.component, hook.instance.tables)

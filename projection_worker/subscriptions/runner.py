@@ -23,7 +23,6 @@ from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.config.projections import ProjectionConfiguration
 from treering._server.config.settings import CONTENT_GRAPH
 from treering._server.postgres.connections import Connection, OwnConnection
-from treering._server.runtime.activity import Activity
 from treering._server.runtime.tasks import SupervisedTask
 from treering.errors import EventLogMismatch
 from treering.hooks.catch_up import catching_up
@@ -56,7 +55,6 @@ class Runner:
         rebuild: Callable[[Connection], object],
         may_write: Callable[[ProjectionCopies, ProjectionCopy], bool],
     ) -> None:
-        self.activity = Activity()
         self.head = 0
         self._resources = resources
         self._repository = repository
@@ -185,7 +183,7 @@ class Runner:
 
     def _instances_for(self, copy: ProjectionCopy) -> Instances:
         if self._instances is None or self._left is None or not _continues(self._left, copy):
-            self._instances = Instances(self._repository, self._configuration, self.activity)
+            self._instances = Instances(self._repository, self._configuration)
         return self._instances
 
     def _fill(self, copies: ProjectionCopies, batch: CatchUpBatch, feed: EventFeed) -> None:

@@ -21,7 +21,6 @@ from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.config.projections import ProjectionConfiguration
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.heartbeat import living_processes
-from treering._server.runtime.activity import Activity
 from treering.model.subscriptions import Failure
 
 _log = structlog.get_logger()
@@ -37,7 +36,7 @@ class RunningSubscription:
         self.repository = repository.id
         self.name = configuration.component.name
         self.key = f"{self.repository}/{self.name}"
-        self._build = partial(Instances, repository, configuration, Activity())
+        self._build = partial(Instances, repository, configuration)
         instances = self._build()
         self.versions = instances.versions
         self._hooks = {hook.component.name for hook in instances.hooks}
@@ -47,15 +46,13 @@ class RunningSubscription:
         common = (resources, repository, configuration, self._rebuild_up_to_the_fork)
         self._runner = Runner(*common, self._may_serve)
         self._rebuilder = Rebuilder(*common, self._may_rebuild)
-        self.activities = (self._runner.activity, self._rebuilder.activity)
 
     @property
     def head(self) -> int:
         return self._runner.head
 
     def report(self) -> dict[str, Any]:
-        running = self._runner.activity.slow_call() or self._rebuilder.activity.slow_call()
-        return {"versions": self.versions, "running": running}
+        return {"versions": self.versions}
 
     def copies(self, connection: Connection) -> ProjectionCopies:
         return ProjectionCopies(connection, self.repository, self.name)

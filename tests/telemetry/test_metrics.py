@@ -221,8 +221,6 @@ def test_nothing_is_measured_unless_asked_for(site):
     site.send(s.folder("a"))
     assert rpcs.interceptors() == []
     assert not any(each.live for each in metrics.instruments)
-    (subscriber,) = site.worker.service._all_subscriptions()
-    assert not any(each.tallies for each in subscriber.activities)
 
 
 @pytest.mark.parametrize("address", ["7413", ":7413", "127.0.0.1:", "127.0.0.1:70000", "taken"])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from treering._server.runtime.activity import HANGING_SECONDS
+from treering._server.runtime.calling import HANGING_SECONDS
 from treering.model.identifiers import DEFAULT_REPOSITORY, snake_case
 from treering.model.processes import FailureCause, Process, Task, differences
 from treering.model.queue import PurgerSummary, SubscriberKind, SubscriberSummary

@@ -40,7 +40,7 @@ def starting(log_level: LogLevel, is_supervised: bool = False) -> Iterator[threa
 
 
 def _reason(error: BaseException) -> str:
-    from treering._server.config.components import explain
+    from treering._server.runtime.loading import explain
 
     if isinstance(error, TreeringError):
         return error.message

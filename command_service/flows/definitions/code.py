@@ -5,12 +5,13 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from treering._server.config.components import Component
 from treering._server.config.reading import Place
 from treering._server.config.settings import CodeSettings
-from treering._server.runtime.activity import calling
+from treering._server.runtime.calling import CallFailed, UsersCode
 from treering.model.subscriptions import CodeKind
 from treering.model.values import suggestion
 
@@ -27,8 +28,11 @@ class Code:
         return {k: v for k, v in offered.items() if self.parameters is None or k in self.parameters}
 
     def __call__(self, /, **offered: Any) -> Any:
-        with calling(CodeKind.FLOW_FUNCTION, self.reference):
-            return self.function(**self.arguments(offered))
+        function = partial(self.function, **self.arguments(offered))
+        try:
+            return UsersCode(CodeKind.FLOW_FUNCTION, self.reference).call(function, method="call")
+        except CallFailed as failure:
+            raise failure.error or failure from None
 
 
 def load_function(reference: str, place: Place, offered: Collection[str]) -> Code:

@@ -18,7 +18,7 @@ from command_service.flows.jobs.scratch import Item
 from command_service.flows.jobs.store import now
 from command_service.flows.steps.custom import CustomStep
 from command_service.flows.steps.step import Step, Surroundings, Work, as_contents
-from treering._server.config.components import explain
+from treering._server.runtime.loading import explain
 from treering.flows import Content
 
 

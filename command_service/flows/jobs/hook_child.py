@@ -9,8 +9,8 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
 
-from treering._server.config.components import explain
 from treering._server.runtime.child_process import connect_to_parent
+from treering._server.runtime.loading import explain
 from treering.errors import InvalidArgumentException
 from treering.flows import Database
 from treering.logs import configure_logging

@@ -11,9 +11,9 @@ from typing import Any
 from command_service.flows.definitions.flow import CustomHook
 from command_service.flows.jobs import hook_child
 from command_service.flows.steps.step import as_contents
-from treering._server.config.components import explain
-from treering._server.runtime.activity import calling
+from treering._server.runtime.calling import UsersCode
 from treering._server.runtime.child_process import ChildProcess
+from treering._server.runtime.loading import explain
 from treering.errors import TreeringError
 from treering.flows import Content, Database
 from treering.model.subscriptions import CodeKind
@@ -50,7 +50,7 @@ class HookProcess:
         arguments = offered | self.hook.settings.parameters
         takes = list(self.hook.code.arguments(arguments | {"content": None, "database": None}))
         try:
-            with calling(CodeKind.CUSTOM_HOOK, self.hook.code.reference):
+            with UsersCode(CodeKind.CUSTOM_HOOK, self.hook.code.reference).elsewhere():
                 process = self._started()
                 process.send((content, arguments, takes))
                 kind, result = self._serve(process, database)

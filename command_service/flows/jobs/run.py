@@ -25,7 +25,7 @@ from command_service.flows.steps import retiring
 from command_service.flows.steps.ingestion import IngestionStep
 from command_service.flows.steps.step import Surroundings
 from command_service.writing.transaction import Transaction
-from treering._server.config.components import explain
+from treering._server.runtime.loading import explain
 from treering.errors import InvalidArgumentException, TreeringError
 from treering.model import commands as c
 from treering.model.content_model import ContentModel

@@ -19,8 +19,8 @@ from command_service.flows.steps.merge_rules import (
 )
 from command_service.flows.steps.merging import Action, Merger
 from command_service.flows.steps.step import Options, Step, Surroundings, Work
-from treering._server.config.components import explain
 from treering._server.config.reading import Settings
+from treering._server.runtime.loading import explain
 from treering.flows import Content, Query
 from treering.model.values import parse, printable
 

@@ -16,8 +16,8 @@ from command_service.flows.documents.loads import as_metadata, loads_of
 from command_service.flows.documents.nodes import FINAL, is_entity_type, is_incomplete, is_present
 from command_service.flows.documents.stored import StoredDocuments
 from command_service.flows.jobs.scratch import Collector, Item, Scratch
-from treering._server.config.components import explain
 from treering._server.config.reading import Place
+from treering._server.runtime.loading import explain
 from treering.errors import InvalidArgumentException
 from treering.flows import Content, Query
 from treering.flows.node_types import DOCUMENT_TYPE

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import inspect
-import pkgutil
 import threading
-import traceback
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 
-from treering._server.config.mistakes import import_advice, method_mistakes
 from treering._server.config.reading import Place
 from treering._server.config.settings import CatchUpHookSettings, CodeSettings, CommandHookSettings
-from treering._server.runtime.activity import calling
-from treering.errors import ConfigurationError, TreeringError
+from treering._server.runtime import loading
+from treering._server.runtime.calling import UsersCode
+from treering.errors import ConfigurationError
 from treering.model.positioning import anchor_of, in_position_order
 from treering.model.subscriptions import CodeKind
 from treering.model.values import suggestion
@@ -32,46 +31,37 @@ class Component(Generic[S]):
 
     @property
     def reference(self) -> str:
-        target = self.settings.class_name or self.settings.factory or ""
-        return getattr(target, "__qualname__", str(target))
+        return loading.reference_of(self.settings.class_name or self.settings.factory or "")
 
     def load(self, base: type = object) -> Callable[..., Any]:
         """Import the class or factory."""
-        target = self.settings.class_name or self.settings.factory
-        if not target or (self.settings.class_name and self.settings.factory):
+        class_, factory = self.settings.class_name, self.settings.factory
+        if bool(class_) == bool(factory):
             raise self.place.error("Give either `class` or `factory`, in the form module:name.")
-        if not callable(target) and ":" not in self.reference:
-            module, _, name = self.reference.rpartition(".")
-            hint = f" Did you mean '{module}:{name}'?" if module else ""
-            raise self.place.error(f"{self.reference!r} is not in the form module:name.{hint}")
-        try:
-            found = target if callable(target) else pkgutil.resolve_name(self.reference)
-        except (Exception, SystemExit) as error:
-            cause = f"{explain(error)}{import_advice(self.reference, error)}"
-            raise self.place.error(f"Cannot import {self.reference}: {cause}") from None
-        is_class = isinstance(found, type) and issubclass(found, base)
-        if not (is_class if self.settings.class_name else callable(found)):
-            wanted = f"subclass of {base.__name__}" if self.settings.class_name else "function"
-            raise self.place.error(f"{self.reference} is not a {wanted}.")
-        return found  # type: ignore[no-any-return]
+        with self._naming_its_place():
+            return loading.load(class_, base) if class_ else loading.load(factory)
 
     def build(self, base: type[T], context: object) -> T:
         make = self.load(base)
-        built = self.call(make, context) if inspect.signature(make).parameters else self.call(make)
-        if not isinstance(built, base):
-            raise self.place.error(f"{self.reference} gave {built!r:.80}, not a {base.__name__}.")
-        for name, mistake in method_mistakes(built, base):
-            raise self.place.error(f"{name} of {self.reference} {mistake}")
-        # A plain class may have a constructor of its own.
-        vars(built).setdefault("context", context)
-        return built
+        with self._naming_its_place():
+            return loading.build(self.name, self.reference, make, base, context)
 
-    def call(self, make: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+    def set_up(self, make: Callable[..., T], /, *arguments: Any, **options: Any) -> T:
+        with self._naming_its_place():
+            return loading.set_up(self.name, self.reference, partial(make, *arguments, **options))
+
+    def code(self, kind: CodeKind, repository: str, subscription: str = "") -> UsersCode:
+        """Through which the built object is called."""
+        name = "" if kind is CodeKind.PROJECTION else self.name
+        timeout = (self.place / "timeout").timeout(self.settings.timeout)
+        return UsersCode(kind, name, timeout, repository, subscription)
+
+    @contextmanager
+    def _naming_its_place(self) -> Iterator[None]:
         try:
-            with calling(CodeKind.SET_UP, self.name):
-                return make(*arguments, **options)
-        except (Exception, SystemExit) as error:
-            raise self.place.error(f"{self.reference} failed: {explain(error)}") from None
+            yield
+        except ConfigurationError as error:
+            raise self.place.error(error.message) from None
 
 
 class Services(Mapping[str, Any]):
@@ -98,7 +88,7 @@ class Services(Mapping[str, Any]):
         with self._lock:
             if name not in self._built:
                 component = self._components[name]
-                self._built[name] = component.call(component.load(), **component.settings.options)
+                self._built[name] = component.set_up(component.load(), **component.settings.options)
             return self._built[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -110,7 +100,7 @@ class Services(Mapping[str, Any]):
 
 def read_components(entries: dict[str, Any], expected: type[S], place: Place) -> list[Component[S]]:
     """Null disables an entry, and text is short for `class: TEXT`."""
-    return [
+    components = [
         Component(
             name,
             place / name,
@@ -119,6 +109,9 @@ def read_components(entries: dict[str, Any], expected: type[S], place: Place) ->
         for name, entry in entries.items()
         if entry is not None
     ]
+    for each in components:
+        (each.place / "timeout").timeout(each.settings.timeout)
+    return components
 
 
 def read_hooks(entries: dict[str, Any], expected: type[H], place: Place) -> list[Component[H]]:
@@ -135,16 +128,3 @@ def read_hooks(entries: dict[str, Any], expected: type[H], place: Place) -> list
     except ConfigurationError as error:
         raise error.at(str(place)) from None
     return [hooks[name] for name in order]
-
-
-def explain(error: BaseException) -> str:
-    """What users' code has raised and, unless Treering has worded it, in which line."""
-    if isinstance(error, TreeringError):
-        return error.message
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)[1:]
-        if frame.filename != pkgutil.__file__ and "importlib" not in frame.filename
-    ]
-    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
-    return f"{type(error).__name__}: {error}{place}"

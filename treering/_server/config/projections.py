@@ -18,20 +18,25 @@ from treering.model.content_model import ContentModel
 from treering.model.values import deep_merge, suggestion
 
 # What every repository starts with. A preset and the repository's own keys are merged over it.
+# Built-in code has no timeout: it ends, and on a large request it may rightly take minutes.
 _BUILT_IN_PROJECTIONS: dict[str, Any] = {
     CONTENT_GRAPH: {
         "class": "projection_worker.content_graph.projection:ContentGraphProjection",
+        "timeout": None,
         "catchUpHooks": {
             "contentCache": {
                 "class": "projection_worker.flushes.content_cache:ContentCacheHook",
+                "timeout": None,
                 "onError": "halt",
             },
             "assetUsage": {
                 "class": "projection_worker.assets.hook:AssetUsageHook",
+                "timeout": None,
                 "onError": "halt",
             },
             "contentEvents": {
                 "class": "projection_worker.queue.content_events:ContentEventsHook",
+                "timeout": None,
                 "onError": "halt",
             },
         },

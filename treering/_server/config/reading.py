@@ -21,6 +21,9 @@ _DURATION = "a duration with its unit, such as 500ms, 30s, 15m, 12h or 30d"
 _UNITS = {"ms": "milliseconds", "s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 
 Duration = Annotated[str, Meta(description=_DURATION)]
+# For one call of users' code. None means that it may take any time.
+Timeout = Duration | None
+DEFAULT_TIMEOUT = "60s"
 
 
 class Settings(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -44,7 +47,7 @@ class Place:
         return ConfigurationError(f"{self}: {message}")
 
     def read(self, value: Any, expected: type[T]) -> T:
-        """A key without a value counts as absent."""
+        """A key without a value counts as absent, unless it is a `Timeout`."""
         if isinstance(expected, type) and issubclass(expected, Settings):
             value = {} if value is None else value
             if not isinstance(value, dict):
@@ -53,7 +56,11 @@ class Place:
             for key in value:
                 if key not in known:
                     raise (self / key).error(f"This key is unknown.{alternatives(key, known)}")
-            value = {key: item for key, item in value.items() if item is not None}
+            value = {
+                key: item
+                for key, item in value.items()
+                if item is not None or (key == "timeout" and _may_be_endless(expected))
+            }
         try:
             return msgspec.convert(value, expected)
         except msgspec.ValidationError as error:
@@ -65,6 +72,16 @@ class Place:
         if not (match := re.fullmatch(r"([0-9]{1,5}) ?(ms|s|m|h|d)", text)):
             raise self.error(f"Expected {_DURATION}, but found {text!r:.80}.")
         return timedelta(**{_UNITS[match[2]]: int(match[1])})
+
+    def timeout(self, text: str | None) -> float | None:
+        """In seconds."""
+        if text is not None and not self.duration(text):
+            raise self.error("It must be longer than zero. For no timeout, give null.")
+        return None if text is None else self.duration(text).total_seconds()
+
+
+def _may_be_endless(settings: type[Settings]) -> bool:
+    return any(x.name == "timeout" and x.type == Timeout for x in msgspec.structs.fields(settings))
 
 
 def _in_words(expected: Any, path: str, value: Any) -> str | None:

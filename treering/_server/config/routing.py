@@ -19,9 +19,11 @@ from treering.model.values import suggestion
 URLS = "urls"
 URL_PROJECTION = {
     "class": "projection_worker.urls.projection:UrlProjection",
+    "timeout": None,
     "catchUpHooks": {
         "routerCache": {
             "class": "projection_worker.urls.router_cache:RouterCacheHook",
+            "timeout": None,
             "onError": "halt",
         },
     },

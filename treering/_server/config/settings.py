@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, field
 
-from treering._server.config.reading import Duration, Settings
+from treering._server.config.reading import DEFAULT_TIMEOUT, Duration, Settings, Timeout
 from treering.hooks.catch_up import Watch
 
 CONTENT_GRAPH = "contentGraph"
@@ -49,6 +49,7 @@ class CodeSettings(Settings, frozen=True, kw_only=True):
 
     class_name: Any = field(default=None, name="class")
     factory: Any = None
+    timeout: Timeout = DEFAULT_TIMEOUT
     options: dict[str, Any] = field(default_factory=dict)
 
 

@@ -10,7 +10,6 @@ from importlib.metadata import version
 from typing import Any
 
 from treering._server.config.configuration import Configuration
-from treering._server.runtime.activity import slow_calls
 from treering._server.runtime.vitals import Vitals
 from treering.model.processes import Process
 from treering.model.values import parse
@@ -30,7 +29,7 @@ def introduction(configuration: Configuration, address: str, vitals: Vitals) -> 
         "process": _THIS_PROCESS | {"address": address},
         "configurations": {name: x.digests for name, x in configuration.repositories.items()},
         "tasks": [(each.scope.repository, each.report()) for each in tasks],
-        "calls": slow_calls(vitals),
+        "calls": vitals.slow_calls(),
     }
 
 

@@ -35,7 +35,7 @@ from treering.model.identifiers import snake_case
 
 __all__ = ["LIVENESS", "Call", "Service", "as_reported", "serve"]
 
-# The health check's name for "the process responds". Every other name means "ready for calls".
+# The health check's name for "it is fit to go on". Every other name means "ready for calls".
 LIVENESS = "liveness"
 
 _GRACE_SECONDS = 5
@@ -123,6 +123,7 @@ async def serve(
         ends = [service.stopping, leaving or service.stopping]
         while not await _any_set(ends, seconds=0.5):
             service.vitals.revive_tasks()
+            await status.set_alive(service.vitals.is_alive)
             await status.set_ready(service.is_healthy())
             if listening.tokens:
                 listening.tokens.refresh()
@@ -160,11 +161,19 @@ class _Health:
         self.names = [""]
         self._servicer = health.aio.HealthServicer()
         self._is_ready: bool | None = None
+        self._is_alive = True
 
     async def join(self, server: grpc.aio.Server) -> None:
         health_pb2_grpc.add_HealthServicer_to_server(self._servicer, server)
         await self._servicer.set(LIVENESS, health_pb2.HealthCheckResponse.SERVING)
         await self._servicer.set("", health_pb2.HealthCheckResponse.NOT_SERVING)
+
+    async def set_alive(self, is_alive: bool) -> None:
+        if is_alive != self._is_alive:
+            self._is_alive, statuses = is_alive, health_pb2.HealthCheckResponse
+            await self._servicer.set(
+                LIVENESS, statuses.SERVING if is_alive else statuses.NOT_SERVING
+            )
 
     async def set_ready(self, is_ready: bool) -> None:
         if is_ready != self._is_ready:

@@ -14,11 +14,10 @@ from typing import Protocol, TypeVar
 import structlog
 
 from treering._server.postgres.outages import OUTAGES
-from treering._server.runtime.vitals import Scope, current_scope
-from treering._wire.secrecy import masked
+from treering._server.runtime.calling import fit_to_show
+from treering._server.runtime.vitals import NO_SERVICE, current_scope
 from treering.errors import ServiceUnavailable, TreeringError
 from treering.model.processes import FailureCause, Task, TaskFailure
-from treering.model.values import printable
 
 _RETRY_SECONDS = 0.5
 # Longer than a lease, after which work that failed comes round again.
@@ -76,7 +75,7 @@ class SupervisedTask:
 
     def __init__(self, name: str, seconds: float, work: Callable[[], object]) -> None:
         self.name = name
-        self.scope = Scope()
+        self.scope = NO_SERVICE
         self.stopping = threading.Event()
         self._woken = threading.Event()
         self._seconds = seconds
@@ -88,8 +87,7 @@ class SupervisedTask:
     def start(self) -> None:
         self.scope = current_scope.get()
         self._start_thread()
-        if self.scope.vitals:
-            self.scope.vitals.tasks.add(self)
+        self.scope.vitals.tasks.add(self)
 
     def wake(self) -> None:
         self._woken.set()
@@ -106,8 +104,7 @@ class SupervisedTask:
     def stop(self, patience: float = 10) -> None:
         """A thread that is stuck, as in a hook, is left behind; its transaction never commits."""
         self.ask_to_stop()
-        if self.scope.vitals:
-            self.scope.vitals.tasks.discard(self)
+        self.scope.vitals.tasks.discard(self)
         if self._thread:
             self._thread.join(patience)
 
@@ -127,8 +124,8 @@ class SupervisedTask:
         now, earlier = time.monotonic(), self._setback
         failure = TaskFailure(
             cause=cause or (FailureCause.DATABASE if _is_outage(error) else FailureCause.OTHER),
-            message=_fit_to_show(_message_of(error))[:1_000],
-            trace=_fit_to_show("".join(traceback.format_tb(error.__traceback__, -5)))[-4_000:],
+            message=fit_to_show(_message_of(error))[:1_000],
+            trace=fit_to_show("".join(traceback.format_tb(error.__traceback__, -5)))[-4_000:],
             at=datetime.now(UTC),
         )
         setback = _Setback(failure, failure.at, patience=min(now - self._attempt_began, 60))
@@ -194,10 +191,6 @@ def _message_of(error: BaseException) -> str:
         return error.message
     # Unlike `str`, this outlives an exception that fails to describe itself.
     return "".join(traceback.format_exception_only(error)).strip()
-
-
-def _fit_to_show(text: str) -> str:
-    return printable(masked(text))
 
 
 def _is_outage(error: BaseException) -> bool:

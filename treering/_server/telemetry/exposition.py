@@ -11,7 +11,6 @@ from prometheus_client import REGISTRY
 from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
 
-from treering._server.runtime.activity import Activity
 from treering._server.telemetry import metrics
 from treering.errors import ConfigurationError
 
@@ -37,8 +36,6 @@ def serving_metrics(address: str) -> Iterator[int]:
             stack.callback(setattr, each, "live", None)
         REGISTRY.register(readings := _Readings())
         stack.callback(REGISTRY.unregister, readings)
-        Activity.is_timed = True
-        stack.callback(setattr, Activity, "is_timed", False)
         _log.info("serving metrics", address=f"{address.rpartition(':')[0]}:{server.server_port}")
         yield server.server_port
 
