@@ -23,8 +23,8 @@ from treering._server.access.rights import Identity
 from treering._server.config.configuration import pick_repository
 from treering._server.postgres.connections import Database
 from treering._server.postgres.heartbeat import living_processes
-from treering._server.postgres.processes import introduced
 from treering._server.rpc.server import Call
+from treering._server.telemetry.processes import introduced
 from treering._wire.convert import command_from_message, to_message, to_plain
 from treering._wire.status import to_refusal
 from treering.errors import LimitExceeded, ServiceOverloaded, ServiceUnavailable, TreeringError

@@ -11,11 +11,10 @@ from functools import cached_property, partial
 
 from msgspec.structs import replace
 
-from command_service.log.event_log import StoredEvent
+from command_service.log.event_log import StoredEvent, content_event
+from command_service.log.transaction import Transaction
 from command_service.rules.decide import decide
 from command_service.rules.situation import Decision, Situation
-from command_service.workspaces.recorded import content_event
-from command_service.writing.transaction import Transaction
 from treering._server.access.restrictions import Present, Restrictions, has_restrictions, ids_below
 from treering._server.graph.records import LATEST, Aggregate, WorkspaceRecord
 from treering._server.graph.source import require_workspace

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from command_service.writing.transaction import Transaction
+from command_service.log.transaction import Transaction
 from treering._server.access.rights import Access, Identity, Right
 from treering.hooks.command import Caller
 from treering.model import commands as c

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from command_service.document_guard import DocumentGuard
 from command_service.log.event_log import SQL, EventLog, schema_of, set_up
+from command_service.log.transaction import Transaction
 from command_service.permissions import require_rights_in_base
 from command_service.writing.handling import CommandHandler
 from command_service.writing.requests import Request
-from command_service.writing.transaction import Transaction
 from command_service.writing.writer import Writer
 from treering import limits
 from treering._server.access.rights import ANYONE, Access, Identity

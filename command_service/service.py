@@ -14,16 +14,16 @@ from command_service.event_servicer import EventServicer
 from command_service.flows.definitions.loading import load_flows
 from command_service.flows.jobs.runner import JobRunner
 from command_service.flows.servicer import FlowServicer
-from command_service.metrics import watching
+from command_service.monitoring import watching
 from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository
 from treering._server.config.configuration import Configuration, RepositoryConfiguration
 from treering._server.postgres.connections import Database
 from treering._server.postgres.heartbeat import Heartbeat
-from treering._server.postgres.processes import introduction
 from treering._server.postgres.wakeups import Wakeups
 from treering._server.runtime.tasks import SupervisedTask, running
 from treering._server.runtime.vitals import Vitals
+from treering._server.telemetry.processes import introduction
 from treering.hooks import CommandHook
 from treering.v1 import command_service_pb2, event_service_pb2, flow_service_pb2
 
@@ -65,9 +65,7 @@ class CommandService:
             with self.vitals.covering(name):
                 self._start_repository(configuration)
         running(self._started, self._tidier)
-        self._started.enter_context(
-            watching(self._configuration, self.repositories, self._database)
-        )
+        self._started.enter_context(watching(self.repositories, self._database))
 
     def _start_repository(self, configuration: RepositoryConfiguration) -> None:
         repository = Repository(configuration, self._database, self._wakeups)

@@ -30,13 +30,13 @@ from treering._server.config.configuration import Configuration, RepositoryConfi
 from treering._server.config.routing import URLS
 from treering._server.postgres.connections import Connection, Database
 from treering._server.postgres.heartbeat import Heartbeat, living_processes
-from treering._server.postgres.processes import introduction
 from treering._server.postgres.read_lanes import ReadLanes
 from treering._server.postgres.schemas import migrate
 from treering._server.postgres.upgrades import FORMAT
 from treering._server.postgres.wakeups import Wakeups
 from treering._server.runtime.tasks import SupervisedTask, running
 from treering._server.runtime.vitals import Vitals
+from treering._server.telemetry.processes import introduction
 from treering._wire.channels import Credentials, open_channel
 from treering._wire.queries import QUERY_SERVICE
 from treering.hooks import CatchUpHook, Projection

@@ -146,10 +146,10 @@ def test_appending_between_removals_writes_nothing_early(site):
             repository.handler.handle(transaction, Caller(author="editor"), [command])
 
         send(s.folder("first", "hub"))
-        written = transaction.graph.written
+        written = transaction.graph.mark().written
         for number in range(5):
             send(s.remove(f"n{number + 10}"))
             send(s.folder(f"new{number}", "hub"))
-        assert transaction.graph.written == written
+        assert transaction.graph.mark().written == written
 
     rows_read(site, handle)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from treering.model.record import Record
+import msgspec
 
 
-class Conflict(Record, frozen=True, kw_only=True):
+class Conflict(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
     """A workspace's command that cannot be replayed on the present state of its base."""
 
     position: int

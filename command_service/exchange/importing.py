@@ -11,8 +11,8 @@ import msgspec
 from msgspec.structs import replace
 
 from command_service.exchange.older_forms import in_current_form
+from command_service.log.transaction import Transaction
 from command_service.rules.limits import check_limits
-from command_service.writing.transaction import Transaction
 from treering import errors
 from treering._server.graph.apply import named_aggregates, prefetch
 from treering._server.graph.records import NO_PARENT, WorkspaceRecord

@@ -16,10 +16,10 @@ from command_service.flows.jobs.runner import JobRunner
 from command_service.flows.jobs.store import JobStore
 from command_service.flows.jobs.submission import Submission, require_all_documents
 from command_service.flows.unmerging import unmerge
+from command_service.log.transaction import Transaction
 from command_service.permissions import caller_for
 from command_service.repository import require_label
 from command_service.writing.requests import Request
-from command_service.writing.transaction import Transaction
 from treering import limits
 from treering._server.access.rights import Right
 from treering._server.config.configuration import pick_repository

@@ -9,7 +9,7 @@ from command_service.flows.documents.writing import DocumentWriter, Policy
 from command_service.flows.jobs.runner import JobRunner
 from command_service.flows.jobs.store import JobStore
 from command_service.flows.steps.mastered import Mastered, sources_query
-from command_service.writing.transaction import Transaction
+from command_service.log.transaction import Transaction
 from treering._server.graph.records import LATEST
 from treering._server.graph.source import require_workspace
 from treering.errors import DocumentIsNotMerged, JobIsRunning

@@ -15,6 +15,7 @@ from treering._server.postgres.writes import Table
 from treering.errors import EventLogMismatch
 from treering.limits import MIB
 from treering.model.bookmarks import Bookmark
+from treering.model.events import ContentEvent, decode_event
 
 SQL = Statements(__package__, "log.sql")
 
@@ -68,6 +69,12 @@ REQUESTS = Table(
     skipped="json",
     recorded_at="timestamptz",
 )
+
+
+def content_event(stored: StoredEvent) -> ContentEvent:
+    event = decode_event(stored.type, stored.payload)
+    assert isinstance(event, ContentEvent)
+    return event
 
 
 def schema_of(repository: str) -> str:

@@ -9,18 +9,17 @@ from typing import Any
 from msgspec.structs import replace
 
 from command_service.document_guard import DocumentGuard
-from command_service.log.event_log import StoredEvent
+from command_service.log.event_log import StoredEvent, content_event
+from command_service.log.ids import new_id
+from command_service.log.transaction import TakeBack, Transaction
 from command_service.workspaces.page_commands import DraftOrder, with_copied_edits
 from command_service.workspaces.pages import Pages
 from command_service.workspaces.recorded import (
     RecordedCommand,
-    content_event,
     recorded_commands,
     select_nodes,
 )
 from command_service.workspaces.replay import Replay
-from command_service.writing.ids import new_id
-from command_service.writing.transaction import TakeBack, Transaction
 from treering import errors, limits
 from treering._server.graph.apply import named_aggregates, prefetch
 from treering._server.graph.records import Layer, WorkspaceRecord

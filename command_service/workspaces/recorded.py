@@ -10,13 +10,12 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from command_service.log.event_log import StoredEvent
+from command_service.log.event_log import StoredEvent, content_event
 from treering.model import commands as c
 from treering.model.events import (
     ContentEvent,
     Metadata,
     PropertyValue,
-    decode_event,
     decode_metadata,
 )
 from treering.model.points import Point, decode_point
@@ -56,12 +55,6 @@ class RecordedCommand:
     @property
     def is_for_all_points(self) -> bool:
         return isinstance(self.command, c.ChangeNodeAggregateName | c.ChangeNodeAggregateType)
-
-
-def content_event(stored: StoredEvent) -> ContentEvent:
-    event = decode_event(stored.type, stored.payload)
-    assert isinstance(event, ContentEvent)
-    return event
 
 
 def recorded_commands(events: Iterable[StoredEvent]) -> Iterator[RecordedCommand]:

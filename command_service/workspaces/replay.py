@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 from msgspec.structs import replace
 
 from command_service.document_guard import DocumentGuard
+from command_service.log.transaction import Transaction
 from command_service.rules.decide import decide
 from command_service.workspaces.recorded import RecordedCommand
-from command_service.writing.transaction import Transaction
 from treering._server.graph.apply import named_aggregates, prefetch
 from treering._server.graph.source import View, require_workspace
 from treering._server.graph.traversal import chunks

@@ -8,8 +8,8 @@ from contextlib import suppress
 import msgspec
 
 from command_service.log.event_log import REQUESTS, SQL, StoredEvent
+from command_service.log.transaction import TakeBack, Transaction
 from command_service.writing.requests import Accepted, Chain, Outcome, Request, RequestGroup
-from command_service.writing.transaction import TakeBack, Transaction
 from treering import limits
 from treering._server.graph.apply import named_aggregates, prefetch
 from treering._server.postgres.statements import as_json

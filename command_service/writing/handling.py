@@ -10,10 +10,10 @@ import structlog
 
 from command_service.document_guard import DocumentGuard
 from command_service.log.event_log import StoredEvent
+from command_service.log.transaction import Transaction
 from command_service.rules.decide import decide
 from command_service.workspaces.commands import handle_workspace_command
 from command_service.writing.preconditions import require_unchanged
-from command_service.writing.transaction import Transaction
 from treering import limits
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.graph.queries.context import QueryContext

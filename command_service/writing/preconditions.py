@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from command_service.writing.transaction import Transaction
+from command_service.log.transaction import Transaction
 from treering._server.graph.source import require_workspace
 from treering._server.graph.traversal import ancestor_ids
 from treering.errors import InvalidArgumentException, NodeWasChanged

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from command_service.log.event_log import StoredEvent
-from command_service.writing.transaction import Transaction
+from command_service.log.transaction import Transaction
 from treering._server.telemetry import tracing
 from treering.errors import CallerHasLeft, Conflict, ServiceUnavailable, TreeringError
 from treering.model.commands import Command

@@ -14,13 +14,14 @@ from datetime import datetime, timedelta
 
 from command_service import metrics
 from command_service.log.event_log import schema_of
+from command_service.log.transaction import Transaction
+from command_service.writing.counting import count_when_done
 from command_service.writing.group_commit import GroupCommit
 from command_service.writing.requests import Chain, Outcome, Request, RequestGroup
-from command_service.writing.transaction import Transaction
 from command_service.writing.waiting_room import WaitingRoom
 from treering._server.graph.unit_of_work import UnitOfWork
+from treering._server.outages import OUTAGES, unavailable
 from treering._server.postgres.connections import Database, OwnConnection
-from treering._server.postgres.outages import OUTAGES, unavailable
 from treering._server.postgres.wakeups import Wakeups
 from treering._server.rpc.server import as_reported
 from treering._server.runtime.tasks import SupervisedTask
@@ -66,7 +67,7 @@ class Writer:
         return done
 
     def _queue(self, group: RequestGroup) -> RequestGroup:
-        metrics.count_when_done(self._model.repository, group)
+        count_when_done(self._model.repository, group)
         self._arriving.put(group)
         return group
 

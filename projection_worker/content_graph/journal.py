@@ -12,8 +12,8 @@ from treering._server.graph.records import LATEST, Aggregate, Layer, WorkspaceRe
 from treering._server.graph.source import View
 from treering._server.graph.unit_of_work import UnitOfWork
 from treering._server.graph.versions import AggregateChange
-from treering.flows.node_types import PERMISSIONS
 from treering.model import events as e
+from treering.model.documents import PERMISSIONS
 from treering.model.events import ContentEvent, Envelope, Event, WorkspaceEvent
 
 # Beyond this many aggregates, the tables are asked what changed, and memory stays bounded.

@@ -72,8 +72,8 @@ class GraphProjection(Projection):
 
     def checkpoint(self) -> Callable[[], None]:
         """A hook's query may write pending rows inside its savepoint; they are written again."""
-        written = self.graph.written
-        return lambda: setattr(self.graph, "written", written)
+        mark = self.graph.mark()
+        return lambda: self.graph.roll_back_writes(mark)
 
     def before_commit(self) -> None:
         self._write(wait=True)
@@ -81,7 +81,7 @@ class GraphProjection(Projection):
     def _write(self, wait: bool) -> None:
         writes = self.graph.writes()
         writes.insert(MOMENTS, self._positions)
-        self.graph.write_until(self.graph.recorded, writes, wait)
+        self.graph.write(writes, wait=wait)
         self._positions = []
 
     def after_commit(self, position: int) -> None:

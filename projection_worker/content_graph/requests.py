@@ -13,9 +13,9 @@ from treering._server.graph.queries.context import detached, detached_links
 from treering._server.graph.records import Aggregate
 from treering._server.graph.source import View
 from treering._server.graph.traversal import ancestor_ids
-from treering.flows.node_types import DOCUMENT_TYPE, PERMISSIONS
 from treering.hooks import Footprint, Watch
 from treering.model.changes import NodeChange
+from treering.model.documents import DOCUMENT_TYPE, PERMISSIONS
 from treering.model.events import Envelope, decode_metadata
 from treering.model.identifiers import DEFAULT_AUTHOR
 from treering.model.node_types import NodeTypes

@@ -24,8 +24,8 @@ from projection_worker.subscriptions.running import RunningSubscription
 from projection_worker.subscriptions.stalls import Stalls
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.heartbeat import living_processes
-from treering._server.postgres.processes import introduced
 from treering._server.rpc.server import Call
+from treering._server.telemetry.processes import introduced
 from treering._wire.convert import to_message
 from treering._wire.secrecy import masked
 from treering.errors import (

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from treering.flows.node_types import PERMISSIONS
 from treering.model import events as e
+from treering.model.documents import PERMISSIONS
 from treering.model.urls import SEGMENT_PROPERTY, is_usable_segment
 
 TARGET_MODE = "targetMode"

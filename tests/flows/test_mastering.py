@@ -8,7 +8,8 @@ from tests.flows.shop import CODE, NODE_TYPES, counts, flow, ingest, interceptor
 from treering import CommandHook, CommandRefused
 from treering._server.config.reading import Place
 from treering.errors import DocumentIsNotMerged, JobIsRunning
-from treering.flows import Content, Context, JobStatus, envelope, node_types
+from treering.flows import Content, Context, JobStatus, envelope
+from treering.model import documents as node_types
 from treering.model.node_type_declarations import build_node_types
 from treering.model.values import parse
 

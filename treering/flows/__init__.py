@@ -12,7 +12,7 @@ from treering.flows.jobs import (
     StepResponse,
     StepStatus,
 )
-from treering.flows.node_types import document_id
+from treering.model.documents import document_id
 
 __all__ = [
     "BatchRecord",

@@ -13,14 +13,14 @@ import msgspec
 from msgspec.structs import replace
 
 from command_service.flows.documents.nodes import is_hidden, merged_into
-from command_service.writing.transaction import Transaction
+from command_service.log.transaction import Transaction
 from treering._server.graph.records import Aggregate
 from treering._server.graph.source import View, require_workspace
 from treering._server.graph.traversal import child_aggregates, lineage
 from treering.errors import TreeringError
 from treering.flows import document_id
-from treering.flows import node_types as n
 from treering.model import commands as c
+from treering.model import documents as n
 from treering.model.events import Classification
 from treering.model.identifiers import DISABLED, REMOVED
 from treering.model.points import Point

@@ -14,7 +14,7 @@ import msgspec
 from treering._server.graph.records import Aggregate, NodeRecord
 from treering.errors import InvalidArgumentException
 from treering.flows import Content, Context, Query, document_id
-from treering.flows import node_types as n
+from treering.model import documents as n
 from treering.model.identifiers import LIVE, WorkspaceName
 from treering.model.node_types import NodeTypes
 from treering.model.points import Point

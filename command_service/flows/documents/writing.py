@@ -22,16 +22,16 @@ from command_service.flows.documents.nodes import (
     is_incomplete,
     values_of,
 )
+from command_service.log.transaction import Transaction
 from command_service.writing.handling import CommandHandler
-from command_service.writing.transaction import Transaction
 from treering._server.graph.apply import prefetch
 from treering._server.graph.records import Aggregate
 from treering._server.graph.source import require_workspace
 from treering.errors import InvalidArgumentException
 from treering.flows import Content, document_id
-from treering.flows import node_types as n
 from treering.hooks.command import Caller
 from treering.model import commands as c
+from treering.model import documents as n
 from treering.model.node_types import NodeType
 from treering.model.points import Point
 from treering.model.property_types import WrongType

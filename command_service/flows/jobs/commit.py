@@ -13,7 +13,7 @@ from command_service.flows.jobs.output import Output, Written
 from command_service.flows.jobs.scratch import Scratch
 from command_service.flows.jobs.stages import Stage
 from command_service.flows.jobs.store import JobState, JobStore, now
-from command_service.writing.transaction import Transaction
+from command_service.log.transaction import Transaction
 from treering.flows import BatchRecord, BatchStatus, ItemError, Job
 
 

@@ -16,11 +16,11 @@ from msgspec.structs import replace
 from command_service.flows.documents.changes import Change
 from command_service.flows.documents.writing import DocumentWriter, Policy
 from command_service.flows.jobs.store import JobState, JobStore, Stored
+from command_service.log.transaction import Transaction
 from command_service.repository import Repository
 from command_service.writing.requests import Request
-from command_service.writing.transaction import Transaction
+from treering._server.outages import OUTAGES
 from treering._server.postgres.connections import Connection, Database
-from treering._server.postgres.outages import OUTAGES
 from treering.errors import Conflict, ServiceUnavailable, TreeringError
 from treering.flows import BatchRecord, ItemError
 

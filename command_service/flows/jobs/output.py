@@ -9,7 +9,7 @@ from typing import NamedTuple
 from command_service.flows.documents.changes import Change
 from command_service.flows.documents.writing import DocumentWriter, Policy
 from command_service.flows.jobs.scratch import Item
-from command_service.writing.transaction import Transaction
+from command_service.log.transaction import Transaction
 from treering.errors import TreeringError
 from treering.flows import Content
 

@@ -24,7 +24,7 @@ from command_service.flows.jobs.store import JobState, JobStore, Progress, now
 from command_service.flows.steps import retiring
 from command_service.flows.steps.ingestion import IngestionStep
 from command_service.flows.steps.step import Surroundings
-from command_service.writing.transaction import Transaction
+from command_service.log.transaction import Transaction
 from treering._server.runtime.loading import explain
 from treering.errors import InvalidArgumentException, TreeringError
 from treering.model import commands as c

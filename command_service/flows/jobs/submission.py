@@ -29,7 +29,7 @@ from treering.errors import (
     ServiceUnavailable,
 )
 from treering.flows import Job
-from treering.flows.node_types import PERMISSIONS
+from treering.model.documents import PERMISSIONS
 from treering.model.identifiers import LIVE
 from treering.model.values import storable
 

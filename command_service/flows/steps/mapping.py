@@ -27,7 +27,7 @@ from treering._server.graph.records import Aggregate
 from treering._server.postgres.statements import as_json
 from treering.errors import InvalidArgumentException, TreeringError
 from treering.flows import Content, Context, document_id
-from treering.flows.node_types import METADATA, URI
+from treering.model.documents import METADATA, URI
 from treering.model.points import Point
 
 

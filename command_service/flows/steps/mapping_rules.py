@@ -13,8 +13,8 @@ from command_service.flows.steps.conversion import Spelling
 from command_service.flows.steps.expressions import Expression
 from command_service.flows.steps.step import Options
 from treering._server.config.reading import Place, Settings
-from treering.flows.node_types import DOCUMENT_PROPERTIES
 from treering.model.content_model import ContentModel
+from treering.model.documents import DOCUMENT_PROPERTIES
 from treering.model.identifiers import NodeId
 from treering.model.node_types import NodeType
 from treering.model.points import Point

@@ -20,8 +20,8 @@ from treering._server.config.reading import Place
 from treering._server.runtime.loading import explain
 from treering.errors import InvalidArgumentException
 from treering.flows import Content, Query
-from treering.flows.node_types import DOCUMENT_TYPE
 from treering.model.content_model import ContentModel
+from treering.model.documents import DOCUMENT_TYPE
 from treering.model.identifiers import WorkspaceName
 from treering.model.node_types import NodeType
 from treering.model.record import Record

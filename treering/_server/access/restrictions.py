@@ -18,7 +18,7 @@ from treering._server.graph.source import View
 from treering._server.graph.stored import StoredGraph, StoredView, layer_parameters
 from treering._server.graph.traversal import Visit, chunks, families_of
 from treering._server.postgres.statements import Statements, as_json, integer_array
-from treering.flows.node_types import PERMISSIONS
+from treering.model.documents import PERMISSIONS
 from treering.model.points import Point
 
 _SQL = Statements(__package__, "restrictions.sql")

@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import Any
 
 from treering.errors import PermissionDenied
-from treering.flows.node_types import PERMISSIONS
+from treering.model.documents import PERMISSIONS
 from treering.model.identifiers import DEFAULT_AUTHOR, DEFAULT_REPOSITORY
 
 

@@ -15,8 +15,8 @@ from treering._server.graph.records import Aggregate, NodeRecord, Placement, Wor
 from treering._server.graph.source import View
 from treering._server.graph.stored import StoredGraph
 from treering._server.graph.traversal import chunks
-from treering.flows.node_types import DOCUMENT_TYPE
 from treering.model.content_model import ContentModel
+from treering.model.documents import DOCUMENT_TYPE
 from treering.model.points import Point
 
 

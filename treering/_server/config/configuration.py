@@ -32,10 +32,10 @@ from treering._server.config.settings import (
 )
 from treering._server.config.yaml_files import read_yaml
 from treering.errors import ConfigurationError, RepositoryNotFound
-from treering.flows.node_types import NODE_TYPES as FLOW_NODE_TYPES
 from treering.limits import MIB
 from treering.model.content_model import ContentModel
 from treering.model.dimensions import Dimensions
+from treering.model.documents import NODE_TYPES as FLOW_NODE_TYPES
 from treering.model.identifiers import DEFAULT_REPOSITORY, RepositoryId, camel_case
 from treering.model.node_type_declarations import build_node_types
 from treering.model.property_types import PropertyTypes

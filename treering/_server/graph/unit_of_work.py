@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from treering._server.graph.records import LATEST, Aggregate, Layer, WorkspaceRecord
 from treering._server.graph.source import View
@@ -21,10 +21,18 @@ _PENDING_BYTES = 16 * MIB
 _WORTH_WRITING = 128
 
 
+class Mark(NamedTuple):
+    """Where a unit of work stood, within one transaction. Only it reads the fields."""
+
+    made: int
+    written: int
+    times_forgotten: int
+
+
 class UnitOfWork:
     """One writer's graph. It lives across transactions, each framed by `begin` and `committed`.
 
-    Changes are counted: `recorded` have been made, and the first `written` of them are in the
+    Changes are counted: `_made` is their number, and the first `_written` of them are in the
     transaction. Every aggregate with an unwritten change is in the cache, so the rows of any
     other can be read from the tables as they are.
     """
@@ -33,13 +41,12 @@ class UnitOfWork:
 
     def __init__(self, schema: str, cache_bytes: int = CACHE_BYTES) -> None:
         self.schema = schema
-        self.written = 0
         # Lets the owner take savepoints, and observe changes.
         self.before_writing: Callable[[], None] = lambda: None
         self.on_change: Callable[[AggregateChange], None] = lambda change: None
         self._cache_bytes = cache_bytes
         self._changes: list[Change] = []
-        self._dropped = 0
+        self._written = self._dropped = self._times_forgotten = 0
         self._pending_weight = self._cached_weight = 0
         self._workspaces: dict[str, WorkspaceRecord | None] = {}
         self._streams: dict[int, StreamCache] = {}
@@ -60,14 +67,7 @@ class UnitOfWork:
         self._drop_written()
         self._trusted_state = state
 
-    @property
-    def recorded(self) -> int:
-        return self._dropped + len(self._changes)
-
-    def write_pending(self) -> None:
-        if self.written < self.recorded:
-            self.before_writing()
-            self.write_until(self.recorded)
+    # Writing
 
     def writes(self) -> Writes:
         """For rows of the owner's that are to go along with the graph's."""
@@ -76,37 +76,72 @@ class UnitOfWork:
     @property
     def is_worth_writing(self) -> bool:
         """Whether enough has gathered for the server to work on while the owner goes on."""
-        return self.recorded - self.written >= _WORTH_WRITING
+        return self._made - self._written >= _WORTH_WRITING
 
-    def write_until(self, count: int, along: Writes | None = None, wait: bool = True) -> None:
-        writes = along or self.writes()
-        if count > self.written:
-            changes = self._changes[self.written - self._dropped : count - self._dropped]
-            add_versions(writes, changes)
-        writes.send(wait)
-        self.written = max(count, self.written)
+    def write(self, along: Writes, until: Mark | None = None, wait: bool = True) -> None:
+        """For the owner: its rows and the pending changes, or those from before a mark."""
+        count = until.made if until else self._made
+        if count > self._written:
+            add_versions(
+                along, self._changes[self._written - self._dropped : count - self._dropped]
+            )
+        along.send(wait)
+        self._written = max(count, self._written)
         if count > self._replan_at:
             # Autovacuum, which would renew the plans, cannot see into a long transaction.
             self.stored.connection.execute("DISCARD PLANS")
             self._replan_at = 4 * count
 
-    def undo_until(self, count: int) -> None:
-        """Drop unwritten changes from memory."""
-        assert count >= self.written
-        while self.recorded > count:
-            change = self._changes.pop()
-            if isinstance(change, AggregateChange):
-                self.cache_of(change.workspace).undo(change)
-                continue
-            self._workspaces[change.name] = change.old
-            if change.new and change.new.stream == change.position:
-                # Another event will get this position, and maybe another stream this number.
-                self._streams.pop(change.position, None)
-                self._views.pop(change.position, None)
+    def write_pending(self) -> None:
+        """For whoever is about to read the tables."""
+        self.require_written(self._made)
+
+    def require_written(self, change_number: int) -> None:
+        # A cache may remember the number of a change that was rolled back.
+        if self._written < min(change_number, self._made):
+            self.before_writing()
+            self.write(self.writes())
+
+    @property
+    def _made(self) -> int:
+        return self._dropped + len(self._changes)
+
+    # Marks
+
+    def mark(self) -> Mark:
+        return Mark(self._made, self._written, self._times_forgotten)
+
+    def roll_back(self, mark: Mark) -> None:
+        """Take back the changes since the mark.
+
+        Rows are the owner's to roll back: in `before_writing`, it writes until the mark and takes
+        a savepoint.
+        """
+        if self._written > mark.made or self._times_forgotten > mark.times_forgotten:
+            self.forget()
+        while self._changes and self._made > mark.made:
+            self._undo(self._changes.pop())
+
+    def roll_back_writes(self, mark: Mark) -> None:
+        """The rows written since the mark are gone, but their changes stand: write them again."""
+        self._written = mark.written
+
+    def _undo(self, change: Change) -> None:
+        if isinstance(change, AggregateChange):
+            self.cache_of(change.workspace).undo(change)
+            return
+        self._workspaces[change.name] = change.old
+        if change.new and change.new.stream == change.position:
+            # Another event will get this position, and maybe another stream this number.
+            self._streams.pop(change.position, None)
+            self._views.pop(change.position, None)
+
+    # Memory
 
     def forget(self) -> None:
-        """Drop the cache and all unwritten changes, as after a rollback."""
-        self.written = self.recorded
+        """Drop the cache and all unwritten changes."""
+        self._written = self._made
+        self._times_forgotten += 1
         self._drop_written()
         self._workspaces.clear()
         self._streams.clear()
@@ -131,7 +166,7 @@ class UnitOfWork:
             self._drop_written()
 
     def _drop_written(self) -> None:
-        self._dropped, self._changes, self._pending_weight = self.recorded, [], 0
+        self._dropped, self._changes, self._pending_weight = self._made, [], 0
 
     # Changing
 
@@ -142,7 +177,7 @@ class UnitOfWork:
         change = AggregateChange(position, workspace, new.id, old, new if new.placements else None)
         cache = self.cache_of(workspace)
         self._changes.append(change)
-        cache.record(change, self.recorded)
+        cache.record(change, self._made)
         self.weigh(AGGREGATE_BYTES, pending=True)
         self.on_change(change)
 
@@ -157,7 +192,7 @@ class UnitOfWork:
         cache = self._streams.get(workspace.stream)
         if cache is None:
             # A fork reads its lower layers from the tables, so those must be written first.
-            cache = StreamCache(rests_on=self.recorded if workspace.inherited else 0)
+            cache = StreamCache(rests_on=self._made if workspace.inherited else 0)
             self._streams[workspace.stream] = cache
         return cache
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from treering._server.graph.records import (
     LATEST,
@@ -20,13 +20,10 @@ from treering._server.graph.records import (
     WorkspaceRecord,
 )
 from treering._server.graph.sort_keys import key_between
-from treering._server.graph.stored import StoredView, in_sibling_order
+from treering._server.graph.stored import StoredGraph, StoredView, in_sibling_order
 from treering._server.graph.versions import AggregateChange
 from treering.model.events import Classification
 from treering.model.points import Point
-
-if TYPE_CHECKING:
-    from treering._server.graph.unit_of_work import UnitOfWork
 
 # Roughly what a cached aggregate takes beside its properties.
 AGGREGATE_BYTES = 2_000
@@ -116,22 +113,42 @@ class StreamCache:
                 family.key_before.clear()
 
 
+class CachingGraph(Protocol):
+    """What a view needs of its unit of work."""
+
+    stored: StoredGraph
+
+    @property
+    def is_full(self) -> bool: ...
+
+    def weigh(self, size: int) -> None: ...
+
+    def cache_of(self, workspace: WorkspaceRecord) -> StreamCache: ...
+
+    def require_written(self, change_number: int) -> None: ...
+
+    def rows_after_writing(
+        self, statement: str, parameters: dict[str, Any]
+    ) -> list[tuple[Any, ...]]: ...
+
+
 class WorkingView(StoredView):
-    def __init__(self, graph: UnitOfWork, workspace: WorkspaceRecord) -> None:
+    def __init__(self, graph: CachingGraph, workspace: WorkspaceRecord) -> None:
         layers = workspace.layers(LATEST)
         super().__init__(graph.rows_after_writing, layers)
         self._graph = graph
         self._workspace = workspace
         # For rows that no pending change touches.
-        self._untouched = StoredView(self._rows_without_flush, layers)
+        self._untouched = StoredView(self._rows_without_writing, layers)
 
     @property
     def _cache(self) -> StreamCache:
         return self._graph.cache_of(self._workspace)
 
-    def _rows_without_flush(self, statement: str, values: dict[str, Any]) -> list[tuple[Any, ...]]:
-        if self._cache.rests_on > self._graph.written:
-            self._graph.write_pending()
+    def _rows_without_writing(
+        self, statement: str, values: dict[str, Any]
+    ) -> list[tuple[Any, ...]]:
+        self._graph.require_written(self._cache.rests_on)
         return self._graph.stored.rows(statement, values)
 
     def aggregate(self, aggregate_id: str) -> Aggregate | None:
@@ -189,8 +206,8 @@ class WorkingView(StoredView):
                 unknown[parent_id] = key
         if not unknown:
             return found
-        if any(families[p].last_change > self._graph.written for p in unknown if p in families):
-            self._graph.write_pending()
+        last_changes = (families[each].last_change for each in unknown if each in families)
+        self._graph.require_written(max(last_changes, default=0))
         found |= self._untouched.children(point, unknown, limit, backwards)
         for parent_id, key in unknown.items():
             children = found[parent_id]

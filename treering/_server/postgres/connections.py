@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import os
-import socket
 import threading
-import time
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import count
 from types import MappingProxyType
@@ -19,10 +16,10 @@ import structlog
 from psycopg.pq import TransactionStatus
 from psycopg_pool import ConnectionPool
 
+from treering._server.outages import unavailable
 from treering._server.postgres import settings
-from treering._server.postgres.outages import unavailable
 from treering._server.postgres.programs import OLDEST_VERSION
-from treering._server.postgres.watchdog import Watchdog
+from treering._server.postgres.watchdog import Watchdog, WatchedConnection
 from treering.errors import CallerHasLeft, ConfigurationError
 
 POOL_SIZE = 18
@@ -30,13 +27,9 @@ POOL_SIZE = 18
 _log = structlog.get_logger()
 
 
-class Connection(psycopg.Connection[tuple[Any, ...]]):
+class Connection(WatchedConnection):
     """Can leave one statement running, so that the server and this process work at once."""
 
-    # Its `application_name`: the process's id, and a number.
-    name = ""
-    # When it began to wait for the server's answer, while it does.
-    waiting_since: float | None = None
     # Behind a pooler: those that the role's defaults lack, and each transaction must set.
     local_settings: settings.Settings = MappingProxyType({})
     # Once it is set, the next statement raises `CallerHasLeft`.
@@ -88,19 +81,6 @@ class Connection(psycopg.Connection[tuple[Any, ...]]):
         return bool(self.local_settings) and (
             self.pgconn.transaction_status == TransactionStatus.IDLE
         )
-
-    def wait(self, *arguments: Any, **options: Any) -> Any:
-        """Every exchange with the server comes through here."""
-        self.waiting_since = time.monotonic()
-        try:
-            return super().wait(*arguments, **options)
-        finally:
-            self.waiting_since = None
-
-    def cut(self) -> None:
-        """From any thread. Its present or next use fails, as if the server had hung up."""
-        with suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(self.fileno())) as own:
-            own.shutdown(socket.SHUT_RDWR)
 
 
 class Database:

@@ -15,8 +15,8 @@ from typing import Any
 import psycopg
 import structlog
 
+from treering._server.outages import OUTAGES
 from treering._server.postgres.connections import Connection, Database, OwnConnection
-from treering._server.postgres.outages import OUTAGES
 from treering._server.postgres.statements import Statements, as_json
 from treering._server.postgres.upgrades import FORMAT, take_over
 from treering._server.runtime.tasks import SupervisedTask

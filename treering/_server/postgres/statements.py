@@ -7,13 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from importlib.resources import files
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
+import psycopg
 from psycopg import sql
-
-if TYPE_CHECKING:
-    from treering._server.postgres.connections import Connection
 
 _cursor_numbers = count()
 
@@ -43,14 +41,16 @@ def _with_identifiers(text: str, **identifiers: str) -> bytes:
     return re.sub(r"\{(\w+)\}", quoted, text).encode()
 
 
-def copy_rows(connection: Connection, statement: bytes, rows: Iterable[Sequence[Any]]) -> None:
+def copy_rows(
+    connection: psycopg.Connection[Any], statement: bytes, rows: Iterable[Sequence[Any]]
+) -> None:
     with connection.cursor() as cursor, cursor.copy(statement) as copy:
         for row in rows:
             copy.write_row(row)
 
 
 def fetched_in_parts(
-    connection: Connection, statement: bytes, parameters: Any
+    connection: psycopg.Connection[Any], statement: bytes, parameters: Any
 ) -> Iterator[tuple[Any, ...]]:
     """Only in a transaction, whose end closes the cursor of a reader that has stopped early.
 

@@ -7,19 +7,19 @@ doing. If that is nothing, or there is no such session, the answer will never co
 
 from __future__ import annotations
 
+import os
+import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING
+from contextlib import closing, contextmanager, suppress
+from typing import Any
 
+import psycopg
 import structlog
 
 from treering._server.postgres.statements import Statements, text_array
 from treering._server.runtime.tasks import SupervisedTask
-
-if TYPE_CHECKING:
-    from treering._server.postgres.connections import Connection
 
 _SQL = Statements(__package__, "watchdog.sql")
 _LOOK_SECONDS = 1
@@ -28,10 +28,30 @@ PATIENCE_SECONDS = 8
 _log = structlog.get_logger()
 
 
+class WatchedConnection(psycopg.Connection[tuple[Any, ...]]):
+    # Its `application_name`: the process's id, and a number.
+    name = ""
+    # When it began to wait for the server's answer, while it does.
+    waiting_since: float | None = None
+
+    def wait(self, *arguments: Any, **options: Any) -> Any:
+        """Every exchange with the server comes through here."""
+        self.waiting_since = time.monotonic()
+        try:
+            return super().wait(*arguments, **options)
+        finally:
+            self.waiting_since = None
+
+    def cut(self) -> None:
+        """From any thread. Its present or next use fails, as if the server had hung up."""
+        with suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(self.fileno())) as own:
+            own.shutdown(socket.SHUT_RDWR)
+
+
 class Watchdog:
-    def __init__(self, connect: Callable[[], Connection]) -> None:
+    def __init__(self, connect: Callable[[], WatchedConnection]) -> None:
         self._connect = connect
-        self._watched: set[Connection] = set()
+        self._watched: set[WatchedConnection] = set()
         self._lock = threading.Lock()
         self._thread = SupervisedTask("watchdog", _LOOK_SECONDS, self._look)
 
@@ -41,7 +61,7 @@ class Watchdog:
     def stop(self) -> None:
         self._thread.stop(patience=0)
 
-    def watch(self, connection: Connection) -> None:
+    def watch(self, connection: WatchedConnection) -> None:
         with self._lock:
             self._watched.add(connection)
 
@@ -70,7 +90,7 @@ class Watchdog:
                 each.cut()
 
     @contextmanager
-    def _fresh_connection(self) -> Iterator[Connection]:
+    def _fresh_connection(self) -> Iterator[WatchedConnection]:
         with closing(self._connect()) as fresh:
             # Nobody watches this one.
             (timer := threading.Timer(PATIENCE_SECONDS, fresh.cut)).start()
@@ -80,7 +100,9 @@ class Watchdog:
                 timer.cancel()
 
 
-def _unanswered(fresh: Connection, waits: dict[Connection, float]) -> dict[Connection, float]:
+def _unanswered(
+    fresh: WatchedConnection, waits: dict[WatchedConnection, float]
+) -> dict[WatchedConnection, float]:
     names = text_array([each.name for each in waits])
     working = {name for (name,) in fresh.execute(_SQL("working_sessions"), [names])}
     return {

@@ -17,7 +17,7 @@ from google.protobuf.descriptor import MethodDescriptor
 from treering._server.access.rights import ANYONE, Identity
 from treering._server.access.rules import rule_for
 from treering._server.access.tokens import Tokens
-from treering._server.postgres.outages import OUTAGES, unavailable
+from treering._server.outages import OUTAGES, unavailable
 from treering._wire.status import to_status
 from treering.errors import ServiceUnavailable, TreeringError
 

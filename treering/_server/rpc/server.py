@@ -22,7 +22,7 @@ from grpc_reflection.v1alpha import reflection
 
 from treering import limits
 from treering._server.access.tokens import Tokens
-from treering._server.postgres.outages import as_start_failure
+from treering._server.outages import as_start_failure
 from treering._server.rpc.calls import Call, as_reported, handler
 from treering._server.rpc.listening import Listening
 from treering._server.runtime.vitals import Vitals

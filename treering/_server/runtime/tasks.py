@@ -13,7 +13,7 @@ from typing import Protocol, TypeVar
 
 import structlog
 
-from treering._server.postgres.outages import OUTAGES
+from treering._server.outages import OUTAGES
 from treering._server.runtime.calling import fit_to_show
 from treering._server.runtime.vitals import NO_SERVICE, current_scope
 from treering.errors import ServiceUnavailable, TreeringError

@@ -11,14 +11,14 @@ from typing import Any
 import msgspec
 
 from command_service.log.event_log import EVENTS, SQL, EventLog, StoredEvent
+from command_service.log.ids import new_id
 from command_service.rules.decide import decide
 from command_service.rules.limits import check_limits
 from command_service.rules.situation import Decision, Situation
-from command_service.writing.ids import new_id
 from treering import limits
 from treering._server.graph.apply import EventOccasion, apply_event
 from treering._server.graph.source import require_workspace
-from treering._server.graph.unit_of_work import UnitOfWork
+from treering._server.graph.unit_of_work import Mark, UnitOfWork
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.writes import Writes
 from treering._server.telemetry.tracing import with_traceparent
@@ -37,7 +37,7 @@ _ENDS_REQUEST = StoredEvent._fields.index("ends_request")
 @dataclass(slots=True)
 class _Attempt:
     position: int
-    graph_changes: int
+    mark: Mark
     has_savepoint: bool = False
 
 
@@ -152,7 +152,7 @@ class Transaction:
         else:
             self.connection.execute(SQL("end_request", self.graph.schema), [self.position])
         if self.graph.is_worth_writing:
-            self._write_until(self.position, self.graph.recorded, wait=False)
+            self.graph.write(self._events_until(self.position), wait=False)
 
     def log(self) -> EventLog:
         """With all that has been appended so far."""
@@ -161,22 +161,21 @@ class Transaction:
 
     def write_pending(self, along: Writes | None = None) -> None:
         self._take_savepoints()
-        self._write_until(self.position, self.graph.recorded, along)
+        self.graph.write(self._events_until(self.position, along))
 
     def _write_events(self) -> None:
         if self._pending:
             self._take_savepoints()
-            self._write_until(self.position, self.graph.written)
+            self._events_until(self.position).send()
 
-    def _write_until(
-        self, position: int, graph_changes: int, along: Writes | None = None, wait: bool = True
-    ) -> None:
+    def _events_until(self, position: int, along: Writes | None = None) -> Writes:
+        """They are pending no more, so the caller must send them."""
         writes = along or self.graph.writes()
         if (count := len(self._pending) - (self.position - position)) > 0:
             writes.insert(EVENTS, self._pending[:count])
             del self._pending[:count]
             self._pending_bytes = 0
-        self.graph.write_until(graph_changes, writes, wait)
+        return writes
 
     # Undoing
 
@@ -186,7 +185,7 @@ class Transaction:
 
         That costs nothing in the database, unless some of its rows had to be written early.
         """
-        attempt = _Attempt(self.position, self.graph.recorded)
+        attempt = _Attempt(self.position, self.graph.mark())
         self._attempts.append(attempt)
         try:
             yield
@@ -203,18 +202,17 @@ class Transaction:
         for attempt in self._attempts:
             if not attempt.has_savepoint:
                 # What came before the attempt must lie before its savepoint.
-                self._write_until(attempt.position, attempt.graph_changes)
+                self.graph.write(self._events_until(attempt.position), until=attempt.mark)
                 self.connection.execute("SAVEPOINT attempt")
                 attempt.has_savepoint = True
 
     def _undo(self, attempt: _Attempt) -> None:
         if attempt.has_savepoint:
             self.connection.execute("ROLLBACK TO attempt; RELEASE attempt")
-            self.graph.forget()
             self._pending.clear()
         else:
-            self.graph.undo_until(attempt.graph_changes)
             del self._pending[len(self._pending) - (self.position - attempt.position) :]
+        self.graph.roll_back(attempt.mark)
         self.position = attempt.position
 
 

@@ -1,0 +1,30 @@
+"""What is looked up when Prometheus asks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
+
+from command_service.log.event_log import EventLog
+from command_service.metrics import HEAD, REQUESTS, TURNED_AWAY, WAITING
+from command_service.repository import Repository
+from command_service.writing.counting import OUTCOMES
+from treering._server.postgres.connections import Connection, Database
+from treering._server.telemetry.database import DatabaseSource
+from treering._server.telemetry.metrics import Sample, scraped
+
+
+def watching(
+    repositories: Mapping[str, Repository], database: Database
+) -> AbstractContextManager[None]:
+    def waiting() -> Iterator[Sample]:
+        return (WAITING.of(x.writer.waiting_room.count, name) for name, x in repositories.items())
+
+    def heads(connection: Connection) -> Iterator[Sample]:
+        return (HEAD.of(EventLog(connection, name).head(), name) for name in repositories)
+
+    for name in repositories:
+        TURNED_AWAY.add(0, name)
+        for outcome in OUTCOMES:
+            REQUESTS.add(0, name, outcome)
+    return scraped(waiting, DatabaseSource(database, heads))
