@@ -24,8 +24,8 @@ from treering._server.config.projections import ProjectionConfiguration
 from treering._server.config.settings import CONTENT_GRAPH
 from treering._server.postgres.connections import Connection, OwnConnection
 from treering._server.runtime.tasks import SupervisedTask
+from treering.client.sending import catching_up
 from treering.errors import EventLogMismatch
-from treering.hooks.catch_up import catching_up
 from treering.model.processes import FailureCause
 from treering.model.subscriptions import Failure
 

@@ -11,11 +11,11 @@ from treering._wire.convert import from_message, to_message
 from treering.client.depth import current_depth
 from treering.client.peer import Peer
 from treering.client.sending import new_request_id, refuse_in_catch_up_hooks
-from treering.hooks import Watch
 from treering.model.arguments import separate
 from treering.model.identifiers import DEFAULT_AUTHOR
 from treering.model.queue import Item, ItemStatus, Message, QueueSummary, Trigger, encode_data
 from treering.model.values import storable
+from treering.model.watch import Watch
 from treering.v1 import queue_service_pb2 as pb
 from treering.v1.queue_service_pb2_grpc import QueueServiceStub
 

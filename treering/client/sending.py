@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from treering import limits
@@ -17,7 +18,6 @@ from treering.errors import (
     LimitExceeded,
     TreeringError,
 )
-from treering.hooks.catch_up import catching_up
 from treering.model.commands import Command, UnchangedSince, validated
 from treering.model.events import Event
 from treering.model.subscriptions import Failure
@@ -26,6 +26,9 @@ from treering.v1 import command_service_pb2 as pb
 
 # Leaves room for the message around the requests.
 MESSAGE_BYTES = limits.REQUEST_BYTES - 64
+
+# Set on the worker's catch-up threads, where the client refuses to send commands.
+catching_up: ContextVar[bool] = ContextVar("catching_up", default=False)
 
 
 @dataclass(frozen=True)

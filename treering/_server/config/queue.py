@@ -14,7 +14,6 @@ from treering._server.config.endpoints import EndpointSettings, WebhookSettings
 from treering._server.config.reading import Duration, Place, Settings
 from treering._server.config.settings import CodeSettings
 from treering.errors import InvalidArgumentException
-from treering.hooks.catch_up import Watch
 from treering.model.queue import (
     CONTENT,
     ContentEventName,
@@ -22,6 +21,7 @@ from treering.model.queue import (
     require_names,
     require_subscribable,
 )
+from treering.model.watch import Watch
 
 
 class SubscriberSettings(Settings, frozen=True, kw_only=True):

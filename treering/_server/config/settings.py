@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from msgspec import Meta, field
 
 from treering._server.config.reading import DEFAULT_TIMEOUT, Duration, Settings, Timeout
-from treering.hooks.catch_up import Watch
+from treering.model.watch import Watch
 
 CONTENT_GRAPH = "contentGraph"
 
