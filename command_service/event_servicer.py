@@ -92,14 +92,14 @@ class EventServicer:
             follower = follower._replace(log_id=log_id)
             return response
 
-        while not self._stopping.is_set():
-            ticket = self._wakeups.ticket(topic)
-            response = await self._read(request, next_response)
-            yield response
-            if follower.bookmark.position >= response.head:
-                if _several_requests(response.events):
-                    await asyncio.sleep(_GATHERING_SECONDS)
-                await self._wakeups.wait(ticket)
+        with self._wakeups.alarm(topic) as alarm:
+            while not self._stopping.is_set():
+                response = await self._read(request, next_response)
+                yield response
+                if follower.bookmark.position >= response.head:
+                    if _several_requests(response.events):
+                        await asyncio.sleep(_GATHERING_SECONDS)
+                    await alarm.wait_async()
         raise ServiceUnavailable("The command service is shutting down.")
 
     async def list_node_events(

@@ -11,8 +11,8 @@ from google.protobuf.descriptor import ServiceDescriptor
 
 from command_service.command_servicer import PROCESS_SCHEMA, CommandServicer
 from command_service.event_servicer import EventServicer
-from command_service.flows.definitions.loading import load_flows
-from command_service.flows.jobs.runner import JobRunner
+from command_service.flows.loading import load_flows
+from command_service.flows.running.runner import JobRunner
 from command_service.flows.servicer import FlowServicer
 from command_service.monitoring import watching
 from command_service.remote_hooks import RemoteHooks

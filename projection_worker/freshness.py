@@ -78,29 +78,30 @@ class Freshness:
             _DEFAULT_WAIT_SECONDS if remaining is None else remaining - _DEADLINE_MARGIN_SECONDS
         )
         doubt_at = now + _DOUBT_SECONDS
-        while True:
-            ticket = resources.wakeups.ticket(repository)
-            try:
-                if wanted.at_least.position > 0 and not wanted.at_least.stamp:
-                    stamped = await self._stamped(repository, wanted.at_least.position)
-                    wanted = wanted._replace(at_least=stamped)
-                return await resources.reads.run(partial(read, wanted))
-            except SubscriptionIsParked:
-                if call.identity.access(repository).sees_everything:
-                    raise
-                # The cause may quote any content.
-                raise SubscriptionIsParked(
-                    "A projection has failed, so this cannot be read yet. See `treering status`."
-                ) from None
-            except PositionNotReached:
-                if resources.stopping.is_set():
-                    raise ServiceUnavailable("The worker is shutting down.") from None
-                if (now := time.monotonic()) >= deadline:
-                    raise
-            if now >= doubt_at:
-                await self._require_in_log(repository, wanted)
-                doubt_at = time.monotonic() + _DOUBT_SECONDS
-            await resources.wakeups.wait(ticket, min(deadline, doubt_at) - now)
+        with resources.wakeups.alarm(repository) as alarm:
+            while True:
+                try:
+                    if wanted.at_least.position > 0 and not wanted.at_least.stamp:
+                        stamped = await self._stamped(repository, wanted.at_least.position)
+                        wanted = wanted._replace(at_least=stamped)
+                    return await resources.reads.run(partial(read, wanted))
+                except SubscriptionIsParked:
+                    if call.identity.access(repository).sees_everything:
+                        raise
+                    # The cause may quote any content.
+                    raise SubscriptionIsParked(
+                        "A projection has failed, so this cannot be read yet. "
+                        "See `treering status`."
+                    ) from None
+                except PositionNotReached:
+                    if resources.stopping.is_set():
+                        raise ServiceUnavailable("The worker is shutting down.") from None
+                    if (now := time.monotonic()) >= deadline:
+                        raise
+                if now >= doubt_at:
+                    await self._require_in_log(repository, wanted)
+                    doubt_at = time.monotonic() + _DOUBT_SECONDS
+                await alarm.wait_async(min(deadline, doubt_at) - now)
 
     async def _stamped(self, repository: str, position: int) -> Bookmark:
         """A worker that is ahead of the log has this position too, but not the caller's write."""

@@ -12,9 +12,9 @@ import psycopg
 
 from command_service.flows.documents.nodes import matches, workspace_named
 from command_service.flows.documents.stored import StoredDocuments
-from command_service.flows.jobs.runner import JobRunner
 from command_service.flows.jobs.store import JobStore
-from command_service.flows.jobs.submission import Submission, require_all_documents
+from command_service.flows.running.runner import JobRunner
+from command_service.flows.running.submission import Submission, require_all_documents
 from command_service.flows.unmerging import unmerge
 from command_service.log.transaction import Transaction
 from command_service.permissions import caller_for
@@ -130,14 +130,14 @@ class FlowServicer:
         self, request: pb.WatchJobRequest, call: Call
     ) -> AsyncIterator[pb.WatchJobResponse]:
         topic, sent = self._runner(request).repository.id, None
-        while not self._stopping.is_set():
-            ticket = self._wakeups.ticket(topic)
-            if (job := await asyncio.to_thread(self._job, request, call)) != sent:
-                yield to_message({"job": (sent := job)}, pb.WatchJobResponse())
-            if job.time_ended:
-                return
-            await asyncio.sleep(_WATCH_PAUSE_SECONDS)
-            await self._wakeups.wait(ticket)
+        with self._wakeups.alarm(topic) as alarm:
+            while not self._stopping.is_set():
+                if (job := await asyncio.to_thread(self._job, request, call)) != sent:
+                    yield to_message({"job": (sent := job)}, pb.WatchJobResponse())
+                if job.time_ended:
+                    return
+                await asyncio.sleep(_WATCH_PAUSE_SECONDS)
+                await alarm.wait_async()
         raise ServiceUnavailable("The command service is shutting down.")
 
     def cancel_job(self, request: pb.CancelJobRequest, call: Call) -> pb.CancelJobResponse:

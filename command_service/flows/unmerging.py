@@ -6,8 +6,8 @@ from command_service.flows.definitions.artifacts import StepType
 from command_service.flows.documents.nodes import entity_type_of, index_pattern, matches
 from command_service.flows.documents.stored import read_documents
 from command_service.flows.documents.writing import DocumentWriter, Policy
-from command_service.flows.jobs.runner import JobRunner
 from command_service.flows.jobs.store import JobStore
+from command_service.flows.running.runner import JobRunner
 from command_service.flows.steps.mastered import Mastered, sources_query
 from command_service.log.transaction import Transaction
 from treering._server.graph.records import LATEST

@@ -47,18 +47,20 @@ class FlushServicer:
         access = call.identity.access(repository)
         visible = VisibleFlushes(resources.repository(repository).model, access)
         sight = _digest(access.sight)
-        while not resources.stopping.is_set():
-            ticket = resources.wakeups.ticket(repository)
-            flushes, is_last = await asyncio.to_thread(self._next, repository, sequence, visible)
-            sequence = flushes[-1].sequence if flushes else sequence
-            # Subscriptions advance independently, so positions do not rise with sequences.
-            wanted = [each for each in flushes if each.position > above or each.everything]
-            response = pb.StreamFlushesResponse(sequence=sequence, sight=sight)
-            yield to_message({"flushes": wanted}, response)
-            if is_last:
-                if not request.follow:
-                    return
-                await resources.wakeups.wait(ticket)
+        with resources.wakeups.alarm(repository) as alarm:
+            while not resources.stopping.is_set():
+                flushes, is_last = await asyncio.to_thread(
+                    self._next, repository, sequence, visible
+                )
+                sequence = flushes[-1].sequence if flushes else sequence
+                # Subscriptions advance independently, so positions do not rise with sequences.
+                wanted = [each for each in flushes if each.position > above or each.everything]
+                response = pb.StreamFlushesResponse(sequence=sequence, sight=sight)
+                yield to_message({"flushes": wanted}, response)
+                if is_last:
+                    if not request.follow:
+                        return
+                    await alarm.wait_async()
         raise ServiceUnavailable("The worker is shutting down.")
 
     def _start(self, repository: str, request: pb.StreamFlushesRequest) -> int:

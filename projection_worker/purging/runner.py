@@ -21,9 +21,9 @@ from projection_worker.queue.webhook import ReceiverGone
 from projection_worker.resources import Resources
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.config.queue import PurgerConfiguration
-from treering._server.postgres.wakeups import POLL_SECONDS
 from treering._server.runtime.calling import CallFailed, UsersCode
 from treering._server.runtime.tasks import SupervisedTask
+from treering._server.runtime.waiting import POLL_SECONDS
 from treering.hooks.subscribers import DeliveryFailed
 from treering.model.cache_tags import everything_tag
 from treering.model.subscriptions import CodeKind
@@ -57,13 +57,17 @@ class PurgeRunner:
         self._repeat_after = purger.repeat_after
         self._purger = build_purger(repository, purger.component)
         self._chunk_size = purger.component.settings.chunk_size or self._purger.chunk_size
-        self._thread = SupervisedTask(f"purger {repository.id} {self._name}", 0, self._work)
+        self._thread = SupervisedTask(
+            f"purger {repository.id} {self._name}",
+            0,
+            self._work,
+            resources.wakeups.alarm(repository.id),
+        )
         self._pass: _Pass | None = None
 
     def start(self) -> None:
         with self._progress() as progress:
             progress.set_up()
-        self._resources.wakeups.on(self._repository, self._thread.wake)
         self._thread.start()
 
     def stop(self) -> None:
@@ -90,7 +94,7 @@ class PurgeRunner:
         else:
             owes_repeat = state.repeated < state.repeat_until
             seconds = state.seconds_until_repeat if owes_repeat else POLL_SECONDS
-            self._thread.idle(min(seconds, POLL_SECONDS))
+            self._thread.alarm.wait(seconds)
 
     def _next_pass(self, progress: Progress, state: State) -> _Pass | None:
         is_repeat = state.repeated < state.repeat_until and state.seconds_until_repeat <= 0

@@ -17,7 +17,6 @@ from projection_worker.queue.leases import Leases
 from projection_worker.queue.publishing import topic
 from projection_worker.resources import Resources
 from treering._server.config.queue import SubscriberConfiguration
-from treering._server.postgres.wakeups import POLL_SECONDS
 from treering._server.runtime.calling import UsersCode
 from treering._server.runtime.tasks import SupervisedTask
 from treering.model.queue import Message
@@ -62,8 +61,9 @@ class Courier:
         self._environment = environment
         self._pause = pause
         self._log = _log.bind(repository=assignment.repository, subscriber=subscriber.name)
+        alarm = resources.wakeups.alarm(topic(assignment.repository, subscriber.name))
         self._thread = SupervisedTask(
-            f"courier {assignment.repository} {subscriber.name}", 0, self._work
+            f"courier {assignment.repository} {subscriber.name}", 0, self._work, alarm
         )
         self._process: CallbackProcess | None = None
         self._is_ready = False
@@ -74,8 +74,6 @@ class Courier:
         self._results: list[tuple[Message, Failed | None]] = []
 
     def start(self) -> None:
-        woken_by = topic(self._assignment.repository, self._subscriber.name)
-        self._resources.wakeups.on(woken_by, self._thread.wake)
         # Now, so that the first item does not wait for an interpreter to start.
         self._process = CallbackProcess(self._assignment, self._environment)
         self._thread.start()
@@ -100,7 +98,7 @@ class Courier:
         if self._open:
             self._deliver()
         else:
-            self._thread.idle(min(wait, POLL_SECONDS))
+            self._thread.alarm.wait(wait)
 
     def _deliver(self) -> None:
         """If the database fails meanwhile, the process is ended and the leases run out."""

@@ -10,8 +10,8 @@ from projection_worker.queue.existing_content import ExistingContent
 from projection_worker.queue.subscriptions import Subscriptions
 from projection_worker.resources import Resources
 from treering._server.config.configuration import RepositoryConfiguration
-from treering._server.postgres.wakeups import POLL_SECONDS
 from treering._server.runtime.tasks import SupervisedTask, running
+from treering._server.runtime.waiting import POLL_SECONDS
 from treering.model.queue import SubscriberKind
 
 # Between the steps that queue existing content, to leave room for the catch-up.
@@ -50,8 +50,9 @@ class Delivery:
                 Courier(resources, subscriber, assignment, environment, pause)
                 for _ in range(subscriber.settings.concurrency)
             )
+        alarm = resources.wakeups.alarm(existing_content_topic(repository.id))
         self._existing = SupervisedTask(
-            f"existing content {repository.id}", 0, self._queue_existing
+            f"existing content {repository.id}", 0, self._queue_existing, alarm
         )
         self._started = ExitStack()
 
@@ -59,7 +60,6 @@ class Delivery:
         with self._resources.database.borrow() as connection:
             subscriptions = Subscriptions(connection, self._repository.id)
             subscriptions.configure(self._repository.subscribers.values())
-        self._resources.wakeups.on(existing_content_topic(self._repository.id), self._existing.wake)
         running(self._started, self._existing)
         for courier in self._couriers:
             running(self._started, courier)
@@ -73,4 +73,4 @@ class Delivery:
     def _queue_existing(self) -> None:
         with self._resources.database.borrow() as connection:
             has_stepped = ExistingContent(connection, self._repository).step()
-        self._existing.idle(_STEP_PAUSE_SECONDS if has_stepped else POLL_SECONDS)
+        self._existing.alarm.wait(_STEP_PAUSE_SECONDS if has_stepped else POLL_SECONDS)

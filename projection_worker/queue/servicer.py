@@ -120,14 +120,14 @@ class QueueServicer(OperatingServicer):
                 leases.acknowledge(withheld)
             return [seen for _, seen in claimed if seen], 0
 
-        while True:
-            call.require_valid_token()
-            ticket = resources.wakeups.ticket(topic(repository, subscriber.name))
-            messages, until_due = await resources.query(claim)
-            left = deadline - time.monotonic()
-            if messages or (until_due and left <= 0) or resources.stopping.is_set():
-                return to_message({"messages": messages}, pb.PullResponse())
-            await resources.wakeups.wait(ticket, min(until_due, left))
+        with resources.wakeups.alarm(topic(repository, subscriber.name)) as alarm:
+            while True:
+                call.require_valid_token()
+                messages, until_due = await resources.query(claim)
+                left = deadline - time.monotonic()
+                if messages or (until_due and left <= 0) or resources.stopping.is_set():
+                    return to_message({"messages": messages}, pb.PullResponse())
+                await alarm.wait_async(min(until_due, left))
 
     def acknowledge(self, request: pb.AcknowledgeRequest, call: Call) -> pb.AcknowledgeResponse:
         with self._leases(request) as leases:

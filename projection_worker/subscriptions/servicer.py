@@ -186,24 +186,26 @@ class SubscriptionServicer:
             self._subscription(request.repository, request.subscription),
         )
         wanted = await resources.query(subscription.request_rebuild)
-        while not resources.stopping.is_set():
-            ticket = resources.wakeups.ticket(subscription.repository)
-            copies = await resources.query(
-                lambda connection: all_copies(connection, subscription.repository)
-            )
-            serving, *rebuilds = (each for each in copies if each.subscription == subscription.name)
-            is_done = serving.id >= wanted.id
-            newest = serving if is_done else rebuilds[0]
-            if not is_done and newest.is_parked:
-                raise SubscriptionIsParked(
-                    f"The rebuild is stuck, and the old copy stays: {newest.error}"
+        with resources.wakeups.alarm(subscription.repository) as alarm:
+            while not resources.stopping.is_set():
+                copies = await resources.query(
+                    lambda connection: all_copies(connection, subscription.repository)
                 )
-            yield pb.ReplaySubscriptionResponse(
-                position=newest.position, target_position=serving.position, done=is_done
-            )
-            if is_done:
-                return
-            await resources.wakeups.wait(ticket)
+                serving, *rebuilds = (
+                    each for each in copies if each.subscription == subscription.name
+                )
+                is_done = serving.id >= wanted.id
+                newest = serving if is_done else rebuilds[0]
+                if not is_done and newest.is_parked:
+                    raise SubscriptionIsParked(
+                        f"The rebuild is stuck, and the old copy stays: {newest.error}"
+                    )
+                yield pb.ReplaySubscriptionResponse(
+                    position=newest.position, target_position=serving.position, done=is_done
+                )
+                if is_done:
+                    return
+                await alarm.wait_async()
         raise ServiceUnavailable(
             "The worker is shutting down. The rebuild resumes when it is back."
         )

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from command_service.flows.definitions.loading import load_flows
+from command_service.flows.loading import load_flows
 from tests.flows.shop import (
     CODE,
     NODE_TYPES,

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from command_service.command_servicer import PROCESS_SCHEMA
 from command_service.flows.jobs import scratch
-from command_service.flows.jobs.submission import Submission
+from command_service.flows.running.submission import Submission
 from command_service.log.event_log import schema_of
 from tests.flows import extensions
 from tests.flows.shop import (

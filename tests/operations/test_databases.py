@@ -131,7 +131,7 @@ def test_through_pgbouncer_times_are_in_utc_and_a_commit_wakes_waiters(treering,
             assert connection.execute("SELECT now()").fetchone()[0].utcoffset() == timedelta(0)
 
     wakeups, woken = Wakeups(database, "channel"), threading.Semaphore(0)
-    wakeups.on("topic", woken.release)
+    wakeups.wake_all = woken.release
     wakeups.start()
     stack.callback(wakeups.stop)
     assert woken.acquire(timeout=PATIENCE)

@@ -13,7 +13,7 @@ from tests.service_process import PATIENCE
 from treering._server.postgres.connections import Database
 from treering._server.postgres.heartbeat import BEAT_SECONDS, SILENCE
 from treering._server.postgres.schemas import enter_schema
-from treering._server.postgres.wakeups import POLL_SECONDS
+from treering._server.runtime.waiting import POLL_SECONDS
 from treering.testing import eventually
 
 SETTINGS = {

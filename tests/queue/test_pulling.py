@@ -10,7 +10,7 @@ from tests.queue.helpers import ORDERS, data, drain, let_time_pass, summary
 from tests.staging import wait_for_blocked_session
 from treering import ItemStatus
 from treering._server.config.queue import unconfigured
-from treering._server.postgres import wakeups
+from treering._server.runtime import waiting
 
 
 def test_an_item_whose_taker_crashed_comes_again_with_the_same_id(site, queue):
@@ -118,7 +118,7 @@ def test_an_item_queued_as_a_taker_falls_idle_wakes_it_on_any_replica(site, queu
         return seconds
 
     monkeypatch.setattr(Leases, "seconds_until_due", look_just_too_early)
-    monkeypatch.setattr(wakeups, "POLL_SECONDS", 60)
+    monkeypatch.setattr(waiting, "POLL_SECONDS", 60)
     impatient = site.connect(timeout=30, retry_seconds=0).queue
     assert data(impatient.pull("mail", wait_seconds=60)) == [1]
 

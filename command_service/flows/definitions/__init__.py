@@ -1,1 +1,1 @@
-"""Reading and checking the files that define flows."""
+"""What the files that define flows may say, and a flow as it was configured."""

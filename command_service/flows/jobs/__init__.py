@@ -1,1 +1,1 @@
-"""Running flows: the queue of jobs, their batches, and custom hooks."""
+"""What PostgreSQL keeps of a job, and the lease under which a process changes it."""

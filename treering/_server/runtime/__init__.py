@@ -6,6 +6,7 @@ code_thread     a thread for such calls, which is abandoned when one outlasts it
 child_process   a process for such calls, which is ended instead
 tasks           a supervised background thread, which outlives its failures
 backoff         how long to pause after them
+waiting         how a thread or coroutine waits until there is something to do
 vitals          a service's tasks and calls, for health, status and metrics
 
 To add a kind: give it a `CodeKind` (treering/model/subscriptions.py) and settings that derive from

@@ -6,7 +6,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Protocol, TypeVar
@@ -16,6 +16,7 @@ import structlog
 from treering._server.outages import OUTAGES
 from treering._server.runtime.calling import fit_to_show
 from treering._server.runtime.vitals import NO_SERVICE, current_scope
+from treering._server.runtime.waiting import Alarm
 from treering.errors import ServiceUnavailable, TreeringError
 from treering.model.processes import FailureCause, Task, TaskFailure
 
@@ -73,11 +74,20 @@ class _Setback:
 class SupervisedTask:
     """A supervised task. Nothing that its work raises ends it, and its failures show in status."""
 
-    def __init__(self, name: str, seconds: float, work: Callable[[], object]) -> None:
+    def __init__(
+        self,
+        name: str,
+        seconds: float,
+        work: Callable[[], object],
+        woken_by: AbstractContextManager[Alarm] | None = None,
+    ) -> None:
         self.name = name
         self.scope = NO_SERVICE
         self.stopping = threading.Event()
-        self._woken = threading.Event()
+        # For work that has found nothing to do. It also rings when the task is asked to stop.
+        self.alarm = Alarm()
+        self._woken_by = woken_by
+        self._started = ExitStack()
         self._seconds = seconds
         self._work = work
         self._thread: threading.Thread | None = None
@@ -86,25 +96,20 @@ class SupervisedTask:
 
     def start(self) -> None:
         self.scope = current_scope.get()
+        if self._woken_by:
+            self.alarm = self._started.enter_context(self._woken_by)
         self._start_thread()
         self.scope.vitals.tasks.add(self)
 
-    def wake(self) -> None:
-        self._woken.set()
-
-    def idle(self, seconds: float) -> None:
-        """For work that has found nothing to do: ends early if it was woken since it last idled."""
-        self._woken.wait(seconds)
-        self._woken.clear()
-
     def ask_to_stop(self) -> None:
         self.stopping.set()
-        self.wake()
+        self.alarm.ring()
 
     def stop(self, patience: float = 10) -> None:
         """A thread that is stuck, as in a hook, is left behind; its transaction never commits."""
         self.ask_to_stop()
         self.scope.vitals.tasks.discard(self)
+        self._started.close()
         if self._thread:
             self._thread.join(patience)
 

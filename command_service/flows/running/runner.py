@@ -10,8 +10,8 @@ import structlog
 from command_service.command_servicer import PROCESS_SCHEMA
 from command_service.flows.definitions.flow import Flow
 from command_service.flows.jobs.lease import Interrupted, Lease
-from command_service.flows.jobs.run import run_job
 from command_service.flows.jobs.store import JobStore, Stored
+from command_service.flows.running.run import run_job
 from command_service.log.event_log import schema_of
 from command_service.repository import Repository
 from treering._server.postgres.connections import Database
@@ -20,7 +20,6 @@ from treering._server.postgres.schemas import migrate
 from treering._server.runtime.tasks import SupervisedTask
 from treering.model.content_model import ContentModel
 
-_POLL_SECONDS = 1
 _PAUSE_SECONDS = 0.2
 _FORGET_SECONDS = 3_600
 
@@ -52,11 +51,11 @@ class JobRunner:
         self._thread.stop()
 
     def wake(self) -> None:
-        self._thread.wake()
+        self._thread.alarm.ring()
 
     def _run_next(self) -> None:
         if not (stored := self._claim()):
-            self._thread.idle(_POLL_SECONDS)
+            self._thread.alarm.wait()
             return
         lease = Lease(self.repository, self._database, stored, self._thread.stopping)
         log = _log.bind(job=stored.state.job.job_id, flow=stored.state.job.flow)

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from command_service.flows.definitions.flow import Flow, pick_flow
 from command_service.flows.documents.nodes import STAGING, workspace_named
-from command_service.flows.jobs.runner import JobRunner
-from command_service.flows.jobs.stages import stages_of, steps_of
 from command_service.flows.jobs.store import JobState, JobStore, now
+from command_service.flows.running.runner import JobRunner
+from command_service.flows.running.stages import stages_of, steps_of
 from command_service.flows.steps.catalog import require_no_misspelling
 from command_service.flows.steps.ingestion import IngestionStep
 from command_service.flows.steps.step import parse_permissions

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from command_service.flows.definitions.flow import CustomHook
-from command_service.flows.jobs import hook_child
+from command_service.flows.running import hook_child
 from command_service.flows.steps.step import as_contents
 from treering._server.runtime.calling import UsersCode
 from treering._server.runtime.child_process import ChildProcess

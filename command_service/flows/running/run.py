@@ -13,14 +13,14 @@ from command_service.flows.documents.nodes import STAGING
 from command_service.flows.documents.stored import StoredDocuments
 from command_service.flows.documents.writing import Policy
 from command_service.flows.jobs import responses
-from command_service.flows.jobs.batch import StepBatch
-from command_service.flows.jobs.commit import Commit
-from command_service.flows.jobs.hook_process import HookProcess
 from command_service.flows.jobs.lease import Lease, Records
-from command_service.flows.jobs.output import Output
 from command_service.flows.jobs.scratch import Collector, Item, Scratch
-from command_service.flows.jobs.stages import Stage, stages_of, steps_of
 from command_service.flows.jobs.store import JobState, JobStore, Progress, now
+from command_service.flows.running.batch import StepBatch
+from command_service.flows.running.commit import Commit
+from command_service.flows.running.hook_process import HookProcess
+from command_service.flows.running.output import Output
+from command_service.flows.running.stages import Stage, stages_of, steps_of
 from command_service.flows.steps import retiring
 from command_service.flows.steps.ingestion import IngestionStep
 from command_service.flows.steps.step import Surroundings

@@ -11,11 +11,11 @@ from command_service.flows.definitions.artifacts import When
 from command_service.flows.documents.changes import Change, ChangingDatabase, enveloped
 from command_service.flows.documents.stored import StoredDocuments
 from command_service.flows.documents.writing import STAMPS, Policy
-from command_service.flows.jobs.hook_process import HookProcess
 from command_service.flows.jobs.lease import Lease
-from command_service.flows.jobs.output import Output
 from command_service.flows.jobs.scratch import Item
 from command_service.flows.jobs.store import now
+from command_service.flows.running.hook_process import HookProcess
+from command_service.flows.running.output import Output
 from command_service.flows.steps.custom import CustomStep
 from command_service.flows.steps.step import Step, Surroundings, Work, as_contents
 from treering._server.runtime.loading import explain

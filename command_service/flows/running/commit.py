@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from command_service.flows.jobs import responses
 from command_service.flows.jobs.lease import Lease, Records
-from command_service.flows.jobs.output import Output, Written
 from command_service.flows.jobs.scratch import Scratch
-from command_service.flows.jobs.stages import Stage
 from command_service.flows.jobs.store import JobState, JobStore, now
+from command_service.flows.running.output import Output, Written
+from command_service.flows.running.stages import Stage
 from command_service.log.transaction import Transaction
 from treering.flows import BatchRecord, BatchStatus, ItemError, Job
 

@@ -1,0 +1,1 @@
+"""Running jobs: their stages and batches, and the calls of users' code in them."""
