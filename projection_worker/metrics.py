@@ -11,10 +11,10 @@ import grpc
 
 from projection_worker.queue.items import Items
 from projection_worker.resources import Resources
+from projection_worker.status.stalls import Stalls
 from projection_worker.subscriptions.copies import all_copies
 from projection_worker.subscriptions.hook_errors import StoredErrors
 from projection_worker.subscriptions.running import RunningSubscription
-from projection_worker.subscriptions.stalls import Stalls
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements, text_array
@@ -77,10 +77,10 @@ RunningSubscriptions = Mapping[str, Mapping[str, RunningSubscription]]
 
 
 def watching(
-    resources: Resources, subscribers: RunningSubscriptions, stalls: Stalls
+    resources: Resources, running: RunningSubscriptions, stalls: Stalls
 ) -> AbstractContextManager[None]:
     repositories = resources.configuration.repositories
-    heads = _Heads(resources, subscribers)
+    heads = _Heads(resources, running)
 
     def stored(connection: Connection) -> Iterator[Sample]:
         for repository in repositories.values():
@@ -97,16 +97,16 @@ def watching(
 class _Heads:
     """A subscription that is parked or hangs no longer hears of the head, so a scrape asks."""
 
-    def __init__(self, resources: Resources, subscribers: RunningSubscriptions) -> None:
+    def __init__(self, resources: Resources, running: RunningSubscriptions) -> None:
         self._resources = resources
-        self._subscribers = subscribers
+        self._running = running
         self._told: dict[str, int] = {}
         self._is_up = False
 
     def ask(self) -> list[Sample]:
         deadline = time.monotonic() + _HEAD_SECONDS
         try:
-            for name in self._subscribers:
+            for name in self._running:
                 request, seconds = GetHeadRequest(repository=name), deadline - time.monotonic()
                 self._told[name] = self._resources.events.GetHead(request, timeout=seconds).position
             self._is_up = True
@@ -117,7 +117,7 @@ class _Heads:
     def of(self, repository: str) -> int:
         """The last one known, if the command service is away."""
         told = self._told.get(repository, 0)
-        heard = (each.head for each in self._subscribers[repository].values())
+        heard = (each.head for each in self._running[repository].values())
         return told if self._is_up else max([told, *heard])
 
 

@@ -12,22 +12,24 @@ from google.protobuf.descriptor import ServiceDescriptor
 from projection_worker.assets.servicer import ASSET_SERVICE, AssetServicer
 from projection_worker.content_graph.positions import ReadablePositions
 from projection_worker.content_graph.servicer import QueryServicer
-from projection_worker.flushes.feed import FlushFeed
 from projection_worker.flushes.servicer import FlushServicer
 from projection_worker.metrics import watching
+from projection_worker.publishing.flush_feed import FlushFeed
 from projection_worker.purging.purgers import check_purger
 from projection_worker.purging.runner import PurgeRunner
 from projection_worker.queue.delivery import Delivery, assignments
 from projection_worker.queue.items import Items
+from projection_worker.queue.lost_events import ContentSubscribers
 from projection_worker.queue.servicer import QueueServicer
 from projection_worker.resources import Resources
 from projection_worker.schemas import WORKER_SCHEMA
+from projection_worker.status.servicer import SubscriptionServicer
+from projection_worker.status.stalls import Stalls
 from projection_worker.subscriptions.running import RunningSubscription
-from projection_worker.subscriptions.servicer import SubscriptionServicer
-from projection_worker.subscriptions.stalls import Stalls
 from projection_worker.urls.servicer import URL_SERVICE, UrlServicer
 from treering._server.config.configuration import Configuration, RepositoryConfiguration
 from treering._server.config.routing import URLS
+from treering._server.config.settings import CONTENT_GRAPH
 from treering._server.postgres.connections import Connection, Database
 from treering._server.postgres.heartbeat import Heartbeat, living_processes
 from treering._server.postgres.read_lanes import ReadLanes
@@ -99,7 +101,7 @@ class ProjectionWorker:
             stopping=self.stopping,
         )
         repositories = self._configuration.repositories.values()
-        self._subscriptions = {each.id: dict(self._subscribers_of(each)) for each in repositories}
+        self._subscriptions = {each.id: dict(self._subscriptions_of(each)) for each in repositories}
         self._heartbeat = running(self._started, Heartbeat(database, WORKER_SCHEMA, self._report))
         with database.borrow() as connection:
             migrate(connection, WORKER_SCHEMA, "projection_worker")
@@ -122,12 +124,16 @@ class ProjectionWorker:
         running(self._started, self._tidier)
         self._started.enter_context(watching(self._resources, self._subscriptions, self._stalls))
 
-    def _subscribers_of(
+    def _subscriptions_of(
         self, repository: RepositoryConfiguration
     ) -> Iterator[tuple[str, RunningSubscription]]:
+        subscribers = ContentSubscribers(repository.model.node_types)
         for name, projection in repository.projections.items():
+            dependents = [subscribers] if name == CONTENT_GRAPH else []
             with self.vitals.covering(repository.id, name):
-                subscription = RunningSubscription(self._resources, repository, projection)
+                subscription = RunningSubscription(
+                    self._resources, repository, projection, dependents
+                )
             yield name, subscription
 
     def _set_up(self, connection: Connection, repository: RepositoryConfiguration) -> None:

@@ -1,5 +1,5 @@
 -- name: hold_moment
--- Compaction drops a moment before its rows, and so waits.
+-- Compaction drops a position before its rows, and so waits.
 SELECT FROM {schema}.moments WHERE position = %s FOR SHARE
 
 -- name: last_position_of_workspace

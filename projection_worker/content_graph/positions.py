@@ -19,7 +19,8 @@ from treering._server.postgres.writes import Table
 from treering.errors import PositionNoLongerKept
 from treering.model.bookmarks import Bookmark
 
-MOMENTS = Table("moments", position="bigint", recorded_at="timestamptz")
+# The table keeps the name under which it was released.
+POSITIONS = Table("moments", position="bigint", recorded_at="timestamptz")
 
 _SQL = Statements(__package__, "positions.sql")
 
@@ -66,8 +67,8 @@ class ReadablePositions:
         return end is None or end.stamp == bookmark.stamp
 
     def compact(self, window: timedelta) -> Iterator[None]:
-        """In small steps. Moments go before their rows, so a read that finds its moment still
-        there when it is done has missed nothing."""
+        """In small steps. Positions go before their rows, so a read that finds its position
+        still there when it is done has missed nothing."""
         copy = ProjectionCopies(self._connection, *self._names).find(is_serving=True)
         if copy and (horizon := self._position("window_start", window)):
             # A rebuilt copy may take its place meanwhile, and another replica drop it.

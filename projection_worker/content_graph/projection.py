@@ -9,7 +9,7 @@ from typing import NoReturn, cast
 import msgspec
 
 from projection_worker.content_graph.journal import Journal
-from projection_worker.content_graph.positions import MOMENTS
+from projection_worker.content_graph.positions import POSITIONS
 from projection_worker.content_graph.requests import GraphRequest
 from projection_worker.subscriptions.hook_caller import HookCaller
 from treering._server.graph.apply import EventOccasion, apply_event, named_aggregates, prefetch
@@ -80,7 +80,7 @@ class GraphProjection(Projection):
 
     def _write(self, wait: bool) -> None:
         writes = self.graph.writes()
-        writes.insert(MOMENTS, self._positions)
+        writes.insert(POSITIONS, self._positions)
         self.graph.write(writes, wait=wait)
         self._positions = []
 

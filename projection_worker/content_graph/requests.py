@@ -49,7 +49,6 @@ class GraphRequest:
         return found
 
     def may_change_who_sees_what(self) -> bool:
-        """Then it also bears on other workspaces, on the past, and on nodes that it left alone."""
         if DOCUMENT_TYPE not in self._node_types:
             return False
         journal, stored = self.journal, self.journal.graph.stored

@@ -109,8 +109,8 @@ class Snapshot:
 
 
 @lru_cache(maxsize=1024)
-def _with_surroundings(schema: str, glance: str) -> bytes:
-    return b"WITH glance AS (%s) %s" % (
-        READS(glance, schema),
+def _with_surroundings(schema: str, statement: str) -> bytes:
+    return b"WITH preloaded AS (%s) %s" % (
+        READS(statement, schema),
         _SQL("newest_with_surroundings", schema),
     )

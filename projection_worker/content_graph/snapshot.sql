@@ -12,4 +12,5 @@ LEFT JOIN treering_worker.copies AS copy
 SELECT {state}, newest.position FROM {copy_and_newest}
 
 -- name: newest_with_surroundings
-SELECT state.*, glance.* FROM (SELECT {state} FROM {copy_and_newest} OFFSET 0) AS state, glance
+SELECT state.*, preloaded.*
+FROM (SELECT {state} FROM {copy_and_newest} OFFSET 0) AS state, preloaded

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from typing import cast
-
-from projection_worker.content_graph.requests import GraphRequest
 from treering.hooks import CatchUpHook, CompletedRequest, Footprint
 from treering.model.cache_tags import (
     TagKind,
@@ -22,7 +19,7 @@ class ContentCacheHook(CatchUpHook):
     def on_after_request(self, request: CompletedRequest) -> None:
         repository = self.context.repository
         tags = {workspace_list_tag(repository)}
-        if cast(GraphRequest, request).may_change_who_sees_what():
+        if request.may_change_who_sees_what():
             tags.add(permissions_tag(repository))
         for workspace_name, footprints in request.footprints().items():
             scope = tags_of_workspace(repository, workspace_name)

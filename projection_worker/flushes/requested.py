@@ -6,7 +6,7 @@ from projection_worker.assets.usages import Usages
 from projection_worker.content_graph.requests import footprint
 from projection_worker.content_graph.snapshot import Snapshot
 from projection_worker.flushes.content_cache import tags_to_flush
-from projection_worker.flushes.feed import require_valid_tags
+from projection_worker.publishing.flush_feed import require_valid_tags
 from treering import limits
 from treering._server.graph.source import require_workspace
 from treering._server.graph.traversal import chunks

@@ -9,10 +9,10 @@ from collections.abc import AsyncIterator, Hashable
 import msgspec
 
 from projection_worker.content_graph.snapshot import Snapshot
-from projection_worker.flushes.feed import FlushFeed, FlushPage
 from projection_worker.flushes.requested import requested_tags
 from projection_worker.flushes.visible import VisibleFlushes
 from projection_worker.freshness import Wanted
+from projection_worker.publishing.flush_feed import FlushFeed, FlushPage
 from projection_worker.resources import Resources
 from treering._server.rpc.server import Call
 from treering._wire.convert import to_message

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from psycopg import Cursor
 
-from projection_worker.flushes.feed import FlushFeed
+from projection_worker.publishing.flush_feed import FlushFeed
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements
 from treering.model.queue import PurgerSummary

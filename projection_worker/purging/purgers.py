@@ -6,8 +6,8 @@ import uuid
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from projection_worker.queue.http import Endpoint
-from projection_worker.queue.webhook import Webhook
+from projection_worker.outbound.http import Endpoint
+from projection_worker.outbound.webhook import Webhook
 from treering._server.config.components import Component
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.config.queue import PurgerSettings

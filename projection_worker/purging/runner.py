@@ -13,11 +13,11 @@ from dataclasses import dataclass
 import psycopg
 import structlog
 
+from projection_worker.outbound.failures import delay_of, reason_of
+from projection_worker.outbound.webhook import ReceiverGone
 from projection_worker.purging.observer import PassObserver
 from projection_worker.purging.progress import Progress, State
 from projection_worker.purging.purgers import build_purger
-from projection_worker.queue.failures import delay_of, reason_of
-from projection_worker.queue.webhook import ReceiverGone
 from projection_worker.resources import Resources
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.config.queue import PurgerConfiguration

@@ -12,9 +12,9 @@ from collections.abc import Callable
 
 import structlog
 
+from projection_worker.outbound.failures import Failed, delay_of, reason_of
+from projection_worker.outbound.webhook import ReceiverGone
 from projection_worker.queue.callback_process import READY, Assignment, Callback
-from projection_worker.queue.failures import Failed, delay_of, reason_of
-from projection_worker.queue.webhook import ReceiverGone
 from treering._server.config.components import Services
 from treering._server.runtime.child_process import connect_to_parent
 from treering._server.telemetry import tracing

@@ -11,7 +11,7 @@ from typing import Any
 
 import structlog
 
-from projection_worker.queue.webhook import Webhook
+from projection_worker.outbound.webhook import Webhook
 from treering._server.config.components import Component
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.config.queue import SubscriberConfiguration

@@ -11,10 +11,10 @@ from datetime import timedelta
 
 import structlog
 
+from projection_worker.outbound.failures import Failed
+from projection_worker.publishing.queue_items import topic
 from projection_worker.queue.callback_process import READY, Assignment, CallbackProcess
-from projection_worker.queue.failures import Failed
 from projection_worker.queue.leases import Leases
-from projection_worker.queue.publishing import topic
 from projection_worker.resources import Resources
 from treering._server.config.queue import SubscriberConfiguration
 from treering._server.runtime.calling import UsersCode

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from projection_worker.queue.callback_process import Assignment, assignment_for
 from projection_worker.queue.courier import Courier, Pause
 from projection_worker.queue.existing_content import ExistingContent
-from projection_worker.queue.subscriptions import Subscriptions
+from projection_worker.queue.subscriptions import QueueSubscriptions
 from projection_worker.resources import Resources
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.runtime.tasks import SupervisedTask, running
@@ -58,7 +58,7 @@ class Delivery:
 
     def start(self) -> None:
         with self._resources.database.borrow() as connection:
-            subscriptions = Subscriptions(connection, self._repository.id)
+            subscriptions = QueueSubscriptions(connection, self._repository.id)
             subscriptions.configure(self._repository.subscribers.values())
         running(self._started, self._existing)
         for courier in self._couriers:

@@ -13,9 +13,9 @@ from msgspec.structs import replace
 
 from projection_worker.content_graph.node_changes import Nothing, watched_changes
 from projection_worker.content_graph.positions import ReadablePositions
+from projection_worker.publishing.queue_items import add_content_items
 from projection_worker.queue.outbox import content_item
-from projection_worker.queue.publishing import add_content_items
-from projection_worker.queue.subscriptions import Subscription, Subscriptions
+from projection_worker.queue.subscriptions import QueueSubscription, QueueSubscriptions
 from projection_worker.subscriptions.copies import ProjectionCopies
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.config.settings import CONTENT_GRAPH
@@ -33,7 +33,7 @@ class ExistingContent:
         self._connection = connection
         self._model = repository.model
         self._window = repository.history_window
-        self._subscriptions = Subscriptions(connection, repository.id)
+        self._subscriptions = QueueSubscriptions(connection, repository.id)
         self._positions = ReadablePositions(connection, repository.id)
 
     def step(self) -> bool:
@@ -50,7 +50,7 @@ class ExistingContent:
                     has_stepped = True
         return has_stepped
 
-    def _position(self, subscription: Subscription) -> int | None:
+    def _position(self, subscription: QueueSubscription) -> int | None:
         """None until the graph has got there. Events that it boots from count as existing."""
         copy = ProjectionCopies(self._connection, self._model.repository, CONTENT_GRAPH).find(
             is_serving=True
@@ -64,7 +64,7 @@ class ExistingContent:
         except PositionNoLongerKept:
             return copy.position
 
-    def _queue_next(self, subscription: Subscription, position: int) -> list[str] | None:
+    def _queue_next(self, subscription: QueueSubscription, position: int) -> list[str] | None:
         graph = StoredGraph(self._connection, self._positions.schema, position)
         watch = replace(subscription.watch, descendants=False)
         last_workspace, last_id = subscription.existing_cursor or ("", "")

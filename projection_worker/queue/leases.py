@@ -20,9 +20,9 @@ from typing import Any
 import msgspec
 from psycopg import Cursor
 
-from projection_worker.queue.failures import LONGEST_DELAY_SECONDS, Failed
+from projection_worker.outbound.failures import LONGEST_DELAY_SECONDS, Failed
+from projection_worker.publishing.queue_items import wake
 from projection_worker.queue.old_errors import bring_up_to_date
-from projection_worker.queue.publishing import wake
 from projection_worker.queue.takedowns import Waiting, ways_through
 from treering import limits
 from treering._server.config.queue import SubscriberConfiguration

@@ -9,9 +9,9 @@ import msgspec
 from msgspec.structs import replace
 
 from projection_worker.content_graph.lost_changes import LostChanges
+from projection_worker.publishing.queue_items import ContentItem, add_content_items
 from projection_worker.queue.outbox import content_item, event_of
-from projection_worker.queue.publishing import ContentItem, add_content_items
-from projection_worker.queue.subscriptions import Subscription, Subscriptions
+from projection_worker.queue.subscriptions import QueueSubscription, QueueSubscriptions
 from projection_worker.subscriptions.copies import ProjectionCopy
 from treering._server.graph.stored import StoredGraph
 from treering._server.graph.traversal import chunks
@@ -26,6 +26,21 @@ from treering.model.queue import ContentEventName
 _SQL = Statements(__package__, "lost_events.sql")
 
 
+class ContentSubscribers:
+    """The `Dependent` of `contentGraph`."""
+
+    def __init__(self, node_types: NodeTypes) -> None:
+        self._node_types = node_types
+
+    def check_starts(
+        self, connection: Connection, copy: ProjectionCopy, stamp_of: Callable[[int], int]
+    ) -> None:
+        rewind_lost_starts(connection, copy, stamp_of)
+
+    def take_back(self, connection: Connection, old: ProjectionCopy, new: ProjectionCopy) -> None:
+        take_back(connection, old, new, self._node_types)
+
+
 def take_back(
     connection: Connection, old: ProjectionCopy, new: ProjectionCopy, node_types: NodeTypes
 ) -> None:
@@ -34,7 +49,7 @@ def take_back(
     Their positions will be given to other events. So what is still queued moves to the last
     position that was kept, where the events that undo it line up behind it, ahead of new ones.
     """
-    subscriptions = Subscriptions(connection, new.repository).of_content()
+    subscriptions = QueueSubscriptions(connection, new.repository).of_content()
     for statement in ("rewind_subscriptions", "rewind_items"):
         connection.execute(
             _SQL(statement), {"repository": new.repository, "position": new.position}
@@ -48,10 +63,13 @@ def take_back(
 
 
 def _undoing(
-    lost: LostChanges, subscriptions: Sequence[Subscription], position: int, node_types: NodeTypes
+    lost: LostChanges,
+    subscriptions: Sequence[QueueSubscription],
+    position: int,
+    node_types: NodeTypes,
 ) -> Iterator[ContentItem]:
     subscribed = {(each.subscriber, each.event) for each in subscriptions}
-    by_watch: dict[Watch, list[Subscription]] = defaultdict(list)
+    by_watch: dict[Watch, list[QueueSubscription]] = defaultdict(list)
     for each in subscriptions:
         by_watch[each.watch].append(each)
     for watch, watching in by_watch.items():
@@ -74,7 +92,7 @@ def rewind_lost_starts(
 
     It has if that position is empty, or holds an event that is younger than the subscription.
     """
-    for each in Subscriptions(connection, copy.repository).of_content():
+    for each in QueueSubscriptions(connection, copy.repository).of_content():
         is_ahead = each.after_position > copy.position
         if is_ahead and not 0 < stamp_of(each.after_position) <= stamp_at(each.created_at):
             names = {"repository": copy.repository, "subscriber": each.subscriber}

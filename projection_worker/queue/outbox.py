@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import msgspec
+from psycopg import Connection
 
-from projection_worker.queue.publishing import ContentItem, add_content_items
-from projection_worker.queue.subscriptions import Subscription, Subscriptions
+from projection_worker.publishing.queue_items import ContentItem, add_content_items
+from projection_worker.queue.subscriptions import QueueSubscription, QueueSubscriptions
 from projection_worker.queue.takedowns import is_takedown
-from treering._server.postgres.connections import Connection
 from treering.hooks import CompletedRequest, Watch
 from treering.model.changes import ChangeKind, NodeChange
 from treering.model.queue import ContentEventName, depth_of
@@ -26,20 +27,20 @@ _EVENTS = {
 class Outbox:
     """Gathers content events and writes them in bulk, so that a request costs no statement."""
 
-    def __init__(self, connection: Connection, repository: str, has_subscribers: bool) -> None:
+    def __init__(self, connection: Connection[Any], repository: str) -> None:
         self._connection = connection
         self._repository = repository
-        self._has_subscribers = has_subscribers
         self._items: list[ContentItem] = []
         self._bytes = 0
 
     @cached_property
-    def _subscriptions(self) -> dict[Watch, dict[str, list[Subscription]]]:
+    def _subscriptions(self) -> dict[Watch, dict[str, list[QueueSubscription]]]:
         """By filter and event: the changes for one filter are computed once."""
-        grouped: dict[Watch, dict[str, list[Subscription]]] = defaultdict(lambda: defaultdict(list))
-        if self._has_subscribers:
-            for each in Subscriptions(self._connection, self._repository).of_content():
-                grouped[each.watch][each.event].append(each)
+        grouped: dict[Watch, dict[str, list[QueueSubscription]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+        for each in QueueSubscriptions(self._connection, self._repository).of_content():
+            grouped[each.watch][each.event].append(each)
         return grouped
 
     def add_changes(self, request: CompletedRequest) -> None:
@@ -47,7 +48,7 @@ class Outbox:
             for change in request.changes(watch):
                 self._add(change, [x for event in _events(change) for x in by_event[event]])
 
-    def _add(self, change: NodeChange, subscriptions: list[Subscription]) -> None:
+    def _add(self, change: NodeChange, subscriptions: list[QueueSubscription]) -> None:
         if due := [each for each in subscriptions if each.after_position < change.position]:
             data = msgspec.Raw(msgspec.json.encode(change))
             self._items += (content_item(each, change, data) for each in due)
@@ -61,7 +62,9 @@ class Outbox:
             self._items, self._bytes = [], 0
 
 
-def content_item(subscription: Subscription, change: NodeChange, data: msgspec.Raw) -> ContentItem:
+def content_item(
+    subscription: QueueSubscription, change: NodeChange, data: msgspec.Raw
+) -> ContentItem:
     return ContentItem(
         subscriber=subscription.subscriber,
         event=subscription.event,

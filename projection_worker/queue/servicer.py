@@ -10,13 +10,13 @@ from typing import Any
 
 import grpc
 
+from projection_worker.outbound.failures import Failed
+from projection_worker.publishing.queue_items import publish, topic
 from projection_worker.queue.delivery import existing_content_topic
-from projection_worker.queue.failures import Failed
 from projection_worker.queue.leases import Leases
 from projection_worker.queue.operating import OperatingServicer
-from projection_worker.queue.publishing import publish, topic
 from projection_worker.queue.subscribers import require_subscriber
-from projection_worker.queue.subscriptions import Names, Subscriptions
+from projection_worker.queue.subscriptions import Names, QueueSubscriptions
 from projection_worker.queue.visible import VisibleMessages, require_subscribable_by
 from treering import limits
 from treering._server.config.queue import SubscriberConfiguration, unconfigured
@@ -77,7 +77,7 @@ class QueueServicer(OperatingServicer):
             raise InvalidArgumentException(f"`send_existing` needs after_add of {CONTENT!r}.")
         head = self._head(repository) if is_content else 0
         with self._resources.database.borrow() as connection:
-            subscriptions = Subscriptions(connection, repository)
+            subscriptions = QueueSubscriptions(connection, repository)
             subscriptions.subscribe(wanted, watch, request.send_existing, head)
         self._resources.wakeups.wake(existing_content_topic(repository))
         return pb.SubscribeResponse()
@@ -92,7 +92,7 @@ class QueueServicer(OperatingServicer):
     def unsubscribe(self, request: pb.UnsubscribeRequest, call: Call) -> pb.UnsubscribeResponse:
         repository = self._resources.repository(request.repository).id
         with self._resources.database.borrow() as connection:
-            Subscriptions(connection, repository).unsubscribe(_names(request))
+            QueueSubscriptions(connection, repository).unsubscribe(_names(request))
         return pb.UnsubscribeResponse()
 
     async def pull(self, request: pb.PullRequest, call: Call) -> pb.PullResponse:

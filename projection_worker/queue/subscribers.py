@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from projection_worker.queue.items import Items
-from projection_worker.queue.subscriptions import Subscriptions
+from projection_worker.queue.subscriptions import QueueSubscriptions
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.postgres.connections import Connection
 from treering.errors import SubscriberNotFound
@@ -14,7 +14,7 @@ from treering.model.values import alternatives
 def summaries(
     connection: Connection, repository: RepositoryConfiguration
 ) -> list[SubscriberSummary]:
-    subscriptions = Subscriptions(connection, repository.id).all()
+    subscriptions = QueueSubscriptions(connection, repository.id).all()
     items = Items(connection, repository.id)
     counts, stops = items.counts(), items.stops()
     kinds = {name: each.kind for name, each in repository.subscribers.items()}
@@ -43,7 +43,7 @@ def require_subscriber(
 ) -> None:
     if (
         name in repository.subscribers
-        or Subscriptions(connection, repository.id).has(name)
+        or QueueSubscriptions(connection, repository.id).has(name)
         or Items(connection, repository.id).page(name, list(ItemStatus), after=0, limit=1)
     ):
         return

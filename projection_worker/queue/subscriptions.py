@@ -8,10 +8,10 @@ from typing import Any
 
 import msgspec
 from msgspec.structs import replace
+from psycopg import Connection
 
-from projection_worker.queue.publishing import wake
+from projection_worker.publishing.queue_items import wake
 from treering._server.config.queue import SubscriberConfiguration
-from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements, as_json
 from treering.errors import SubscriptionIsConfigured
 from treering.hooks import Watch
@@ -26,7 +26,7 @@ _decode_watch = msgspec.json.Decoder(Watch).decode
 Names = tuple[str, str, str]
 
 
-class Subscription(msgspec.Struct, frozen=True):
+class QueueSubscription(msgspec.Struct, frozen=True):
     subscriber: str
     module: str
     event: str
@@ -41,8 +41,8 @@ class Subscription(msgspec.Struct, frozen=True):
         return self.subscriber, self.module, self.event
 
 
-class Subscriptions:
-    def __init__(self, connection: Connection, repository: str) -> None:
+class QueueSubscriptions:
+    def __init__(self, connection: Connection[Any], repository: str) -> None:
         self._connection = connection
         self._repository = repository
 
@@ -53,17 +53,17 @@ class Subscriptions:
         )
         return cursor.fetchall() if cursor.description else []
 
-    def _read(self, statement: str, names: Names = ("", "", "")) -> list[Subscription]:
+    def _read(self, statement: str, names: Names = ("", "", "")) -> list[QueueSubscription]:
         rows = self._run(statement, names)
-        return [replace(Subscription(*row), watch=_decode_watch(row[4])) for row in rows]
+        return [replace(QueueSubscription(*row), watch=_decode_watch(row[4])) for row in rows]
 
-    def all(self) -> list[Subscription]:
+    def all(self) -> list[QueueSubscription]:
         return self._read("all")
 
     def has(self, subscriber: str) -> bool:
         return bool(self._run("any_of_subscriber", (subscriber, "", "")))
 
-    def of_content(self) -> list[Subscription]:
+    def of_content(self) -> list[QueueSubscription]:
         return self._read("of_content")
 
     def subscribe(self, wanted: Collection[Names], watch: Watch, existing: bool, head: int) -> None:
@@ -90,7 +90,7 @@ class Subscriptions:
                 unwanted.difference_update(wanted)
             self._remove(unwanted)
 
-    def _lock(self) -> dict[Names, Subscription]:
+    def _lock(self) -> dict[Names, QueueSubscription]:
         self._run("lock")
         return {each.names: each for each in self.all()}
 
@@ -131,10 +131,10 @@ class Subscriptions:
         for names in unwanted:
             self._run("unsubscribe", names)
 
-    def awaiting_existing(self) -> list[Subscription]:
+    def awaiting_existing(self) -> list[QueueSubscription]:
         return self._read("awaiting_existing")
 
-    def lock_awaiting_existing(self, names: Names) -> Subscription | None:
+    def lock_awaiting_existing(self, names: Names) -> QueueSubscription | None:
         """Waits for another replica's step, and is None if that was the last."""
         return next(iter(self._read("lock_awaiting_existing", names)), None)
 
@@ -144,7 +144,7 @@ class Subscriptions:
             wake(self._connection, self._repository, names[0])
 
 
-def _refuse_configured(known: dict[Names, Subscription], changed: Iterable[Names]) -> None:
+def _refuse_configured(known: dict[Names, QueueSubscription], changed: Iterable[Names]) -> None:
     for subscriber, module, event in changed:
         if (found := known.get((subscriber, module, event))) and found.is_configured:
             raise SubscriptionIsConfigured(

@@ -7,8 +7,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from projection_worker.content_graph.projection import GraphProjection
-from projection_worker.queue.outbox import Outbox
 from projection_worker.subscriptions.copies import ProjectionCopies, ProjectionCopy
 from projection_worker.subscriptions.event_feed import EventFeed
 from projection_worker.subscriptions.hook_caller import Halt, describe
@@ -38,7 +36,7 @@ class CatchUpBatch:
         # In a rebuild: the hooks that have missed these events, to which they are new.
         self.owed = owed
         self._instances = instances
-        self._calls = instances.calls
+        self._caller = instances.caller
         self._projection = instances.projection
         self._copies = copies
         self._feed = feed
@@ -49,11 +47,13 @@ class CatchUpBatch:
         self._after = instances.bound("on_after_event", copy, owed)
         self._on_change = instances.bound("on_node_change", copy, owed)
         self._on_request = instances.bound("on_after_request", copy, owed)
+        self._before_commit = instances.bound("on_before_commit", copy, owed)
+        self._written_until = copy.position
         start = copies.enter(copy)
-        self.has_subscription_ahead = (start or 0) > copy.position
-        self._calls.outbox = Outbox(copies.connection, copy.repository, start is not None)
-        self._calls.begin(copies, copy, owed)
-        self._calls.projection(self._projection.before_batch, None, copy.position)
+        self.has_subscriber_ahead = (start or 0) > copy.position
+        self._caller.has_content_subscribers = start is not None
+        self._caller.begin(copies, copy, owed)
+        self._caller.projection(self._projection.before_batch, None, copy.position)
 
     def begin_run(self) -> None:
         for each in self._instances.bound("on_before_catch_up", self.copy, self.owed):
@@ -66,7 +66,7 @@ class CatchUpBatch:
 
     def _call(self, hooks: list[Bound], position: int | None, *arguments: Any) -> None:
         for name, halts, method, _ in hooks:
-            self._calls.hook(name, halts, method, position, *arguments)
+            self._caller.hook(name, halts, method, position, *arguments)
 
     def apply(self, until: int, size: int | None) -> None:
         """Whole requests, up to a position. With a size, it may stop short."""
@@ -85,12 +85,12 @@ class CatchUpBatch:
                 self._decode_waiting()
             envelope, type_name, payload = self._feed.take()
             position, event = envelope.position, self._decoded.pop(envelope.position)
-            self._calls.request_id = envelope.request_id
+            self._caller.request_id = envelope.request_id
             self._observer.enter(envelope)
             # Hooks get an event of their own, so that they cannot change the one that is applied.
             theirs = decode_event(type_name, payload) if self._before or self._after else event
             self._call(self._before, position, theirs, envelope)
-            self._calls.projection(self._projection.apply, position, event, envelope)
+            self._caller.projection(self._projection.apply, position, event, envelope)
             self._call(self._after, position, theirs, envelope)
             if envelope.ends_request:
                 return self._end_request(envelope)
@@ -105,12 +105,12 @@ class CatchUpBatch:
                 raise Halt(
                     describe(error, self.copy.subscription, None, "decoding", envelope.position)
                 ) from None
-        self._calls.projection(self._projection.prefetch, None, list(self._decoded.values()))
+        self._caller.projection(self._projection.prefetch, None, list(self._decoded.values()))
 
     def _end_request(self, last: Envelope) -> None:
         if self._on_change or self._on_request:
-            assert isinstance(self._projection, GraphProjection)
-            request = self._projection.completed_request()
+            assert self._instances.reporter is not None
+            request = self._instances.reporter.completed_request()
             for each in self._on_change:
                 self._report_changes(each, request, last.position)
             self._call(self._on_request, last.position, request)
@@ -125,25 +125,28 @@ class CatchUpBatch:
 
     def _report_changes(self, bound: Bound, request: CompletedRequest, position: int) -> None:
         for change in request.changes(bound.hook.watch):
-            self._calls.hook(bound.name, bound.halts, bound.method, position, change)
+            self._caller.hook(bound.name, bound.halts, bound.method, position, change)
 
     def _keep_tags(self) -> None:
-        if self._calls.tags:
-            self._flushes.append((self.copy.position, self._calls.tags))
-            self._calls.tags = set()
+        if self._caller.tags:
+            self._flushes.append((self.copy.position, self._caller.tags))
+            self._caller.tags = set()
 
     def write(self) -> None:
-        self._calls.projection(self._projection.before_commit, None)
-        self._calls.outbox.write()
+        if self.copy.position > self._written_until:
+            self._written_until = self.copy.position
+            self._call(self._before_commit, self.copy.position)
+            self._keep_tags()
+        self._caller.projection(self._projection.before_commit, None)
 
     @property
     def has_reports(self) -> bool:
-        return bool(self._calls.failures or self._calls.tags)
+        return bool(self._caller.failures or self._caller.tags)
 
     def write_reports(self) -> bool:
         """Flushes last, because all subscriptions share their lock. True if a hook has failed."""
         self._keep_tags()
-        failures, self._calls.failures = self._calls.failures, []
+        failures, self._caller.failures = self._caller.failures, []
         if failures:
             self._observer.note(failures)
             self._copies.store_hook_errors(self.copy, failures)
@@ -155,5 +158,5 @@ class CatchUpBatch:
 
     def committed(self) -> None:
         self._observer.committed(self.copy.position)
-        self._calls.committed(self._copies, self.copy)
-        self._calls.projection(self._projection.after_commit, None, self.copy.position)
+        self._caller.committed(self._copies, self.copy)
+        self._caller.projection(self._projection.after_commit, None, self.copy.position)

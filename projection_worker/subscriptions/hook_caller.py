@@ -13,8 +13,7 @@ import structlog
 from msgspec.structs import replace
 from psycopg.pq import TransactionStatus
 
-from projection_worker.flushes.feed import require_valid_tags
-from projection_worker.queue.outbox import Outbox
+from projection_worker.publishing.flush_feed import require_valid_tags
 from projection_worker.schemas import serving_schema
 from projection_worker.subscriptions.copies import ProjectionCopies, ProjectionCopy
 from projection_worker.subscriptions.notices import Notices
@@ -43,12 +42,11 @@ class Halt(Exception):
 class HookCaller:
     """Is the `batch` of the contexts that the projection and its hooks are built with."""
 
-    outbox: Outbox
-
     def __init__(self, subscription: str, codes: Mapping[str, UsersCode]) -> None:
         """`codes` are by hook, and the projection's is under the empty name."""
         self.failures: list[Failure] = []
         self.tags: set[str] = set()
+        self.has_content_subscribers = False
         # Of the request in hand.
         self.request_id = ""
         self.checkpoint: Callable[[], Callable[[], None]] = lambda: lambda: None

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import psycopg
 
-from projection_worker.content_graph.projection import GraphProjection
 from projection_worker.schemas import durable_schema
 from projection_worker.subscriptions.copies import PROJECTION, ProjectionCopies, ProjectionCopy
 from projection_worker.subscriptions.hook_caller import HookCaller
@@ -16,10 +15,24 @@ from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.config.projections import ProjectionConfiguration
 from treering._server.config.settings import CatchUpHookSettings, OnError
 from treering._server.postgres.schemas import enter_schema
-from treering.hooks import CatchUpContext, CatchUpHook, Projection, ProjectionContext, Watch
+from treering.hooks import (
+    CatchUpContext,
+    CatchUpHook,
+    CompletedRequest,
+    Projection,
+    ProjectionContext,
+    Watch,
+)
 from treering.model.subscriptions import CodeKind
 
 _NEED_A_GRAPH = ("on_node_change", "on_after_request")
+
+
+@runtime_checkable
+class ReportsRequests(Protocol):
+    """A projection that keeps a graph, and so can tell its hooks what a request has changed."""
+
+    def completed_request(self) -> CompletedRequest: ...
 
 
 class Hook(NamedTuple):
@@ -54,7 +67,7 @@ class Instances:
         where = repository.id, self._component.name
         codes = {x.name: x.code(CodeKind.CATCH_UP_HOOK, *where) for x in configuration.hooks}
         codes[PROJECTION] = self._component.code(CodeKind.PROJECTION, *where)
-        self.calls = HookCaller(self._component.name, codes)
+        self.caller = HookCaller(self._component.name, codes)
 
         def common(component: Component[Any]) -> dict[str, Any]:
             return {
@@ -62,13 +75,14 @@ class Instances:
                 "options": component.settings.options,
                 "services": repository.services,
                 "model": repository.model,
-                "batch": self.calls,
+                "batch": self.caller,
             }
 
         self.projection = self._component.build(
             Projection, ProjectionContext(**common(self._component))
         )
-        self.calls.checkpoint = self.projection.checkpoint
+        self.caller.checkpoint = self.projection.checkpoint
+        self.reporter = self.projection if isinstance(self.projection, ReportsRequests) else None
         self.hooks = [
             Hook(
                 each,
@@ -83,9 +97,7 @@ class Instances:
                 hook.instance.watch = watch
             if not isinstance(hook.instance.watch, Watch):
                 raise hook.component.place.error("Its `watch` must be a treering.Watch.")
-            if any(map(hook.overrides, _NEED_A_GRAPH)) and not isinstance(
-                self.projection, GraphProjection
-            ):
+            if any(map(hook.overrides, _NEED_A_GRAPH)) and self.reporter is None:
                 raise hook.component.place.error(
                     "Node changes need a graph; register it on contentGraph."
                 )
@@ -131,8 +143,8 @@ class Instances:
 
     def set_up(self, copies: ProjectionCopies, copy: ProjectionCopy, is_new: bool) -> None:
         copies.enter(copy)
-        self.calls.begin(copies, copy)
-        self._component.set_up(self.calls.set_up, self.projection.set_up, is_new)
+        self.caller.begin(copies, copy)
+        self._component.set_up(self.caller.set_up, self.projection.set_up, is_new)
         copies.enter(copy)
         for hook in self.hooks if is_new else ():
             self._create(copies, copy.schema, hook.component, hook.instance.tables)
@@ -142,7 +154,7 @@ class Instances:
     ) -> None:
         try:
             if statements:
-                self.calls.create_tables(copies, schema, statements)
+                self.caller.create_tables(copies, schema, statements)
         except psycopg.OperationalError:
             raise
         except psycopg.DatabaseError as error:

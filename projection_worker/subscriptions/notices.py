@@ -11,8 +11,8 @@ from typing import Any
 
 import msgspec
 
-from projection_worker.flushes.feed import FlushFeed
-from projection_worker.queue.publishing import publish
+from projection_worker.publishing.flush_feed import FlushFeed
+from projection_worker.publishing.queue_items import publish
 from projection_worker.subscriptions.copies import ProjectionCopy
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements, as_json

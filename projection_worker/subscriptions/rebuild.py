@@ -8,14 +8,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from projection_worker.queue.lost_events import take_back
 from projection_worker.subscriptions.batch import CatchUpBatch
 from projection_worker.subscriptions.copies import ProjectionCopies, ProjectionCopy
 from projection_worker.subscriptions.event_feed import EventFeed, FeedBroken
 from projection_worker.subscriptions.missed import Missed, edges_after, owed_after
 from projection_worker.subscriptions.notices import Notices
 from projection_worker.subscriptions.runner import Restart, Runner
-from treering._server.config.settings import CONTENT_GRAPH
 
 
 class _Doubt(Exception):
@@ -84,8 +82,8 @@ class Rebuilder(Runner):
         batch.write()
         if serving.has_lost_its_log:
             copies.forget_errors_after(batch.copy.position)
-            if self._name == CONTENT_GRAPH:
-                take_back(copies.connection, serving, batch.copy, self._repository.model.node_types)
+            for each in self._dependents:
+                each.take_back(copies.connection, serving, batch.copy)
         copies.remove(serving)
         copies.schemas.show(batch.copy.id)
         Notices(copies.connection, batch.copy).release()

@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 
 import psycopg
 import structlog
 from msgspec.structs import replace
 
-from projection_worker.flushes.feed import FlushFeed
-from projection_worker.queue.lost_events import rewind_lost_starts
+from projection_worker.publishing.flush_feed import FlushFeed
 from projection_worker.resources import Resources
 from projection_worker.subscriptions import missed, versions
 from projection_worker.subscriptions.batch import CatchUpBatch
 from projection_worker.subscriptions.copies import RESUMING, ProjectionCopies, ProjectionCopy
+from projection_worker.subscriptions.dependents import Dependent
 from projection_worker.subscriptions.event_feed import EventFeed, FeedBroken
 from projection_worker.subscriptions.hook_caller import CATCHING_UP, Halt, describe
 from projection_worker.subscriptions.instances import Instances
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.config.projections import ProjectionConfiguration
-from treering._server.config.settings import CONTENT_GRAPH
 from treering._server.postgres.connections import Connection, OwnConnection
 from treering._server.runtime.tasks import SupervisedTask
 from treering.client.sending import catching_up
@@ -52,6 +51,7 @@ class Runner:
         resources: Resources,
         repository: RepositoryConfiguration,
         configuration: ProjectionConfiguration,
+        dependents: Sequence[Dependent],
         rebuild: Callable[[Connection], object],
         may_write: Callable[[ProjectionCopies, ProjectionCopy], bool],
     ) -> None:
@@ -61,6 +61,7 @@ class Runner:
         self._configuration = configuration
         self._name = configuration.component.name
         self._may_write = may_write
+        self._dependents = dependents
         self._rebuild = rebuild
         self._connection = OwnConnection(resources.database)
         self._thread = SupervisedTask(
@@ -188,8 +189,8 @@ class Runner:
 
     def _fill(self, copies: ProjectionCopies, batch: CatchUpBatch, feed: EventFeed) -> None:
         copy = batch.copy
-        if batch.has_subscription_ahead and self._name == CONTENT_GRAPH:
-            rewind_lost_starts(copies.connection, copy, feed.stamp_at)
+        for each in self._dependents if batch.has_subscriber_ahead else ():
+            each.check_starts(copies.connection, copy, feed.stamp_at)
         self._apply(batch, (copy.boot_until or 0) if copy.is_booting else feed.head)
 
     def _apply(self, batch: CatchUpBatch, until: int) -> None:

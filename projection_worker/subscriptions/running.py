@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -13,6 +14,7 @@ from projection_worker.resources import Resources
 from projection_worker.schemas import WORKER_SCHEMA
 from projection_worker.subscriptions import versions
 from projection_worker.subscriptions.copies import ProjectionCopies, ProjectionCopy
+from projection_worker.subscriptions.dependents import Dependent
 from projection_worker.subscriptions.instances import Instances
 from projection_worker.subscriptions.notices import Notices
 from projection_worker.subscriptions.rebuild import Rebuilder
@@ -32,6 +34,7 @@ class RunningSubscription:
         resources: Resources,
         repository: RepositoryConfiguration,
         configuration: ProjectionConfiguration,
+        dependents: Sequence[Dependent],
     ) -> None:
         self.repository = repository.id
         self.name = configuration.component.name
@@ -43,7 +46,7 @@ class RunningSubscription:
         for hook in instances.hooks:
             for doubt in hook.instance.watch.doubts(repository.model.node_types):
                 _log.warning("doubtful watch", hook=hook.component.name, problem=doubt)
-        common = (resources, repository, configuration, self._rebuild_up_to_the_fork)
+        common = (resources, repository, configuration, dependents, self._rebuild_up_to_the_fork)
         self._runner = Runner(*common, self._may_serve)
         self._rebuilder = Rebuilder(*common, self._may_rebuild)
 

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import cast
 
-from projection_worker.content_graph.requests import GraphRequest
 from projection_worker.urls.outline import takes_part
-from treering.hooks import CatchUpHook, CompletedRequest
-from treering.hooks.urls import RoutedRequest
+from treering.hooks import CatchUpHook, RoutedRequest
 from treering.model.url_tags import UrlTags, url_permissions_tag
 from treering.model.urls import UrlChange
 
@@ -16,17 +13,17 @@ from treering.model.urls import UrlChange
 _MOST_TAGS = 30_000
 
 
-class RouterCacheHook(CatchUpHook):
-    def on_after_request(self, request: CompletedRequest) -> None:
+class RouterCacheHook(CatchUpHook[RoutedRequest]):
+    def on_after_request(self, request: RoutedRequest) -> None:
         model = self.context.model
-        if cast(GraphRequest, request).may_change_who_sees_what():
+        if request.may_change_who_sees_what():
             self.context.flush(url_permissions_tag(model.repository))
         for workspace_name, footprints in request.footprints().items():
             if footprints is None:
                 self.context.flush(UrlTags(model.repository, workspace_name).whole)
             elif any(takes_part(model, name) for x in footprints for name in x.node_type_names):
                 tags = UrlTags(model.repository, workspace_name)
-                changes = cast(RoutedRequest, request).url_changes(workspace_name, reordered=True)
+                changes = request.url_changes(workspace_name, reordered=True)
                 self.context.flush(tags.conflicts, *_stale(tags, changes))
 
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 import psycopg
 import pytest
 
-from projection_worker.flushes.feed import FlushFeed
+from projection_worker.publishing.flush_feed import FlushFeed
 from tests import site as s
 from tests.caching import Cached, last_sequence
 from tests.site import EN

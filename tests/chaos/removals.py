@@ -5,7 +5,7 @@ from unittest.mock import patch
 from command_service.writing.requests import Job
 from projection_worker import service as worker
 from projection_worker.content_graph.read_cache import ReadCache
-from projection_worker.flushes.feed import FlushFeed
+from projection_worker.publishing.flush_feed import FlushFeed
 from projection_worker.queue import lost_events
 from projection_worker.queue.leases import Leases
 from projection_worker.schemas import WORKER_SCHEMA

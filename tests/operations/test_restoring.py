@@ -8,7 +8,7 @@ import subprocess
 import psycopg
 import pytest
 
-from projection_worker.flushes.feed import FlushFeed
+from projection_worker.publishing.flush_feed import FlushFeed
 from projection_worker.schemas import WORKER_SCHEMA
 from tests import site as s
 from tests.operations.installation import HOOKS, Installation, manual, node_ids, sql

@@ -4,7 +4,7 @@ import psycopg
 
 from projection_worker.content_graph.requests import GraphRequest
 from projection_worker.queue import existing_content
-from projection_worker.queue.subscriptions import Subscriptions
+from projection_worker.queue.subscriptions import QueueSubscriptions
 from tests.queue.helpers import ALL_CONTENT, drain, summary
 from tests.site import (
     DE,
@@ -87,7 +87,7 @@ def test_an_event_carries_the_node_change_that_its_filter_selects(site):
 def test_without_a_subscriber_nothing_is_computed_or_asked(site, monkeypatch):
     calls = []
     monkeypatch.setattr(GraphRequest, "changes", lambda *_: calls.append("changes") or ())
-    monkeypatch.setattr(Subscriptions, "of_content", lambda *_: calls.append("asked") or ())
+    monkeypatch.setattr(QueueSubscriptions, "of_content", lambda *_: calls.append("asked") or ())
     site.client.queue.subscribe("mail", "shop", "ordered")
     site.send(page("a"))
     assert calls == []
@@ -126,7 +126,9 @@ def test_a_batch_under_way_is_part_of_the_existing_content(start):
     site, gate = start_with_gate(start)
     with psycopg.connect(site.database_url, autocommit=True) as db, ThreadPoolExecutor() as pool:
         names = [("index", "content", "after_add")]
-        subscribed = pool.submit(Subscriptions(db, "default").subscribe, names, FOLDERS, True, 0)
+        subscribed = pool.submit(
+            QueueSubscriptions(db, "default").subscribe, names, FOLDERS, True, 0
+        )
         wait_for_blocked_session(site.database_url)
         gate.open()
         subscribed.result()

@@ -13,9 +13,9 @@ from pathlib import Path
 import httpx
 import pytest
 
-from projection_worker.queue.failures import delay_of
-from projection_worker.queue.http import Endpoint
-from projection_worker.queue.proxies import proxy_for
+from projection_worker.outbound.failures import delay_of
+from projection_worker.outbound.http import Endpoint
+from projection_worker.outbound.proxies import proxy_for
 from tests.access.certificates import Authority
 from tests.queue.receiver import Receiver
 from treering import DeliveryFailed

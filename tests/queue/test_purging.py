@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import psycopg
 
-from projection_worker.flushes.feed import FlushFeed
+from projection_worker.publishing.flush_feed import FlushFeed
 from projection_worker.purging.progress import Progress
 from projection_worker.purging.runner import chunked
 from tests.queue.helpers import run_command

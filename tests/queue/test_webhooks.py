@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import psycopg
 import pytest
 
-from projection_worker.queue.failures import Failed
+from projection_worker.outbound.failures import Failed
 from projection_worker.queue.leases import Leases
 from tests.queue.helpers import ORDERS, run_command, summary, wait_for_counts
 from tests.queue.receiver import KEY, SECRET

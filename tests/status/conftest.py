@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from projection_worker.subscriptions import stalls
+from projection_worker.status import stalls
 from tests.telemetry.scraping import scrape
 from treering._server.postgres import heartbeat
 from treering._server.runtime import vitals

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar, cast
 
 from treering.hooks.projection import OwnsTables, ProjectionContext
 from treering.model.changes import NodeChange
@@ -40,6 +40,9 @@ class CompletedRequest(Protocol):
     def footprints(self) -> Mapping[str, Sequence[Footprint] | None]:
         """By workspace; None where it changed as a whole, or in too many places to list."""
 
+    def may_change_who_sees_what(self) -> bool:
+        """Then it also bears on other workspaces, on the past, and on nodes that it left alone."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class CatchUpContext(ProjectionContext):
@@ -52,8 +55,20 @@ class CatchUpContext(ProjectionContext):
         return cast(Graph, self.state)
 
 
-class CatchUpHook(OwnsTables):
-    """Override any of these methods. The first five run in the batch's transaction."""
+if TYPE_CHECKING:
+    import typing_extensions
+
+    # The standard library has defaults from Python 3.13 on.
+    R = typing_extensions.TypeVar("R", bound=CompletedRequest, default=CompletedRequest)
+else:
+    R = TypeVar("R")
+
+
+class CatchUpHook(OwnsTables, Generic[R]):
+    """Override any of these methods. The first six run in the batch's transaction.
+
+    For a type checker, a hook of the projection `urls` is a `CatchUpHook[RoutedRequest]`.
+    """
 
     watch: Watch = Watch()
 
@@ -72,8 +87,11 @@ class CatchUpHook(OwnsTables):
     def on_node_change(self, change: NodeChange) -> None:
         """After a request's last event, once for each change that `watch` selects."""
 
-    def on_after_request(self, request: CompletedRequest) -> None:
+    def on_after_request(self, request: R) -> None:
         """After those, for a hook that takes a request's changes as a whole."""
+
+    def on_before_commit(self) -> None:
+        """After a batch's last event, for a hook that gathers in memory and writes in bulk."""
 
     def on_after_batch_completed(self) -> None:
         """The batch has committed. Best effort: after a crash, this is not called."""

@@ -26,6 +26,10 @@ class CurrentBatch(Protocol):
     def is_booting(self) -> bool:
         """Its events are old ones to the caller, as in a rebuild."""
 
+    @property
+    def has_content_subscribers(self) -> bool:
+        """Whether anybody takes content events from the queue. Asking costs no statement."""
+
     def connection(self, owner: str = "") -> Connection[tuple[Any, ...]]: ...
 
     def flush(self, tags: Iterable[str]) -> None: ...

@@ -17,7 +17,7 @@ from treering.errors import InvalidArgumentException
 from treering.model.cache_tags import everything_tag
 from treering.model.subscriptions import Flush
 
-_SQL = Statements(__package__, "feed.sql")
+_SQL = Statements(__package__, "flush_feed.sql")
 _TAGS_PER_FLUSH = 1_000
 _VALID_TAG = re.compile(r"[A-Za-z0-9_.:/%-]{1,300}")
 _log = structlog.get_logger()

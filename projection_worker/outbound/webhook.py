@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from projection_worker.queue.http import Endpoint, require_success
+from projection_worker.outbound.http import Endpoint, require_success
 from treering._server.config.endpoints import WebhookSettings, reveal_keys
 from treering._server.config.reading import Place
 from treering.hooks.subscribers import DeliveryFailed

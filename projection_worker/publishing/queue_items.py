@@ -8,15 +8,15 @@ from typing import Any
 
 import msgspec
 import structlog
+from psycopg import Connection
 
 from treering import limits
-from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements, as_json
 from treering._server.telemetry import tracing
 from treering.model.points import Point
 from treering.model.queue import Trigger
 
-_SQL = Statements(__package__, "publishing.sql")
+_SQL = Statements(__package__, "queue_items.sql")
 _DEPTH = {
     "deepest": limits.QUEUE_DEPTH,
     "too_deep": f"More than {limits.QUEUE_DEPTH} subscribers in a row led to this item. "
@@ -43,12 +43,12 @@ def topic(repository: str, subscriber: str) -> str:
     return f"queue {repository} {subscriber}"
 
 
-def wake(connection: Connection, repository: str, subscriber: str) -> None:
+def wake(connection: Connection[Any], repository: str, subscriber: str) -> None:
     connection.execute(_SQL("wake_one"), {"repository": repository, "subscriber": subscriber})
 
 
 def publish(
-    connection: Connection, repository: str, trigger: Trigger, request_id: str = ""
+    connection: Connection[Any], repository: str, trigger: Trigger, request_id: str = ""
 ) -> None:
     scope: dict[str, Any] = {"repository": repository, "request_id": request_id, "due_at": None}
     scope["traceparent"] = tracing.current.get()
@@ -57,7 +57,7 @@ def publish(
 
 
 def add_content_items(
-    connection: Connection,
+    connection: Connection[Any],
     repository: str,
     items: Sequence[ContentItem],
     due_at: datetime | None = None,

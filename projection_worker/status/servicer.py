@@ -13,6 +13,7 @@ from projection_worker.content_graph.positions import ReadablePositions
 from projection_worker.freshness import Freshness, Wanted, lost, not_reached
 from projection_worker.resources import Resources
 from projection_worker.schemas import WORKER_SCHEMA
+from projection_worker.status.stalls import Stalls
 from projection_worker.subscriptions.copies import (
     ProjectionCopies,
     ProjectionCopy,
@@ -21,7 +22,6 @@ from projection_worker.subscriptions.copies import (
 )
 from projection_worker.subscriptions.hook_errors import StoredErrors
 from projection_worker.subscriptions.running import RunningSubscription
-from projection_worker.subscriptions.stalls import Stalls
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.heartbeat import living_processes
 from treering._server.rpc.server import Call

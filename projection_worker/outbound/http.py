@@ -12,8 +12,8 @@ from functools import cached_property
 
 import httpx
 
-from projection_worker.queue.failures import seconds_in
-from projection_worker.queue.proxies import proxy_for
+from projection_worker.outbound.failures import seconds_in
+from projection_worker.outbound.proxies import proxy_for
 from treering._server.config.endpoints import EndpointSettings, reveal, reveal_headers
 from treering._server.config.reading import Place
 from treering._server.telemetry import tracing

@@ -1,0 +1,1 @@
+"""Calls to other systems, which subscribers and purgers share."""

@@ -1,0 +1,1 @@
+"""What operators see of subscriptions, and what they do to them."""
