@@ -11,10 +11,10 @@ from tests.chaos.holdings import LOG_SCHEMA
 from tests.chaos.referee import judge
 from tests.chaos.site import FLOW_WORKSPACES, FOLLOWERS
 from tests.test_random_histories import everything
-from treering.config.configuration import load_configuration
-from treering.graph.queries.graph import LocalGraph
-from treering.graph.queries.reading import Reading
-from treering.graph.stored import StoredGraph
+from treering._server.config.configuration import load_configuration
+from treering._server.graph.queries.context import QueryContext
+from treering._server.graph.queries.graph import LocalGraph
+from treering._server.graph.stored import StoredGraph
 
 _PROJECTIONS = ("contentGraph", "urls")
 _COMMAND_GRAPH = "The command service's graph"
@@ -35,7 +35,7 @@ def read_the_rest(cluster, client, history):
     """The other fields of the `Outcome`. It replays the projections."""
     with cluster.log_database.connect() as log, cluster.worker_database.connect() as worker:
         stored = StoredGraph(log, LOG_SCHEMA, client.head())
-        own_graph = LocalGraph(Reading(stored, _repository(cluster).model))
+        own_graph = LocalGraph(QueryContext(stored, _repository(cluster).model))
         graph_schema = serving_schema("default", "contentGraph")
         rest = {
             "is_at_rest": True,

@@ -12,7 +12,8 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from tests.chaos.proxy import Proxy
 from tests.chaos.waiting import wait_until
-from treering.postgres.private import find_programs, is_running, private_postgres
+from treering._server.postgres.private import is_running, private_postgres
+from treering._server.postgres.programs import find_programs
 
 # The services must not depend on what an operator has set.
 _UNHELPFUL_DEFAULTS = {

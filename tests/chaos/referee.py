@@ -11,13 +11,13 @@ from contextlib import closing, contextmanager, suppress
 import msgspec
 import psycopg
 from psycopg.conninfo import make_conninfo
-from treering.graph.unit_of_work import UnitOfWork
-from treering.postgres.connections import Database
 
 from command_service.log.event_log import schema_of, set_up
 from command_service.log.transaction import TakeBack, Transaction
 from command_service.writing.handling import CommandHandler
 from tests.chaos.timeline import START, Timeline, requests_in
+from treering._server.graph.unit_of_work import UnitOfWork
+from treering._server.postgres.connections import Database
 from treering.errors import TreeringError
 from treering.hooks.command import Caller
 from treering.model.commands import validated

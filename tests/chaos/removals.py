@@ -2,7 +2,7 @@
 
 from unittest.mock import patch
 
-from command_service.writing.requests import Job
+from command_service.writing.requests import RequestGroup
 from projection_worker import service as worker
 from projection_worker.content_graph.read_cache import ReadCache
 from projection_worker.publishing.flush_feed import FlushFeed
@@ -11,12 +11,12 @@ from projection_worker.queue.leases import Leases
 from projection_worker.schemas import WORKER_SCHEMA
 from projection_worker.subscriptions import missed
 from projection_worker.subscriptions.batch import Batch
-from projection_worker.subscriptions.subscriber import Subscriber
-from treering.graph.unit_of_work import UnitOfWork
+from projection_worker.subscriptions.running import RunningSubscription
+from treering._server.graph.unit_of_work import UnitOfWork
+from treering._server.postgres import read_lanes, settings
+from treering._server.postgres.connections import Database
+from treering._server.postgres.watchdog import Watchdog
 from treering.model.bookmarks import Bookmark
-from treering.postgres import read_lanes, settings
-from treering.postgres.connections import Database
-from treering.postgres.watchdog import Watchdog
 
 
 def _replace(owner, **replacements):
@@ -60,8 +60,8 @@ def acknowledge_when_handing_out():
     _replace(Leases, claim=claim_for_good)
 
 
-def commit_as_the_server_likes():
-    del settings.REQUIRED["synchronous_commit"]
+def answer_before_writing():
+    _replace(settings, REQUIRED=settings.REQUIRED | {"synchronous_commit": "off"})
 
 
 def trust_the_writers_cache_by_position():
@@ -97,11 +97,11 @@ def use_lost_sequences_again():
 
 
 def leave_the_rebuild_to_an_operator():
-    _replace(Subscriber, _rebuild_up_to_the_fork=_nothing)
+    _replace(RunningSubscription, _rebuild_up_to_the_fork=_nothing)
 
 
 def wait_for_a_silent_server():
-    settings._TIMEOUTS.clear()
+    _replace(settings, _TIMEOUTS={})
     _replace(Watchdog, _look=_nothing)
 
 
@@ -132,7 +132,7 @@ def leave_lost_changes_with_subscribers():
 
 
 def finish_abandoned_requests():
-    _replace(Job, abandon=_nothing)
+    _replace(RequestGroup, abandon=_nothing)
 
 
 def finish_abandoned_reads():

@@ -67,7 +67,7 @@ SAFEGUARDS = {
     "durable-commits": Safeguard(
         Outage(Kind.KILL_BACKEND),
         checks.nothing_is_lost,
-        removals.commit_as_the_server_likes,
+        removals.answer_before_writing,
         in_database=_WRITE_LATE,
         tries=3,
     ),
