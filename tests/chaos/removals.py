@@ -10,7 +10,7 @@ from projection_worker.queue import lost_events
 from projection_worker.queue.leases import Leases
 from projection_worker.schemas import WORKER_SCHEMA
 from projection_worker.subscriptions import missed
-from projection_worker.subscriptions.batch import Batch
+from projection_worker.subscriptions.batch import CatchUpBatch
 from projection_worker.subscriptions.running import RunningSubscription
 from treering._server.graph.unit_of_work import UnitOfWork
 from treering._server.postgres import read_lanes, settings
@@ -33,7 +33,11 @@ def _position_of(state):
 
 
 def flush_after_the_commit():
-    publish, write_reports, committed = FlushFeed.publish, Batch.write_reports, Batch.committed
+    publish, write_reports, committed = (
+        FlushFeed.publish,
+        CatchUpBatch.write_reports,
+        CatchUpBatch.committed,
+    )
 
     def put_off_flushes(batch):
         batch._keep_tags()
@@ -45,7 +49,7 @@ def flush_after_the_commit():
             publish(FlushFeed(batch._copies.connection, batch.copy.repository), batch.put_off)
         committed(batch)
 
-    _replace(Batch, write_reports=put_off_flushes, committed=flush_now)
+    _replace(CatchUpBatch, write_reports=put_off_flushes, committed=flush_now)
 
 
 def acknowledge_when_handing_out():
