@@ -11,7 +11,7 @@ from tests.manual import ROOT, snippets
 from treering.testing import DevProcess
 
 DEMO = ROOT / "examples/demo"
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -26,6 +26,12 @@ def test_links_lead_to_files_and_headings(page):
 
 def test_the_readmes_hook_is_the_demos():
     assert snippets("README.md")[0] == "# hooks.py\n" + (DEMO / "hooks.py").read_text()
+
+
+def test_the_model_test_for_contributors_passes(site):
+    names = {}
+    exec(snippets("CONTRIBUTING.md")[0], names)
+    names["test_an_edit_can_be_read"](site)
 
 
 def test_the_client_examples_run_on_the_demo_site(treering):
