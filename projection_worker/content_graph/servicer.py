@@ -2,162 +2,129 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import partial
-from itertools import islice
-from typing import Any, TypeVar
+from google.protobuf.message import Message
 
-import msgspec
-
-from projection_worker.content_graph.read_cache import ReadCache
-from projection_worker.content_graph.snapshot import Snapshot
-from projection_worker.freshness import Freshness, Wanted
+from projection_worker.content_graph.answers import Answers
 from projection_worker.resources import Resources
-from treering import limits
-from treering._server.access.rights import Access
-from treering._server.access.visible_graph import Reader, minds_permissions, visible_graph
-from treering._server.config.configuration import RepositoryConfiguration
-from treering._server.graph.preloaded import Focus
-from treering._server.graph.queries.context import Pager, QueryContext
-from treering._server.graph.queries.graph import LocalGraph
-from treering._server.postgres.connections import Connection
 from treering._server.rpc.server import Call
-from treering._wire.convert import to_message, to_plain
-from treering._wire.paging import Cursor, fill_page, from_token, page_size
-from treering._wire.queries import QUERIES, Query
-from treering.errors import LimitExceeded
-from treering.model.cache_tags import Dependencies, TagKind, permissions_tag
-from treering.model.content_model import ContentModel
-from treering.model.identifiers import LIVE
-from treering.model.points import Point
-from treering.model.queries import HIDDEN_TAGS, ContentGraph, Subgraph
-from treering.model.values import parse, printable
-
-T = TypeVar("T")
-
-# No node can be given this tag.
-_FORBIDDEN = "Forbidden!"
+from treering.model.queries import ContentGraph, Graph, Subgraph
 
 
 class QueryServicer:
     def __init__(self, resources: Resources) -> None:
-        self._resources = resources
-        self._freshness = Freshness(resources)
-        self._caches = {
-            name: ReadCache(each.read_cache_bytes)
-            for name, each in resources.configuration.repositories.items()
-        }
-        for name, query in QUERIES.items():
-            setattr(self, name, partial(self._answer, query))
+        self._answer = Answers(resources).to
 
-    async def _answer(self, query: Query, request: Any, call: Call) -> Any:
-        repository = self._resources.repository(request.scope.repository)
-        access = call.identity.access(repository.id)
-        cursor = from_token(request) if query.is_paged else None
-        read = partial(self._recall_or_read, query, request, repository, access, cursor)
-        wanted = Wanted.of(request.scope, cursor)
-        return await self._freshness.read(repository.id, call, wanted, read)
+    async def find_node_by_id(self, request: Message, call: Call) -> Message:
+        return await self._answer(Subgraph.find_node_by_id, request, call)
 
-    def _recall_or_read(
-        self,
-        query: Query,
-        request: Any,
-        repository: RepositoryConfiguration,
-        access: Access,
-        cursor: Cursor | None,
-        wanted: Wanted,
-        connection: Connection,
-    ) -> Any:
-        cache = self._caches[repository.id]
-        question = cache.question(request, query.name, access.sight)
-        # For an answer that is likely to be known, the position alone is quicker to look up.
-        focus = None if cursor or question in cache else _focus(query, request)
-        snapshot = Snapshot(connection, repository, wanted, focus)
-        read = partial(_read, query, request, repository.model, access, snapshot, cursor)
-        # The check is there to look at the tables.
-        if query.name == "find_integrity_violations":
-            return read()
-        # Today's permissions hold for the past too.
-        today = minds_permissions(access, repository.model) and snapshot.latest
-        state = snapshot.copy_id, snapshot.bookmark, today
-        return cache.answer(question, state, query.response_class, read)
+    async def find_nodes_by_ids(self, request: Message, call: Call) -> Message:
+        return await self._answer(Subgraph.find_nodes_by_ids, request, call)
 
+    async def find_root_nodes(self, request: Message, call: Call) -> Message:
+        return await self._answer(Subgraph.find_root_nodes, request, call)
 
-def _read(
-    query: Query,
-    request: Any,
-    model: ContentModel,
-    access: Access,
-    snapshot: Snapshot,
-    cursor: Cursor | None,
-) -> Any:
-    plain = to_plain(request)
-    scope = plain.pop("scope", {})
-    given = {key: value for key, value in plain.items() if key not in ("pageSize", "pageToken")}
-    if len(given.get("nodeAggregateIds", ())) > limits.PAGE_ITEMS:
-        raise LimitExceeded(f"One call may ask for {limits.PAGE_ITEMS:,} ids at most.")
-    arguments = msgspec.structs.asdict(parse(given, query.arguments))
+    async def find_root_node_by_type(self, request: Message, call: Call) -> Message:
+        return await self._answer(Subgraph.find_root_node_by_type, request, call)
 
-    response, dependencies = query.response_class(), Dependencies(model.repository)
-    start = cursor or snapshot.start
-    page = _Page(request, response, query.result_field.name, start) if query.is_paged else Pager()
-    hiding_tag = _FORBIDDEN if query.interface is Subgraph else None
-    on_permissions = partial(dependencies.other_tags.add, permissions_tag(model.repository))
-    source = visible_graph(
-        snapshot.graph, access, model, snapshot.latest.position, Reader(hiding_tag, on_permissions)
-    )
-    graph = LocalGraph(QueryContext(source, model, page, dependencies))
-    workspace_name = request.scope.workspace_name or LIVE
-    reader: object = graph
-    if query.interface is Subgraph:
-        excluded = scope["visibility"]["excludedTags"] if "visibility" in scope else HIDDEN_TAGS
-        excluded = [*excluded, _FORBIDDEN] if minds_permissions(access, model) else excluded
-        reader = graph.subgraph(scope.get("point", {}), workspace_name, excluded)
-    elif query.interface is ContentGraph:
-        reader = graph.content_graph(workspace_name)
-    if reader is not graph:
-        dependencies.add(workspace_name, TagKind.WORKSPACE)
-    try:
-        result = getattr(reader, query.name)(**arguments)
-    finally:
-        snapshot.require_still_kept()
-    read = snapshot.bookmark._asdict() | {"cacheTags": dependencies.tags()}
-    return to_message({"read": read, query.result_field.json_name: result}, response)
+    async def find_parent_node(self, request: Message, call: Call) -> Message:
+        return await self._answer(Subgraph.find_parent_node, request, call)
 
+    async def find_node_by_path(self, request: Message, call: Call) -> Message:
+        return await self._answer(Subgraph.find_node_by_path, request, call)
 
-@dataclass
-class _Page(Pager):
-    """Moves items straight into the response."""
+    async def find_node_by_absolute_path(self, request: Message, call: Call) -> Message:
+        return await self._answer(Subgraph.find_node_by_absolute_path, request, call)
 
-    request: Any
-    response: Any
-    field: str
-    start: Cursor
+    async def retrieve_node_path(self, request: Message, call: Call) -> Message:
+        return await self._answer(Subgraph.retrieve_node_path, request, call)
 
-    def __post_init__(self) -> None:
-        self.last_id = self.start.last_id
-        # Refuses a bad size now, since a query that finds nothing never calls `take`.
-        page_size(self.request)
+    async def find_child_nodes(self, request: Message, call: Call) -> Message:
+        return await self._answer(Subgraph.find_child_nodes, request, call)
 
-    def take(self, items: Iterable[T], resumed: bool = False) -> list[T]:
-        offset = self.start.offset
-        numbered = enumerate(items if resumed else islice(items, offset, None), offset + 1)
-        with_cursors = ((x, self.start.past(count, _node_id(x))) for count, x in numbered)
-        fill_page(self.request, self.response, self.field, with_cursors)
-        return []
+    async def count_child_nodes(self, request: Message, call: Call) -> Message:
+        return await self._answer(Subgraph.count_child_nodes, request, call)
 
+    async def find_preceding_sibling_nodes(self, request: Message, call: Call) -> Message:
+        return await self._answer(Subgraph.find_preceding_sibling_nodes, request, call)
 
-def _node_id(item: object) -> str | None:
-    return getattr(getattr(item, "node", item), "id", None)
+    async def find_succeeding_sibling_nodes(self, request: Message, call: Call) -> Message:
+        return await self._answer(Subgraph.find_succeeding_sibling_nodes, request, call)
 
+    async def find_ancestor_nodes(self, request: Message, call: Call) -> Message:
+        return await self._answer(Subgraph.find_ancestor_nodes, request, call)
 
-def _focus(query: Query, request: Any) -> Focus | None:
-    if query.interface is not Subgraph or "node_aggregate_id" not in query.signature.parameters:
-        return None
-    return Focus(
-        printable(request.scope.workspace_name or LIVE),
-        Point.of(dict(request.scope.point.coordinates)),
-        printable(request.node_aggregate_id),
-        on_children=query.name == "find_child_nodes",
-    )
+    async def count_ancestor_nodes(self, request: Message, call: Call) -> Message:
+        return await self._answer(Subgraph.count_ancestor_nodes, request, call)
+
+    async def find_closest_node(self, request: Message, call: Call) -> Message:
+        return await self._answer(Subgraph.find_closest_node, request, call)
+
+    async def find_descendant_nodes(self, request: Message, call: Call) -> Message:
+        return await self._answer(Subgraph.find_descendant_nodes, request, call)
+
+    async def count_descendant_nodes(self, request: Message, call: Call) -> Message:
+        return await self._answer(Subgraph.count_descendant_nodes, request, call)
+
+    async def find_subtree(self, request: Message, call: Call) -> Message:
+        return await self._answer(Subgraph.find_subtree, request, call)
+
+    async def find_references(self, request: Message, call: Call) -> Message:
+        return await self._answer(Subgraph.find_references, request, call)
+
+    async def count_references(self, request: Message, call: Call) -> Message:
+        return await self._answer(Subgraph.count_references, request, call)
+
+    async def find_back_references(self, request: Message, call: Call) -> Message:
+        return await self._answer(Subgraph.find_back_references, request, call)
+
+    async def count_back_references(self, request: Message, call: Call) -> Message:
+        return await self._answer(Subgraph.count_back_references, request, call)
+
+    async def count_nodes(self, request: Message, call: Call) -> Message:
+        return await self._answer(Subgraph.count_nodes, request, call)
+
+    async def find_node_aggregate_by_id(self, request: Message, call: Call) -> Message:
+        return await self._answer(ContentGraph.find_node_aggregate_by_id, request, call)
+
+    async def find_node_aggregates_by_type(self, request: Message, call: Call) -> Message:
+        return await self._answer(ContentGraph.find_node_aggregates_by_type, request, call)
+
+    async def find_root_node_aggregates(self, request: Message, call: Call) -> Message:
+        return await self._answer(ContentGraph.find_root_node_aggregates, request, call)
+
+    async def find_parent_node_aggregates(self, request: Message, call: Call) -> Message:
+        return await self._answer(ContentGraph.find_parent_node_aggregates, request, call)
+
+    async def find_parent_node_aggregate_by_child_origin(
+        self, request: Message, call: Call
+    ) -> Message:
+        return await self._answer(
+            ContentGraph.find_parent_node_aggregate_by_child_origin, request, call
+        )
+
+    async def find_child_node_aggregates(self, request: Message, call: Call) -> Message:
+        return await self._answer(ContentGraph.find_child_node_aggregates, request, call)
+
+    async def find_used_node_type_names(self, request: Message, call: Call) -> Message:
+        return await self._answer(ContentGraph.find_used_node_type_names, request, call)
+
+    async def count_all_nodes(self, request: Message, call: Call) -> Message:
+        return await self._answer(ContentGraph.count_all_nodes, request, call)
+
+    async def find_unpublished_changes(self, request: Message, call: Call) -> Message:
+        return await self._answer(ContentGraph.find_unpublished_changes, request, call)
+
+    async def find_integrity_violations(self, request: Message, call: Call) -> Message:
+        return await self._answer(ContentGraph.find_integrity_violations, request, call)
+
+    async def find_workspaces(self, request: Message, call: Call) -> Message:
+        return await self._answer(Graph.find_workspaces, request, call)
+
+    async def list_node_types(self, request: Message, call: Call) -> Message:
+        return await self._answer(Graph.list_node_types, request, call)
+
+    async def list_dimensions(self, request: Message, call: Call) -> Message:
+        return await self._answer(Graph.list_dimensions, request, call)
+
+    async def list_points(self, request: Message, call: Call) -> Message:
+        return await self._answer(Graph.list_points, request, call)

@@ -1,11 +1,16 @@
 """Records and their protobuf messages must not drift apart."""
 
+import asyncio
 import inspect
+from unittest.mock import AsyncMock, Mock
 
 import msgspec
 import pytest
 
+from projection_worker.content_graph.servicer import QueryServicer
 from treering._wire.queries import QUERIES, QUERY_SERVICE
+from treering.client.queries import RemoteContentGraph, RemoteSubgraph
+from treering.client.reads import RemoteGraph
 from treering.errors import Conflict
 from treering.model import changes, commands, filters, nodes, subscriptions
 from treering.model.queries import ContentGraph, Graph, Subgraph
@@ -33,6 +38,23 @@ def test_a_record_and_its_message_have_the_same_fields(name):
 def test_every_command_can_be_sent():
     sendable = {each.message_type.name for each in commands_pb2.Command.DESCRIPTOR.fields}
     assert sendable == set(commands.COMMANDS)
+
+
+def test_the_client_and_the_servicer_spell_out_every_query():
+    remotes = {Graph: RemoteGraph, ContentGraph: RemoteContentGraph, Subgraph: RemoteSubgraph}
+    assert {name for name in vars(QueryServicer) if name[0] != "_"} == set(QUERIES)
+    for name, query in QUERIES.items():
+        declared, offered = vars(query.interface)[name], vars(remotes[query.interface])[name]
+        assert inspect.signature(offered) == inspect.signature(declared)
+
+        servicer = Mock(_answer=AsyncMock())
+        asyncio.run(vars(QueryServicer)[name](servicer, "request", "call"))
+        servicer._answer.assert_awaited_once_with(declared, "request", "call")
+
+        if query.interface is not Graph:
+            ask, arguments = Mock(), list(query.signature.parameters)
+            offered(remotes[query.interface](ask), *arguments)
+            ask.assert_called_once_with(query, *arguments)
 
 
 def test_every_query_is_an_rpc_with_the_same_arguments():

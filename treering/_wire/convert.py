@@ -97,11 +97,18 @@ def _blank(field: Any) -> type | None:
     """Makes what an unset field reads as. A point or Struct is empty, unless it is `optional`."""
     if field.containing_oneof:
         return None
-    if field.is_repeated:
+    if is_repeated(field):
         return dict if _is_map(field) else list
     if field.message_type:
         return dict if field.message_type.full_name in (_POINT, _STRUCT) else None
     return None if field.enum_type else type(field.default_value)
+
+
+def is_repeated(field: Any) -> bool:
+    # Older versions of protobuf have only `label`, and newer ones only `is_repeated`.
+    if hasattr(field, "is_repeated"):
+        return bool(field.is_repeated)
+    return bool(field.label == field.LABEL_REPEATED)
 
 
 def _is_map(field: Any) -> bool:
@@ -113,7 +120,7 @@ def _field_reader(field: Any) -> Reader | None:
     if _is_map(field):
         return dict
     read = _value_reader(field)
-    if not field.is_repeated:
+    if not is_repeated(field):
         return read
     return (lambda values: list(map(read, values))) if read else list
 
@@ -187,10 +194,10 @@ def _field_writer(field: Any) -> FieldWriter:
         return _message_writer(field)
     if field.type == FieldDescriptor.TYPE_ENUM:
         numbers = {text: number for number, text in _enum_names(field.enum_type).items()}
-        if field.is_repeated:
+        if is_repeated(field):
             return lambda message, name, texts: _extend(message, name, [numbers[t] for t in texts])
         return lambda message, name, text: setattr(message, name, numbers[text])
-    return _extend if field.is_repeated else setattr
+    return _extend if is_repeated(field) else setattr
 
 
 def _extend(message: Any, name: str, values: Any) -> None:
@@ -220,7 +227,7 @@ def _message_writer(field: Any) -> FieldWriter:
         inner.SetInParent()
         fill(inner, value)
 
-    return write_each if field.is_repeated else write_one
+    return write_each if is_repeated(field) else write_one
 
 
 def write_timestamp(timestamp: Any, moment: datetime) -> None:

@@ -11,6 +11,7 @@ import msgspec
 from google.protobuf import message_factory
 from google.protobuf.descriptor import MethodDescriptor
 
+from treering._wire.convert import is_repeated
 from treering.model.identifiers import snake_case
 from treering.model.queries import ContentGraph, Graph, Subgraph
 from treering.v1 import query_service_pb2
@@ -57,9 +58,9 @@ class Query:
     def result_field(self) -> Any:
         return self.rpc.output_type.fields_by_number[_RESULT_FIELD_NUMBER]
 
-    @property
+    @cached_property
     def is_paged(self) -> bool:
-        return bool(self.result_field.is_repeated)
+        return is_repeated(self.result_field)
 
     @cached_property
     def request_class(self) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import datetime
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import msgspec
 
@@ -13,6 +13,7 @@ from treering import limits
 from treering._wire.convert import to_message, to_plain
 from treering._wire.queries import QUERIES, Query
 from treering.client.peer import Peer
+from treering.client.queries import RemoteContentGraph, RemoteSubgraph
 from treering.client.seen import Seen
 from treering.client.urls import RemoteUrls
 from treering.model.arguments import separate
@@ -47,11 +48,10 @@ class RemoteGraph:
         """By default, nodes that are disabled or removed are hidden."""
         visibility = None if excluded_tags is None else {"excludedTags": sorted(excluded_tags)}
         scope = {"workspaceName": workspace_name, "point": dict(point), "visibility": visibility}
-        return cast(Subgraph, _Queries(Subgraph, partial(self.ask, scope)))
+        return RemoteSubgraph(partial(self.ask, scope))
 
     def content_graph(self, workspace_name: str = LIVE) -> ContentGraph:
-        scope = {"workspaceName": workspace_name}
-        return cast(ContentGraph, _Queries(ContentGraph, partial(self.ask, scope)))
+        return RemoteContentGraph(partial(self.ask, {"workspaceName": workspace_name}))
 
     def find_workspaces(self) -> list[Workspace]:
         return list(self.ask({}, QUERIES["find_workspaces"]))
@@ -142,16 +142,3 @@ class Reads(RemoteGraph):
         self._tags.update(read.cache_tags)
         if len(self._tags) > 4 * limits.CACHE_TAGS:
             self._tags = set(within_limits(self._tags))
-
-
-class _Queries:
-    """Offers the methods of one interface, each as its RPC."""
-
-    def __init__(self, interface: type, ask: Callable[..., Any]) -> None:
-        self._interface = interface
-        self._ask = ask
-
-    def __getattr__(self, name: str) -> Callable[..., Any]:
-        if name not in QUERIES or QUERIES[name].interface is not self._interface:
-            raise AttributeError(f"{self._interface.__name__} has no query {name!r}.")
-        return partial(self._ask, QUERIES[name])
