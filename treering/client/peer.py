@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any, TypeVar
 
 import grpc
@@ -93,7 +93,7 @@ class Peer:
 
     def resuming(
         self, method: Callable[..., Iterator[T]], request: Callable[[], Any], for_ever: bool = True
-    ) -> Iterator[T]:
+    ) -> Generator[T, None, None]:
         """With `for_ever`, a stream that has been answered outlasts any absence of the service."""
         patience = self.patience()
         while True:

@@ -50,6 +50,11 @@ class Pipeline:
             self._backlog.close()
             responses.close()
 
+    def stop(self) -> None:
+        """From any thread. Nothing further is sent, and `outcomes` ends, possibly with an error."""
+        self._backlog.close()
+        self._turns.put(False)
+
     def _read_source(self) -> None:
         try:
             for message in self._source:
@@ -113,11 +118,11 @@ class _Backlog:
     def take(self, attempt: int) -> list[pb.SendRequest]:
         """Enough for one message, or none once the attempt is over."""
         with self._changed:
-            while attempt == self.attempt and not (self._is_connected and self._unsent):
+            while self._is_on(attempt) and not (self._is_connected and self._unsent):
                 self._changed.wait()
             taken: list[pb.SendRequest] = []
             size = 0
-            while attempt == self.attempt and self._unsent and len(taken) < _REQUESTS_PER_MESSAGE:
+            while self._is_on(attempt) and self._unsent and len(taken) < _REQUESTS_PER_MESSAGE:
                 size += self._unsent[0].ByteSize() + 8
                 if taken and size > MESSAGE_BYTES:
                     break
@@ -125,6 +130,9 @@ class _Backlog:
             self._sent += taken
             self._changed.notify_all()
             return taken
+
+    def _is_on(self, attempt: int) -> bool:
+        return attempt == self.attempt and not self.is_closed
 
     def note_answers(self, count: int) -> None:
         with self._changed:
