@@ -1,0 +1,85 @@
+# The manual as a site. `scripts/build-manual` builds it.
+site_name: Treering
+site_dir: build/manual
+use_directory_urls: false
+
+strict: true
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+not_in_nav: /source/
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+
+hooks:
+  - scripts/manual/repository_links.py
+  - scripts/manual/rpc_reference.py
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            filters: ["!^_"]
+            inherited_members: true
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_if_no_docstring: true
+            show_root_heading: true
+            show_signature_annotations: true
+            signature_crossrefs: true
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      toc_depth: 3
+      # The anchors that the pages have in the repository.
+      slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}
+
+nav:
+  - Start:
+      - index.md
+      - why.md
+      - tutorial.md
+      - coming-from-neos.md
+  - Content:
+      - content-model.md
+      - commands.md
+      - queries.md
+      - workspaces.md
+      - urls.md
+      - assets.md
+  - Extend:
+      - hooks.md
+      - remote-hooks.md
+      - caching.md
+      - purging.md
+      - queue.md
+      - flows.md
+      - flow-reference.md
+      - other-languages.md
+  - Run:
+      - operating.md
+      - access.md
+      - kubernetes.md
+      - monitoring.md
+  - Reference:
+      - configuration.md
+      - command-line.md
+      - python-reference.md
+      - rpc-reference.md
+      - limits.md
+  - Project:
+      - architecture.md
+      - performance.md
+      - faults.md
+      - changelog.md
