@@ -44,8 +44,19 @@ class HookErrors(Record, frozen=True, kw_only=True):
     newest_number: int
 
 
+class Suspension(Record, frozen=True, kw_only=True):
+    """A catch-up hook has timed out three times in a row, and waits to be reactivated."""
+
+    hook: str
+    # It misses the events after this one.
+    after_position: int
+    # The last of those timeouts.
+    cause: Failure
+
+
 class CodeKind(StrEnum):
     COMMAND_HOOK = "commandHook"
+    REMOTE_HOOK = "remoteHook"
     CATCH_UP_HOOK = "catchUpHook"
     PROJECTION = "projection"
     CALLBACK = "callback"
@@ -89,6 +100,7 @@ class Subscription(Record, frozen=True, kw_only=True):
     fork_position: int | None = None
     # For how long it, or its rebuild, has had work to do without getting on.
     stalled_seconds: float = 0
+    suspensions: tuple[Suspension, ...] = ()
 
 
 class Flush(Record, frozen=True, kw_only=True):

@@ -4,15 +4,18 @@
 # source: treering/v1/content.proto
 # Protobuf Python Version: 7.35.1
 """Generated protocol buffer code."""
-
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import descriptor_pool as _descriptor_pool
 from google.protobuf import runtime_version as _runtime_version
 from google.protobuf import symbol_database as _symbol_database
 from google.protobuf.internal import builder as _builder
-
 _runtime_version.ValidateProtobufRuntimeVersion(
-    _runtime_version.Domain.PUBLIC, 7, 35, 1, "", "treering/v1/content.proto"
+    _runtime_version.Domain.PUBLIC,
+    7,
+    35,
+    1,
+    '',
+    'treering/v1/content.proto'
 )
 # @@protoc_insertion_point(imports)
 
@@ -23,53 +26,51 @@ from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(
-    b'\n\x19treering/v1/content.proto\x12\x0btreering.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto"u\n\x05Point\x12\x38\n\x0b\x63oordinates\x18\x01 \x03(\x0b\x32#.treering.v1.Point.CoordinatesEntry\x1a\x32\n\x10\x43oordinatesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01"\xb9\x03\n\x04Node\x12\x16\n\x0eworkspace_name\x18\x01 \x01(\t\x12!\n\x05point\x18\x02 \x01(\x0b\x32\x12.treering.v1.Point\x12\n\n\x02id\x18\x03 \x01(\t\x12"\n\x06origin\x18\x04 \x01(\x0b\x32\x12.treering.v1.Point\x12\x16\n\x0enode_type_name\x18\x05 \x01(\t\x12\x11\n\x04name\x18\x06 \x01(\tH\x00\x88\x01\x01\x12\x33\n\x0e\x63lassification\x18\x07 \x01(\x0e\x32\x1b.treering.v1.Classification\x12\x16\n\tparent_id\x18\x08 \x01(\tH\x01\x88\x01\x01\x12\x10\n\x08sort_key\x18\t \x01(\t\x12+\n\nproperties\x18\n \x01(\x0b\x32\x17.google.protobuf.Struct\x12%\n\nreferences\x18\x0b \x03(\x0b\x32\x11.treering.v1.Link\x12\x0c\n\x04tags\x18\x0c \x03(\t\x12\x16\n\x0einherited_tags\x18\r \x03(\t\x12+\n\ntimestamps\x18\x0e \x01(\x0b\x32\x17.treering.v1.TimestampsB\x07\n\x05_nameB\x0c\n\n_parent_id"\xde\x01\n\nTimestamps\x12+\n\x07\x63reated\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x34\n\x10original_created\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x31\n\rlast_modified\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12:\n\x16original_last_modified\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp"e\n\x04Link\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06target\x18\x02 \x01(\t\x12\x30\n\nproperties\x18\x03 \x01(\x0b\x32\x17.google.protobuf.StructH\x00\x88\x01\x01\x42\r\n\x0b_properties"{\n\tReference\x12\x1f\n\x04node\x18\x01 \x01(\x0b\x32\x11.treering.v1.Node\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x30\n\nproperties\x18\x03 \x01(\x0b\x32\x17.google.protobuf.StructH\x00\x88\x01\x01\x42\r\n\x0b_properties">\n\x0cSubtreeEntry\x12\r\n\x05level\x18\x01 \x01(\x05\x12\x1f\n\x04node\x18\x02 \x01(\x0b\x32\x11.treering.v1.Node"\xf6\x01\n\rNodeAggregate\x12\x16\n\x0eworkspace_name\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x16\n\x0enode_type_name\x18\x03 \x01(\t\x12\x11\n\x04name\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x33\n\x0e\x63lassification\x18\x05 \x01(\x0e\x32\x1b.treering.v1.Classification\x12&\n\x08variants\x18\x06 \x03(\x0b\x32\x14.treering.v1.Variant\x12\x30\n\rtagged_points\x18\x07 \x03(\x0b\x32\x19.treering.v1.TaggedPointsB\x07\n\x05_name"\xda\x01\n\x07Variant\x12"\n\x06origin\x18\x01 \x01(\x0b\x32\x12.treering.v1.Point\x12*\n\x0e\x63overed_points\x18\x02 \x03(\x0b\x32\x12.treering.v1.Point\x12+\n\nproperties\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\x12%\n\nreferences\x18\x04 \x03(\x0b\x32\x11.treering.v1.Link\x12+\n\ntimestamps\x18\x05 \x01(\x0b\x32\x17.treering.v1.Timestamps"?\n\x0cTaggedPoints\x12\x0b\n\x03tag\x18\x01 \x01(\t\x12"\n\x06points\x18\x02 \x03(\x0b\x32\x12.treering.v1.Point"\x82\x01\n\tWorkspace\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x16\n\tbase_name\x18\x02 \x01(\tH\x00\x88\x01\x01\x12,\n\x06status\x18\x03 \x01(\x0e\x32\x1c.treering.v1.WorkspaceStatus\x12\x13\n\x0bhas_changes\x18\x04 \x01(\x08\x42\x0c\n\n_base_name"\x9b\x02\n\nNodeChange\x12&\n\x05kinds\x18\x01 \x03(\x0e\x32\x17.treering.v1.ChangeKind\x12!\n\x06\x62\x65\x66ore\x18\x02 \x01(\x0b\x32\x11.treering.v1.Node\x12 \n\x05\x61\x66ter\x18\x03 \x01(\x0b\x32\x11.treering.v1.Node\x12\x12\n\nproperties\x18\x04 \x03(\t\x12\x12\n\nreferences\x18\x05 \x03(\t\x12\x10\n\x08position\x18\x06 \x01(\x03\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x08 \x01(\t\x12\x1b\n\x0epublished_from\x18\t \x01(\tH\x00\x88\x01\x01\x12\x12\n\ntakes_back\x18\n \x01(\x08\x42\x11\n\x0f_published_from"\x87\x01\n\tViolation\x12\x0c\n\x04rule\x18\x01 \x01(\t\x12\x0e\n\x06notice\x18\x02 \x01(\x08\x12\x19\n\x11node_aggregate_id\x18\x03 \x01(\t\x12&\n\x05point\x18\x04 \x01(\x0b\x32\x12.treering.v1.PointH\x00\x88\x01\x01\x12\x0f\n\x07message\x18\x05 \x01(\tB\x08\n\x06_point"x\n\x13NodeTypeDescription\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08\x61\x62stract\x18\x02 \x01(\x08\x12\x13\n\x0bsuper_types\x18\x03 \x03(\t\x12,\n\x0b\x64\x65\x63laration\x18\x04 \x01(\x0b\x32\x17.google.protobuf.Struct"\\\n\x14\x44imensionDescription\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x36\n\x06values\x18\x02 \x03(\x0b\x32&.treering.v1.DimensionValueDescription"Z\n\x19\x44imensionValueDescription\x12\r\n\x05value\x18\x01 \x01(\t\x12\x1b\n\x0egeneralization\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x11\n\x0f_generalization*\x82\x01\n\x0e\x43lassification\x12\x1e\n\x1a\x43LASSIFICATION_UNSPECIFIED\x10\x00\x12\x17\n\x13\x43LASSIFICATION_ROOT\x10\x01\x12\x1a\n\x16\x43LASSIFICATION_REGULAR\x10\x02\x12\x1b\n\x17\x43LASSIFICATION_TETHERED\x10\x03*s\n\x0fWorkspaceStatus\x12 \n\x1cWORKSPACE_STATUS_UNSPECIFIED\x10\x00\x12\x1f\n\x1bWORKSPACE_STATUS_UP_TO_DATE\x10\x01\x12\x1d\n\x19WORKSPACE_STATUS_OUTDATED\x10\x02*\xba\x01\n\nChangeKind\x12\x1b\n\x17\x43HANGE_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13\x43HANGE_KIND_CREATED\x10\x01\x12\x17\n\x13\x43HANGE_KIND_UPDATED\x10\x02\x12\x15\n\x11\x43HANGE_KIND_MOVED\x10\x03\x12\x17\n\x13\x43HANGE_KIND_REMOVED\x10\x04\x12\x16\n\x12\x43HANGE_KIND_HIDDEN\x10\x05\x12\x15\n\x11\x43HANGE_KIND_SHOWN\x10\x06\x62\x06proto3'
-)
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19treering/v1/content.proto\x12\x0btreering.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"u\n\x05Point\x12\x38\n\x0b\x63oordinates\x18\x01 \x03(\x0b\x32#.treering.v1.Point.CoordinatesEntry\x1a\x32\n\x10\x43oordinatesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xb9\x03\n\x04Node\x12\x16\n\x0eworkspace_name\x18\x01 \x01(\t\x12!\n\x05point\x18\x02 \x01(\x0b\x32\x12.treering.v1.Point\x12\n\n\x02id\x18\x03 \x01(\t\x12\"\n\x06origin\x18\x04 \x01(\x0b\x32\x12.treering.v1.Point\x12\x16\n\x0enode_type_name\x18\x05 \x01(\t\x12\x11\n\x04name\x18\x06 \x01(\tH\x00\x88\x01\x01\x12\x33\n\x0e\x63lassification\x18\x07 \x01(\x0e\x32\x1b.treering.v1.Classification\x12\x16\n\tparent_id\x18\x08 \x01(\tH\x01\x88\x01\x01\x12\x10\n\x08sort_key\x18\t \x01(\t\x12+\n\nproperties\x18\n \x01(\x0b\x32\x17.google.protobuf.Struct\x12%\n\nreferences\x18\x0b \x03(\x0b\x32\x11.treering.v1.Link\x12\x0c\n\x04tags\x18\x0c \x03(\t\x12\x16\n\x0einherited_tags\x18\r \x03(\t\x12+\n\ntimestamps\x18\x0e \x01(\x0b\x32\x17.treering.v1.TimestampsB\x07\n\x05_nameB\x0c\n\n_parent_id\"\xde\x01\n\nTimestamps\x12+\n\x07\x63reated\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x34\n\x10original_created\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x31\n\rlast_modified\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12:\n\x16original_last_modified\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"e\n\x04Link\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06target\x18\x02 \x01(\t\x12\x30\n\nproperties\x18\x03 \x01(\x0b\x32\x17.google.protobuf.StructH\x00\x88\x01\x01\x42\r\n\x0b_properties\"{\n\tReference\x12\x1f\n\x04node\x18\x01 \x01(\x0b\x32\x11.treering.v1.Node\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x30\n\nproperties\x18\x03 \x01(\x0b\x32\x17.google.protobuf.StructH\x00\x88\x01\x01\x42\r\n\x0b_properties\">\n\x0cSubtreeEntry\x12\r\n\x05level\x18\x01 \x01(\x05\x12\x1f\n\x04node\x18\x02 \x01(\x0b\x32\x11.treering.v1.Node\"\xf6\x01\n\rNodeAggregate\x12\x16\n\x0eworkspace_name\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x16\n\x0enode_type_name\x18\x03 \x01(\t\x12\x11\n\x04name\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x33\n\x0e\x63lassification\x18\x05 \x01(\x0e\x32\x1b.treering.v1.Classification\x12&\n\x08variants\x18\x06 \x03(\x0b\x32\x14.treering.v1.Variant\x12\x30\n\rtagged_points\x18\x07 \x03(\x0b\x32\x19.treering.v1.TaggedPointsB\x07\n\x05_name\"\xda\x01\n\x07Variant\x12\"\n\x06origin\x18\x01 \x01(\x0b\x32\x12.treering.v1.Point\x12*\n\x0e\x63overed_points\x18\x02 \x03(\x0b\x32\x12.treering.v1.Point\x12+\n\nproperties\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\x12%\n\nreferences\x18\x04 \x03(\x0b\x32\x11.treering.v1.Link\x12+\n\ntimestamps\x18\x05 \x01(\x0b\x32\x17.treering.v1.Timestamps\"?\n\x0cTaggedPoints\x12\x0b\n\x03tag\x18\x01 \x01(\t\x12\"\n\x06points\x18\x02 \x03(\x0b\x32\x12.treering.v1.Point\"\x82\x01\n\tWorkspace\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x16\n\tbase_name\x18\x02 \x01(\tH\x00\x88\x01\x01\x12,\n\x06status\x18\x03 \x01(\x0e\x32\x1c.treering.v1.WorkspaceStatus\x12\x13\n\x0bhas_changes\x18\x04 \x01(\x08\x42\x0c\n\n_base_name\"\x9b\x02\n\nNodeChange\x12&\n\x05kinds\x18\x01 \x03(\x0e\x32\x17.treering.v1.ChangeKind\x12!\n\x06\x62\x65\x66ore\x18\x02 \x01(\x0b\x32\x11.treering.v1.Node\x12 \n\x05\x61\x66ter\x18\x03 \x01(\x0b\x32\x11.treering.v1.Node\x12\x12\n\nproperties\x18\x04 \x03(\t\x12\x12\n\nreferences\x18\x05 \x03(\t\x12\x10\n\x08position\x18\x06 \x01(\x03\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x08 \x01(\t\x12\x1b\n\x0epublished_from\x18\t \x01(\tH\x00\x88\x01\x01\x12\x12\n\ntakes_back\x18\n \x01(\x08\x42\x11\n\x0f_published_from\"\x87\x01\n\tViolation\x12\x0c\n\x04rule\x18\x01 \x01(\t\x12\x0e\n\x06notice\x18\x02 \x01(\x08\x12\x19\n\x11node_aggregate_id\x18\x03 \x01(\t\x12&\n\x05point\x18\x04 \x01(\x0b\x32\x12.treering.v1.PointH\x00\x88\x01\x01\x12\x0f\n\x07message\x18\x05 \x01(\tB\x08\n\x06_point\"x\n\x13NodeTypeDescription\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08\x61\x62stract\x18\x02 \x01(\x08\x12\x13\n\x0bsuper_types\x18\x03 \x03(\t\x12,\n\x0b\x64\x65\x63laration\x18\x04 \x01(\x0b\x32\x17.google.protobuf.Struct\"\\\n\x14\x44imensionDescription\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x36\n\x06values\x18\x02 \x03(\x0b\x32&.treering.v1.DimensionValueDescription\"Z\n\x19\x44imensionValueDescription\x12\r\n\x05value\x18\x01 \x01(\t\x12\x1b\n\x0egeneralization\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x11\n\x0f_generalization*\x82\x01\n\x0e\x43lassification\x12\x1e\n\x1a\x43LASSIFICATION_UNSPECIFIED\x10\x00\x12\x17\n\x13\x43LASSIFICATION_ROOT\x10\x01\x12\x1a\n\x16\x43LASSIFICATION_REGULAR\x10\x02\x12\x1b\n\x17\x43LASSIFICATION_TETHERED\x10\x03*s\n\x0fWorkspaceStatus\x12 \n\x1cWORKSPACE_STATUS_UNSPECIFIED\x10\x00\x12\x1f\n\x1bWORKSPACE_STATUS_UP_TO_DATE\x10\x01\x12\x1d\n\x19WORKSPACE_STATUS_OUTDATED\x10\x02*\xba\x01\n\nChangeKind\x12\x1b\n\x17\x43HANGE_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13\x43HANGE_KIND_CREATED\x10\x01\x12\x17\n\x13\x43HANGE_KIND_UPDATED\x10\x02\x12\x15\n\x11\x43HANGE_KIND_MOVED\x10\x03\x12\x17\n\x13\x43HANGE_KIND_REMOVED\x10\x04\x12\x16\n\x12\x43HANGE_KIND_HIDDEN\x10\x05\x12\x15\n\x11\x43HANGE_KIND_SHOWN\x10\x06\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
-_builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, "treering.v1.content_pb2", _globals)
+_builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'treering.v1.content_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
-    DESCRIPTOR._loaded_options = None
-    _globals["_POINT_COORDINATESENTRY"]._loaded_options = None
-    _globals["_POINT_COORDINATESENTRY"]._serialized_options = b"8\001"
-    _globals["_CLASSIFICATION"]._serialized_start = 2586
-    _globals["_CLASSIFICATION"]._serialized_end = 2716
-    _globals["_WORKSPACESTATUS"]._serialized_start = 2718
-    _globals["_WORKSPACESTATUS"]._serialized_end = 2833
-    _globals["_CHANGEKIND"]._serialized_start = 2836
-    _globals["_CHANGEKIND"]._serialized_end = 3022
-    _globals["_POINT"]._serialized_start = 105
-    _globals["_POINT"]._serialized_end = 222
-    _globals["_POINT_COORDINATESENTRY"]._serialized_start = 172
-    _globals["_POINT_COORDINATESENTRY"]._serialized_end = 222
-    _globals["_NODE"]._serialized_start = 225
-    _globals["_NODE"]._serialized_end = 666
-    _globals["_TIMESTAMPS"]._serialized_start = 669
-    _globals["_TIMESTAMPS"]._serialized_end = 891
-    _globals["_LINK"]._serialized_start = 893
-    _globals["_LINK"]._serialized_end = 994
-    _globals["_REFERENCE"]._serialized_start = 996
-    _globals["_REFERENCE"]._serialized_end = 1119
-    _globals["_SUBTREEENTRY"]._serialized_start = 1121
-    _globals["_SUBTREEENTRY"]._serialized_end = 1183
-    _globals["_NODEAGGREGATE"]._serialized_start = 1186
-    _globals["_NODEAGGREGATE"]._serialized_end = 1432
-    _globals["_VARIANT"]._serialized_start = 1435
-    _globals["_VARIANT"]._serialized_end = 1653
-    _globals["_TAGGEDPOINTS"]._serialized_start = 1655
-    _globals["_TAGGEDPOINTS"]._serialized_end = 1718
-    _globals["_WORKSPACE"]._serialized_start = 1721
-    _globals["_WORKSPACE"]._serialized_end = 1851
-    _globals["_NODECHANGE"]._serialized_start = 1854
-    _globals["_NODECHANGE"]._serialized_end = 2137
-    _globals["_VIOLATION"]._serialized_start = 2140
-    _globals["_VIOLATION"]._serialized_end = 2275
-    _globals["_NODETYPEDESCRIPTION"]._serialized_start = 2277
-    _globals["_NODETYPEDESCRIPTION"]._serialized_end = 2397
-    _globals["_DIMENSIONDESCRIPTION"]._serialized_start = 2399
-    _globals["_DIMENSIONDESCRIPTION"]._serialized_end = 2491
-    _globals["_DIMENSIONVALUEDESCRIPTION"]._serialized_start = 2493
-    _globals["_DIMENSIONVALUEDESCRIPTION"]._serialized_end = 2583
+  DESCRIPTOR._loaded_options = None
+  _globals['_POINT_COORDINATESENTRY']._loaded_options = None
+  _globals['_POINT_COORDINATESENTRY']._serialized_options = b'8\001'
+  _globals['_CLASSIFICATION']._serialized_start=2586
+  _globals['_CLASSIFICATION']._serialized_end=2716
+  _globals['_WORKSPACESTATUS']._serialized_start=2718
+  _globals['_WORKSPACESTATUS']._serialized_end=2833
+  _globals['_CHANGEKIND']._serialized_start=2836
+  _globals['_CHANGEKIND']._serialized_end=3022
+  _globals['_POINT']._serialized_start=105
+  _globals['_POINT']._serialized_end=222
+  _globals['_POINT_COORDINATESENTRY']._serialized_start=172
+  _globals['_POINT_COORDINATESENTRY']._serialized_end=222
+  _globals['_NODE']._serialized_start=225
+  _globals['_NODE']._serialized_end=666
+  _globals['_TIMESTAMPS']._serialized_start=669
+  _globals['_TIMESTAMPS']._serialized_end=891
+  _globals['_LINK']._serialized_start=893
+  _globals['_LINK']._serialized_end=994
+  _globals['_REFERENCE']._serialized_start=996
+  _globals['_REFERENCE']._serialized_end=1119
+  _globals['_SUBTREEENTRY']._serialized_start=1121
+  _globals['_SUBTREEENTRY']._serialized_end=1183
+  _globals['_NODEAGGREGATE']._serialized_start=1186
+  _globals['_NODEAGGREGATE']._serialized_end=1432
+  _globals['_VARIANT']._serialized_start=1435
+  _globals['_VARIANT']._serialized_end=1653
+  _globals['_TAGGEDPOINTS']._serialized_start=1655
+  _globals['_TAGGEDPOINTS']._serialized_end=1718
+  _globals['_WORKSPACE']._serialized_start=1721
+  _globals['_WORKSPACE']._serialized_end=1851
+  _globals['_NODECHANGE']._serialized_start=1854
+  _globals['_NODECHANGE']._serialized_end=2137
+  _globals['_VIOLATION']._serialized_start=2140
+  _globals['_VIOLATION']._serialized_end=2275
+  _globals['_NODETYPEDESCRIPTION']._serialized_start=2277
+  _globals['_NODETYPEDESCRIPTION']._serialized_end=2397
+  _globals['_DIMENSIONDESCRIPTION']._serialized_start=2399
+  _globals['_DIMENSIONDESCRIPTION']._serialized_end=2491
+  _globals['_DIMENSIONVALUEDESCRIPTION']._serialized_start=2493
+  _globals['_DIMENSIONVALUEDESCRIPTION']._serialized_end=2583
 # @@protoc_insertion_point(module_scope)

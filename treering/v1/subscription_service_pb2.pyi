@@ -65,6 +65,7 @@ class _CodeKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_CodeKind.Val
     CODE_KIND_CUSTOM_HOOK: _CodeKind.ValueType  # 8
     CODE_KIND_SET_UP: _CodeKind.ValueType  # 9
     """The constructor of any of them, or a projection's `set_up`."""
+    CODE_KIND_REMOTE_HOOK: _CodeKind.ValueType  # 10
 
 class CodeKind(_CodeKind, metaclass=_CodeKindEnumTypeWrapper): ...
 
@@ -80,6 +81,7 @@ CODE_KIND_FLOW_FUNCTION: CodeKind.ValueType  # 7
 CODE_KIND_CUSTOM_HOOK: CodeKind.ValueType  # 8
 CODE_KIND_SET_UP: CodeKind.ValueType  # 9
 """The constructor of any of them, or a projection's `set_up`."""
+CODE_KIND_REMOTE_HOOK: CodeKind.ValueType  # 10
 Global___CodeKind: _TypeAlias = CodeKind  # noqa: Y015
 
 class _FailureCause:
@@ -124,6 +126,7 @@ class Subscription(_message.Message):
     IS_REBUILD_PARKED_FIELD_NUMBER: _builtins.int
     FORK_POSITION_FIELD_NUMBER: _builtins.int
     STALLED_SECONDS_FIELD_NUMBER: _builtins.int
+    SUSPENSIONS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     status: Global___SubscriptionStatus.ValueType
     position: _builtins.int
@@ -158,6 +161,8 @@ class Subscription(_message.Message):
     def uncleared_errors(self) -> _containers.RepeatedCompositeFieldContainer[Global___HookErrors]:
         """For each hook that has any."""
 
+    @_builtins.property
+    def suspensions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Suspension]: ...
     def __init__(
         self,
         *,
@@ -176,10 +181,11 @@ class Subscription(_message.Message):
         is_rebuild_parked: _builtins.bool = ...,
         fork_position: _builtins.int | None = ...,
         stalled_seconds: _builtins.float = ...,
+        suspensions: _abc.Iterable[Global___Suspension] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_fork_position", b"_fork_position", "_rebuild_position", b"_rebuild_position", "error", b"error", "fork_position", b"fork_position", "rebuild_error", b"rebuild_error", "rebuild_position", b"rebuild_position", "running", b"running"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_fork_position", b"_fork_position", "_rebuild_position", b"_rebuild_position", "error", b"error", "fork_position", b"fork_position", "hook_error_count", b"hook_error_count", "hook_errors", b"hook_errors", "is_parked", b"is_parked", "is_rebuild_parked", b"is_rebuild_parked", "lag", b"lag", "name", b"name", "position", b"position", "rebuild_error", b"rebuild_error", "rebuild_position", b"rebuild_position", "running", b"running", "stalled_seconds", b"stalled_seconds", "status", b"status", "uncleared_errors", b"uncleared_errors"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_fork_position", b"_fork_position", "_rebuild_position", b"_rebuild_position", "error", b"error", "fork_position", b"fork_position", "hook_error_count", b"hook_error_count", "hook_errors", b"hook_errors", "is_parked", b"is_parked", "is_rebuild_parked", b"is_rebuild_parked", "lag", b"lag", "name", b"name", "position", b"position", "rebuild_error", b"rebuild_error", "rebuild_position", b"rebuild_position", "running", b"running", "stalled_seconds", b"stalled_seconds", "status", b"status", "suspensions", b"suspensions", "uncleared_errors", b"uncleared_errors"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__fork_position: _TypeAlias = _typing.Literal["fork_position"]  # noqa: Y015
     _WhichOneofArgType__fork_position: _TypeAlias = _typing.Literal["_fork_position", b"_fork_position"]  # noqa: Y015
@@ -191,6 +197,39 @@ class Subscription(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__rebuild_position) -> _WhichOneofReturnType__rebuild_position | None: ...
 
 Global___Subscription: _TypeAlias = Subscription  # noqa: Y015
+
+@_typing.final
+class Suspension(_message.Message):
+    """A catch-up hook has timed out three times in a row, and is not called until
+    ReactivateSubscription.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HOOK_FIELD_NUMBER: _builtins.int
+    AFTER_POSITION_FIELD_NUMBER: _builtins.int
+    CAUSE_FIELD_NUMBER: _builtins.int
+    hook: _builtins.str
+    after_position: _builtins.int
+    """It misses the events after this one."""
+    @_builtins.property
+    def cause(self) -> Global___Failure:
+        """The last of those timeouts."""
+
+    def __init__(
+        self,
+        *,
+        hook: _builtins.str = ...,
+        after_position: _builtins.int = ...,
+        cause: Global___Failure | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_position", b"after_position", "cause", b"cause", "hook", b"hook"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Suspension: _TypeAlias = Suspension  # noqa: Y015
 
 @_typing.final
 class HookErrors(_message.Message):
@@ -226,7 +265,7 @@ Global___HookErrors: _TypeAlias = HookErrors  # noqa: Y015
 
 @_typing.final
 class Failure(_message.Message):
-    """An exception in a hook or projection."""
+    """An exception or a timeout in a hook or projection."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

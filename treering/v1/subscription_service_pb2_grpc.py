@@ -91,7 +91,7 @@ class SubscriptionServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ReactivateSubscription(self, request, context):
-        """Makes a parked subscription try again now.
+        """Makes a parked subscription try again now, and ends the suspension of its hooks.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

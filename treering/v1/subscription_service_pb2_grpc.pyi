@@ -45,7 +45,7 @@ class SubscriptionServiceStub:
     The rebuild goes on if the caller leaves.
     """
     ReactivateSubscription: _grpc.UnaryUnaryMultiCallable[_subscription_service_pb2.ReactivateSubscriptionRequest, _subscription_service_pb2.ReactivateSubscriptionResponse]
-    """Makes a parked subscription try again now."""
+    """Makes a parked subscription try again now, and ends the suspension of its hooks."""
     ClearHookErrors: _grpc.UnaryUnaryMultiCallable[_subscription_service_pb2.ClearHookErrorsRequest, _subscription_service_pb2.ClearHookErrorsResponse]
     """Removes stored errors of a subscription's hooks, once they have been dealt with."""
 
@@ -66,7 +66,7 @@ class SubscriptionServiceAsyncStub(SubscriptionServiceStub):
     The rebuild goes on if the caller leaves.
     """
     ReactivateSubscription: _aio.UnaryUnaryMultiCallable[_subscription_service_pb2.ReactivateSubscriptionRequest, _subscription_service_pb2.ReactivateSubscriptionResponse]  # type: ignore[assignment]
-    """Makes a parked subscription try again now."""
+    """Makes a parked subscription try again now, and ends the suspension of its hooks."""
     ClearHookErrors: _aio.UnaryUnaryMultiCallable[_subscription_service_pb2.ClearHookErrorsRequest, _subscription_service_pb2.ClearHookErrorsResponse]  # type: ignore[assignment]
     """Removes stored errors of a subscription's hooks, once they have been dealt with."""
 
@@ -108,7 +108,7 @@ class SubscriptionServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _subscription_service_pb2.ReactivateSubscriptionRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_subscription_service_pb2.ReactivateSubscriptionResponse, _abc.Awaitable[_subscription_service_pb2.ReactivateSubscriptionResponse]]:
-        """Makes a parked subscription try again now."""
+        """Makes a parked subscription try again now, and ends the suspension of its hooks."""
 
     @_abc_1.abstractmethod
     def ClearHookErrors(
