@@ -42,7 +42,7 @@ PROCESS_SCHEMA = "treering_command"
 # How many of a stream's messages may wait for the writer.
 _STREAM_WINDOW = 4
 _GROUP_REQUESTS = 250
-# With slow remote hooks, a job ends by time rather than by size.
+# With slow remote hooks, a group ends by time rather than by size.
 _GROUP_SECONDS = 0.1
 
 _Submitted = asyncio.Future[list[Outcome]]
@@ -192,7 +192,7 @@ async def _submit(
     chain: Chain,
     unanswered: set[_Submitted],
 ) -> _Submitted:
-    """A stream's job takes one place. While the room is full, its own earlier ones make way."""
+    """A stream's group takes one place. While the room is full, its own earlier ones make way."""
     while unanswered and not repository.writer.waiting_room.has_room(size):
         await asyncio.wait(unanswered, return_when=asyncio.FIRST_COMPLETED)
     leave = _take_place(repository, size)

@@ -137,13 +137,13 @@ class EventServicer:
                 )
             require_label("request_id", first.request_id)
             workspace_name = parse(first.workspace_name or LIVE, WorkspaceName)
-            job = Import(spool, workspace_name, keeps_ids=not first.regenerate_event_ids)
-            await asyncio.to_thread(job.check_file)
-            request = as_sent_by(call.identity, Request(job.run, first.request_id))
+            import_ = Import(spool, workspace_name, keeps_ids=not first.regenerate_event_ids)
+            await asyncio.to_thread(import_.check_file)
+            request = as_sent_by(call.identity, Request(import_.run, first.request_id))
             done = repository.writer.submit_for_caller([request])
             try:
                 while not (await asyncio.wait([done], timeout=_PROGRESS_SECONDS))[0]:
-                    yield pb.ImportEventsResponse(events=job.done, total_events=job.total)
+                    yield pb.ImportEventsResponse(events=import_.done, total_events=import_.total)
             finally:
                 done.cancel()
             (outcome,) = done.result()

@@ -8,7 +8,7 @@ REQUESTS = Counter(
 COMMANDS = Counter(
     "treering_commands_total", "Commands in accepted requests.", "repository", "command"
 )
-BATCH_SECONDS = Durations(
+TRANSACTION_SECONDS = Durations(
     "treering_write_batch_duration_seconds",
     "A writer's transaction, from asking for the lock until the commit.",
     "repository",

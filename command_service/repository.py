@@ -33,12 +33,14 @@ class Repository:
         self, configuration: RepositoryConfiguration, database: Database, wakeups: Wakeups
     ) -> None:
         self.id = configuration.id
-        self.writer = Writer(configuration.model, database, wakeups)
         with database.borrow() as connection:
             set_up(connection, self.id)
-            # For factories that read the graph.
-            self.writer.graph.begin(connection, -1)
-            self.handler = CommandHandler(configuration, self.writer.graph)
+        self.writer = Writer(configuration, database, wakeups)
+
+    @property
+    def handler(self) -> CommandHandler:
+        """For one run of a request, since a timeout replaces it."""
+        return self.writer.workbench.handler
 
     def request(
         self,

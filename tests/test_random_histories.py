@@ -72,7 +72,7 @@ def test_all_copies_agree_after_random_commands(start, seed, workspaces, cache_b
     if cache_bytes:
         sandbox.command_service.service.repositories[
             "default"
-        ].writer.graph._cache_bytes = cache_bytes
+        ].writer.workbench.graph._cache_bytes = cache_bytes
     history = {}
     for step in range(1, 201):
         editor.step()

@@ -1,1 +1,1 @@
-"""The event log."""
+"""The event log: reading it, and appending to it under the lock."""

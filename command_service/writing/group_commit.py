@@ -9,20 +9,24 @@ import msgspec
 
 from command_service.log.event_log import REQUESTS, SQL, StoredEvent
 from command_service.log.transaction import TakeBack, Transaction
+from command_service.writing.handling import CommandHandler
 from command_service.writing.requests import Accepted, Chain, Outcome, Request, RequestGroup
 from treering import limits
 from treering._server.graph.apply import named_aggregates, prefetch
 from treering._server.postgres.statements import as_json
 from treering.errors import CallerHasLeft, Conflict, ServiceUnavailable, TreeringError
 
-# A transaction takes no further job after this, so that no request waits long for its commit.
-_BATCH_SECONDS = 0.1
+# A transaction takes no further group after this, so that no request waits long for its commit.
+_TRANSACTION_SECONDS = 0.1
 
 
 class GroupCommit:
-    def __init__(self, transaction: Transaction, groups: list[RequestGroup]) -> None:
+    def __init__(
+        self, transaction: Transaction, handler: CommandHandler, groups: list[RequestGroup]
+    ) -> None:
         self.broken_chains: set[Chain] = set()
         self._transaction = transaction
+        self._handler = handler
         self._schema = transaction.graph.schema
         self._groups = groups
         self._start = transaction.position
@@ -40,7 +44,7 @@ class GroupCommit:
         self._recall([each.id for each in requests if each.id])
         commands = (command for each in requests for command in each.commands)
         prefetch(self._transaction.graph, named_aggregates(commands))
-        deadline, outcomes = time.monotonic() + _BATCH_SECONDS, []
+        deadline, outcomes = time.monotonic() + _TRANSACTION_SECONDS, []
         for group in self._groups:
             outcomes.append(self._decide_group(group))
             if time.monotonic() > deadline:
@@ -76,6 +80,7 @@ class GroupCommit:
         transaction, start = self._transaction, self.position
         transaction.require_caller()
         transaction.begin_request(request.id, request.traceparent)
+        self._handler.begin_request(request.hangs)
         if request.dry_run:
             return self._try_out(request)
         if request.id in self._known:

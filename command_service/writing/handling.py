@@ -13,13 +13,14 @@ from command_service.log.event_log import StoredEvent
 from command_service.log.transaction import Transaction
 from command_service.rules.decide import decide
 from command_service.workspaces.commands import handle_workspace_command
+from command_service.writing.hangs import Hangs
 from command_service.writing.preconditions import require_unchanged
 from treering import limits
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.graph.queries.context import QueryContext
 from treering._server.graph.queries.graph import LocalGraph
 from treering._server.graph.unit_of_work import UnitOfWork
-from treering._server.runtime.calling import CallFailed
+from treering._server.runtime.calling import Abandoned, CallFailed, CallTimedOut
 from treering.errors import CommandHookFailed, Conflict, LimitExceeded, TreeringError
 from treering.hooks.command import Caller, CommandContext, CommandHook
 from treering.model.commands import Command, NodeCommand, UnchangedSince, validated
@@ -29,11 +30,13 @@ from treering.model.subscriptions import CodeKind
 
 T = TypeVar("T")
 
+_RETIRED = "A command hook has timed out, and all of them have been built anew since."
+
 _log = structlog.get_logger()
 
 
 class CommandHandler:
-    """Runs on the writer's thread only."""
+    """Handles commands only within the writer's work."""
 
     def __init__(self, repository: RepositoryConfiguration, graph: UnitOfWork) -> None:
         self._codes = {
@@ -42,6 +45,9 @@ class CommandHandler:
         }
         self._caller = Caller(author=DEFAULT_AUTHOR)
         self._follow_ups = 0
+        self._hangs = Hangs()
+        self._queries = QueryContext(graph, repository.model)
+        self._is_retired = False
         hooks = {}
         for component in repository.command_hooks:
             context = CommandContext(
@@ -49,12 +55,34 @@ class CommandHandler:
                 options=component.settings.options,
                 services=repository.services,
                 model=repository.model,
-                graph=LocalGraph(QueryContext(graph, repository.model)),
-                current_caller=lambda: self._caller,
+                graph=LocalGraph(self._queries),
+                current_caller=self._current_caller,
             )
             hooks[component.name] = component.build(CommandHook, context)
         self._before = _overriding(hooks, "on_before_handle")
         self._after = _overriding(hooks, "on_after_handle")
+
+    @property
+    def longest_timeout(self) -> float:
+        return max((each.timeout or 0 for each in self._codes.values()), default=0)
+
+    def begin_request(self, hangs: Hangs) -> None:
+        self._hangs = hangs
+        hangs.start_over()
+
+    def note_timeout(self, timeout: CallTimedOut) -> None:
+        """When its request is decided again, the command in hand fails."""
+        self._hangs.note(_reported(timeout))
+
+    def retire(self) -> None:
+        """From any thread. A hook that goes on using its context is unwound."""
+        self._is_retired = True
+        self._queries.revoke(Abandoned(_RETIRED))
+
+    def _current_caller(self) -> Caller:
+        if self._is_retired:
+            raise Abandoned(_RETIRED)
+        return self._caller
 
     def handle(
         self,
@@ -77,6 +105,8 @@ class CommandHandler:
             try:
                 if check:
                     check(command)
+                if self._codes:
+                    self._hangs.take_up(command)
                 skipped += self._handle(transaction, command, origin, guard, depth=0)
             except TreeringError as refusal:
                 refusal.details["command"] = str(index)
@@ -91,6 +121,7 @@ class CommandHandler:
         guard: DocumentGuard | None,
         depth: int,
     ) -> list[Conflict]:
+        transaction.require_caller()
         command = sent
         for name, hook in self._before:
             # Even the same object is checked again: its maps may have been changed in place.
@@ -146,19 +177,26 @@ class CommandHandler:
         command: Command,
         *rest: Any,
     ) -> T:
-        method = hook.__name__
-        code, shown_as = self._codes[name], f"{method}({type(command).__name__})"
+        code, shown_as = self._codes[name], f"{hook.__name__}({type(command).__name__})"
         try:
             return code.call(lambda: check(hook(command, *rest)), method=shown_as)
         except CallFailed as failure:
             if isinstance(refusal := failure.error, TreeringError):
                 refusal.details["hook"] = name
                 raise refusal.at(f"The hook {name!r}") from None
-            code.count_error()
-            _log.error("command hook failed", hook=name, method=method, exc_info=failure.error)
-            raise CommandHookFailed(
-                f"The hook {name!r} failed in {method}: {failure.reason}", hook=name
-            ) from None
+            raise _reported(failure) from None
+
+
+def _reported(failure: CallFailed) -> CommandHookFailed:
+    """Counts and logs it too."""
+    name, method = failure.call.name.name, failure.call.method.partition("(")[0]
+    failure.call.code.count_error()
+    log = _log.bind(hook=name, method=method)
+    if failure.error is None:
+        log.error("command hook timed out", error=failure.reason, trace=failure.trace)
+    else:
+        log.error("command hook failed", exc_info=failure.error)
+    return CommandHookFailed(f"The hook {name!r} failed in {method}: {failure.reason}", hook=name)
 
 
 def _overriding(hooks: dict[str, CommandHook], method: str) -> list[tuple[str, Callable[..., Any]]]:

@@ -10,6 +10,7 @@ import msgspec
 
 from command_service.log.event_log import StoredEvent
 from command_service.log.transaction import Transaction
+from command_service.writing.hangs import Hangs
 from treering._server.telemetry import tracing
 from treering.errors import CallerHasLeft, Conflict, ServiceUnavailable, TreeringError
 from treering.model.commands import Command
@@ -23,6 +24,7 @@ class Request(msgspec.Struct, frozen=True):
     # Only to load what they name ahead of time.
     commands: Sequence[Command] = ()
     traceparent: str | None = msgspec.field(default_factory=tracing.current.get)
+    hangs: Hangs = msgspec.field(default_factory=Hangs)
 
 
 class Accepted(msgspec.Struct, frozen=True):
@@ -56,6 +58,10 @@ class RequestGroup:
     chain: Chain | None
     done: Future[list[Outcome]] = field(default_factory=Future)
     is_abandoned: bool = False
+
+    @property
+    def timeouts(self) -> int:
+        return sum(len(x.hangs.failures) for x in self.requests if isinstance(x, Request))
 
     def abandon(self) -> None:
         """From any thread. What is being decided stops at its next step, and is taken back."""

@@ -11,45 +11,50 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
+from itertools import takewhile
 
 from command_service import metrics
-from command_service.log.event_log import schema_of
 from command_service.log.transaction import Transaction
 from command_service.writing.counting import count_when_done
 from command_service.writing.group_commit import GroupCommit
 from command_service.writing.requests import Chain, Outcome, Request, RequestGroup
 from command_service.writing.waiting_room import WaitingRoom
-from treering._server.graph.unit_of_work import UnitOfWork
+from command_service.writing.workbench import Workbench
+from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.outages import OUTAGES, unavailable
-from treering._server.postgres.connections import Database, OwnConnection
+from treering._server.postgres.connections import Connection, Database
 from treering._server.postgres.wakeups import Wakeups
 from treering._server.rpc.server import as_reported
+from treering._server.runtime.calling import CallTimedOut
 from treering._server.runtime.tasks import SupervisedTask
 from treering.errors import ServiceUnavailable, TreeringError
-from treering.model.content_model import ContentModel
+from treering.model.processes import FailureCause
 
-_BATCH_REQUESTS = 2_000
+_TRANSACTION_REQUESTS = 2_000
 
 
 class Writer:
-    def __init__(self, model: ContentModel, database: Database, wakeups: Wakeups) -> None:
-        self.graph = UnitOfWork(schema_of(model.repository))
+    def __init__(
+        self, repository: RepositoryConfiguration, database: Database, wakeups: Wakeups
+    ) -> None:
+        self.workbench = Workbench(repository, database)
         self.waiting_room = WaitingRoom()
-        self._model = model
+        self._model = repository.model
         self._wakeups = wakeups
-        self._connection = OwnConnection(database)
         self._arriving: queue.SimpleQueue[RequestGroup] = queue.SimpleQueue()
         self._taken: deque[RequestGroup] = deque()
         # After a failover, stamps rise even if the new server's clock is behind the old one's.
         self._not_before: datetime | None = None
-        self._thread = SupervisedTask(f"writer {model.repository}", 0, self._write_waiting)
+        self._task = SupervisedTask(f"writer {repository.id}", 0, self._write_waiting)
 
     def start(self) -> None:
-        self._thread.start()
+        self._task.start()
 
     def stop(self) -> None:
-        self._thread.stop()
-        self._connection.close()
+        self.workbench.ask_to_stop()
+        self._task.stop()
+        self.workbench.close()
 
     def submit(
         self, requests: Sequence[Request | TreeringError], chain: Chain | None = None
@@ -73,16 +78,20 @@ class Writer:
 
     def _write_waiting(self) -> None:
         with suppress(queue.Empty):
-            while sum(len(group.requests) for group in self._taken) < _BATCH_REQUESTS:
+            while sum(len(group.requests) for group in self._taken) < _TRANSACTION_REQUESTS:
                 group = self._arriving.get(block=not self._taken, timeout=0.2)
                 if group.done.set_running_or_notify_cancel():
                     self._taken.append(group)
                 elif group.chain:
                     group.chain.is_broken = True
         if not self._taken:
+            with suppress(ServiceUnavailable):
+                self._mend()
             return
         try:
-            for outcomes in self._commit(list(self._taken)):
+            if not (answers := self._commit(self._next_groups())):
+                self._make_way()
+            for outcomes in answers:
                 self._taken.popleft().done.set_result(outcomes)
         except Exception as error:
             # Nothing says which request is at fault, so each gets a transaction of its own.
@@ -94,6 +103,26 @@ class Writer:
         # Only now, so that the callers get their answers before the streams get to work.
         self._wakeups.wake(self._model.repository)
 
+    def _next_groups(self) -> list[RequestGroup]:
+        """A group on which a hook has timed out gets a transaction of its own."""
+        return list(takewhile(lambda x: not x.timeouts, self._taken)) or [self._taken[0]]
+
+    def _make_way(self) -> None:
+        """So that a stream on which hooks time out again and again does not keep the writer."""
+        first = self._taken[0]
+        if first.timeouts > 1:
+            stream = first.chain or first
+            self._taken = deque(sorted(self._taken, key=lambda x: (x.chain or x) is stream))
+
+    def _mend(self) -> None:
+        if not self.workbench.is_whole:
+            try:
+                self.workbench.mend()
+            except ServiceUnavailable as failure:
+                self._task.note_failure(failure, FailureCause.OTHER)
+                raise
+            self._task.note_success()
+
     def _alone(
         self, request: Request | TreeringError, group: RequestGroup, cause: Exception
     ) -> list[Outcome]:
@@ -102,32 +131,56 @@ class Writer:
         try:
             if isinstance(cause, ServiceUnavailable):
                 raise cause
-            return self._commit([replace(group, requests=[request])])[0]
+            while not (outcomes := self._commit([replace(group, requests=[request])])):
+                continue
+            return outcomes[0]
         except Exception as error:
-            failure = as_reported(error, "a request")
+            failure = _timeout_of(request) or as_reported(error, "a request")
             if group.chain and group.chain.ends_with(failure):
                 group.chain.is_broken = True
             return [failure]
 
     def _commit(self, groups: list[RequestGroup]) -> list[list[Outcome]]:
-        """The outcomes of as many jobs as there was time for."""
-        connection, is_committing, started = None, False, time.monotonic()
+        """The outcomes of as many groups as there was time for: none, if a hook has timed out."""
+        workbench = self.workbench
         try:
-            connection = self._connection.get()
+            self._mend()
+            connection = workbench.connection()
+        except OUTAGES as error:
+            raise unavailable(error) from None
+        try:
+            return workbench.run(partial(self._transact, connection, groups))
+        except CallTimedOut as timeout:
+            workbench.handler.note_timeout(timeout)
+            return []
+
+    def _transact(self, connection: Connection, groups: list[RequestGroup]) -> list[list[Outcome]]:
+        graph, is_committing, started = self.workbench.graph, False, time.monotonic()
+        try:
             with connection.transaction():
-                transaction = Transaction(connection, self.graph, self._model, self._not_before)
+                transaction = Transaction(connection, graph, self._model, self._not_before)
                 self._not_before = transaction.now + timedelta(microseconds=1)
-                commit = GroupCommit(transaction, groups)
+                commit = GroupCommit(transaction, self.workbench.handler, groups)
                 outcomes = commit.decide()
                 commit.write(self._wakeups.notification(self._model.repository))
                 is_committing = True
         except OUTAGES as error:
             # A commit that was cut off may have happened, so its requests must not run again.
-            if connection is None or is_committing:
+            if is_committing:
                 raise unavailable(error) from None
             raise
-        metrics.BATCH_SECONDS.observe_since(started, self._model.repository)
-        self.graph.committed(transaction.bookmark)
+        metrics.TRANSACTION_SECONDS.observe_since(started, self._model.repository)
+        graph.committed(transaction.bookmark)
         for chain in commit.broken_chains:
             chain.is_broken = True
         return outcomes
+
+
+def _timeout_of(request: Request | TreeringError) -> TreeringError | None:
+    """A client that heard of an outage instead would send the request again, and it would hang.
+
+    A flow's request has no commands of its own, and only loses a document to a timeout.
+    """
+    if isinstance(request, Request) and request.commands:
+        return next(iter(request.hangs.failures.values()), None)
+    return None

@@ -87,7 +87,7 @@ def test_variants_keep_their_order_among_far_apart_siblings(site):
 
 
 def test_sort_keys_do_not_depend_on_what_is_cached(site):
-    site.command_service.service.repositories["default"].writer.graph._cache_bytes = 0
+    site.command_service.service.repositories["default"].writer.workbench.graph._cache_bytes = 0
     site.send(
         *(s.folder(name) for name in "abcd"),
         *(s.remove("b"), s.folder("e"), s.remove("e"), s.folder("f")),

@@ -170,7 +170,9 @@ def test_an_upload_that_breaks_off_between_lines_is_not_taken_for_a_whole_file(e
 
 def test_a_large_import_that_fails_after_spilling_leaves_nothing(treering):
     site = treering()
-    site.command_service.service.repositories["default"].writer.graph._cache_bytes = 200_000
+    site.command_service.service.repositories[
+        "default"
+    ].writer.workbench.graph._cache_bytes = 200_000
     lines = [
         ROOT,
         *(created(f"n{n}", initialPropertyValues={"p": typed("x" * 30_000)}) for n in range(400)),

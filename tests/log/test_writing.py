@@ -185,9 +185,7 @@ def test_two_processes_can_migrate_at_once_and_an_older_one_refuses(treering, ba
             wait_for_blocked_session(url)
         waiting.result()
         assert first.execute("SELECT position FROM treering_default__log.head").fetchall() == [(0,)]
-        first.execute(
-            "INSERT INTO treering_default__log.migrations VALUES ('treering._server.graph', 999)"
-        )
+        first.execute("INSERT INTO treering_default__log.migrations VALUES ('treering.graph', 999)")
         with pytest.raises(errors.ConfigurationError, match="newer Treering"):
             set_up(second, "default")
 

@@ -106,7 +106,7 @@ class _Content:
         self._graph = graph
         self._workspace = workspace
         self._view = graph.view(workspace)
-        self._moment = occasion
+        self._occasion = occasion
 
     def apply(self, event: e.ContentEvent) -> None:
         match event:
@@ -160,7 +160,7 @@ class _Content:
                 nodes = {origin: node for origin, node in nodes.items() if origin in origins}
         new = Aggregate(old.id, nodes, placements)
         existed = old if old.placements else None
-        self._graph.put(self._moment.position, self._workspace, existed, new)
+        self._graph.put(self._occasion.position, self._workspace, existed, new)
 
     def _new_node(
         self, node_type_name: str, classification: e.Classification, **rest: Any
@@ -168,16 +168,16 @@ class _Content:
         return NodeRecord(
             node_type_name=node_type_name,
             classification=classification,
-            timestamps=Timestamps(self._moment.recorded_at, self._moment.initiated_at),
-            born=self._moment.position,
+            timestamps=Timestamps(self._occasion.recorded_at, self._occasion.initiated_at),
+            born=self._occasion.position,
             **rest,
         )
 
     def _modified(self, node: NodeRecord, **changes: Any) -> NodeRecord:
         timestamps = replace(
             node.timestamps,
-            last_modified=self._moment.recorded_at,
-            original_last_modified=self._moment.initiated_at,
+            last_modified=self._occasion.recorded_at,
+            original_last_modified=self._occasion.initiated_at,
         )
         return replace(node, timestamps=timestamps, **changes)
 
@@ -243,11 +243,11 @@ class _Content:
     def _create_variant(self, event: e.NodeVariantWasCreated) -> None:
         old = self._existing(event.node_aggregate_id, event.source_origin)
         source, home = old.nodes[event.source_origin], old.home(event.source_origin)
-        timestamps = Timestamps(self._moment.recorded_at, self._moment.initiated_at)
+        timestamps = Timestamps(self._occasion.recorded_at, self._occasion.initiated_at)
         tags = home.tags if isinstance(event, e.NodeGeneralizationVariantWasCreated) else ()
         self._add_node(
             old,
-            replace(source, timestamps=timestamps, born=self._moment.position),
+            replace(source, timestamps=timestamps, born=self._occasion.position),
             replace(home, origin=event.target_origin, tags=tags),
             event.siblings,
         )

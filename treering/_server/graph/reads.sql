@@ -123,7 +123,7 @@ newest AS MATERIALIZED (
 ), start (id) AS (SELECT %(id)s::text COLLATE "C"), {line}
 
 -- name: node_with_surroundings
--- Both glances have at least one row.
+-- This statement and the next give at least one row.
 WITH RECURSIVE {newest_line}
 SELECT position, workspace::text, near.* FROM newest LEFT JOIN (
     SELECT false AS is_child, wanted.*, CASE WHEN aggregate = %(id)s THEN ({body_of_wanted}) END

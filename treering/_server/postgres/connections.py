@@ -148,6 +148,10 @@ class Database:
             or connection.pgconn.parameter_status(b"default_transaction_read_only") != b"on"
         )
 
+    def give_up(self, connection: Connection) -> None:
+        """From any thread, whoever is using it. Its transaction is rolled back."""
+        self._watchdog.give_up(connection)
+
     @contextmanager
     def borrow(self) -> Iterator[Connection]:
         connection = self._pool.getconn()
@@ -178,6 +182,12 @@ class OwnConnection:
             self.close()
             self._connection = self._database.connect()
         return self._connection
+
+    def abandon(self) -> None:
+        """In place of `close`, while an abandoned thread may still be using it."""
+        if self._connection is not None:
+            self._database.give_up(self._connection)
+            self._connection = None
 
     def close(self) -> None:
         if self._connection is not None:

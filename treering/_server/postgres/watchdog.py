@@ -52,6 +52,7 @@ class Watchdog:
     def __init__(self, connect: Callable[[], WatchedConnection]) -> None:
         self._connect = connect
         self._watched: set[WatchedConnection] = set()
+        self._given_up: set[WatchedConnection] = set()
         self._lock = threading.Lock()
         self._thread = SupervisedTask("watchdog", _LOOK_SECONDS, self._look)
 
@@ -65,11 +66,18 @@ class Watchdog:
         with self._lock:
             self._watched.add(connection)
 
+    def give_up(self, connection: WatchedConnection) -> None:
+        """An idle session ends as it is cut. One that is busy would not notice, and is ended."""
+        connection.cut()
+        with self._lock:
+            self._watched.discard(connection)
+            self._given_up.add(connection)
+
     def _look(self) -> None:
         with self._lock:
             self._watched -= {each for each in self._watched if each.closed and not each.broken}
             watched = list(self._watched)
-        lost = [each for each in watched if each.broken]
+            lost = [*self._given_up, *(each for each in watched if each.broken)]
         due = time.monotonic() - PATIENCE_SECONDS
         waits = {x: since for x in watched if (since := x.waiting_since) and since < due}
         if not (lost or waits):
@@ -79,6 +87,7 @@ class Watchdog:
             fresh.execute(_SQL("end_sessions"), [text_array([each.name for each in lost])])
             with self._lock:
                 self._watched.difference_update(lost)
+                self._given_up.difference_update(lost)
             # Twice, since an answer may have been on its way.
             if waits := _unanswered(fresh, waits):
                 self._thread.stopping.wait(_LOOK_SECONDS)

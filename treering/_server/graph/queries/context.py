@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 import msgspec
 
@@ -40,6 +40,20 @@ class QueryContext:
     def depend(self, workspace_name: str, kind: TagKind, subjects: Iterable[str] = ("",)) -> None:
         if self.dependencies is not None:
             self.dependencies.add(workspace_name, kind, subjects)
+
+    def revoke(self, error: BaseException) -> None:
+        """From any thread. Each further query raises the error."""
+        self.source = _Revoked(error)
+
+
+class _Revoked:
+    def __init__(self, error: BaseException) -> None:
+        self._error = error
+
+    def _refuse(self, *arguments: object, **options: object) -> NoReturn:
+        raise self._error.with_traceback(None)
+
+    workspace = workspaces = view = view_at_fork = changed_ids = _refuse
 
 
 def detached(value: T) -> T:
