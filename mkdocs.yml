@@ -26,7 +26,7 @@ plugins:
       handlers:
         python:
           options:
-            filters: ["!^_"]
+            filters: ["!^_", "!^T$"]
             inherited_members: true
             members_order: source
             merge_init_into_class: true
@@ -78,8 +78,10 @@ nav:
       - python-reference.md
       - rpc-reference.md
       - limits.md
+      - glossary.md
   - Project:
       - architecture.md
       - performance.md
       - faults.md
+      - contributing.md
       - changelog.md

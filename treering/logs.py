@@ -11,6 +11,8 @@ from structlog.typing import EventDict, Processor
 
 from treering._wire.secrecy import masked
 
+__all__ = ["configure_logging"]
+
 
 class _StandardError:
     """A log that nobody reads any more must not end the thread that writes to it."""

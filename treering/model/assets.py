@@ -10,6 +10,8 @@ from treering import limits
 from treering.model.points import Point
 from treering.model.record import Record
 
+__all__ = ["AssetUsage"]
+
 _LINK = re.compile(r"asset://([\w-]+)", re.ASCII)
 
 

@@ -11,6 +11,8 @@ from treering.model.identifiers import DISABLED, REMOVED
 from treering.model.nodes import Link, Node
 from treering.model.record import Record
 
+__all__ = ["ChangeKind", "NodeChange"]
+
 
 class ChangeKind(StrEnum):
     CREATED = "created"

@@ -16,6 +16,15 @@ from treering.model.nodes import Timestamps
 from treering.model.property_filter import parse_property_filter
 from treering.model.record import Record
 
+__all__ = [
+    "ALL_NODES",
+    "ALL_REFERENCES",
+    "NodeFilter",
+    "Ordering",
+    "ReferenceFilter",
+    "TimestampField",
+]
+
 
 class TimestampField(StrEnum):
     CREATED = "created"

@@ -12,6 +12,8 @@ import msgspec
 from treering import limits
 from treering.errors import LimitExceeded
 
+__all__ = ["EMPTY_POINT", "Point"]
+
 
 class Point(dict[str, str]):
     """One value for each dimension, as in `Point(language="en")`. Immutable and hashable."""

@@ -18,6 +18,18 @@ from treering.model.points import decode_point
 from treering.model.record import Record
 from treering.model.values import storable
 
+__all__ = [
+    "ContentEventName",
+    "EventName",
+    "Item",
+    "ItemStatus",
+    "Message",
+    "PurgerSummary",
+    "QueueSummary",
+    "SubscriberKind",
+    "SubscriberSummary",
+]
+
 # The module of the built-in events.
 CONTENT = "content"
 

@@ -12,6 +12,8 @@ from treering.model.nodes import Violation
 from treering.model.points import Point
 from treering.model.record import Record
 
+__all__ = ["Outcome", "Page", "Resolution", "TargetMode", "UrlChange", "Urls"]
+
 SEGMENT_PROPERTY = "uriPathSegment"
 
 
