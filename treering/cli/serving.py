@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from treering._server.namesakes import make_room_for_namesakes
 from treering._wire.channels import COMMAND_ADDRESS, DEFAULT_PORT, WORKER_ADDRESS, Credentials
 from treering._wire.tls import ClientTls, ServerTls
 from treering.cli.addresses import require_free, require_well_formed
@@ -48,8 +49,9 @@ def dev(
 ) -> None:
     """Run both services and a private PostgreSQL on this machine, until interrupted."""
     with starting(log_level) as has_started:
-        from command_service import service as commands
-        from projection_worker import service as worker
+        make_room_for_namesakes()
+        from command_service.service import load_code as load_code_of_command_service
+        from projection_worker.service import load_code as load_code_of_worker
         from treering.cli.supervisor import Supervisor
 
         if bool(ClientTls.from_environment()) != bool(os.environ.get("TREERING_TLS_CERT_FILE")):
@@ -59,8 +61,8 @@ def dev(
                 "TREERING_CA_FILE, or no TLS variable."
             )
         configuration = _configuration(config)
-        commands.load_code(configuration)
-        worker.load_code(configuration)
+        load_code_of_command_service(configuration)
+        load_code_of_worker(configuration)
         data = None if database_url else data or default_data_folder()
         supervisor = Supervisor(data, has_started)
         with database(database_url, data) as url:
@@ -72,6 +74,7 @@ def dev(
 def command_service(options: ServiceOptions, listen: Listen = COMMAND_ADDRESS) -> None:
     """Run the command service alone."""
     with starting(options.log_level, options.until_input_ends) as has_started:
+        make_room_for_namesakes()
         from command_service.service import CommandService, load_code
 
         load_code(configuration := _configuration(options.config, quiet=options.until_input_ends))
@@ -90,6 +93,7 @@ def projection_worker(
 ) -> None:
     """Run the projection worker alone."""
     with starting(options.log_level, options.until_input_ends) as has_started:
+        make_room_for_namesakes()
         from projection_worker.service import ProjectionWorker, load_code
 
         load_code(configuration := _configuration(options.config, quiet=options.until_input_ends))
@@ -130,7 +134,10 @@ def _configuration(path: Path | None, quiet: bool = False) -> Configuration:
 
     usual = Path("treering.yaml")
     if path or usual.exists():
-        return load_configuration(path or usual)
+        configuration = load_configuration(path or usual)
+        # Its `pythonPath` may have brought some.
+        make_room_for_namesakes()
+        return configuration
     if not quiet:
         warn("There is no treering.yaml here. Without node types, you can only import and read.")
     return build_configuration({"repositories": {"default": {}}}, usual)

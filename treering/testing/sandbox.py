@@ -12,14 +12,11 @@ import msgspec
 import psycopg
 from psycopg.conninfo import make_conninfo
 
-from command_service.service import CommandService
-from projection_worker.schemas import durable_schema
-from projection_worker.service import ProjectionWorker
-from projection_worker.subscriptions.copies import ProjectionCopies
 from treering._server.access.tokens import Tokens, new_secret
 from treering._server.config.configuration import Configuration, build_configuration
 from treering._server.config.settings import CONTENT_GRAPH
 from treering._server.config.yaml_files import read_yaml
+from treering._server.namesakes import make_room_for_namesakes
 from treering._server.postgres.connections import Connection
 from treering._server.rpc.listening import Listening
 from treering._server.rpc.server import Service
@@ -32,6 +29,13 @@ from treering.model.values import deep_merge
 from treering.testing.scratch import scratch_folder
 from treering.testing.threads import RunningService
 from treering.testing.waiting import eventually
+
+make_room_for_namesakes()
+
+from command_service.service import CommandService  # noqa: E402
+from projection_worker.schemas import durable_schema  # noqa: E402
+from projection_worker.service import ProjectionWorker  # noqa: E402
+from projection_worker.subscriptions.copies import ProjectionCopies  # noqa: E402
 
 
 class Sandbox:
@@ -81,6 +85,7 @@ class Sandbox:
         given = {name: {"factory": lambda x=x: x} for name, x in (services or {}).items()}
         document["services"] = (document.get("services") or {}) | given
         self.configuration = build_configuration(document, path)
+        make_room_for_namesakes()
 
     def set_tokens(self, tokens: Mapping[str, Mapping[str, Any]]) -> None:
         """Services that were started with tokens take these up within a second."""
