@@ -12,12 +12,14 @@ from command_service.metrics import REMOTE_HOOK_SECONDS
 from treering import limits
 from treering._server.config.configuration import Configuration
 from treering._server.config.remote_hooks import OnNoAnswer, RemoteHook
+from treering._server.runtime.calling import UsersCode
 from treering._server.telemetry import tracing
 from treering._wire.channels import Credentials, answer_of, open_channel
 from treering._wire.convert import command_from_message, command_to_message
 from treering.errors import CommandHookFailed, CommandRefused, TreeringError
 from treering.hooks.command import Caller
 from treering.model.commands import Command
+from treering.model.subscriptions import CodeKind
 from treering.v1.command_hook_service_pb2 import BeforeHandleRequest, BeforeHandleResponse
 from treering.v1.command_hook_service_pb2_grpc import CommandHookServiceStub
 
@@ -28,6 +30,13 @@ class RemoteHooks:
     def __init__(self, configuration: Configuration) -> None:
         self._hooks = {
             name: each.remote_command_hooks for name, each in configuration.repositories.items()
+        }
+        self._codes = {
+            (name, hook.name): UsersCode(
+                CodeKind.REMOTE_HOOK, hook.name, hook.timeout_seconds, name
+            )
+            for name, hooks in self._hooks.items()
+            for hook in hooks
         }
         ends = {(hook.address, hook.tls) for hooks in self._hooks.values() for hook in hooks}
         self._channels = {(x, tls): open_channel(x, Credentials(tls=tls)) for x, tls in ends}
@@ -59,10 +68,23 @@ class RemoteHooks:
             )
             for index in indexes:
                 command_to_message(commands[index], request.commands.add())
-            if returned := _replacements(hook, await self._ask(hook, request), len(indexes)):
+            if returned := await self._call(hook, request):
                 replaced = dict(zip(indexes, returned, strict=True))
                 commands = [replaced.get(index, each) for index, each in enumerate(commands)]
         return commands
+
+    async def _call(self, hook: RemoteHook, request: BeforeHandleRequest) -> list[Command]:
+        code = self._codes[request.repository, hook.name]
+        try:
+            with code.elsewhere("BeforeHandle"):
+                response = await self._ask(hook, request)
+            return _replacements(hook, response, len(request.commands))
+        except grpc.RpcError as failure:
+            code.count_error()
+            return _without_answer(hook, failure)
+        except CommandHookFailed:
+            code.count_error()
+            raise
 
     async def _ask(self, hook: RemoteHook, request: BeforeHandleRequest) -> BeforeHandleResponse:
         stub = CommandHookServiceStub(self._channels[hook.address, hook.tls])
@@ -70,20 +92,18 @@ class RemoteHooks:
         call = stub.BeforeHandle.future(request, timeout=hook.timeout_seconds, metadata=metadata)
         try:
             return await answer_of(call)
-        except grpc.RpcError as failure:
-            return _without_answer(hook, failure)
         finally:
             REMOTE_HOOK_SECONDS.observe_since(
                 started, request.repository, hook.name, call.code().name
             )
 
 
-def _without_answer(hook: RemoteHook, failure: grpc.RpcError) -> BeforeHandleResponse:
+def _without_answer(hook: RemoteHook, failure: grpc.RpcError) -> list[Command]:
     code = failure.code().name
     # The details may hold addresses and traces, which are for the operator.
     _log.warning("remote hook gave no answer", hook=hook.name, code=code, error=failure.details())
     if hook.on_no_answer is OnNoAnswer.CONTINUE:
-        return BeforeHandleResponse()
+        return []
     raise CommandHookFailed(
         f"The hook {hook.name!r} gave no answer ({code}); the service's log has the details.",
         hook=hook.name,

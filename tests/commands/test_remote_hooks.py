@@ -69,6 +69,12 @@ def titles(sandbox):
     return [x.properties["title"] for x in sandbox.client.subgraph(EN).find_child_nodes("root")]
 
 
+def calls_and_errors(sandbox):
+    tallies = sandbox.command_service.service.vitals.tallies
+    (tally,) = [each for name, each in tallies.items() if name.kind == "remoteHook"]
+    return tally.methods["BeforeHandle"][0], tally.errors
+
+
 def test_they_run_first_in_order_and_only_on_the_callers_own_commands(start, remote):
     class Local(CommandHook):
         def on_before_handle(self, command):
@@ -114,6 +120,7 @@ def test_a_refusal_a_crash_or_an_invalid_answer_stores_nothing(start, remote):
                 send(s.fork("draft"), s.folder("a", title=title))
             assert refusal.value.details["hook"] == "check"
     assert sandbox.client.head() == 1
+    assert calls_and_errors(sandbox) == (8, 6)
 
 
 def test_without_an_answer_the_configured_outcome_applies(start, remote):
@@ -121,6 +128,7 @@ def test_without_an_answer_the_configured_outcome_applies(start, remote):
     sandbox = start(remote_command_hooks=hooks)
     sandbox.send(s.folder("a", title="hang"))
     assert titles(sandbox) == ["hang"]
+    assert calls_and_errors(sandbox) == (1, 1)
 
     sandbox.configure(**s.MODEL, remote_command_hooks={"needed": remote.entry(timeout="50ms")})
     sandbox.restart_command_service()
