@@ -5,7 +5,7 @@ import random
 import threading
 import time
 import traceback
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from tests.chaos.history import Call, Doubt
@@ -59,7 +59,7 @@ class Crew:
                 if not self._is_over.is_set():
                     self.history.surprises.append(traceback.format_exc(limit=-6))
 
-        thread = threading.Thread(target=run, daemon=True)
+        thread = threading.Thread(target=run, name=role.__name__, daemon=True)
         thread.start()
         if winds_down:
             self._producers.append(thread)
@@ -106,7 +106,7 @@ class Crew:
 
     def persist(self, call, *arguments):
         while not self._is_over.is_set():
-            with suppress(*AWAY):
+            with self.excusing_absence():
                 return call(*arguments)
             time.sleep(0.1)
         raise Over
@@ -129,10 +129,18 @@ class Crew:
         return sent
 
     @contextmanager
-    def doubting(self):
+    def excusing_absence(self):
+        try:
+            yield
+        except AWAY as error:
+            self.history.absences.append((time.time(), threading.current_thread().name, str(error)))
+
+    @contextmanager
+    def trying_to_read(self):
         """Around reads that build on each other, of which a failover may undo the first."""
         began = time.time()
         try:
-            yield
+            with self.excusing_absence():
+                yield
         except (EventLogMismatch, WorkspaceDoesNotExist) as error:
             self.history.doubts.append(Doubt(f"{error.name}: {error}", began, time.time()))

@@ -132,6 +132,8 @@ class History:
     resumptions: list = field(default_factory=list)
     # Statements of reads that went on waiting for a lock after their callers had left.
     lingering_reads: list = field(default_factory=list)
+    # No check needs them: when a client found a service away or behind, and what it was told.
+    absences: list = field(default_factory=list)
     # What the run waited for in vain.
     stalls: list = field(default_factory=list)
     # Failures that no fault excuses.

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from tests.chaos.checks import breaches
 from tests.chaos.cluster import Cluster
 from tests.chaos.crew import Crew
+from tests.chaos.evidence import describe_the_moment, write_out
 from tests.chaos.history import History, Outcome
 from tests.chaos.outcome import read_log, read_the_rest
 from tests.chaos.safeguards import SAFEGUARDS
@@ -57,12 +58,15 @@ def run(faults, layout, seed, logs, without=""):
                     rest = read_the_rest(cluster, client, history)
             except Stalled as stalled:
                 history.stalls.append(str(stalled))
+                describe_the_moment(cluster, client, logs / "stall.log")
             except TreeringError:
                 history.surprises.append(traceback.format_exc(limit=-6))
         report.outcome = replace(read_log(cluster, history), **rest)
         report.faults_at_commits = cluster.ambushes.sprung
         history.surprises += [death for each in cluster.replicas for death in each.deaths]
     report.breaches = breaches(history, report.outcome)
+    if any(report.breaches.values()):
+        write_out(logs, history, report.outcome)
     return report
 
 

@@ -14,7 +14,6 @@ from tests.chaos.history import Sighting
 from tests.chaos.holdings import logged_requests
 from tests.chaos.site import LEDGER
 from tests.chaos.timeline import number_of
-from tests.chaos.waiting import AWAY
 from treering import NodeFilter
 
 ADDRESS, TEASERS = CONFIGURED_PAGES = "address", "teasers"
@@ -85,7 +84,7 @@ class Visitors:
 
     def visit(self, page):
         """What each cache shows, or nothing if one cannot answer."""
-        with suppress(*AWAY), self._crew.doubting():
+        with self._crew.trying_to_read():
             return [cache.get(page, partial(render, page)) for cache in self._caches.values()]
         return []
 
@@ -135,7 +134,7 @@ class Visitors:
     def _watch(self, look_up, expected, deadline):
         while True:
             found = _NOT_CACHED
-            with suppress(*AWAY), self._crew.doubting():
+            with self._crew.trying_to_read():
                 found = look_up()
             if found == expected or time.monotonic() > deadline:
                 return found

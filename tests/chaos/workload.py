@@ -11,7 +11,7 @@ from tests import site as s
 from tests.chaos import site
 from tests.chaos.history import Arrival, Read, Wait
 from tests.chaos.site import FOLLOWERS, LEDGER, PUBLISHER, WRITERS, pages_of
-from tests.chaos.waiting import AWAY, PATIENCE_SECONDS
+from tests.chaos.waiting import PATIENCE_SECONDS
 from tests.queue.receiver import Receiver
 from tests.random_commands import RandomEditor
 from treering.errors import EventLogMismatch, JobNotFound
@@ -84,7 +84,7 @@ def _write(crew, client, writer):
 
 def wait_for(crew, client, request_id, sent):
     began, is_lost = time.time(), False
-    with suppress(*AWAY):
+    with crew.excusing_absence():
         try:
             client.wait_for(sent)
         except EventLogMismatch:
@@ -103,7 +103,7 @@ def _read(crew, client, writer):
 
     def note(at_least, read):
         began = time.time()
-        with suppress(*AWAY), crew.doubting():
+        with crew.trying_to_read():
             seen = read()
             history.reads.append(Read(writer, at_least, began, time.time(), *seen))
 
@@ -136,7 +136,7 @@ def _edit_at_random(crew, client):
 
     editor = RandomEditor(SimpleNamespace(graph=graph, send=send), crew.seed)
     for _ in crew.writing_turns("editor", 2 * _PAUSE_SECONDS):
-        with suppress(*AWAY), crew.doubting():
+        with crew.trying_to_read():
             editor.step()
 
 
@@ -153,7 +153,7 @@ def _hurry(crew, clients):
     chance = crew.chance("hasty")
     for number in crew.writing_turns("hasty", 2 * _PAUSE_SECONDS):
         edits = (site.edit("scrap", **{name: f"hasty {number}"}) for name in ("title", "slug"))
-        with suppress(*AWAY):
+        with crew.excusing_absence():
             crew.send_once(chance.choice(clients), f"hasty-{number}", *edits)
 
 
