@@ -14,6 +14,8 @@ from treering.errors import EventLogMismatch, TreeringError, WorkspaceDoesNotExi
 
 # Less than a long freeze, so that a request is sent again while its first attempt is still open.
 CALL_SECONDS = 4
+# Writing rests while the workers are further behind. On a slow machine they would never catch up.
+_LEAD_SECONDS = 3
 
 
 class Over(Exception):
@@ -29,10 +31,12 @@ class Crew:
         self._producers = []
         self._writing = set()
         self._is_paused = False
+        self._caught_up_with = time.monotonic()
         self._winding_down = threading.Event()
         self._is_over = threading.Event()
 
     def __enter__(self):
+        self.spawn(self._watch_the_workers, self.client())
         return self
 
     def __exit__(self, *_):
@@ -81,10 +85,18 @@ class Crew:
         for _ in self.turns(name, pause):
             self._writing.add(name)
             try:
-                if not self._is_paused:
+                is_far_ahead = time.monotonic() - self._caught_up_with > _LEAD_SECONDS
+                if not (self._is_paused or is_far_ahead):
                     yield next(numbers)
             finally:
                 self._writing.remove(name)
+
+    def _watch_the_workers(self, client):
+        for _ in self.turns("pacer", 0.5):
+            began = time.monotonic()
+            with self.trying_to_read():
+                client.wait_for(client.head())
+                self._caught_up_with = began
 
     @contextmanager
     def paused(self):

@@ -17,7 +17,7 @@ from tests.random_commands import RandomEditor
 from treering.errors import EventLogMismatch, JobNotFound
 
 _PAUSE_SECONDS = 0.5
-# A writer slows down when it is so many requests ahead of the workers, as on a slow machine.
+# A writer waits for the request that it sent so many turns ago, which a failover may have lost.
 _LEAD = 3
 # About as long as a request takes, so that its caller leaves at any point of it.
 _HASTY_SECONDS = (0.004, 0.008, 0.016, 0.032)
