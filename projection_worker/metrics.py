@@ -15,6 +15,7 @@ from projection_worker.status.stalls import Stalls
 from projection_worker.subscriptions.copies import all_copies
 from projection_worker.subscriptions.hook_errors import StoredErrors
 from projection_worker.subscriptions.running import RunningSubscription
+from projection_worker.subscriptions.suspensions import Suspensions
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements, text_array
@@ -47,6 +48,9 @@ STALLED = Lookup(
 )
 UNCLEARED_ERRORS = Lookup(
     "treering_hook_uncleared_errors", "Stored errors of a hook.", (*_SUBSCRIPTION, "hook")
+)
+HOOK_SUSPENDED = Lookup(
+    "treering_hook_suspended", "1 if repeated timeouts have suspended it.", (*_SUBSCRIPTION, "hook")
 )
 QUEUE_ITEMS = Lookup("treering_queue_items", "Items that are not done.", (*_SUBSCRIBER, "status"))
 QUEUE_AGE = Lookup(
@@ -145,6 +149,9 @@ def _hook_errors(connection: Connection, repository: RepositoryConfiguration) ->
         stored = StoredErrors(connection, repository.id, name).by_hook()
         counts = {each.name: 0 for each in projection.hooks} | {x.hook: x.count for x in stored}
         yield from (UNCLEARED_ERRORS.of(n, repository.id, name, hook) for hook, n in counts.items())
+        suspended = {each.hook for each in Suspensions(connection, repository.id, name).all()}
+        for hook in projection.hooks:
+            yield HOOK_SUSPENDED.of(hook.name in suspended, repository.id, name, hook.name)
 
 
 def _queue(connection: Connection, repository: RepositoryConfiguration) -> Iterator[Sample]:

@@ -313,6 +313,21 @@ tests:
             exp_annotations:
               summary: "The hook audit of r has errors that nobody has cleared. See `treering status`."
 
+  - name: a hook is suspended, and reactivated
+    interval: 1m
+    input_series:
+      - series: 'treering_hook_suspended{repository="r", subscription="s", hook="audit"}'
+        values: 0 1 0
+    alert_rule_test:
+      - {alertname: TreeringHookIsSuspended, eval_time: 0m, exp_alerts: []}
+      - {alertname: TreeringHookIsSuspended, eval_time: 2m, exp_alerts: []}
+      - alertname: TreeringHookIsSuspended
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, repository: r, subscription: s, hook: audit}
+            exp_annotations:
+              summary: "The hook audit of r kept timing out, and misses events until it is reactivated. See `treering status`."
+
   - name: a purger takes long
     interval: 1m
     input_series:

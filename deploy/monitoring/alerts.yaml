@@ -123,6 +123,12 @@ groups:
         annotations:
           summary: "The hook {{ $labels.hook }} of {{ $labels.repository }} has errors that nobody has cleared. See `treering status`."
 
+      - alert: TreeringHookIsSuspended
+        expr: max by (repository, subscription, hook) (treering_hook_suspended) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "The hook {{ $labels.hook }} of {{ $labels.repository }} kept timing out, and misses events until it is reactivated. See `treering status`."
+
       - alert: TreeringCallIsSlow
         expr: max by (repository, kind, subscription, name) (treering_call_running_seconds) >= 10
         labels: {severity: warning}

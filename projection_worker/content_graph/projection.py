@@ -43,6 +43,9 @@ class GraphProjection(Projection):
         """Point `state` at this source. Hooks keep the object that they were built with."""
         raise NotImplementedError
 
+    def refuse_reads(self, reason: str) -> None:
+        self.read_from(cast(StoredGraph, _Unreadable(reason)))
+
     def set_up(self, is_new: bool) -> None:
         migrate(self.connection, self.context.batch.schema, "treering._server.graph")
 
@@ -91,15 +94,19 @@ class GraphProjection(Projection):
         self.read_from(StoredGraph(self.connection, schema, position))
 
 
-class _NotYet:
+class _Unreadable:
+    def __init__(self, reason: str) -> None:
+        self._reason = reason
+
     def __getattr__(self, name: str) -> NoReturn:
-        raise RuntimeError("The graph can be read in the hook's methods, not while it is built.")
+        raise RuntimeError(self._reason)
 
 
 class ContentGraphProjection(GraphProjection):
     def __init__(self, context: ProjectionContext) -> None:
         super().__init__(context)
-        self._query_context = QueryContext(cast(GraphSource, _NotYet()), context.model)
+        not_yet = _Unreadable("The graph can be read in the hook's methods, not while it is built.")
+        self._query_context = QueryContext(cast(GraphSource, not_yet), context.model)
 
     @property
     def state(self) -> Graph:

@@ -22,6 +22,7 @@ from projection_worker.subscriptions.copies import (
 )
 from projection_worker.subscriptions.hook_errors import StoredErrors
 from projection_worker.subscriptions.running import RunningSubscription
+from projection_worker.subscriptions.suspensions import still_suspended
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.heartbeat import living_processes
 from treering._server.rpc.server import Call
@@ -108,7 +109,8 @@ class SubscriptionServicer:
         key = f"{copy.repository}/{copy.subscription}"
         is_configured = any(key in each for each in reports)
         status = copy.status
-        if not is_configured and copy.subscription not in self._subscriptions[copy.repository]:
+        running = self._subscriptions[copy.repository].get(copy.subscription)
+        if not (is_configured or running):
             status = SubscriptionStatus.DETACHED
         uncleared = StoredErrors(connection, copy.repository, copy.subscription).by_hook()
         return Subscription(
@@ -134,6 +136,7 @@ class SubscriptionServicer:
             is_rebuild_parked=rebuild is not None and rebuild.is_parked,
             fork_position=copy.fork_position,
             stalled_seconds=self._stalls.seconds(rebuild or copy),
+            suspensions=tuple(running.suspensions(connection)) if running else (),
         )
 
     async def wait_for_position(
@@ -167,7 +170,15 @@ class SubscriptionServicer:
                 raise lost(request.position)
             start = request.position - max(0, request.event_count)
             parked = [each.error for each in behind if each.error]
-            return parked + hook_errors_between(connection, repository, start, request.position)
+            left_out = [
+                still_suspended(each, request.position)
+                for copy in copies
+                if copy.is_serving and copy.has_suspensions and copy.subscription in configured
+                for each in configured[copy.subscription].suspensions(connection)
+                if max(start, each.after_position) < request.position
+            ]
+            stored = hook_errors_between(connection, repository, start, request.position)
+            return parked + left_out + stored
 
         wanted = Wanted(Bookmark(request.position, request.stamp))
         found = await self._freshness.read(repository, call, wanted, errors)
@@ -214,9 +225,7 @@ class SubscriptionServicer:
         self, request: pb.ReactivateSubscriptionRequest, call: Call
     ) -> pb.ReactivateSubscriptionResponse:
         with self._resources.database.borrow() as connection:
-            self._subscription(request.repository, request.subscription).copies(
-                connection
-            ).reactivate()
+            self._subscription(request.repository, request.subscription).reactivate(connection)
         return pb.ReactivateSubscriptionResponse()
 
     def clear_hook_errors(

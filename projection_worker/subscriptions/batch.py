@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import replace
 
 from projection_worker.subscriptions.copies import ProjectionCopies, ProjectionCopy
 from projection_worker.subscriptions.event_feed import EventFeed
-from projection_worker.subscriptions.hook_caller import Halt, describe
-from projection_worker.subscriptions.instances import Bound, Instances
+from projection_worker.subscriptions.failures import Halt, failure_of
+from projection_worker.subscriptions.hook_caller import Bound
+from projection_worker.subscriptions.instances import Instances
 from projection_worker.subscriptions.notices import Flush, Notices
 from projection_worker.subscriptions.observer import BatchObserver
 from treering.hooks import CompletedRequest
@@ -43,30 +45,44 @@ class CatchUpBatch:
         self._observer = BatchObserver(copy)
         self._flushes: list[Flush] = []
         self._decoded: dict[int, Event] = {}
-        self._before = instances.bound("on_before_event", copy, owed)
-        self._after = instances.bound("on_after_event", copy, owed)
-        self._on_change = instances.bound("on_node_change", copy, owed)
-        self._on_request = instances.bound("on_after_request", copy, owed)
-        self._before_commit = instances.bound("on_before_commit", copy, owed)
-        self._written_until = copy.position
-        start = copies.enter(copy)
+        self._written = copy
+        start, has_timeouts = copies.enter(copy)
         self.has_subscriber_ahead = (start or 0) > copy.position
         self._caller.has_content_subscribers = start is not None
         self._caller.begin(copies, copy, owed)
+        if has_timeouts:
+            self._caller.recall_timeouts()
+        # These miss all of the batch, while others may be suspended on the way.
+        self.suspended_before = frozenset(self.suspended)
+        self._before = self._bound("on_before_event")
+        self._after = self._bound("on_after_event")
+        self._on_change = self._bound("on_node_change")
+        self._on_request = self._bound("on_after_request")
+        self._before_commit = self._bound("on_before_commit")
         self._caller.projection(self._projection.before_batch, None, copy.position)
 
+    def _bound(self, method: str) -> list[Bound]:
+        hooks = self._instances.bound(method, self.copy, self.owed)
+        return [each for each in hooks if each.name not in self.suspended]
+
     def begin_run(self) -> None:
-        for each in self._instances.bound("on_before_catch_up", self.copy, self.owed):
+        for each in self._bound("on_before_catch_up"):
             is_old = self.copy.is_booting and each.name not in self.owed
             status = SubscriptionStatus.BOOTING if is_old else SubscriptionStatus.ACTIVE
             self._call([each], None, status)
 
-    def call_all(self, method: str, as_for: ProjectionCopy) -> None:
-        self._call(self._instances.bound(method, as_for, self.owed), None)
+    def call_each(self, method: str, as_for: ProjectionCopy) -> Iterator[None]:
+        for each in self._instances.bound(method, as_for, self.owed):
+            self._call([each], None)
+            yield
+
+    @property
+    def suspended(self) -> set[str]:
+        return self._caller.timeouts.suspended
 
     def _call(self, hooks: list[Bound], position: int | None, *arguments: Any) -> None:
-        for name, halts, method, _ in hooks:
-            self._caller.hook(name, halts, method, position, *arguments)
+        for each in hooks:
+            self._caller.hook(each, position, *arguments)
 
     def apply(self, until: int, size: int | None) -> None:
         """Whole requests, up to a position. With a size, it may stop short."""
@@ -74,7 +90,8 @@ class CatchUpBatch:
         deadline = time.monotonic() + _BATCH_SECONDS
         while self.copy.position < min(until, last):
             self._apply_request()
-            if size and time.monotonic() > deadline:
+            # After one timeout another is likely, which must not hold up this request again.
+            if size and (time.monotonic() > deadline or self._caller.timeouts.has_counted_any):
                 break
 
     def _apply_request(self) -> None:
@@ -85,7 +102,7 @@ class CatchUpBatch:
                 self._decode_waiting()
             envelope, type_name, payload = self._feed.take()
             position, event = envelope.position, self._decoded.pop(envelope.position)
-            self._caller.request_id = envelope.request_id
+            self._caller.request_id, self._caller.event_id = envelope.request_id, envelope.id
             self._observer.enter(envelope)
             # Hooks get an event of their own, so that they cannot change the one that is applied.
             theirs = decode_event(type_name, payload) if self._before or self._after else event
@@ -103,14 +120,14 @@ class CatchUpBatch:
                 if self._decoded:
                     break
                 raise Halt(
-                    describe(error, self.copy.subscription, None, "decoding", envelope.position)
+                    failure_of(error, self.copy.subscription, None, "decoding", envelope.position)
                 ) from None
         self._caller.projection(self._projection.prefetch, None, list(self._decoded.values()))
 
     def _end_request(self, last: Envelope) -> None:
         if self._on_change or self._on_request:
-            assert self._instances.reporter is not None
-            request = self._instances.reporter.completed_request()
+            assert self._instances.graph_keeper is not None
+            request = self._instances.graph_keeper.completed_request()
             for each in self._on_change:
                 self._report_changes(each, request, last.position)
             self._call(self._on_request, last.position, request)
@@ -125,7 +142,7 @@ class CatchUpBatch:
 
     def _report_changes(self, bound: Bound, request: CompletedRequest, position: int) -> None:
         for change in request.changes(bound.hook.watch):
-            self._caller.hook(bound.name, bound.halts, bound.method, position, change)
+            self._caller.hook(bound, position, change)
 
     def _keep_tags(self) -> None:
         if self._caller.tags:
@@ -133,15 +150,17 @@ class CatchUpBatch:
             self._caller.tags = set()
 
     def write(self) -> None:
-        if self.copy.position > self._written_until:
-            self._written_until = self.copy.position
+        if self.copy.position > self._written.position:
+            # When the batch runs again it may end elsewhere, but it begins where it did.
+            self._caller.event_id = self._written.last_event_id
+            self._written = self.copy
             self._call(self._before_commit, self.copy.position)
             self._keep_tags()
         self._caller.projection(self._projection.before_commit, None)
 
     @property
     def has_reports(self) -> bool:
-        return bool(self._caller.failures or self._caller.tags)
+        return bool(self._caller.failures or self._caller.tags or self._caller.timeouts.has_changes)
 
     def write_reports(self) -> bool:
         """Flushes last, because all subscriptions share their lock. True if a hook has failed."""
@@ -150,6 +169,7 @@ class CatchUpBatch:
         if failures:
             self._observer.note(failures)
             self._copies.store_hook_errors(self.copy, failures)
+        self._caller.timeouts.write(self._copies.connection, self.copy)
         if self._flushes:
             notices = Notices(self._copies.connection, self.copy)
             notices.flush(self._flushes, self._observer.traceparent_at)

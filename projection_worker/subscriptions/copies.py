@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from projection_worker import schemas
 from projection_worker.subscriptions.copy_schemas import CopySchemas
 from projection_worker.subscriptions.missed import Missed
+from projection_worker.subscriptions.suspensions import Suspensions
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements, as_json
+from treering._server.runtime.backoff import Backoff
 from treering.model.bookmarks import Bookmark
 from treering.model.subscriptions import Failure, SubscriptionStatus
 
@@ -23,6 +25,7 @@ RESUMING = "resuming"
 _SQL = Statements(__package__, "copies.sql")
 # Callers keep waiting through this many failed attempts, which take under a second.
 _PASSING_FAILURES = 3
+_BACKOFF = Backoff(first_seconds=0.1, longest_seconds=60)
 _decode_failure = msgspec.json.Decoder(Failure).decode
 
 
@@ -46,6 +49,7 @@ class ProjectionCopy(msgspec.Struct, frozen=True):
     missed: Missed
     # Of its subscription's rebuild, while there is one.
     next_versions: dict[str, int] | None
+    has_suspensions: bool
 
     @property
     def bookmark(self) -> Bookmark:
@@ -80,6 +84,15 @@ class ProjectionCopy(msgspec.Struct, frozen=True):
         return schemas.copy_schema(self.repository, self.subscription, self.id)
 
 
+class Surroundings(NamedTuple):
+    """What a batch learns as it enters its copy. That saves it the statements to ask."""
+
+    # Where the newest subscriber to content events begins, if there is one.
+    subscribers_start: int | None
+    # Whether a call has timed out lately, or a hook is suspended.
+    has_timeouts: bool
+
+
 def _copy(row: tuple[Any, ...]) -> ProjectionCopy:
     copy = ProjectionCopy(*row)
     return msgspec.structs.replace(copy, error=_decode_failure(row[8])) if row[8] else copy
@@ -102,6 +115,7 @@ class ProjectionCopies:
     def __init__(self, connection: Connection, repository: str, subscription: str) -> None:
         self.connection = connection
         self.schemas = CopySchemas(connection, repository, subscription)
+        self.suspensions = Suspensions(connection, repository, subscription)
         self._names = (repository, subscription)
         self._key: dict[str, Any] = {"repository": repository, "subscription": subscription}
 
@@ -110,15 +124,12 @@ class ProjectionCopies:
         row = self.connection.execute(statement, self._key | {"is_serving": is_serving}).fetchone()
         return _copy(row) if row else None
 
-    def enter(self, copy: ProjectionCopy) -> int | None:
-        """Until the transaction ends, plain table names mean this copy's, then the durable ones.
-
-        Tells where the newest subscription to content events begins, if there is one. That saves
-        each batch a statement.
-        """
+    def enter(self, copy: ProjectionCopy) -> Surroundings:
+        """Until the transaction ends, plain table names mean this copy's, then the durable ones."""
         path = f"{copy.schema}, {schemas.durable_schema(*self._names)}, public"
-        ((_, start),) = self.connection.execute(_SQL("enter"), [path, copy.repository])
-        return None if start is None else int(start)
+        values = self._key | {"path": path, "id": copy.id}
+        ((_, *found),) = self.connection.execute(_SQL("enter"), values)
+        return Surroundings(*found)
 
     def add(self, is_serving: bool, versions: dict[str, int]) -> ProjectionCopy:
         """With an empty schema."""
@@ -131,7 +142,7 @@ class ProjectionCopies:
         return copy
 
     def remove(self, copy: ProjectionCopy) -> None:
-        self.connection.execute(_SQL("remove"), [copy.id])
+        self.connection.execute(_SQL("remove"), {"id": copy.id})
         self.schemas.retire(copy.id)
 
     def advance(self, copy: ProjectionCopy, notification: dict[str, str]) -> None:
@@ -152,10 +163,12 @@ class ProjectionCopies:
     def drop_retired(self) -> None:
         self.schemas.drop_retired()
 
-    def park(self, copy: ProjectionCopy, failure: Failure) -> None:
-        self.connection.execute(
-            _SQL("park"), {"id": copy.id, "position": copy.position, "error": as_json(failure)}
-        )
+    def park(self, copy: ProjectionCopy, failure: Failure, is_lasting: bool = False) -> None:
+        """Callers stop waiting after a few attempts, or at once if the failure is lasting."""
+        attempts = max(copy.failed_attempts, _PASSING_FAILURES if is_lasting else 0) + 1
+        values = {"id": copy.id, "position": copy.position, "error": as_json(failure)}
+        retry = {"attempts": attempts, "pause": _BACKOFF.after(attempts)}
+        self.connection.execute(_SQL("park"), values | retry)
 
     def note_fork(self, copy: ProjectionCopy, position: int, failure: Failure) -> bool:
         """False if another replica has moved the copy meanwhile."""

@@ -4,6 +4,9 @@ error::text, failed_attempts, coalesce(retry_at <= now(), true), hook_error_coun
 last_stamp, log_id, fork_position, missed, (
     SELECT versions FROM treering_worker.copies AS rebuild
     WHERE (repository, subscription) = (copies.repository, copies.subscription) AND NOT is_serving
+), EXISTS (
+    SELECT FROM treering_worker.suspensions
+    WHERE (repository, subscription) = (copies.repository, copies.subscription)
 )
 
 -- name: all
@@ -17,15 +20,21 @@ WHERE repository = %(repository)s AND subscription = %(subscription)s AND is_ser
 {find} FOR UPDATE
 
 -- name: enter
-SELECT set_config('search_path', %s, true), max(after_position)
-FROM treering_worker.queue_subscriptions WHERE repository = %s AND module = 'content'
+-- Not a part of `lock`, which does not see what was committed while it waited.
+SELECT set_config('search_path', %(path)s, true), max(after_position),
+    EXISTS (SELECT FROM treering_worker.timed_out_calls WHERE copy = %(id)s) OR EXISTS (
+        SELECT FROM treering_worker.suspensions
+        WHERE repository = %(repository)s AND subscription = %(subscription)s
+    )
+FROM treering_worker.queue_subscriptions WHERE repository = %(repository)s AND module = 'content'
 
 -- name: add
 INSERT INTO treering_worker.copies (repository, subscription, is_serving, versions)
 VALUES (%(repository)s, %(subscription)s, %(is_serving)s, %(versions)s::jsonb)
 
 -- name: remove
-DELETE FROM treering_worker.copies WHERE id = %s
+WITH timeouts AS (DELETE FROM treering_worker.timed_out_calls WHERE copy = %(id)s)
+DELETE FROM treering_worker.copies WHERE id = %(id)s
 
 -- name: advance
 UPDATE treering_worker.copies
@@ -39,8 +48,8 @@ RETURNING pg_notify(%(channel)s, %(notification)s)
 -- name: park
 -- Not if another replica has got further meanwhile.
 UPDATE treering_worker.copies
-SET error = %(error)s::jsonb, failed_attempts = failed_attempts + 1,
-    retry_at = now() + least(0.1 * 2 ^ least(failed_attempts, 10), 60) * interval '1 second'
+SET error = %(error)s::jsonb, failed_attempts = greatest(failed_attempts + 1, %(attempts)s),
+    retry_at = now() + %(pause)s * interval '1 second'
 WHERE id = %(id)s AND position = %(position)s
 
 -- name: note_fork

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import traceback
-from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, datetime
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import psycopg
 import structlog
@@ -15,48 +13,59 @@ from psycopg.pq import TransactionStatus
 
 from projection_worker.publishing.flush_feed import require_valid_tags
 from projection_worker.schemas import serving_schema
-from projection_worker.subscriptions.copies import ProjectionCopies, ProjectionCopy
+from projection_worker.subscriptions.copies import PROJECTION, ProjectionCopies, ProjectionCopy
+from projection_worker.subscriptions.failures import CATCHING_UP, Halt, failure_of
 from projection_worker.subscriptions.notices import Notices
+from projection_worker.subscriptions.timeouts import TimedOutCall, Timeouts, note_timeout
 from projection_worker.users_sql.connection import LentConnection
 from projection_worker.users_sql.guard import Guard, Target
 from treering._server.postgres.connections import Connection
-from treering._server.runtime.calling import CallFailed, UsersCode
+from treering._server.runtime.calling import CallFailed, CallTimedOut, UsersCode
+from treering.hooks import CatchUpHook
+from treering.model.changes import NodeChange
 from treering.model.queue import Trigger, depth_of
 from treering.model.subscriptions import Failure
-from treering.model.values import printable
 
-# The `method` of a failure outside all calls.
-CATCHING_UP = "catching up"
+GIVEN_UP = "This context has been given up, since a call has outlasted its timeout."
 
+_AFTER_THE_COMMIT = ("on_after_batch_completed", "on_after_catch_up")
 _log = structlog.get_logger()
 
 
-class Halt(Exception):
-    """The batch must be rolled back."""
+class Bound(NamedTuple):
+    """One hook's method."""
 
-    def __init__(self, failure: Failure) -> None:
-        super().__init__(str(failure))
-        self.failure = failure
+    name: str
+    method: str
+    function: Callable[..., Any]
+    hook: CatchUpHook
 
 
 class HookCaller:
     """Is the `batch` of the contexts that the projection and its hooks are built with."""
 
-    def __init__(self, subscription: str, codes: Mapping[str, UsersCode]) -> None:
+    def __init__(
+        self, subscription: str, codes: Mapping[str, UsersCode], halting: Collection[str]
+    ) -> None:
         """`codes` are by hook, and the projection's is under the empty name."""
         self.failures: list[Failure] = []
         self.tags: set[str] = set()
         self.has_content_subscribers = False
         # Of the request in hand.
         self.request_id = ""
+        # Of the event in hand or, around a batch, of the last one committed.
+        self.event_id = ""
+        self.timeouts = Timeouts()
         self.checkpoint: Callable[[], Callable[[], None]] = lambda: lambda: None
         self._subscription = subscription
         self._codes = codes
+        self._halting = halting
         self._target: tuple[ProjectionCopies, ProjectionCopy] | None = None
-        self._is_committed = False
+        self._is_revoked = False
         self._has_old_events = True
         self._owed: frozenset[str] = frozenset()
         self._hook: str | None = None
+        self._arguments: tuple[Any, ...] = ()
         self._guard = Guard(lambda: self.checkpoint())
         self._lent: dict[str, LentConnection] = {}
         self._logged: set[tuple[str | None, str]] = set()
@@ -65,7 +74,8 @@ class HookCaller:
         self, copies: ProjectionCopies, copy: ProjectionCopy, owed: frozenset[str] = frozenset()
     ) -> None:
         """`owed` are the hooks to which a rebuild's next events are new."""
-        self._target, self._is_committed = (copies, copy), False
+        self._target, self.event_id = (copies, copy), copy.last_event_id
+        self.timeouts = Timeouts()
         self._has_old_events, self._owed = copy.is_booting, owed
         self._logged.clear()
         # A deferred constraint fails the commit, where no call is to blame. This attempt finds it.
@@ -73,10 +83,12 @@ class HookCaller:
         self._guard.point_at(Target(copies.connection, copy.schema, is_strict=is_strict))
 
     def committed(self, copies: ProjectionCopies, copy: ProjectionCopy) -> None:
-        self._target, self._is_committed = (copies, copy), True
+        self._target, self.event_id = (copies, copy), copy.last_event_id
         self._guard.point_at(Target(copies.connection, copy.schema, partial(copies.enter, copy)))
 
     def _current(self) -> tuple[ProjectionCopies, ProjectionCopy]:
+        if self._is_revoked:
+            raise RuntimeError(GIVEN_UP)
         if self._target is None:
             raise RuntimeError(
                 "SQL and state are available in the hook's methods, not while it is built."
@@ -142,79 +154,111 @@ class HookCaller:
             self._guard.end_call()
 
     def projection(self, method: Callable[..., Any], position: int | None, *arguments: Any) -> None:
+        self._arguments = arguments
+        if self.timeouts.awaited:
+            self._has_timed_out_before(None, method.__name__)
         self._guard.begin_call(is_hook=False)
         try:
-            self._codes[""].call(method, *arguments, position=position)
+            self._codes[PROJECTION].call(method, *arguments, position=position)
             self._guard.keep_call(may_wait=position is not None)
             if method.__name__ == "before_commit":
                 self._guard.before_commit()
-        except BaseException as error:
+        except Exception as error:
             failure = self._failure(error, None, method.__name__, position)
             self._guard.undo_call()
             raise Halt(failure) from None
         finally:
             self._guard.end_call()
 
-    def hook(
-        self,
-        name: str,
-        halts: bool,
-        method: Callable[..., Any],
-        position: int | None,
-        *arguments: Any,
-    ) -> None:
+    def hook(self, bound: Bound, position: int | None, *arguments: Any) -> None:
+        (name, method, function, _), timeouts = bound, self.timeouts
+        self._arguments = arguments
+        if name in timeouts.suspended or (
+            timeouts.awaited and self._has_timed_out_before(name, method)
+        ):
+            return
         self._guard.begin_call(is_hook=True)
         self._hook = name
         try:
-            self._codes[name].call(method, *arguments, position=position)
+            self._codes[name].call(function, *arguments, method=method, position=position)
             self._guard.keep_call()
-        except BaseException as error:
-            failure = self._failure(error, name, method.__name__, position)
+        except Exception as error:
+            failure = self._failure(error, name, method, position)
             self._guard.undo_call()
             # Without a savepoint, a failed read of the graph has ended the transaction.
             is_broken = self.own_connection.info.transaction_status == TransactionStatus.INERROR
-            if is_broken or (halts and not self._is_committed):
+            if is_broken or self._halts(failure):
                 raise Halt(failure) from None
             self.failures.append(failure)
         finally:
             self._hook = None
             self._guard.end_call()
+        timeouts.note_return(name, method)
+
+    def _halts(self, failure: Failure) -> bool:
+        hook = failure.hook
+        return hook is None or (hook in self._halting and failure.method not in _AFTER_THE_COMMIT)
 
     def _failure(
-        self, error: BaseException, hook: str | None, method: str, position: int | None
+        self, error: Exception, hook: str | None, method: str, position: int | None
     ) -> Failure:
-        if self._current()[0].connection.closed:
+        if self.own_connection.closed:
             raise psycopg.OperationalError("The connection to the database was lost.")
-        self._codes[hook or ""].count_error()
-        if isinstance(error, CallFailed) and error.error:
-            error = error.error
-        failure = describe(error, self._subscription, hook, method, position)
         # A broken hook fails on every event; once a batch is enough for the log.
         if (hook, method) not in self._logged:
             self._logged.add((hook, method))
-            where = {"subscription": self._subscription, "hook": hook, "position": position}
-            _log.error(
-                "hook failed" if hook else "projection failed",
-                method=method,
-                **where,
-                exc_info=error,
-            )
-        return failure
+            raised = error.error if isinstance(error, CallFailed) else error
+            self._log_failure(hook, method=method, position=position, exc_info=raised)
+        self._codes[hook or PROJECTION].count_error()
+        return failure_of(error, self._subscription, hook, method, position)
 
+    def _log_failure(self, hook: str | None, **details: Any) -> None:
+        event = "hook failed" if hook else "projection failed"
+        _log.error(event, subscription=self._subscription, hook=hook, **details)
 
-def describe(
-    error: BaseException, subscription: str, hook: str | None, method: str, position: int | None
-) -> Failure:
-    message = f"{type(error).__name__}: {error}"[:1_000]
-    # This class covers unknown tables and columns, and too many values for a row.
-    if isinstance(error, psycopg.Error) and (error.sqlstate or "").startswith("42"):
-        message += "\nIf `tables` has changed, raise `version`: only a rebuild makes them anew."
-    return Failure(
-        subscription=subscription,
-        hook=hook,
-        method=method,
-        position=position,
-        message=printable(message),
-        trace=printable("".join(traceback.format_exception(error, limit=-5))[-4_000:]),
-        at=datetime.now(UTC),
-    )
+    # Timeouts
+
+    @property
+    def _occasion(self) -> str:
+        """Tells the latest call from the others of its method, on any replica, in any history."""
+        match self._arguments:
+            case [NodeChange(node=node)]:
+                return f"{self.event_id} {node.workspace_name} {node.id} {node.point.key}"
+        return self.event_id
+
+    def recall_timeouts(self) -> None:
+        """A call without an event may never come again, so it fails as the next batch begins."""
+        copies, copy = self._current()
+        self.timeouts.read(copies.connection, copy)
+        for call in self.timeouts.awaited.values():
+            if call.failure.position is None:
+                self._fail(call)
+
+    def _has_timed_out_before(self, hook: str | None, method: str) -> bool:
+        """If so, it fails here."""
+        call = self.timeouts.awaited.pop((hook, method, self._occasion), None)
+        if call and call.failure.position is not None:
+            self._fail(call)
+        return call is not None
+
+    def _fail(self, call: TimedOutCall) -> None:
+        if self._halts(call.failure):
+            raise Halt(call.failure, call.id)
+        self.failures.append(call.failure)
+        # Suspended, a hook that is registered to halt would miss events after all.
+        self.timeouts.count(call, may_suspend=call.failure.hook not in self._halting)
+
+    def revoke(self) -> None:
+        """From another thread. The contexts refuse all further use."""
+        self._is_revoked = True
+        self._guard.revoke(GIVEN_UP)
+
+    def note_timeout(self, connection: Connection, timeout: CallTimedOut) -> None:
+        """From another thread, once the call's own is abandoned."""
+        assert self._target is not None
+        call, hook = timeout.call, timeout.call.name.name or None
+        call.code.count_error()
+        where: dict[str, Any] = {"method": call.method, "position": call.position}
+        self._log_failure(hook, **where, error=timeout.reason, trace=timeout.trace)
+        failure = failure_of(timeout, self._subscription, hook, **where)
+        note_timeout(connection, self._target[1].id, self._occasion, failure)

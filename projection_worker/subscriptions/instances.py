@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Collection
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import psycopg
 
 from projection_worker.schemas import durable_schema
 from projection_worker.subscriptions.copies import PROJECTION, ProjectionCopies, ProjectionCopy
-from projection_worker.subscriptions.hook_caller import HookCaller
+from projection_worker.subscriptions.hook_caller import GIVEN_UP, Bound, HookCaller
 from treering._server.config.components import Component
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.config.projections import ProjectionConfiguration
@@ -29,10 +29,12 @@ _NEED_A_GRAPH = ("on_node_change", "on_after_request")
 
 
 @runtime_checkable
-class ReportsRequests(Protocol):
+class GraphKeeper(Protocol):
     """A projection that keeps a graph, and so can tell its hooks what a request has changed."""
 
     def completed_request(self) -> CompletedRequest: ...
+
+    def refuse_reads(self, reason: str) -> None: ...
 
 
 class Hook(NamedTuple):
@@ -44,17 +46,9 @@ class Hook(NamedTuple):
 
     def is_called_for(self, copy: ProjectionCopy) -> bool:
         if self.instance.tables:
-            return copy.versions.get(self.component.name) == self.instance.version
+            name = self.component.name
+            return copy.versions.get(name) == self.instance.version and name not in copy.missed
         return self.component.settings.on_replay or not copy.is_booting
-
-
-class Bound(NamedTuple):
-    """One hook's method, with what `HookCaller.hook` needs to know."""
-
-    name: str
-    halts: bool
-    method: Callable[..., Any]
-    hook: CatchUpHook
 
 
 class Instances:
@@ -67,7 +61,8 @@ class Instances:
         where = repository.id, self._component.name
         codes = {x.name: x.code(CodeKind.CATCH_UP_HOOK, *where) for x in configuration.hooks}
         codes[PROJECTION] = self._component.code(CodeKind.PROJECTION, *where)
-        self.caller = HookCaller(self._component.name, codes)
+        halting = {x.name for x in configuration.hooks if x.settings.on_error is OnError.HALT}
+        self.caller = HookCaller(self._component.name, codes, halting)
 
         def common(component: Component[Any]) -> dict[str, Any]:
             return {
@@ -82,7 +77,7 @@ class Instances:
             Projection, ProjectionContext(**common(self._component))
         )
         self.caller.checkpoint = self.projection.checkpoint
-        self.reporter = self.projection if isinstance(self.projection, ReportsRequests) else None
+        self.graph_keeper = self.projection if isinstance(self.projection, GraphKeeper) else None
         self.hooks = [
             Hook(
                 each,
@@ -97,7 +92,7 @@ class Instances:
                 hook.instance.watch = watch
             if not isinstance(hook.instance.watch, Watch):
                 raise hook.component.place.error("Its `watch` must be a treering.Watch.")
-            if any(map(hook.overrides, _NEED_A_GRAPH)) and self.reporter is None:
+            if any(map(hook.overrides, _NEED_A_GRAPH)) and self.graph_keeper is None:
                 raise hook.component.place.error(
                     "Node changes need a graph; register it on contentGraph."
                 )
@@ -115,23 +110,26 @@ class Instances:
             if x.instance.tables or x.component.settings.on_replay
         ]
 
-    def left_out(self, copy: ProjectionCopy) -> set[str]:
+    def left_out(self, copy: ProjectionCopy, suspended: Collection[str]) -> set[str]:
         """The hooks that a rebuild is to bring in, unless this code calls them for the copy."""
         awaited = {*self.versions, *(copy.next_versions or ()), *copy.missed} - {PROJECTION}
-        return awaited - {x.component.name for x in self.hooks if x.is_called_for(copy)}
+        called = {x.component.name for x in self.hooks if x.is_called_for(copy)}
+        return awaited - called.difference(suspended)
 
     def bound(self, method: str, copy: ProjectionCopy, owed: frozenset[str]) -> list[Bound]:
         """The hooks that are called for this copy and override the method, in order."""
+        owed = owed.difference(copy.missed)
         return [
-            Bound(
-                hook.component.name,
-                hook.component.settings.on_error is OnError.HALT,
-                getattr(hook.instance, method),
-                hook.instance,
-            )
+            Bound(hook.component.name, method, getattr(hook.instance, method), hook.instance)
             for hook in self.hooks
             if hook.overrides(method) and (hook.is_called_for(copy) or hook.component.name in owed)
         ]
+
+    def revoke(self) -> None:
+        """From another thread. Whoever still holds a context can do nothing with it."""
+        self.caller.revoke()
+        if self.graph_keeper:
+            self.graph_keeper.refuse_reads(GIVEN_UP)
 
     def create_durable_tables(self, copies: ProjectionCopies, repository: str) -> None:
         """Also takes the lock under which this subscription's copies are made."""

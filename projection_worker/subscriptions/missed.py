@@ -1,7 +1,10 @@
-"""The new events that a hook has missed, because its tables were being rebuilt.
+"""The new events that a hook with tables has missed, during their rebuild or its suspension.
 
 The serving copy notes them with each batch that goes on without the hook. A rebuild never passes
 that copy, so it knows of each event whether the hook is still owed it. The switch ends the account.
+
+A hook's tables have a hole in any copy that names it here, even without a span: it has missed old
+events, or calls that timed out. It is not called for that copy again.
 """
 
 from collections.abc import Iterable, Mapping, Sequence

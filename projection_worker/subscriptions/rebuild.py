@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import threading
 from contextlib import closing
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -27,29 +25,19 @@ class Rebuilder(Runner):
 
     is_serving = False
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.requested = threading.Event()
-
-    def stop(self) -> None:
-        self._thread.stopping.set()
-        self.requested.set()
-        super().stop()
-
     def _idle(self, copy: ProjectionCopy | None) -> None:
         self._instances = None
         if copy is not None:
             super()._idle(copy)
             return
         # It may have nothing to do for weeks.
-        self.requested.wait(1)
-        self.requested.clear()
+        self._task.alarm.wait()
 
     def _follow(self, copies: ProjectionCopies, copy: ProjectionCopy, feed: EventFeed) -> None:
         self._locked = copy
         feed.receive()
         try:
-            while not self._locked.is_serving and not self._thread.stopping.is_set():
+            while not self._locked.is_serving and not self._task.stopping.is_set():
                 self._run(copies, copy.id, feed, even_without_events=True)
         except _Doubt:
             self._ask_the_log_about(copies, _serving(copies, lock=False))
@@ -82,6 +70,7 @@ class Rebuilder(Runner):
         batch.write()
         if serving.has_lost_its_log:
             copies.forget_errors_after(batch.copy.position)
+            copies.suspensions.rewind(batch.copy.position)
             for each in self._dependents:
                 each.take_back(copies.connection, serving, batch.copy)
         copies.remove(serving)

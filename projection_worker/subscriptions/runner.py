@@ -17,11 +17,13 @@ from projection_worker.subscriptions.batch import CatchUpBatch
 from projection_worker.subscriptions.copies import RESUMING, ProjectionCopies, ProjectionCopy
 from projection_worker.subscriptions.dependents import Dependent
 from projection_worker.subscriptions.event_feed import EventFeed, FeedBroken
-from projection_worker.subscriptions.hook_caller import CATCHING_UP, Halt, describe
+from projection_worker.subscriptions.failures import CATCHING_UP, Halt, failure_of
 from projection_worker.subscriptions.instances import Instances
+from projection_worker.subscriptions.timeouts import forget_timeouts
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.config.projections import ProjectionConfiguration
 from treering._server.postgres.connections import Connection, OwnConnection
+from treering._server.runtime.calling import CallTimedOut
 from treering._server.runtime.tasks import SupervisedTask
 from treering.client.sending import catching_up
 from treering.errors import EventLogMismatch
@@ -54,6 +56,7 @@ class Runner:
         dependents: Sequence[Dependent],
         rebuild: Callable[[Connection], object],
         may_write: Callable[[ProjectionCopies, ProjectionCopy], bool],
+        task: SupervisedTask,
     ) -> None:
         self.head = 0
         self._resources = resources
@@ -64,9 +67,7 @@ class Runner:
         self._dependents = dependents
         self._rebuild = rebuild
         self._connection = OwnConnection(resources.database)
-        self._thread = SupervisedTask(
-            f"{type(self).__name__} {repository.id} {self._name}", 0, self._work
-        )
+        self._task = task
         self._instances: Instances | None = None
         # The copy as this runner's last commit left it, and as its instances remember it.
         self._left: ProjectionCopy | None = None
@@ -76,18 +77,31 @@ class Runner:
         self._stop_at: int | None = None
         self._cut_off_since: float | None = None
 
-    def start(self) -> None:
-        self._thread.start()
-
-    def stop(self) -> None:
-        self._thread.stopping.set()
+    def close_feed(self) -> None:
         if self._feed:
             self._feed.close()
-        self._thread.stop(patience=5)
+
+    def close(self) -> None:
         self._connection.close()
 
-    def _work(self) -> None:
+    def abandon(self, timeout: CallTimedOut | None = None) -> None:
+        """From another thread, while this runner's is stuck."""
+        try:
+            if instances := self._instances:
+                instances.revoke()
+            if instances and timeout:
+                # While the batch still has its lock, so that no replica makes the call again.
+                with self._resources.database.borrow() as connection:
+                    instances.caller.note_timeout(connection, timeout)
+        finally:
+            self._connection.abandon()
+            self.close_feed()
+
+    def work(self) -> None:
         catching_up.set(True)
+        # Whatever they remember of a batch that was rolled back did not happen.
+        if self._batch:
+            self._instances = self._batch = None
         copies = ProjectionCopies(self._connection.get(), self._repository.id, self._name)
         copy = copies.find(self.is_serving)
         if copy is None or not copy.is_due or not self._may_write(copies, copy):
@@ -104,21 +118,17 @@ class Runner:
             if copies.connection.closed:
                 raise
             self._on_failure(copies, error)
-        finally:
-            # Whatever they remember of a batch that was rolled back did not happen.
-            if self._batch:
-                self._instances = self._batch = None
 
     def _idle(self, copy: ProjectionCopy | None) -> None:
-        self._thread.stopping.wait(_RETRY_SECONDS if copy and copy.error else 0.5)
+        self._task.alarm.wait(_RETRY_SECONDS if copy and copy.error else 0.5)
 
     def _follow(self, copies: ProjectionCopies, copy: ProjectionCopy, feed: EventFeed) -> None:
         self._locked = copy
         feed.receive()
         self._cut_off_since = None
-        self._thread.note_success()
+        self._task.note_success()
         self._run(copies, copy.id, feed, even_without_events=True)
-        while not self._thread.stopping.is_set():
+        while not self._task.stopping.is_set():
             self.head = feed.head
             if feed.waiting:
                 self._run(copies, copy.id, feed, even_without_events=False)
@@ -156,12 +166,7 @@ class Runner:
             batch.committed()
             had_errors |= self._after_commit(batch, "on_after_batch_completed", first)
             is_over = batch.copy.position >= feed.head or _phase(batch.copy) != _phase(first)
-            if (
-                is_over
-                or had_errors
-                or time.monotonic() > deadline
-                or self._thread.stopping.is_set()
-            ):
+            if is_over or had_errors or time.monotonic() > deadline or self._task.stopping.is_set():
                 break
         if first and last:
             self._after_commit(last, "on_after_catch_up", first)
@@ -204,7 +209,7 @@ class Runner:
     ) -> bool:
         batch.write()
         if batch.copy.position > before.position:
-            batch.copy = self._noting_left_out_hooks(before, batch.copy)
+            batch.copy = self._noting_left_out_hooks(before, batch)
         copies.advance(batch.copy, self._resources.wakeups.notification(self._repository.id))
         had_errors = batch.write_reports()
         has_switched = batch.copy.is_serving != before.is_serving
@@ -214,37 +219,41 @@ class Runner:
             FlushFeed(copies.connection, self._repository.id).publish_everything()
         return had_errors
 
-    def _noting_left_out_hooks(
-        self, before: ProjectionCopy, after: ProjectionCopy
-    ) -> ProjectionCopy:
+    def _noting_left_out_hooks(self, before: ProjectionCopy, batch: CatchUpBatch) -> ProjectionCopy:
         assert self._instances is not None
-        left_out = () if before.is_booting else self._instances.left_out(before)
+        after, own = batch.copy, self._instances.versions
+        if before.is_booting:
+            left_out = set(batch.owed & {*batch.suspended_before, *before.missed})
+        else:
+            left_out = self._instances.left_out(before, batch.suspended_before)
+        spans = missed.extended(before.missed, left_out, before.position, after.position)
         return replace(
             after,
-            versions=versions.still_complete(self._instances.versions, before.versions),
-            missed=missed.extended(before.missed, left_out, before.position, after.position),
+            versions=versions.still_complete(own, before.versions),
+            missed={**dict.fromkeys(own.keys() & batch.suspended, ()), **spans},
         )
 
     def _after_commit(self, batch: CatchUpBatch, method: str, as_for: ProjectionCopy) -> bool:
-        batch.call_all(method, as_for=as_for)
-        if not batch.has_reports:
-            return False
-        with self._connection.get().transaction():
-            had_errors = batch.write_reports()
-        self._resources.wakeups.wake(self._repository.id)
+        had_errors = False
+        # One hook at a time, so that the next one's timeout cannot take its flushes along.
+        for _ in batch.call_each(method, as_for):
+            if batch.has_reports:
+                with self._connection.get().transaction():
+                    had_errors |= batch.write_reports()
+                self._resources.wakeups.wake(self._repository.id)
         return had_errors
 
     def _on_failure(self, copies: ProjectionCopies, error: Exception) -> None:
         good = self._batch.copy.position if self._batch else 0
-        if isinstance(error, Halt) and error.failure.position and good > self._locked.position:
+        if isinstance(error, Halt) and self._locked.position < good < (error.failure.position or 0):
             self._stop_at = good
         elif isinstance(error, Halt):
-            self._park(copies, self._locked, error.failure)
+            self._park(copies, self._locked, error.failure, error.timeout_id)
         elif isinstance(error, psycopg.errors.DeadlockDetected):
             _log.warning("will try again", subscription=self._name, error=str(error))
         else:
             _log.error("catch-up failed", subscription=self._name, exc_info=error)
-            self._park(copies, self._locked, describe(error, self._name, None, CATCHING_UP, None))
+            self._park(copies, self._locked, failure_of(error, self._name, None, CATCHING_UP, None))
 
     def _on_broken_feed(
         self, copies: ProjectionCopies, copy: ProjectionCopy, broken: FeedBroken
@@ -252,19 +261,19 @@ class Runner:
         if isinstance(broken.cause, EventLogMismatch):
             self._on_changed_log(copies, copy, broken.cause)
             return
-        self._thread.note_failure(broken.cause, FailureCause.COMMAND_SERVICE)
+        self._task.note_failure(broken.cause, FailureCause.COMMAND_SERVICE)
         # Both services often start together, so a short absence is not worth a line.
         now = time.monotonic()
         self._cut_off_since = self._cut_off_since or now
         if now - self._cut_off_since > _QUIET_SECONDS:
             _log.warning("waiting for events", subscription=self._name, error=str(broken))
             self._cut_off_since = now + 60
-        self._thread.stopping.wait(_RETRY_SECONDS)
+        self._task.stopping.wait(_RETRY_SECONDS)
 
     def _on_changed_log(
         self, copies: ProjectionCopies, copy: ProjectionCopy, mismatch: EventLogMismatch
     ) -> None:
-        failure = describe(mismatch, self._name, None, RESUMING, None)
+        failure = failure_of(mismatch, self._name, None, RESUMING, None)
         if "fork_position" not in mismatch.details:
             _log.error("the event log has changed", subscription=self._name, error=str(mismatch))
             self._park(copies, copy, failure)
@@ -281,8 +290,17 @@ class Runner:
         self._resources.wakeups.wake(self._repository.id)
         self._rebuild(copies.connection)
 
-    def _park(self, copies: ProjectionCopies, copy: ProjectionCopy, failure: Failure) -> None:
-        copies.park(copy, failure)
+    def _park(
+        self,
+        copies: ProjectionCopies,
+        copy: ProjectionCopy,
+        failure: Failure,
+        timeout_id: int | None = None,
+    ) -> None:
+        with copies.connection.transaction():
+            copies.park(copy, failure, is_lasting=timeout_id is not None)
+            # The next attempt makes the call again.
+            forget_timeouts(copies.connection, [timeout_id] if timeout_id else [])
         self._resources.wakeups.wake(self._repository.id)
 
 

@@ -19,11 +19,13 @@ from projection_worker.subscriptions.instances import Instances
 from projection_worker.subscriptions.notices import Notices
 from projection_worker.subscriptions.rebuild import Rebuilder
 from projection_worker.subscriptions.runner import Runner
+from projection_worker.subscriptions.suspensions import was_suspended
+from projection_worker.subscriptions.watched_runner import WatchedRunner
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.config.projections import ProjectionConfiguration
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.heartbeat import living_processes
-from treering.model.subscriptions import Failure
+from treering.model.subscriptions import Failure, Suspension
 
 _log = structlog.get_logger()
 
@@ -47,8 +49,11 @@ class RunningSubscription:
             for doubt in hook.instance.watch.doubts(repository.model.node_types):
                 _log.warning("doubtful watch", hook=hook.component.name, problem=doubt)
         common = (resources, repository, configuration, dependents, self._rebuild_up_to_the_fork)
-        self._runner = Runner(*common, self._may_serve)
-        self._rebuilder = Rebuilder(*common, self._may_rebuild)
+        where = f"{self.repository} {self.name}"
+        self._runner = WatchedRunner(f"Runner {where}", partial(Runner, *common, self._may_serve))
+        self._rebuilder = WatchedRunner(
+            f"Rebuilder {where}", partial(Rebuilder, *common, self._may_rebuild)
+        )
 
     @property
     def head(self) -> int:
@@ -92,16 +97,45 @@ class RunningSubscription:
         with connection.transaction():
             instances.create_durable_tables(copies, self.repository)
             copy = copies.find(is_serving=False)
-            if not copy or copy.versions != self.versions or copy.error or _is_astray(copies):
+            is_sound = copy and copy.versions == self.versions and not (copy.error or copy.missed)
+            if not (copy and is_sound) or _is_astray(copies):
                 if stale := copies.find(is_serving=False, lock=True):
                     copies.remove(stale)
                     Notices(connection, stale).drop_held()
                 # What is still wrong will fail again.
                 copies.forget_errors_of(instances.replayed_hooks)
+                # Without them, the switch would exchange their tables for empty ones.
+                copies.suspensions.end(self.versions)
                 copy = copies.add(False, self.versions)
                 instances.set_up(copies, copy, is_new=True)
-        self._rebuilder.requested.set()
+        self._rebuilder.wake()
         return copy
+
+    def suspensions(self, connection: Connection) -> list[Suspension]:
+        return [x for x in self.copies(connection).suspensions.all() if x.hook in self._hooks]
+
+    def reactivate(self, connection: Connection) -> None:
+        """A suspended hook with tables gets what it has missed from a rebuild. Any other goes on
+        with the next event, since old changes must not reach it after newer ones."""
+        copies = self.copies(connection)
+        copies.reactivate()
+        if not (suspended := {each.hook for each in copies.suspensions.all()}):
+            return
+        with connection.transaction():
+            # There is no row to be found at the moment when a rebuilt copy takes over.
+            while not (serving := copies.find(is_serving=True, lock=True)):
+                pass
+            gaps = [
+                was_suspended(each, serving.position)
+                for each in self.suspensions(connection)
+                if each.after_position < serving.position and each.hook not in self.versions
+            ]
+            copies.store_hook_errors(serving, gaps)
+            copies.suspensions.end(suspended)
+        if suspended & self.versions.keys() and serving.next_versions == self.versions:
+            # The one under way may have gone on without the hook.
+            self.request_rebuild(connection)
+        self._rebuild_if_due(copies)
 
     def _rebuild_up_to_the_fork(self, connection: Connection) -> None:
         if _is_astray(self.copies(connection)):
@@ -110,9 +144,10 @@ class RunningSubscription:
     def _rebuild_if_due(self, copies: ProjectionCopies) -> None:
         if not _is_idle(copies.connection) or not (serving := copies.find(is_serving=True)):
             return
+        if behind := self._hooks & serving.missed.keys():
+            behind -= {each.hook for each in copies.suspensions.all()}
         is_due = versions.is_newer(self.versions, serving.versions) or (
-            versions.can_serve(self.versions, serving.versions)
-            and not self._hooks.isdisjoint(serving.missed)
+            versions.can_serve(self.versions, serving.versions) and behind
         )
         if is_due and self._may_replace(copies.connection, serving.next_versions):
             self.request_rebuild(copies.connection)
@@ -126,7 +161,7 @@ class RunningSubscription:
     def _may_serve(self, copies: ProjectionCopies, copy: ProjectionCopy) -> bool:
         if self._gives_way(copies.connection, copy):
             return False
-        if copy.versions == self.versions:
+        if copy.versions == self.versions and not copy.missed:
             return True
         self._rebuild_if_due(copies)
         if not versions.can_serve(self.versions, copy.versions):

@@ -67,6 +67,11 @@ class Guard:
         self._transaction = ExitStack()
         # A projection's SQL has run since the session was last restored.
         self._is_unrestored = False
+        self._revoked_because = ""
+
+    def revoke(self, reason: str) -> None:
+        """From any thread, and for good."""
+        self._revoked_because = reason
 
     def point_at(self, target: Target) -> None:
         if self._target and self._target.connection is not target.connection:
@@ -157,6 +162,8 @@ class Guard:
 
     def open(self) -> None:
         """Before the call's first statement, whether users' or the worker's on their behalf."""
+        if self._revoked_because:
+            raise SqlRefused(self._revoked_because)
         if self._loan is None:
             if not self._in_call:
                 raise SqlRefused("The connection can be used only while the worker calls you.")

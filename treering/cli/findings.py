@@ -24,6 +24,7 @@ PURGER_RETRIES = timedelta(seconds=5)
 _WRITES, _READS, _JOBS = "Writes wait for it. ", "Reads fall behind. ", "Later jobs wait for it. "
 _CONSEQUENCES = {
     CodeKind.COMMAND_HOOK: _WRITES,
+    CodeKind.REMOTE_HOOK: _WRITES,
     CodeKind.CATCH_UP_HOOK: _READS,
     CodeKind.PROJECTION: _READS,
     CodeKind.PURGER: "Its cache is stale meanwhile. ",
@@ -43,6 +44,7 @@ class Kind(StrEnum):
     REBUILD_ERROR = "rebuildError"
     STALLED = "stalled"
     HOOK_ERRORS = "hookErrors"
+    SUSPENDED_HOOK = "suspendedHook"
     FAILED_ITEMS = "failedItems"
     HELD_KEYS = "heldKeys"
     OLD_ITEMS = "oldItems"
@@ -115,8 +117,8 @@ class Examiner:
         doing += f" on event {call.position}" if call.position else ""
         if call.trace:
             remedy = (
-                f"{self._command('status', '--traces')} shows the line. If what it waits for "
-                "cannot be released, correct the code and replace the process."
+                f"{self._command('status', '--traces')} shows the line. It is given up at its "
+                "`timeout`. If it has none, correct the code and replace the process."
             )
         else:
             remedy = "Find out what it waits for. It is ended at its `timeout`."
@@ -181,6 +183,7 @@ class Examiner:
     def subscription(self, subscription: Subscription) -> Iterator[Finding]:
         if subscription.status is not SubscriptionStatus.DETACHED:
             yield from self._progress(subscription)
+            yield from self._suspensions(subscription)
             yield from self._hook_errors(subscription)
 
     def _progress(self, subscription: Subscription) -> Iterator[Finding]:
@@ -229,6 +232,19 @@ class Examiner:
                 "begins it anew."
             )
         return _finding(Kind.STALLED, name, message, remedy)
+
+    def _suspensions(self, subscription: Subscription) -> Iterator[Finding]:
+        name = subscription.name
+        for each in subscription.suspensions:
+            yield _finding(
+                Kind.SUSPENDED_HOOK,
+                f"{name}.{each.hook}",
+                f"The hook {name}.{each.hook} is suspended after three timeouts in a row, and "
+                f"misses the events after {each.after_position}. The last: {each.cause}",
+                f"Remove the cause or raise its `timeout`, then run "
+                f"{self._command('reactivate', name)}. If it has tables, that rebuilds them.",
+                trace=each.cause.trace,
+            )
 
     def _hook_errors(self, subscription: Subscription) -> Iterator[Finding]:
         name = subscription.name
