@@ -92,19 +92,25 @@ class _Artifacts:
         defined_at, definition = self._definition(step, place)
         kind = _choice(definition.type, a.StepType, defined_at / "type")
         own = {key: value for key, value in entry.items() if key not in _STEP_KEYS}
-        require_no_misspelling(own, kind, place, also_known=_STEP_KEYS)
+        require_no_misspelling(own, kind, place, also_known=set(_STEP_KEYS) - {"timeout"})
         options = merged(_options(definition), _options(flow), _options(step), own)
         path_at, path = (place, step.module_path)
         if not path:
             path_at, path = defined_at, definition.module_path
         if bool(path) != (kind is a.StepType.CUSTOM):
             raise (path_at / "modulePath").error("A custom step needs one, and no other has one.")
-        module = load_function(path, path_at / "modulePath", _MODULE_ARGUMENTS) if path else None
+        timeout_at, timeout = (place, step.timeout)
+        if "timeout" not in entry:
+            timeout_at, timeout = defined_at, definition.timeout
+        seconds = (timeout_at / "timeout").timeout(timeout)
+        module = None
+        if path:
+            module = load_function(path, path_at / "modulePath", _MODULE_ARGUMENTS, seconds)
         hooks_at, hooks = (place, step.custom_hook)
         if hooks is None:
             hooks_at, hooks = defined_at, definition.custom_hook
         interceptors = [
-            _interceptor(each, place / "interceptors" / str(index))
+            _interceptor(each, place / "interceptors" / str(index), seconds)
             for index, each in enumerate(step.interceptors)
         ]
         return ConfiguredStep(
@@ -114,9 +120,10 @@ class _Artifacts:
             type=kind,
             place=place,
             options=options,
+            timeout=seconds,
             module=module,
             interceptors=interceptors,
-            hooks=_hooks(hooks, hooks_at / "customHook"),
+            hooks=_hooks(hooks, hooks_at / "customHook", seconds),
         )
 
     def _definition(self, step: a.StepSettings, place: Place) -> tuple[Place, a.DefinitionSettings]:
@@ -159,14 +166,16 @@ def _options(artifact: a.DefinitionSettings | a.FlowSettings | a.StepSettings) -
     return artifact.options | ({} if size is None else {"batchSize": size})
 
 
-def _interceptor(entry: Any, place: Place) -> Interceptor:
+def _interceptor(entry: Any, place: Place, usual_timeout: float | None) -> Interceptor:
     settings = place.read(entry, a.InterceptorSettings)
     when = _choice(settings.when, a.When, place / "when")
-    code = load_function(settings.path, place / "path", (*_MODULE_ARGUMENTS, *settings.vars))
+    timeout = (place / "timeout").timeout(settings.timeout) if "timeout" in entry else usual_timeout
+    offered = (*_MODULE_ARGUMENTS, *settings.vars)
+    code = load_function(settings.path, place / "path", offered, timeout)
     return Interceptor(code, when, settings.vars)
 
 
-def _hooks(entries: Any, place: Place) -> list[CustomHook]:
+def _hooks(entries: Any, place: Place, usual_timeout: float | None) -> list[CustomHook]:
     listed = [(place, entries)] if entries else []
     if isinstance(entries, list):
         listed = [(place / str(index), each) for index, each in enumerate(entries)]
@@ -174,6 +183,9 @@ def _hooks(entries: Any, place: Place) -> list[CustomHook]:
     for at, entry in listed:
         settings = at.read(entry, a.HookSettings)
         offered = (*_HOOK_ARGUMENTS, *settings.parameters)
-        code = load_function(settings.module, at / "module", offered)
-        hooks.append(CustomHook(code, settings, (at / "timeout").duration(settings.timeout)))
+        timeout = (
+            (at / "timeout").timeout(settings.timeout) if "timeout" in entry else usual_timeout
+        )
+        code = load_function(settings.module, at / "module", offered, timeout)
+        hooks.append(CustomHook(code, settings))
     return hooks

@@ -7,10 +7,16 @@ from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
 
+from treering._server.runtime.calling import reason_of, trace_of
 from treering._wire.secrecy import masked
+from treering.errors import QueueDepthExceeded
 from treering.hooks.subscribers import DeliveryFailed
 
 LONGEST_DELAY_SECONDS = 3600.0
+
+
+class ReceiverGone(DeliveryFailed):
+    """The answer was 410, by which a receiver asks to get nothing more."""
 
 
 class Failed(NamedTuple):
@@ -23,16 +29,14 @@ class Failed(NamedTuple):
     is_gone: bool = False
 
 
-def reason_of(error: BaseException) -> str:
-    name = type(error).__name__
-    try:
-        text = str(error)
-    except BaseException:
-        # Its `__str__` is users' code too.
-        text = ""
-    if not text:
-        return name
-    return masked(text if isinstance(error, DeliveryFailed) else f"{name}: {text}")
+def failure_of(error: BaseException) -> Failed:
+    reason = masked(reason_of(error))
+    if isinstance(error, DeliveryFailed):
+        # It speaks for itself.
+        reason = reason.removeprefix(f"{type(error).__name__}: ")
+        return Failed(reason, retry_after=delay_of(error), is_gone=isinstance(error, ReceiverGone))
+    is_too_deep = isinstance(error, QueueDepthExceeded)
+    return Failed(reason, masked(trace_of(error)), is_too_deep=is_too_deep)
 
 
 def delay_of(error: BaseException) -> float:

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import asyncio
 import base64
+import math
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -26,6 +27,7 @@ _IDLE_CONNECTION_SECONDS = 60
 # An answer's body is read only so that its connection can be used again, which is worth this much.
 _LONGEST_BODY_BYTES = 1024 * 1024
 _LONGEST_BODY_SECONDS = 1
+_GRACE_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,11 @@ class Endpoint:
 
     url: str = field(repr=False)
     headers: dict[str, str] = field(repr=False)
-    timeout: float
+    timeout: float | None
 
     @staticmethod
     def of(
-        settings: EndpointSettings, place: Place, timeout: float, reserved: Collection[str]
+        settings: EndpointSettings, place: Place, timeout: float | None, reserved: Collection[str]
     ) -> Endpoint:
         """The `reserved` headers are those that the caller sets anew for each call."""
         url = reveal(settings.url, place / "url")
@@ -86,15 +88,16 @@ class Endpoint:
         try:
             return self._loop.run_until_complete(self._exchange(request))
         except TimeoutError:
-            raise DeliveryFailed(f"No answer within {self.timeout:g} s.") from None
+            within = f" within {self.timeout:g} s" if self.timeout else ""
+            raise DeliveryFailed(f"No answer{within}.") from None
         except (httpx.HTTPError, OSError) as error:
             is_of_network = isinstance(error, httpx.NetworkError | OSError)
             cause = f": {error}" if is_of_network and str(error) else ""
             raise DeliveryFailed(f"No answer: {type(error).__name__}{cause}") from None
 
     async def _exchange(self, request: httpx.Request) -> httpx.Response:
-        deadline = self._loop.time() + self.timeout
-        async with asyncio.timeout_at(deadline):
+        deadline = self._loop.time() + (self.timeout or math.inf)
+        async with asyncio.timeout(self.timeout):
             response = await self._ask(request)
         await _discard_body(response, min(deadline - self._loop.time(), _LONGEST_BODY_SECONDS))
         return response
@@ -114,6 +117,11 @@ class Endpoint:
                 raise
         # The receiver closed the idle connection just as it was used again.
         return await self._transport.handle_async_request(request)
+
+
+def with_grace(timeout: float | None) -> float | None:
+    """An endpoint ends its own call in time, so that its thread or process need not be given up."""
+    return timeout and timeout + _GRACE_SECONDS
 
 
 def require_success(response: httpx.Response) -> None:

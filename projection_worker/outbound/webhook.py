@@ -13,17 +13,13 @@ from urllib.parse import quote
 
 import msgspec
 
+from projection_worker.outbound.failures import ReceiverGone
 from projection_worker.outbound.http import Endpoint, require_success
 from treering._server.config.endpoints import WebhookSettings, reveal_keys
 from treering._server.config.reading import Place
-from treering.hooks.subscribers import DeliveryFailed
 from treering.model.queue import Message
 
 _SIGNING_HEADERS = ("webhook-id", "webhook-timestamp", "webhook-signature")
-
-
-class ReceiverGone(DeliveryFailed):
-    """The answer was 410, by which a receiver asks to get nothing more."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +29,9 @@ class Webhook:
     keys: list[bytes] = field(repr=False)
 
     @staticmethod
-    def of(repository: str, settings: WebhookSettings, place: Place, timeout: float) -> Webhook:
+    def of(
+        repository: str, settings: WebhookSettings, place: Place, timeout: float | None
+    ) -> Webhook:
         endpoint = Endpoint.of(settings, place, timeout, reserved=_SIGNING_HEADERS)
         return Webhook(repository, endpoint, reveal_keys(settings, place))
 

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from treering._server.runtime.calling import CallFailed
 from treering._server.telemetry import tracing
 from treering._server.telemetry.metrics import Durations
 from treering.model.subscriptions import Flush
@@ -45,7 +46,8 @@ class PassObserver:
         except BaseException as error:
             outcome = "failed"
             if span:
-                span.fail(type(error).__name__)
+                cause = error.error if isinstance(error, CallFailed) else None
+                span.fail(type(cause or error).__name__)
             raise
         finally:
             tracing.current.reset(previous)

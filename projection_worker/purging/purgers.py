@@ -15,8 +15,6 @@ from treering.hooks.context import Context
 from treering.hooks.subscribers import Purger
 from treering.model.cache_tags import everything_tag
 
-# Within the time for which a process holds its purger.
-_TIMEOUT_SECONDS = 7
 _TAGS_HEADER = "xkey-purge"
 
 
@@ -62,12 +60,11 @@ def build_purger(
         services=repository.services,
         model=repository.model,
     )
+    timeout = (place / "timeout").timeout(settings.timeout)
     if settings.varnish:
-        endpoint = Endpoint.of(
-            settings.varnish, place / "varnish", _TIMEOUT_SECONDS, [_TAGS_HEADER]
-        )
+        endpoint = Endpoint.of(settings.varnish, place / "varnish", timeout, [_TAGS_HEADER])
         return VarnishPurger(context, endpoint)
     if settings.webhook:
-        webhook = Webhook.of(repository.id, settings.webhook, place / "webhook", _TIMEOUT_SECONDS)
+        webhook = Webhook.of(repository.id, settings.webhook, place / "webhook", timeout)
         return WebhookPurger(context, webhook)
     return component.build(Purger, context)

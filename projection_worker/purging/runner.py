@@ -5,31 +5,36 @@ The second purge is for a page that was read before an edit, but reached the cac
 
 from __future__ import annotations
 
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
 import psycopg
 import structlog
 
-from projection_worker.outbound.failures import delay_of, reason_of
-from projection_worker.outbound.webhook import ReceiverGone
+from projection_worker.outbound.failures import Failed, failure_of
+from projection_worker.outbound.http import with_grace
 from projection_worker.purging.observer import PassObserver
 from projection_worker.purging.progress import Progress, State
 from projection_worker.purging.purgers import build_purger
 from projection_worker.resources import Resources
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.config.queue import PurgerConfiguration
-from treering._server.runtime.calling import CallFailed, UsersCode
+from treering._server.runtime.backoff import Backoff
+from treering._server.runtime.calling import CallFailed, CallTimedOut
+from treering._server.runtime.code_thread import CodeThread
 from treering._server.runtime.tasks import SupervisedTask
 from treering._server.runtime.waiting import POLL_SECONDS
-from treering.hooks.subscribers import DeliveryFailed
+from treering.errors import ConfigurationError, ServiceUnavailable
+from treering.hooks.subscribers import Purger
 from treering.model.cache_tags import everything_tag
 from treering.model.subscriptions import CodeKind
 
-_FIRST_BACKOFF_SECONDS = 0.25
-_LONGEST_BACKOFF_SECONDS = 30
+_BACKOFF = Backoff(first_seconds=0.25, longest_seconds=30)
+_RENEW_SECONDS = 2.0
 _log = structlog.get_logger()
 
 
@@ -55,9 +60,18 @@ class PurgeRunner:
         self._repository = repository.id
         self._name = purger.component.name
         self._repeat_after = purger.repeat_after
-        self._purger = build_purger(repository, purger.component)
-        self._chunk_size = purger.component.settings.chunk_size or self._purger.chunk_size
-        self._thread = SupervisedTask(
+        self._build = partial(build_purger, repository, purger.component)
+        built = self._build()
+        # None after a timeout, until it is built anew.
+        self._purger: Purger | None = built
+        self._chunk_size = purger.component.settings.chunk_size or built.chunk_size
+        self._chunk_bytes = built.chunk_bytes
+        self._code = purger.component.code(CodeKind.PURGER, repository.id)
+        if not purger.component.reference:
+            self._code.timeout = with_grace(self._code.timeout)
+        self._code_thread = CodeThread(f"purge {repository.id} {self._name}")
+        self._renew_at = 0.0
+        self._task = SupervisedTask(
             f"purger {repository.id} {self._name}",
             0,
             self._work,
@@ -68,10 +82,11 @@ class PurgeRunner:
     def start(self) -> None:
         with self._progress() as progress:
             progress.set_up()
-        self._thread.start()
+        self._task.start()
 
     def stop(self) -> None:
-        self._thread.stop(patience=2)
+        self._task.stop(patience=2)
+        self._code_thread.close()
         with suppress(psycopg.Error), self._progress() as progress:
             progress.let_go()
 
@@ -90,11 +105,11 @@ class PurgeRunner:
         if may_send and self._pass:
             self._send_next(self._pass, state)
         elif state.seconds_blocked > 0:
-            self._thread.stopping.wait(min(state.seconds_blocked, POLL_SECONDS))
+            self._task.stopping.wait(min(state.seconds_blocked, POLL_SECONDS))
         else:
             owes_repeat = state.repeated < state.repeat_until
             seconds = state.seconds_until_repeat if owes_repeat else POLL_SECONDS
-            self._thread.alarm.wait(seconds)
+            self._task.alarm.wait(seconds)
 
     def _next_pass(self, progress: Progress, state: State) -> _Pass | None:
         is_repeat = state.repeated < state.repeat_until and state.seconds_until_repeat <= 0
@@ -109,7 +124,7 @@ class PurgeRunner:
         if not flushes:
             return None
         tags = sorted({tag for each in flushes for tag in each.tags})
-        chunks = chunked(tags, self._chunk_size, self._purger.chunk_bytes)
+        chunks = chunked(tags, self._chunk_size, self._chunk_bytes)
         observer = PassObserver(self._repository, self._name, is_repeat, flushes)
         return _Pass(is_repeat, after, flushes[-1].sequence, deque(chunks), observer)
 
@@ -117,35 +132,57 @@ class PurgeRunner:
         try:
             if current.chunks:
                 with current.observer.sending(is_last=len(current.chunks) == 1):
-                    try:
-                        UsersCode(CodeKind.PURGER, self._name).call(
-                            self._purger.purge, current.chunks[0]
-                        )
-                    except CallFailed as failure:
-                        raise failure.error or failure from None
+                    self._purge(current.chunks[0])
                 current.chunks.popleft()
-        except BaseException as error:
-            self._note_failure(error, state.failures)
+        except InterruptedError:
+            return
+        except CallFailed as failure:
+            timed_out = Failed(failure.reason, failure.trace)
+            self._note(failure_of(failure.error) if failure.error else timed_out, state)
+            return
+        except ConfigurationError as error:
+            self._note(Failed(error.message), state)
             return
         if not current.chunks:
             self._pass = None
             with self._progress() as progress:
                 progress.advance(current.until, current.is_repeat, self._repeat_after)
 
-    def _note_failure(self, error: BaseException, failures: int) -> None:
-        reason = reason_of(error)
-        backoff = min(_FIRST_BACKOFF_SECONDS * 2 ** min(failures, 10), _LONGEST_BACKOFF_SECONDS)
-        seconds = delay_of(error) or backoff
+    def _purge(self, tags: list[str]) -> None:
+        self._renew_at = time.monotonic() + _RENEW_SECONDS
+        purger = self._purger = self._purger or self._code_thread.run(self._build, self._keep_hold)
+        try:
+            self._code_thread.run(
+                lambda: self._code.call(purger.purge, tags.copy(), method="purge"), self._keep_hold
+            )
+        except CallTimedOut:
+            # The abandoned call may still be using it.
+            self._purger = None
+            raise
+
+    def _keep_hold(self) -> None:
+        """While a call runs, so that no other replica makes it too."""
+        if self._task.stopping.is_set():
+            raise InterruptedError
+        if time.monotonic() > self._renew_at:
+            # An outage is no reason to give up the call: a second purge does no harm.
+            with suppress(psycopg.Error, ServiceUnavailable), self._progress() as progress:
+                progress.hold()
+            self._renew_at = time.monotonic() + _RENEW_SECONDS
+
+    def _note(self, failed: Failed, state: State) -> None:
+        self._code.count_error()
+        seconds = failed.retry_after or _BACKOFF.after(state.failures + 1)
         _log.warning(
             "purge failed",
             repository=self._repository,
             purger=self._name,
-            reason=reason,
+            reason=failed.reason,
             retry_in=seconds,
-            exc_info=False if isinstance(error, DeliveryFailed) else error,
+            **({"exception": failed.trace} if failed.trace else {}),
         )
         with self._progress() as progress:
-            progress.fail(reason, seconds, stops=isinstance(error, ReceiverGone))
+            progress.fail(failed.reason, seconds, stops=failed.is_gone)
 
 
 def chunked(tags: Iterable[str], most_tags: int, most_bytes: int) -> Iterator[list[str]]:

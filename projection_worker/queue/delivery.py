@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import ExitStack
 
-from projection_worker.queue.callback_process import Assignment, assignment_for
+from projection_worker.queue.assignments import SubscriberAssignment, assignment_for
 from projection_worker.queue.courier import Courier, Pause
 from projection_worker.queue.existing_content import ExistingContent
 from projection_worker.queue.subscriptions import QueueSubscriptions
@@ -19,7 +20,7 @@ _STEP_PAUSE_SECONDS = 0.02
 _LOOPBACK = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]", "": "127.0.0.1"}
 
 
-def assignments(repository: RepositoryConfiguration) -> list[Assignment]:
+def assignments(repository: RepositoryConfiguration) -> list[SubscriberAssignment]:
     """Raises if a callback or webhook cannot be used."""
     pushed = (x for x in repository.subscribers.values() if x.kind is not SubscriberKind.PULL)
     return [assignment_for(repository, each) for each in pushed]
@@ -35,7 +36,7 @@ class Delivery:
     ) -> None:
         """`address` is where this worker listens."""
         host, _, port = address.rpartition(":")
-        environment = {
+        environment = os.environ | {
             "TREERING_COMMAND_ADDRESS": resources.command_address,
             "TREERING_WORKER_ADDRESS": f"{_LOOPBACK.get(host, host)}:{port}",
             "TREERING_REPOSITORY": repository.id,

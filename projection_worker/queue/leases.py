@@ -28,6 +28,7 @@ from treering import limits
 from treering._server.config.queue import SubscriberConfiguration
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements, as_json, integer_array, text_array
+from treering._server.runtime.backoff import Backoff
 from treering.errors import InvalidArgumentException
 from treering.model.changes import NodeChange
 from treering.model.queue import CONTENT, ItemStatus, Message, SubscriberKind, decode_change
@@ -137,6 +138,13 @@ class Leases(Lines):
         return self._settle("acknowledge", receipts)
 
     def fail(self, receipts: Collection[str], failed: Failed) -> int:
+        if not receipts:
+            return 0
+        backoff = Backoff(self._subscriber.retry_delay.total_seconds(), LONGEST_DELAY_SECONDS, 0.25)
+        delays = {
+            str(number): max(failed.retry_after, backoff.after(attempts))
+            for number, attempts in self._run("attempts", **_held(receipts))
+        }
         return self._settle(
             "fail",
             receipts,
@@ -144,9 +152,7 @@ class Leases(Lines):
             trace=printable(failed.trace[-4_000:]),
             attempts=0 if failed.is_too_deep else self._subscriber.settings.attempts,
             is_too_deep=failed.is_too_deep,
-            delay=self._subscriber.retry_delay.total_seconds(),
-            retry_after=float(failed.retry_after),
-            longest_delay=LONGEST_DELAY_SECONDS,
+            delays=as_json(delays),
         )
 
     def _settle(self, statement: str, receipts: Collection[str], **parameters: Any) -> int:

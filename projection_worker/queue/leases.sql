@@ -196,16 +196,18 @@ number = ANY (%(numbers)s::bigint[]) AND (number, claims) IN (
 UPDATE treering_worker.queue_items SET status = 'done', due_at = NULL, finished_at = now()
 WHERE {held} RETURNING module, key
 
+-- name: attempts
+SELECT number, attempts FROM treering_worker.queue_items WHERE {held}
+
 -- name: fail
 UPDATE treering_worker.queue_items
 SET reason = %(reason)s, trace = %(trace)s,
     status = CASE WHEN attempts < %(attempts)s THEN 'queued' ELSE 'error' END,
     finished_at = CASE WHEN attempts >= %(attempts)s THEN now() END,
     holds_key = attempts >= %(attempts)s AND module = 'content' AND NOT %(is_too_deep)s,
-    due_at = CASE WHEN attempts < %(attempts)s THEN now() + interval '1 second' * least(
-        %(longest_delay)s,
-        greatest(%(retry_after)s, %(delay)s * 2 ^ least(attempts - 1, 30) * (1 + random() / 4))
-    ) END
+    due_at = CASE WHEN attempts < %(attempts)s
+        THEN now() + interval '1 second' * (%(delays)s::jsonb ->> number::text)::float
+    END
 WHERE {held} RETURNING module, key
 
 -- name: release

@@ -175,4 +175,4 @@ def _lease(
     request: pb.PullRequest | pb.ExtendLeaseRequest, subscriber: SubscriberConfiguration
 ) -> timedelta:
     seconds = _within("lease_seconds", request.lease_seconds, _LONGEST_LEASE_SECONDS)
-    return timedelta(seconds=seconds) or subscriber.timeout
+    return timedelta(seconds=seconds or subscriber.timeout or _LONGEST_LEASE_SECONDS)

@@ -1,10 +1,15 @@
 """The modules, interceptors and custom hooks that the tests' flows name."""
 
+import asyncio
 import os
+import queue
 import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
+
+import structlog
 
 from treering import commands
 from treering.flows import Content, Context, Query, envelope
@@ -12,6 +17,8 @@ from treering.flows import Content, Context, Query, envelope
 # A test lets `hold_in_process` go on by releasing `go`, and hears of its arrival from `arrived`.
 arrived, go = threading.Semaphore(0), threading.Semaphore(0)
 paused = threading.Event()
+# What calls that were given up have met with when they woke.
+late = queue.SimpleQueue()
 
 
 def shout(content, options, database):
@@ -137,3 +144,42 @@ def read_after_a_pause(content, database):
     except Exception:
         found = []
     content[0].instance["before"] = len(found)
+
+
+def hang(database, options):
+    database.insert(Content("/before-the-hang", {}))
+    hold_in_process()
+    options["suffix"] = "late"
+    try:
+        database.insert(Content("/after-the-hang", {}))
+        late.put("written")
+    except Exception as error:
+        late.put(str(error))
+
+
+def obey(content, database, options):
+    """A generator, whose body runs only when it is read."""
+    match content.instance["title"]:
+        case "hang":
+            hang(database, options)
+        case "wake":
+            go.release()
+            content.instance["met"] = late.get(timeout=30)
+        case "cancel":
+            raise asyncio.CancelledError
+    content.instance["suffix"] = options["suffix"]
+    yield content
+
+
+def hang_on(value, options):
+    if value == options["value"]:
+        hold_in_process()
+    return value
+
+
+def blab(variable):
+    secret = os.environ[variable]
+    structlog.get_logger().warning("logged", text=f'{secret} password=a"b')
+    print("printed", secret)
+    print("unfinished", secret, end="", file=sys.stderr)
+    raise ValueError(secret)

@@ -157,7 +157,7 @@ def test_a_hook_that_crashes_or_hangs_fails_its_batch_and_nothing_else(open_shop
     job = shop.run("load", f"id,title,note\n1,crash,{tmp_path}/pid\n2,hang,\n3,raise,\n4,fine,\n")
 
     assert job.step_responses[0].status is StepStatus.COMPLETED_WITH_ERRORS
-    causes = ["ended with status 3", "did not return within 3s", "KeyError: 'price'"]
+    causes = ["ended with status 3", "within its timeout of 3 s", "KeyError: 'price'"]
     for line, (error, cause) in enumerate(zip(shop.errors(job), causes, strict=True), start=2):
         assert error.startswith(f"data.csv, line {line}: The custom hook") and cause in error
     assert set(shop.documents()) == {"/4.json", "/tried/4.json"}

@@ -160,7 +160,7 @@ def test_candidates_are_not_capped(open_shop):
 
 def rules_of(rulesets, score):
     thresholds = [Threshold(score=score, action="merge")]
-    return MatchRules(parse(rulesets, list[Ruleset]), thresholds, TYPE, Place("flow"))
+    return MatchRules(parse(rulesets, list[Ruleset]), thresholds, TYPE, Place("flow"), None)
 
 
 @pytest.mark.parametrize(

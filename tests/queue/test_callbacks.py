@@ -77,7 +77,7 @@ def test_a_hung_callback_delays_no_other_subscriber_or_command(start, journal, q
 
     site.send(folder("a"))
     wait_for_counts(queue, "timed", error=1, done=1)
-    assert "within 0.5 s" in next(queue.items("timed")).reason
+    assert "timeout of 0.5 s" in next(queue.items("timed")).reason
     assert not is_running(journal.calls("timed")[0]["pid"])
 
     lease = queue.item(hung["id"]).due_at

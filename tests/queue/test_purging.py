@@ -5,6 +5,7 @@ from datetime import timedelta
 import psycopg
 
 from projection_worker.publishing.flush_feed import FlushFeed
+from projection_worker.purging import runner
 from projection_worker.purging.progress import Progress
 from projection_worker.purging.runner import chunked
 from tests.queue.helpers import run_command
@@ -181,3 +182,32 @@ def test_a_call_that_ends_after_the_feed_has_skipped_ahead_does_not_go_back(site
 def test_a_chunk_is_bounded_in_tags_and_in_bytes():
     tags = ["a", "b", "c", "long-one", "d", "longer-than-a-chunk"]
     assert list(chunked(tags, 2, 10)) == [["a", "b"], ["c"], ["long-one"], ["d"], [tags[-1]]]
+
+
+def test_a_purger_that_hangs_keeps_its_hold_and_is_built_anew_after_its_timeout(start, monkeypatch):
+    monkeypatch.setattr(runner, "_RENEW_SECONDS", 0)
+    built, purged, gate = [], [], threading.Event()
+
+    class Hanging(Purger):
+        def __init__(self, context):
+            built.append(self)
+
+        def purge(self, tags):
+            if self is built[0]:
+                purged.append(None)
+                gate.wait(60)
+                tags.clear()
+            purged.extend(tags)
+
+    site = start(purgers={"cdn": {"class": Hanging, "timeout": "1500ms"}})
+    site.client.send(folder("a"))
+    eventually(lambda: purged)
+    held_until = "SELECT held_until FROM treering_worker.purgers"
+    first = site.sql(held_until)
+    eventually(lambda: site.sql(held_until) > first)
+    assert len(built) == 1
+
+    eventually(lambda: tags_of(site, "a") & set(purged))
+    settle(site)
+    gate.set()
+    assert (len(built), state(site).error) == (2, "")

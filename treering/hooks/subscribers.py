@@ -42,7 +42,7 @@ class CallbackContext:
 
 
 class Purger:
-    """Override `purge`. It runs on a thread of its own in the worker, so give calls a timeout."""
+    """Override `purge`. It runs on a thread of its own, and is built anew after a timeout."""
 
     # The most that one call takes: tags, and their bytes with a separator each.
     chunk_size: int = 100

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, field
 
-from treering._server.config.reading import Duration, Settings
+from treering._server.config.reading import DEFAULT_TIMEOUT, Settings, Timeout
 from treering.model.identifiers import LIVE, WorkspaceName
 
 Label = Annotated[
@@ -37,6 +37,7 @@ class InterceptorSettings(Settings, frozen=True, kw_only=True):
     path: str
     when: str
     vars: dict[str, Any] = field(default_factory=dict)
+    timeout: Timeout = DEFAULT_TIMEOUT
 
 
 class HookSettings(Settings, frozen=True, kw_only=True):
@@ -44,7 +45,7 @@ class HookSettings(Settings, frozen=True, kw_only=True):
     parameters: dict[str, Any] = field(default_factory=dict)
     user: Annotated[str, Meta(max_length=128)] = ""
     run_before: bool = False
-    timeout: Duration = "60s"
+    timeout: Timeout = DEFAULT_TIMEOUT
 
 
 class _Artifact(Settings, frozen=True, kw_only=True):
@@ -66,6 +67,8 @@ class DefinitionSettings(_Artifact, frozen=True, kw_only=True):
     type: str
     module_path: str = ""
     custom_hook: Any = None
+    # For the module, and for all other code of the step that has no timeout of its own.
+    timeout: Timeout = DEFAULT_TIMEOUT
 
 
 class StepSettings(_Artifact, frozen=True, kw_only=True):
@@ -76,4 +79,6 @@ class StepSettings(_Artifact, frozen=True, kw_only=True):
     step_definition_type: str = ""
     module_path: str = ""
     custom_hook: Any = None
+    # For the module, and for all other code of the step that has no timeout of its own.
+    timeout: Timeout = DEFAULT_TIMEOUT
     interceptors: list[Any] = field(default_factory=list)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from treering._server.config.components import Component
 from treering._server.config.reading import Place
 from treering._server.config.settings import CodeSettings
 from treering._server.runtime.calling import CallFailed, UsersCode
+from treering._server.runtime.loading import explain
+from treering.errors import TreeringError
 from treering.model.subscriptions import CodeKind
 from treering.model.values import suggestion
 
@@ -22,20 +23,30 @@ class Code:
     function: Callable[..., Any]
     # None if it takes any.
     parameters: frozenset[str] | None
+    timeout: float | None
 
     def arguments(self, offered: Mapping[str, Any]) -> dict[str, Any]:
         """A function gets, by name, just what it asks for."""
         return {k: v for k, v in offered.items() if self.parameters is None or k in self.parameters}
 
     def __call__(self, /, **offered: Any) -> Any:
-        function = partial(self.function, **self.arguments(offered))
+        """Its timeout holds within a `Timekeeper`. Whatever it raises arrives as an `Exception`."""
+        code = UsersCode(CodeKind.FLOW_FUNCTION, self.reference, self.timeout)
         try:
-            return UsersCode(CodeKind.FLOW_FUNCTION, self.reference).call(function, method="call")
+            return code.call(self._to_its_end, self.arguments(offered), method="call")
         except CallFailed as failure:
-            raise failure.error or failure from None
+            code.count_error()
+            raise TreeringError(explain(failure.error or failure)) from None
+
+    def _to_its_end(self, arguments: dict[str, Any]) -> Any:
+        """A generator does its work only when it is read."""
+        returned = self.function(**arguments)
+        return list(returned) if isinstance(returned, Iterator) else returned
 
 
-def load_function(reference: str, place: Place, offered: Collection[str]) -> Code:
+def load_function(
+    reference: str, place: Place, offered: Collection[str], timeout: float | None
+) -> Code:
     """`module:function`, or `module` for its `main`."""
     reference = reference if ":" in reference else f"{reference}:main"
     function = Component(reference, place, CodeSettings(factory=reference)).load()
@@ -48,4 +59,4 @@ def load_function(reference: str, place: Place, offered: Collection[str]) -> Cod
             hint = suggestion(name, offered) or f" It can take: {', '.join(offered)}."
             raise place.error(f"Nothing supplies the argument {name!r} of {reference}.{hint}")
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-    return Code(reference, function, None if takes_any else frozenset(parameters))
+    return Code(reference, function, None if takes_any else frozenset(parameters), timeout)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from typing import Any
 
 from command_service.flows.definitions.artifacts import HookSettings, StepType, When
@@ -39,7 +38,6 @@ class Interceptor:
 class CustomHook:
     code: Code
     settings: HookSettings
-    timeout: timedelta
 
 
 @dataclass(frozen=True)
@@ -50,6 +48,8 @@ class ConfiguredStep:
     type: StepType
     place: Place
     options: Mapping[str, Any]
+    # For its code that has none of its own.
+    timeout: float | None
     module: Code | None
     interceptors: Sequence[Interceptor]
     hooks: Sequence[CustomHook]

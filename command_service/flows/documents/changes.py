@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ import msgspec
 
 from command_service.flows.documents.nodes import matches
 from command_service.flows.documents.stored import StoredDocuments
-from treering.errors import InvalidArgumentException
+from treering.errors import InvalidArgumentException, TreeringError
 from treering.flows import Content, Query, envelope
 from treering.model.commands import Command, validated
 from treering.model.values import parse, storable
@@ -46,8 +47,25 @@ class ChangingDatabase:
     def __init__(self, stored: StoredDocuments, changes: list[Change]) -> None:
         self._stored = stored
         self._changes = changes
+        self._is_closed = False
+        self._lock = threading.Lock()
+
+    def close(self) -> None:
+        """From any thread. Once this has returned, no further change is added."""
+        with self._lock:
+            self._is_closed = True
+
+    def _require_open(self) -> None:
+        if self._is_closed:
+            raise TreeringError("This `database` is closed, because its call was given up.")
+
+    def _add(self, change: Change) -> None:
+        with self._lock:
+            self._require_open()
+            self._changes.append(change)
 
     def _own(self) -> dict[str, Content]:
+        self._require_open()
         name = self._stored.workspace_name
         return {x[1].uri: x[1] for x in self._changes if isinstance(x, tuple) and x[0] == name}
 
@@ -76,10 +94,10 @@ class ChangingDatabase:
             if not (present := self.get(content.uri)):
                 raise InvalidArgumentException(f"{content.uri} is new, so it needs a value.")
             content.value = present.value
-        self._changes.append((self._stored.workspace_name, content))
+        self._add((self._stored.workspace_name, content))
 
     def delete(self, uri: str) -> None:
         self.insert(Content(uri, delete=True))
 
     def send(self, command: Command) -> None:
-        self._changes.append(validated(command))
+        self._add(validated(command))

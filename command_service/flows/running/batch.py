@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from command_service.flows.definitions.artifacts import When
@@ -18,6 +19,7 @@ from command_service.flows.running.hook_process import HookProcess
 from command_service.flows.running.output import Output
 from command_service.flows.steps.custom import CustomStep
 from command_service.flows.steps.step import Step, Surroundings, Work, as_contents
+from treering._server.runtime.calling import CallFailed
 from treering._server.runtime.loading import explain
 from treering.flows import Content
 
@@ -30,7 +32,9 @@ class _BatchFailed(Exception):
 def _blaming(culprit: str) -> Iterator[None]:
     try:
         yield
-    except (Exception, SystemExit) as error:
+    except CallFailed as failure:
+        raise _BatchFailed(f"{culprit} failed: {failure.reason}") from None
+    except Exception as error:
         raise _BatchFailed(f"{culprit} failed: {explain(error)}") from None
 
 
@@ -147,7 +151,8 @@ class StepBatch:
                     "database": work.database(stored),
                 }
                 with _blaming(f"The interceptor {each.code.reference}"):
-                    each.code(**(copy.deepcopy(dict(each.vars)) | own))
+                    offered = copy.deepcopy(dict(each.vars)) | own
+                    self._around.timekeeper.run(partial(each.code, **offered))
                     as_contents(content)
         return content
 
@@ -167,7 +172,8 @@ class StepBatch:
             }
             saved: list[Change] = []
             with _blaming(f"The custom hook {process.hook.code.reference}"):
-                content = process.call(content, offered, ChangingDatabase(stored, saved))
+                with self._around.timekeeper.counting_timeouts():
+                    content = process.call(content, offered, ChangingDatabase(stored, saved))
                 if saved:
                     # If the batch runs again after a crash, this id keeps them from being doubled.
                     request_id = f"{state.job.job_id}/{step.number}/{self._first_turn}/{index}"

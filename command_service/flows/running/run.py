@@ -24,7 +24,9 @@ from command_service.flows.running.stages import Stage, stages_of, steps_of
 from command_service.flows.steps import retiring
 from command_service.flows.steps.ingestion import IngestionStep
 from command_service.flows.steps.step import Surroundings
+from command_service.flows.steps.timekeeper import Timekeeper
 from command_service.log.transaction import Transaction
+from treering._server.runtime.code_thread import CodeThread
 from treering._server.runtime.loading import explain
 from treering.errors import InvalidArgumentException, TreeringError
 from treering.model import commands as c
@@ -34,7 +36,9 @@ from treering.model.identifiers import LIVE
 _log = structlog.get_logger()
 
 
-def run_job(lease: Lease, flows: Mapping[str, Flow], model: ContentModel) -> None:
+def run_job(
+    lease: Lease, flows: Mapping[str, Flow], model: ContentModel, thread: CodeThread
+) -> None:
     state = lease.state
     try:
         flow = pick_flow(flows, state.job.flow)
@@ -51,17 +55,21 @@ def run_job(lease: Lease, flows: Mapping[str, Flow], model: ContentModel) -> Non
     stops_on_error = state.options.get("stopOnError", flow.stop_on_error) is True
     while not lease.state.job.time_ended:
         index = lease.state.stage
-        _StageRun(stages[index], lease, model, stops_on_error).run(index == len(stages) - 1)
+        stage_run = _StageRun(stages[index], lease, model, thread, stops_on_error)
+        stage_run.run(is_last=index == len(stages) - 1)
     return None
 
 
 class _StageRun:
-    def __init__(self, stage: Stage, lease: Lease, model: ContentModel, stops: bool) -> None:
+    def __init__(
+        self, stage: Stage, lease: Lease, model: ContentModel, thread: CodeThread, stops: bool
+    ) -> None:
         self._stage = stage
         self._step = stage.step
         self._number = stage.step.configured.number
         self._lease = lease
         self._model = model
+        self._timekeeper = Timekeeper(thread, lease.check)
         self._stops_on_error = stops
 
     def run(self, is_last: bool) -> None:
@@ -95,6 +103,7 @@ class _StageRun:
             StoredDocuments(lease.borrow, model, self._stage.source, roles),
             StoredDocuments(lease.borrow, model, self._stage.target, roles),
             Scratch(lease.borrow, model.repository, lease.state.job.job_id, plan),
+            self._timekeeper,
         )
 
     # Before the batches
@@ -153,6 +162,7 @@ class _StageRun:
                 for each in step.configured.hooks
             ]
             while turns := self._next_turns(around.scratch):
+                self._timekeeper.require_patience()
                 started = now()
                 if self._stage.retires:
                     output = self._retiring(around, [item for _, item in turns])

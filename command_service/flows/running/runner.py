@@ -17,6 +17,7 @@ from command_service.repository import Repository
 from treering._server.postgres.connections import Database
 from treering._server.postgres.heartbeat import living_processes
 from treering._server.postgres.schemas import migrate
+from treering._server.runtime.code_thread import CodeThread
 from treering._server.runtime.tasks import SupervisedTask
 from treering.model.content_model import ContentModel
 
@@ -39,33 +40,35 @@ class JobRunner:
         self.flows = flows
         self._database = database
         self._forget_at = 0.0
-        self._thread = SupervisedTask(f"jobs {repository.id}", 0, self._run_next)
+        self._task = SupervisedTask(f"jobs {repository.id}", 0, self._run_next)
+        self._code_thread = CodeThread(f"flows {repository.id}")
 
     def start(self) -> None:
         with self._database.borrow() as connection:
             migrate(connection, schema_of(self.repository.id), "command_service.flows.jobs")
         if self.flows:
-            self._thread.start()
+            self._task.start()
 
     def stop(self) -> None:
-        self._thread.stop()
+        self._task.stop()
+        self._code_thread.close()
 
     def wake(self) -> None:
-        self._thread.alarm.ring()
+        self._task.alarm.ring()
 
     def _run_next(self) -> None:
         if not (stored := self._claim()):
-            self._thread.alarm.wait()
+            self._task.alarm.wait()
             return
-        lease = Lease(self.repository, self._database, stored, self._thread.stopping)
+        lease = Lease(self.repository, self._database, stored, self._task.stopping)
         log = _log.bind(job=stored.state.job.job_id, flow=stored.state.job.flow)
         log.info("running a job")
         try:
-            run_job(lease, self.flows, self.model)
+            run_job(lease, self.flows, self.model, self._code_thread)
             log.info("job ended", status=str(lease.state.job.status))
         except Interrupted:
             log.info("job interrupted")
-            self._thread.stopping.wait(_PAUSE_SECONDS)
+            self._task.stopping.wait(_PAUSE_SECONDS)
 
     def _claim(self) -> Stored | None:
         own_id = self._database.process_id

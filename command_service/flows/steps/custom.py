@@ -44,4 +44,6 @@ class CustomStep(Step):
                 each.context.metadata = inherited.get(each.uri, {}) | each.context.metadata
             return output
 
-        return call_for_all() if self.options.accepts_batch else work.each(call_for_one)
+        if self.options.accepts_batch:
+            return work.around.timekeeper.run(call_for_all)
+        return work.each(call_for_one)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import count
 
 import msgspec
 
@@ -19,8 +20,8 @@ from command_service.flows.steps.merge_rules import (
 )
 from command_service.flows.steps.merging import Action, Merger
 from command_service.flows.steps.step import Options, Step, Surroundings, Work
+from command_service.flows.steps.timekeeper import item_failure
 from treering._server.config.reading import Settings
-from treering._server.runtime.loading import explain
 from treering.flows import Content, Query
 from treering.model.values import parse, printable
 
@@ -86,16 +87,7 @@ class _FindingMatches(_EntityStep):
             yield from filter(is_present, chunk)
 
     def collect(self, around: Surroundings, collector: Collector) -> None:
-        failed = set()
-        for order, content in enumerate(self._present(around, self._all_of_type())):
-            collector.check()
-            try:
-                if not self.entities.sources_of(content):
-                    profile = profile_of(content, self.match_rules, self.entities)
-                    index(profile, self.match_rules, collector, order)
-            except Exception as error:
-                failed.add(content.uri)
-                collector.add(Item(content.uri, error=printable(explain(error))))
+        failed = self._index_all(around, collector)
         for content in self.sources(around, collector):
             if content.uri not in failed and not self.entities.sources_of(content):
                 collector.add(Item(content.uri))
@@ -105,6 +97,25 @@ class _FindingMatches(_EntityStep):
         ):
             collector.add(Item(content.uri))
 
+    def _index_all(self, around: Surroundings, collector: Collector) -> set[str]:
+        """Returns the URIs of the records that have failed."""
+        failed, order = set(), count()
+
+        def add(content: Content) -> None:
+            if not self.entities.sources_of(content):
+                profile = profile_of(content, self.match_rules, self.entities)
+                index(profile, self.match_rules, collector, next(order))
+
+        def fail(content: Content, error: Exception) -> None:
+            failed.add(content.uri)
+            collector.add(Item(content.uri, error=printable(item_failure(error))))
+
+        for chunk in around.source.scan(self._all_of_type()):
+            collector.check()
+            around.timekeeper.each(filter(is_present, chunk), add, fail)
+            around.timekeeper.require_patience()
+        return failed
+
 
 class MatchingStep(_FindingMatches):
     options_type = MatchingOptions
@@ -113,7 +124,9 @@ class MatchingStep(_FindingMatches):
     def set_up(self) -> None:
         super().set_up()
         rulesets, thresholds = self.options.match_rulesets, self.options.thresholds
-        self.match_rules = MatchRules(rulesets, thresholds, self.node_type, self.place)
+        self.match_rules = MatchRules(
+            rulesets, thresholds, self.node_type, self.place, self.configured.timeout
+        )
 
     def run(self, work: Work) -> list[Content]:
         matcher = Matcher(self.match_rules, self.entities, work)
@@ -164,7 +177,11 @@ class MasteringStep(_FindingMatches):
         super().set_up()
         matching, place = self.options.match_options, self.place
         self.match_rules = MatchRules(
-            matching.match_rulesets, matching.thresholds, self.node_type, place / "matchOptions"
+            matching.match_rulesets,
+            matching.thresholds,
+            self.node_type,
+            place / "matchOptions",
+            self.configured.timeout,
         )
         merging = self.options.merge_options
         self._merge_rules = MergeRules(merging, self.node_type, place / "mergeOptions")

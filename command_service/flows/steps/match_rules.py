@@ -10,10 +10,10 @@ from itertools import combinations, product
 from typing import Annotated, Any, Literal
 
 from metaphone import doublemetaphone
-from msgspec import Meta, field
+from msgspec import UNSET, Meta, UnsetType, field
 
 from command_service.flows.definitions.code import Code, load_function
-from treering._server.config.reading import Place, Settings
+from treering._server.config.reading import Place, Settings, Timeout
 from treering._server.postgres.statements import as_json
 from treering.errors import LimitExceeded
 from treering.model.node_types import NodeType
@@ -30,6 +30,7 @@ class MatchRule(Settings, frozen=True, kw_only=True):
     match_type: Literal["exact", "zip", "synonym", "doubleMetaphone", "custom"] = "exact"
     synonyms: list[list[str]] = field(default_factory=list)
     algorithm_module_path: str = ""
+    timeout: Timeout | UnsetType = UNSET
     options: dict[str, Any] = field(default_factory=dict)
 
 
@@ -45,6 +46,7 @@ class Threshold(Settings, frozen=True, kw_only=True):
     score: Annotated[float, Meta(gt=0)]
     action: Literal["merge", "notify", "custom"]
     action_module_path: str = ""
+    timeout: Timeout | UnsetType = UNSET
 
 
 Rulesets = Annotated[list[Ruleset], Meta(min_length=1, max_length=12)]
@@ -59,13 +61,24 @@ def require_property(path: str, node_type: NodeType, place: Place) -> None:
 
 class MatchRules:
     def __init__(
-        self, rulesets: Rulesets, thresholds: Thresholds, node_type: NodeType, place: Place
+        self,
+        rulesets: Rulesets,
+        thresholds: Thresholds,
+        node_type: NodeType,
+        place: Place,
+        timeout: float | None,
     ) -> None:
+        """`timeout` is for the functions that have none of their own."""
         self._rulesets = rulesets
         self._thresholds = sorted(thresholds, key=lambda each: each.score, reverse=True)
         self._keyers = [
             [
-                _keyer(rule, node_type, place / "matchRulesets" / str(i) / "matchRules" / str(j))
+                _keyer(
+                    rule,
+                    node_type,
+                    place / "matchRulesets" / str(i) / "matchRules" / str(j),
+                    timeout,
+                )
                 for j, rule in enumerate(ruleset.match_rules)
             ]
             for i, ruleset in enumerate(rulesets)
@@ -75,6 +88,7 @@ class MatchRules:
                 each.action_module_path,
                 place / "thresholds" / str(index) / "actionModulePath",
                 ("uri", "matches", "options", "database"),
+                _timeout_of(each, place / "thresholds" / str(index), timeout),
             )
             for index, each in enumerate(thresholds)
             if each.action == "custom"
@@ -115,6 +129,10 @@ class MatchRules:
         return next((each for each in self._thresholds if score >= each.score), None)
 
 
+def _timeout_of(entry: MatchRule | Threshold, place: Place, usual: float | None) -> float | None:
+    return usual if entry.timeout is UNSET else (place / "timeout").timeout(entry.timeout)
+
+
 def _combined(choices: Sequence[frozenset[str]]) -> list[str]:
     if math.prod(map(len, choices)) > _MOST_KEYS:
         raise LimitExceeded(f"Its values combine to more than {_MOST_KEYS:,} match keys.")
@@ -122,10 +140,10 @@ def _combined(choices: Sequence[frozenset[str]]) -> list[str]:
 
 
 def _keyer(
-    rule: MatchRule, node_type: NodeType, place: Place
+    rule: MatchRule, node_type: NodeType, place: Place, timeout: float | None
 ) -> Callable[[dict[str, Any]], frozenset[str]]:
     require_property(rule.entity_property_path, node_type, place / "entityPropertyPath")
-    keys_of = _algorithm(rule, place)
+    keys_of = _algorithm(rule, place, _timeout_of(rule, place, timeout))
 
     def keys(values: dict[str, Any]) -> frozenset[str]:
         found = _values_at(values, rule.entity_property_path.split("."))
@@ -136,7 +154,9 @@ def _keyer(
     return keys
 
 
-def _algorithm(rule: MatchRule, place: Place) -> Callable[[Any], Iterable[Any]]:
+def _algorithm(
+    rule: MatchRule, place: Place, timeout: float | None
+) -> Callable[[Any], Iterable[Any]]:
     match rule.match_type:
         case "zip":
             # With or without the four further digits.
@@ -155,7 +175,7 @@ def _algorithm(rule: MatchRule, place: Place) -> Callable[[Any], Iterable[Any]]:
             return lambda value: groups.get(_plain(value)) or [_plain(value)]
         case "custom":
             at = place / "algorithmModulePath"
-            code = load_function(rule.algorithm_module_path, at, ("value", "options"))
+            code = load_function(rule.algorithm_module_path, at, ("value", "options"), timeout)
             return lambda value: _values_at(code(value=value, options=rule.options), [])
     return lambda value: [_plain(value)]
 

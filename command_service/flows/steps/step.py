@@ -16,8 +16,9 @@ from command_service.flows.documents.loads import as_metadata, loads_of
 from command_service.flows.documents.nodes import FINAL, is_entity_type, is_incomplete, is_present
 from command_service.flows.documents.stored import StoredDocuments
 from command_service.flows.jobs.scratch import Collector, Item, Scratch
+from command_service.flows.steps.timekeeper import Timekeeper, item_failure
 from treering._server.config.reading import Place
-from treering._server.runtime.loading import explain
+from treering._server.runtime.calling import CallTimedOut
 from treering.errors import InvalidArgumentException
 from treering.flows import Content, Query
 from treering.model.content_model import ContentModel
@@ -55,6 +56,7 @@ class Surroundings:
     source: StoredDocuments
     target: StoredDocuments
     scratch: Scratch
+    timekeeper: Timekeeper
 
 
 @dataclass
@@ -77,27 +79,39 @@ class Work:
     follows: dict[int, int] = field(default_factory=dict)
 
     def database(self, stored: StoredDocuments) -> ChangingDatabase:
-        return ChangingDatabase(stored, self.changes)
+        return self.around.timekeeper.database(stored, self.changes)
 
     def each(self, process: Callable[[Content], Iterable[Content]]) -> list[Content]:
-        """An item whose processing raises fails alone, and leaves no change."""
-        output = []
-        for content in self.content:
-            number, known_changes = content.item or 0, len(self.changes)
-            if self.failures and self.stops_on_error:
-                break
-            if number in self.failures:
-                continue
-            try:
-                results = list(process(content))
-            except (Exception, SystemExit) as error:
-                self.failures[number] = explain(error)
-                del self.changes[known_changes:]
-                continue
-            for result in results:
+        """An item whose processing raises or times out fails alone, and leaves no change."""
+        output: list[Content] = []
+        known_changes = len(self.changes)
+
+        def attempt(numbered: tuple[int, Content]) -> None:
+            nonlocal known_changes
+            number, content = numbered
+            if number in self.failures or (self.failures and self.stops_on_error):
+                return
+            for result in list(process(content)):
                 result.item = number
-            output += results
+                output.append(result)
+            known_changes = len(self.changes)
+
+        def fail(numbered: tuple[int, Content], error: Exception) -> None:
+            self.failures.setdefault(numbered[0], item_failure(error))
+            del self.changes[known_changes:]
+            if isinstance(error, CallTimedOut):
+                # The abandoned call may yet change those that it was given.
+                self.options = _detached(self.options)
+
+        self.around.timekeeper.each([(x.item or 0, x) for x in self.content], attempt, fail)
         return output
+
+
+def _detached(value: Any) -> Any:
+    """Unlike a deep copy, this leaves alone the objects that users' code has put there."""
+    if type(value) is dict:
+        return {key: _detached(item) for key, item in value.copy().items()}
+    return [_detached(item) for item in value.copy()] if type(value) is list else value
 
 
 class Step:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -10,9 +11,10 @@ from typing import Annotated, Any
 from msgspec import Meta, field
 
 from treering._server.config.components import Component
-from treering._server.config.endpoints import EndpointSettings, WebhookSettings
-from treering._server.config.reading import Duration, Place, Settings
+from treering._server.config.endpoints import EndpointSettings, FromEnvironment, WebhookSettings
+from treering._server.config.reading import DEFAULT_TIMEOUT, Duration, Place, Settings, Timeout
 from treering._server.config.settings import CodeSettings
+from treering._wire.secrecy import keep_secret
 from treering.errors import InvalidArgumentException
 from treering.model.queue import (
     CONTENT,
@@ -36,7 +38,7 @@ class SubscriberSettings(Settings, frozen=True, kw_only=True):
     # With the default delay, they span more than three days.
     attempts: Annotated[int, Meta(ge=1, le=1_000_000)] = 90
     retry_delay: Duration = "1s"
-    timeout: Duration = "60s"
+    timeout: Timeout = DEFAULT_TIMEOUT
     concurrency: Annotated[int, Meta(ge=1, le=64)] = 1
 
 
@@ -54,7 +56,8 @@ class SubscriberConfiguration:
     settings: SubscriberSettings
     events: dict[str, list[str]]
     retry_delay: timedelta
-    timeout: timedelta
+    # In seconds.
+    timeout: float | None
 
     @property
     def kind(self) -> SubscriberKind:
@@ -84,8 +87,8 @@ def read_subscriber(name: str, entry: Any, place: Place) -> SubscriberConfigurat
         raise (place / "sendExisting").error("This needs `after_add` under `events.content`.")
     if settings.watch != Watch() and CONTENT not in events:
         raise (place / "watch").error("This filters content events; add `events.content`.")
-    if not (timeout := (place / "timeout").duration(settings.timeout)):
-        raise (place / "timeout").error("It must be longer than zero.")
+    _keep_secrets_of(settings.webhook)
+    timeout = (place / "timeout").timeout(settings.timeout)
     retry_delay = (place / "retryDelay").duration(settings.retry_delay)
     return SubscriberConfiguration(name, place, settings, events, retry_delay, timeout)
 
@@ -99,4 +102,18 @@ def read_purger(component: Component[PurgerSettings]) -> PurgerConfiguration:
     settings, place = component.settings, component.place
     if sum(map(bool, (settings.varnish, settings.webhook, component.reference))) != 1:
         raise place.error("Give one of `varnish`, `webhook`, `class` and `factory`.")
+    _keep_secrets_of(settings.varnish or settings.webhook)
     return PurgerConfiguration(component, (place / "repeatAfter").duration(settings.repeat_after))
+
+
+def _keep_secrets_of(endpoint: EndpointSettings | None) -> None:
+    """Only the worker needs them, but users' code in any process may come across them."""
+    if endpoint is None:
+        return
+    for each in (endpoint.url, *endpoint.headers.values()):
+        if isinstance(each, FromEnvironment):
+            keep_secret(os.environ.get(each.env, "").strip())
+    if isinstance(endpoint, WebhookSettings):
+        for key in endpoint.secret if isinstance(endpoint.secret, list) else [endpoint.secret]:
+            text = key if isinstance(key, str) else os.environ.get(key.env, "")
+            keep_secret(text.strip().removeprefix("whsec_"))

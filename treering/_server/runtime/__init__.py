@@ -3,7 +3,8 @@
 loading         imports what the configuration names, builds it, and finds slips before it runs
 calling         `UsersCode.call`: names a call in status, times and counts it, words its failure
 code_thread     a thread for such calls, which is abandoned when one outlasts its timeout
-child_process   a process for such calls, which is ended instead
+child_process   a process for such calls, which is ended instead; it runs `child_program`,
+                and `child_messages` has what the two say to each other
 tasks           a supervised background thread, which outlives its failures
 backoff         how long to pause after them
 waiting         how a thread or coroutine waits until there is something to do
