@@ -17,7 +17,7 @@ _SQL = Statements(__package__, "progress.sql")
 _LEASE = timedelta(seconds=8)
 
 
-class State(NamedTuple):
+class PurgerState(NamedTuple):
     purged: int
     repeated: int
     repeat_until: int
@@ -45,8 +45,8 @@ class Progress:
         """A new purger begins with the next flush."""
         self._run("set_up", sequence=self.feed.last_sequence())
 
-    def read(self) -> State:
-        return State(*self._run("read").fetchall()[0])
+    def read(self) -> PurgerState:
+        return PurgerState(*self._run("read").fetchall()[0])
 
     def summary(self) -> PurgerSummary:
         state, last = self.read(), self.feed.last_sequence()

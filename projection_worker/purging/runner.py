@@ -18,7 +18,7 @@ import structlog
 from projection_worker.outbound.failures import Failed, failure_of
 from projection_worker.outbound.http import with_grace
 from projection_worker.purging.observer import PassObserver
-from projection_worker.purging.progress import Progress, State
+from projection_worker.purging.progress import Progress, PurgerState
 from projection_worker.purging.purgers import build_purger
 from projection_worker.resources import Resources
 from treering._server.config.configuration import RepositoryConfiguration
@@ -48,7 +48,7 @@ class _Pass:
     chunks: deque[list[str]]
     observer: PassObserver
 
-    def continues(self, state: State) -> bool:
+    def continues(self, state: PurgerState) -> bool:
         return self.after == (state.repeated if self.is_repeat else state.purged)
 
 
@@ -111,7 +111,7 @@ class PurgeRunner:
             seconds = state.seconds_until_repeat if owes_repeat else POLL_SECONDS
             self._task.alarm.wait(seconds)
 
-    def _next_pass(self, progress: Progress, state: State) -> _Pass | None:
+    def _next_pass(self, progress: Progress, state: PurgerState) -> _Pass | None:
         is_repeat = state.repeated < state.repeat_until and state.seconds_until_repeat <= 0
         after = state.repeated if is_repeat else state.purged
         everything = everything_tag(self._repository)
@@ -128,7 +128,7 @@ class PurgeRunner:
         observer = PassObserver(self._repository, self._name, is_repeat, flushes)
         return _Pass(is_repeat, after, flushes[-1].sequence, deque(chunks), observer)
 
-    def _send_next(self, current: _Pass, state: State) -> None:
+    def _send_next(self, current: _Pass, state: PurgerState) -> None:
         try:
             if current.chunks:
                 with current.observer.sending(is_last=len(current.chunks) == 1):
@@ -170,7 +170,7 @@ class PurgeRunner:
                 progress.hold()
             self._renew_at = time.monotonic() + _RENEW_SECONDS
 
-    def _note(self, failed: Failed, state: State) -> None:
+    def _note(self, failed: Failed, state: PurgerState) -> None:
         self._code.count_error()
         seconds = failed.retry_after or _BACKOFF.after(state.failures + 1)
         _log.warning(

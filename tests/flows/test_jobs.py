@@ -122,17 +122,17 @@ def test_a_batch_that_loses_the_database_runs_again_and_does_not_fail(open_shop)
 
 def test_input_that_a_failover_has_lost_is_collected_again(open_shop, monkeypatch):
     shop, schema = open_shop(load=flow(ingest())), schema_of("default")
-    flush, lost = scratch.Collector.flush, []
+    save, lost = scratch.Collector.save, []
 
     def lose_the_first(collector):
         ((version,),) = shop.sandbox.sql(f"SELECT version FROM {schema}.jobs")
-        flush(collector)
+        save(collector)
         if not lost:
             lost.extend(shop.sandbox.sql(f"DELETE FROM {schema}.job_items RETURNING turn"))
             shop.sandbox.sql(f"UPDATE {schema}.jobs SET version = %s", [version])
 
     monkeypatch.setattr(scratch, "_ROWS_AT_ONCE", 2)
-    monkeypatch.setattr(scratch.Collector, "flush", lose_the_first)
+    monkeypatch.setattr(scratch.Collector, "save", lose_the_first)
     assert counts(shop.run("load", numbered(3))) == (3, 3, 0)
     assert len(lost) == 2
 

@@ -60,6 +60,7 @@ def test_calls_in_both_services_show_with_their_kind(scrape, start, gate, tmp_pa
     )
     elsewhere = site.connect(command_address=site.start_command_service().address)
     site.client.queue.trigger("shop", "ordered", "hang")
+    eventually(journal.calls)
     site.client.send(s.folder("slow"))
     sent = background(elsewhere.send, s.folder("slower"))
     kinds = {

@@ -18,7 +18,7 @@ from treering.model.values import suggestion
 
 
 @dataclass(frozen=True)
-class Code:
+class FlowFunction:
     reference: str
     function: Callable[..., Any]
     # None if it takes any.
@@ -46,7 +46,7 @@ class Code:
 
 def load_function(
     reference: str, place: Place, offered: Collection[str], timeout: float | None
-) -> Code:
+) -> FlowFunction:
     """`module:function`, or `module` for its `main`."""
     reference = reference if ":" in reference else f"{reference}:main"
     function = Component(reference, place, CodeSettings(factory=reference)).load()
@@ -59,4 +59,4 @@ def load_function(
             hint = suggestion(name, offered) or f" It can take: {', '.join(offered)}."
             raise place.error(f"Nothing supplies the argument {name!r} of {reference}.{hint}")
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-    return Code(reference, function, None if takes_any else frozenset(parameters), timeout)
+    return FlowFunction(reference, function, None if takes_any else frozenset(parameters), timeout)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from command_service.flows.definitions.artifacts import HookSettings, StepType, When
-from command_service.flows.definitions.code import Code
+from command_service.flows.definitions.code import FlowFunction
 from treering._server.config.reading import Place
 from treering.errors import FlowNotFound, InvalidArgumentException
 from treering.model.values import alternatives
@@ -29,14 +29,14 @@ _CONFIGURATION_ONLY = frozenset(
 
 @dataclass(frozen=True)
 class Interceptor:
-    code: Code
+    code: FlowFunction
     when: When
     vars: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class CustomHook:
-    code: Code
+    code: FlowFunction
     settings: HookSettings
 
 
@@ -50,7 +50,7 @@ class ConfiguredStep:
     options: Mapping[str, Any]
     # For its code that has none of its own.
     timeout: float | None
-    module: Code | None
+    module: FlowFunction | None
     interceptors: Sequence[Interceptor]
     hooks: Sequence[CustomHook]
 

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from command_service.flows.documents.changes import Change
 from command_service.flows.documents.writing import DocumentWriter, Policy
-from command_service.flows.jobs.store import JobState, JobStore, Stored
+from command_service.flows.jobs.store import JobState, JobStore, StoredJob
 from command_service.log.transaction import Transaction
 from command_service.repository import Repository
 from command_service.writing.requests import Request
@@ -42,7 +42,11 @@ class _NotOurs(TreeringError):
 
 class Lease:
     def __init__(
-        self, repository: Repository, database: Database, stored: Stored, stopping: threading.Event
+        self,
+        repository: Repository,
+        database: Database,
+        stored: StoredJob,
+        stopping: threading.Event,
     ) -> None:
         self.repository = repository
         self.state, self.version = stored

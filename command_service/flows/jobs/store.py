@@ -57,7 +57,7 @@ class JobState(Record, frozen=True, kw_only=True):
         return self.caller.roles if self.caller and not self.caller_sees_everything else None
 
 
-class Stored(NamedTuple):
+class StoredJob(NamedTuple):
     state: JobState
     version: int
 
@@ -81,7 +81,7 @@ class JobStore:
         texts = {"state": as_json(state), "file_names": as_json(file_names)}
         self.run("add_job", job=state.job.job_id, flow=state.job.flow, is_listed=is_listed, **texts)
 
-    def get(self, job_id: str, lock: bool = False) -> Stored:
+    def get(self, job_id: str, lock: bool = False) -> StoredJob:
         if row := self.run("lock_job" if lock else "job", job=printable(job_id)).fetchone():
             return _stored(row)
         raise JobNotFound(f"There is no job {job_id!r:.80}.")
@@ -117,7 +117,7 @@ class JobStore:
         row = self.run("next_job").fetchone()
         return (row[0], row[1], row[2]) if row else None
 
-    def claim(self, job_id: str, version: int, owner: str) -> Stored | None:
+    def claim(self, job_id: str, version: int, owner: str) -> StoredJob | None:
         """None if another process was faster, with this job or another."""
         try:
             row = self.run("claim_job", job=job_id, version=version, owner=owner).fetchone()
@@ -147,5 +147,5 @@ class JobStore:
         self.run("forget_old", lifetime=_JOB_LIFETIME)
 
 
-def _stored(row: tuple[Any, ...]) -> Stored:
-    return Stored(msgspec.json.decode(row[0], type=JobState), row[1])
+def _stored(row: tuple[Any, ...]) -> StoredJob:
+    return StoredJob(msgspec.json.decode(row[0], type=JobState), row[1])

@@ -18,7 +18,7 @@ from command_service.flows.jobs.store import now
 from command_service.flows.running.hook_process import HookProcess
 from command_service.flows.running.output import Output
 from command_service.flows.steps.custom import CustomStep
-from command_service.flows.steps.step import Step, Surroundings, Work, as_contents
+from command_service.flows.steps.step import BatchWork, Step, Surroundings, as_contents
 from treering._server.runtime.calling import CallFailed
 from treering._server.runtime.loading import explain
 from treering.flows import Content
@@ -55,7 +55,7 @@ class StepBatch:
         self._items = {item.number: item for _, item in turns}
         self._skipped: set[int] = set()
         self._read: dict[str, Content] = {}
-        self._work = Work(
+        self._work = BatchWork(
             around,
             options=copy.deepcopy(dict(step.configured.options)),
             stops_on_error=step.options.stop_on_error,

@@ -18,7 +18,7 @@ from treering.flows import BatchRecord, BatchStatus, ItemError, Job
 
 
 @dataclass(frozen=True)
-class Commit:
+class BatchCommit:
     stage: Stage
     lease: Lease
     scratch: Scratch

@@ -17,7 +17,7 @@ from command_service.flows.jobs.lease import Lease, Records
 from command_service.flows.jobs.scratch import Collector, Item, Scratch
 from command_service.flows.jobs.store import JobState, JobStore, Progress, now
 from command_service.flows.running.batch import StepBatch
-from command_service.flows.running.commit import Commit
+from command_service.flows.running.commit import BatchCommit
 from command_service.flows.running.hook_process import HookProcess
 from command_service.flows.running.output import Output
 from command_service.flows.running.stages import Stage, stages_of, steps_of
@@ -169,7 +169,9 @@ class _StageRun:
                 else:
                     output = StepBatch(step, around, lease, hooks, turns).run()
                 output.items = around.scratch.located(output.items, lease.state.load_plans)
-                commit = Commit(self._stage, lease, around.scratch, output, turns[-1][0], started)
+                commit = BatchCommit(
+                    self._stage, lease, around.scratch, output, turns[-1][0], started
+                )
                 try:
                     lease.advance(commit)
                 except TreeringError as error:

@@ -10,7 +10,7 @@ import structlog
 from command_service.command_servicer import PROCESS_SCHEMA
 from command_service.flows.definitions.flow import Flow
 from command_service.flows.jobs.lease import Interrupted, Lease
-from command_service.flows.jobs.store import JobStore, Stored
+from command_service.flows.jobs.store import JobStore, StoredJob
 from command_service.flows.running.run import run_job
 from command_service.log.event_log import schema_of
 from command_service.repository import Repository
@@ -70,7 +70,7 @@ class JobRunner:
             log.info("job interrupted")
             self._task.stopping.wait(_PAUSE_SECONDS)
 
-    def _claim(self) -> Stored | None:
+    def _claim(self) -> StoredJob | None:
         own_id = self._database.process_id
         with self._database.borrow() as connection:
             store = JobStore(connection, self.repository.id)

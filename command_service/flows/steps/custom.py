@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from command_service.flows.documents.nodes import STAGING
-from command_service.flows.steps.step import Options, Step, Work, as_contents
+from command_service.flows.steps.step import BatchWork, Options, Step, as_contents
 from treering.flows import Content
 
 
@@ -21,7 +21,7 @@ class CustomStep(Step):
     def set_up(self) -> None:
         self.source_query()
 
-    def run(self, work: Work) -> list[Content]:
+    def run(self, work: BatchWork) -> list[Content]:
         def call(content: Any) -> list[Content]:
             assert self.configured.module
             database = work.database(work.around.source)

@@ -20,7 +20,7 @@ from command_service.flows.files import documents
 from command_service.flows.files.tables import Layout, read_table
 from command_service.flows.files.text import Row, Unreadable, lines_of
 from command_service.flows.jobs.scratch import Collector, Item
-from command_service.flows.steps.step import Options, Step, Surroundings, Work
+from command_service.flows.steps.step import BatchWork, Options, Step, Surroundings
 from treering.errors import InvalidArgumentException, TreeringError
 from treering.flows import Content, Context, Query, envelope
 from treering.model.values import printable, storable
@@ -207,7 +207,7 @@ class IngestionStep(Step):
 
         return [Content(x.uri, x.record, context(x.uri), item=x.number) for x in items]
 
-    def run(self, work: Work) -> list[Content]:
+    def run(self, work: BatchWork) -> list[Content]:
         def wrap(content: Content) -> list[Content]:
             name = self.options.source_name
             value = envelope(content.value, {"sources": [{"name": name}]} if name else {})

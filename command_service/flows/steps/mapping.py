@@ -21,7 +21,7 @@ from command_service.flows.steps.mapping_rules import (
     MappingOptions,
     PropertyRule,
 )
-from command_service.flows.steps.step import Step, Surroundings, Work
+from command_service.flows.steps.step import BatchWork, Step, Surroundings
 from treering._server.config.reading import Place
 from treering._server.graph.records import Aggregate
 from treering._server.postgres.statements import as_json
@@ -83,12 +83,12 @@ class MappingStep(Step):
                     raise InvalidArgumentException(problem)
                 yield uri, rules, record
 
-    def run(self, work: Work) -> list[Content]:
+    def run(self, work: BatchWork) -> list[Content]:
         self._related_uris, self._candidates = set(), {}
         output = work.each(lambda x: [self._map(work, x, *each) for each in self._targets(x)])
         return self.without_superseded(work, self._holding_back_deferred(work, output))
 
-    def _holding_back_deferred(self, work: Work, output: list[Content]) -> list[Content]:
+    def _holding_back_deferred(self, work: BatchWork, output: list[Content]) -> list[Content]:
         """A deferred item may yet fail, so nothing of it shows. Its new entities are written as
         incomplete, because their targets may in turn refer to them."""
         early = [each for each in output if each.item in work.deferred]
@@ -108,7 +108,7 @@ class MappingStep(Step):
                 values.pop(name, None)
 
     def _map(
-        self, work: Work, source: Content, uri: str, rules: EntityRules, record: Any
+        self, work: BatchWork, source: Content, uri: str, rules: EntityRules, record: Any
     ) -> Content:
         problems: list[str] = []
         own = {x: self._values(work, source, rules, x, record, problems) for x in rules.by_point}
@@ -138,7 +138,7 @@ class MappingStep(Step):
 
     def _values(
         self,
-        work: Work,
+        work: BatchWork,
         source: Content,
         rules: EntityRules,
         point: Point,
@@ -165,12 +165,12 @@ class MappingStep(Step):
                     problems.append(f"{name}: {problem}")
         return values
 
-    def _may_come_later(self, work: Work, rule: PropertyRule) -> bool:
+    def _may_come_later(self, work: BatchWork, rule: PropertyRule) -> bool:
         wanted = rule.settings.target_entity_type
         is_made_here = any(not wanted or x.node_type.is_of_type(wanted) for x in self._entities)
         return is_made_here and not work.is_second_round
 
-    def _target(self, work: Work, rule: PropertyRule, key: Any) -> str:
+    def _target(self, work: BatchWork, rule: PropertyRule, key: Any) -> str:
         """The id of the node that has the key or, if it was merged, of the merged one."""
         node_types, type_name = self.model.node_types, rule.settings.target_entity_type
         name = rule.settings.by or URI

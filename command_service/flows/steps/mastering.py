@@ -19,7 +19,7 @@ from command_service.flows.steps.merge_rules import (
     MergeStrategy,
 )
 from command_service.flows.steps.merging import Action, Merger
-from command_service.flows.steps.step import Options, Step, Surroundings, Work
+from command_service.flows.steps.step import BatchWork, Options, Step, Surroundings
 from command_service.flows.steps.timekeeper import item_failure
 from treering._server.config.reading import Settings
 from treering.flows import Content, Query
@@ -128,7 +128,7 @@ class MatchingStep(_FindingMatches):
             rulesets, thresholds, self.node_type, self.place, self.configured.timeout
         )
 
-    def run(self, work: Work) -> list[Content]:
+    def run(self, work: BatchWork) -> list[Content]:
         matcher = Matcher(self.match_rules, self.entities, work)
         output = matcher.decide()
         actions = [x for n, each in matcher.actions.items() if n not in work.failures for x in each]
@@ -158,7 +158,7 @@ class MergingStep(_EntityStep):
         collections = [*given.collections, self.entities.collection(_SUMMARY)]
         return msgspec.structs.replace(given, collections=collections)
 
-    def run(self, work: Work) -> list[Content]:
+    def run(self, work: BatchWork) -> list[Content]:
         def consume(summary: Content) -> Iterator[Content]:
             actions = parse(summary.instance["actions"], list[Action])
             merger = Merger(self.entities, work.around.source, actions)
@@ -186,7 +186,7 @@ class MasteringStep(_FindingMatches):
         merging = self.options.merge_options
         self._merge_rules = MergeRules(merging, self.node_type, place / "mergeOptions")
 
-    def run(self, work: Work) -> list[Content]:
+    def run(self, work: BatchWork) -> list[Content]:
         matcher = Matcher(self.match_rules, self.entities, work)
         output = matcher.decide()
         actions = [action for each in matcher.actions.values() for action in each]

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal
 from metaphone import doublemetaphone
 from msgspec import UNSET, Meta, UnsetType, field
 
-from command_service.flows.definitions.code import Code, load_function
+from command_service.flows.definitions.code import FlowFunction, load_function
 from treering._server.config.reading import Place, Settings, Timeout
 from treering._server.postgres.statements import as_json
 from treering.errors import LimitExceeded
@@ -83,7 +83,7 @@ class MatchRules:
             ]
             for i, ruleset in enumerate(rulesets)
         ]
-        self.actions: dict[Threshold, Code] = {
+        self.actions: dict[Threshold, FlowFunction] = {
             each: load_function(
                 each.action_module_path,
                 place / "thresholds" / str(index) / "actionModulePath",

@@ -13,8 +13,8 @@ import msgspec
 from command_service.flows.jobs.scratch import Collector
 from command_service.flows.steps.mastered import Mastered
 from command_service.flows.steps.match_rules import MatchRules, Threshold
-from command_service.flows.steps.merging import Action, Kind
-from command_service.flows.steps.step import Work, as_contents
+from command_service.flows.steps.merging import Action, ActionKind
+from command_service.flows.steps.step import BatchWork, as_contents
 from treering.errors import LimitExceeded
 from treering.flows import Content
 
@@ -49,7 +49,7 @@ def _lookup_keys(profile: Profile, rules: MatchRules) -> list[str]:
 class Matcher:
     """For one batch."""
 
-    def __init__(self, rules: MatchRules, entities: Mastered, work: Work) -> None:
+    def __init__(self, rules: MatchRules, entities: Mastered, work: BatchWork) -> None:
         self._rules = rules
         self._entities = entities
         self._work = work
@@ -96,7 +96,7 @@ class Matcher:
         actions = self.actions[content.item or 0]
         start = self._profiles.get(content.uri) or next(iter(self._bucket(content.uri)), None)
         if start is None:
-            actions.append(Action(Kind.RETIRE, [content.uri]))
+            actions.append(Action(ActionKind.RETIRE, [content.uri]))
             return []
         if start.uri in self._finders:
             self._work.follows[content.item or 0] = self._finders[start.uri]
@@ -104,13 +104,13 @@ class Matcher:
             return []
         members, near = self._bounded_group_of(start)
         is_merged = len(members) > 1 or start.merged_into
-        actions.append(Action(Kind.MERGE if is_merged else Kind.NONE, sorted(members)))
+        actions.append(Action(ActionKind.MERGE if is_merged else ActionKind.NONE, sorted(members)))
         output = []
         for threshold, uris in near.items():
             if not (others := sorted(uris - members)):
                 continue
             if threshold.action == "notify":
-                actions.append(Action(Kind.NOTIFY, sorted([*members, *others])))
+                actions.append(Action(ActionKind.NOTIFY, sorted([*members, *others])))
             else:
                 database = self._work.database(self._work.around.target)
                 returned = self._rules.actions[threshold](

@@ -22,7 +22,7 @@ from treering.model.points import Point
 from treering.model.record import Record
 
 
-class Kind(StrEnum):
+class ActionKind(StrEnum):
     MERGE = "merge"
     NOTIFY = "notify"
     NONE = "none"
@@ -31,7 +31,7 @@ class Kind(StrEnum):
 
 
 class Action(Record, frozen=True):
-    action: Kind
+    action: ActionKind
     uris: list[str]
 
 
@@ -43,7 +43,7 @@ class Merger:
         self._stored = stored
         self._documents: dict[str, Content] = {}
         self._load(uri for each in actions for uri in each.uris)
-        self._load(self._notification(x).uri for x in actions if x.action is Kind.NOTIFY)
+        self._load(self._notification(x).uri for x in actions if x.action is ActionKind.NOTIFY)
         self._load([entities.merged_into(each) for each in self._documents.values()])
         self._load([uri for each in self._documents.values() for uri in entities.sources_of(each)])
 
@@ -60,12 +60,12 @@ class Merger:
     def is_in_effect(self, action: Action) -> bool:
         entities = self._entities
         match action.action:
-            case Kind.NOTIFY:
+            case ActionKind.NOTIFY:
                 return self._notification(action).uri in self._documents
-            case Kind.NONE:
+            case ActionKind.NONE:
                 done = {entities.collection("mastered"), entities.collection("archived")}
                 return all(done & set(x.context.collections) for x in self._present(action.uris))
-            case Kind.MERGE:
+            case ActionKind.MERGE:
                 sources = self._present(action.uris)
                 targets = {entities.merged_into(each) for each in sources}
                 merged = self._present(targets) if len(targets) == 1 else []
@@ -73,13 +73,13 @@ class Merger:
         return False
 
     def carry_out(self, action: Action, rules: MergeRules) -> list[Content]:
-        if action.action is Kind.MERGE:
+        if action.action is ActionKind.MERGE:
             return self._merge(action, rules)
         if self.is_in_effect(action):
             return []
-        if action.action is Kind.NOTIFY:
+        if action.action is ActionKind.NOTIFY:
             return [self._notification(action)]
-        if action.action is Kind.NONE:
+        if action.action is ActionKind.NONE:
             return [self._entities.in_role(each) for each in self._present(action.uris)]
         return [self._retire(each) for each in self._present(action.uris)]
 

@@ -60,7 +60,7 @@ class Surroundings:
 
 
 @dataclass
-class Work:
+class BatchWork:
     """One batch in progress. Items are known by their numbers."""
 
     around: Surroundings
@@ -147,7 +147,7 @@ class Step:
             if each.uri in found
         ]
 
-    def run(self, work: Work) -> list[Content]:
+    def run(self, work: BatchWork) -> list[Content]:
         raise NotImplementedError
 
     def takes_configured_context(self, content: Content) -> bool:
@@ -172,7 +172,7 @@ class Step:
 
         return islice(matching(), self.options.source_query_limit)
 
-    def without_superseded(self, work: Work, output: list[Content]) -> list[Content]:
+    def without_superseded(self, work: BatchWork, output: list[Content]) -> list[Content]:
         """Of several items that yield one URI, the last wins. If the others wrote first, every
         run would change the document back and forth."""
         if self.configured.alters_input:
