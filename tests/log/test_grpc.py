@@ -2,6 +2,7 @@
 
 import grpc
 import pytest
+from google.protobuf.json_format import ParseDict
 from google.rpc.error_details_pb2 import ErrorInfo
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
@@ -57,7 +58,8 @@ def test_an_error_has_a_code_and_error_info(site, values, code, reason):
         "origin_dimension_space_point": {"coordinates": EN},
         "property_values": values,
     }
-    request = command_service_pb2.SendRequest(commands=[{"set_node_properties": edit}])
+    request = command_service_pb2.SendRequest()
+    ParseDict({"set_node_properties": edit}, request.commands.add())
     with (
         open_channel(site.command_service.address) as channel,
         pytest.raises(grpc.RpcError) as failure,

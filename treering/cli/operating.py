@@ -62,7 +62,7 @@ def replay(subscription: SubscriptionName, repository: Repository = DEFAULT_REPO
 
 
 def reactivate(subscription: SubscriptionName, repository: Repository = DEFAULT_REPOSITORY) -> None:
-    """Make a parked subscription try again now, and wait until it has caught up."""
+    """Make a parked subscription try again now, and end the suspension of its hooks."""
     with connect(repository) as client:
         client.reactivate(storable(subscription))
         try:

@@ -392,7 +392,7 @@ class CoreClient:
             on_progress(response.position, response.target_position)
 
     def reactivate(self, subscription: str) -> None:
-        """Make a parked subscription try again now."""
+        """Make a parked subscription try again now, and end the suspension of its hooks."""
         request = subscriptions_pb.ReactivateSubscriptionRequest(
             repository=self.repository, subscription=subscription
         )
