@@ -44,6 +44,11 @@ def make_room_for_namesakes() -> None:
             _finder.names.add(name)
 
 
+def folder_of(package: str) -> Path:
+    """Of one of Treering's packages. Asking Python could give a namesake's."""
+    return _HOME.joinpath(*package.split("."))
+
+
 def _namesake(name: str) -> ModuleSpec | None:
     elsewhere = [each for each in sys.path if not Path(each, "treering/__init__.py").exists()]
     spec = PathFinder.find_spec(name, elsewhere)
@@ -52,7 +57,7 @@ def _namesake(name: str) -> ModuleSpec | None:
 
 
 def _refuse_clashes(name: str, namesake: ModuleSpec) -> None:
-    ours = {each.name for each in pkgutil.iter_modules([str(_HOME / name)])}
+    ours = {each.name for each in pkgutil.iter_modules([str(folder_of(name))])}
     for theirs in pkgutil.iter_modules(namesake.submodule_search_locations or []):
         if theirs.name in ours:
             raise ConfigurationError(

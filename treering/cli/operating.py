@@ -62,7 +62,7 @@ def replay(subscription: SubscriptionName, repository: Repository = DEFAULT_REPO
 
 
 def reactivate(subscription: SubscriptionName, repository: Repository = DEFAULT_REPOSITORY) -> None:
-    """Make a parked subscription try again now, and end the suspension of its hooks."""
+    """Retry a parked subscription and its suspended hooks now, and wait until it has caught up."""
     with connect(repository) as client:
         client.reactivate(storable(subscription))
         try:
