@@ -14,12 +14,15 @@ from command_service.event_servicer import EventServicer
 from command_service.flows.loading import load_flows
 from command_service.flows.running.runner import JobRunner
 from command_service.flows.servicer import FlowServicer
+from command_service.log.event_log import schema_of, set_up
 from command_service.monitoring import watching
 from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository
 from treering._server.config.configuration import Configuration, RepositoryConfiguration
 from treering._server.postgres.connections import Database
 from treering._server.postgres.heartbeat import Heartbeat
+from treering._server.postgres.restores import RestoreWatch
+from treering._server.postgres.schemas import migrate
 from treering._server.postgres.wakeups import Wakeups
 from treering._server.runtime.tasks import SupervisedTask, running
 from treering._server.runtime.vitals import Vitals
@@ -64,6 +67,7 @@ class CommandService:
         for name, configuration in self._configuration.repositories.items():
             with self.vitals.covering(name):
                 self._start_repository(configuration)
+        running(self._started, RestoreWatch(self._database, PROCESS_SCHEMA, self._set_up_again))
         running(self._started, self._tidier)
         self._started.enter_context(watching(self.repositories, self._database))
 
@@ -74,6 +78,12 @@ class CommandService:
         flows = load_flows(configuration)
         runner = JobRunner(repository, configuration.model, flows, self._database)
         self._job_runners[repository.id] = running(self._started, runner)
+
+    def _set_up_again(self) -> None:
+        with self._database.borrow() as connection:
+            for name in self.repositories:
+                set_up(connection, name)
+                migrate(connection, schema_of(name), "command_service.flows.jobs")
 
     def stop(self) -> None:
         self._started.close()

@@ -15,12 +15,14 @@ from projection_worker.content_graph.servicer import QueryServicer
 from projection_worker.flushes.servicer import FlushServicer
 from projection_worker.metrics import watching
 from projection_worker.publishing.flush_feed import FlushFeed
+from projection_worker.purging.progress import Progress
 from projection_worker.purging.purgers import check_purger
 from projection_worker.purging.runner import PurgeRunner
 from projection_worker.queue.delivery import Delivery, assignments
 from projection_worker.queue.items import Items
 from projection_worker.queue.lost_events import ContentSubscribers
 from projection_worker.queue.servicer import QueueServicer
+from projection_worker.queue.subscriptions import QueueSubscriptions
 from projection_worker.resources import Resources
 from projection_worker.schemas import WORKER_SCHEMA
 from projection_worker.status.servicer import SubscriptionServicer
@@ -30,9 +32,10 @@ from projection_worker.urls.servicer import URL_SERVICE, UrlServicer
 from treering._server.config.configuration import Configuration, RepositoryConfiguration
 from treering._server.config.routing import URLS
 from treering._server.config.settings import CONTENT_GRAPH
-from treering._server.postgres.connections import Connection, Database
+from treering._server.postgres.connections import Database
 from treering._server.postgres.heartbeat import Heartbeat, living_processes
 from treering._server.postgres.read_lanes import ReadLanes
+from treering._server.postgres.restores import RestoreWatch
 from treering._server.postgres.schemas import migrate
 from treering._server.postgres.upgrades import FORMAT
 from treering._server.postgres.wakeups import Wakeups
@@ -103,12 +106,7 @@ class ProjectionWorker:
         repositories = self._configuration.repositories.values()
         self._subscriptions = {each.id: dict(self._subscriptions_of(each)) for each in repositories}
         self._heartbeat = running(self._started, Heartbeat(database, WORKER_SCHEMA, self._report))
-        with database.borrow() as connection:
-            migrate(connection, WORKER_SCHEMA, "projection_worker")
-            migrate(connection, WORKER_SCHEMA, "projection_worker.queue")
-            migrate(connection, WORKER_SCHEMA, "projection_worker.purging")
-            for repository in repositories:
-                self._set_up(connection, repository)
+        self._set_up()
         self._compare_configurations()
         running(self._started, SupervisedTask("configurations", 1, self._compare_configurations))
         # Before the catch-up, so that new subscribers and purgers miss none of its events.
@@ -121,6 +119,7 @@ class ProjectionWorker:
             with self.vitals.covering(subscription.repository, subscription.name):
                 running(self._started, subscription)
         self._stalls = running(self._started, Stalls(self._resources))
+        running(self._started, RestoreWatch(database, WORKER_SCHEMA, self._set_up_again))
         running(self._started, self._tidier)
         self._started.enter_context(watching(self._resources, self._subscriptions, self._stalls))
 
@@ -136,10 +135,26 @@ class ProjectionWorker:
                 )
             yield name, subscription
 
-    def _set_up(self, connection: Connection, repository: RepositoryConfiguration) -> None:
-        for subscription in self._subscriptions[repository.id].values():
-            subscription.set_up(connection)
-        FlushFeed(connection, repository.id).set_up(_fingerprint(repository))
+    def _set_up(self) -> None:
+        with self._resources.database.borrow() as connection:
+            migrate(connection, WORKER_SCHEMA, "projection_worker")
+            migrate(connection, WORKER_SCHEMA, "projection_worker.queue")
+            migrate(connection, WORKER_SCHEMA, "projection_worker.purging")
+            for name, repository in self._configuration.repositories.items():
+                for subscription in self._subscriptions[name].values():
+                    subscription.set_up(connection)
+                FlushFeed(connection, name).set_up(_fingerprint(repository))
+
+    def _set_up_again(self) -> None:
+        self._set_up()
+        with self._resources.database.borrow() as connection:
+            for name, repository in self._configuration.repositories.items():
+                QueueSubscriptions(connection, name).configure(repository.subscribers.values())
+                for purger in repository.purgers:
+                    Progress(connection, name, purger).set_up()
+                # For a purger that the database did not know.
+                if repository.purgers:
+                    FlushFeed(connection, name).publish_everything()
 
     def _compare_configurations(self) -> None:
         """A replica with another configuration gives other answers until it has gone."""

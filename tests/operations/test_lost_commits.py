@@ -210,3 +210,37 @@ def test_lost_content_is_gone_from_reads_and_caches_before_the_rebuild_is_done(s
         eventually(lambda: cache.sequence > heard, PATIENCE)
         assert cache.get("ids", node_ids) == ["root", "kept"]
     gate.open()
+
+
+def test_what_was_configured_after_the_backup_is_set_up_again(site):
+    purged = []
+
+    class Edge(Purger):
+        def purge(self, tags):
+            purged.extend(tags)
+
+    standby = Standby(site.database_url)
+    search = {"search": {"events": {"content": "after_add"}}}
+    site.configure(**s.MODEL, subscribers=search, purgers={"edge": Edge})
+    site.restart_worker()
+    client = site.connect(**PATIENT)
+    standby.take_over()
+
+    eventually(lambda: everything_tag("default") in purged, PATIENCE)
+    client.send(s.page("home"))
+    assert client.urls.find_url("home", s.EN) == "/en"
+    assert client.queue.pull("search", 1, wait_seconds=30)[0].key == "home"
+
+
+def test_a_cache_works_again_after_the_database_was_empty_for_a_while(site):
+    standby, renders = Standby(site.database_url), []
+    with site.connect(**PATIENT).cache() as cache:
+        heard = cache.sequence
+        site.sql("DROP SCHEMA treering_worker CASCADE")
+        with pytest.raises(errors.ServiceUnavailable, match="as during a restore"):
+            next(site.connect(retry_seconds=0).flushes())
+        standby.take_over()
+        eventually(lambda: cache.sequence > heard, PATIENCE)
+        for _ in range(2):
+            cache.get("ids", lambda reads: renders.append(node_ids(reads)))
+    assert renders == [["root"]]

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from contextlib import closing
 
 import pytest
@@ -64,3 +65,26 @@ def test_a_read_whose_caller_has_left_is_stopped_in_the_middle_of_a_statement(la
 
     asyncio.run(scenario())
     assert not reached
+
+
+def test_a_quick_read_that_a_busy_machine_holds_up_does_not_queue_behind_slow_ones(lanes):
+    may_end, attempts = threading.Event(), []
+
+    def slow(connection):
+        while not may_end.is_set():
+            connection.execute("SELECT pg_sleep(0.01)")
+
+    def held_up(connection):
+        attempts.append(connection)
+        time.sleep(3 * LANES[0].seconds)
+        return connection.execute("SELECT 'quick'").fetchone()[0]
+
+    async def scenario():
+        reads = [asyncio.create_task(lanes.run(slow)) for _ in range(12)]
+        await asyncio.sleep(0)
+        assert await lanes.run(held_up) == "quick"
+        may_end.set()
+        await asyncio.gather(*reads)
+
+    asyncio.run(scenario())
+    assert len(attempts) == 1

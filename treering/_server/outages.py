@@ -14,6 +14,14 @@ def unavailable(error: psycopg.Error) -> ServiceUnavailable:
     return ServiceUnavailable(f"The database {problem}: {cause}")
 
 
+def as_outage(error: BaseException) -> ServiceUnavailable | None:
+    """For a caller, who may try again."""
+    if isinstance(error, psycopg.errors.UndefinedTable | psycopg.errors.InvalidSchemaName):
+        cause = error.diag.message_primary
+        return ServiceUnavailable(f"The database lacks a table, as during a restore: {cause}")
+    return unavailable(error) if isinstance(error, OUTAGES) else None
+
+
 def as_start_failure(error: psycopg.Error) -> TreeringError:
     if isinstance(error, OUTAGES):
         return unavailable(error)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import threading
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import count
@@ -14,13 +13,13 @@ from typing import Any
 import psycopg
 import structlog
 from psycopg.pq import TransactionStatus
-from psycopg_pool import ConnectionPool
+from psycopg_pool import ConnectionPool, PoolTimeout
 
 from treering._server.outages import unavailable
 from treering._server.postgres import settings
 from treering._server.postgres.programs import OLDEST_VERSION
 from treering._server.postgres.watchdog import Watchdog, WatchedConnection
-from treering.errors import CallerHasLeft, ConfigurationError
+from treering.errors import ConfigurationError
 
 POOL_SIZE = 18
 
@@ -32,8 +31,8 @@ class Connection(WatchedConnection):
 
     # Behind a pooler: those that the role's defaults lack, and each transaction must set.
     local_settings: settings.Settings = MappingProxyType({})
-    # Once it is set, the next statement raises `CallerHasLeft`.
-    stopped: threading.Event | None = None
+    # May raise, to stop whoever uses the connection.
+    before_statement: Callable[[], None] | None = None
     _running: ExitStack | None = None
 
     def start(self, statement: bytes, parameters: Sequence[Any]) -> None:
@@ -51,8 +50,8 @@ class Connection(WatchedConnection):
 
     def cursor(self, *arguments: Any, **options: Any) -> Any:
         """`execute` comes through here too."""
-        if self.stopped and self.stopped.is_set():
-            raise CallerHasLeft
+        if self.before_statement:
+            self.before_statement()
         self._finish()
         return super().cursor(*arguments, **options)
 
@@ -94,6 +93,7 @@ class Database:
         self.process_id = f"treering-{uuid.uuid4().hex[:16]}"
         self._url = url
         self._numbers = count(1)
+        self._refusal = ""
         try:
             self._options = settings.libpq_options(url)
             self._options |= {"autocommit": True, "application_name": self.process_id}
@@ -137,7 +137,12 @@ class Database:
 
     def connect(self) -> Connection:
         """A connection for the caller alone."""
-        connection = Connection.connect(self._url, **self._options)
+        try:
+            connection = Connection.connect(self._url, **self._options)
+        except psycopg.OperationalError as error:
+            self._refusal = str(error)
+            raise
+        self._refusal = ""
         self._configure(connection)
         return connection
 
@@ -154,7 +159,11 @@ class Database:
 
     @contextmanager
     def borrow(self) -> Iterator[Connection]:
-        connection = self._pool.getconn()
+        try:
+            connection = self._pool.getconn()
+        except PoolTimeout as error:
+            # The pool does not say why, but the heartbeat has been trying too.
+            raise psycopg.OperationalError(self._refusal or str(error)) from None
         try:
             yield connection
         finally:

@@ -33,6 +33,8 @@ class Heartbeat:
         self, database: Database, schema: str, report: Callable[[], dict[str, Any]] = dict
     ) -> None:
         self._answered_at: float | None = None
+        # Meanwhile, older processes may be reading the reports.
+        self._is_taking_over = False
         self._database = database
         self._connection = OwnConnection(database)
         self._schema = schema
@@ -49,8 +51,10 @@ class Heartbeat:
     def start(self) -> None:
         self._connection.get()
         # First, because the migrations' lock may be that of a frozen process too.
+        self._is_taking_over = True
         self._thread.start()
         take_over(self._database, self._schema, SILENCE)
+        self._is_taking_over = False
         self.beat()
 
     def stop(self) -> None:
@@ -62,8 +66,9 @@ class Heartbeat:
     def beat(self) -> None:
         try:
             connection = self._connection.get()
-            report = {"report": as_json(self._report() | {"format": FORMAT})}
-            connection.execute(_SQL("beat", self._schema), self._identity | report)
+            if not self._is_taking_over:
+                report = {"report": as_json(self._report() | {"format": FORMAT})}
+                connection.execute(_SQL("beat", self._schema), self._identity | report)
             ended = connection.execute(_SQL("end_silent_holders", self._schema), self._identity)
         except OUTAGES:
             self._answered_at = None

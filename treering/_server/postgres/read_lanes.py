@@ -1,7 +1,7 @@
 """Runs reads so that slow ones hold up only each other, and none outlasts its caller.
 
 Nothing tells in advance what a read will cost. So each starts in the quick lane, and moves on to a
-slower one when its time there is up. If that lane is full, the read is stopped, waits for its turn
+slower one when it has used up its time there by its own work. If that lane is full, the read is stopped, waits for its turn
 without a thread or a connection, and starts again.
 """
 
@@ -10,6 +10,7 @@ from __future__ import annotations
 import asyncio
 import contextvars
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -18,6 +19,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import psycopg
 
 from treering._server.postgres.connections import Connection, Database
+from treering.errors import CallerHasLeft
 
 T = TypeVar("T")
 
@@ -28,6 +30,8 @@ class Lane(NamedTuple):
 
 
 LANES = (Lane(6, 0.1), Lane(2, 1), Lane(2, None))
+_FEW_STATEMENTS = 8
+_LONG_STATEMENT_SECONDS = 0.25
 _CANCEL_SECONDS = 0.05
 
 
@@ -49,7 +53,7 @@ class ReadLanes:
             attempt = _Attempt(self._database, read, self._places[lane], self._threads)
             try:
                 while not (await asyncio.wait([attempt.result], timeout=LANES[lane].seconds))[0]:
-                    if attempt.is_connecting:
+                    if not attempt.looks_slow:
                         continue
                     lane += 1
                     if self._places[lane].locked():
@@ -73,7 +77,7 @@ class _Attempt(Generic[T]):
         place: asyncio.Semaphore,
         threads: ThreadPoolExecutor,
     ) -> None:
-        self.is_connecting = True
+        self._statements = 0
         self._place = place
         self._stopped = threading.Event()
         self._connection: Connection | None = None
@@ -86,13 +90,24 @@ class _Attempt(Generic[T]):
 
     def _run(self, database: Database, read: Callable[[Connection], T]) -> T:
         with database.borrow() as connection:
-            connection.stopped, self._connection = self._stopped, connection
-            self.is_connecting = False
+            connection.before_statement, self._connection = self._before_statement, connection
             try:
                 return read(connection)
             finally:
                 with self._lock:
-                    connection.stopped = self._connection = None
+                    connection.before_statement = self._connection = None
+
+    def _before_statement(self) -> None:
+        if self._stopped.is_set():
+            raise CallerHasLeft
+        self._statements += 1
+
+    @property
+    def looks_slow(self) -> bool:
+        """On a busy machine, or without a connection, a quick read takes long too."""
+        since = (connection := self._connection) and connection.waiting_since
+        is_waiting_long = bool(since and time.monotonic() - since > _LONG_STATEMENT_SECONDS)
+        return is_waiting_long or self._statements > _FEW_STATEMENTS
 
     def _leave(self, result: asyncio.Future[Any]) -> None:
         self._place.release()

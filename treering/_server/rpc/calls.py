@@ -17,7 +17,7 @@ from google.protobuf.descriptor import MethodDescriptor
 from treering._server.access.rights import ANYONE, Identity
 from treering._server.access.rules import rule_for
 from treering._server.access.tokens import Tokens
-from treering._server.outages import OUTAGES, unavailable
+from treering._server.outages import as_outage
 from treering._wire.status import to_status
 from treering.errors import ServiceUnavailable, TreeringError
 
@@ -121,7 +121,7 @@ def as_reported(error: Exception, during: str) -> TreeringError:
     """What a caller is told. Anything unforeseen is logged with its trace."""
     if isinstance(error, TreeringError):
         return error
-    if isinstance(error, OUTAGES):
-        return unavailable(error)
+    if outage := as_outage(error):
+        return outage
     _log.error("unexpected error", during=during, exc_info=error)
     return TreeringError(f"Unexpected {type(error).__name__}; the service's log has the details.")

@@ -40,7 +40,7 @@ class CodeThread:
         While a call is running, `check` is asked ten times a second. If it raises, the thread is
         abandoned too, and the error passed on.
         """
-        if self._thread is None:
+        if (thread := self._thread) is None:
             thread = threading.Thread(
                 target=_serve, args=[self._orders], name=self._name, daemon=True
             )
@@ -53,8 +53,8 @@ class CodeThread:
             with suppress(TimeoutError):
                 done.exception(_LOOK_SECONDS)
                 break
-            if call := present_calls.get(self._thread.ident or 0):
-                self._watch(call, check)
+            if call := present_calls.get(thread.ident or 0):
+                self._watch(thread, call, check)
         return done.result()
 
     def close(self) -> None:
@@ -62,7 +62,7 @@ class CodeThread:
         self._orders.put(None)
         self._thread, self._orders = None, queue.SimpleQueue()
 
-    def _watch(self, call: CodeCall, check: Callable[[], object]) -> None:
+    def _watch(self, thread: threading.Thread, call: CodeCall, check: Callable[[], object]) -> None:
         try:
             if call.is_overdue:
                 raise call.timed_out()
@@ -70,8 +70,7 @@ class CodeThread:
         except BaseException:
             # Otherwise the call has returned just now, and the work goes on.
             if call.end():
-                assert self._thread is not None
-                current_scope.get().vitals.abandoned.add(self._thread)
+                current_scope.get().vitals.abandoned.add(thread)
                 self.close()
                 raise
 
