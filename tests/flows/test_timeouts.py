@@ -112,3 +112,16 @@ def test_a_custom_hook_logs_prints_and_stores_no_secret(open_shop, monkeypatch, 
     assert secret not in output
     for masked in ("printed ***", "unfinished ***", r'"text": "*** password=***\"b"'):
         assert masked in output
+
+
+@pytest.mark.slow
+def test_a_shutdown_abandons_the_running_call_and_the_job_is_resumed(open_shop):
+    shop = open_shop(load=flow(ingest(interceptors=[interceptor("hang")], timeout=None)))
+    job = shop.flows.start("load", [shop.file(numbered(1))])
+    assert extensions.arrived.acquire(timeout=30)
+    shop.sandbox.restart_command_service()
+    assert extensions.arrived.acquire(timeout=30)
+
+    extensions.go.release(2)
+    assert {extensions.late.get(timeout=30) for _ in range(2)} == {CLOSED, "written"}
+    assert shop.flows.wait(job.job_id).status is JobStatus.FINISHED
