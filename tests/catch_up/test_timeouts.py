@@ -9,10 +9,13 @@ from tests import site as s
 from tests.catch_up.journal import Journal, journal
 from tests.catch_up.test_missed_events import Shop, orders
 from tests.staging import Gate, subscription, wait_for_blocked_session
+from tests.telemetry.scraping import scrape
 from treering import CatchUpHook, Projection
 from treering.cli.status import Survey
 from treering.client import CatchUpHadErrors
 from treering.testing import eventually
+
+__all__ = ["scrape"]
 
 TIMEOUT = "300ms"
 
@@ -117,7 +120,7 @@ def test_a_replica_that_waits_for_the_lock_does_not_make_the_call_again(start, s
     assert len(raised.value.failures) == calls.count("slow") == 1
 
 
-def test_three_timeouts_in_a_row_suspend_a_hook_until_it_is_reactivated(start, stuck):
+def test_three_timeouts_in_a_row_suspend_a_hook_until_it_is_reactivated(scrape, start, stuck):
     calls = []
     site = start(catch_up_hooks={"slow": timed(hanging_on_slow_nodes(stuck, calls))})
     assert len(failures_of(site, *map(s.folder, ("slow1", "a", "slow2", "slow3")))) == 3
@@ -130,11 +133,13 @@ def test_three_timeouts_in_a_row_suspend_a_hook_until_it_is_reactivated(start, s
     (finding,) = (x for x in Survey(site.client).findings if x.kind == "suspendedHook")
     assert finding.needs_attention
     assert "`treering reactivate contentGraph`" in finding.remedy
+    assert scrape()("hook_suspended", hook="slow") == 1
 
     site.client.reactivate("contentGraph")
     site.send(s.folder("b"))
     assert calls[-2:] == ["slow4", "b"]
     assert suspended(site) == []
+    assert scrape()("hook_suspended", hook="slow") == 0
     newest = subscription(site.client).hook_errors[0]
     assert newest.message == "It was suspended, and has missed events 7 to 7."
 
