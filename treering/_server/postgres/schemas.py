@@ -1,9 +1,8 @@
 """Numbered migrations: `0001_name.sql`, `0002_name.sql`… in a package's `migrations` folder."""
 
-from importlib.resources import files
-
 from psycopg import sql
 
+from treering._server.namesakes import folder_of
 from treering._server.postgres.connections import Connection
 from treering.errors import ConfigurationError
 
@@ -35,7 +34,7 @@ def migrate(connection: Connection, schema: str, package: str) -> None:
     """Apply the missing migrations, all or none."""
     scripts = {
         int(file.name.split("_")[0]): file
-        for file in files(package).joinpath("migrations").iterdir()
+        for file in (folder_of(package) / "migrations").iterdir()
         if file.name.endswith(".sql")
     }
     package = _RELEASED_AS.get(package, package)
