@@ -1,11 +1,13 @@
 """`client.cache()`."""
 
 import pytest
+from structlog.testing import capture_logs
 
 from tests import site as s
 from tests.caching import last_sequence
 from tests.site import EN
 from treering.client import cache as cache_module
+from treering.errors import Unauthenticated
 from treering.testing import eventually
 
 
@@ -101,3 +103,28 @@ def test_an_entry_goes_with_its_urls_and_with_tags_of_its_own(treering):
         count, _ = eventually(lambda: (x := cache.get("menu", render))[1] == "/en/new.html" and x)
         site.client.flush(tags=["Footer"])
         eventually(lambda: cache.get("menu", render)[0] > count)
+
+
+def test_it_comes_back_after_its_stream_was_refused(start, monkeypatch):
+    monkeypatch.setattr(cache_module, "_RETRY_SECONDS", 0.05)
+    tokens = {"web": {"grants": [{"rights": ["read"]}]}}
+    site = start(tokens=tokens)
+    site.send(s.folder("a", title="Old"))
+    client = site.connect_as("web")
+    with client.cache() as cache, capture_logs() as logs:
+        web = Website(site, cache)
+        assert web.title("a") == "Old"
+        site.set_tokens({})
+        eventually(lambda: any("bypassed" in each["event"] for each in logs))
+        with pytest.raises(Unauthenticated):
+            web.title("a")
+        site.send(s.edit("a", title="New"))
+
+        site.set_tokens(tokens)
+        web.hear_all()
+        web.rendered.clear()
+        assert (web.title("a"), web.title("a"), web.rendered) == ("New", "New", ["a"])
+        assert sum("bypassed" in each["event"] for each in logs) == 1
+
+        client.close()
+        eventually(lambda: cache._is_closed)

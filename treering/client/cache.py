@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections import OrderedDict
@@ -23,6 +24,7 @@ T = TypeVar("T")
 
 # The stream speaks every second. After this much silence, flushes may be going unheard.
 _SILENCE_SECONDS = 3.0
+_RETRY_SECONDS = 1.0
 _MOST_FLUSHED_TAGS = 50_000
 _log = structlog.get_logger()
 
@@ -63,8 +65,8 @@ class Cache:
         self._lock = threading.Lock()
         self._is_closed = False
         self._request = StreamFlushesRequest(repository=graph.repository, follow=True)
-        stub = FlushServiceStub(graph.peer.channel)
-        responses = graph.peer.resuming(stub.StreamFlushes, lambda: self._request)
+        self._stub = FlushServiceStub(graph.peer.channel)
+        responses = self._responses()
         # No read may begin before the stream does.
         self._hear(next(responses))
         threading.Thread(target=self._follow, args=[responses], name="flushes", daemon=True).start()
@@ -131,17 +133,28 @@ class Cache:
         marks = [self._floor, *filter(None, map(self._marks.get, entry.tags))]
         return all(x.position <= entry.position and x.number <= entry.heard for x in marks)
 
+    def _responses(self) -> Iterator[StreamFlushesResponse]:
+        return self._graph.peer.resuming(self._stub.StreamFlushes, lambda: self._request)
+
     def _follow(self, responses: Iterator[StreamFlushesResponse]) -> None:
-        try:
-            for response in responses:
-                if self._is_closed:
-                    return
-                self._hear(response)
-        except Exception as error:
-            if not self._is_closed:
-                _log.warning("the cache is bypassed from now on", error=str(error))
-        finally:
-            self.close()
+        """Until the cache or its client is closed. Whatever breaks the stream may pass."""
+        is_broken = False
+        while not self._is_closed:
+            try:
+                for response in responses:
+                    if self._is_closed:
+                        return
+                    self._hear(response)
+                    is_broken = False
+            except Exception as error:
+                self._heard_at = -math.inf
+                if self._graph.peer.is_closed:
+                    self.close()
+                if not (is_broken or self._is_closed):
+                    _log.warning("the cache is bypassed until it hears flushes", error=str(error))
+                is_broken = True
+            time.sleep(_RETRY_SECONDS)
+            responses = self._responses()
 
     def _hear(self, response: StreamFlushesResponse) -> None:
         with self._lock:

@@ -107,8 +107,8 @@ class CoreClient:
             for each in bulk_sends:
                 end(each)
         finally:
-            self._writer.channel.close()
-            self._worker.channel.close()
+            self._writer.close()
+            self._worker.close()
 
     def __enter__(self) -> Self:
         return self

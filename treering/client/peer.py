@@ -49,10 +49,15 @@ class Peer:
         retry_seconds: float,
     ) -> None:
         self.channel = open_channel(address, credentials)
+        self.is_closed = False
         self._description = f"The {name} at {address}"
         self._replicas = len(addresses_in(address))
         self._timeout = timeout
         self._retry_seconds = retry_seconds
+
+    def close(self) -> None:
+        self.is_closed = True
+        self.channel.close()
 
     def patience(self) -> Patience:
         return Patience(self._retry_seconds, self._replicas)
