@@ -150,6 +150,9 @@ class ProjectionCopies:
         values = msgspec.structs.asdict(copy) | encoded
         self.connection.execute(_SQL("advance"), values | notification)
 
+    def begin_boot(self, copy: ProjectionCopy, head: int) -> None:
+        self.connection.execute(_SQL("begin_boot"), {"id": copy.id, "head": head})
+
     def complete_views(self) -> None:
         """Setting up the serving copy may have added tables or columns."""
         self.schemas.lock_views()

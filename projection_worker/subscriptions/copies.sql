@@ -45,6 +45,13 @@ SET position = %(position)s, last_event_id = %(last_event_id)s, boot_until = %(b
 WHERE id = %(id)s
 RETURNING pg_notify(%(channel)s, %(notification)s)
 
+-- name: begin_boot
+-- A batch that has the lock knows the head already.
+UPDATE treering_worker.copies SET boot_until = %(head)s WHERE id = (
+    SELECT id FROM treering_worker.copies
+    WHERE id = %(id)s AND boot_until IS NULL FOR UPDATE SKIP LOCKED
+)
+
 -- name: park
 -- Not if another replica has got further meanwhile.
 UPDATE treering_worker.copies

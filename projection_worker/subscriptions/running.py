@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
+import grpc
 import structlog
 from psycopg.pq import TransactionStatus
 
@@ -26,7 +28,9 @@ from treering._server.config.projections import ProjectionConfiguration
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.heartbeat import living_processes
 from treering.model.subscriptions import Failure, Suspension
+from treering.v1.event_service_pb2 import GetHeadRequest
 
+_HEAD_SECONDS = 2
 _log = structlog.get_logger()
 
 
@@ -38,6 +42,7 @@ class RunningSubscription:
         configuration: ProjectionConfiguration,
         dependents: Sequence[Dependent],
     ) -> None:
+        self._events = resources.events
         self.repository = repository.id
         self.name = configuration.component.name
         self.key = f"{self.repository}/{self.name}"
@@ -66,6 +71,21 @@ class RunningSubscription:
         return ProjectionCopies(connection, self.repository, self.name)
 
     def set_up(self, connection: Connection) -> None:
+        self._set_up_copies(connection)
+        self._tell_old_from_new(self.copies(connection))
+
+    def _tell_old_from_new(self, copies: ProjectionCopies) -> None:
+        """Before the worker is ready, so that whatever is written from then on counts as new.
+
+        If the command service is away, the first batch decides.
+        """
+        if (serving := copies.find(is_serving=True)) and serving.boot_until is None:
+            with suppress(grpc.RpcError):
+                request = GetHeadRequest(repository=self.repository)
+                head = self._events.GetHead(request, timeout=_HEAD_SECONDS).position
+                copies.begin_boot(serving, head)
+
+    def _set_up_copies(self, connection: Connection) -> None:
         copies, instances = self.copies(connection), self._build()
         with connection.transaction():
             instances.create_durable_tables(copies, self.repository)

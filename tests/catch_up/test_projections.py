@@ -2,6 +2,7 @@
 
 import pytest
 
+from projection_worker.subscriptions.runner import Runner
 from tests import site as s
 from tests.site import EN, MODEL, ids
 from tests.staging import Gate, cut_all_connections, subscription
@@ -289,3 +290,24 @@ def test_rows_do_not_depend_on_the_process_that_wrote_them(site):
     site.send(s.page("home"), *map(s.page, targets), s.refer("home", *reversed(targets)))
     stored = site.sql("SELECT reference_targets FROM nodes WHERE reference_targets IS NOT NULL")
     assert stored == [(targets,)]
+
+
+def test_what_is_written_once_the_worker_is_ready_is_new_to_a_first_fill(site, monkeypatch):
+    class Notifying(CatchUpHook):
+        def on_after_event(self, event, envelope):
+            heard.append(envelope.position)
+
+    def work_later(runner):
+        gate.pass_through()
+        work(runner)
+
+    heard, gate, work = [], Gate(), Runner.work
+    site.worker.stop()
+    monkeypatch.setattr(Runner, "work", work_later)
+    own = {"class": Created, "catchUpHooks": {"notifying": Notifying}}
+    site.configure(**MODEL, projections={"urls": None, "own": own})
+    site.worker = site.start_worker(site.worker.address)
+    site.client.send(s.folder("new"))
+    gate.open()
+    eventually(lambda: subscription(site.client, "own").position == 2)
+    assert heard == [2]
