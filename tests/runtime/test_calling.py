@@ -2,10 +2,14 @@
 
 import asyncio
 import threading
+from pathlib import Path
 
 import pytest
 
 from tests.staging import Gate
+from treering._server.config.components import Services, read_components
+from treering._server.config.reading import Place
+from treering._server.config.settings import CodeSettings
 from treering._server.runtime.backoff import Backoff
 from treering._server.runtime.calling import CallFailed, CallTimedOut, UsersCode
 from treering._server.runtime.code_thread import CodeThread
@@ -98,3 +102,13 @@ def test_the_works_own_timeout_error_is_passed_on(vitals):
 def test_a_pause_doubles_up_to_its_limit():
     assert [Backoff(0.5, 3).after(x) for x in (1, 2, 3, 4, 10**9)] == [0.5, 1, 2, 3, 3]
     assert all(2 <= Backoff(1, 60, jitter=0.25).after(2) <= 2.5 for _ in range(50))
+
+
+def test_a_service_that_hangs_while_it_is_built_holds_up_no_other(background):
+    gate = Gate()
+    factories = {"slow": {"factory": gate.pass_through}, "quick": {"factory": lambda: "built"}}
+    services = Services(read_components(factories, CodeSettings, Place(Path())))
+    background(services.__getitem__, "slow")
+    gate.wait_until_reached()
+    assert background(services.__getitem__, "quick").result(30) == "built"
+    gate.open()

@@ -70,7 +70,8 @@ class Services(Mapping[str, Any]):
     def __init__(self, components: list[Component[CodeSettings]]) -> None:
         self._components = {each.name: each for each in components}
         self._built: dict[str, Any] = {}
-        self._lock = threading.RLock()
+        # One each, so that a constructor that hangs holds up only those who need its service.
+        self._locks = {name: threading.RLock() for name in self._components}
 
     def load(self) -> None:
         for component in self._components.values():
@@ -85,7 +86,7 @@ class Services(Mapping[str, Any]):
         ]
 
     def __getitem__(self, name: str) -> Any:
-        with self._lock:
+        with self._locks[name]:
             if name not in self._built:
                 component = self._components[name]
                 self._built[name] = component.set_up(component.load(), **component.settings.options)
