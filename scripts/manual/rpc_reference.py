@@ -5,7 +5,7 @@ from __future__ import annotations
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from google.protobuf import descriptor_pb2 as pb
@@ -80,7 +80,7 @@ class _ProtoFile:
         return self._section(outer + enum.name, place, ("Value", "Number"), rows)
 
     def _section(
-        self, name: str, place: Place, columns: tuple[str, ...], rows: list[tuple[str, ...]]
+        self, name: str, place: Place, columns: tuple[str, ...], rows: Sequence[tuple[str, ...]]
     ) -> Iterator[str]:
         yield f"\n### {name}\n\n{self._comments[place]}\n"
         if rows:

@@ -99,7 +99,7 @@ def test_an_overload_is_refused_at_once_and_clients_try_again(
         list(hasty.send_all([s.folder("refused", **large)]))
 
     sending += [background(site.client.send, s.folder("patient", **large))]
-    sending += [background(list, site.client.send_all([s.folder("streamed", **large)]))]
+    sending += [background(site.client.send_all, [s.folder("streamed", **large)])]
     gate.open()
     assert all(each.result() for each in sending)
     assert sorted(s.ids(s.tree(site.client.graph))) == [
