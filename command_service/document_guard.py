@@ -116,7 +116,7 @@ class DocumentGuard:
     def require_nothing_withheld(self, workspace: WorkspaceRecord) -> None:
         if self._may_find_any:
             self._graph.write_pending()
-            suspects = self._present(workspace).suspects(self._graph.view(workspace))
+            suspects = self._present(workspace).suspects()
             if any(self._in(workspace).among(suspects)):
                 raise PermissionDenied(f"{workspace.name!r} holds {_A_DOCUMENT}.")
 

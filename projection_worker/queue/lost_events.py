@@ -21,7 +21,7 @@ from treering.hooks import Watch
 from treering.model.bookmarks import stamp_at
 from treering.model.identifiers import DEFAULT_AUTHOR
 from treering.model.node_types import NodeTypes
-from treering.model.queue import ContentEventName
+from treering.model.queue import ContentEventName, Message
 
 _SQL = Statements(__package__, "lost_events.sql")
 
@@ -60,6 +60,13 @@ def take_back(
         changes = LostChanges(lost, kept, has_forked=old.fork_position is not None)
         for chunk in chunks(_undoing(changes, misled, new.position, node_types), largest=128):
             add_content_items(connection, new.repository, chunk)
+
+
+def queued_position(connection: Connection, message: Message) -> int:
+    """That of its change or, if the log has lost the change, the last one that was kept."""
+    number = int(message.receipt.partition(".")[0])
+    ((position,),) = connection.execute(_SQL("queued_position"), [number])
+    return int(position)
 
 
 def _undoing(

@@ -8,3 +8,6 @@ WHERE repository = %(repository)s AND after_position > %(position)s
 -- name: rewind_items
 UPDATE treering_worker.queue_items SET position = %(position)s
 WHERE repository = %(repository)s AND position > %(position)s AND status <> 'done'
+
+-- name: queued_position
+SELECT position FROM treering_worker.queue_items WHERE number = %s

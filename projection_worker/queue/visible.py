@@ -9,11 +9,13 @@ from msgspec.structs import replace
 
 from projection_worker.content_graph.positions import ReadablePositions
 from projection_worker.queue.leases import Leases
+from projection_worker.queue.lost_events import queued_position
 from projection_worker.queue.takedowns import is_takedown
 from treering._server.access.restrictions import has_restrictions
 from treering._server.access.rights import Access, Right
 from treering._server.access.visible_graph import Sight, minds_permissions
 from treering._server.config.configuration import RepositoryConfiguration
+from treering._server.graph.records import LATEST, Aggregate
 from treering._server.graph.source import View
 from treering._server.graph.stored import StoredGraph
 from treering._server.postgres.connections import Connection
@@ -60,12 +62,14 @@ class VisibleMessages:
         change, event = message.change, message.event
         if not access.has(Right.SUBSCRIBE, change.node.workspace_name):
             return None
-        before, after = self._documents.of(change)
+        before, after = self._documents.of(change, message)
         if before is not change.before or after is not change.after:
             if before is None and after is None and is_takedown(change):
                 # The event by which it lost sight of the document may have given way to this one.
-                earlier = map(self._documents.of, self._leases.superseded_before(message))
+                superseded = self._leases.superseded_before(message)
+                earlier = (self._documents.of(each, message) for each in superseded)
                 before = next(filter(None, (new or old for old, new in earlier)), None)
+                before = before and _without_values(before)
             if (seen := compare(before, after)) is None:
                 return None
             change = with_cause_of(change, seen)
@@ -84,43 +88,69 @@ class _Documents:
         self._connection = connection
         self._repository = repository
         self._access = access
+        self._minds_permissions = minds_permissions(access, repository.model)
         self._positions = ReadablePositions(connection, repository.id)
         self._views: dict[tuple[str, int, int], View | None] = {}
+        self._oldest_found = LATEST
 
-    def of(self, change: NodeChange) -> tuple[Node | None, Node | None]:
+    def of(self, change: NodeChange, message: Message) -> tuple[Node | None, Node | None]:
         """Before and after."""
-        after = self._as_seen(change.after, change.position)
         if change.takes_back:
-            return self._as_lost(change.before), after
-        return self._as_seen(change.before, change.position - 1), after
+            return self._as_lost(change.before), self._as_seen(change.after, change.position)
+        if self._minds_permissions:
+            position = queued_position(self._connection, message)
+            if position < change.position:
+                return self._of_lost(change, position)
+        before = self._as_seen(change.before, change.position - 1)
+        return before, self._as_seen(change.after, change.position)
+
+    def _of_lost(self, change: NodeChange, kept: int) -> tuple[Node | None, Node | None]:
+        """Only what leads back to the kept state has values, since nothing will take that back."""
+        before, after = self._as_lost(change.before), change.after
+        found = after and self._find(after, kept, self._latest)
+        if after and found and _has_values_of(found, after):
+            return before, after
+        return before, before and self._as_lost(after)
 
     def _as_lost(self, node: Node | None) -> Node | None:
         """What lay above it is lost too, and may have been restricted."""
         if node is None or not self._access.sees_node(node.properties):
             return None
-        minds = minds_permissions(self._access, self._repository.model)
-        return _without_values(node) if minds else node
+        return _without_values(node) if self._minds_permissions else node
 
     def _as_seen(self, node: Node | None, position: int) -> Node | None:
         """None if it was withheld then. Without its values if it is now: a subscriber that has
         the node must still hear that it goes."""
         if node is None or not self._access.sees_node(node.properties):
             return None
-        if not self._has_restrictions:
+        if not self._minds_permissions:
             return node
-        latest, window = self._latest, self._repository.history_window
         try:
-            then = self._positions.at(position, window)
-            if not self._shows(node, then, latest=then):
-                # Fails if compaction has overtaken the read.
-                self._positions.at(then, window)
-                return None
+            if not self._has_restrictions:
+                # Compaction may have dropped the last of them.
+                self._require_kept(position)
+                return node
+            return self._by_history(node, position)
         except PositionNoLongerKept:
-            # Nothing tells any more what lay above it.
-            then = latest
-        return node if self._shows(node, then, latest) else _without_values(node)
+            # Nothing tells any more what lay above it, or how it ended.
+            found = self._find(node, self._latest, self._latest)
+            return node if found and _is_still(found, node) else _without_values(node)
 
-    def _shows(self, node: Node, position: int, latest: int) -> bool:
+    def _by_history(self, node: Node, position: int) -> Node | None:
+        window = self._repository.history_window
+        then = self._positions.at(position, window)
+        seen = None
+        if self._find(node, then, latest=then):
+            seen = node if self._find(node, then, self._latest) else _without_values(node)
+        # Fails if compaction has overtaken the reads.
+        self._positions.at(then, window)
+        return seen
+
+    def _require_kept(self, position: int) -> None:
+        if position < self._oldest_found:
+            self._oldest_found = self._positions.at(position, self._repository.history_window)
+
+    def _find(self, node: Node, position: int, latest: int) -> Aggregate | None:
         key = node.workspace_name, position, latest
         if key not in self._views:
             graph = self._graph_at(position)
@@ -128,12 +158,11 @@ class _Documents:
             sight = Sight(self._access.roles, graph, latest)
             self._views[key] = sight.narrow(graph.view(workspace), workspace) if workspace else None
         view = self._views[key]
-        return view is not None and view.aggregate(node.id) is not None
+        return None if view is None else view.aggregate(node.id)
 
     @cached_property
     def _has_restrictions(self) -> bool:
-        minds = minds_permissions(self._access, self._repository.model)
-        return minds and has_restrictions(self._graph_at(self._latest))
+        return has_restrictions(self._graph_at(self._latest))
 
     @cached_property
     def _latest(self) -> int:
@@ -141,6 +170,17 @@ class _Documents:
 
     def _graph_at(self, position: int) -> StoredGraph:
         return StoredGraph(self._connection, self._positions.schema, position)
+
+
+def _is_still(aggregate: Aggregate, node: Node) -> bool:
+    """Whether it holds that very node, and not a later one with its id."""
+    created = node.timestamps.original_created
+    return any(each.timestamps.original_created == created for each in aggregate.nodes.values())
+
+
+def _has_values_of(aggregate: Aggregate, node: Node) -> bool:
+    values = node.name, node.properties, node.references
+    return any((aggregate.name, x.properties, x.links) == values for x in aggregate.nodes.values())
 
 
 def _without_values(node: Node) -> Node:

@@ -81,7 +81,7 @@ def test_the_past_and_old_forks_follow_what_becomes_of_it(site):
         ([s.move(MEMO, "home")], True),
         ([restrict(MEMO)], False),
         ([s.remove(MEMO), commands.DeleteWorkspace(workspace_name="old")], False),
-        ([report(MEMO, {})], True),
+        ([report(MEMO, {})], False),
         ([restrict(MEMO), s.remove(MEMO)], False),
     ):
         views = [(past, "live"), (past, "old"), (None, "nested")]

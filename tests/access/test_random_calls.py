@@ -18,6 +18,8 @@ from treering.flows import document_id
 # The memo was open once. The others have been restricted from their first moment.
 MEMO, PAY, RECORD = "memo", document_id("/pay.json"), document_id("/1.json")
 WITHHELD = (MEMO, "annex", PAY, "table")
+# These were open once too, and have been removed. Their ids are free.
+GONE = ("minutes", "appendix", "stray")
 OPEN = ("home", "news", "folder", "shelf", "mine", "also-mine")
 DRAFTS = ("draft", "nested", "shared", "spare")
 READS = ("QueryService", "UrlService", "AssetService")
@@ -44,7 +46,7 @@ class Intruder:
         return answer
 
     def _id(self):
-        return self.random.choice((*OPEN, "folder", "shelf", *WITHHELD))
+        return self.random.choice((*OPEN, "folder", "shelf", *WITHHELD, *GONE))
 
     def node_command(self, ws, copies=True):
         pick, id_, other = self.random.choice, self._id(), self._id()
@@ -53,6 +55,7 @@ class Intruder:
         choices = [
             report(id_, permissions, other, ws=ws),
             u.page(pick(OPEN), other, before=pick((None, id_)), name=pick((None, MEMO)), ws=ws),
+            u.page(pick(GONE), pick(OPEN), ws=ws),
             s.edit(id_, title="mine", ws=ws),
             s.edit(pick(WITHHELD), flowPermissions=permissions, ws=ws),
             s.vary(id_, pick((s.DE, s.FR)), ws=ws),
@@ -150,7 +153,7 @@ class Intruder:
             "visibility": {},
             "include_hidden": True,
             "node_aggregate_id": pick((id_, id_, "root")),
-            "node_aggregate_ids": [id_, RECORD, *WITHHELD],
+            "node_aggregate_ids": [id_, RECORD, *WITHHELD, *GONE],
             "node_type_name": pick(("Site:Report", "Site:Folder", "Treering:Record")),
             "path": pick((MEMO, "/<Site:Root>/harbour/folder/memo")),
             "url": pick(("/en/FOLDER/MEMO.html", "/en/FOLDER/secret.html")),
@@ -180,6 +183,9 @@ def set_up(site, intruder, folder):
         report(MEMO, {}, "folder", title="secret"),
         s.create("annex", MEMO, "Site:Folder", **SECRETS),
         s.refer(MEMO, "news", note="secret"),
+        report("minutes", {}, title="secret"),
+        s.create("appendix", "minutes", "Site:Folder", **SECRETS),
+        s.create("stray", "home", "Site:Folder", **SECRETS),
         s.rebase("draft"),
         s.fork("nested", "draft"),
     )
@@ -198,6 +204,8 @@ def set_up(site, intruder, folder):
         s.fork("shared"),
         report("unpublished", parent="news", ws="shared", **SECRETS),
     )
+    site.send(restrict("minutes"), s.move("stray", "minutes"), s.remove("minutes"))
+    intruder.client.send(u.page("minutes"))
     (file := folder / "data.csv").write_text("id,title\n1,secret\n")
     site.client.flows.run("load", file)
 

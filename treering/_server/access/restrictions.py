@@ -1,7 +1,8 @@
 """Which aggregates are withheld from a caller: restricted documents, with all that lies below them.
 
 Permissions are content, so the past and a fork have their own. Those of today hold there as well:
-else a role that was taken away would live on in every older state.
+else a role that was taken away would live on in every older state. What no longer exists is
+judged by how it ended, so neither a removal nor a later node with the same id uncovers anything.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ import msgspec
 from treering._server.access.rights import may_read
 from treering._server.graph.records import Layer, Placement, WorkspaceRecord
 from treering._server.graph.source import View
-from treering._server.graph.stored import StoredGraph, StoredView, layer_parameters
+from treering._server.graph.stored import StoredGraph, layer_parameters
 from treering._server.graph.traversal import Visit, chunks, families_of
 from treering._server.postgres.statements import Statements, as_json, integer_array
 from treering.model.documents import PERMISSIONS
@@ -48,48 +49,75 @@ class Present:
         """`named` finds a workspace of today."""
         self._roles = roles
         self._today = today
-        own = workspace.layers(position)
-        self._streams = {each.stream for each in own}
-        root, self._since = own[-1].stream, own[-1].position
-        # By its stream, since the names in between may have gone or lead elsewhere by now.
-        judges: dict[int, tuple[Layer, ...]] = {root: (Layer(root, today.position),)}
-        above = named(workspace.name) or named(workspace.base_name or "")
-        seen: set[str] = set()
-        while above and above.name not in seen:
-            seen.add(above.name)
-            judges[above.stream] = above.layers(today.position)
-            above = named(above.base_name) if above.base_name else None
+        self._named = named
+        # The streams that have a say, each with the position after which it has.
+        self._since: dict[int, int] = {}
+        # The workspaces of today among them.
+        self._judges: dict[int, tuple[Layer, ...]] = {}
+        self._follow(workspace, position)
+        self._since |= {each.stream: each.position for each in workspace.layers(position)}
+        self._streams = {*self._since, *(x.stream for each in self._judges.values() for x in each)}
         if position == today.position:
-            del judges[workspace.stream]
-        self._judges = judges
+            del self._since[workspace.stream]
+            self._judges.pop(workspace.stream, None)
+
+    def _follow(self, workspace: WorkspaceRecord, position: int) -> None:
+        """Through each rebase, publish and discard since, of the workspace and of its bases."""
+        followed: dict[str, int] = {}
+        waiting = [(workspace.name, position), *_fork_of(workspace)]
+        while waiting:
+            name, since = waiting.pop()
+            if name in followed and followed[name] <= since:
+                continue
+            followed[name] = since
+            for each in self._streams_of(name, since):
+                self._since[each.stream] = since
+                waiting += _fork_of(each)
+
+    def _streams_of(self, name: str, since: int) -> Iterator[WorkspaceRecord]:
+        if newest := self._named(name):
+            if newest.inherited:
+                self._judges[newest.stream] = newest.layers(self._today.position)
+            yield newest
+        if newest is None or newest.stream > since:
+            span = {"since": since, "position": self._today.position}
+            for (body,) in _rows(self._today, "streams_of_workspace", name=name, **span):
+                yield msgspec.json.decode(body, type=WorkspaceRecord)
 
     def withheld(self, ids: Collection[str]) -> set[str]:
-        if not (ids and self._judges):
+        if not (ids and self._since):
             return set()
         children: dict[str, list[str]] = defaultdict(list)
-        for layers in self._judges.values():
-            span = layer_parameters(layers)
-            for parent, child in _rows(self._today, "ancestry", ids=as_json(list(ids)), **span):
-                children[parent].append(child)
-        rows = _rows(
-            self._today,
-            "last_permissions",
-            ids=as_json([*{*ids, *children}]),
-            streams=integer_array(self._judges),
-            since=self._since,
-            position=self._today.position,
-        )
-        return _with_descendants(self._closed(rows), children).intersection(ids)
 
-    def suspects(self, view: View) -> Iterator[str]:
-        """All that may be withheld from the view. It costs the subtrees of closed documents."""
-        streams = integer_array({*self._streams, *self._judges})
-        closed = self._closed(_rows(self._today, "all_permissions", streams=streams))
-        yield from closed
-        for each in (view, *(StoredView(self._today.rows, x) for x in self._judges.values())):
-            for ids in chunks(closed, 256):
-                found = each.aggregates(ids).values()
-                yield from ids_below(each, (x for top in found for x in top.placements.values()))
+        def about_all(statement: str, span: dict[str, Any]) -> list[Any]:
+            return _rows(self._today, statement, ids=as_json([*{*ids, *children}]), **span)
+
+        for layers in self._judges.values():
+            for parent, child in about_all("ancestry", layer_parameters(layers)):
+                children[parent].append(child)
+        later = {
+            "streams": integer_array(self._since),
+            "positions": integer_array(self._since.values()),
+            "position": self._today.position,
+        }
+        for parent, child in about_all("last_ancestry", later):
+            children[parent].append(child)
+        closed = self._closed(about_all("last_permissions", later))
+        return _with_descendants(closed, children).intersection(ids)
+
+    def suspects(self) -> Iterator[str]:
+        """All that may be withheld. It costs the subtrees of closed documents."""
+        streams = integer_array(self._streams)
+        level = self._closed(_rows(self._today, "all_permissions", streams=streams))
+        found: set[str] = set()
+        while level:
+            yield from level
+            found |= level
+            level = {
+                id_
+                for ids in chunks(level, 256)
+                for (id_,) in _rows(self._today, "all_children", ids=as_json(ids), streams=streams)
+            } - found
 
     def _closed(self, rows: Iterable[tuple[str, str]]) -> set[str]:
         return {id_ for id_, text in rows if not may_read(self._roles, _as_properties(text))}
@@ -148,6 +176,11 @@ def ids_below(view: View, tops: Iterable[Placement]) -> Iterator[str]:
     for level in by_point.values():
         while level := [x for _, family in families_of(view, map(Visit, level)) for x in family]:
             yield from (each.aggregate_id for each in level)
+
+
+def _fork_of(workspace: WorkspaceRecord) -> list[tuple[str, int]]:
+    """Its base's name, and the position at which it left that."""
+    return [(workspace.base_name, workspace.inherited[0].position)] if workspace.base_name else []
 
 
 def _with_descendants(tops: set[str], children: dict[str, list[str]]) -> set[str]:

@@ -21,18 +21,52 @@ LIMIT 1
 SELECT DISTINCT aggregate, {permissions} FROM {schema}.nodes
 WHERE {has_permissions} AND stream = ANY (%(streams)s::bigint[])
 
+-- name: all_children
+SELECT DISTINCT aggregate FROM json_array_elements_text(%(ids)s::json) AS asked (id), LATERAL (
+    SELECT aggregate, stream FROM {schema}.placements WHERE parent = asked.id OFFSET 0
+) AS version
+WHERE stream = ANY (%(streams)s::bigint[])
+
+-- name: streams_of_workspace
+SELECT DISTINCT ON (body ->> 'stream') body::text FROM {schema}.workspaces
+WHERE name = %(name)s AND valid_to > %(since)s AND valid_from <= %(position)s
+
+-- name: judge
+unnest(%(streams)s::bigint[], %(positions)s::bigint[]) AS judge (stream, since)
+
 -- name: last_permissions
--- Those of an aggregate's newest version in each stream, even if it has been removed `since`.
+-- Those that each node of these aggregates has, or had when it was removed. `born` tells a node
+-- from its variants, and from a later one with its id.
 SELECT asked.id, {permissions}
-FROM json_array_elements_text(%(ids)s::json) AS asked (id),
-    unnest(%(streams)s::bigint[]) AS base (stream),
-    LATERAL (
-        SELECT body FROM {schema}.nodes
-        WHERE aggregate = asked.id AND stream = base.stream AND body IS NOT NULL
-            AND valid_to > %(since)s AND valid_from <= %(position)s
-        ORDER BY valid_to DESC FETCH FIRST ROW WITH TIES
-    ) AS newest
-WHERE {has_permissions}
+FROM json_array_elements_text(%(ids)s::json) AS asked (id), {judge}, LATERAL (
+    SELECT body, valid_to FROM {schema}.nodes
+    WHERE aggregate = asked.id AND stream = judge.stream
+        AND valid_to > judge.since AND valid_from <= %(position)s
+    OFFSET 0
+) AS version
+WHERE CASE WHEN {has_permissions} THEN NOT EXISTS (
+    SELECT FROM {schema}.nodes AS later
+    WHERE aggregate = asked.id AND stream = judge.stream
+        AND later.valid_to > version.valid_to AND valid_from <= %(position)s
+        AND later.body ->> 'born' = version.body ->> 'born'
+    OFFSET 0
+) END
+
+-- name: last_ancestry
+-- Pairs of a parent and its child, from these aggregates upwards: where each lies, or lay when it
+-- was removed.
+WITH RECURSIVE edge (parent, child) AS (
+    SELECT json_array_elements_text(%(ids)s::json) COLLATE "C", '' COLLATE "C"
+    UNION
+    SELECT version.parent, edge.parent FROM edge, {judge}, LATERAL (
+        SELECT parent, valid_to, lead(valid_from) OVER (PARTITION BY point ORDER BY valid_from)
+        FROM {schema}.placements
+        WHERE aggregate = edge.parent AND stream = judge.stream AND origin IS NOT NULL
+            AND valid_to > judge.since AND valid_from <= %(position)s
+    ) AS version (parent, valid_to, next_from)
+    WHERE version.parent <> '' AND valid_to IS DISTINCT FROM next_from
+)
+SELECT parent, child FROM edge WHERE child <> ''
 
 -- name: ancestry
 -- Pairs of a parent and its child, from these aggregates upwards, at any mix of points.

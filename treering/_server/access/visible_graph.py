@@ -210,6 +210,6 @@ class _VisibleView:
         return {name: count for name, count in counts.items() if count}
 
     def _all_hidden(self) -> Iterator[Aggregate]:
-        hidden = set(self._restrictions.among(self._present.suspects(self._view)))
+        hidden = set(self._restrictions.among(self._present.suspects()))
         for ids in chunks(hidden, 256):
             yield from self._view.aggregates(ids).values()

@@ -29,6 +29,6 @@ def compact(connection: Connection, schema: str, horizon: int, step: int = 1_000
         for stream in unused:
             while connection.execute(drop, {"stream": stream, "limit": step}).rowcount:
                 yield
-        drop, after = _COMPACTION("drop_ended_versions", schema, table=table), 0
+        drop, after = _COMPACTION(f"drop_ended_{table}", schema, table=table), 0
         while after := connection.execute(drop, scope | {"after": after}).fetchall()[0][0]:
             yield

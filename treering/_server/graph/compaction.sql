@@ -1,7 +1,28 @@
+-- name: has_permissions
+-- As the index `nodes_with_permissions` spells it.
+CASE
+    WHEN strpos(body::text, '"flowPermissions"') > 0
+    THEN body -> 'properties' ->> 'flowPermissions' <> '{}'
+END
+
+-- name: has_restrictions
+EXISTS (SELECT FROM {schema}.nodes WHERE {has_permissions})
+
 -- name: forks
-SELECT DISTINCT (layer ->> 'stream')::bigint, (layer ->> 'position')::bigint
-FROM {schema}.workspaces, json_array_elements(body -> 'inherited') AS layer
-WHERE valid_to > %(horizon)s
+-- The later streams of a fork's base say who may see what in it, so they count as forked at their
+-- start.
+WITH fork AS (
+    SELECT DISTINCT (layer ->> 'stream')::bigint AS stream, (layer ->> 'position')::bigint
+    FROM {schema}.workspaces, json_array_elements(body -> 'inherited') AS layer
+    WHERE valid_to > %(horizon)s
+), named AS (
+    SELECT DISTINCT name, (body ->> 'stream')::bigint AS stream FROM {schema}.workspaces
+)
+TABLE fork
+UNION
+SELECT later.stream, later.stream
+FROM named AS base JOIN named AS later ON later.name = base.name AND later.stream > base.stream
+WHERE base.stream IN (SELECT stream FROM fork) AND {has_restrictions}
 
 -- name: ended_streams
 -- Workspace versions themselves are never dropped: they are small, and preconditions need them.
@@ -20,28 +41,44 @@ DELETE FROM {schema}.{table} WHERE ctid = ANY (ARRAY(
     SELECT ctid FROM {schema}.{table} WHERE valid_from > 0 AND stream = %(stream)s LIMIT %(limit)s
 ))
 
--- name: has_last_permissions
-(
-    SELECT valid_to = next.valid_to AND body -> 'properties' ->> 'flowPermissions' <> '{}'
-    FROM {schema}.nodes
-    WHERE aggregate = next.aggregate AND stream = next.stream AND body IS NOT NULL
-    ORDER BY valid_to DESC LIMIT 1
-)
+-- name: next_versions
+SELECT ctid AS row_id, * FROM {schema}.{table}
+WHERE valid_to < 9223372036854775807 AND valid_to > %(after)s AND valid_to <= %(horizon)s
+ORDER BY valid_to FETCH FIRST (%(limit)s) ROWS WITH TIES
 
--- name: drop_ended_versions
+-- name: older_forks
+SELECT FROM unnest(%(streams)s::bigint[], %(positions)s::bigint[]) AS fork (stream, position)
+WHERE fork.stream = next.stream AND fork.position < next.valid_to
+
+-- name: later_versions
+SELECT FROM {schema}.{table} AS later
+WHERE aggregate = next.aggregate AND stream = next.stream AND valid_to > next.valid_to
+
+-- name: drop_ended_nodes
 -- Looks at the next versions by their end, and returns how far it got. Versions that a fork
--- shows stay; the cursor moves past them. So does the last version of a removed document that had
--- permissions, while a fork is older: they still say who may see the document there.
-WITH next AS (
-    SELECT ctid AS row_id, aggregate, stream, valid_from, valid_to FROM {schema}.{table}
-    WHERE valid_to < 9223372036854775807 AND valid_to > %(after)s AND valid_to <= %(horizon)s
-    ORDER BY valid_to FETCH FIRST (%(limit)s) ROWS WITH TIES
-), dropped AS (
-    DELETE FROM {schema}.{table} WHERE ctid = ANY (ARRAY(
+-- shows stay; the cursor moves past them. So does the last version of a removed node that had
+-- permissions, while a fork is older: they still say who may see the node there.
+WITH next AS ({next_versions}), dropped AS (
+    DELETE FROM {schema}.nodes WHERE ctid = ANY (ARRAY(
         SELECT row_id FROM next WHERE NOT EXISTS (
-            SELECT FROM unnest(%(streams)s::bigint[], %(positions)s::bigint[]) AS fork (stream, position)
-            WHERE fork.stream = next.stream AND fork.position < next.valid_to
-                AND (next.valid_from <= fork.position OR {has_last_permissions})
+            {older_forks} AND (next.valid_from <= fork.position OR CASE WHEN {has_permissions} THEN
+                NOT EXISTS ({later_versions} AND later.body ->> 'born' = next.body ->> 'born')
+            END)
+        )
+    ))
+)
+SELECT max(valid_to) FROM next
+
+-- name: drop_ended_placements
+-- Likewise. The last place of a removed node may have been below a restricted document.
+WITH next AS ({next_versions}), dropped AS (
+    DELETE FROM {schema}.placements WHERE ctid = ANY (ARRAY(
+        SELECT row_id FROM next WHERE NOT EXISTS (
+            {older_forks} AND (next.valid_from <= fork.position OR {has_restrictions} AND NOT EXISTS (
+                {later_versions} AND point = next.point AND valid_from = next.valid_to
+                    AND origin IS NOT NULL
+                OFFSET 0
+            ))
         )
     ))
 )
