@@ -17,18 +17,20 @@ SELECT treering_worker.complete_views(%(views)s, %(tables)s)
 -- name: retire
 INSERT INTO treering_worker.retired_schemas VALUES (%(name)s, %(repository)s, %(subscription)s)
 
+-- name: retired
+-- Views before the tables that they show.
+SELECT name FROM treering_worker.retired_schemas
+WHERE repository = %(repository)s AND subscription = %(subscription)s ORDER BY name !~ 'v$', name
+
 -- name: take_retired
-DELETE FROM treering_worker.retired_schemas WHERE name = (
-    SELECT name FROM treering_worker.retired_schemas
-    WHERE repository = %(repository)s AND subscription = %(subscription)s
-    LIMIT 1 FOR UPDATE SKIP LOCKED
-)
-RETURNING name
+DELETE FROM treering_worker.retired_schemas WHERE name = %s
+
+-- name: give_way
+-- Long before a deadlock with a reader would be noticed. And the commit waits for no standby, since
+-- a backup that began meanwhile would list tables that it cannot lock.
+SET LOCAL lock_timeout = '100ms'; SET LOCAL synchronous_commit = local
 
 -- name: drop
--- It gives way long before a deadlock with a reader would be noticed. And its commit waits for no
--- standby, since a backup that began meanwhile would list tables that it cannot lock.
-SET LOCAL lock_timeout = '100ms'; SET LOCAL synchronous_commit = local;
 DROP SCHEMA IF EXISTS {schema} CASCADE
 
 -- name: backups
