@@ -21,6 +21,7 @@ from projection_worker.subscriptions.copies import (
     hook_errors_between,
 )
 from projection_worker.subscriptions.hook_errors import StoredErrors
+from projection_worker.subscriptions.outside_readers import OutsideReaders
 from projection_worker.subscriptions.running import RunningSubscription
 from projection_worker.subscriptions.suspensions import still_suspended
 from treering._server.postgres.connections import Connection
@@ -137,6 +138,9 @@ class SubscriptionServicer:
             fork_position=copy.fork_position,
             stalled_seconds=self._stalls.seconds(rebuild or copy),
             suspensions=tuple(running.suspensions(connection)) if running else (),
+            stale_readers=tuple(
+                OutsideReaders(connection, copy.repository, copy.subscription).left_behind()
+            ),
         )
 
     async def wait_for_position(

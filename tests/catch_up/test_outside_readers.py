@@ -8,6 +8,7 @@ from tests.catch_up.test_backups import numbered_schemas, running_backup
 from tests.site import MODEL
 from tests.staging import subscription
 from treering import CatchUpHook
+from treering.cli.status import Survey
 from treering.testing import eventually
 
 VIEWS = "treering_default_contentgraph"
@@ -31,6 +32,10 @@ def start_with_report(start):
     site = start(catch_up_hooks=prices(1, "1 AS net, 0 AS tax"))
     site.sql(f"CREATE VIEW public.report AS SELECT net FROM {VIEWS}.prices")
     return site
+
+
+def stale(site):
+    return [x.subject for x in Survey(site.client).findings if x.kind == "staleReader"]
 
 
 def tidied(site):
@@ -74,14 +79,17 @@ def test_a_view_follows_as_long_as_its_columns_are_there(start):
         asked = f"SELECT has_table_privilege('pg_monitor', '{VIEWS}__3v.prices', 'SELECT')"
         assert site.sql(asked) == [(may_read,)]
 
+    assert stale(site) == []
+
     with structlog.testing.capture_logs() as logged:
         deploy(site, prices(4, "4 AS gross"))
     assert tidied(site) == ["3", "3v", "4"]
     assert site.sql("TABLE public.report") == [(3,)]
     assert [x["readers"] for x in logged if "readers" in x] == [["public.report"]]
+    assert stale(site) == ["public.report"]
 
     site.sql(f"CREATE OR REPLACE VIEW public.report AS SELECT gross AS net FROM {VIEWS}.prices")
-    assert tidied(site) == ["4"]
+    assert (stale(site), tidied(site)) == ([], ["4"])
 
 
 def test_a_view_that_is_in_use_holds_up_no_switch_and_follows_later(start):
@@ -90,6 +98,7 @@ def test_a_view_that_is_in_use_holds_up_no_switch_and_follows_later(start):
         reader.execute("TABLE public.report")
         deploy(site, prices(2, "2 AS net, 0 AS tax"))
         assert "1" in tidied(site)
+        assert stale(site) == ["public.report"]
     assert tidied(site) == ["2"]
     assert site.sql("TABLE public.report") == [(2,)]
 

@@ -45,6 +45,7 @@ class Kind(StrEnum):
     STALLED = "stalled"
     HOOK_ERRORS = "hookErrors"
     SUSPENDED_HOOK = "suspendedHook"
+    STALE_READER = "staleReader"
     FAILED_ITEMS = "failedItems"
     HELD_KEYS = "heldKeys"
     OLD_ITEMS = "oldItems"
@@ -185,6 +186,7 @@ class Examiner:
             yield from self._progress(subscription)
             yield from self._suspensions(subscription)
             yield from self._hook_errors(subscription)
+            yield from self._stale_readers(subscription)
 
     def _progress(self, subscription: Subscription) -> Iterator[Finding]:
         name, position = subscription.name, subscription.rebuild_position
@@ -259,6 +261,16 @@ class Examiner:
                 f"{self._command(*clear)}. If it has tables, {self._command('replay', name)} "
                 "fills them again and clears its errors.",
                 trace=each.newest.trace,
+            )
+
+    def _stale_readers(self, subscription: Subscription) -> Iterator[Finding]:
+        for name in subscription.stale_readers:
+            yield _finding(
+                Kind.STALE_READER,
+                name,
+                f"{name} still reads an old copy of {subscription.name}, which no longer changes.",
+                "If a transaction or a backup is using it, it follows within a minute of their "
+                "end. Otherwise create it again on today's views, or drop it.",
             )
 
     # The queue and purgers

@@ -101,6 +101,8 @@ class Subscription(Record, frozen=True, kw_only=True):
     # For how long it, or its rebuild, has had work to do without getting on.
     stalled_seconds: float = 0
     suspensions: tuple[Suspension, ...] = ()
+    # Applications' own views, functions and policies that still read a copy which no longer serves.
+    stale_readers: tuple[str, ...] = ()
 
 
 class Flush(Record, frozen=True, kw_only=True):

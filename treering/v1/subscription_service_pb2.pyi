@@ -127,6 +127,7 @@ class Subscription(_message.Message):
     FORK_POSITION_FIELD_NUMBER: _builtins.int
     STALLED_SECONDS_FIELD_NUMBER: _builtins.int
     SUSPENSIONS_FIELD_NUMBER: _builtins.int
+    STALE_READERS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     status: Global___SubscriptionStatus.ValueType
     position: _builtins.int
@@ -163,6 +164,10 @@ class Subscription(_message.Message):
 
     @_builtins.property
     def suspensions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Suspension]: ...
+    @_builtins.property
+    def stale_readers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Applications' own views, functions and policies that still read a copy which no longer serves."""
+
     def __init__(
         self,
         *,
@@ -182,10 +187,11 @@ class Subscription(_message.Message):
         fork_position: _builtins.int | None = ...,
         stalled_seconds: _builtins.float = ...,
         suspensions: _abc.Iterable[Global___Suspension] | None = ...,
+        stale_readers: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_fork_position", b"_fork_position", "_rebuild_position", b"_rebuild_position", "error", b"error", "fork_position", b"fork_position", "rebuild_error", b"rebuild_error", "rebuild_position", b"rebuild_position", "running", b"running"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_fork_position", b"_fork_position", "_rebuild_position", b"_rebuild_position", "error", b"error", "fork_position", b"fork_position", "hook_error_count", b"hook_error_count", "hook_errors", b"hook_errors", "is_parked", b"is_parked", "is_rebuild_parked", b"is_rebuild_parked", "lag", b"lag", "name", b"name", "position", b"position", "rebuild_error", b"rebuild_error", "rebuild_position", b"rebuild_position", "running", b"running", "stalled_seconds", b"stalled_seconds", "status", b"status", "suspensions", b"suspensions", "uncleared_errors", b"uncleared_errors"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_fork_position", b"_fork_position", "_rebuild_position", b"_rebuild_position", "error", b"error", "fork_position", b"fork_position", "hook_error_count", b"hook_error_count", "hook_errors", b"hook_errors", "is_parked", b"is_parked", "is_rebuild_parked", b"is_rebuild_parked", "lag", b"lag", "name", b"name", "position", b"position", "rebuild_error", b"rebuild_error", "rebuild_position", b"rebuild_position", "running", b"running", "stale_readers", b"stale_readers", "stalled_seconds", b"stalled_seconds", "status", b"status", "suspensions", b"suspensions", "uncleared_errors", b"uncleared_errors"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__fork_position: _TypeAlias = _typing.Literal["fork_position"]  # noqa: Y015
     _WhichOneofArgType__fork_position: _TypeAlias = _typing.Literal["_fork_position", b"_fork_position"]  # noqa: Y015
