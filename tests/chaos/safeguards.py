@@ -38,7 +38,6 @@ _FORGET_REQUEST_IDS = (
     f"CREATE TRIGGER forget BEFORE INSERT ON {LOG_SCHEMA}.requests "
     "FOR EACH ROW EXECUTE FUNCTION skip()",
 )
-_WRITE_LATE = ("ALTER SYSTEM SET wal_writer_delay = '10s'", "SELECT pg_reload_conf()")
 
 
 def _cut_after(commit):
@@ -65,11 +64,9 @@ SAFEGUARDS = {
         tries=3,
     ),
     "durable-commits": Safeguard(
-        Outage(Kind.KILL_BACKEND),
+        Failover(loses_commits=False, seconds=2),
         checks.nothing_is_lost,
         removals.answer_before_writing,
-        in_database=_WRITE_LATE,
-        tries=3,
     ),
     "stamped-writer": Safeguard(
         FailoverToTheSamePosition(),
