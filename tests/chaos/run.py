@@ -50,8 +50,10 @@ def run(faults, layout, seed, logs, without=""):
         wait_until(lambda: _has_caught_up(client), "The projections did not start.")
         rest = {}
         with Crew(cluster, history, seed) as crew:
+            # A stall this early raises. It must not pass for the harm of a missing safeguard.
+            scene = _set_the_scene(cluster, crew, folder, without)
+            scene.recover()
             try:
-                scene = _set_the_scene(cluster, crew, folder, without)
                 _inject(faults, scene, report, logs / "faults.log")
                 if not history.surprises:
                     _come_to_rest(scene, client)
@@ -82,7 +84,6 @@ def _set_the_scene(cluster, crew, folder, without):
 
 
 def _inject(faults, scene, report, log):
-    scene.recover()
     for number, fault in enumerate(faults, 1):
         time.sleep(fault.delay)
         began = time.strftime("%H:%M:%S", time.gmtime())

@@ -286,7 +286,7 @@ def test_a_check_notices_its_harm(check, harm):
     assert list(check(*run))
 
 
-def test_a_seed_fixes_the_faults_and_each_round_has_every_family():
+def test_a_seed_fixes_the_faults_and_the_first_ones_are_of_every_family():
     assert plan(1, 5) == plan(1, 150)[:5] != plan(2, 5)
     assert {each.family for each in plan(1, len(FAMILIES))} == set(FAMILIES)
     assert {each.family for each in plan(1, 5, ["failover"])} == {"failover"}

@@ -19,14 +19,18 @@ FAMILIES = {
     "rollout": ROLLOUTS,
     "abandoned-call": ABANDONED_CALLS,
 }
+# How often a family comes in each round after the first, if not three times. These take long.
+_RARER = {"freeze": 2, "failover": 2, "rollout": 1, "abandoned-call": 2}
 
 
 def plan(seed, count, families=FAMILIES):
-    """A shorter plan is the start of a longer one. Each round has one fault of every family."""
+    """A shorter plan is the start of a longer one. Each begins with one fault of every family."""
     chance = random.Random(seed)
-    decks = [(name, _shuffled_for_ever(FAMILIES[name], chance)) for name in families]
-    drawn = itertools.islice(_shuffled_for_ever(decks, chance), count)
-    return [_timed(replace(next(deck), family=name), chance) for name, deck in drawn]
+    decks = {name: _shuffled_for_ever(FAMILIES[name], chance) for name in families}
+    later = [name for name in decks for _ in range(_RARER.get(name, 3))]
+    names = itertools.chain(chance.sample([*decks], len(decks)), _shuffled_for_ever(later, chance))
+    drawn = itertools.islice(names, count)
+    return [_timed(replace(next(decks[name]), family=name), chance) for name in drawn]
 
 
 def _shuffled_for_ever(items, chance):
