@@ -2,7 +2,9 @@
 
 import itertools
 import json
+import sys
 import time
+import traceback
 from contextlib import suppress
 from functools import partial
 from types import SimpleNamespace
@@ -29,6 +31,12 @@ class Webhooks(Receiver):
     def __init__(self, history):
         super().__init__()
         self._history = history
+        self._server.handle_error = self._note_error
+
+    def _note_error(self, *_):
+        # A sender that is killed resets its connection.
+        if not isinstance(sys.exception(), ConnectionError):
+            self._history.surprises.append(traceback.format_exc(limit=-6))
 
     def respond(self, request):
         # A sender that is killed leaves half a request.
