@@ -3,7 +3,7 @@ BIN := .venv/bin
 CONFIG ?= examples/demo/treering.yaml
 CHAOS = $(BIN)/python -m tests.chaos $(if $(SEED),--seed $(SEED))
 
-.PHONY: help setup demo run example test test-slow test-operations test-integrations chaos chaos-short chaos-safeguards lint format protos lock bench bench-large clean
+.PHONY: help setup demo run example test test-slow test-operations test-integrations test-floors manual chaos chaos-short chaos-safeguards lint format protos lock bench bench-large clean
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -43,6 +43,12 @@ test-operations: setup ## Test replicas, PgBouncer, restoring, TLS and alerts, o
 test-integrations: setup ## Run the tests against a real Varnish and a webhook library
 	@scripts/install-varnish
 	$(BIN)/pytest --quiet tests/integrations
+
+test-floors: setup ## Run a sample of the tests on the oldest supported gRPC and protobuf
+	scripts/check-floors
+
+manual: .venv/installed ## Build the manual as a site in build/manual; a broken link fails it
+	scripts/build-manual
 
 chaos: setup ## Inject 300 faults, and check the promises (SEED=, FAULTS=, ONLY= a family)
 	$(CHAOS) --faults $(or $(FAULTS),300) $(addprefix --only ,$(ONLY))

@@ -122,7 +122,8 @@ class CommandHandler:
         depth: int,
     ) -> list[Conflict]:
         transaction.require_caller()
-        command = sent
+        # A copy, since a hook may change it in place, and the request may be decided again.
+        command = validated(sent) if self._before else sent
         for name, hook in self._before:
             # Even the same object is checked again: its maps may have been changed in place.
             command = self._call(name, hook, _as_command, command)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import psycopg
@@ -15,6 +15,7 @@ from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.config.projections import ProjectionConfiguration
 from treering._server.config.settings import CatchUpHookSettings, OnError
 from treering._server.postgres.schemas import enter_schema
+from treering.errors import ConfigurationError
 from treering.hooks import (
     CatchUpContext,
     CatchUpHook,
@@ -56,7 +57,10 @@ class Instances:
         self,
         repository: RepositoryConfiguration,
         configuration: ProjectionConfiguration,
+        stand_ins: Mapping[str, CatchUpHook],
     ) -> None:
+        """`stand_ins` tell the tables and methods of suspended hooks that cannot be built."""
+        self.stand_ins = frozenset(stand_ins)
         self._component = configuration.component
         where = repository.id, self._component.name
         codes = {x.name: x.code(CodeKind.CATCH_UP_HOOK, *where) for x in configuration.hooks}
@@ -78,15 +82,16 @@ class Instances:
         )
         self.caller.checkpoint = self.projection.checkpoint
         self.graph_keeper = self.projection if isinstance(self.projection, GraphKeeper) else None
-        self.hooks = [
-            Hook(
-                each,
-                each.build(
-                    CatchUpHook, CatchUpContext(**common(each), state=self.projection.state)
-                ),
-            )
-            for each in configuration.hooks
-        ]
+
+        def build(component: Component[Any]) -> CatchUpHook:
+            context = CatchUpContext(**common(component), state=self.projection.state)
+            try:
+                return component.build(CatchUpHook, context)
+            except ConfigurationError as error:
+                error.details["hook"] = component.name
+                raise
+
+        self.hooks = [Hook(x, stand_ins.get(x.name) or build(x)) for x in configuration.hooks]
         for hook in self.hooks:
             if watch := hook.component.settings.watch:
                 hook.instance.watch = watch

@@ -19,14 +19,17 @@ from projection_worker.subscriptions.dependents import Dependent
 from projection_worker.subscriptions.event_feed import EventFeed, FeedBroken
 from projection_worker.subscriptions.failures import CATCHING_UP, Halt, failure_of
 from projection_worker.subscriptions.instances import Instances
+from projection_worker.subscriptions.suspensions import Suspensions
 from projection_worker.subscriptions.timeouts import forget_timeouts
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.config.projections import ProjectionConfiguration
+from treering._server.config.settings import OnError
 from treering._server.postgres.connections import Connection, OwnConnection
 from treering._server.runtime.calling import CallTimedOut
+from treering._server.runtime.loading import SET_UP
 from treering._server.runtime.tasks import SupervisedTask
 from treering.client.sending import catching_up
-from treering.errors import EventLogMismatch
+from treering.errors import ConfigurationError, EventLogMismatch
 from treering.model.processes import FailureCause
 from treering.model.subscriptions import Failure
 
@@ -34,6 +37,7 @@ from treering.model.subscriptions import Failure
 _RUN_SECONDS = 1.0
 _RETRY_SECONDS = 0.1
 _QUIET_SECONDS = 3
+_BUILD_RETRIES = 2
 _log = structlog.get_logger()
 
 
@@ -54,6 +58,7 @@ class Runner:
         repository: RepositoryConfiguration,
         configuration: ProjectionConfiguration,
         dependents: Sequence[Dependent],
+        build: Callable[[Connection], Instances],
         rebuild: Callable[[Connection], object],
         may_write: Callable[[ProjectionCopies, ProjectionCopy], bool],
         task: SupervisedTask,
@@ -65,6 +70,7 @@ class Runner:
         self._name = configuration.component.name
         self._may_write = may_write
         self._dependents = dependents
+        self._build = build
         self._rebuild = rebuild
         self._connection = OwnConnection(resources.database)
         self._task = task
@@ -86,16 +92,31 @@ class Runner:
 
     def abandon(self, timeout: CallTimedOut | None = None) -> None:
         """From another thread, while this runner's is stuck."""
+        is_in_constructor = timeout is not None and timeout.call.method == SET_UP
         try:
             if instances := self._instances:
                 instances.revoke()
-            if instances and timeout:
+            if instances and timeout and not is_in_constructor:
                 # While the batch still has its lock, so that no replica makes the call again.
                 with self._resources.database.borrow() as connection:
                     instances.caller.note_timeout(connection, timeout)
         finally:
             self._connection.abandon()
             self.close_feed()
+        if timeout and is_in_constructor:
+            with self._resources.database.borrow() as connection:
+                copies = ProjectionCopies(connection, self._repository.id, self._name)
+                self._do_without(copies, timeout.call.name.name, timeout)
+
+    def _do_without(self, copies: ProjectionCopies, name: str, error: Exception) -> None:
+        """A hook that cannot be built anew must not stop the others, unless it is to halt."""
+        hook = next((each for each in self._configuration.hooks if each.name == name), None)
+        failure = failure_of(error, self._name, name if hook else None, SET_UP, None)
+        if hook and hook.settings.on_error is not OnError.HALT:
+            copies.suspensions.add(failure, None)
+            copies.reactivate()
+        elif copy := copies.find(self.is_serving):
+            copies.park(copy, failure, is_lasting=True)
 
     def work(self) -> None:
         catching_up.set(True)
@@ -188,8 +209,13 @@ class Runner:
         return frozenset()
 
     def _instances_for(self, copy: ProjectionCopy) -> Instances:
+        connection = self._connection.get()
+        if self._instances and self._instances.stand_ins:
+            suspensions = Suspensions(connection, self._repository.id, self._name).all()
+            if not self._instances.stand_ins <= {each.hook for each in suspensions}:
+                self._instances = None
         if self._instances is None or self._left is None or not _continues(self._left, copy):
-            self._instances = Instances(self._repository, self._configuration)
+            self._instances = self._build(connection)
         return self._instances
 
     def _fill(self, copies: ProjectionCopies, batch: CatchUpBatch, feed: EventFeed) -> None:
@@ -249,6 +275,10 @@ class Runner:
             self._stop_at = good
         elif isinstance(error, Halt):
             self._park(copies, self._locked, error.failure, error.timeout_id)
+        elif (
+            isinstance(error, ConfigurationError) and self._locked.failed_attempts >= _BUILD_RETRIES
+        ):
+            self._do_without(copies, error.details.get("hook", ""), error)
         elif isinstance(error, psycopg.errors.DeadlockDetected):
             _log.warning("will try again", subscription=self._name, error=str(error))
         else:

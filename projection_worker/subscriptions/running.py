@@ -27,6 +27,7 @@ from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.config.projections import ProjectionConfiguration
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.heartbeat import living_processes
+from treering._server.runtime.loading import SET_UP
 from treering.model.subscriptions import Failure, Suspension
 from treering.v1.event_service_pb2 import GetHeadRequest
 
@@ -46,14 +47,22 @@ class RunningSubscription:
         self.repository = repository.id
         self.name = configuration.component.name
         self.key = f"{self.repository}/{self.name}"
-        self._build = partial(Instances, repository, configuration)
-        instances = self._build()
+        self._instances = partial(Instances, repository, configuration)
+        instances = self._instances({})
+        self._first_hooks = {hook.component.name: hook.instance for hook in instances.hooks}
         self.versions = instances.versions
-        self._hooks = {hook.component.name for hook in instances.hooks}
+        self._hooks = set(self._first_hooks)
         for hook in instances.hooks:
             for doubt in hook.instance.watch.doubts(repository.model.node_types):
                 _log.warning("doubtful watch", hook=hook.component.name, problem=doubt)
-        common = (resources, repository, configuration, dependents, self._rebuild_up_to_the_fork)
+        common = (
+            resources,
+            repository,
+            configuration,
+            dependents,
+            self._build,
+            self._rebuild_up_to_the_fork,
+        )
         where = f"{self.repository} {self.name}"
         self._runner = WatchedRunner(f"Runner {where}", partial(Runner, *common, self._may_serve))
         self._rebuilder = WatchedRunner(
@@ -69,6 +78,10 @@ class RunningSubscription:
 
     def copies(self, connection: Connection) -> ProjectionCopies:
         return ProjectionCopies(connection, self.repository, self.name)
+
+    def _build(self, connection: Connection) -> Instances:
+        unbuildable = (x.hook for x in self.suspensions(connection) if x.cause.method == SET_UP)
+        return self._instances({name: self._first_hooks[name] for name in unbuildable})
 
     def set_up(self, connection: Connection) -> None:
         self._set_up_copies(connection)
@@ -86,7 +99,7 @@ class RunningSubscription:
                 copies.begin_boot(serving, head)
 
     def _set_up_copies(self, connection: Connection) -> None:
-        copies, instances = self.copies(connection), self._build()
+        copies, instances = self.copies(connection), self._build(connection)
         with connection.transaction():
             instances.create_durable_tables(copies, self.repository)
             if (serving := copies.find(is_serving=True)) is None:
@@ -113,7 +126,7 @@ class RunningSubscription:
 
     def request_rebuild(self, connection: Connection) -> ProjectionCopy:
         """One that is under way with this code goes on."""
-        copies, instances = self.copies(connection), self._build()
+        copies, instances = self.copies(connection), self._build(connection)
         with connection.transaction():
             instances.create_durable_tables(copies, self.repository)
             copy = copies.find(is_serving=False)

@@ -1,4 +1,4 @@
-"""The hooks of a subscription that no replica calls, since they have kept timing out."""
+"""The hooks that no replica calls, since they keep timing out or cannot be built."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class Suspensions:
 
 def still_suspended(suspension: Suspension, position: int) -> Failure:
     """For whoever waits for that position. One stored for each would crowd out other errors."""
-    message = "It is suspended after repeated timeouts, and was not called. See `treering status`."
+    message = "It is suspended, and was not called. See `treering status`."
     return replace(suspension.cause, position=position, message=message, trace="")
 
 

@@ -228,3 +228,29 @@ def test_a_halting_hook_that_raises_before_the_commit_parks(start):
     site = start(catch_up_hooks={"failing": {"class": Failing, "onError": "halt"}})
     assert [each.method for each in failures_of(site, s.folder("a"))] == ["on_before_commit"]
     assert subscription(site.client).position == 1
+
+
+@pytest.mark.parametrize("hangs", [True, False], ids=["hangs", "raises"])
+def test_promise_7_a_hook_that_cannot_be_built_anew_is_suspended(start, stuck, hangs):
+    is_down, heard = threading.Event(), []
+
+    class Connected(CatchUpHook):
+        def __init__(self, context):
+            if is_down.is_set() and not (hangs and stuck.wait()):
+                raise ConnectionError("refused")
+
+        def on_after_event(self, event, envelope):
+            heard.append(node_of(event))
+            if is_down.is_set():
+                stuck.wait()
+
+    site = start(catch_up_hooks={"connected": timed(Connected)})
+    is_down.set()
+    site.client.send(s.folder("a"))
+    eventually(lambda: suspended(site) == ["connected"])
+    assert site.client.subgraph(s.EN).find_node_by_id("a")
+
+    is_down.clear()
+    site.client.reactivate("contentGraph")
+    site.send(s.folder("b"))
+    assert heard == ["root", "a", "b"]

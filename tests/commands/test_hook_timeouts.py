@@ -117,6 +117,22 @@ def test_the_other_requests_of_its_transaction_are_decided_again(start, trap):
     assert children(site) == ["first", "a", "b", "c"]
 
 
+def test_a_change_in_place_is_made_once_although_the_request_is_decided_again(start, trap):
+    class Shouting(CommandHook):
+        def on_before_handle(self, command):
+            if command.node_aggregate_id == "a":
+                command.initial_property_values["title"] += "!"
+            return command
+
+    site = start(command_hooks=trap.settings["command_hooks"] | {"shouting": Shouting})
+    repository, caller = repository_of(site), Caller(author="editor")
+    commands = (s.folder("a", title="Hello"), s.folder("hang"))
+    requests = [repository.request(caller, [validated(each)]) for each in commands]
+    accepted, _ = repository.writer.submit(requests).result()
+    site.client.wait_for(accepted.position)
+    assert site.client.subgraph(EN).find_node_by_id("a").properties["title"] == "Hello!"
+
+
 @pytest.mark.parametrize("keep_going", [False, True])
 def test_a_stream_goes_on_or_stops_as_after_any_refusal(start, trap, keep_going):
     site = start(**trap.settings)

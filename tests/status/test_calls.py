@@ -159,3 +159,20 @@ def test_the_waiting_room_is_measured(scrape, start, gate, background, monkeypat
     waiting.result(30)
     now = scrape()
     assert (now("write_requests_waiting"), now("write_requests_turned_away_total")) == (0, 1)
+
+
+def test_too_many_calls_that_never_return_need_attention(start, gate, monkeypatch):
+    monkeypatch.setattr(rules, "MOST_ABANDONED_THREADS", 1)
+    hooks = {"checks": {"class": Checks, "timeout": "50ms"}}
+    site = start(command_hooks=hooks, services={"gate": gate})
+
+    def abandoned():
+        found = findings(site).items()
+        return [x["needsAttention"] for (kind, _), x in found if kind == "abandonedThreads"]
+
+    for expected in ([False], [True]):
+        with pytest.raises(errors.CommandHookFailed):
+            site.send(s.folder("slower"))
+        eventually(lambda expected=expected: abandoned() == expected)
+    gate.set()
+    eventually(lambda: abandoned() == [])

@@ -9,6 +9,8 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 
 from treering._server.runtime.calling import HANGING_SECONDS
+from treering._server.runtime.loading import SET_UP
+from treering._server.runtime.vitals import MOST_ABANDONED_THREADS
 from treering.model.identifiers import DEFAULT_REPOSITORY, snake_case
 from treering.model.processes import FailureCause, Process, Task, differences
 from treering.model.queue import PurgerSummary, SubscriberKind, SubscriberSummary
@@ -36,6 +38,7 @@ _CONSEQUENCES = {
 class Kind(StrEnum):
     NO_ANSWER = "noAnswer"
     SLOW_CALL = "slowCall"
+    ABANDONED_THREADS = "abandonedThreads"
     DEAD_TASK = "deadTask"
     FAILING_TASK = "failingTask"
     WORKER_CUT_OFF = "workerCutOff"
@@ -107,6 +110,16 @@ class Examiner:
 
     def process(self, process: Process) -> Iterator[Finding]:
         yield from (self._call(each, process) for each in process.calls)
+        if count := process.abandoned_threads:
+            yield _finding(
+                Kind.ABANDONED_THREADS,
+                name_of(process),
+                f"Timed-out calls that have not returned yet, in {name_of(process)}: {count}.",
+                "Its liveness check fails, so that a supervisor replaces it; without one, replace "
+                "it yourself. Its log names the code that hangs.",
+                once=count > MOST_ABANDONED_THREADS,
+                process=process,
+            )
         for task in process.tasks:
             yield from self._task(task, process)
 
@@ -114,7 +127,7 @@ class Examiner:
         name = ".".join(filter(None, (call.subscription, call.hook)))
         kind = snake_case(call.kind).replace("_", " ").replace("catch up", "catch-up")
         culprit = f"The set-up of {name}" if call.kind is CodeKind.SET_UP else f"The {kind} {name}"
-        doing = f"in {call.method}" if call.method else "running"
+        doing = f"in {call.method}" if call.method not in ("", "call", SET_UP) else "running"
         doing += f" on event {call.position}" if call.position else ""
         if call.trace:
             remedy = (
@@ -238,10 +251,12 @@ class Examiner:
     def _suspensions(self, subscription: Subscription) -> Iterator[Finding]:
         name = subscription.name
         for each in subscription.suspensions:
+            is_unbuilt = each.cause.method == SET_UP
+            why = "as it cannot be built" if is_unbuilt else "after three timeouts in a row"
             yield _finding(
                 Kind.SUSPENDED_HOOK,
                 f"{name}.{each.hook}",
-                f"The hook {name}.{each.hook} is suspended after three timeouts in a row, and "
+                f"The hook {name}.{each.hook} is suspended {why}, and "
                 f"misses the events after {each.after_position}. The last: {each.cause}",
                 f"Remove the cause or raise its `timeout`, then run "
                 f"{self._command('reactivate', name)}. If it has tables, that rebuilds them.",

@@ -64,6 +64,8 @@ class Process(Record, frozen=True, kw_only=True):
     tasks: tuple[Task, ...] = ()
     # Calls of users' code that have run for over a second; the longest of each hook or function.
     calls: tuple[RunningCall, ...] = ()
+    # Those whose calls have timed out and have still not returned.
+    abandoned_threads: int = 0
 
 
 class CommandServiceStatus(Record, frozen=True, kw_only=True):

@@ -466,14 +466,17 @@ class Process(_message.Message):
     CONFIGURATION_FIELD_NUMBER: _builtins.int
     TASKS_FIELD_NUMBER: _builtins.int
     CALLS_FIELD_NUMBER: _builtins.int
+    ABANDONED_THREADS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
-    """Also the `application_name` of its database connections."""
+    """Begins the `application_name` of its database connections."""
     host: _builtins.str
     pid: _builtins.int
     address: _builtins.str
     """Where it listens."""
     version: _builtins.str
     """Of Treering."""
+    abandoned_threads: _builtins.int
+    """Those whose calls have timed out and have still not returned."""
     @_builtins.property
     def started_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -502,10 +505,11 @@ class Process(_message.Message):
         configuration: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         tasks: _abc.Iterable[Global___Task] | None = ...,
         calls: _abc.Iterable[Global___RunningCall] | None = ...,
+        abandoned_threads: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["started_at", b"started_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "calls", b"calls", "configuration", b"configuration", "host", b"host", "id", b"id", "pid", b"pid", "started_at", b"started_at", "tasks", b"tasks", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["abandoned_threads", b"abandoned_threads", "address", b"address", "calls", b"calls", "configuration", b"configuration", "host", b"host", "id", b"id", "pid", b"pid", "started_at", b"started_at", "tasks", b"tasks", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

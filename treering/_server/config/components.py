@@ -33,6 +33,10 @@ class Component(Generic[S]):
     def reference(self) -> str:
         return loading.reference_of(self.settings.class_name or self.settings.factory or "")
 
+    @property
+    def timeout(self) -> float | None:
+        return (self.place / "timeout").timeout(self.settings.timeout)
+
     def load(self, base: type = object) -> Callable[..., Any]:
         """Import the class or factory."""
         class_, factory = self.settings.class_name, self.settings.factory
@@ -44,7 +48,7 @@ class Component(Generic[S]):
     def build(self, base: type[T], context: object) -> T:
         make = self.load(base)
         with self._naming_its_place():
-            return loading.build(self.name, self.reference, make, base, context)
+            return loading.build(self.name, self.reference, make, base, context, self.timeout)
 
     def set_up(self, make: Callable[..., T], /, *arguments: Any, **options: Any) -> T:
         with self._naming_its_place():
@@ -53,8 +57,7 @@ class Component(Generic[S]):
     def code(self, kind: CodeKind, repository: str, subscription: str = "") -> UsersCode:
         """Through which the built object is called."""
         name = "" if kind is CodeKind.PROJECTION else self.name
-        timeout = (self.place / "timeout").timeout(self.settings.timeout)
-        return UsersCode(kind, name, timeout, repository, subscription)
+        return UsersCode(kind, name, self.timeout, repository, subscription)
 
     @contextmanager
     def _naming_its_place(self) -> Iterator[None]:

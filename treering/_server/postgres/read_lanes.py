@@ -1,8 +1,8 @@
 """Runs reads so that slow ones hold up only each other, and none outlasts its caller.
 
 Nothing tells in advance what a read will cost. So each starts in the quick lane, and moves on to a
-slower one when it has used up its time there by its own work. If that lane is full, the read is stopped, waits for its turn
-without a thread or a connection, and starts again.
+slower one when its own work has used up its time there. If that lane is full, the read is stopped,
+waits for its turn without a thread or a connection, and starts again.
 """
 
 from __future__ import annotations

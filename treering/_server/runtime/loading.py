@@ -16,6 +16,8 @@ from treering.errors import ConfigurationError, TreeringError
 from treering.model.subscriptions import CodeKind
 
 T = TypeVar("T")
+# The `method` of a constructor's call.
+SET_UP = "set-up"
 # `module:name`. A test may give the class or function itself.
 Target = str | Callable[..., Any]
 
@@ -44,10 +46,10 @@ def load(target: Target, base: type | None = None) -> Callable[..., Any]:
     return found
 
 
-def set_up(name: str, reference: str, make: Callable[[], T]) -> T:
-    """Runs a constructor or the like. It has no timeout, since loading a model may take long."""
+def set_up(name: str, reference: str, make: Callable[[], T], timeout: float | None = None) -> T:
+    """Runs a constructor or the like."""
     try:
-        return UsersCode(CodeKind.SET_UP, name).call(make, method="set-up")
+        return UsersCode(CodeKind.SET_UP, name, timeout).call(make, method=SET_UP)
     except CallFailed as failure:
         assert failure.error is not None
         if isinstance(failure.error, KeyboardInterrupt):
@@ -55,10 +57,20 @@ def set_up(name: str, reference: str, make: Callable[[], T]) -> T:
         raise ConfigurationError(f"{reference} failed: {explain(failure.error)}") from None
 
 
-def build(name: str, reference: str, make: Callable[..., Any], base: type[T], context: object) -> T:
+def build(
+    name: str,
+    reference: str,
+    make: Callable[..., Any],
+    base: type[T],
+    context: object,
+    timeout: float | None,
+) -> T:
     """`make` gets the context if it takes an argument."""
     built = set_up(
-        name, reference, partial(make, context) if inspect.signature(make).parameters else make
+        name,
+        reference,
+        partial(make, context) if inspect.signature(make).parameters else make,
+        timeout,
     )
     if not isinstance(built, base):
         raise ConfigurationError(f"{reference} gave {built!r:.80}, not a {base.__name__}.")

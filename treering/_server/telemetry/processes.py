@@ -26,7 +26,8 @@ def introduction(configuration: Configuration, address: str, vitals: Vitals) -> 
     """A part of the heartbeat's report."""
     tasks = sorted(vitals.tasks.copy(), key=lambda each: each.name)
     return {
-        "process": _THIS_PROCESS | {"address": address},
+        "process": _THIS_PROCESS
+        | {"address": address, "abandonedThreads": vitals.abandoned_threads},
         "configurations": {name: x.digests for name, x in configuration.repositories.items()},
         "tasks": [(each.scope.repository, each.report()) for each in tasks],
         "calls": vitals.slow_calls(),
