@@ -32,7 +32,7 @@ example: setup ## Run and check an example (NAME= a folder in examples/)
 test: setup ## Run the tests, on a private PostgreSQL
 	$(BIN)/pytest --quiet --numprocesses 3 --dist loadfile -m "not slow"
 
-test-slow: setup ## Run the long random histories, the large shapes and the tutorial
+test-slow: setup ## Run the long random histories, the large shapes, the tutorial and real processes
 	$(BIN)/pytest --quiet --numprocesses 2 -m slow
 
 test-operations: setup ## Test replicas, PgBouncer, restoring, TLS and alerts, on real processes

@@ -34,6 +34,7 @@ def test_the_model_test_for_contributors_passes(site):
     names["test_an_edit_can_be_read"](site)
 
 
+@pytest.mark.slow
 def test_the_client_examples_run_on_the_demo_site(treering):
     with DevProcess(DEMO / "treering.yaml", database_url=treering.empty_database()) as dev:
         for file in ("site.jsonl", "edit.jsonl"):

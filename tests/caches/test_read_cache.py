@@ -2,7 +2,7 @@
 
 import pytest
 
-from projection_worker.content_graph import servicer
+from projection_worker.content_graph import answers
 from projection_worker.content_graph.read_cache import ReadCache
 from projection_worker.subscriptions.running import RunningSubscription
 from tests import site as s
@@ -13,8 +13,8 @@ from treering.v1.errors_pb2 import Refusal
 @pytest.fixture
 def computed(monkeypatch):
     """The names of the queries that no cache has answered."""
-    names, read = [], servicer._read
-    monkeypatch.setattr(servicer, "_read", lambda *x: names.append(x[0].name) or read(*x))
+    names, read = [], answers._read
+    monkeypatch.setattr(answers, "_read", lambda *x: names.append(x[0].name) or read(*x))
     return names
 
 

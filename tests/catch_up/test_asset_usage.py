@@ -228,6 +228,7 @@ def assert_equals_scan(client):
     return everywhere
 
 
+@pytest.mark.slow
 def test_the_command_line_lists_usages_and_flushes_them(site):
     site.send(s.page("a", image=asset("x\x1b")), s.page("b", image=asset("y")))
     environment = os.environ | {

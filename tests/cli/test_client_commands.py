@@ -35,6 +35,7 @@ def dev(shared):
         yield dev
 
 
+@pytest.mark.slow
 def test_send_names_the_line_of_each_refusal(dev):
     unknown_type = (
         (DEMO / "site.jsonl").read_text().splitlines()[1].replace("Harbour:Page", "Harbour:Pge")
@@ -68,6 +69,7 @@ def test_send_names_the_line_of_each_refusal(dev):
     assert len(json_lines(dev.run("send", "-", input=lines))) == 1
 
 
+@pytest.mark.slow
 def test_tree_flushes_history_and_query_show_an_edit(dev):
     (before,) = json_lines(dev.run("tree", "--json", "--root", "ferries"))
     assert before["nodes"][0] == {
@@ -108,6 +110,7 @@ def test_tree_flushes_history_and_query_show_an_edit(dev):
     assert json_lines(dev.run("tree", "--json", "--root", "unknown"))[0]["nodes"] == []
 
 
+@pytest.mark.slow
 def test_workspace_commands(dev):
     assert dev.run("workspace", "create", "draft").returncode == 0
     dev.run(
@@ -144,6 +147,7 @@ def test_workspace_commands(dev):
     assert dev.run("workspace", "delete", "draft").returncode == 0
 
 
+@pytest.mark.slow
 def test_export_import_replay_check_and_status(dev, tmp_path):
     exported = dev.run("export").stdout
     dev.run("workspace", "create", "copy", "--root")

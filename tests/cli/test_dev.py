@@ -74,6 +74,7 @@ def test_a_wrong_configuration_is_named_before_anything_is_created(folder, repos
     assert not (folder / "data").exists()
 
 
+@pytest.mark.slow
 def test_a_port_in_use_and_an_absent_database_are_named(folder):
     def refusal(*arguments):
         done = subprocess.run(

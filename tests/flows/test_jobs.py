@@ -159,6 +159,7 @@ def test_a_broken_upload_starts_no_job_and_leaves_nothing(open_shop):
     assert (list(shop.flows.jobs()), rows_in(shop, "job_uploads")) == ([], 0)
 
 
+@pytest.mark.slow
 def test_a_job_survives_its_client_and_a_killed_service_and_writes_no_batch_twice(
     open_shop, tmp_path
 ):

@@ -150,6 +150,7 @@ def test_unmerging_is_refused_while_a_job_is_mastering(open_shop):
     shop.flows.wait(job.job_id)
 
 
+@pytest.mark.slow
 def test_candidates_are_not_capped(open_shop):
     listing = {"score": 10, "action": "custom", "actionModulePath": f"{CODE}:list_matches"}
     first = step("matching", targetEntityType=CUSTOMER, sourceQueryLimit=1)

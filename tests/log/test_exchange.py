@@ -168,6 +168,7 @@ def test_an_upload_that_breaks_off_between_lines_is_not_taken_for_a_whole_file(e
         list(empty.client._writer.stream(empty.client._events.ImportEvents, messages))
 
 
+@pytest.mark.slow
 def test_a_large_import_that_fails_after_spilling_leaves_nothing(treering):
     site = treering()
     site.command_service.service.repositories[

@@ -148,6 +148,7 @@ def test_a_loop_through_a_client_in_any_language_is_stopped_too(site):
     assert {(x.message.key, x.status) for x in queue.items()} == {("b", ItemStatus.ERROR)}
 
 
+@pytest.mark.slow
 def test_a_killed_worker_loses_no_item_and_leaves_no_process(start, journal, tmp_path):
     site = start(subscribers={"mail": {"events": ORDERS}})
     site.worker.stop()
