@@ -61,7 +61,7 @@ SAFEGUARDS = {
         _cut_after(Commit.LEASE),
         checks.every_message_arrives,
         removals.acknowledge_when_handing_out,
-        tries=3,
+        tries=12,
     ),
     "durable-commits": Safeguard(
         Failover(loses_commits=False, seconds=2),
