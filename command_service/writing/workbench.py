@@ -18,6 +18,7 @@ from treering._server.postgres.connections import Connection, Database, OwnConne
 from treering._server.runtime.backoff import Backoff
 from treering._server.runtime.calling import CallFailed, CallTimedOut, UsersCode
 from treering._server.runtime.code_thread import CodeThread
+from treering._server.runtime.loading import SET_UP
 from treering.errors import ServiceUnavailable
 from treering.model.subscriptions import CodeKind
 
@@ -95,7 +96,7 @@ class Workbench:
     def _rebuild(self) -> None:
         timeout = max(_REBUILD_SECONDS, self.handler.longest_timeout)
         code = UsersCode(CodeKind.SET_UP, "commandHooks", timeout, self._repository.id)
-        rebuild = partial(code.call, self._build, self.connection(), method="set-up")
+        rebuild = partial(code.call, self._build, self.connection(), method=SET_UP)
         try:
             self.graph, self.handler = self.run(rebuild)
         except CallFailed as failure:

@@ -28,6 +28,7 @@ from treering._server.runtime.child_messages import (
     Round,
     Start,
 )
+from treering._server.runtime.loading import SET_UP
 from treering._wire.secrecy import known_secrets
 from treering.model.subscriptions import CodeKind
 
@@ -132,7 +133,7 @@ class ChildProcess:
             self._pipe.send(message)
 
     def _await(self, code: UsersCode, answer: Callable[[Any], object] | None = None) -> Returned:
-        with code.elsewhere("set-up" if code.name.kind is CodeKind.SET_UP else "") as call:
+        with code.elsewhere(SET_UP if code.name.kind is CodeKind.SET_UP else "") as call:
             try:
                 outcome = self._outcome(call, answer)
             except BaseException as error:
