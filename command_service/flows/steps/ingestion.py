@@ -32,6 +32,14 @@ _EXTENSIONS = {
     "xml": (".xml", ".xhtml"),
     "text": (".txt", ".md"),
 }
+# The options that only some formats have.
+_FORMATS_WITH = {
+    "separator": ("csv",),
+    "headerLine": ("csv",),
+    "footerRows": ("csv",),
+    "columns": ("csv",),
+    "key": ("csv", "json", "jsonl", "xml"),
+}
 _REPLACEMENT = re.compile(r"(.+?),'([^']*)'(?:,|\Z)")
 
 
@@ -71,6 +79,16 @@ class IngestionStep(Step):
         except (LookupError, ValueError):
             raise (self.place / "encoding").error(f"{options.encoding!r} is unknown.") from None
         self._replacements = self._parse_replacements(options.output_uri_replacement)
+
+    def idle_options(self) -> Iterator[tuple[str, str]]:
+        yield from super().idle_options()
+        for key, formats in _FORMATS_WITH.items():
+            if self.options.source_format not in formats:
+                yield key, f"It is for the `sourceFormat` {' or '.join(formats)}."
+        for key in ("sourceQuery", "sourceQueryLimit", "constrainSourceQueryToJob"):
+            yield key, "An ingestion step reads files."
+        if self.options.on_missing == "keep":
+            yield "maxMissingShare", "It needs `onMissing: disable` or `remove`."
 
     def _parse_replacements(self, text: str) -> list[tuple[re.Pattern[str], str]]:
         place = self.place / "outputURIReplacement"

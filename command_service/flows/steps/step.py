@@ -32,7 +32,7 @@ _CAPABILITIES = ("read", "update", "insert", "execute", "node-update")
 
 
 class Options(Record, frozen=True, kw_only=True):
-    """Other keys are for users' code."""
+    """Each field declares an option. `Step.idle_options` says when one does nothing."""
 
     batch_size: Annotated[int, Meta(ge=1, le=1_000)] = 100
     source_query: Query | None = None
@@ -133,6 +133,11 @@ class Step:
 
     def set_up(self) -> None:
         """Check and compile the options of the step's type."""
+
+    def idle_options(self) -> Iterator[tuple[str, str]]:
+        """The keys that the step's type declares but that do nothing in this step, whether or
+        not they are set, each with a sentence that says why."""
+        yield from ()
 
     def collect(self, around: Surroundings, collector: Collector) -> None:
         """Before the first batch: name all items."""
