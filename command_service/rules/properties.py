@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
+from command_service.rules.date_defaults import resolve
 from treering.errors import (
     InvalidArgumentException,
     PropertyCannotBeSet,
@@ -80,11 +81,10 @@ def _default(
     property_type, value = _type_of(name, declaration, owner), declaration.default
     is_date = property_type.name == DATE_TIME
     try:
-        if is_date:
-            moment = now if value == "now" else datetime.fromisoformat(value)
-            value = moment.replace(tzinfo=moment.tzinfo or UTC).isoformat()
-        return PropertyValue(property_type.accept(storable(value)), property_type.name)
-    except (TypeError, ValueError):
+        value = resolve(str(value), now).isoformat() if is_date else storable(value)
+        accepted = property_type.accept(value) if declaration.is_typed else value
+        return PropertyValue(accepted, property_type.name)
+    except (TypeError, ValueError, OverflowError):
         raise InvalidArgumentException(
             f"The default of {name!r} in {owner}, {value!r:.80}, "
             f"is no {declaration.declared_type}.",

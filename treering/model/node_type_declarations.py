@@ -29,6 +29,7 @@ from treering.model.node_types import (
     TetheredChild,
 )
 from treering.model.positioning import in_position_order
+from treering.model.presets import Presets, are_settings
 from treering.model.property_types import PropertyTypes
 from treering.model.values import deep_merge, suggestion
 
@@ -46,15 +47,19 @@ def build_node_types(
     """Each document is a file's name and content. Later ones are merged over earlier ones."""
     declarations: dict[str, Declaration] = {ROOT_TYPE: {}}
     files: dict[str, list[str]] = {}
+    presets = Presets()
     for file, document in documents:
         for name, declaration in _map(document, file).items():
+            if are_settings(name, declaration):
+                presets.read({name: declaration})
+                continue
             if declaration is None and name in files and name != ROOT_TYPE:
                 del declarations[name], files[name]
                 continue
             earlier = declarations.get(name, {})
             declarations[name] = deep_merge(earlier, _map(declaration, f"{file}: {name}"))
             files.setdefault(name, []).append(file)
-    return _Builder(declarations, files, property_types or PropertyTypes()).build()
+    return _Builder(declarations, files, presets, property_types or PropertyTypes()).build()
 
 
 class _Builder:
@@ -62,10 +67,12 @@ class _Builder:
         self,
         declarations: Mapping[str, Declaration],
         files: Mapping[str, list[str]],
+        presets: Presets,
         property_types: PropertyTypes,
     ) -> None:
         self._declarations = declarations
         self._files = files
+        self._presets = presets
         self._property_types = property_types
         self._types = NodeTypes()
         self._merge_orders: dict[str, list[str]] = {}
@@ -106,7 +113,7 @@ class _Builder:
             _require_few(len(order) - 1)
             self._count(order)
             merged = reduce(deep_merge, (_heritable(self._declarations[each]) for each in order))
-            self._types[name] = self._node_type(name, merged, distances)
+            self._types[name] = self._node_type(name, self._presets.applied(merged), distances)
 
     def _count(self, merge_order: list[str]) -> None:
         self._total_size += sum(self._sizes[each] for each in merge_order)
@@ -157,10 +164,11 @@ class _Builder:
         )
 
     def _property(self, settings: Declaration, path: str) -> PropertyDeclaration:
-        declared = _setting(settings, "type", str, path) or "string"
+        declared = _setting(settings, "type", str, path)
         scope = _setting(settings, "scope", PropertyScope, path) or PropertyScope.NODE
-        found = self._property_types.find(declared)
-        return PropertyDeclaration(declared, found, settings.get("defaultValue"), scope)
+        found = self._property_types.find(declared or "string")
+        default = settings.get("defaultValue")
+        return PropertyDeclaration(declared or "string", found, default, scope, bool(declared))
 
     def _reference(self, settings: Declaration, path: str) -> ReferenceDeclaration:
         constraints = _constraints(settings, path)

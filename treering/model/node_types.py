@@ -48,6 +48,8 @@ class PropertyDeclaration:
     type: PropertyType | None
     default: Any
     scope: PropertyScope
+    # Without a `type` it takes strings, but its default may be anything.
+    is_typed: bool = True
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ import msgspec
 from treering.errors import ConfigurationError
 
 DATE_TIME = "DateTimeImmutable"
+LINK = "Neos\\Neos\\Domain\\Link\\Link"
 
 _ASSET = re.compile(
     r"Asset|\\?Neos\\Media\\Domain\\Model\\[\w\\]*"
@@ -41,7 +42,7 @@ class PropertyTypes:
     def __init__(self, schemas: Mapping[str, Any] | None = None) -> None:
         checked: set[str] = set()
         custom = {name: _custom(name, schema, checked) for name, schema in (schemas or {}).items()}
-        self._named = custom | _BUILT_IN
+        self._named = _LINKS | custom | _BUILT_IN
 
     def find(self, declared: str) -> PropertyType | None:
         if known := self._named.get(declared) or self._named.get(declared.removeprefix("\\")):
@@ -127,6 +128,31 @@ def _accept_asset(value: Any) -> Any:
         raise WrongType('an asset, such as {"__identifier": "ASSET-ID"}')
     return value
 
+
+class _Link(msgspec.Struct, forbid_unknown_fields=True):
+    href: str
+    title: str | None = None
+    target: str | None = None
+    rel: list[str] | None = None
+    download: bool | None = None
+
+
+def _accept_link(value: Any) -> dict[str, Any]:
+    try:
+        link = msgspec.convert(value, _Link)
+    except msgspec.ValidationError as error:
+        raise WrongType(f'a link, such as {{"href": "node://ID"}} ({error})') from None
+    return {
+        "href": link.href,
+        "title": link.title,
+        "target": (link.target or "").strip().lower() or None,
+        "rel": list(dict.fromkeys(each.strip().lower() for each in link.rel or ())),
+        "download": bool(link.download),
+    }
+
+
+# A type of one's own may have either name.
+_LINKS = dict.fromkeys([LINK, "Link"], PropertyType(LINK, _accept_link))
 
 _BUILT_IN = {
     alias: property_type

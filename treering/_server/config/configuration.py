@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from msgspec.structs import asdict
 
 from treering._server.config.components import Component, Services, read_components, read_hooks
+from treering._server.config.node_type_files import node_type_documents
 from treering._server.config.projections import ProjectionConfiguration, read_projections
 from treering._server.config.queue import (
     PurgerConfiguration,
@@ -125,8 +126,7 @@ def _repository(
         property_types = PropertyTypes(settings.property_types)
     except ConfigurationError as error:
         raise error.at(str(place / "propertyTypes")) from None
-    files = _files(settings.node_types, place / "nodeTypes", ".yaml", ".yml")
-    documents = [(str(file), read_yaml(file)) for file in files]
+    documents = list(node_type_documents(settings.node_types, place / "nodeTypes"))
     if settings.flows:
         documents.insert(0, ("flows", FLOW_NODE_TYPES))
     node_types = build_node_types(documents, property_types)
@@ -145,7 +145,7 @@ def _repository(
         x.name for each in projections.values() for x in each.hooks if x.name in _FLUSHING
     )
     answers_rest_on = (types, dimensions.values, settings.document_type, routing, flushing)
-    flow_files = list(_files(settings.flows, place / "flows", ".yaml", ".yml", ".json"))
+    flow_files = list((place / "flows").files(settings.flows, ".yaml", ".yml", ".json"))
     compared = {camel_case(key): value for key, value in asdict(settings).items()} | {
         "nodeTypes": types,
         "dimensions": dimensions.values,
@@ -189,20 +189,6 @@ def _content(file: Path) -> bytes:
         return file.read_bytes()
     except OSError:
         return b""
-
-
-def _files(named: list[str] | str, place: Place, *suffixes: str) -> Iterator[Path]:
-    for entry in [named] if isinstance(named, str) else named:
-        path = place.file.parent / entry
-        if not path.exists():
-            raise place.error(f"{path} does not exist.")
-        if not path.is_dir():
-            yield path
-            continue
-        for file in sorted(path.rglob("*")):
-            is_hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
-            if file.suffix.lower() in suffixes and not is_hidden:
-                yield file
 
 
 def _dimensions(settings: RepositorySettings, place: Place) -> Dimensions:

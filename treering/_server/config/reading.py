@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -45,6 +46,25 @@ class Place:
 
     def error(self, message: str) -> ConfigurationError:
         return ConfigurationError(f"{self}: {message}")
+
+    def files(
+        self,
+        named: list[str] | str,
+        *suffixes: str,
+        wanted: Callable[[Path, Path], bool] = lambda _file, _folder: True,
+    ) -> Iterator[Path]:
+        """The named files, and the wanted ones that lie anywhere in the named folders."""
+        for entry in [named] if isinstance(named, str) else named:
+            path = self.file.parent / entry
+            if not path.exists():
+                raise self.error(f"{path} does not exist.")
+            if not path.is_dir():
+                yield path
+                continue
+            for file in sorted(path.rglob("*")):
+                is_hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
+                if file.suffix.lower() in suffixes and not is_hidden and wanted(file, path):
+                    yield file
 
     def read(self, value: Any, expected: type[T]) -> T:
         """A key without a value counts as absent, unless it is a `Timeout`."""
