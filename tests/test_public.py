@@ -77,7 +77,8 @@ PUBLIC = {
         SubtreeWasTagged SubtreeWasUntagged WorkspaceBaseWorkspaceWasChanged WorkspaceEvent
         WorkspaceWasCreated WorkspaceWasDiscarded WorkspaceWasForkedAnew
         WorkspaceWasPartiallyDiscarded WorkspaceWasPartiallyPublished WorkspaceWasPublished
-        WorkspaceWasRebased WorkspaceWasRemoved decode_event""",
+        WorkspaceWasRebased WorkspaceWasRemoved decode_event AssetVariantWasRegistered
+        AssetWasRegistered RegistryEvent SitesWereImported""",
     "treering.model.queries": "ContentGraph Graph Subgraph",
     "treering.model.filters": """ALL_NODES ALL_REFERENCES NodeFilter Ordering ReferenceFilter
         TimestampField""",
@@ -89,7 +90,8 @@ PUBLIC = {
     "treering.model.queue": """ContentEventName EventName Item ItemStatus Message PurgerSummary
         QueueSummary SubscriberKind SubscriberSummary""",
     "treering.model.urls": "Outcome Page Resolution TargetMode UrlChange Urls",
-    "treering.model.assets": "AssetUsage",
+    "treering.model.assets": "Asset AssetUsage AssetVariant",
+    "treering.model.sites": "Domain Site",
     "treering.model.subscriptions": """CodeKind Failure Flush HookErrors RunningCall Subscription
         SubscriptionStatus Suspension""",
 }

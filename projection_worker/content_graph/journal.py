@@ -67,7 +67,8 @@ class Journal:
             self._last_events = {}
             self.writes_permissions = self.rearranges = False
         self.last, self._is_open = envelope, not envelope.ends_request
-        assert isinstance(event, ContentEvent | WorkspaceEvent)
+        if not isinstance(event, ContentEvent | WorkspaceEvent):
+            return
         self.touches.setdefault(event.workspace_name, {})
         self._last_events[event.workspace_name] = envelope
         if isinstance(event, WorkspaceEvent):

@@ -4,15 +4,47 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 from treering import limits
+from treering.errors import InvalidArgumentException
+from treering.model.identifiers import Name
 from treering.model.points import Point
 from treering.model.record import Record
 
-__all__ = ["AssetUsage"]
+__all__ = ["Asset", "AssetUsage", "AssetVariant"]
 
 _LINK = re.compile(r"asset://([\w-]+)", re.ASCII)
+
+
+class Asset(Record, frozen=True, kw_only=True):
+    """What Neos's export says about an asset, in the form of its `Assets/ID.json`."""
+
+    identifier: Name
+    type: Literal["IMAGE", "AUDIO", "DOCUMENT", "VIDEO"]
+    title: str | None = ""
+    copyright_notice: str | None = ""
+    caption: str | None = ""
+    asset_source_identifier: str | None = "neos"
+    resource: dict[str, Any]
+
+
+class AssetVariant(Record, frozen=True, kw_only=True):
+    """An asset that is made from another, such as a cropped image. Its use is a use of both."""
+
+    identifier: Name
+    original_asset_identifier: Name
+    # The rest is only kept for an export, as in Neos's `ImageVariants/ID.json`.
+    name: str | None = ""
+    width: int | None = 0
+    height: int | None = 0
+    preset_identifier: str | None = None
+    preset_variant_name: str | None = None
+    image_adjustments: tuple[dict[str, Any], ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.identifier == self.original_asset_identifier:
+            raise InvalidArgumentException(f"{self.identifier!r:.80} cannot be its own original.")
 
 
 class AssetUsage(Record, frozen=True, kw_only=True):

@@ -10,10 +10,20 @@ import msgspec
 from msgspec import Meta, field
 
 from treering.errors import EventCannotBeApplied
+from treering.model.assets import Asset, AssetVariant
 from treering.model.commands import NodeSelection
-from treering.model.identifiers import DEFAULT_AUTHOR, Name, NodeId, NodeName, Tag, WorkspaceName
+from treering.model.identifiers import (
+    DEFAULT_AUTHOR,
+    LIVE,
+    Name,
+    NodeId,
+    NodeName,
+    Tag,
+    WorkspaceName,
+)
 from treering.model.points import Point, decode_point
 from treering.model.record import Record
+from treering.model.sites import Site
 
 
 class Classification(StrEnum):
@@ -242,6 +252,29 @@ class WorkspaceWasRemoved(WorkspaceEvent, frozen=True, kw_only=True):
     pass
 
 
+class RegistryEvent(Event, frozen=True, kw_only=True):
+    """Records something that content rests on. It changes no node, and is in no content stream."""
+
+    # That of the import; otherwise `live`.
+    workspace_name: WorkspaceName = LIVE
+
+
+class SitesWereImported(RegistryEvent, frozen=True, kw_only=True):
+    """They hold for this root workspace and its drafts, in place of any earlier ones."""
+
+    sites: tuple[Site, ...]
+
+
+class AssetWasRegistered(RegistryEvent, frozen=True, kw_only=True):
+    asset: Asset
+
+
+class AssetVariantWasRegistered(RegistryEvent, frozen=True, kw_only=True):
+    """It holds in every workspace, until the same id is registered again."""
+
+    variant: AssetVariant
+
+
 EVENTS: dict[str, type[Event]] = {
     event.__name__: event
     for event in (
@@ -270,6 +303,9 @@ EVENTS: dict[str, type[Event]] = {
         WorkspaceWasPartiallyDiscarded,
         WorkspaceWasRebased,
         WorkspaceWasRemoved,
+        SitesWereImported,
+        AssetWasRegistered,
+        AssetVariantWasRegistered,
     )
 }
 
@@ -293,6 +329,8 @@ class Metadata(Record, frozen=True, kw_only=True, omit_defaults=True):
     initiating_user_id: str | None = None
     initiating_timestamp: Annotated[datetime, Meta(tz=True)] | None = None
     published_from: str | None = None
+    # On an imported event: a further request began with it in the log that was exported.
+    begins_request: bool = False
 
 
 decode_metadata = msgspec.json.Decoder(Metadata).decode

@@ -35,8 +35,7 @@ def apply_event(graph: UnitOfWork, event: e.Event, occasion: EventOccasion, size
     graph.weigh(2 * size, pending=True)
     if isinstance(event, e.WorkspaceEvent):
         _apply_to_workspaces(graph, event, occasion.position)
-    else:
-        assert isinstance(event, e.ContentEvent)
+    elif isinstance(event, e.ContentEvent):
         workspace = _workspace(graph, event.workspace_name)
         if workspace.forked_since_change:
             workspace = replace(workspace, changed_at=occasion.position, forked_since_change=False)
