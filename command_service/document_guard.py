@@ -75,7 +75,9 @@ class DocumentGuard:
             source = self._graph.view(workspace).aggregate(command.source_node_aggregate_id)
             nodes = source.nodes.values() if source else ()
             kept = {link.target for node in nodes for link in node.links}
-            named |= {each.target for each in command.references} - kept
+            named |= _targets(command.all_references) - kept
+        elif isinstance(command, c.CreateNodeAggregateWithNode):
+            named |= _targets(command.references)
         return named
 
     # What follows from it
@@ -175,6 +177,10 @@ class DocumentGuard:
         """Spares a repository without restricted documents every search for one."""
         self._graph.write_pending()
         return has_restrictions(self._graph.stored)
+
+
+def _targets(lists: Iterable[c.NamedReferences]) -> set[str]:
+    return {each.target for named in lists for each in named.references}
 
 
 def _subjects(record: c.NodeCommand | e.ContentEvent) -> list[str]:

@@ -60,7 +60,7 @@ PUBLIC = {
         CreateNodeAggregateWithNode CreateNodeVariant CreateRootNodeAggregateWithNode
         CreateRootWorkspace CreateWorkspace DeleteWorkspace DisableNodeAggregate
         DiscardIndividualNodesFromWorkspace DiscardWorkspace EnableNodeAggregate
-        MoveDimensionSpacePoint MoveNodeAggregate NodeCommand NodeSelection
+        MoveDimensionSpacePoint MoveNodeAggregate NamedReferences NodeCommand NodeSelection
         NodeVariantSelectionStrategy PageSelection PublishIndividualNodesFromWorkspace
         PublishWorkspace RebaseErrorHandlingStrategy RebaseWorkspace ReferenceTarget
         RelationDistributionStrategy RemoveNodeAggregate SetNodeProperties SetNodeReferences

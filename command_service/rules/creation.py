@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from msgspec.structs import replace
 
 from command_service.rules.properties import defaults, present, typed_properties
+from command_service.rules.references import as_stored, require_settable, typed_references
 from command_service.rules.siblings import before_first_present, from_on, last_everywhere
 from command_service.rules.situation import (
     Decision,
@@ -82,6 +83,9 @@ def create_node(situation: Situation, command: c.CreateNodeAggregateWithNode) ->
     siblings = place_below(situation, parent, origin, command.succeeding_sibling_node_aggregate_id)
     situation.require_name_free(command.node_name, parent)
     ids = _tethered_ids(situation, command, tethered)
+    references = typed_references(command.references, node_type)
+    for each in references:
+        require_settable(situation, node_type, origin, each)
 
     created = e.NodeAggregateWithNodeWasCreated(
         **situation.address,
@@ -93,11 +97,15 @@ def create_node(situation: Situation, command: c.CreateNodeAggregateWithNode) ->
         node_name=command.node_name,
         initial_property_values=defaults(node_type, situation.now) | values,
         node_aggregate_classification=e.Classification.REGULAR,
+        node_references=tuple(as_stored(each) for each in references if each.references),
     )
     coverage = [each.dimension_space_point for each in siblings]
     return Decision(
         replace(
-            command, initial_property_values=values, tethered_descendant_node_aggregate_ids=ids
+            command,
+            initial_property_values=values,
+            tethered_descendant_node_aggregate_ids=ids,
+            references=references,
         ),
         [created, *_create_tethered(situation, tethered, {"": id_} | ids, origin, coverage)],
     )

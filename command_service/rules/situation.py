@@ -14,7 +14,7 @@ from treering._server.graph.source import View
 from treering.model.commands import NodeCommand
 from treering.model.content_model import ContentModel
 from treering.model.events import Classification, ContentEvent
-from treering.model.node_types import NodeType
+from treering.model.node_types import NodeType, PropertyScope
 from treering.model.points import Point
 from treering.model.values import suggestion
 
@@ -56,6 +56,16 @@ class Situation(msgspec.Struct, frozen=True):
         """Where that node is visible, nearer specializations first."""
         rank = {point: n for n, point in enumerate(self.model.dimensions.specializations(origin))}
         return sorted(aggregate.coverage(origin), key=lambda point: rank.get(point, len(rank)))
+
+    def origins_in_scope(
+        self, aggregate: Aggregate, origin: Point, scope: PropertyScope
+    ) -> list[Point]:
+        if scope is PropertyScope.NODE_AGGREGATE:
+            return aggregate.origins
+        if scope is PropertyScope.SPECIALIZATIONS:
+            below = self.model.dimensions.specializations(origin)
+            return [point for point in below if point in aggregate.nodes]
+        return [origin]
 
     def require_point(self, point: Point) -> None:
         if not self.model.dimensions.allows(point):

@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
-from command_service.rules.situation import Decision, Situation, by_hash, require_covers
+from collections.abc import Iterable
+
+from command_service.rules.situation import (
+    Decision,
+    Situation,
+    by_hash,
+    require_covers,
+    require_non_root,
+    require_untethered,
+)
 from treering._server.graph.records import Aggregate
 from treering.errors import TetheredNodeAggregateCannotBeRemoved
 from treering.model import commands as c
 from treering.model import events as e
-from treering.model.identifiers import DISABLED
+from treering.model.identifiers import DISABLED, REMOVED
 from treering.model.points import Point
 
 Tagging = c.TagSubtree | c.UntagSubtree | c.DisableNodeAggregate | c.EnableNodeAggregate
@@ -20,6 +29,9 @@ def tag(situation: Situation, command: Tagging) -> Decision:
     require_covers(aggregate, point)
     name = command.tag if isinstance(command, c.TagSubtree | c.UntagSubtree) else DISABLED
     adds = isinstance(command, c.TagSubtree | c.DisableNodeAggregate)
+    if adds and name == REMOVED and situation.recorded_events is None:
+        require_non_root(aggregate)
+        require_untethered(aggregate)
     if adds == (name in aggregate.placements[point].tags):
         return Decision(command, [])
     event = (e.SubtreeWasTagged if adds else e.SubtreeWasUntagged)(
@@ -29,6 +41,15 @@ def tag(situation: Situation, command: Tagging) -> Decision:
         tag=name,
     )
     return Decision(command, [event])
+
+
+def tagging(situation: Situation, id_: str, tag: str, points: Iterable[Point]) -> e.ContentEvent:
+    return e.SubtreeWasTagged(
+        **situation.address,
+        node_aggregate_id=id_,
+        affected_dimension_space_points=tuple(points),
+        tag=tag,
+    )
 
 
 def remove(situation: Situation, command: c.RemoveNodeAggregate) -> Decision:

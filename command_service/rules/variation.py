@@ -14,6 +14,7 @@ from command_service.rules.situation import (
     require_occupies,
     require_untethered,
 )
+from command_service.rules.subtrees import tagging
 from treering._server.graph.records import Aggregate
 from treering._server.graph.traversal import child_aggregates
 from treering.errors import DimensionSpacePointIsAlreadyOccupied
@@ -50,22 +51,35 @@ def create_variant(situation: Situation, command: CreateNodeVariant) -> Decision
         for point in dimensions.specializations(target)
         if point not in taken and (point in aggregate.placements or point in parent.placements)
     ]
-    return Decision(command, list(_vary(situation, aggregate, source, target, coverage)))
+    return Decision(command, list(_vary(situation, command, aggregate, coverage)))
 
 
 def _vary(
-    situation: Situation, aggregate: Aggregate, source: Point, target: Point, coverage: list[Point]
+    situation: Situation, command: CreateNodeVariant, aggregate: Aggregate, coverage: list[Point]
 ) -> Iterator[e.ContentEvent]:
+    source, target = command.source_origin, command.target_origin
     view, home = situation.view, aggregate.home(source)
     siblings = before_first_present(view, beyond(view, home), home, coverage)
-    yield variant_creation(situation, aggregate.id, source, target, siblings)
+    yield (created := variant_creation(situation, aggregate.id, source, target, siblings))
+    for tag in home.tags if command.keep_hidden else ():
+        if points := _lacking(tag, aggregate, created, coverage):
+            yield tagging(situation, aggregate.id, tag, points)
     tethered = [
         child
         for child in child_aggregates(situation.view, aggregate.id)
         if child.classification is e.Classification.TETHERED and source in child.nodes
     ]
     for child in sorted(tethered, key=lambda child: child.home(source).sort_key):
-        yield from _vary(situation, child, source, target, coverage)
+        yield from _vary(situation, command, child, coverage)
+
+
+def _lacking(
+    tag: str, aggregate: Aggregate, created: e.ContentEvent, coverage: list[Point]
+) -> list[Point]:
+    """A placement that is there keeps its tags, and only a generalization's new ones get any."""
+    new_ones_lack = not isinstance(created, e.NodeGeneralizationVariantWasCreated)
+    there = aggregate.placements
+    return [p for p in coverage if (tag not in there[p].tags if p in there else new_ones_lack)]
 
 
 def variant_creation(

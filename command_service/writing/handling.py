@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import structlog
 
@@ -35,6 +35,12 @@ _RETIRED = "A command hook has timed out, and all of them have been built anew s
 _log = structlog.get_logger()
 
 
+class _Method(NamedTuple):
+    hook: str
+    function: Callable[..., Any]
+    command_types: tuple[type[Command], ...]
+
+
 class CommandHandler:
     """Handles commands only within the writer's work."""
 
@@ -46,6 +52,7 @@ class CommandHandler:
         self._caller = Caller(author=DEFAULT_AUTHOR)
         self._follow_ups = 0
         self._hangs = Hangs()
+        self._may_time_out = self.longest_timeout > 0
         self._queries = QueryContext(graph, repository.model)
         self._is_retired = False
         hooks = {}
@@ -58,7 +65,9 @@ class CommandHandler:
                 graph=LocalGraph(self._queries),
                 current_caller=self._current_caller,
             )
-            hooks[component.name] = component.build(CommandHook, context)
+            hook = hooks[component.name] = component.build(CommandHook, context)
+            if not _are_command_types(hook.command_types):
+                raise component.place.error("`command_types` must be a tuple of command classes.")
         self._before = _overriding(hooks, "on_before_handle")
         self._after = _overriding(hooks, "on_after_handle")
 
@@ -105,7 +114,7 @@ class CommandHandler:
             try:
                 if check:
                     check(command)
-                if self._codes:
+                if self._may_time_out:
                     self._hangs.take_up(command)
                 skipped += self._handle(transaction, command, origin, guard, depth=0)
             except TreeringError as refusal:
@@ -122,16 +131,13 @@ class CommandHandler:
         depth: int,
     ) -> list[Conflict]:
         transaction.require_caller()
-        # A copy, since a hook may change it in place, and the request may be decided again.
-        command = validated(sent) if self._before else sent
-        for name, hook in self._before:
-            # Even the same object is checked again: its maps may have been changed in place.
-            command = self._call(name, hook, _as_command, command)
+        command = self._as_hooks_leave(sent)
         if guard and command is not sent:
             guard.allow_changes(sent, command)
         # A follow-up is the hook's own, but the commands that a publish or rebase runs are not.
         held_by = None if depth and isinstance(command, NodeCommand) else guard
-        if not self._after:
+        after = [each for each in self._after if isinstance(command, each.command_types)]
+        if not after:
             return _run(transaction, command, origin, held_by)
         appended: list[StoredEvent] = []
         transaction.listener = appended.append
@@ -142,7 +148,7 @@ class CommandHandler:
         # By position, so that an event that a rebase took back gives way to its successor.
         kept = {each.position: each for each in appended if each.position <= transaction.position}
         follow_ups = []
-        for name, hook in self._after:
+        for name, hook, _ in after:
             events = [decode_event(each.type, each.payload) for each in kept.values()]
             # A copy, because the graph holds on to the values of the command itself.
             returned = self._call(name, hook, _as_commands, validated(command), events)
@@ -157,6 +163,16 @@ class CommandHandler:
                     refusal.at(f"{type(follow_up).__name__}, a follow-up from the hook {name!r}")
                 raise
         return skipped
+
+    def _as_hooks_leave(self, sent: Command) -> Command:
+        command = sent
+        for name, hook, command_types in self._before:
+            if isinstance(command, command_types):
+                # A copy, since a hook may change it in place, and the request may be decided again.
+                given = validated(sent) if command is sent else command
+                # Even the same object is checked again: its maps may have been changed in place.
+                command = self._call(name, hook, _as_command, given)
+        return command
 
     def _count_follow_up(self, hook: str, depth: int) -> None:
         self._follow_ups += 1
@@ -200,9 +216,15 @@ def _reported(failure: CallFailed) -> CommandHookFailed:
     return CommandHookFailed(f"The hook {name!r} failed in {method}: {failure.reason}", hook=name)
 
 
-def _overriding(hooks: dict[str, CommandHook], method: str) -> list[tuple[str, Callable[..., Any]]]:
+def _are_command_types(types: object) -> bool:
+    return isinstance(types, tuple) and all(
+        isinstance(each, type) and issubclass(each, Command) for each in types
+    )
+
+
+def _overriding(hooks: dict[str, CommandHook], method: str) -> list[_Method]:
     return [
-        (name, getattr(hook, method))
+        _Method(name, getattr(hook, method), hook.command_types)
         for name, hook in hooks.items()
         if getattr(type(hook), method) is not getattr(CommandHook, method)
     ]

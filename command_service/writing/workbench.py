@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from command_service.log.event_log import schema_of
 from command_service.writing.handling import CommandHandler
+from treering._server.config.command_hooks import may_hang
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.graph.unit_of_work import UnitOfWork
 from treering._server.postgres.connections import Connection, Database, OwnConnection
@@ -41,6 +42,7 @@ class Workbench:
         self._repository = repository
         self._connection = OwnConnection(database)
         self._thread = CodeThread(f"command hooks {repository.id}")
+        self._needs_thread = may_hang(repository.command_hooks)
         self._is_stopping = False
         self._failed_rebuilds = 0
         self._rebuild_at = 0.0
@@ -54,7 +56,7 @@ class Workbench:
 
     def run(self, work: Callable[[], T]) -> T:
         """After `CallTimedOut`, the work's transaction is gone, and `mend` must come first."""
-        if not self._repository.command_hooks:
+        if not self._needs_thread:
             return work()
         try:
             return self._thread.run(work, check=self._require_open)

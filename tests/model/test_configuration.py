@@ -47,8 +47,8 @@ def load(tmp_path):
 
 def test_a_repository_is_merged_over_its_preset(load):
     default, shop = load(CONFIG).values()
-    assert [each.name for each in default.command_hooks] == ["first", "second"]
-    assert [(x.name, x.settings.options) for x in shop.command_hooks] == [
+    assert [each.name for each in default.command_hooks[:2]] == ["first", "second"]
+    assert [(x.name, x.settings.options) for x in shop.command_hooks[:2]] == [
         ("early", {}),
         ("second", {"a": 1, "b": 3}),
     ]

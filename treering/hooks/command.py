@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from treering.hooks.context import Context
 from treering.model.commands import Command
@@ -36,6 +37,9 @@ class CommandContext(Context):
 
 class CommandHook:
     """Override either method. If one raises, the request is refused and nothing is stored."""
+
+    # The hook is called for these and their subclasses only.
+    command_types: ClassVar[tuple[type[Command], ...]] = (Command,)
 
     def __init__(self, context: CommandContext) -> None:
         self.context = context

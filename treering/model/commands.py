@@ -29,7 +29,9 @@ class RelationDistributionStrategy(StrEnum):
 
 class TypeChangeStrategy(StrEnum):
     HAPPYPATH = "happypath"
+    PROMISED_CASCADE = "promisedCascade"
     DELETE = "delete"
+    MARK_WITH_TAG = "markWithTag"
 
 
 class RebaseErrorHandlingStrategy(StrEnum):
@@ -53,6 +55,18 @@ class WorkspaceCommand(Command, frozen=True, kw_only=True):
     pass
 
 
+class ReferenceTarget(_Input, frozen=True, kw_only=True):
+    target: NodeId
+    properties: dict[Name, Any] = field(default_factory=dict)
+
+
+class NamedReferences(_Input, frozen=True, kw_only=True):
+    """The whole list of one name. An empty one clears it."""
+
+    reference_name: Name
+    references: tuple[ReferenceTarget, ...]
+
+
 class CreateRootNodeAggregateWithNode(NodeCommand, frozen=True, kw_only=True):
     node_aggregate_id: NodeId
     node_type_name: Name
@@ -72,6 +86,7 @@ class CreateNodeAggregateWithNode(NodeCommand, frozen=True, kw_only=True):
     node_name: NodeName | None = None
     initial_property_values: dict[Name, Any] = field(default_factory=dict)
     tethered_descendant_node_aggregate_ids: dict[str, NodeId] = field(default_factory=dict)
+    references: tuple[NamedReferences, ...] = ()
 
     def __post_init__(self) -> None:
         force_setattr(self, "node_name", self.node_name and self.node_name.lower())
@@ -81,6 +96,8 @@ class CreateNodeVariant(NodeCommand, frozen=True, kw_only=True):
     node_aggregate_id: NodeId
     source_origin: Point
     target_origin: Point
+    # The variant gets its source's tags. The hook `keepHidden` sets this.
+    keep_hidden: bool = False
 
 
 class SetNodeProperties(NodeCommand, frozen=True, kw_only=True):
@@ -90,16 +107,21 @@ class SetNodeProperties(NodeCommand, frozen=True, kw_only=True):
     property_values: dict[Name, Any]
 
 
-class ReferenceTarget(_Input, frozen=True, kw_only=True):
-    target: NodeId
-    properties: dict[Name, Any] = field(default_factory=dict)
-
-
 class SetNodeReferences(NodeCommand, frozen=True, kw_only=True):
+    """Give `reference_name` with its `references`, or `references_by_name`."""
+
     source_node_aggregate_id: NodeId
     source_origin_dimension_space_point: Point
-    reference_name: Name
-    references: tuple[ReferenceTarget, ...]
+    reference_name: Name | None = None
+    references: tuple[ReferenceTarget, ...] = ()
+    references_by_name: tuple[NamedReferences, ...] = ()
+
+    @property
+    def all_references(self) -> tuple[NamedReferences, ...]:
+        """In whichever form they were given."""
+        if self.reference_name is None:
+            return self.references_by_name
+        return (NamedReferences(reference_name=self.reference_name, references=self.references),)
 
 
 class CoverageCommand(NodeCommand, frozen=True, kw_only=True):
@@ -154,6 +176,8 @@ class ChangeNodeAggregateType(NodeCommand, frozen=True, kw_only=True):
     new_node_type_name: Name
     strategy: TypeChangeStrategy
     tethered_descendant_node_aggregate_ids: dict[str, NodeId] = field(default_factory=dict)
+    # For the strategy `markWithTag`.
+    tag: Tag | None = None
 
 
 class CopyNodesRecursively(NodeCommand, frozen=True, kw_only=True):
@@ -164,6 +188,8 @@ class CopyNodesRecursively(NodeCommand, frozen=True, kw_only=True):
     target_succeeding_sibling_node_aggregate_id: NodeId | None = None
     target_node_name: NodeName | None = None
     node_aggregate_id_mapping: dict[NodeId, NodeId] = field(default_factory=dict)
+    # Copy tags and references, and leave out what is removed. The hook `keepHidden` sets this.
+    keep_hidden: bool = False
 
     def __post_init__(self) -> None:
         name = self.target_node_name
@@ -249,7 +275,14 @@ COMMANDS: dict[str, type[Command]] = {
     if command is not CoverageCommand
 }
 
-_LISTS_OF_RECORDS = {"references", "nodesToPublish", "pagesToPublish", "nodesToDiscard"}
+_LISTS_OF_RECORDS = {
+    "references",
+    "referencesByName",
+    "nodesToPublish",
+    "pagesToPublish",
+    "nodesToDiscard",
+}
+_MARK_WITH_TAG = "mark_with_tag:"
 
 
 def parse_command(name: str, fields: dict[str, Any]) -> Command:
@@ -258,9 +291,10 @@ def parse_command(name: str, fields: dict[str, Any]) -> Command:
         raise InvalidArgumentException(f"{name!r} is no command.{suggestion(name, COMMANDS)}")
     try:
         given = _without_nulls(storable(fields))
-        for key in _LISTS_OF_RECORDS & given.keys():
-            if isinstance(given[key], list):
-                given[key] = [_without_nulls(entry) for entry in given[key]]
+        if name == SetNodeReferences.__name__:
+            given = _in_one_form(given)
+        elif name == ChangeNodeAggregateType.__name__:
+            given = _with_tag_apart(given)
         return parse(given, COMMANDS[name])
     except TreeringError as error:
         raise error.at(name) from None
@@ -280,4 +314,38 @@ def validated(command: Command) -> Command:
 def _without_nulls(fields: Any) -> Any:
     if not isinstance(fields, dict):
         return fields
-    return {key: value for key, value in fields.items() if value is not None}
+    given = {key: value for key, value in fields.items() if value is not None}
+    for key in _LISTS_OF_RECORDS & given.keys():
+        if isinstance(given[key], list):
+            given[key] = [_without_nulls(entry) for entry in given[key]]
+    return given
+
+
+def _in_one_form(fields: dict[str, Any]) -> dict[str, Any]:
+    """Neos writes the lists of several names under `references`."""
+    listed, by_name = fields.get("references"), fields.get("referencesByName")
+    if "referenceName" in fields:
+        if listed is not None and not by_name:
+            return fields
+    elif by_name and not listed:
+        return fields
+    elif not by_name and isinstance(listed, list) and any(map(_has_name, listed)):
+        return fields | {"references": [], "referencesByName": listed}
+    raise InvalidArgumentException(
+        "Give either `referenceName` with its `references`, or a list of such pairs as "
+        "`referencesByName`."
+    )
+
+
+def _has_name(entry: Any) -> bool:
+    return isinstance(entry, dict) and "referenceName" in entry
+
+
+def _with_tag_apart(fields: dict[str, Any]) -> dict[str, Any]:
+    """Neos writes the tag into the strategy."""
+    marks, strategy = TypeChangeStrategy.MARK_WITH_TAG, fields.get("strategy")
+    if isinstance(strategy, str) and strategy.startswith(_MARK_WITH_TAG) and "tag" not in fields:
+        return fields | {"strategy": marks, "tag": strategy.removeprefix(_MARK_WITH_TAG)}
+    if (strategy == marks) != ("tag" in fields):
+        raise InvalidArgumentException(f"The strategy `{marks}` needs a `tag`; no other takes one.")
+    return fields

@@ -74,6 +74,10 @@ class _TypeChangeStrategyEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Ty
     """Refuse the command."""
     TYPE_CHANGE_STRATEGY_DELETE: _TypeChangeStrategy.ValueType  # 2
     """Remove them."""
+    TYPE_CHANGE_STRATEGY_PROMISED_CASCADE: _TypeChangeStrategy.ValueType  # 3
+    """As HAPPYPATH, but judge those of the node's own old type as if they had the new one too."""
+    TYPE_CHANGE_STRATEGY_MARK_WITH_TAG: _TypeChangeStrategy.ValueType  # 4
+    """Give them the command's tag."""
 
 class TypeChangeStrategy(_TypeChangeStrategy, metaclass=_TypeChangeStrategyEnumTypeWrapper):
     """What to do with children that the new node type does not allow."""
@@ -83,6 +87,10 @@ TYPE_CHANGE_STRATEGY_HAPPYPATH: TypeChangeStrategy.ValueType  # 1
 """Refuse the command."""
 TYPE_CHANGE_STRATEGY_DELETE: TypeChangeStrategy.ValueType  # 2
 """Remove them."""
+TYPE_CHANGE_STRATEGY_PROMISED_CASCADE: TypeChangeStrategy.ValueType  # 3
+"""As HAPPYPATH, but judge those of the node's own old type as if they had the new one too."""
+TYPE_CHANGE_STRATEGY_MARK_WITH_TAG: TypeChangeStrategy.ValueType  # 4
+"""Give them the command's tag."""
 Global___TypeChangeStrategy: _TypeAlias = TypeChangeStrategy  # noqa: Y015
 
 class _RebaseErrorHandlingStrategy:
@@ -281,7 +289,9 @@ Global___CreateRootNodeAggregateWithNode: _TypeAlias = CreateRootNodeAggregateWi
 
 @_typing.final
 class UpdateRootNodeAggregateDimensions(_message.Message):
-    """Makes a root cover the points that are configured now."""
+    """Brings a root in line with the points that are configured now. New fallbacks get the content
+    that they fall back to, and the content at dropped points is removed.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -336,6 +346,7 @@ class CreateNodeAggregateWithNode(_message.Message):
     NODE_NAME_FIELD_NUMBER: _builtins.int
     INITIAL_PROPERTY_VALUES_FIELD_NUMBER: _builtins.int
     TETHERED_DESCENDANT_NODE_AGGREGATE_IDS_FIELD_NUMBER: _builtins.int
+    REFERENCES_FIELD_NUMBER: _builtins.int
     workspace_name: _builtins.str
     node_aggregate_id: _builtins.str
     node_type_name: _builtins.str
@@ -351,6 +362,8 @@ class CreateNodeAggregateWithNode(_message.Message):
     def tethered_descendant_node_aggregate_ids(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """By relative path, such as "main" or "main/aside". Missing ids are generated."""
 
+    @_builtins.property
+    def references(self) -> _containers.RepeatedCompositeFieldContainer[Global___NamedReferences]: ...
     def __init__(
         self,
         *,
@@ -363,10 +376,11 @@ class CreateNodeAggregateWithNode(_message.Message):
         node_name: _builtins.str | None = ...,
         initial_property_values: _struct_pb2.Struct | None = ...,
         tethered_descendant_node_aggregate_ids: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        references: _abc.Iterable[Global___NamedReferences] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_node_name", b"_node_name", "_succeeding_sibling_node_aggregate_id", b"_succeeding_sibling_node_aggregate_id", "initial_property_values", b"initial_property_values", "node_name", b"node_name", "origin_dimension_space_point", b"origin_dimension_space_point", "succeeding_sibling_node_aggregate_id", b"succeeding_sibling_node_aggregate_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_node_name", b"_node_name", "_succeeding_sibling_node_aggregate_id", b"_succeeding_sibling_node_aggregate_id", "initial_property_values", b"initial_property_values", "node_aggregate_id", b"node_aggregate_id", "node_name", b"node_name", "node_type_name", b"node_type_name", "origin_dimension_space_point", b"origin_dimension_space_point", "parent_node_aggregate_id", b"parent_node_aggregate_id", "succeeding_sibling_node_aggregate_id", b"succeeding_sibling_node_aggregate_id", "tethered_descendant_node_aggregate_ids", b"tethered_descendant_node_aggregate_ids", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_node_name", b"_node_name", "_succeeding_sibling_node_aggregate_id", b"_succeeding_sibling_node_aggregate_id", "initial_property_values", b"initial_property_values", "node_aggregate_id", b"node_aggregate_id", "node_name", b"node_name", "node_type_name", b"node_type_name", "origin_dimension_space_point", b"origin_dimension_space_point", "parent_node_aggregate_id", b"parent_node_aggregate_id", "references", b"references", "succeeding_sibling_node_aggregate_id", b"succeeding_sibling_node_aggregate_id", "tethered_descendant_node_aggregate_ids", b"tethered_descendant_node_aggregate_ids", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__node_name: _TypeAlias = _typing.Literal["node_name"]  # noqa: Y015
     _WhichOneofArgType__node_name: _TypeAlias = _typing.Literal["_node_name", b"_node_name"]  # noqa: Y015
@@ -387,8 +401,11 @@ class CreateNodeVariant(_message.Message):
     NODE_AGGREGATE_ID_FIELD_NUMBER: _builtins.int
     SOURCE_ORIGIN_FIELD_NUMBER: _builtins.int
     TARGET_ORIGIN_FIELD_NUMBER: _builtins.int
+    KEEP_HIDDEN_FIELD_NUMBER: _builtins.int
     workspace_name: _builtins.str
     node_aggregate_id: _builtins.str
+    keep_hidden: _builtins.bool
+    """The variant gets its source's tags. The hook `keepHidden` sets this."""
     @_builtins.property
     def source_origin(self) -> _content_pb2.Point: ...
     @_builtins.property
@@ -400,10 +417,11 @@ class CreateNodeVariant(_message.Message):
         node_aggregate_id: _builtins.str = ...,
         source_origin: _content_pb2.Point | None = ...,
         target_origin: _content_pb2.Point | None = ...,
+        keep_hidden: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["source_origin", b"source_origin", "target_origin", b"target_origin"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["node_aggregate_id", b"node_aggregate_id", "source_origin", b"source_origin", "target_origin", b"target_origin", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["keep_hidden", b"keep_hidden", "node_aggregate_id", b"node_aggregate_id", "source_origin", b"source_origin", "target_origin", b"target_origin", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -443,6 +461,8 @@ Global___SetNodeProperties: _TypeAlias = SetNodeProperties  # noqa: Y015
 
 @_typing.final
 class SetNodeReferences(_message.Message):
+    """Give `reference_name` with its `references`, or `references_by_name`. Other names stay."""
+
     DESCRIPTOR: _descriptor.Descriptor
 
     WORKSPACE_NAME_FIELD_NUMBER: _builtins.int
@@ -450,6 +470,7 @@ class SetNodeReferences(_message.Message):
     SOURCE_ORIGIN_DIMENSION_SPACE_POINT_FIELD_NUMBER: _builtins.int
     REFERENCE_NAME_FIELD_NUMBER: _builtins.int
     REFERENCES_FIELD_NUMBER: _builtins.int
+    REFERENCES_BY_NAME_FIELD_NUMBER: _builtins.int
     workspace_name: _builtins.str
     source_node_aggregate_id: _builtins.str
     reference_name: _builtins.str
@@ -459,6 +480,10 @@ class SetNodeReferences(_message.Message):
     def references(self) -> _containers.RepeatedCompositeFieldContainer[Global___ReferenceTarget]:
         """Replaces the whole list of that name."""
 
+    @_builtins.property
+    def references_by_name(self) -> _containers.RepeatedCompositeFieldContainer[Global___NamedReferences]:
+        """A name may appear once."""
+
     def __init__(
         self,
         *,
@@ -467,14 +492,40 @@ class SetNodeReferences(_message.Message):
         source_origin_dimension_space_point: _content_pb2.Point | None = ...,
         reference_name: _builtins.str = ...,
         references: _abc.Iterable[Global___ReferenceTarget] | None = ...,
+        references_by_name: _abc.Iterable[Global___NamedReferences] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["source_origin_dimension_space_point", b"source_origin_dimension_space_point"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["reference_name", b"reference_name", "references", b"references", "source_node_aggregate_id", b"source_node_aggregate_id", "source_origin_dimension_space_point", b"source_origin_dimension_space_point", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["reference_name", b"reference_name", "references", b"references", "references_by_name", b"references_by_name", "source_node_aggregate_id", b"source_node_aggregate_id", "source_origin_dimension_space_point", b"source_origin_dimension_space_point", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SetNodeReferences: _TypeAlias = SetNodeReferences  # noqa: Y015
+
+@_typing.final
+class NamedReferences(_message.Message):
+    """The whole list of one name. An empty one clears it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REFERENCE_NAME_FIELD_NUMBER: _builtins.int
+    REFERENCES_FIELD_NUMBER: _builtins.int
+    reference_name: _builtins.str
+    @_builtins.property
+    def references(self) -> _containers.RepeatedCompositeFieldContainer[Global___ReferenceTarget]: ...
+    def __init__(
+        self,
+        *,
+        reference_name: _builtins.str = ...,
+        references: _abc.Iterable[Global___ReferenceTarget] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["reference_name", b"reference_name", "references", b"references"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___NamedReferences: _TypeAlias = NamedReferences  # noqa: Y015
 
 @_typing.final
 class ReferenceTarget(_message.Message):
@@ -759,10 +810,13 @@ class ChangeNodeAggregateType(_message.Message):
     NEW_NODE_TYPE_NAME_FIELD_NUMBER: _builtins.int
     STRATEGY_FIELD_NUMBER: _builtins.int
     TETHERED_DESCENDANT_NODE_AGGREGATE_IDS_FIELD_NUMBER: _builtins.int
+    TAG_FIELD_NUMBER: _builtins.int
     workspace_name: _builtins.str
     node_aggregate_id: _builtins.str
     new_node_type_name: _builtins.str
     strategy: Global___TypeChangeStrategy.ValueType
+    tag: _builtins.str
+    """For the strategy MARK_WITH_TAG."""
     @_builtins.property
     def tethered_descendant_node_aggregate_ids(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
     def __init__(
@@ -773,18 +827,21 @@ class ChangeNodeAggregateType(_message.Message):
         new_node_type_name: _builtins.str = ...,
         strategy: Global___TypeChangeStrategy.ValueType = ...,
         tethered_descendant_node_aggregate_ids: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        tag: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_tag", b"_tag", "tag", b"tag"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["new_node_type_name", b"new_node_type_name", "node_aggregate_id", b"node_aggregate_id", "strategy", b"strategy", "tethered_descendant_node_aggregate_ids", b"tethered_descendant_node_aggregate_ids", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_tag", b"_tag", "new_node_type_name", b"new_node_type_name", "node_aggregate_id", b"node_aggregate_id", "strategy", b"strategy", "tag", b"tag", "tethered_descendant_node_aggregate_ids", b"tethered_descendant_node_aggregate_ids", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__tag: _TypeAlias = _typing.Literal["tag"]  # noqa: Y015
+    _WhichOneofArgType__tag: _TypeAlias = _typing.Literal["_tag", b"_tag"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__tag) -> _WhichOneofReturnType__tag | None: ...
 
 Global___ChangeNodeAggregateType: _TypeAlias = ChangeNodeAggregateType  # noqa: Y015
 
 @_typing.final
 class CopyNodesRecursively(_message.Message):
-    """Copies types and properties; references, tags and other variants stay behind."""
+    """Copies a subtree as it is at one point; other variants stay behind."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -816,11 +873,16 @@ class CopyNodesRecursively(_message.Message):
     TARGET_SUCCEEDING_SIBLING_NODE_AGGREGATE_ID_FIELD_NUMBER: _builtins.int
     TARGET_NODE_NAME_FIELD_NUMBER: _builtins.int
     NODE_AGGREGATE_ID_MAPPING_FIELD_NUMBER: _builtins.int
+    KEEP_HIDDEN_FIELD_NUMBER: _builtins.int
     workspace_name: _builtins.str
     source_node_aggregate_id: _builtins.str
     target_parent_node_aggregate_id: _builtins.str
     target_succeeding_sibling_node_aggregate_id: _builtins.str
     target_node_name: _builtins.str
+    keep_hidden: _builtins.bool
+    """Copy tags and references, and leave out what is tagged `removed`. The hook `keepHidden` sets
+    this.
+    """
     @_builtins.property
     def source_dimension_space_point(self) -> _content_pb2.Point: ...
     @_builtins.property
@@ -840,10 +902,11 @@ class CopyNodesRecursively(_message.Message):
         target_succeeding_sibling_node_aggregate_id: _builtins.str | None = ...,
         target_node_name: _builtins.str | None = ...,
         node_aggregate_id_mapping: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        keep_hidden: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_target_node_name", b"_target_node_name", "_target_succeeding_sibling_node_aggregate_id", b"_target_succeeding_sibling_node_aggregate_id", "source_dimension_space_point", b"source_dimension_space_point", "target_dimension_space_point", b"target_dimension_space_point", "target_node_name", b"target_node_name", "target_succeeding_sibling_node_aggregate_id", b"target_succeeding_sibling_node_aggregate_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_target_node_name", b"_target_node_name", "_target_succeeding_sibling_node_aggregate_id", b"_target_succeeding_sibling_node_aggregate_id", "node_aggregate_id_mapping", b"node_aggregate_id_mapping", "source_dimension_space_point", b"source_dimension_space_point", "source_node_aggregate_id", b"source_node_aggregate_id", "target_dimension_space_point", b"target_dimension_space_point", "target_node_name", b"target_node_name", "target_parent_node_aggregate_id", b"target_parent_node_aggregate_id", "target_succeeding_sibling_node_aggregate_id", b"target_succeeding_sibling_node_aggregate_id", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_target_node_name", b"_target_node_name", "_target_succeeding_sibling_node_aggregate_id", b"_target_succeeding_sibling_node_aggregate_id", "keep_hidden", b"keep_hidden", "node_aggregate_id_mapping", b"node_aggregate_id_mapping", "source_dimension_space_point", b"source_dimension_space_point", "source_node_aggregate_id", b"source_node_aggregate_id", "target_dimension_space_point", b"target_dimension_space_point", "target_node_name", b"target_node_name", "target_parent_node_aggregate_id", b"target_parent_node_aggregate_id", "target_succeeding_sibling_node_aggregate_id", b"target_succeeding_sibling_node_aggregate_id", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__target_node_name: _TypeAlias = _typing.Literal["target_node_name"]  # noqa: Y015
     _WhichOneofArgType__target_node_name: _TypeAlias = _typing.Literal["_target_node_name", b"_target_node_name"]  # noqa: Y015

@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 
 from msgspec.structs import asdict
 
-from treering._server.config.components import Component, Services, read_components, read_hooks
+from treering._server.config.command_hooks import CommandHooks, read_command_hooks
+from treering._server.config.components import Services, read_components
 from treering._server.config.node_type_files import node_type_documents
 from treering._server.config.projections import ProjectionConfiguration, read_projections
 from treering._server.config.queue import (
@@ -27,7 +28,6 @@ from treering._server.config.remote_hooks import RemoteHook, read_remote_hooks
 from treering._server.config.routing import URLS, Routing
 from treering._server.config.settings import (
     CodeSettings,
-    CommandHookSettings,
     FileSettings,
     RepositorySettings,
 )
@@ -56,7 +56,7 @@ class RepositoryConfiguration:
     history_window: timedelta
     read_cache_bytes: int
     remote_command_hooks: list[RemoteHook]
-    command_hooks: list[Component[CommandHookSettings]]
+    command_hooks: CommandHooks
     projections: dict[str, ProjectionConfiguration]
     subscribers: dict[str, SubscriberConfiguration]
     purgers: dict[str, PurgerConfiguration]
@@ -159,9 +159,7 @@ def _repository(
         remote_command_hooks=read_remote_hooks(
             settings.remote_command_hooks, place / "remoteCommandHooks"
         ),
-        command_hooks=read_hooks(
-            settings.command_hooks, CommandHookSettings, place / "commandHooks"
-        ),
+        command_hooks=read_command_hooks(settings.command_hooks, place / "commandHooks"),
         projections=projections,
         subscribers={
             key: read_subscriber(key, entry, place / "subscribers" / key)

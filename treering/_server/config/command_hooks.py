@@ -1,0 +1,38 @@
+"""The key `commandHooks` of a repository, merged over the built-in ones."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from treering._server.config.components import Component, read_hooks
+from treering._server.config.reading import Place
+from treering._server.config.settings import CommandHookSettings
+
+CommandHooks = list[Component[CommandHookSettings]]
+
+# What every repository starts with, in the order of their calls.
+_BUILT_IN = {
+    "keepHidden": "command_service.safe_defaults.keep_hidden:KeepHidden",
+}
+# Last, so that they see each command as users' hooks have left it.
+_BUILT_IN_SETTINGS = {"position": f"end {sys.maxsize}", "timeout": None}
+
+
+def read_command_hooks(entries: dict[str, Any], place: Place) -> CommandHooks:
+    merged = {name: _merged(name, entries.get(name, {}), place / name) for name in _BUILT_IN}
+    return read_hooks(entries | merged, CommandHookSettings, place)
+
+
+def may_hang(hooks: CommandHooks) -> bool:
+    """Whether a call of one of them may have to be given up."""
+    return any(each.timeout or each.reference not in _BUILT_IN.values() for each in hooks)
+
+
+def _merged(name: str, entry: Any, place: Place) -> Any:
+    """Null turns it off, and an entry that names other code takes its place."""
+    if isinstance(entry, bool):
+        raise place.error("This hook is on by default. To turn it off, write `null`.")
+    if not isinstance(entry, dict) or entry.keys() & {"class", "factory"}:
+        return entry
+    return {"class": _BUILT_IN[name], **_BUILT_IN_SETTINGS, **entry}
