@@ -183,3 +183,29 @@ def blab(variable):
     print("printed", secret)
     print("unfinished", secret, end="", file=sys.stderr)
     raise ValueError(secret)
+
+
+def add_up(content, database):
+    totals = {}
+    for each in content:
+        earlier = totals.get(each.uri) or database.get(each.uri)
+        amount = int(each.instance["amount"]) + (earlier.instance["amount"] if earlier else 0)
+        totals[each.uri] = Content(each.uri, envelope({"amount": amount}), each.context)
+    content[:] = totals.values()
+
+
+def rebuild(content):
+    """Drops the rows titled so, and takes the URI from others."""
+    for each in content:
+        each.uri = None if each.instance["title"] == "nameless" else each.uri
+    kept = [each for each in content if each.instance["title"] != "drop"]
+    content[:] = [Content(x.uri, x.value, x.context) if x.uri else x for x in kept]
+
+
+def copy_twice(content, database):
+    database.insert(Content(f"{content.uri}/inserted", content.value, content.context))
+    return [content, Content(f"{content.uri}/returned", content.value, content.context)]
+
+
+def by_title(content):
+    return Content(f"/titles/{content.instance['title']}", content.instance)

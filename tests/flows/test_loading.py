@@ -28,12 +28,11 @@ def test_each_format_becomes_documents(open_shop):
         "c.jsonl": '{"order": {"id": 7, "lines": [{"sku": "x"}, {"sku": "y"}]}}',
         "d.xml": '<order id="8"><sku>A &amp; B</sku></order>',
         "e.txt": b"caf\xe9",
-        "f.png": "",
     }.items():
         folder = shop.file(text, f"in/{name}").parent
     job = shop.flows.run("all", [folder], author="editor")
 
-    assert (job.status, job.ignored_files, job.last_completed_step) == (JobStatus.FINISHED, 1, 5)
+    assert (job.status, job.ignored_files, job.last_completed_step) == (JobStatus.FINISHED, 0, 5)
     found = shop.documents()
     assert {uri: each.instance for uri, each in found.items()} == {
         "/csv/1/a%2Fb.json": {"id": "1", "part": "a/b"},
@@ -88,12 +87,12 @@ def test_errors_name_the_file_and_line_and_bad_requests_start_no_job(open_shop):
 def test_loading_a_file_again_writes_only_what_has_changed(open_shop):
     stamps = {"loaded": {"at": "currentDateTime"}}
     own = TITLES | {"headers": {"at": "currentDateTime"}, "constrainSourceQueryToJob": True}
-    shop = open_shop(load=flow(ingest(headers=stamps), own, batchSize=2))
+    shop = open_shop(load=flow(ingest(headers=stamps, onDuplicate="last"), own, batchSize=2))
     text = numbered(4) + "1,again\n"
     first = shop.run("load", text)
     second = shop.run("load", text)
     assert second.position == first.position
-    assert counts(second) == (5, 5, 0)
+    assert counts(second) == (5, 4, 0)
     assert counts(second, 1) == (4, 4, 0)
 
     third = shop.run("load", "id,title\n2,changed\n")

@@ -51,7 +51,7 @@ def run(
             flow, files or (), steps=steps or (), options=given, workspace_name=workspace
         )
         if job.ignored_files:
-            warn(f"warning: {job.ignored_files:,} of the files belong to no step.")
+            warn(f"warning: {job.ignored_files:,} of the files are not loaded by this job.")
         if detach:
             return say_json(job) if json else say(job.job_id)
         warn(f"Job {job.job_id} runs in the service, and goes on if you leave.")

@@ -52,6 +52,8 @@ class Query(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     collections: Sequence[str] = ()
     envelope: dict[str, Any] = field(default_factory=dict)
     metadata: dict[str, Any] = field(default_factory=dict)
+    # If given, they also match at least one of these.
+    any_of: Sequence[Query] | None = None
 
 
 class Database(Protocol):

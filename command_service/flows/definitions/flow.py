@@ -55,6 +55,10 @@ class ConfiguredStep:
     hooks: Sequence[CustomHook]
 
     @property
+    def has_extensions(self) -> bool:
+        return bool(self.interceptors or self.hooks)
+
+    @property
     def alters_input(self) -> bool:
         return any(each.when is When.BEFORE_MAIN for each in self.interceptors) or any(
             each.settings.run_before for each in self.hooks

@@ -44,7 +44,9 @@ def enveloped(value: Any) -> Any:
 
 
 class ChangingDatabase:
-    def __init__(self, stored: StoredDocuments, changes: list[Change]) -> None:
+    def __init__(self, stored: StoredDocuments, changes: list[Change], met: set[str]) -> None:
+        """`met` gathers the URIs of the documents that are read or changed."""
+        self._met = met
         self._stored = stored
         self._changes = changes
         self._is_closed = False
@@ -70,6 +72,7 @@ class ChangingDatabase:
         return {x[1].uri: x[1] for x in self._changes if isinstance(x, tuple) and x[0] == name}
 
     def get(self, uri: str) -> Content | None:
+        self._met.add(uri)
         if own := self._own().get(uri):
             return None if own.delete else checked(own)
         return self._stored.get_all([uri]).get(uri)
@@ -82,14 +85,17 @@ class ChangingDatabase:
             raise InvalidArgumentException("Expected a `treering.flows.Query`.")
         queries = [parse(msgspec.to_builtins(each), Query) for each in queries]
         own = self._own()
+        answers = self._stored.find_each(queries)
+        self._met.update(each.uri for found in answers for each in found)
         return [
             [each for each in found if each.uri not in own]
             + [checked(each) for each in own.values() if not each.delete and matches(each, query)]
-            for query, found in zip(queries, self._stored.find_each(queries), strict=True)
+            for query, found in zip(queries, answers, strict=True)
         ]
 
     def insert(self, content: Content) -> None:
         content = checked(content)
+        self._met.add(content.uri)
         if content.value is None and not content.delete:
             if not (present := self.get(content.uri)):
                 raise InvalidArgumentException(f"{content.uri} is new, so it needs a value.")

@@ -8,9 +8,10 @@ layer AS (
 -- name: candidates
 WITH {layer}
 SELECT asked.number - 1, found.aggregate
-FROM jsonb_array_elements(%(patterns)s::jsonb) WITH ORDINALITY AS asked (pattern, number), LATERAL (
+FROM jsonb_array_elements(%(patterns)s::jsonb) WITH ORDINALITY AS asked (patterns, number),
+jsonb_array_elements(asked.patterns) AS alternative (pattern), LATERAL (
     SELECT aggregate, (body ->> 'born')::bigint AS born FROM {schema}.nodes AS version
-    WHERE (body -> 'properties')::jsonb @> asked.pattern AND EXISTS (
+    WHERE (body -> 'properties')::jsonb @> alternative.pattern AND EXISTS (
         SELECT FROM layer
         WHERE version.stream = layer.stream
             AND version.valid_to > layer.position AND version.valid_from <= layer.position

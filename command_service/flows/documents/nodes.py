@@ -117,6 +117,21 @@ def values_of(node: NodeRecord) -> dict[str, Any]:
     return values | references
 
 
+def index_patterns(query: Query, node_types: NodeTypes) -> list[dict[str, Any]]:
+    """The node of every matching document contains one of these."""
+    own = index_pattern(query, node_types)
+    if query.any_of is None:
+        return [own]
+    return [_both(own, x) for each in query.any_of for x in index_patterns(each, node_types)]
+
+
+def _both(one: Any, other: Any) -> Any:
+    """Where they contradict each other, either will do, since each candidate is checked."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one | {key: _both(one.get(key), item) for key, item in other.items()}
+    return one + other if isinstance(one, list) and isinstance(other, list) else other
+
+
 def index_pattern(query: Query, node_types: NodeTypes) -> dict[str, Any]:
     """Properties that the node of every matching document contains."""
     pattern: dict[str, Any] = {n.COLLECTIONS: list(query.collections)}
@@ -135,6 +150,7 @@ def matches(content: Content, query: Query) -> bool:
         contains(content.envelope, query.envelope)
         and set(query.collections) <= set(content.context.collections)
         and contains(content.context.metadata, query.metadata)
+        and (query.any_of is None or any(matches(content, each) for each in query.any_of))
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple
 
-from command_service.flows.documents.nodes import index_pattern, matches, to_content
+from command_service.flows.documents.nodes import index_patterns, matches, to_content
 from command_service.log.event_log import schema_of
 from treering._server.access.visible_graph import Sight
 from treering._server.graph.records import LATEST, Aggregate
@@ -23,6 +23,9 @@ Borrow = Callable[[], AbstractContextManager[Connection]]
 
 _SQL = Statements(__package__, "documents.sql")
 _SCAN_STEP = 200
+
+# Of properties. A candidate contains at least one.
+_Patterns = Sequence[Mapping[str, Any]]
 
 
 class _Snapshot(NamedTuple):
@@ -72,6 +75,9 @@ class StoredDocuments:
 
     def nodes_with(self, patterns: Sequence[Mapping[str, Any]]) -> list[list[Aggregate]]:
         """For each pattern of properties, the candidates, oldest first."""
+        return self._candidates_of([[each] for each in patterns])
+
+    def _candidates_of(self, patterns: Sequence[_Patterns]) -> list[list[Aggregate]]:
         found: list[list[Aggregate]] = [[] for _ in patterns]
         if patterns:
             with self._snapshot() as (connection, view, layers):
@@ -83,28 +89,28 @@ class StoredDocuments:
         return found
 
     def find_each(self, queries: Sequence[Query]) -> list[list[Content]]:
-        found = self.nodes_with([index_pattern(each, self._node_types) for each in queries])
+        found = self._candidates_of([index_patterns(each, self._node_types) for each in queries])
         return [
             [each for each in map(to_content, candidates) if each and matches(each, query)]
             for query, candidates in zip(queries, found, strict=True)
         ]
 
     def candidate_ids(self, query: Query) -> list[str]:
-        pattern = index_pattern(query, self._node_types)
+        patterns = index_patterns(query, self._node_types)
         with self._snapshot() as (connection, _, layers):
-            rows = connection.execute(self._candidates, _asking(layers, [pattern]))
+            rows = connection.execute(self._candidates, _asking(layers, [patterns]))
             return [id_ for _, id_ in rows]
 
     def scan(self, query: Query) -> Iterator[list[Content]]:
         """All matches, oldest first, in bounded memory. Holds a connection until it ends."""
-        pattern = index_pattern(query, self._node_types)
+        patterns = index_patterns(query, self._node_types)
         with self._snapshot() as (connection, view, layers), connection.cursor("scan") as cursor:
             cursor.itersize = _SCAN_STEP
-            cursor.execute(self._candidates, _asking(layers, [pattern]))
+            cursor.execute(self._candidates, _asking(layers, [patterns]))
             for rows in chunks(cursor, _SCAN_STEP, _SCAN_STEP):
                 documents = read_documents(view, (id_ for _, id_ in rows)).values()
                 yield [each for each in documents if matches(each, query)]
 
 
-def _asking(layers: dict[str, str], patterns: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+def _asking(layers: dict[str, str], patterns: Sequence[_Patterns]) -> dict[str, str]:
     return layers | {"patterns": as_json(storable(patterns))}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -29,6 +29,17 @@ class Item(msgspec.Struct, frozen=True, omit_defaults=True):
     # For a document that is to be retired, the URI of its record.
     record: Any = None
     error: str = ""
+
+
+class Claim(msgspec.Struct, frozen=True, array_like=True):
+    """That an item of a step has written a URI."""
+
+    item: int
+    # Of the values.
+    digest: str
+    # The item's file, or else its URI.
+    source: str
+    line: int
 
 
 def _digest(scope: object, key: str) -> str:
@@ -80,11 +91,11 @@ class Scratch:
     def located(self, items: dict[int, Item], load_plans: Iterable[int]) -> dict[int, Item]:
         """With the file and line from which this job has loaded each, if it has."""
         uris = [each.uri for each in items.values() if not each.file]
-        places = {
-            uri: msgspec.json.decode(body)
-            for plan in load_plans
-            for uri, body in self._look_up("key_bodies", plan, uris)
-        }
+        places: dict[str, tuple[str, int]] = {}
+        for plan in load_plans:
+            rows = self._look_up("key_bodies", plan, uris)
+            places |= {uri: msgspec.json.decode(body) for uri, body in rows}
+            places |= {uri: (x.source, x.line) for uri, x in self.claims(uris, plan).items()}
         return {
             number: msgspec.structs.replace(item, file=place[0], line=place[1])
             if (place := places.get(item.uri))
@@ -94,6 +105,17 @@ class Scratch:
 
     def last_items(self, keys: Iterable[str], plan: int = 0) -> dict[str, int]:
         return dict(self._look_up("last_items", plan or self.plan, keys))
+
+    def claims(self, uris: Iterable[str], plan: int = 0) -> dict[str, Claim]:
+        """That of the first item, for each URI that has one."""
+        rows = self._look_up("key_bodies", f"claim {plan or self.plan}", uris)
+        return {uri: msgspec.json.decode(body, type=Claim) for uri, body in reversed(rows)}
+
+    def claim(self, store: JobStore, claims: Mapping[str, Claim]) -> None:
+        """In the transaction of the batch."""
+        scope = f"claim {self.plan}"
+        rows = [(self.job_id, _digest(scope, uri), x.item, as_json(x)) for uri, x in claims.items()]
+        store.copy("copy_keys", rows)
 
     def marked(self, scope: object, keys: Iterable[str]) -> set[str]:
         return {key for key, _ in self._look_up("marked", scope, keys)}

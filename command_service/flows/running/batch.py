@@ -13,11 +13,15 @@ from command_service.flows.documents.changes import Change, ChangingDatabase, en
 from command_service.flows.documents.stored import StoredDocuments
 from command_service.flows.documents.writing import STAMPS, Policy
 from command_service.flows.jobs.lease import Lease
-from command_service.flows.jobs.scratch import Item
+from command_service.flows.jobs.scratch import Claim, Item
 from command_service.flows.jobs.store import now
+from command_service.flows.running.accounting import accounted_for
+from command_service.flows.running.duplicates import Duplicates
 from command_service.flows.running.hook_process import HookProcess
 from command_service.flows.running.output import Output
 from command_service.flows.steps.custom import CustomStep
+from command_service.flows.steps.ingestion import IngestionStep
+from command_service.flows.steps.own_output import mark_new
 from command_service.flows.steps.step import BatchWork, Step, Surroundings, as_contents
 from treering._server.runtime.calling import CallFailed
 from treering._server.runtime.loading import explain
@@ -52,8 +56,9 @@ class StepBatch:
         self._lease = lease
         self._hooks = hooks
         self._first_turn = turns[0][0]
+        self._hooks_scope = f"hooks {around.scratch.plan} {self._first_turn}"
         self._items = {item.number: item for _, item in turns}
-        self._skipped: set[int] = set()
+        self._claims: dict[int, dict[str, Claim]] = {}
         self._read: dict[str, Content] = {}
         self._work = BatchWork(
             around,
@@ -76,7 +81,8 @@ class StepBatch:
             if step.options.write_step_output:
                 output.contents, output.changes = contents, work.changes
             output.deferred, output.marks, output.follows = work.deferred, work.marks, work.follows
-        output.skipped, output.stops_on_error = self._skipped, work.stops_on_error
+            output.claims, output.late_failures = self._claims, work.late_failures
+        output.skipped, output.stops_on_error = work.skipped, work.stops_on_error
         return output
 
     def _phases(self) -> list[Content]:
@@ -105,8 +111,30 @@ class StepBatch:
             return []
         if not work.content:
             return []
+        made = [(each.item or 0, each.uri) for each in content]
         content = self._intercept(content, around.target, When.BEFORE_CONTENT_PERSISTED)
-        return self._call_hooks(content, around.target, run_before=False)
+        content = self._call_hooks(content, around.target, run_before=False)
+        with _blaming("The step"):
+            return self._settled(accounted_for(content, made, work, self._items))
+
+    def _settled(self, content: list[Content]) -> list[Content]:
+        work, step, target = self._work, self._step, self._around.target
+        if step.on_duplicate:
+            duplicates = Duplicates(work, self._items, step.on_duplicate)
+            dealt_with = work.met[target.workspace_name]
+            if self._hooks:
+                uris = (each.uri for each in content)
+                dealt_with |= self._around.scratch.marked(self._hooks_scope, uris)
+            content, self._claims = duplicates.resolved(content, dealt_with), duplicates.claims
+        self._mark_own_output([*((target.workspace_name, x) for x in content), *work.changes])
+        return content
+
+    def _mark_own_output(self, changes: Sequence[Change]) -> None:
+        step, source = self._step, self._around.source
+        if not (isinstance(step, IngestionStep) or step.owns_mastering):
+            documents = (each for each in changes if isinstance(each, tuple))
+            own = (each for name, each in documents if name == source.workspace_name)
+            mark_new(own, step.full_name, source)
 
     def _numbered(self, content: list[Content]) -> list[Content]:
         """What was removed from the input is skipped, and what was added is a further item."""
@@ -116,7 +144,7 @@ class StepBatch:
                 each.item = -len(self._items)
                 self._items[each.item] = Item(str(each.uri), each.item)
             kept.add(each.item)
-        self._skipped = self._items.keys() - kept - self._work.failures.keys()
+        self._work.skipped = self._items.keys() - kept - self._work.failures.keys()
         return content
 
     def _finish(self, content: Content) -> None:
@@ -171,14 +199,23 @@ class StepBatch:
                 "step": {"name": step.name, "type": str(step.type), "options": step.options},
             }
             saved: list[Change] = []
+            database = ChangingDatabase(stored, saved, self._work.met[stored.workspace_name])
             with _blaming(f"The custom hook {process.hook.code.reference}"):
                 with self._around.timekeeper.counting_timeouts():
-                    content = process.call(content, offered, ChangingDatabase(stored, saved))
+                    content = process.call(content, offered, database)
                 if saved:
+                    self._mark_own_output(saved)
+                    self._remember_met(content)
                     # If the batch runs again after a crash, this id keeps them from being doubled.
                     request_id = f"{state.job.job_id}/{step.number}/{self._first_turn}/{index}"
                     self._lease.write(saved, process.hook.settings.user, request_id)
         return content
+
+    def _remember_met(self, content: list[Content]) -> None:
+        """If the batch runs again, a hook no longer finds the duplicate that it has archived."""
+        met = self._work.met[self._around.target.workspace_name]
+        if marks := [(self._hooks_scope, x) for x in met & {str(each.uri) for each in content}]:
+            self._lease.write_scratch(partial(self._around.scratch.mark, marks=marks))
 
 
 def _substituted(value: Any, time: str, user: str) -> Any:

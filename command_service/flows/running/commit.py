@@ -38,12 +38,13 @@ class BatchCommit:
             # An item that users' code has added is negative, and has no later turn.
             deferred = {x for x in output.deferred if x > 0 and x not in written.failures}
             self._remember(store, written, deferred)
-        successful = len(output.items) - len(errors) - len(output.skipped) - len(deferred)
+        skipped = len(output.skipped - written.failures.keys() - deferred)
+        successful = len(output.items) - len(errors) - skipped - len(deferred)
         counts = {
             "total_items": sum(each < 0 for each in output.items),
             "successful_items": successful,
             "failed_items": len(errors),
-            "skipped_items": len(output.skipped),
+            "skipped_items": skipped,
             "failed_batches" if errors else "successful_batches": 1,
             "written_documents": written.documents,
         }
@@ -67,6 +68,9 @@ class BatchCommit:
         kept = (keys for number, keys in output.marks.items() if number not in written.failures)
         marks: list[tuple[object, str]] = [(scratch.plan, key) for keys in kept for key in keys]
         scratch.mark(store, marks + [(output.workspace_name, uri) for uri in written.uris])
+        claims = (each for number, each in output.claims.items() if number not in written.failures)
+        if claimed := {uri: claim for each in claims for uri, claim in each.items()}:
+            scratch.claim(store, claimed)
         for number in deferred:
             scratch.defer(store, number, number + self.lease.state.progress.items)
 

@@ -8,12 +8,16 @@ from typing import NamedTuple
 
 from command_service.flows.documents.changes import Change
 from command_service.flows.documents.writing import DocumentWriter, Policy
-from command_service.flows.jobs.scratch import Item
+from command_service.flows.jobs.scratch import Claim, Item
 from command_service.log.transaction import Transaction
 from treering.errors import TreeringError
 from treering.flows import Content
 
 _STOPPED = "Not written, because another item of its batch failed and `stopOnError` is set."
+_UNDIVIDED = (
+    "Not written, because another item of its batch failed, on which what the step's code has "
+    "added may depend."
+)
 
 
 class Written(NamedTuple):
@@ -38,6 +42,8 @@ class Output:
     deferred: set[int] = field(default_factory=set)
     marks: dict[int, list[str]] = field(default_factory=dict)
     follows: dict[int, int] = field(default_factory=dict)
+    claims: dict[int, dict[str, Claim]] = field(default_factory=dict)
+    late_failures: set[int] = field(default_factory=set)
     stops_on_error: bool = False
     _batch_failure: str = ""
 
@@ -49,21 +55,26 @@ class Output:
         failures = dict(self.failures)
         if self._batch_failure or (failures and self.stops_on_error):
             return Written(failures, self._batch_failure or _STOPPED)
-        last = {each.uri: each for each in self.contents if each.uri and isinstance(each.uri, str)}
+        # Several items may bring one document, which any of them that succeeds will write.
+        last = {(x.item if x.item in self.items else None, x.uri): x for x in self.contents}
+        put_out = {uri for _, uri in last}
         by_item: dict[int | None, list[Change]] = defaultdict(list)
         # The step wins a conflict.
         by_item[None] = [
             each
             for each in self.changes
             if not (
-                isinstance(each, tuple) and each[0] == self.workspace_name and each[1].uri in last
+                isinstance(each, tuple)
+                and each[0] == self.workspace_name
+                and each[1].uri in put_out
             )
         ]
-        for content in last.values():
-            number = content.item if content.item in self.items else None
+        for (number, _), content in last.items():
             by_item[number].append((self.workspace_name, content))
         # Nothing says which items the rest belongs to, so it needs all of them.
         is_indivisible = bool(by_item[None]) or self.stops_on_error
+        if is_indivisible and self.late_failures:
+            return Written(failures, _UNDIVIDED)
         writer.prefetch(change for each in by_item.values() for change in each)
         documents = 0
         try:
@@ -82,5 +93,5 @@ class Output:
         failures |= {
             x: failures[leader] for x, leader in self.follows.items() if leader in failures
         }
-        uris = tuple(uri for uri, each in last.items() if each.item not in failures)
+        uris = tuple({uri: None for number, uri in last if number not in failures})
         return Written(failures, "", documents, uris)

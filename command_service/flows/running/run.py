@@ -20,6 +20,7 @@ from command_service.flows.running.batch import StepBatch
 from command_service.flows.running.commit import BatchCommit
 from command_service.flows.running.hook_process import HookProcess
 from command_service.flows.running.output import Output
+from command_service.flows.running.sent_files import note_stray_files
 from command_service.flows.running.stages import Stage, stages_of, steps_of
 from command_service.flows.steps import retiring
 from command_service.flows.steps.ingestion import IngestionStep
@@ -42,7 +43,8 @@ def run_job(
     state = lease.state
     try:
         flow = pick_flow(flows, state.job.flow)
-        stages = stages_of(steps_of(flow, state, model), state.job.workspace_name)
+        steps = steps_of(flow, state, model)
+        stages = stages_of(steps, state.job.workspace_name)
         if state.stage >= len(stages):
             raise InvalidArgumentException("The flow has lost steps since the job began.")
     except TreeringError as error:
@@ -52,6 +54,8 @@ def run_job(
         job = responses.counted(responses.begun(state.job, number, ""), number, [failure])
         job = responses.ended(responses.step_ended(job, number))
         return lease.save(replace(state, job=job), [failure])
+    names = Scratch(lease.borrow, model.repository, state.job.job_id, 0).file_names()
+    note_stray_files(flow, steps, model, names)
     stops_on_error = state.options.get("stopOnError", flow.stop_on_error) is True
     while not lease.state.job.time_ended:
         index = lease.state.stage

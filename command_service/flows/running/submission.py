@@ -9,6 +9,7 @@ from typing import Any
 import psycopg
 from msgspec.structs import replace
 
+from command_service.flows.definitions.artifacts import StepType
 from command_service.flows.definitions.flow import Flow, pick_flow
 from command_service.flows.documents.nodes import STAGING, workspace_named
 from command_service.flows.jobs.store import JobState, JobStore, now
@@ -79,6 +80,7 @@ class Submission:
             raise InvalidArgumentException(f"With these options: {error}") from None
         self._require_rights(access)
         self._require_permissions_kept(flow, access)
+        self._flow_takes_files = any(x.type is StepType.INGESTION for x in flow.steps.values())
         self._names: list[str] = []
         # Of the last file, and of all.
         self._pieces = self._all_pieces = 0
@@ -128,8 +130,9 @@ class Submission:
             if isinstance(step, IngestionStep):
                 step.require_files(self._names)
                 taken.update(step.choose_files(self._names))
-        if self._names and not taken:
-            raise InvalidArgumentException("None of these steps takes files.")
+        if self._names and not self._flow_takes_files:
+            problem = f"No step of this flow takes files, such as {self._names[0]!r}."
+            raise InvalidArgumentException(problem)
         job = replace(self._state.job, ignored_files=len(self._names) - len(taken))
         self._state = replace(self._state, job=job)
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from command_service.flows.documents.nodes import STAGING
-from command_service.flows.steps.step import BatchWork, Options, Step, as_contents
+from command_service.flows.steps.step import BatchWork, KeyedOptions, Step, as_contents
 from treering.flows import Content
 
 
-class CustomOptions(Options, frozen=True, kw_only=True):
+class CustomOptions(KeyedOptions, frozen=True, kw_only=True):
     accepts_batch: bool = False
 
 

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import jmespath
 from jmespath import functions
-from jmespath.exceptions import JMESPathError
+from jmespath.exceptions import JMESPathError, JMESPathTypeError
 
 from command_service.flows.files.text import folded
+from command_service.flows.steps.interpreter import Interpreter
 from treering._server.config.reading import Place
 from treering.errors import InvalidArgumentException
 from treering.model.values import suggestion
 
 _TEXT: Any = {"types": ["string", "null"]}
+_FORMATTED_NUMBER = re.compile(r"[-+\s$€£¥]*\d[\d\s.,']*[$€£¥]?")
 
 
 class _Functions(functions.Functions):
@@ -32,7 +35,17 @@ class _Functions(functions.Functions):
 
     @functions.signature(_TEXT, {"types": ["string"]})
     def _func_split(self, text: str | None, separator: str) -> list[str]:
+        if not separator:
+            raise ValueError("`split` needs a separator.")
         return text.split(separator) if text else []
+
+    @functions.signature({"types": []})
+    def _func_to_number(self, value: Any) -> Any:
+        """Null stands for text that is no number, and not for one that is written another way."""
+        number = super()._func_to_number(value)  # type: ignore[misc]
+        if number is None and isinstance(value, str) and _FORMATTED_NUMBER.fullmatch(value):
+            raise ValueError(f"`to_number` reads numbers such as 1234.5, not {value!r:.80}.")
+        return number
 
     @functions.signature({"types": [], "variadic": True})
     def _func_concat(self, *parts: Any) -> str | None:
@@ -63,9 +76,22 @@ class Expression:
             spelt = {folded(key): value for key, value in record.items()}
             record = {x: spelt[folded(x)] for x in self._fields if folded(x) in spelt} | record
         try:
-            return self._compiled.search(record, _OPTIONS)
-        except JMESPathError as error:
-            raise InvalidArgumentException(f"`{self.text}` failed: {error}") from None
+            return Interpreter(_OPTIONS).visit(self._compiled.parsed, record)
+        except (ValueError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
+            raise InvalidArgumentException(f"`{self.text}` failed: {_cause(error)}") from None
+
+
+def _cause(error: Exception) -> str:
+    """The library lets Python's own errors through, where it has not checked a value."""
+    advice = "Convert with `to_number(…)` or `to_string(…)`."
+    if isinstance(error, JMESPathTypeError):
+        wants_number = any("number" in each for each in error.expected_types)
+        return f"{error}. {advice}" if wants_number else str(error)
+    if isinstance(error, TypeError | AttributeError):
+        return f"A function got values of types that do not go together. {advice}"
+    if isinstance(error, RecursionError):
+        return "It is nested too deeply."
+    return "A number is too large." if isinstance(error, ArithmeticError) else str(error)
 
 
 def _named(node: Any, kind: str) -> Iterator[str]:

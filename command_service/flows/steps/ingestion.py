@@ -20,7 +20,7 @@ from command_service.flows.files import documents
 from command_service.flows.files.tables import Layout, read_table
 from command_service.flows.files.text import Row, Unreadable, lines_of
 from command_service.flows.jobs.scratch import Collector, Item
-from command_service.flows.steps.step import BatchWork, Options, Step, Surroundings
+from command_service.flows.steps.step import BatchWork, KeyedOptions, Step, Surroundings
 from treering.errors import InvalidArgumentException, TreeringError
 from treering.flows import Content, Context, Query, envelope
 from treering.model.values import printable, storable
@@ -40,10 +40,14 @@ _FORMATS_WITH = {
     "columns": ("csv",),
     "key": ("csv", "json", "jsonl", "xml"),
 }
+_STRAY = (
+    "No step takes a file with this extension, so it is not loaded and nothing is retired. "
+    "Rename it, or leave it out with `inputFilePath`."
+)
 _REPLACEMENT = re.compile(r"(.+?),'([^']*)'(?:,|\Z)")
 
 
-class IngestionOptions(Options, frozen=True, kw_only=True):
+class IngestionOptions(KeyedOptions, frozen=True, kw_only=True):
     source_format: Literal["csv", "json", "jsonl", "xml", "text"]
     # Chooses among the files that the client has sent.
     input_file_path: str = ""
@@ -69,6 +73,8 @@ class IngestionStep(Step):
         options = self.options
         # Whether a failed row might be any of the stored records.
         self.has_unidentified = False
+        # Files that no step takes, if this is the step that reports them.
+        self.stray_files: Sequence[str] = ()
         self._key = [options.key] if isinstance(options.key, str) else options.key
         self._key = [each for each in self._key if each]
         self._has_rows = options.source_format in ("csv", "jsonl")
@@ -85,10 +91,22 @@ class IngestionStep(Step):
         for key, formats in _FORMATS_WITH.items():
             if self.options.source_format not in formats:
                 yield key, f"It is for the `sourceFormat` {' or '.join(formats)}."
-        for key in ("sourceQuery", "sourceQueryLimit", "constrainSourceQueryToJob"):
+        for key in (
+            "sourceDatabase",
+            "sourceQuery",
+            "sourceQueryLimit",
+            "constrainSourceQueryToJob",
+        ):
             yield key, "An ingestion step reads files."
         if self.options.on_missing == "keep":
             yield "maxMissingShare", "It needs `onMissing: disable` or `remove`."
+        if not self.on_duplicate:
+            yield "onDuplicate", "It needs a `key`."
+
+    @property
+    def on_duplicate(self) -> str | None:
+        has_random_uris = self._has_rows and not self._key and not self.configured.has_extensions
+        return None if has_random_uris else self.options.on_duplicate
 
     def _parse_replacements(self, text: str) -> list[tuple[re.Pattern[str], str]]:
         place = self.place / "outputURIReplacement"
@@ -106,19 +124,23 @@ class IngestionStep(Step):
 
     # Files
 
-    def choose_files(self, names: Sequence[str]) -> list[int]:
-        """By extension, though a file that comes alone only needs no other format's."""
+    def looks_at(self, name: str) -> bool:
         path = self.options.input_file_path.strip("/")
+        return not path or any(fnmatchcase(f"/{name}/", f"*/{path}/{x}") for x in ("", "*"))
+
+    def can_read(self, name: str, is_alone: bool) -> bool:
+        """By extension, though a file that comes alone only needs no other format's."""
+        extension = PurePosixPath(name).suffix.lower()
         known = {each for extensions in _EXTENSIONS.values() for each in extensions} - {".txt"}
+        is_own = extension in _EXTENSIONS[self.options.source_format]
+        return is_own or (is_alone and extension not in known)
 
-        def fits(name: str) -> bool:
-            extension = PurePosixPath(name).suffix.lower()
-            if path and not any(fnmatchcase(f"/{name}/", f"*/{path}/{x}") for x in ("", "*")):
-                return False
-            is_alone = len(names) == 1 and extension not in known
-            return is_alone or extension in _EXTENSIONS[self.options.source_format]
-
-        return [number for number, name in enumerate(names) if fits(name)]
+    def choose_files(self, names: Sequence[str]) -> list[int]:
+        return [
+            number
+            for number, name in enumerate(names)
+            if self.looks_at(name) and self.can_read(name, is_alone=len(names) == 1)
+        ]
 
     def require_files(self, names: Sequence[str]) -> None:
         if not self.choose_files(names):
@@ -147,10 +169,12 @@ class IngestionStep(Step):
 
     def collect(self, around: Surroundings, collector: Collector) -> None:
         names = around.scratch.file_names()
+        for name in self.stray_files:
+            collector.add(Item("", file=name, error=_STRAY))
         taken: set[str] = set()
         for number in self.choose_files(names):
             name = names[number]
-            if name in taken and not (self._key or self._has_rows):
+            if name in taken and not (self._key or self._has_rows) and self.on_duplicate == "fail":
                 problem = "An earlier file has the same name. Send the folders that hold them."
                 self._add(around, collector, name, Row(0, error=problem))
                 continue
@@ -231,8 +255,7 @@ class IngestionStep(Step):
             value = envelope(content.value, {"sources": [{"name": name}]} if name else {})
             return [Content(content.uri, value, content.context, content.delete)]
 
-        output = work.each(wrap)
-        return self.without_superseded(work, output) if self._key else output
+        return self.without_superseded(work, work.each(wrap))
 
 
 def _key_part(record: Any, name: str) -> str:

@@ -70,6 +70,11 @@ class MappingStep(Step):
                 for uri, _, _ in self._targets(content) if may_share_uris else ():
                     collector.index(uri, number)
 
+    @property
+    def on_duplicate(self) -> str | None:
+        may_share_uris = self.configured.has_extensions or any(x.uri for x in self._entities)
+        return self.options.on_duplicate if may_share_uris else None
+
     def takes_configured_context(self, content: Content) -> bool:
         return content.uri not in self._related_uris
 

@@ -11,7 +11,7 @@ from msgspec import Meta, field
 
 from command_service.flows.steps.conversion import Spelling
 from command_service.flows.steps.expressions import Expression
-from command_service.flows.steps.step import Options
+from command_service.flows.steps.step import KeyedOptions
 from treering._server.config.reading import Place, Settings
 from treering.model.content_model import ContentModel
 from treering.model.documents import DOCUMENT_PROPERTIES
@@ -57,7 +57,7 @@ class EntitySettings(Settings, frozen=True, kw_only=True):
     collections: list[str] = field(default_factory=list)
 
 
-class MappingOptions(Options, frozen=True, kw_only=True):
+class MappingOptions(KeyedOptions, frozen=True, kw_only=True):
     target_entity_type: str
     properties: dict[str, Any]
     uri_expression: str = ""

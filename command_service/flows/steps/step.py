@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -16,6 +17,7 @@ from command_service.flows.documents.loads import as_metadata, loads_of
 from command_service.flows.documents.nodes import FINAL, is_entity_type, is_incomplete, is_present
 from command_service.flows.documents.stored import StoredDocuments
 from command_service.flows.jobs.scratch import Collector, Item, Scratch
+from command_service.flows.steps.own_output import MADE_BY, is_made_by
 from command_service.flows.steps.timekeeper import Timekeeper, item_failure
 from treering._server.config.reading import Place
 from treering._server.runtime.calling import CallTimedOut
@@ -51,6 +53,12 @@ class Options(Record, frozen=True, kw_only=True):
     disable_job_output: bool = False
 
 
+class KeyedOptions(Options, frozen=True, kw_only=True):
+    """Of a step in which several items may yield one URI."""
+
+    on_duplicate: Literal["fail", "first", "last"] = "fail"
+
+
 @dataclass
 class Surroundings:
     source: StoredDocuments
@@ -71,7 +79,13 @@ class BatchWork:
     is_second_round: bool
     content: list[Content] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
+    # By workspace, the URIs that users' code has read or changed through its `database`.
+    met: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     failures: dict[int, str] = field(default_factory=dict)
+    # Items that have failed only after interceptors and hooks have seen their output.
+    late_failures: set[int] = field(default_factory=set)
+    # Items of which nothing is kept, at the wish of users' code or of `onDuplicate`.
+    skipped: set[int] = field(default_factory=set)
     deferred: set[int] = field(default_factory=set)
     # By item, keys to be remembered for the step's later batches.
     marks: dict[int, list[str]] = field(default_factory=dict)
@@ -79,7 +93,9 @@ class BatchWork:
     follows: dict[int, int] = field(default_factory=dict)
 
     def database(self, stored: StoredDocuments) -> ChangingDatabase:
-        return self.around.timekeeper.database(stored, self.changes)
+        return self.around.timekeeper.database(
+            stored, self.changes, self.met[stored.workspace_name]
+        )
 
     def each(self, process: Callable[[Content], Iterable[Content]]) -> list[Content]:
         """An item whose processing raises or times out fails alone, and leaves no change."""
@@ -158,6 +174,11 @@ class Step:
     def takes_configured_context(self, content: Content) -> bool:
         return True
 
+    @property
+    def on_duplicate(self) -> str | None:
+        """None if no two items can yield one URI."""
+        return self.options.on_duplicate if isinstance(self.options, KeyedOptions) else None
+
     def source_query(self) -> Query:
         if not (self.options.source_query or self.options.constrain_source_query_to_job):
             raise (self.place / "sourceQuery").error(
@@ -167,8 +188,11 @@ class Step:
 
     def sources(self, around: Surroundings, collector: Collector) -> Iterator[Content]:
         def matching() -> Iterator[Content]:
-            for chunk in around.source.scan(self.source_query()):
+            query = self.source_query()
+            for chunk in around.source.scan(query):
                 collector.check()
+                if MADE_BY not in query.metadata:
+                    chunk = [each for each in chunk if not is_made_by(each, self.full_name)]
                 if self.options.constrain_source_query_to_job:
                     uris = (each.uri for each in chunk)
                     own = around.scratch.marked(around.source.workspace_name, uris)
@@ -178,12 +202,14 @@ class Step:
         return islice(matching(), self.options.source_query_limit)
 
     def without_superseded(self, work: BatchWork, output: list[Content]) -> list[Content]:
-        """Of several items that yield one URI, the last wins. If the others wrote first, every
-        run would change the document back and forth."""
-        if self.configured.alters_input:
+        """Where the last of the items that yield one URI wins, the others do not write first,
+        or every run would change the document back and forth."""
+        if self.on_duplicate != "last" or self.configured.alters_input:
             return output
         last = work.around.scratch.last_items(each.uri for each in output)
         early = [each for each in output if last.get(each.uri, 0) > (each.item or 0)]
+        winners = {x.item for x in output if last.get(x.uri, 0) <= (x.item or 0)}
+        work.skipped |= {each.item or 0 for each in early} - winners - work.deferred
         # One that does not exist yet is written at once, because others may refer to it.
         stored = work.around.target.get_all(each.uri for each in early)
         dropped = {

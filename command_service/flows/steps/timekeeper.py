@@ -37,8 +37,10 @@ class Timekeeper:
         self._timeouts = 0
         self._databases: WeakSet[ChangingDatabase] = WeakSet()
 
-    def database(self, stored: StoredDocuments, changes: list[Change]) -> ChangingDatabase:
-        self._databases.add(database := ChangingDatabase(stored, changes))
+    def database(
+        self, stored: StoredDocuments, changes: list[Change], met: set[str]
+    ) -> ChangingDatabase:
+        self._databases.add(database := ChangingDatabase(stored, changes, met))
         return database
 
     def run(self, work: Callable[[], T]) -> T:
