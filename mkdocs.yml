@@ -71,6 +71,7 @@ nav:
       - operating.md
       - access.md
       - kubernetes.md
+      - staging.md
       - monitoring.md
   - Reference:
       - configuration.md

@@ -14,7 +14,7 @@ from command_service.event_servicer import EventServicer
 from command_service.flows.loading import load_flows
 from command_service.flows.running.runner import JobRunner
 from command_service.flows.servicer import FlowServicer
-from command_service.log.event_log import schema_of, set_up
+from command_service.log.event_log import set_up
 from command_service.monitoring import watching
 from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository
@@ -22,10 +22,10 @@ from treering._server.config.configuration import Configuration, RepositoryConfi
 from treering._server.postgres.connections import Database
 from treering._server.postgres.heartbeat import Heartbeat
 from treering._server.postgres.restores import RestoreWatch
-from treering._server.postgres.schemas import migrate
 from treering._server.postgres.wakeups import Wakeups
 from treering._server.runtime.tasks import SupervisedTask, running
 from treering._server.runtime.vitals import Vitals
+from treering._server.safe_copy import as_allowed_on
 from treering._server.telemetry.processes import introduction
 from treering.hooks import CommandHook
 from treering.v1 import command_service_pb2, event_service_pb2, flow_service_pb2
@@ -60,6 +60,7 @@ class CommandService:
     def start(self) -> None:
         self._database = Database(self._database_url)
         self._started.callback(self._database.close)
+        self._configuration = as_allowed_on(self._database, self._configuration)
         self._wakeups = running(self._started, Wakeups(self._database, PROCESS_SCHEMA))
         self._heartbeat = running(
             self._started, Heartbeat(self._database, PROCESS_SCHEMA, self._report)
@@ -81,9 +82,9 @@ class CommandService:
 
     def _set_up_again(self) -> None:
         with self._database.borrow() as connection:
-            for name in self.repositories:
+            for name, jobs in self._job_runners.items():
                 set_up(connection, name)
-                migrate(connection, schema_of(name), "command_service.flows.jobs")
+                jobs.set_up(connection)
 
     def stop(self) -> None:
         self._started.close()

@@ -15,14 +15,12 @@ from projection_worker.content_graph.servicer import QueryServicer
 from projection_worker.flushes.servicer import FlushServicer
 from projection_worker.metrics import watching
 from projection_worker.publishing.flush_feed import FlushFeed
-from projection_worker.purging.progress import Progress
 from projection_worker.purging.purgers import check_purger
 from projection_worker.purging.runner import PurgeRunner
 from projection_worker.queue.delivery import Delivery, assignments
 from projection_worker.queue.items import Items
 from projection_worker.queue.lost_events import ContentSubscribers
 from projection_worker.queue.servicer import QueueServicer
-from projection_worker.queue.subscriptions import QueueSubscriptions
 from projection_worker.resources import Resources
 from projection_worker.schemas import WORKER_SCHEMA
 from projection_worker.status.servicer import SubscriptionServicer
@@ -41,6 +39,7 @@ from treering._server.postgres.upgrades import FORMAT
 from treering._server.postgres.wakeups import Wakeups
 from treering._server.runtime.tasks import SupervisedTask, running
 from treering._server.runtime.vitals import Vitals
+from treering._server.safe_copy import as_allowed_on
 from treering._server.telemetry.processes import introduction
 from treering._wire.channels import Credentials, open_channel
 from treering._wire.queries import QUERY_SERVICE
@@ -84,12 +83,14 @@ class ProjectionWorker:
         self._command_address = command_address
         self._credentials = credentials or Credentials()
         self._subscriptions: dict[str, dict[str, RunningSubscription]] = {}
+        self._senders: list[Delivery | PurgeRunner] = []
         self._started = ExitStack()
         self._tidier = SupervisedTask("tidy", _TIDY_SECONDS, self._tidy)
 
     def start(self) -> None:
         database = Database(self._database_url)
         self._started.callback(database.close)
+        self._configuration = as_allowed_on(database, self._configuration)
         self._started.callback((reads := ReadLanes(database)).close)
         self._resources = Resources(
             configuration=self._configuration,
@@ -112,9 +113,7 @@ class ProjectionWorker:
         # Before the catch-up, so that new subscribers and purgers miss none of its events.
         for repository in repositories:
             with self.vitals.covering(repository.id):
-                running(self._started, Delivery(self._resources, repository, self.local_address))
-                for purger in repository.purgers.values():
-                    running(self._started, PurgeRunner(self._resources, repository, purger))
+                self._senders += (running(self._started, x) for x in self._senders_of(repository))
         for subscription in self._all_subscriptions():
             with self.vitals.covering(subscription.repository, subscription.name):
                 running(self._started, subscription)
@@ -122,6 +121,11 @@ class ProjectionWorker:
         running(self._started, RestoreWatch(database, WORKER_SCHEMA, self._set_up_again))
         running(self._started, self._tidier)
         self._started.enter_context(watching(self._resources, self._subscriptions, self._stalls))
+
+    def _senders_of(self, repository: RepositoryConfiguration) -> Iterator[Delivery | PurgeRunner]:
+        yield Delivery(self._resources, repository, self.local_address)
+        for purger in repository.purgers.values():
+            yield PurgeRunner(self._resources, repository, purger)
 
     def _subscriptions_of(
         self, repository: RepositoryConfiguration
@@ -147,11 +151,10 @@ class ProjectionWorker:
 
     def _set_up_again(self) -> None:
         self._set_up()
+        for each in self._senders:
+            each.set_up()
         with self._resources.database.borrow() as connection:
             for name, repository in self._configuration.repositories.items():
-                QueueSubscriptions(connection, name).configure(repository.subscribers.values())
-                for purger in repository.purgers:
-                    Progress(connection, name, purger).set_up()
                 # For a purger that the database did not know.
                 if repository.purgers:
                     FlushFeed(connection, name).publish_everything()

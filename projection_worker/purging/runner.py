@@ -79,9 +79,12 @@ class PurgeRunner:
         )
         self._pass: _Pass | None = None
 
-    def start(self) -> None:
+    def set_up(self) -> None:
         with self._progress() as progress:
             progress.set_up()
+
+    def start(self) -> None:
+        self.set_up()
         self._task.start()
 
     def stop(self) -> None:

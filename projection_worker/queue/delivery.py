@@ -13,6 +13,7 @@ from projection_worker.resources import Resources
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.runtime.tasks import SupervisedTask, running
 from treering._server.runtime.waiting import POLL_SECONDS
+from treering._server.safe_copy import copied_at
 from treering.model.queue import SubscriberKind
 
 # Between the steps that queue existing content, to leave room for the catch-up.
@@ -57,10 +58,15 @@ class Delivery:
         )
         self._started = ExitStack()
 
-    def start(self) -> None:
+    def set_up(self) -> None:
         with self._resources.database.borrow() as connection:
             subscriptions = QueueSubscriptions(connection, self._repository.id)
             subscriptions.configure(self._repository.subscribers.values())
+            if copied := copied_at(connection):
+                subscriptions.forget_unconfigured(before=copied)
+
+    def start(self) -> None:
+        self.set_up()
         running(self._started, self._existing)
         for courier in self._couriers:
             running(self._started, courier)

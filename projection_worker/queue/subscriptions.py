@@ -90,6 +90,13 @@ class QueueSubscriptions:
                 unwanted.difference_update(wanted)
             self._remove(unwanted)
 
+    def forget_unconfigured(self, before: datetime) -> None:
+        """The older subscriptions of clients, and the items that they leave without one."""
+        with self._connection.transaction():
+            known = self._lock().items()
+            self._remove(key for key, x in known if not x.is_configured and x.created_at < before)
+            self._run("drop_unsubscribed_items", before=before)
+
     def _lock(self) -> dict[Names, QueueSubscription]:
         self._run("lock")
         return {each.names: each for each in self.all()}

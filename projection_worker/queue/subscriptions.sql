@@ -48,3 +48,12 @@ WHERE {one} AND existing_cursor IS NOT NULL FOR UPDATE
 -- name: move_existing_cursor
 UPDATE treering_worker.queue_subscriptions SET existing_cursor = %(existing_cursor)s::text[]
 WHERE {one}
+
+-- name: drop_unsubscribed_items
+DELETE FROM treering_worker.queue_items
+WHERE repository = %(repository)s AND subscriber IN (
+    SELECT subscriber FROM treering_worker.queue_items
+    WHERE repository = %(repository)s AND created_at < %(before)s
+    EXCEPT SELECT subscriber FROM treering_worker.queue_subscriptions
+    WHERE repository = %(repository)s
+)

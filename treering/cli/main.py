@@ -16,6 +16,7 @@ from treering.cli import (
     operating,
     querying,
     queue,
+    safe_copy,
     sending,
     serving,
     status,
@@ -54,6 +55,7 @@ _PANELS: dict[str, list[Callable[..., object]]] = {
         operating.reactivate,
         operating.clear_errors,
         flushing.flush,
+        safe_copy.safe_copy,
     ],
 }
 for panel, commands in _PANELS.items():

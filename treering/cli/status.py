@@ -131,6 +131,9 @@ def _say_processes(survey: Survey) -> None:
     if rows:
         say("")
         say_table(("process", "service", "address", "version", "started"), rows)
+    for service, processes in survey.processes.items():
+        if any(each.is_on_safe_copy for each in processes):
+            say(f"The database of the {service} is a safe copy.")
 
 
 def _say_findings(survey: Survey, traces: bool) -> None:

@@ -66,6 +66,7 @@ class Process(Record, frozen=True, kw_only=True):
     calls: tuple[RunningCall, ...] = ()
     # Those whose calls have timed out and have still not returned.
     abandoned_threads: int = 0
+    is_on_safe_copy: bool = False
 
 
 class CommandServiceStatus(Record, frozen=True, kw_only=True):

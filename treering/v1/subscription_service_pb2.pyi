@@ -467,6 +467,7 @@ class Process(_message.Message):
     TASKS_FIELD_NUMBER: _builtins.int
     CALLS_FIELD_NUMBER: _builtins.int
     ABANDONED_THREADS_FIELD_NUMBER: _builtins.int
+    IS_ON_SAFE_COPY_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Begins the `application_name` of its database connections."""
     host: _builtins.str
@@ -477,6 +478,8 @@ class Process(_message.Message):
     """Of Treering."""
     abandoned_threads: _builtins.int
     """Those whose calls have timed out and have still not returned."""
+    is_on_safe_copy: _builtins.bool
+    """Its database is marked by `treering safe-copy`."""
     @_builtins.property
     def started_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -506,10 +509,11 @@ class Process(_message.Message):
         tasks: _abc.Iterable[Global___Task] | None = ...,
         calls: _abc.Iterable[Global___RunningCall] | None = ...,
         abandoned_threads: _builtins.int = ...,
+        is_on_safe_copy: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["started_at", b"started_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["abandoned_threads", b"abandoned_threads", "address", b"address", "calls", b"calls", "configuration", b"configuration", "host", b"host", "id", b"id", "pid", b"pid", "started_at", b"started_at", "tasks", b"tasks", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["abandoned_threads", b"abandoned_threads", "address", b"address", "calls", b"calls", "configuration", b"configuration", "host", b"host", "id", b"id", "is_on_safe_copy", b"is_on_safe_copy", "pid", b"pid", "started_at", b"started_at", "tasks", b"tasks", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

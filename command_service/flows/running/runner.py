@@ -14,11 +14,12 @@ from command_service.flows.jobs.store import JobStore, StoredJob
 from command_service.flows.running.run import run_job
 from command_service.log.event_log import schema_of
 from command_service.repository import Repository
-from treering._server.postgres.connections import Database
+from treering._server.postgres.connections import Connection, Database
 from treering._server.postgres.heartbeat import living_processes
 from treering._server.postgres.schemas import migrate
 from treering._server.runtime.code_thread import CodeThread
 from treering._server.runtime.tasks import SupervisedTask
+from treering._server.safe_copy import copied_at
 from treering.model.content_model import ContentModel
 
 _PAUSE_SECONDS = 0.2
@@ -43,9 +44,12 @@ class JobRunner:
         self._task = SupervisedTask(f"jobs {repository.id}", 0, self._run_next)
         self._code_thread = CodeThread(f"flows {repository.id}")
 
+    def set_up(self, connection: Connection) -> None:
+        migrate(connection, schema_of(self.repository.id), "command_service.flows.jobs")
+
     def start(self) -> None:
         with self._database.borrow() as connection:
-            migrate(connection, schema_of(self.repository.id), "command_service.flows.jobs")
+            self.set_up(connection)
         if self.flows:
             self._task.start()
 
@@ -81,6 +85,12 @@ class JobRunner:
             if not (waiting := store.next_job()):
                 return None
             job_id, owner, version = waiting
+            if (copied := copied_at(connection)) and (
+                store.get(job_id).state.job.time_started < copied
+            ):
+                store.cancel(job_id)
+                self.wake()
+                return None
             if owner not in (None, own_id) and owner in living_processes(
                 connection, PROCESS_SCHEMA
             ):

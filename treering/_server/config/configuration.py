@@ -60,6 +60,7 @@ class RepositoryConfiguration:
     projections: dict[str, ProjectionConfiguration]
     subscribers: dict[str, SubscriberConfiguration]
     purgers: dict[str, PurgerConfiguration]
+    allowed_in_copies: frozenset[str]
     services: Services
     flow_files: list[Path]
     # Differs whenever the same events could give other answers.
@@ -71,11 +72,17 @@ class RepositoryConfiguration:
     def id(self) -> str:
         return self.model.repository
 
+    @property
+    def receivers(self) -> set[str]:
+        """The names of all that may lie outside."""
+        return {*self.subscribers, *self.purgers, *(x.name for x in self.remote_command_hooks)}
+
 
 @dataclass(frozen=True)
 class Configuration:
     repositories: dict[str, RepositoryConfiguration]
     services: Services
+    is_safe_copy: bool = False
 
 
 def pick_repository(by_repository: Mapping[str, T], repository: str) -> T:
@@ -152,7 +159,7 @@ def _repository(
         "flows": list(map(_content, flow_files)),
         "services": [(each.name, each.settings) for each in services.named()],
     }
-    return RepositoryConfiguration(
+    repository = RepositoryConfiguration(
         model=model,
         history_window=history_window,
         read_cache_bytes=settings.read_cache_mib * MIB,
@@ -170,11 +177,18 @@ def _repository(
             each.name: read_purger(each)
             for each in read_components(settings.purgers, PurgerSettings, place / "purgers")
         },
+        allowed_in_copies=frozenset(settings.allowed_in_copies),
         services=services,
         flow_files=flow_files,
         fingerprint=_digest(answers_rest_on),
         digests={key: _digest(value) for key, value in compared.items() if key != "preset"},
     )
+    for unknown in repository.allowed_in_copies - repository.receivers:
+        raise (place / "allowedInCopies").error(
+            f"There is no subscriber, purger or remote hook {unknown!r}."
+            + alternatives(unknown, repository.receivers)
+        )
+    return repository
 
 
 def _digest(value: object) -> str:

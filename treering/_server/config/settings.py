@@ -42,6 +42,7 @@ class RepositorySettings(Settings, frozen=True, kw_only=True):
     projections: dict[str, Any] = field(default_factory=dict)
     subscribers: dict[str, Any] = field(default_factory=dict)
     purgers: dict[str, Any] = field(default_factory=dict)
+    allowed_in_copies: list[str] = field(default_factory=list)
 
 
 class CodeSettings(Settings, frozen=True, kw_only=True):

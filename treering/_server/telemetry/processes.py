@@ -27,7 +27,8 @@ def introduction(configuration: Configuration, address: str, vitals: Vitals) -> 
     tasks = sorted(vitals.tasks.copy(), key=lambda each: each.name)
     return {
         "process": _THIS_PROCESS
-        | {"address": address, "abandonedThreads": vitals.abandoned_threads},
+        | {"address": address, "abandonedThreads": vitals.abandoned_threads}
+        | {"isOnSafeCopy": configuration.is_safe_copy},
         "configurations": {name: x.digests for name, x in configuration.repositories.items()},
         "tasks": [(each.scope.repository, each.report()) for each in tasks],
         "calls": vitals.slow_calls(),
