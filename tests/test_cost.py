@@ -1,17 +1,21 @@
 """Promise 8, counted in the rows that PostgreSQL looks at, with and without statistics."""
 
+from dataclasses import replace
+from functools import partial
+
 import pytest
 
 from command_service.writing.requests import Accepted, Request
 from tests import site as s
 from tests.site import EN, FR, MODEL
-from treering import NodeFilter, commands
+from treering import NodeFilter, commands, errors
 from treering._server.graph.queries.context import QueryContext
 from treering._server.graph.queries.graph import LocalGraph
 from treering._server.graph.records import Layer
 from treering._server.graph.stored import StoredGraph
 from treering.hooks.command import Caller
 from treering.model.commands import validated
+from treering.model.node_type_declarations import build_node_types
 
 ROWS_READ = """SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class
     WHERE relnamespace = 'treering_default__log'::regnamespace"""
@@ -33,7 +37,11 @@ def site(shared, request):
                 for n in range(start, start + 500)
             )
         )
+    site.client.send(*(s.tag(f"n{n}", tag="members") for n in range(1000, 1500)))
+    site.client.send(*(s.edit("n8", rank=n) for n in range(500)))
     site.client.send(
+        s.tag("n1200", tag="new"),
+        s.tag("n20", tag="new"),
         s.refer("n1", "n2"),
         s.fork("draft"),
         s.edit("n3", ws="draft", title="x"),
@@ -108,13 +116,49 @@ def test_promise_8_a_command_reads_few_rows(site, command):
         lambda x: x.find_preceding_sibling_nodes("n1000", NodeFilter(limit=1)),
         lambda x: x.find_subtree("n400"),
         lambda x: x.find_back_references("n2"),
+        lambda x: x.find_descendant_nodes("root", NodeFilter(property_value="title = 'n8'")),
     ],
-    ids=["path", "property", "children", "siblings", "subtree", "references"],
+    ids=["path", "property", "children", "siblings", "subtree", "references", "often edited"],
 )
 def test_promise_8_a_query_reads_few_rows(site, query, workspace, schema):
     def ask(repository, transaction):
         stored = StoredGraph(transaction.connection, schema, transaction.position)
         assert query(LocalGraph(QueryContext(stored, transaction.model)).subgraph(EN, workspace))
+
+    assert 0 < rows_read(site, ask) < FEW
+
+
+@pytest.mark.parametrize("schema", ["treering_default__log", "views"])
+@pytest.mark.parametrize(
+    "query",
+    [
+        lambda x: x.find_node_aggregates_by_ids(["n1", "n900"]),
+        lambda x: s.ids(x.find_node_aggregates_tagged_by("new")) == ["n1200", "n20"],
+        lambda x: x.find_ancestor_node_aggregate_ids("n900-main"),
+        lambda x: x.get_covered_dimensions_tagged_by("n20-main", "new"),
+    ],
+    ids=["ids", "tagged", "ancestors", "points"],
+)
+def test_promise_8_a_query_for_aggregates_reads_few_rows(site, query, schema):
+    def ask(repository, transaction):
+        stored = StoredGraph(transaction.connection, schema, transaction.position)
+        assert query(LocalGraph(QueryContext(stored, transaction.model)).content_graph("nested"))
+
+    assert 0 < rows_read(site, ask) < FEW
+
+
+def test_promise_8_telling_a_retired_name_from_a_misspelt_one_reads_few_rows(site):
+    """Half of the site has a type and a property that this model has renamed."""
+    types = build_node_types([("new", {"Site:Pages": {"properties": {"titles": {}}}})])
+
+    def ask(repository, transaction):
+        model = replace(transaction.model, node_types=types)
+        graph = LocalGraph(QueryContext(transaction.graph.as_of(transaction.position), model))
+        children = partial(graph.subgraph(EN, "nested").find_child_nodes, "other")
+        assert children(NodeFilter(node_types="Site:Page", property_value="title = 'x'")) == []
+        for each in (NodeFilter(node_types="Site:Pgaes"), NodeFilter(property_value="titls = 1")):
+            with pytest.raises(errors.InvalidInput, match="Did you mean"):
+                children(each)
 
     assert 0 < rows_read(site, ask) < FEW
 

@@ -7,9 +7,9 @@ import pytest
 
 from command_service.log.event_log import schema_of
 from projection_worker.subscriptions.copies import ProjectionCopies
-from tests.random_commands import RandomEditor
-from tests.site import DE, POINTS, tree
-from treering import CommandHook, commands, errors
+from tests.random_commands import WORDS, RandomEditor
+from tests.site import DE, POINTS, ids, tree
+from treering import CommandHook, NodeFilter, commands, errors
 from treering._server.graph.compaction import compact
 from treering._server.graph.queries.context import QueryContext
 from treering._server.graph.queries.graph import LocalGraph
@@ -34,6 +34,24 @@ def require_same_one_by_one(graph, trees):
             ]
 
 
+def require_indexes_to_agree(graph, trees):
+    for workspace, by_point in trees.items():
+        subgraph = graph.subgraph(DE, workspace.name, excluded_tags=())
+        for word in WORDS:
+            found = subgraph.find_descendant_nodes(
+                "root", NodeFilter(property_value=f"title = '{word}'")
+            )
+            titled = [x for x in by_point[POINTS.index(DE)] if x.properties.get("title") == word]
+            assert sorted(ids(found)) == sorted(ids(titled))
+        whole, nodes = graph.content_graph(workspace.name), [x for each in by_point for x in each]
+        for tag in ("disabled", "removed", "members"):
+            tagged = {x.id for x in nodes if tag in x.tags}
+            assert ids(whole.find_node_aggregates_tagged_by(tag)) == sorted(tagged)
+            for id_ in [x.id for x in nodes if tag in x.inherited_tags][:2]:
+                points = {x.point for x in nodes if x.id == id_ and x.has_tag(tag)}
+                assert set(whole.get_covered_dimensions_tagged_by(id_, tag)) == points
+
+
 def compact_everywhere(sandbox, horizon):
     """The worker keeps history from a position on; the command service keeps none."""
     with psycopg.connect(sandbox.database_url, autocommit=True) as connection:
@@ -47,7 +65,9 @@ def stored_in_command_service(sandbox):
     model = sandbox.configuration.repositories["default"].model
     with psycopg.connect(sandbox.database_url, autocommit=True) as connection:
         source = StoredGraph(connection, schema_of("default"), sandbox.client.head())
-        return everything(LocalGraph(QueryContext(source, model)))
+        graph = LocalGraph(QueryContext(source, model))
+        require_indexes_to_agree(graph, trees := everything(graph))
+        return trees
 
 
 @pytest.mark.parametrize(
@@ -88,6 +108,7 @@ def test_all_copies_agree_after_random_commands(start, seed, workspaces, cache_b
     assert seen_by_hook == [now]
     assert stored_in_command_service(sandbox) == now
     require_same_one_by_one(client.graph, now)
+    require_indexes_to_agree(client.reads(at=horizon), history[horizon])
     for workspace in now:
         findings = client.graph.content_graph(workspace.name).find_integrity_violations()
         assert [each for each in findings if not each.notice] == []

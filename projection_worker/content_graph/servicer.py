@@ -86,8 +86,14 @@ class QueryServicer:
     async def find_node_aggregate_by_id(self, request: Message, call: Call) -> Message:
         return await self._answer(ContentGraph.find_node_aggregate_by_id, request, call)
 
+    async def find_node_aggregates_by_ids(self, request: Message, call: Call) -> Message:
+        return await self._answer(ContentGraph.find_node_aggregates_by_ids, request, call)
+
     async def find_node_aggregates_by_type(self, request: Message, call: Call) -> Message:
         return await self._answer(ContentGraph.find_node_aggregates_by_type, request, call)
+
+    async def find_node_aggregates_tagged_by(self, request: Message, call: Call) -> Message:
+        return await self._answer(ContentGraph.find_node_aggregates_tagged_by, request, call)
 
     async def find_root_node_aggregates(self, request: Message, call: Call) -> Message:
         return await self._answer(ContentGraph.find_root_node_aggregates, request, call)
@@ -102,8 +108,14 @@ class QueryServicer:
             ContentGraph.find_parent_node_aggregate_by_child_origin, request, call
         )
 
+    async def find_ancestor_node_aggregate_ids(self, request: Message, call: Call) -> Message:
+        return await self._answer(ContentGraph.find_ancestor_node_aggregate_ids, request, call)
+
     async def find_child_node_aggregates(self, request: Message, call: Call) -> Message:
         return await self._answer(ContentGraph.find_child_node_aggregates, request, call)
+
+    async def get_covered_dimensions_tagged_by(self, request: Message, call: Call) -> Message:
+        return await self._answer(ContentGraph.get_covered_dimensions_tagged_by, request, call)
 
     async def find_used_node_type_names(self, request: Message, call: Call) -> Message:
         return await self._answer(ContentGraph.find_used_node_type_names, request, call)

@@ -39,9 +39,12 @@ def peek(content, database, options):
         each.value["found"] = found and found.instance
 
 
-def start(sandboxes, folder, **settings):
-    flows = f.write_flows(folder, FLOWS)
-    site = sandboxes(**u.settings() | flows | {"node_types": NODE_TYPES} | settings, tokens=TOKENS)
+def settings(folder):
+    return u.settings() | f.write_flows(folder, FLOWS) | {"node_types": NODE_TYPES}
+
+
+def start(sandboxes, folder, **further):
+    site = sandboxes(**settings(folder) | further, tokens=TOKENS)
     site.send(s.ROOT, u.HOME, u.page("news"), s.fork("draft"))
     return site
 

@@ -23,6 +23,7 @@ def site(treering, tmp_path):
         report("binder", {}),
         report(MEMO, {}, "binder", title="secret", image=CHART, **document),
         s.refer(MEMO, "news"),
+        s.tag(MEMO, tag="new"),
         s.fork("old"),
         s.fork("nested", "old"),
     )
@@ -40,6 +41,10 @@ def questions(ws):
         lambda x: bool(x.content_graph(ws).find_node_aggregate_by_id(MEMO)),
         lambda x: bool(x.content_graph(ws).find_child_node_aggregates("binder")),
         lambda x: MEMO in s.ids(x.content_graph(ws).find_node_aggregates_by_type("Site:Report")),
+        lambda x: bool(x.content_graph(ws).find_node_aggregates_by_ids([MEMO])),
+        lambda x: bool(x.content_graph(ws).find_node_aggregates_tagged_by("new")),
+        lambda x: bool(x.content_graph(ws).find_ancestor_node_aggregate_ids(MEMO)),
+        lambda x: bool(x.content_graph(ws).get_covered_dimensions_tagged_by(MEMO, "new")),
         lambda x: x.content_graph(ws).count_all_nodes() == 5,
         lambda x: bool(x.urls.in_workspace(ws).find_url(MEMO, s.EN)),
     ]
@@ -65,6 +70,31 @@ def test_answers_come_and_go_with_the_permissions_of_an_ancestor_in_live(site):
         clerk.wait_for(site.send(change))
         assert (answers(clerk), answers(finance)) == ({expected}, {True})
         assert all(each.was_flushed() for each in cached)
+
+
+def test_a_retired_name_is_known_only_to_those_who_may_read_a_node_with_it(treering, tmp_path):
+    retired = {"superTypes": {"Site:Folder": True}, "properties": {"titel": {"type": "string"}}}
+    site = reports.start(
+        treering, tmp_path, node_types=reports.NODE_TYPES | {"Site:Folders": retired}
+    )
+    site.send(report("binder", {}), s.create("old", "binder", "Site:Folders", titel="Old"))
+    (renamed := tmp_path / "renamed").mkdir()
+    site.configure(**reports.settings(renamed), tokens=reports.TOKENS)
+    site.restart_worker()
+    clerk, finance = site.connect_as("clerk"), site.connect_as("finance")
+    asked = [
+        lambda x, each=each: x.subgraph(s.EN).find_child_nodes("news", each)
+        for each in (NodeFilter(node_types="Site:Folders"), NodeFilter(property_value="titel = ''"))
+    ]
+    cached = [Cached(clerk, each) for each in asked]
+
+    clerk.wait_for(site.send(restrict("binder")))
+
+    assert all(each.was_flushed() for each in cached)
+    for each in asked:
+        assert each(finance.graph) == []
+        with pytest.raises(errors.InvalidInput, match="Did you mean"):
+            each(clerk.graph)
 
 
 def test_the_past_and_old_forks_follow_what_becomes_of_it(site):

@@ -2,6 +2,7 @@
 
 import random
 from contextlib import suppress
+from functools import partial
 
 import pytest
 
@@ -74,6 +75,22 @@ def test_disabling_or_removing_flushes_descendants_and_those_who_refer_to_them(h
             cached(harbour, "find_child_nodes", "leaf-main"),
             cached(harbour, "find_references", "link"),
         )
+
+
+def test_what_is_tagged_is_flushed_by_tags_moves_and_its_own_edits(harbour):
+    def asked(query, *arguments):
+        return Cached(harbour.client, lambda x: getattr(x.content_graph(), query)(*arguments))
+
+    trash = partial(asked, "find_node_aggregates_tagged_by", "removed")
+    points = partial(asked, "get_covered_dimensions_tagged_by", "t", "removed")
+    assert_flushed_by(harbour, s.tag("left", tag="removed"), trash(), points())
+    assert_flushed_by(harbour, s.edit("left", title="New"), trash())
+    ancestors = asked("find_ancestor_node_aggregate_ids", "t")
+    assert_flushed_by(harbour, s.move("branch", "right"), points(), ancestors)
+
+    entries = trash(), points()
+    harbour.send(s.edit("right", title="New"))
+    assert not any(each.was_flushed() for each in entries)
 
 
 def test_references_are_flushed_from_both_ends(harbour):
@@ -163,6 +180,8 @@ def random_read(chance, query, nodes):
         "path": f"/<Site:Root>/{name}" if "absolute" in query.name else pick((name, "main")),
         "name": pick((None, name)),
         "origin": node.origin,
+        "tag": pick((*node.tags, *node.inherited_tags, "disabled")),
+        "without_inherited": pick((True, False)),
         "maximum_levels": pick((None, 1)),
         "only_present_references": pick((True, False)),
         "only_tethered": pick((True, False)),

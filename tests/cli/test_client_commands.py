@@ -177,6 +177,7 @@ def test_export_import_replay_check_and_status(dev, tmp_path):
         (["tree", "--at", "9" * 5000], "neither a position nor a time"),
         (["query", "FindChildNode", "home"], "Did you mean 'FindChildNodes'"),
         (["query", "FindChildNodes", "home", "--where", "a ="], "character 4"),
+        (["query", "FindChildNodes", "home", "--order-by", "-titel"], "Did you mean 'title'"),
         (["replay", "contentgraph"], "there are: contentGraph"),
     ],
 )

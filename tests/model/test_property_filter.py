@@ -1,6 +1,7 @@
 import pytest
 
 from treering import errors
+from treering.model.comparing import Kind
 from treering.model.property_filter import parse_property_filter
 
 PROPERTIES = {
@@ -10,7 +11,11 @@ PROPERTIES = {
     "on": True,
     "word": "true",
     "NOT": 1,
+    "city": "İzmir cafe\u0301",
+    "starts": "2027-01-01T09:00:00+09:00",
+    "code": "2027-01-01T09:00:00+09:00",
 }
+TYPES = {"starts": "DateTimeImmutable", "code": "string"}
 
 
 @pytest.mark.parametrize(
@@ -35,10 +40,19 @@ PROPERTIES = {
         ("NOT rank = 1 OR on = true", False),
         ("(NOT rank = 1) OR on = false", True),
         ("NOT = 1", True),
+        ("city =~ 'IZMIR CAFÉ'", True),
+        ("city $=~ 'cafe'", False),
+        ("starts =~ '2027-01-01T00:00:00Z'", True),
+        ("code = '2027-01-01T00:00:00Z'", False),
+        ("starts < '2027-01-01T00:00:01'", True),
+        ("starts >= '2027-01' AND starts < '2027-01-02'", True),
+        ("starts > ''", True),
+        ("starts > 2026", False),
+        ("starts *= 'T09'", True),
     ],
 )
 def test_expressions(expression, matches):
-    assert parse_property_filter(expression).matches(PROPERTIES) is matches
+    assert parse_property_filter(expression).matches(PROPERTIES, TYPES) is matches
 
 
 @pytest.mark.parametrize(
@@ -58,8 +72,10 @@ def test_a_malformed_filter_names_the_place_of_the_fault(expression, character, 
 
 
 def test_the_limits_hold_and_all_below_them_works():
-    assert parse_property_filter("(" * 50 + "rank = 10" + ")" * 50).matches(PROPERTIES)
-    assert parse_property_filter(" OR ".join(["a=1"] * 580 + ["rank=10"])).matches(PROPERTIES)
+    assert parse_property_filter("(" * 50 + "rank = 10" + ")" * 50).matches(PROPERTIES, TYPES)
+    assert parse_property_filter(" OR ".join(["a=1"] * 580 + ["rank=10"])).matches(
+        PROPERTIES, TYPES
+    )
     for expression in (
         "(" * 51 + "a = 1" + ")" * 51,
         "NOT " * 1000 + "a = 1",
@@ -72,8 +88,8 @@ def test_the_limits_hold_and_all_below_them_works():
 @pytest.mark.parametrize(
     ("expression", "needs"),
     [
-        ("a > 1 AND b = 'x'", (("b", "x"),)),
-        ("a = 1 OR b = 2", (("a", 1), ("b", 2))),
+        ("a > 1 AND b = 'x'", (("b", Kind.TEXT, "x"),)),
+        ("a = 1 OR b = 2", (("a", Kind.NUMBER, 1), ("b", Kind.NUMBER, 2))),
         ("a = 1 OR b > 2", None),
         ("NOT a = 1", None),
         ("a =~ 'x'", None),

@@ -16,6 +16,8 @@ def site(shared):
         s.ROOT, s.page("hub"), *(s.page(x, "hub", rank=n % 7, title=x) for n, x in enumerate(NAMES))
     )
     site.send(*(s.refer(name, "hub") for name in NAMES))
+    site.send(*(s.tag(name, tag="new") for name in NAMES[:450]))
+    site.send(*(s.tag(name, tag="members") for name in NAMES[::3]))
     return site
 
 
@@ -61,6 +63,8 @@ def pages(site, name, **fields):
         ("find_subtree", {"nodeAggregateId": "hub", "nodeTypes": "Site:Page"}),
         ("find_back_references", {"nodeAggregateId": "hub"}),
         ("find_node_aggregates_by_type", {"nodeTypeName": "Site:Page"}),
+        ("find_node_aggregates_by_ids", {"nodeAggregateIds": NAMES[:400]}),
+        ("find_node_aggregates_tagged_by", {"tag": "new"}),
     ],
 )
 def test_small_pages_add_up_to_the_whole(site, name, fields):

@@ -169,6 +169,16 @@ SUBGRAPH_CASES = [
 GRAPH_CASES = [
     ("find_node_aggregate_by_id", ["hidden"], "hidden"),
     ("find_node_aggregates_by_type", ["Site:Page"], ["hidden", "home", "news", "shoes"]),
+    ("find_node_aggregates_by_ids", [["shop", "gone", "hidden", "shop", "\0"]], ["shop", "hidden"]),
+    ("find_node_aggregates_by_ids", [[]], []),
+    ("find_node_aggregates_tagged_by", ["disabled"], ["hidden"]),
+    ("find_node_aggregates_tagged_by", ["\0"], []),
+    ("find_ancestor_node_aggregate_ids", ["shoes"], ["shop", "home", "root"]),
+    ("find_ancestor_node_aggregate_ids", ["gone"], []),
+    ("get_covered_dimensions_tagged_by", ["below-hidden", "disabled"], [DE, EN]),
+    ("get_covered_dimensions_tagged_by", ["below-hidden", "disabled", True], []),
+    ("get_covered_dimensions_tagged_by", ["hidden", "disabled", True], [DE, EN]),
+    ("get_covered_dimensions_tagged_by", ["gone", "disabled"], []),
     ("find_root_node_aggregates", [], ["root"]),
     ("find_root_node_aggregates", ["Site:Page"], []),
     ("find_parent_node_aggregates", ["shoes"], ["shop"]),
@@ -286,6 +296,10 @@ def test_the_node_types_and_dimensions_can_be_listed(site):
             errors.InvalidArgumentException,
         ),
         (lambda c: c.subgraph(EN).find_nodes_by_ids(["a"] * 1001), errors.LimitExceeded),
+        (
+            lambda c: c.graph.content_graph().find_node_aggregates_by_ids(["a"] * 1001),
+            errors.LimitExceeded,
+        ),
         (lambda c: c.subgraph(EN).find_node_by_id("\ud800"), errors.InvalidArgumentException),
         (
             lambda c: c.subgraph(EN).find_subtree("home", maximum_levels=2**40),

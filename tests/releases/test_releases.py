@@ -11,6 +11,7 @@ import pytest
 from tests import site as s
 from tests.releases.contents import contents, projected
 from tests.staging import subscription
+from treering import NodeFilter
 from treering.testing import Sandbox, eventually
 
 PROTOS = Path(__file__).parents[2] / "protos"
@@ -65,6 +66,9 @@ def test_its_database_is_read_whole_replayed_and_written_to(release, opened):
     past, known, client = stored["past"], stored["contents"], opened.client
     assert all(known.values())
     assert known_part(contents(opened, past), known) == known
+
+    titled = NodeFilter(property_value="title = 'Fähren'")
+    assert s.ids(client.subgraph(s.EN).find_descendant_nodes("root", titled)) == ["ferries"]
 
     before = projected(opened, past)
     client.replay("contentGraph"), client.replay("urls")

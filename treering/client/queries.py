@@ -129,8 +129,14 @@ class RemoteContentGraph(_Remote, ContentGraph):
     def find_node_aggregate_by_id(self, node_aggregate_id: str) -> NodeAggregate | None:
         return self._ask(self.find_node_aggregate_by_id, node_aggregate_id)
 
+    def find_node_aggregates_by_ids(self, node_aggregate_ids: Sequence[str]) -> list[NodeAggregate]:
+        return self._ask(self.find_node_aggregates_by_ids, node_aggregate_ids)
+
     def find_node_aggregates_by_type(self, node_type_name: str) -> list[NodeAggregate]:
         return self._ask(self.find_node_aggregates_by_type, node_type_name)
+
+    def find_node_aggregates_tagged_by(self, tag: str) -> list[NodeAggregate]:
+        return self._ask(self.find_node_aggregates_tagged_by, tag)
 
     def find_root_node_aggregates(self, node_type_name: str | None = None) -> list[NodeAggregate]:
         return self._ask(self.find_root_node_aggregates, node_type_name)
@@ -143,10 +149,20 @@ class RemoteContentGraph(_Remote, ContentGraph):
     ) -> NodeAggregate | None:
         return self._ask(self.find_parent_node_aggregate_by_child_origin, node_aggregate_id, origin)
 
+    def find_ancestor_node_aggregate_ids(self, node_aggregate_id: str) -> list[str]:
+        return self._ask(self.find_ancestor_node_aggregate_ids, node_aggregate_id)
+
     def find_child_node_aggregates(
         self, node_aggregate_id: str, name: str | None = None, only_tethered: bool = False
     ) -> list[NodeAggregate]:
         return self._ask(self.find_child_node_aggregates, node_aggregate_id, name, only_tethered)
+
+    def get_covered_dimensions_tagged_by(
+        self, node_aggregate_id: str, tag: str, without_inherited: bool = False
+    ) -> list[Point]:
+        return self._ask(
+            self.get_covered_dimensions_tagged_by, node_aggregate_id, tag, without_inherited
+        )
 
     def find_used_node_type_names(self) -> list[str]:
         return self._ask(self.find_used_node_type_names)

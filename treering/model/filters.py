@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from enum import StrEnum
 from functools import cache
 from typing import Any
 
-import msgspec
-
 from treering import limits
 from treering.errors import InvalidArgumentException, LimitExceeded
+from treering.model.comparing import comparable
 from treering.model.node_types import NodeTypes
 from treering.model.nodes import Timestamps
-from treering.model.property_filter import parse_property_filter
+from treering.model.property_filter import Properties, Types, parse_property_filter
 from treering.model.record import Record
+from treering.model.search import text_finder
 
 __all__ = [
     "ALL_NODES",
@@ -34,7 +34,7 @@ class TimestampField(StrEnum):
 
 
 class Ordering(Record, frozen=True, forbid_unknown_fields=True):
-    """By a property or by a timestamp. Missing values are smallest, then booleans and numbers."""
+    """By a property or by a timestamp. Missing values come first, then booleans, numbers, times."""
 
     property_name: str | None = None
     timestamp_field: TimestampField | None = None
@@ -44,20 +44,13 @@ class Ordering(Record, frozen=True, forbid_unknown_fields=True):
         if (self.property_name is None) == (self.timestamp_field is None):
             raise InvalidArgumentException("An ordering needs either a property or a timestamp.")
 
-    def sort_value(self, properties: Mapping[str, Any], timestamps: Timestamps) -> tuple[Any, ...]:
+    def sort_value(
+        self, properties: Properties, types: Types, timestamps: Timestamps
+    ) -> tuple[Any, ...]:
         if self.property_name is None:
             moment = getattr(timestamps, TimestampField(str(self.timestamp_field)).name.lower())
             return (0,) if moment is None else (1, moment)
-        match value := properties.get(self.property_name):
-            case None:
-                return (0,)
-            case bool():
-                return (1, value)
-            case int() | float():
-                return (2, value)
-            case str():
-                return (3, value)
-        return (4, msgspec.json.encode(value, order="sorted"))
+        return comparable(properties.get(self.property_name), types.get(self.property_name))
 
 
 class Listing(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -95,6 +88,16 @@ ALL_NODES = NodeFilter()
 ALL_REFERENCES = ReferenceFilter()
 
 
+def node_type_names(criteria: str) -> list[str]:
+    """Included and excluded ones."""
+    names = (part.strip().removeprefix("!").strip() for part in criteria.split(","))
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def property_names(expression: str) -> tuple[str, ...]:
+    return parse_property_filter(expression).property_names if expression.strip() else ()
+
+
 def node_type_matcher(criteria: str, node_types: NodeTypes) -> Callable[[str], bool]:
     names = [name for part in criteria.split(",") if (name := part.strip())]
     excluded = {name[1:].strip() for name in names if name.startswith("!")}
@@ -108,23 +111,10 @@ def node_type_matcher(criteria: str, node_types: NodeTypes) -> Callable[[str], b
     return matches
 
 
-def property_matcher(search_term: str, expression: str) -> Callable[[Mapping[str, Any]], bool]:
-    term = search_term.casefold()
+def property_matcher(search_term: str, expression: str) -> Callable[[Properties, Types], bool]:
+    has_term = text_finder(search_term) if search_term else None
     condition = parse_property_filter(expression).matches if expression.strip() else None
-    return lambda properties: (
-        (condition is None or condition(properties))
-        and (not term or _contains(properties.values(), term))
+    return lambda properties, types: (
+        (condition is None or condition(properties, types))
+        and (has_term is None or has_term(properties.values()))
     )
-
-
-def _contains(values: Iterable[Any], term: str) -> bool:
-    for value in values:
-        if isinstance(value, str):
-            found = term in value.casefold()
-        elif isinstance(value, dict | list):
-            found = _contains(value.values() if isinstance(value, dict) else value, term)
-        else:
-            found = value is not None and term in msgspec.json.encode(value).decode()
-        if found:
-            return True
-    return False

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from treering import limits
 from treering.errors import LimitExceeded, ParserException
+from treering.model.comparing import Kind, classified, instant
+from treering.model.search import fold
 
 if TYPE_CHECKING:
     import lark
@@ -53,18 +55,20 @@ _RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
     ">=": operator.ge,
 }
 _OPERATORS = {"=": operator.eq, "!=": operator.eq} | _TEXT_OPERATORS | _RELATIONS
-_KINDS = {str: "text", bool: "boolean", int: "number", float: "number"}
 
 Properties = Mapping[str, Any]
+# The names of the properties' types, as far as they are known.
+Types = Mapping[str, str]
 Literal = str | float | bool
 
 
 @dataclass(frozen=True)
 class PropertyFilter:
-    matches: Callable[[Properties], bool]
+    matches: Callable[[Properties, Types], bool]
+    property_names: tuple[str, ...]
     # Every match has at least one of these exact values, so an index can find the candidates.
     # None if there is no such list.
-    needs_one_of: tuple[tuple[str, Literal], ...] | None = None
+    needs_one_of: tuple[tuple[str, Kind, Any], ...] | None = None
 
 
 @lru_cache(maxsize=256)
@@ -100,8 +104,8 @@ def _compile(tree: Any, depth: int) -> PropertyFilter:
     if tree.data == "comparison":
         return _comparison(*tree.children)
     if tree.data == "negation":
-        negated = _compile(tree.children[0], depth).matches
-        return PropertyFilter(lambda properties: not negated(properties))
+        negated = _compile(tree.children[0], depth)
+        return PropertyFilter(lambda *given: not negated.matches(*given), negated.property_names)
     if depth > limits.FILTER_DEPTH:
         raise LimitExceeded(f"A filter may be nested {limits.FILTER_DEPTH} deep at most.")
     first, *terms = (_compile(term, depth + 1) for term in tree.children[::2])
@@ -109,12 +113,12 @@ def _compile(tree: Any, depth: int) -> PropertyFilter:
 
 
 def _chain(first: PropertyFilter, rest: list[tuple[str, PropertyFilter]]) -> PropertyFilter:
-    def matches(properties: Properties) -> bool:
-        result = first.matches(properties)
+    def matches(properties: Properties, types: Types) -> bool:
+        result = first.matches(properties, types)
         for join, term in rest:
             # After a true AND or a false OR, the term decides.
             if result == (join == "AND"):
-                result = term.matches(properties)
+                result = term.matches(properties, types)
         return result
 
     needs = first.needs_one_of
@@ -123,7 +127,8 @@ def _chain(first: PropertyFilter, rest: list[tuple[str, PropertyFilter]]) -> Pro
             needs = needs or term.needs_one_of
         else:
             needs = needs and term.needs_one_of and needs + term.needs_one_of
-    return PropertyFilter(matches, needs)
+    names = [*first.property_names, *(name for _, term in rest for name in term.property_names)]
+    return PropertyFilter(matches, tuple(dict.fromkeys(names)), needs)
 
 
 def _comparison(name_token: lark.Token, sign: lark.Token, token: lark.Token) -> PropertyFilter:
@@ -133,16 +138,24 @@ def _comparison(name_token: lark.Token, sign: lark.Token, token: lark.Token) -> 
     if symbol in _RELATIONS and isinstance(literal, bool):
         raise _fault(token.start_pos, f"{symbol} cannot compare true or false")
     folds_case = sign.endswith("~") and isinstance(literal, str)
-    wanted = str(literal).casefold() if folds_case else literal
-    kind, holds, negated = _KINDS[type(literal)], _OPERATORS[symbol], symbol == "!="
+    kind, wanted = classified(fold(str(literal)) if folds_case else literal, "string")
+    moment = instant(str(literal)) if kind is Kind.TEXT and symbol not in _TEXT_OPERATORS else None
+    holds, negated = _OPERATORS[symbol], symbol == "!="
 
-    def matches(properties: Properties) -> bool:
+    def matches(properties: Properties, types: Types) -> bool:
         value: Any = properties.get(name)
-        if _KINDS.get(type(value)) != kind:
+        # Beside anything but a time, a time is its text.
+        found, compared = classified(value, types.get(name) if moment else "string")
+        if found is Kind.TIME:
+            return holds(compared, moment) != negated
+        if found is not kind:
             return negated
-        return holds(value.casefold() if folds_case else value, wanted) != negated
+        return holds(fold(value) if folds_case else value, wanted) != negated
 
-    return PropertyFilter(matches, ((name, literal),) if symbol == "=" and not folds_case else None)
+    if symbol != "=" or folds_case:
+        return PropertyFilter(matches, (name,))
+    as_time = [(name, Kind.TIME, moment)] if moment else []
+    return PropertyFilter(matches, (name,), ((name, kind, literal), *as_time))
 
 
 def _literal(token: lark.Token) -> Literal:

@@ -1,7 +1,8 @@
 """The read interface. Hooks of both kinds and the client all offer exactly this.
 
-Each method is also an RPC of `QueryService`, with the same name and arguments. Unknown nodes and
-types give empty results.
+Each method is also an RPC of `QueryService`, with the same name and arguments. Unknown nodes give
+empty results. A node type, property or reference that resembles a declared one, and that no node of
+the workspace has, is refused with a suggestion.
 """
 
 from __future__ import annotations
@@ -120,8 +121,14 @@ class ContentGraph(Protocol):
 
     def find_node_aggregate_by_id(self, node_aggregate_id: str) -> NodeAggregate | None: ...
 
+    def find_node_aggregates_by_ids(self, node_aggregate_ids: Sequence[str]) -> list[NodeAggregate]:
+        """Those that exist, in the order asked."""
+
     def find_node_aggregates_by_type(self, node_type_name: str) -> list[NodeAggregate]:
         """Of exactly this type, by id."""
+
+    def find_node_aggregates_tagged_by(self, tag: str) -> list[NodeAggregate]:
+        """Those that have the tag themselves at some point, by id."""
 
     def find_root_node_aggregates(
         self, node_type_name: str | None = None
@@ -133,9 +140,17 @@ class ContentGraph(Protocol):
         self, node_aggregate_id: str, origin: Point
     ) -> NodeAggregate | None: ...
 
+    def find_ancestor_node_aggregate_ids(self, node_aggregate_id: str) -> list[str]:
+        """Its parents at any point, their parents at any point, and so on; nearest first."""
+
     def find_child_node_aggregates(
         self, node_aggregate_id: str, name: str | None = None, only_tethered: bool = False
     ) -> list[NodeAggregate]: ...
+
+    def get_covered_dimensions_tagged_by(
+        self, node_aggregate_id: str, tag: str, without_inherited: bool = False
+    ) -> list[Point]:
+        """The points at which the aggregate has the tag, itself or from an ancestor there."""
 
     def find_used_node_type_names(self) -> list[str]: ...
 

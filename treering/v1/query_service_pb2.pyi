@@ -170,7 +170,9 @@ class NodeFilter(_message.Message):
     node_types: _builtins.str
     """Comma-separated names, each with its subtypes; "!" before a name excludes."""
     search_term: _builtins.str
-    """A substring of any property value, in any letter case."""
+    """A substring of the text in any property, in any letter case and Unicode form. HTML markup and
+    the ids in assets and links are not searched.
+    """
     property_value: _builtins.str
     """An expression such as `rank > 3 AND title ^=~ 'news'`. At most 4 KiB."""
     limit: _builtins.int
@@ -247,7 +249,7 @@ Global___ReferenceFilter: _TypeAlias = ReferenceFilter  # noqa: Y015
 
 @_typing.final
 class Ordering(_message.Message):
-    """Missing values are smallest, then come booleans, numbers and text."""
+    """Missing values are smallest, then come booleans, numbers, times by their instant, and text."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -1549,6 +1551,63 @@ class FindNodeAggregateByIdResponse(_message.Message):
 Global___FindNodeAggregateByIdResponse: _TypeAlias = FindNodeAggregateByIdResponse  # noqa: Y015
 
 @_typing.final
+class FindNodeAggregatesByIdsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCOPE_FIELD_NUMBER: _builtins.int
+    NODE_AGGREGATE_IDS_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    page_size: _builtins.int
+    page_token: _builtins.str
+    @_builtins.property
+    def scope(self) -> Global___Scope: ...
+    @_builtins.property
+    def node_aggregate_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        scope: Global___Scope | None = ...,
+        node_aggregate_ids: _abc.Iterable[_builtins.str] | None = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["node_aggregate_ids", b"node_aggregate_ids", "page_size", b"page_size", "page_token", b"page_token", "scope", b"scope"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindNodeAggregatesByIdsRequest: _TypeAlias = FindNodeAggregatesByIdsRequest  # noqa: Y015
+
+@_typing.final
+class FindNodeAggregatesByIdsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    READ_FIELD_NUMBER: _builtins.int
+    NODE_AGGREGATES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    @_builtins.property
+    def read(self) -> Global___ReadInfo: ...
+    @_builtins.property
+    def node_aggregates(self) -> _containers.RepeatedCompositeFieldContainer[_content_pb2.NodeAggregate]: ...
+    def __init__(
+        self,
+        *,
+        read: Global___ReadInfo | None = ...,
+        node_aggregates: _abc.Iterable[_content_pb2.NodeAggregate] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["read", b"read"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "node_aggregates", b"node_aggregates", "read", b"read"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindNodeAggregatesByIdsResponse: _TypeAlias = FindNodeAggregatesByIdsResponse  # noqa: Y015
+
+@_typing.final
 class FindNodeAggregatesByTypeRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -1603,6 +1662,62 @@ class FindNodeAggregatesByTypeResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___FindNodeAggregatesByTypeResponse: _TypeAlias = FindNodeAggregatesByTypeResponse  # noqa: Y015
+
+@_typing.final
+class FindNodeAggregatesTaggedByRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCOPE_FIELD_NUMBER: _builtins.int
+    TAG_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    tag: _builtins.str
+    page_size: _builtins.int
+    page_token: _builtins.str
+    @_builtins.property
+    def scope(self) -> Global___Scope: ...
+    def __init__(
+        self,
+        *,
+        scope: Global___Scope | None = ...,
+        tag: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "scope", b"scope", "tag", b"tag"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindNodeAggregatesTaggedByRequest: _TypeAlias = FindNodeAggregatesTaggedByRequest  # noqa: Y015
+
+@_typing.final
+class FindNodeAggregatesTaggedByResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    READ_FIELD_NUMBER: _builtins.int
+    NODE_AGGREGATES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    @_builtins.property
+    def read(self) -> Global___ReadInfo: ...
+    @_builtins.property
+    def node_aggregates(self) -> _containers.RepeatedCompositeFieldContainer[_content_pb2.NodeAggregate]: ...
+    def __init__(
+        self,
+        *,
+        read: Global___ReadInfo | None = ...,
+        node_aggregates: _abc.Iterable[_content_pb2.NodeAggregate] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["read", b"read"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "node_aggregates", b"node_aggregates", "read", b"read"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindNodeAggregatesTaggedByResponse: _TypeAlias = FindNodeAggregatesTaggedByResponse  # noqa: Y015
 
 @_typing.final
 class FindRootNodeAggregatesRequest(_message.Message):
@@ -1770,6 +1885,62 @@ class FindParentNodeAggregateByChildOriginResponse(_message.Message):
 Global___FindParentNodeAggregateByChildOriginResponse: _TypeAlias = FindParentNodeAggregateByChildOriginResponse  # noqa: Y015
 
 @_typing.final
+class FindAncestorNodeAggregateIdsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCOPE_FIELD_NUMBER: _builtins.int
+    NODE_AGGREGATE_ID_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    node_aggregate_id: _builtins.str
+    page_size: _builtins.int
+    page_token: _builtins.str
+    @_builtins.property
+    def scope(self) -> Global___Scope: ...
+    def __init__(
+        self,
+        *,
+        scope: Global___Scope | None = ...,
+        node_aggregate_id: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["node_aggregate_id", b"node_aggregate_id", "page_size", b"page_size", "page_token", b"page_token", "scope", b"scope"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindAncestorNodeAggregateIdsRequest: _TypeAlias = FindAncestorNodeAggregateIdsRequest  # noqa: Y015
+
+@_typing.final
+class FindAncestorNodeAggregateIdsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    READ_FIELD_NUMBER: _builtins.int
+    NODE_AGGREGATE_IDS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    @_builtins.property
+    def read(self) -> Global___ReadInfo: ...
+    @_builtins.property
+    def node_aggregate_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        read: Global___ReadInfo | None = ...,
+        node_aggregate_ids: _abc.Iterable[_builtins.str] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["read", b"read"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "node_aggregate_ids", b"node_aggregate_ids", "read", b"read"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindAncestorNodeAggregateIdsResponse: _TypeAlias = FindAncestorNodeAggregateIdsResponse  # noqa: Y015
+
+@_typing.final
 class FindChildNodeAggregatesRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -1832,6 +2003,69 @@ class FindChildNodeAggregatesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___FindChildNodeAggregatesResponse: _TypeAlias = FindChildNodeAggregatesResponse  # noqa: Y015
+
+@_typing.final
+class GetCoveredDimensionsTaggedByRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCOPE_FIELD_NUMBER: _builtins.int
+    NODE_AGGREGATE_ID_FIELD_NUMBER: _builtins.int
+    TAG_FIELD_NUMBER: _builtins.int
+    WITHOUT_INHERITED_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    node_aggregate_id: _builtins.str
+    tag: _builtins.str
+    without_inherited: _builtins.bool
+    """Only the points at which it has the tag itself."""
+    page_size: _builtins.int
+    page_token: _builtins.str
+    @_builtins.property
+    def scope(self) -> Global___Scope: ...
+    def __init__(
+        self,
+        *,
+        scope: Global___Scope | None = ...,
+        node_aggregate_id: _builtins.str = ...,
+        tag: _builtins.str = ...,
+        without_inherited: _builtins.bool = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["node_aggregate_id", b"node_aggregate_id", "page_size", b"page_size", "page_token", b"page_token", "scope", b"scope", "tag", b"tag", "without_inherited", b"without_inherited"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetCoveredDimensionsTaggedByRequest: _TypeAlias = GetCoveredDimensionsTaggedByRequest  # noqa: Y015
+
+@_typing.final
+class GetCoveredDimensionsTaggedByResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    READ_FIELD_NUMBER: _builtins.int
+    POINTS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    @_builtins.property
+    def read(self) -> Global___ReadInfo: ...
+    @_builtins.property
+    def points(self) -> _containers.RepeatedCompositeFieldContainer[_content_pb2.Point]: ...
+    def __init__(
+        self,
+        *,
+        read: Global___ReadInfo | None = ...,
+        points: _abc.Iterable[_content_pb2.Point] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["read", b"read"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "points", b"points", "read", b"read"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetCoveredDimensionsTaggedByResponse: _TypeAlias = GetCoveredDimensionsTaggedByResponse  # noqa: Y015
 
 @_typing.final
 class FindUsedNodeTypeNamesRequest(_message.Message):

@@ -6,7 +6,9 @@ from treering.v1 import query_service_pb2 as treering_dot_v1_dot_query__service_
 
 
 class QueryServiceStub(object):
-    """Reads content. Served by the projection worker. Unknown nodes give empty results.
+    """Reads content. Served by the projection worker. Unknown nodes give empty results. A node type,
+    property or reference that resembles a declared one, and that no node of the workspace has, is
+    refused with a suggestion.
 
     Lists come in pages of `page_size` items (default and maximum: 1,000) and under 4 MiB. All
     pages of one list show the same position. `next_page_token` is empty only on the last page,
@@ -140,10 +142,20 @@ class QueryServiceStub(object):
                 request_serializer=treering_dot_v1_dot_query__service__pb2.FindNodeAggregateByIdRequest.SerializeToString,
                 response_deserializer=treering_dot_v1_dot_query__service__pb2.FindNodeAggregateByIdResponse.FromString,
                 )
+        self.FindNodeAggregatesByIds = channel.unary_unary(
+                '/treering.v1.QueryService/FindNodeAggregatesByIds',
+                request_serializer=treering_dot_v1_dot_query__service__pb2.FindNodeAggregatesByIdsRequest.SerializeToString,
+                response_deserializer=treering_dot_v1_dot_query__service__pb2.FindNodeAggregatesByIdsResponse.FromString,
+                )
         self.FindNodeAggregatesByType = channel.unary_unary(
                 '/treering.v1.QueryService/FindNodeAggregatesByType',
                 request_serializer=treering_dot_v1_dot_query__service__pb2.FindNodeAggregatesByTypeRequest.SerializeToString,
                 response_deserializer=treering_dot_v1_dot_query__service__pb2.FindNodeAggregatesByTypeResponse.FromString,
+                )
+        self.FindNodeAggregatesTaggedBy = channel.unary_unary(
+                '/treering.v1.QueryService/FindNodeAggregatesTaggedBy',
+                request_serializer=treering_dot_v1_dot_query__service__pb2.FindNodeAggregatesTaggedByRequest.SerializeToString,
+                response_deserializer=treering_dot_v1_dot_query__service__pb2.FindNodeAggregatesTaggedByResponse.FromString,
                 )
         self.FindRootNodeAggregates = channel.unary_unary(
                 '/treering.v1.QueryService/FindRootNodeAggregates',
@@ -160,10 +172,20 @@ class QueryServiceStub(object):
                 request_serializer=treering_dot_v1_dot_query__service__pb2.FindParentNodeAggregateByChildOriginRequest.SerializeToString,
                 response_deserializer=treering_dot_v1_dot_query__service__pb2.FindParentNodeAggregateByChildOriginResponse.FromString,
                 )
+        self.FindAncestorNodeAggregateIds = channel.unary_unary(
+                '/treering.v1.QueryService/FindAncestorNodeAggregateIds',
+                request_serializer=treering_dot_v1_dot_query__service__pb2.FindAncestorNodeAggregateIdsRequest.SerializeToString,
+                response_deserializer=treering_dot_v1_dot_query__service__pb2.FindAncestorNodeAggregateIdsResponse.FromString,
+                )
         self.FindChildNodeAggregates = channel.unary_unary(
                 '/treering.v1.QueryService/FindChildNodeAggregates',
                 request_serializer=treering_dot_v1_dot_query__service__pb2.FindChildNodeAggregatesRequest.SerializeToString,
                 response_deserializer=treering_dot_v1_dot_query__service__pb2.FindChildNodeAggregatesResponse.FromString,
+                )
+        self.GetCoveredDimensionsTaggedBy = channel.unary_unary(
+                '/treering.v1.QueryService/GetCoveredDimensionsTaggedBy',
+                request_serializer=treering_dot_v1_dot_query__service__pb2.GetCoveredDimensionsTaggedByRequest.SerializeToString,
+                response_deserializer=treering_dot_v1_dot_query__service__pb2.GetCoveredDimensionsTaggedByResponse.FromString,
                 )
         self.FindUsedNodeTypeNames = channel.unary_unary(
                 '/treering.v1.QueryService/FindUsedNodeTypeNames',
@@ -208,7 +230,9 @@ class QueryServiceStub(object):
 
 
 class QueryServiceServicer(object):
-    """Reads content. Served by the projection worker. Unknown nodes give empty results.
+    """Reads content. Served by the projection worker. Unknown nodes give empty results. A node type,
+    property or reference that resembles a declared one, and that no node of the workspace has, is
+    refused with a suggestion.
 
     Lists come in pages of `page_size` items (default and maximum: 1,000) and under 4 MiB. All
     pages of one list show the same position. `next_page_token` is empty only on the last page,
@@ -376,8 +400,22 @@ class QueryServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def FindNodeAggregatesByIds(self, request, context):
+        """Those that exist, in the order asked. At most 1,000 ids.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def FindNodeAggregatesByType(self, request, context):
         """Of exactly this type, by id.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindNodeAggregatesTaggedBy(self, request, context):
+        """Those that have the tag themselves at some point, by id.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -401,8 +439,22 @@ class QueryServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def FindAncestorNodeAggregateIds(self, request, context):
+        """Its parents at any point, their parents at any point, and so on; nearest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def FindChildNodeAggregates(self, request, context):
         """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetCoveredDimensionsTaggedBy(self, request, context):
+        """The points at which the aggregate has the tag, itself or from an ancestor there.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -585,10 +637,20 @@ def add_QueryServiceServicer_to_server(servicer, server):
                     request_deserializer=treering_dot_v1_dot_query__service__pb2.FindNodeAggregateByIdRequest.FromString,
                     response_serializer=treering_dot_v1_dot_query__service__pb2.FindNodeAggregateByIdResponse.SerializeToString,
             ),
+            'FindNodeAggregatesByIds': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindNodeAggregatesByIds,
+                    request_deserializer=treering_dot_v1_dot_query__service__pb2.FindNodeAggregatesByIdsRequest.FromString,
+                    response_serializer=treering_dot_v1_dot_query__service__pb2.FindNodeAggregatesByIdsResponse.SerializeToString,
+            ),
             'FindNodeAggregatesByType': grpc.unary_unary_rpc_method_handler(
                     servicer.FindNodeAggregatesByType,
                     request_deserializer=treering_dot_v1_dot_query__service__pb2.FindNodeAggregatesByTypeRequest.FromString,
                     response_serializer=treering_dot_v1_dot_query__service__pb2.FindNodeAggregatesByTypeResponse.SerializeToString,
+            ),
+            'FindNodeAggregatesTaggedBy': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindNodeAggregatesTaggedBy,
+                    request_deserializer=treering_dot_v1_dot_query__service__pb2.FindNodeAggregatesTaggedByRequest.FromString,
+                    response_serializer=treering_dot_v1_dot_query__service__pb2.FindNodeAggregatesTaggedByResponse.SerializeToString,
             ),
             'FindRootNodeAggregates': grpc.unary_unary_rpc_method_handler(
                     servicer.FindRootNodeAggregates,
@@ -605,10 +667,20 @@ def add_QueryServiceServicer_to_server(servicer, server):
                     request_deserializer=treering_dot_v1_dot_query__service__pb2.FindParentNodeAggregateByChildOriginRequest.FromString,
                     response_serializer=treering_dot_v1_dot_query__service__pb2.FindParentNodeAggregateByChildOriginResponse.SerializeToString,
             ),
+            'FindAncestorNodeAggregateIds': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindAncestorNodeAggregateIds,
+                    request_deserializer=treering_dot_v1_dot_query__service__pb2.FindAncestorNodeAggregateIdsRequest.FromString,
+                    response_serializer=treering_dot_v1_dot_query__service__pb2.FindAncestorNodeAggregateIdsResponse.SerializeToString,
+            ),
             'FindChildNodeAggregates': grpc.unary_unary_rpc_method_handler(
                     servicer.FindChildNodeAggregates,
                     request_deserializer=treering_dot_v1_dot_query__service__pb2.FindChildNodeAggregatesRequest.FromString,
                     response_serializer=treering_dot_v1_dot_query__service__pb2.FindChildNodeAggregatesResponse.SerializeToString,
+            ),
+            'GetCoveredDimensionsTaggedBy': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetCoveredDimensionsTaggedBy,
+                    request_deserializer=treering_dot_v1_dot_query__service__pb2.GetCoveredDimensionsTaggedByRequest.FromString,
+                    response_serializer=treering_dot_v1_dot_query__service__pb2.GetCoveredDimensionsTaggedByResponse.SerializeToString,
             ),
             'FindUsedNodeTypeNames': grpc.unary_unary_rpc_method_handler(
                     servicer.FindUsedNodeTypeNames,
@@ -658,7 +730,9 @@ def add_QueryServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class QueryService(object):
-    """Reads content. Served by the projection worker. Unknown nodes give empty results.
+    """Reads content. Served by the projection worker. Unknown nodes give empty results. A node type,
+    property or reference that resembles a declared one, and that no node of the workspace has, is
+    refused with a suggestion.
 
     Lists come in pages of `page_size` items (default and maximum: 1,000) and under 4 MiB. All
     pages of one list show the same position. `next_page_token` is empty only on the last page,
@@ -1075,6 +1149,23 @@ class QueryService(object):
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 
     @staticmethod
+    def FindNodeAggregatesByIds(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/treering.v1.QueryService/FindNodeAggregatesByIds',
+            treering_dot_v1_dot_query__service__pb2.FindNodeAggregatesByIdsRequest.SerializeToString,
+            treering_dot_v1_dot_query__service__pb2.FindNodeAggregatesByIdsResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
     def FindNodeAggregatesByType(request,
             target,
             options=(),
@@ -1088,6 +1179,23 @@ class QueryService(object):
         return grpc.experimental.unary_unary(request, target, '/treering.v1.QueryService/FindNodeAggregatesByType',
             treering_dot_v1_dot_query__service__pb2.FindNodeAggregatesByTypeRequest.SerializeToString,
             treering_dot_v1_dot_query__service__pb2.FindNodeAggregatesByTypeResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def FindNodeAggregatesTaggedBy(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/treering.v1.QueryService/FindNodeAggregatesTaggedBy',
+            treering_dot_v1_dot_query__service__pb2.FindNodeAggregatesTaggedByRequest.SerializeToString,
+            treering_dot_v1_dot_query__service__pb2.FindNodeAggregatesTaggedByResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 
@@ -1143,6 +1251,23 @@ class QueryService(object):
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 
     @staticmethod
+    def FindAncestorNodeAggregateIds(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/treering.v1.QueryService/FindAncestorNodeAggregateIds',
+            treering_dot_v1_dot_query__service__pb2.FindAncestorNodeAggregateIdsRequest.SerializeToString,
+            treering_dot_v1_dot_query__service__pb2.FindAncestorNodeAggregateIdsResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
     def FindChildNodeAggregates(request,
             target,
             options=(),
@@ -1156,6 +1281,23 @@ class QueryService(object):
         return grpc.experimental.unary_unary(request, target, '/treering.v1.QueryService/FindChildNodeAggregates',
             treering_dot_v1_dot_query__service__pb2.FindChildNodeAggregatesRequest.SerializeToString,
             treering_dot_v1_dot_query__service__pb2.FindChildNodeAggregatesResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def GetCoveredDimensionsTaggedBy(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/treering.v1.QueryService/GetCoveredDimensionsTaggedBy',
+            treering_dot_v1_dot_query__service__pb2.GetCoveredDimensionsTaggedByRequest.SerializeToString,
+            treering_dot_v1_dot_query__service__pb2.GetCoveredDimensionsTaggedByResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

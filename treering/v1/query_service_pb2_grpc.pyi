@@ -27,7 +27,9 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class QueryServiceStub:
-    """Reads content. Served by the projection worker. Unknown nodes give empty results.
+    """Reads content. Served by the projection worker. Unknown nodes give empty results. A node type,
+    property or reference that resembles a declared one, and that no node of the workspace has, is
+    refused with a suggestion.
 
     Lists come in pages of `page_size` items (default and maximum: 1,000) and under 4 MiB. All
     pages of one list show the same position. `next_page_token` is empty only on the last page,
@@ -78,12 +80,20 @@ class QueryServiceStub:
     """Hidden nodes count too."""
     FindNodeAggregateById: _grpc.UnaryUnaryMultiCallable[_query_service_pb2.FindNodeAggregateByIdRequest, _query_service_pb2.FindNodeAggregateByIdResponse]
     """--- One workspace at all points, whatever the visibility ---"""
+    FindNodeAggregatesByIds: _grpc.UnaryUnaryMultiCallable[_query_service_pb2.FindNodeAggregatesByIdsRequest, _query_service_pb2.FindNodeAggregatesByIdsResponse]
+    """Those that exist, in the order asked. At most 1,000 ids."""
     FindNodeAggregatesByType: _grpc.UnaryUnaryMultiCallable[_query_service_pb2.FindNodeAggregatesByTypeRequest, _query_service_pb2.FindNodeAggregatesByTypeResponse]
     """Of exactly this type, by id."""
+    FindNodeAggregatesTaggedBy: _grpc.UnaryUnaryMultiCallable[_query_service_pb2.FindNodeAggregatesTaggedByRequest, _query_service_pb2.FindNodeAggregatesTaggedByResponse]
+    """Those that have the tag themselves at some point, by id."""
     FindRootNodeAggregates: _grpc.UnaryUnaryMultiCallable[_query_service_pb2.FindRootNodeAggregatesRequest, _query_service_pb2.FindRootNodeAggregatesResponse]
     FindParentNodeAggregates: _grpc.UnaryUnaryMultiCallable[_query_service_pb2.FindParentNodeAggregatesRequest, _query_service_pb2.FindParentNodeAggregatesResponse]
     FindParentNodeAggregateByChildOrigin: _grpc.UnaryUnaryMultiCallable[_query_service_pb2.FindParentNodeAggregateByChildOriginRequest, _query_service_pb2.FindParentNodeAggregateByChildOriginResponse]
+    FindAncestorNodeAggregateIds: _grpc.UnaryUnaryMultiCallable[_query_service_pb2.FindAncestorNodeAggregateIdsRequest, _query_service_pb2.FindAncestorNodeAggregateIdsResponse]
+    """Its parents at any point, their parents at any point, and so on; nearest first."""
     FindChildNodeAggregates: _grpc.UnaryUnaryMultiCallable[_query_service_pb2.FindChildNodeAggregatesRequest, _query_service_pb2.FindChildNodeAggregatesResponse]
+    GetCoveredDimensionsTaggedBy: _grpc.UnaryUnaryMultiCallable[_query_service_pb2.GetCoveredDimensionsTaggedByRequest, _query_service_pb2.GetCoveredDimensionsTaggedByResponse]
+    """The points at which the aggregate has the tag, itself or from an ancestor there."""
     FindUsedNodeTypeNames: _grpc.UnaryUnaryMultiCallable[_query_service_pb2.FindUsedNodeTypeNamesRequest, _query_service_pb2.FindUsedNodeTypeNamesResponse]
     CountAllNodes: _grpc.UnaryUnaryMultiCallable[_query_service_pb2.CountAllNodesRequest, _query_service_pb2.CountAllNodesResponse]
     """Each variant counts once."""
@@ -101,7 +111,9 @@ class QueryServiceStub:
 
 @_typing.type_check_only
 class QueryServiceAsyncStub(QueryServiceStub):
-    """Reads content. Served by the projection worker. Unknown nodes give empty results.
+    """Reads content. Served by the projection worker. Unknown nodes give empty results. A node type,
+    property or reference that resembles a declared one, and that no node of the workspace has, is
+    refused with a suggestion.
 
     Lists come in pages of `page_size` items (default and maximum: 1,000) and under 4 MiB. All
     pages of one list show the same position. `next_page_token` is empty only on the last page,
@@ -149,12 +161,20 @@ class QueryServiceAsyncStub(QueryServiceStub):
     """Hidden nodes count too."""
     FindNodeAggregateById: _aio.UnaryUnaryMultiCallable[_query_service_pb2.FindNodeAggregateByIdRequest, _query_service_pb2.FindNodeAggregateByIdResponse]  # type: ignore[assignment]
     """--- One workspace at all points, whatever the visibility ---"""
+    FindNodeAggregatesByIds: _aio.UnaryUnaryMultiCallable[_query_service_pb2.FindNodeAggregatesByIdsRequest, _query_service_pb2.FindNodeAggregatesByIdsResponse]  # type: ignore[assignment]
+    """Those that exist, in the order asked. At most 1,000 ids."""
     FindNodeAggregatesByType: _aio.UnaryUnaryMultiCallable[_query_service_pb2.FindNodeAggregatesByTypeRequest, _query_service_pb2.FindNodeAggregatesByTypeResponse]  # type: ignore[assignment]
     """Of exactly this type, by id."""
+    FindNodeAggregatesTaggedBy: _aio.UnaryUnaryMultiCallable[_query_service_pb2.FindNodeAggregatesTaggedByRequest, _query_service_pb2.FindNodeAggregatesTaggedByResponse]  # type: ignore[assignment]
+    """Those that have the tag themselves at some point, by id."""
     FindRootNodeAggregates: _aio.UnaryUnaryMultiCallable[_query_service_pb2.FindRootNodeAggregatesRequest, _query_service_pb2.FindRootNodeAggregatesResponse]  # type: ignore[assignment]
     FindParentNodeAggregates: _aio.UnaryUnaryMultiCallable[_query_service_pb2.FindParentNodeAggregatesRequest, _query_service_pb2.FindParentNodeAggregatesResponse]  # type: ignore[assignment]
     FindParentNodeAggregateByChildOrigin: _aio.UnaryUnaryMultiCallable[_query_service_pb2.FindParentNodeAggregateByChildOriginRequest, _query_service_pb2.FindParentNodeAggregateByChildOriginResponse]  # type: ignore[assignment]
+    FindAncestorNodeAggregateIds: _aio.UnaryUnaryMultiCallable[_query_service_pb2.FindAncestorNodeAggregateIdsRequest, _query_service_pb2.FindAncestorNodeAggregateIdsResponse]  # type: ignore[assignment]
+    """Its parents at any point, their parents at any point, and so on; nearest first."""
     FindChildNodeAggregates: _aio.UnaryUnaryMultiCallable[_query_service_pb2.FindChildNodeAggregatesRequest, _query_service_pb2.FindChildNodeAggregatesResponse]  # type: ignore[assignment]
+    GetCoveredDimensionsTaggedBy: _aio.UnaryUnaryMultiCallable[_query_service_pb2.GetCoveredDimensionsTaggedByRequest, _query_service_pb2.GetCoveredDimensionsTaggedByResponse]  # type: ignore[assignment]
+    """The points at which the aggregate has the tag, itself or from an ancestor there."""
     FindUsedNodeTypeNames: _aio.UnaryUnaryMultiCallable[_query_service_pb2.FindUsedNodeTypeNamesRequest, _query_service_pb2.FindUsedNodeTypeNamesResponse]  # type: ignore[assignment]
     CountAllNodes: _aio.UnaryUnaryMultiCallable[_query_service_pb2.CountAllNodesRequest, _query_service_pb2.CountAllNodesResponse]  # type: ignore[assignment]
     """Each variant counts once."""
@@ -171,7 +191,9 @@ class QueryServiceAsyncStub(QueryServiceStub):
     """The allowed points, in configuration order."""
 
 class QueryServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Reads content. Served by the projection worker. Unknown nodes give empty results.
+    """Reads content. Served by the projection worker. Unknown nodes give empty results. A node type,
+    property or reference that resembles a declared one, and that no node of the workspace has, is
+    refused with a suggestion.
 
     Lists come in pages of `page_size` items (default and maximum: 1,000) and under 4 MiB. All
     pages of one list show the same position. `next_page_token` is empty only on the last page,
@@ -363,12 +385,28 @@ class QueryServiceServicer(metaclass=_abc_1.ABCMeta):
         """--- One workspace at all points, whatever the visibility ---"""
 
     @_abc_1.abstractmethod
+    def FindNodeAggregatesByIds(
+        self,
+        request: _query_service_pb2.FindNodeAggregatesByIdsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_query_service_pb2.FindNodeAggregatesByIdsResponse, _abc.Awaitable[_query_service_pb2.FindNodeAggregatesByIdsResponse]]:
+        """Those that exist, in the order asked. At most 1,000 ids."""
+
+    @_abc_1.abstractmethod
     def FindNodeAggregatesByType(
         self,
         request: _query_service_pb2.FindNodeAggregatesByTypeRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_query_service_pb2.FindNodeAggregatesByTypeResponse, _abc.Awaitable[_query_service_pb2.FindNodeAggregatesByTypeResponse]]:
         """Of exactly this type, by id."""
+
+    @_abc_1.abstractmethod
+    def FindNodeAggregatesTaggedBy(
+        self,
+        request: _query_service_pb2.FindNodeAggregatesTaggedByRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_query_service_pb2.FindNodeAggregatesTaggedByResponse, _abc.Awaitable[_query_service_pb2.FindNodeAggregatesTaggedByResponse]]:
+        """Those that have the tag themselves at some point, by id."""
 
     @_abc_1.abstractmethod
     def FindRootNodeAggregates(
@@ -392,11 +430,27 @@ class QueryServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_query_service_pb2.FindParentNodeAggregateByChildOriginResponse, _abc.Awaitable[_query_service_pb2.FindParentNodeAggregateByChildOriginResponse]]: ...
 
     @_abc_1.abstractmethod
+    def FindAncestorNodeAggregateIds(
+        self,
+        request: _query_service_pb2.FindAncestorNodeAggregateIdsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_query_service_pb2.FindAncestorNodeAggregateIdsResponse, _abc.Awaitable[_query_service_pb2.FindAncestorNodeAggregateIdsResponse]]:
+        """Its parents at any point, their parents at any point, and so on; nearest first."""
+
+    @_abc_1.abstractmethod
     def FindChildNodeAggregates(
         self,
         request: _query_service_pb2.FindChildNodeAggregatesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_query_service_pb2.FindChildNodeAggregatesResponse, _abc.Awaitable[_query_service_pb2.FindChildNodeAggregatesResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def GetCoveredDimensionsTaggedBy(
+        self,
+        request: _query_service_pb2.GetCoveredDimensionsTaggedByRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_query_service_pb2.GetCoveredDimensionsTaggedByResponse, _abc.Awaitable[_query_service_pb2.GetCoveredDimensionsTaggedByResponse]]:
+        """The points at which the aggregate has the tag, itself or from an ancestor there."""
 
     @_abc_1.abstractmethod
     def FindUsedNodeTypeNames(

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from treering._server.access.restrictions import Present, Restrictions, has_restrictions
 from treering._server.access.rights import Access, Right, may_read
+from treering._server.graph.fields import Field
 from treering._server.graph.records import Aggregate, NodeRecord, Placement, WorkspaceRecord
 from treering._server.graph.source import View
 from treering._server.graph.stored import StoredGraph
@@ -153,8 +154,19 @@ class _VisibleView:
     def all_aggregates(
         self, node_type_name: str | None = None, after: str = ""
     ) -> Iterator[Aggregate]:
-        for chunk in chunks(self._view.all_aggregates(node_type_name, after)):
-            yield from self._seen(chunk)
+        return self._not_withheld(self._view.all_aggregates(node_type_name, after))
+
+    def tagged_aggregates(self, tag: str, after: str = "") -> Iterator[Aggregate]:
+        return self._not_withheld(self._view.tagged_aggregates(tag, after))
+
+    def aggregates_with_field(self, name: str) -> Iterator[Aggregate]:
+        return self._not_withheld(self._view.aggregates_with_field(name))
+
+    def _not_withheld(self, found: Iterable[Aggregate]) -> Iterator[Aggregate]:
+        """They come from an index, so no reader has passed their ancestors."""
+        for chunk in chunks(found, 8):
+            hidden = self._restrictions.withheld([each.id for each in chunk])
+            yield from (each for each in chunk if each.id not in hidden)
 
     def ids_referring_to(self, target_id: str) -> list[str]:
         """The read's cache tags name each of these."""
@@ -193,6 +205,9 @@ class _VisibleView:
 
     def ids_with_properties(self, properties: Mapping[str, Any], limit: int) -> list[str]:
         return self._view.ids_with_properties(properties, limit)
+
+    def ids_with_value(self, field: Field, limit: int) -> list[str]:
+        return self._view.ids_with_value(field, limit)
 
     def doubled_placements(self) -> list[tuple[str, Point]]:
         return self._view.doubled_placements()

@@ -10,7 +10,8 @@ from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements, integer_array
 
 _COMPACTION = Statements(__package__, "compaction.sql")
-_TABLES = ("nodes", "placements")
+# An ended stream is found by its nodes and placements, so its fields go first.
+_TABLES = ("fields", "nodes", "placements")
 
 
 def compact(connection: Connection, schema: str, horizon: int, step: int = 1_000) -> Iterator[None]:

@@ -83,3 +83,11 @@ WITH next AS ({next_versions}), dropped AS (
     ))
 )
 SELECT max(valid_to) FROM next
+
+-- name: drop_ended_fields
+WITH next AS ({next_versions}), dropped AS (
+    DELETE FROM {schema}.fields WHERE ctid = ANY (ARRAY(
+        SELECT row_id FROM next WHERE NOT EXISTS ({older_forks} AND next.valid_from <= fork.position)
+    ))
+)
+SELECT max(valid_to) FROM next

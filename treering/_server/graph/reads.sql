@@ -160,6 +160,23 @@ SELECT aggregate FROM {schema}.nodes AS version
 WHERE (body -> 'properties')::jsonb @> %(properties)s::jsonb AND {valid_in_a_layer}
 LIMIT %(limit)s
 
+-- name: ids_with_value
+WITH {layer}
+SELECT found.aggregate FROM layer, LATERAL (
+    SELECT aggregate FROM {schema}.fields AS version
+    WHERE name = %(name)s AND kind = %(kind)s::smallint AND number = %(number)s::double precision
+        AND text = %(text)s AND {valid}
+    ORDER BY valid_to LIMIT %(limit)s
+) AS found
+LIMIT %(limit)s
+
+-- name: ids_with_field
+WITH {layer}
+SELECT found.aggregate FROM layer, LATERAL (
+    SELECT aggregate FROM {schema}.fields AS version WHERE name = %(name)s AND {valid}
+    ORDER BY kind, number, text LIMIT %(limit)s
+) AS found
+
 -- name: ids_referring_to
 WITH {layer}
 SELECT aggregate FROM {schema}.nodes AS version
@@ -175,6 +192,25 @@ ORDER BY aggregate LIMIT %(limit)s
 WITH {layer}
 SELECT aggregate FROM {schema}.nodes AS version
 WHERE node_type = %(node_type)s AND aggregate > %(after)s AND {valid_in_a_layer}
+ORDER BY aggregate LIMIT %(limit)s
+
+-- name: next_ids_with_tag
+-- Steps from each set of tags that is in use to the next, and reads those that may have the tag.
+WITH RECURSIVE {layer}, used (stream, position, tags) AS (
+    SELECT stream, position, '{}'::text[] FROM layer
+    UNION ALL
+    SELECT stream, position, next.tags FROM used, LATERAL (
+        SELECT tags[1:16] AS tags FROM {schema}.placements
+        WHERE stream = used.stream AND tags[1:16] > used.tags AND tags <> '{}'
+        ORDER BY tags[1:16] LIMIT 1
+    ) AS next
+)
+SELECT found.aggregate
+FROM (SELECT * FROM used WHERE %(tag)s = ANY (tags) OR cardinality(tags) = 16) AS layer, LATERAL (
+    SELECT aggregate FROM {schema}.placements AS version
+    WHERE tags[1:16] = layer.tags AND tags <> '{}' AND aggregate > %(after)s AND {valid}
+    ORDER BY aggregate LIMIT %(limit)s
+) AS found
 ORDER BY aggregate LIMIT %(limit)s
 
 -- name: count_placements

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
+from treering._server.graph.fields import Field
 from treering._server.graph.records import Aggregate, Layer, NodeRecord, Placement, WorkspaceRecord
 from treering.errors import WorkspaceDoesNotExist
 from treering.model.points import Point
@@ -37,12 +38,20 @@ class View(AggregateView, Protocol):
     def ids_with_properties(self, properties: Mapping[str, Any], limit: int) -> list[str]:
         """Candidates whose properties contain these, nested values too."""
 
+    def ids_with_value(self, field: Field, limit: int) -> list[str]: ...
+
     def ids_referring_to(self, target_id: str) -> list[str]: ...
 
     def all_aggregates(
         self, node_type_name: str | None = None, after: str = ""
     ) -> Iterator[Aggregate]:
         """By id."""
+
+    def tagged_aggregates(self, tag: str, after: str = "") -> Iterator[Aggregate]:
+        """Those that have the tag explicitly at some point, by id."""
+
+    def aggregates_with_field(self, name: str) -> Iterator[Aggregate]:
+        """Candidates, in no order, for a reader that needs few."""
 
     def count_placements(self, point: Point) -> int: ...
 

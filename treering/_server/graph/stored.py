@@ -9,8 +9,10 @@ from typing import Any
 
 import msgspec
 
+from treering._server.graph.fields import Field
 from treering._server.graph.records import Aggregate, Layer, NodeRecord, Placement, WorkspaceRecord
 from treering._server.graph.source import View
+from treering._server.graph.traversal import chunks
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements, as_json, integer_array
 from treering.model.points import Point, point_from_key
@@ -20,7 +22,8 @@ READS = Statements(__package__, "reads.sql")
 
 Rows = Callable[[str, dict[str, Any]], list[tuple[Any, ...]]]
 
-_SCAN_STEP = 500
+_FIRST_STEP = 8
+_SCAN_STEP = 512
 _AFTER_EVERY_SORT_KEY = "~"
 decode_node = msgspec.json.Decoder(NodeRecord).decode
 decode_workspace = msgspec.json.Decoder(WorkspaceRecord).decode
@@ -128,8 +131,12 @@ class StoredView:
         return self._ids("named_child_ids", path=printable(f"{parent_id}/{name}"))
 
     def ids_with_properties(self, properties: Mapping[str, Any], limit: int) -> list[str]:
+        return self._ids("ids_with_properties", properties=as_json(properties), limit=limit)
+
+    def ids_with_value(self, field: Field, limit: int) -> list[str]:
         """Has one entry for each matching row, so that a full list shows that there are more."""
-        rows = self._rows("ids_with_properties", properties=as_json(properties), limit=limit)
+        storable = field._replace(text=printable(field.text))
+        rows = self._rows("ids_with_value", **storable._asdict(), limit=limit)
         return [aggregate_id for (aggregate_id,) in rows]
 
     def ids_referring_to(self, target_id: str) -> list[str]:
@@ -139,12 +146,30 @@ class StoredView:
         self, node_type_name: str | None = None, after: str = ""
     ) -> Iterator[Aggregate]:
         statement = "next_ids" if node_type_name is None else "next_ids_of_type"
-        node_type = printable(node_type_name or "")
-        while ids := self._ids(statement, node_type=node_type, after=after, limit=_SCAN_STEP):
-            for aggregate in self.aggregates(ids).values():
-                if node_type_name in (None, aggregate.node_type_name):
-                    yield aggregate
-            after = ids[-1]
+        found = self._scan(statement, after, node_type=printable(node_type_name or ""))
+        return (each for each in found if node_type_name in (None, each.node_type_name))
+
+    def tagged_aggregates(self, tag: str, after: str = "") -> Iterator[Aggregate]:
+        found = self._scan("next_ids_with_tag", after, tag=printable(tag))
+        return (each for each in found if any(tag in x.tags for x in each.placements.values()))
+
+    def _scan(self, statement: str, after: str, **parameters: Any) -> Iterator[Aggregate]:
+        """In growing steps, because most readers want only the first few, and some want all."""
+        limit = _FIRST_STEP
+        while ids := self._ids(statement, after=after, limit=limit, **parameters):
+            yield from self.aggregates(ids).values()
+            after, limit = ids[-1], min(4 * limit, _SCAN_STEP)
+
+    def aggregates_with_field(self, name: str) -> Iterator[Aggregate]:
+        seen: set[str] = set()
+        limit, has_more = _FIRST_STEP, True
+        while has_more:
+            rows = self._rows("ids_with_field", name=printable(name), limit=limit)
+            ids = {aggregate_id for (aggregate_id,) in rows}
+            for chunk in chunks(ids - seen):
+                yield from self.aggregates(chunk).values()
+            seen |= ids
+            limit, has_more = 4 * limit, len(rows) >= limit
 
     def count_placements(self, point: Point) -> int:
         return int(self._rows("count_placements", point=point.key)[0][0])

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from treering._server.graph.fields import fields_of
 from treering._server.graph.records import OPEN, Aggregate, NodeRecord, Placement, WorkspaceRecord
 from treering._server.postgres.statements import Statements, as_json, text_array
 from treering._server.postgres.writes import Table, Writes
@@ -37,6 +38,17 @@ _PLACEMENTS = Table(
     sort_key="text",
     tags="text[]",
 )
+_FIELDS = Table(
+    "fields",
+    stream="bigint",
+    aggregate="text",
+    origin="text",
+    name="text",
+    kind="smallint",
+    number="double precision",
+    text="text",
+    **_SPAN,
+)
 
 T = TypeVar("T")
 Key = tuple[Any, ...]
@@ -64,6 +76,7 @@ def add_versions(writes: Writes, changes: Iterable[Change]) -> None:
     workspaces: _Versions[WorkspaceRecord] = _Versions(_WORKSPACES, _workspace_columns)
     nodes = _Versions(_NODES, _node_columns)
     placements = _Versions(_PLACEMENTS, _placement_columns)
+    fields: _Versions[bool] = _Versions(_FIELDS, lambda is_held: ())
     for change in changes:
         if isinstance(change, WorkspaceChange):
             workspaces.replace((change.name,), change.position, change.old, change.new, False)
@@ -71,9 +84,11 @@ def add_versions(writes: Writes, changes: Iterable[Change]) -> None:
             old, new = change.old or _NOTHING, change.new or _NOTHING
             nodes.replace_all(change, old.nodes, new.nodes)
             placements.replace_all(change, old.placements, new.placements)
+            _replace_fields(fields, change, old.nodes, new.nodes)
     workspaces.add_to(writes)
     nodes.add_to(writes)
     placements.add_to(writes)
+    fields.add_to(writes)
 
 
 _NOTHING = Aggregate("", {}, {})
@@ -121,6 +136,23 @@ class _Versions(Generic[T]):
                 if valid_from < valid_to and (value is not None or needs_tombstone):
                     yield (*key, valid_from, valid_to, *self._columns(value))
                 valid_to = valid_from
+
+
+def _replace_fields(
+    fields: _Versions[bool],
+    change: AggregateChange,
+    old: Mapping[Point, NodeRecord],
+    new: Mapping[Point, NodeRecord],
+) -> None:
+    for origin in () if old is new else {**old, **new}:
+        if old.get(origin) is new.get(origin):
+            continue
+        node = (change.workspace.stream, change.id, origin.key)
+        before, after = fields_of(old.get(origin)), fields_of(new.get(origin))
+        for each in before | after:
+            was_held, is_held = before.get(each), after.get(each)
+            if was_held != is_held:
+                fields.replace(node + each, change.position, was_held, is_held, layered=False)
 
 
 def _workspace_columns(workspace: WorkspaceRecord | None) -> tuple[Any, ...]:

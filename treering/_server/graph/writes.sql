@@ -32,3 +32,17 @@ FROM (
     ) AS found
 ) AS ending
 WHERE ctid = ending.row_id
+
+-- name: close_fields
+UPDATE {schema}.fields SET valid_to = ending.position
+FROM (
+    SELECT found.row_id, (key ->> 7)::bigint AS position
+    FROM json_array_elements(%s::json) AS key, LATERAL (
+        SELECT ctid AS row_id FROM {schema}.fields
+        WHERE stream = (key ->> 0)::bigint AND aggregate = key ->> 1 AND origin = key ->> 2
+            AND name = key ->> 3 AND kind = (key ->> 4)::smallint
+            AND number = (key ->> 5)::double precision AND text = key ->> 6
+            AND valid_to = 9223372036854775807 OFFSET 0
+    ) AS found
+) AS ending
+WHERE ctid = ending.row_id

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from treering._server.graph.queries.context import QueryContext, detached, detached_links
 from treering._server.graph.queries.differences import changes_at, differing_places
 from treering._server.graph.queries.integrity import violations
+from treering._server.graph.queries.spelling import Spelling
 from treering._server.graph.records import LATEST, NO_PARENT, Aggregate, Layer
 from treering._server.graph.source import View, require_workspace
-from treering._server.graph.traversal import child_aggregates
+from treering._server.graph.traversal import child_aggregates, chunks, line_of
 from treering.model.cache_tags import TagKind
 from treering.model.changes import NodeChange
 from treering.model.events import Classification
@@ -30,16 +31,36 @@ class LocalContentGraph:
     def _listed(self, found: Iterable[Aggregate], resumed: bool = False) -> list[NodeAggregate]:
         return self._context.pager.take(map(self._described, found), resumed)
 
+    def _check_spelling(self, view: View, node_type_name: str) -> None:
+        Spelling(self._context, self._workspace_name, view).check_node_types([node_type_name])
+
     def find_node_aggregate_by_id(self, node_aggregate_id: str) -> NodeAggregate | None:
         found = self._view(TagKind.NODE, node_aggregate_id).aggregate(node_aggregate_id)
         return self._described(found) if found else None
 
+    def find_node_aggregates_by_ids(self, node_aggregate_ids: Sequence[str]) -> list[NodeAggregate]:
+        view, ids = self._view(TagKind.NODE, *node_aggregate_ids), dict.fromkeys(node_aggregate_ids)
+        return self._listed(x for chunk in chunks(ids) for x in view.aggregates(chunk).values())
+
+    def find_node_aggregates_tagged_by(self, tag: str) -> list[NodeAggregate]:
+        view, after = self._view(TagKind.ANY_PLACE), self._context.pager.last_id
+        return self._listed(self._tracked(view.tagged_aggregates(tag, after or "")), resumed=True)
+
+    def _tracked(self, found: Iterable[Aggregate]) -> Iterator[Aggregate]:
+        for each in found:
+            self._context.depend(self._workspace_name, TagKind.NODE, [each.id])
+            yield each
+
     def find_node_aggregates_by_type(self, node_type_name: str) -> list[NodeAggregate]:
         view, after = self._view(TagKind.NODE_TYPE, node_type_name), self._context.pager.last_id
+        self._check_spelling(view, node_type_name)
         return self._listed(view.all_aggregates(node_type_name, after or ""), resumed=True)
 
     def find_root_node_aggregates(self, node_type_name: str | None = None) -> list[NodeAggregate]:
-        roots = child_aggregates(self._view(TagKind.CHILD_OF), NO_PARENT)
+        view = self._view(TagKind.CHILD_OF)
+        if node_type_name:
+            self._check_spelling(view, node_type_name)
+        roots = child_aggregates(view, NO_PARENT)
         return self._listed(root for root in roots if node_type_name in (None, root.node_type_name))
 
     def find_parent_node_aggregates(self, node_aggregate_id: str) -> list[NodeAggregate]:
@@ -54,6 +75,38 @@ class LocalContentGraph:
         if child is None or Point.of(origin) not in child.nodes:
             return None
         return self.find_node_aggregate_by_id(child.home(Point.of(origin)).parent_id)
+
+    def find_ancestor_node_aggregate_ids(self, node_aggregate_id: str) -> list[str]:
+        return self._context.pager.take(x.id for x in self._with_ancestors(node_aggregate_id)[1:])
+
+    def get_covered_dimensions_tagged_by(
+        self, node_aggregate_id: str, tag: str, without_inherited: bool = False
+    ) -> list[Point]:
+        if without_inherited:
+            view = self._view(TagKind.PLACE, node_aggregate_id)
+            found = list(view.aggregates([node_aggregate_id]).values())
+        else:
+            found = self._with_ancestors(node_aggregate_id)
+
+        def is_tagged_at(point: Point) -> bool:
+            placements = {x.id: x.placements[point] for x in found if point in x.placements}
+            return any(tag in each.tags for each in line_of(placements, node_aggregate_id))
+
+        covered = sorted(found[0].placements, key=lambda point: point.key) if found else []
+        return self._context.pager.take(filter(is_tagged_at, covered))
+
+    def _with_ancestors(self, aggregate_id: str) -> list[Aggregate]:
+        """The aggregate, then what lies above it at any mix of points, nearest first."""
+        view = self._view(TagKind.PLACE, aggregate_id)
+        found: list[Aggregate] = []
+        asked, level = {aggregate_id}, [aggregate_id]
+        while level:
+            aggregates = view.aggregates(level).values()
+            found += aggregates
+            level = sorted({id_ for each in aggregates for id_ in each.parent_ids} - asked)
+            asked.update(level)
+        self._context.depend(self._workspace_name, TagKind.PLACE, asked)
+        return found
 
     def find_child_node_aggregates(
         self, node_aggregate_id: str, name: str | None = None, only_tethered: bool = False

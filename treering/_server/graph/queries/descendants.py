@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from operator import itemgetter
 
+from treering._server.graph.fields import field
 from treering._server.graph.queries.visible_tree import VisibleTree
 from treering._server.graph.traversal import Visit, families_of
 from treering.model.property_filter import parse_property_filter
@@ -19,9 +20,8 @@ def candidate_ids(tree: VisibleTree, expression: str) -> set[str] | None:
     if needs is None:
         return None
     found: list[str] = []
-    for name, value in needs:
-        if not (isinstance(value, str) and "\0" in value):
-            found += tree.view.ids_with_properties({name: value}, _CANDIDATES + 1)
+    for each in needs:
+        found += tree.view.ids_with_value(field(*each), _CANDIDATES + 1)
         if len(found) > _CANDIDATES:
             return None
     return set(found)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import dropwhile, islice
 from typing import Any, TypeVar
 
+from treering._server.graph.queries.spelling import PROPERTY
 from treering._server.graph.queries.visible_tree import VisibleTree
 from treering._server.graph.records import NodeRecord
 from treering._server.graph.traversal import Visit
@@ -14,7 +15,9 @@ from treering.model.filters import (
     NodeFilter,
     Ordering,
     node_type_matcher,
+    node_type_names,
     property_matcher,
+    property_names,
 )
 from treering.model.nodes import Node
 
@@ -27,12 +30,17 @@ class Selection:
         self._filter = filter
         self._has_type = node_type_matcher(filter.node_types, tree.context.model.node_types)
         self._has_properties = property_matcher(filter.search_term, filter.property_value)
+        sorted_by = (each.property_name for each in filter.ordering if each.property_name)
+        tree.spelling.check_node_types(node_type_names(filter.node_types))
+        tree.spelling.check_fields(PROPERTY, [*sorted_by, *property_names(filter.property_value)])
         # An unsorted, uncut result can go on where the previous page ended.
         is_plain = not (filter.ordering or filter.offset or filter.limit)
         self.resume_after = tree.context.pager.last_id if is_plain else None
 
     def accepts(self, record: NodeRecord) -> bool:
-        return self._has_type(record.node_type_name) and self._has_properties(record.properties)
+        return self._has_type(record.node_type_name) and self._has_properties(
+            record.properties, record.property_types
+        )
 
     def matches(self, visits: Iterable[Visit]) -> Iterator[tuple[Visit, NodeRecord]]:
         return (each for each in self._tree.with_records(visits) if self.accepts(each[1]))
@@ -57,7 +65,8 @@ class Selection:
 
 
 def sort_values(ordering: Sequence[Ordering], record: NodeRecord) -> list[Any]:
-    return [each.sort_value(record.properties, record.timestamps) for each in ordering]
+    properties, types = record.properties, record.property_types
+    return [each.sort_value(properties, types, record.timestamps) for each in ordering]
 
 
 def ordered(keyed: list[tuple[list[Any], T]], ordering: Sequence[Ordering]) -> Iterator[T]:

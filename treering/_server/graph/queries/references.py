@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from treering._server.graph.queries.context import detached
 from treering._server.graph.queries.listing import Selection, cut, ordered, sort_values
+from treering._server.graph.queries.spelling import REFERENCE, REFERENCE_PROPERTY
 from treering._server.graph.queries.visible_tree import VisibleTree
 from treering._server.graph.traversal import Visit, chunks
 from treering.model.cache_tags import TagKind
-from treering.model.filters import NodeFilter, ReferenceFilter, property_matcher
+from treering.model.filters import NodeFilter, ReferenceFilter, property_matcher, property_names
 from treering.model.nodes import Link, Reference
 
 
@@ -33,13 +34,20 @@ class References:
             node_types=filter.node_types,
             search_term=filter.node_search_term,
             property_value=filter.node_property_value,
+            ordering=filter.ordering,
         )
         self._selection = Selection(tree, other_end)
+        tree.spelling.check_fields(
+            REFERENCE, [filter.reference_name] if filter.reference_name else []
+        )
+        tree.spelling.check_fields(
+            REFERENCE_PROPERTY, property_names(filter.reference_property_value)
+        )
 
     def outgoing(self, source_id: str) -> list[_Match]:
         tree = self._tree
         source = next(tree.tracked_nodes(tree.line(source_id)[:1]), None)
-        links = list(self._wanted(source.references)) if source else []
+        links = list(self._wanted(source.node_type_name, source.references)) if source else []
         ids = dict.fromkeys(link.target for link, _ in links)
         if ids:
             tree.depend(TagKind.NODE, *ids)
@@ -58,7 +66,7 @@ class References:
         return [
             _Match(link, index, visit, sort_values(self._filter.ordering, record))
             for visit, record in sources
-            for link, index in self._wanted(record.links)
+            for link, index in self._wanted(record.node_type_name, record.links)
             if link.target == target_id
         ]
 
@@ -74,9 +82,18 @@ class References:
             for x, node in zip(chunk, self._tree.nodes(x.other_end for x in chunk), strict=True)
         )
 
-    def _wanted(self, links: Iterable[Link]) -> Iterator[tuple[Link, int]]:
+    def _wanted(self, node_type_name: str, links: Iterable[Link]) -> Iterator[tuple[Link, int]]:
         for name, group in groupby(links, key=lambda link: link.name):
             if self._filter.reference_name in ("", name):
+                types = self._declared_types(node_type_name, name)
                 for index, link in enumerate(group):
-                    if self._has_properties(link.properties or {}):
+                    if self._has_properties(link.properties or {}, types):
                         yield link, index
+
+    def _declared_types(self, node_type_name: str, reference_name: str) -> dict[str, str]:
+        """A reference's properties are stored without their types."""
+        node_type = self._tree.context.model.node_types.get(node_type_name)
+        declared = node_type.references.get(reference_name) if node_type else None
+        return (
+            {name: x.declared_type for name, x in declared.properties.items()} if declared else {}
+        )

@@ -149,12 +149,12 @@ class LocalSubgraph:
         if maximum_levels is not None and maximum_levels < 0:
             raise InvalidArgumentException("`maximum_levels` must be at least 0.")
         tree, pager = self._tree(), self._context.pager
+        selection = Selection(tree, NodeFilter(node_types=node_types))
         if not (line := tree.line(node_aggregate_id)):
             return []
         top = line[0]
         tree.depend(TagKind.NODE, top.id)
         tree.depend(TagKind.DESCENDANT_OF, top.id)
-        selection = Selection(tree, NodeFilter(node_types=node_types))
 
         def admit(visits: list[Visit]) -> list[Visit]:
             shown = [visit for visit in visits if tree.shows(visit.placement)]
@@ -204,6 +204,7 @@ def _first(tree: VisibleTree, visits: list[Visit]) -> Node | None:
 
 
 def _root_of_type(tree: VisibleTree, node_type_name: str) -> list[Visit]:
+    tree.spelling.check_node_types([node_type_name])
     roots = tree.with_records(tree.roots())
     return [visit for visit, record in roots if record.node_type_name == node_type_name]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator
 
 from treering._server.graph.queries.context import QueryContext, to_node
+from treering._server.graph.queries.spelling import Spelling
 from treering._server.graph.records import NO_PARENT, NodeRecord, Placement
 from treering._server.graph.source import require_workspace
 from treering._server.graph.traversal import Visit, children_of, chunks, line_of, visits_along
@@ -29,6 +30,10 @@ class VisibleTree:
 
     def depend(self, kind: TagKind, *subjects: str) -> None:
         self.context.depend(self._workspace_name, kind, subjects or ("",))
+
+    @property
+    def spelling(self) -> Spelling:
+        return Spelling(self.context, self._workspace_name, self.view)
 
     def shows(self, placement: Placement) -> bool:
         return self._excluded_tags.isdisjoint(placement.tags)
