@@ -105,6 +105,22 @@ def test_a_merged_customer_keeps_its_uri_as_sources_come_and_go(open_shop, way):
     assert list(shop.visible()) == [larger]
 
 
+def test_changed_merge_rules_reach_what_a_merging_step_has_merged(open_shop):
+    shop = open_shop(load=IN_TWO_STEPS)
+    run(shop, "1,a@x,,Lyon 3e,\n2,a@x,,Lyon,\n3,b@x,,Graz Ost,\n4,b@x,,Graz,\n")
+
+    def cities():
+        return [each.instance[CUSTOMER]["city"] for each in in_role(shop, "merged").values()]
+
+    assert cities() == ["Lyon", "Graz"]
+    longest = [{"entityPropertyPath": "city", "priorityOrder": {"lengthWeight": 9}}]
+    options = {"mergeRules": longest, "batchSize": 4}
+    job, again = (shop.run("load", steps=[4], options=options) for _ in range(2))
+    assert cities() == ["Lyon 3e", "Graz Ost"]
+    assert (counts(job), job.step_responses[0].successful_batches) == ((2, 2, 0), 1)
+    assert (counts(again), again.position) == ((0, 0, 0), job.position)
+
+
 def test_unmerging_restores_the_sources_and_keeps_them_apart(open_shop):
     shop = open_shop(load=IN_ONE_STEP)
     rows = "1,a@x,,,\n2,a@x,,,\n"
@@ -180,6 +196,14 @@ def test_each_type_of_rule_matches_its_own_way_and_never_a_missing_value(rule, o
         return rules.threshold(rules.keys({"city": a}), rules.keys({"city": b})) is not None
 
     assert [match(one, same), match(one, other), match(None, None)] == [True, False, False]
+
+
+@pytest.mark.parametrize("kind", ["exact", "zip", "doubleMetaphone"])
+def test_placeholders_and_empty_values_never_match(kind):
+    rules = rules_of([ruleset(1, "city", matchType=kind, neverMatch=["n/a", 0])], 1)
+    for value in (" N/A", 0.0, "0", " \u200b", {}, {"street": None, "zip": ""}, ["", "n/a"]):
+        assert rules.keys({"city": value}) == [frozenset()]
+    assert rules.keys({"city": ["n/a", "Noah"]}) == rules.keys({"city": "Noah"}) != [frozenset()]
 
 
 def test_a_weak_rule_alone_yields_no_candidates_and_reducing_subtracts():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +27,18 @@ class FlowFunction:
 
     def arguments(self, offered: Mapping[str, Any]) -> dict[str, Any]:
         """A function gets, by name, just what it asks for."""
-        return {k: v for k, v in offered.items() if self.parameters is None or k in self.parameters}
+        return {k: v for k, v in offered.items() if self.takes(k)}
+
+    def takes(self, name: str) -> bool:
+        return self.parameters is None or name in self.parameters
+
+    def require_takes(self, names: Iterable[str], place: Place) -> None:
+        """For the values that a definition gives to this function alone."""
+        for name in names:
+            if not self.takes(name):
+                hint = suggestion(name, self.parameters or ())
+                problem = f"This has no effect, as {self.reference} has no such argument.{hint}"
+                raise (place / name).error(problem)
 
     def __call__(self, /, **offered: Any) -> Any:
         """Its timeout holds within a `Timekeeper`. Whatever it raises arrives as an `Exception`."""

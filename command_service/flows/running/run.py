@@ -189,7 +189,8 @@ class _StageRun:
         if self._stops_on_error and (response.failed_items or response.failed_batches):
             return []
         rounds = 1 if progress.after_turn < progress.items else 2
-        return scratch.items(progress.after_turn, rounds * progress.items, self._step.batch_size)
+        turns = scratch.items(progress.after_turn, rounds * progress.items, self._step.batch_size)
+        return turns[: self._step.how_many_fit([item for _, item in turns])]
 
     def _retiring(self, around: Surroundings, items: Sequence[Item]) -> Output:
         assert isinstance(self._step, IngestionStep)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import count
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, count, takewhile
 
 import msgspec
 
+from command_service.flows.definitions.code import FlowFunction
 from command_service.flows.documents.nodes import FINAL, entity_type_of, is_present
 from command_service.flows.jobs.scratch import Collector, Item
 from command_service.flows.steps.mastered import Mastered
@@ -18,10 +19,10 @@ from command_service.flows.steps.merge_rules import (
     MergeSettings,
     MergeStrategy,
 )
-from command_service.flows.steps.merging import Action, Merger
+from command_service.flows.steps.merging import Action, ActionKind, Merger, is_merged_by
 from command_service.flows.steps.step import BatchWork, Options, Step, Surroundings
 from command_service.flows.steps.timekeeper import item_failure
-from treering._server.config.reading import Settings
+from treering._server.config.reading import Place, Settings
 from treering.flows import Content, Query
 from treering.model.values import parse, printable
 
@@ -72,6 +73,16 @@ class _EntityStep(Step):
         is_summary = self.entities.collection(_SUMMARY) in content.context.collections
         return is_summary or bool(entity_type_of(content.instance, self.model.node_types))
 
+    def merged_entities(self, around: Surroundings, collector: Collector) -> Iterator[Content]:
+        for chunk in around.source.scan(Query(collections=[self.entities.collection("merged")])):
+            collector.check()
+            yield from filter(is_present, chunk)
+
+    def merge_rules(self, settings: MergeSettings, place: Place) -> MergeRules:
+        options = self.options
+        given = [options.collections, options.additional_collections, options.headers]
+        return MergeRules(settings, self.node_type, place, [*given, self.permissions])
+
 
 class _FindingMatches(_EntityStep):
     match_rules: MatchRules
@@ -82,9 +93,8 @@ class _FindingMatches(_EntityStep):
     def source_query(self) -> Query:
         return self.options.source_query or self._all_of_type()
 
-    def _present(self, around: Surroundings, query: Query) -> Iterator[Content]:
-        for chunk in around.source.scan(query):
-            yield from filter(is_present, chunk)
+    def functions(self) -> list[FlowFunction]:
+        return [*super().functions(), *self.match_rules.functions]
 
     def collect(self, around: Surroundings, collector: Collector) -> None:
         failed = self._index_all(around, collector)
@@ -92,9 +102,7 @@ class _FindingMatches(_EntityStep):
             if content.uri not in failed and not self.entities.sources_of(content):
                 collector.add(Item(content.uri))
         # Each merged entity is looked at, because it may have lost a source.
-        for content in self._present(
-            around, Query(collections=[self.entities.collection("merged")])
-        ):
+        for content in self.merged_entities(around, collector):
             collector.add(Item(content.uri))
 
     def _index_all(self, around: Surroundings, collector: Collector) -> set[str]:
@@ -149,14 +157,41 @@ class MergingStep(_EntityStep):
             merge_strategies=self.options.merge_strategies,
             timestamp_path=self.options.timestamp_path,
         )
-        self._merge_rules = MergeRules(settings, self.node_type, self.place)
-        # A summary stands for a whole batch of records already.
-        self.batch_size = 1
+        self._merge_rules = self.merge_rules(settings, self.place)
 
     def source_query(self) -> Query:
         given = self.options.source_query or Query()
         collections = [*given.collections, self.entities.collection(_SUMMARY)]
         return msgspec.structs.replace(given, collections=collections)
+
+    def collect(self, around: Surroundings, collector: Collector) -> None:
+        """An item's `record` has where it stems from, and how many entities it concerns."""
+        for summary in self.sources(around, collector):
+            origin = [summary.context.metadata.get(x) for x in ("createdByJob", "createdByStep")]
+            collector.add(Item(summary.uri, record=[origin, _size_of(summary)]))
+        # Matching reports only what has changed, and cannot know that the merge rules have.
+        for merged in self.merged_entities(around, collector):
+            is_own = merged.context.metadata.get("createdByStep") == self.configured.name
+            is_in_scope = is_own or self.options.source_query is None
+            if is_in_scope and not is_merged_by(merged, self._merge_rules):
+                collector.add(Item(merged.uri, record=[[], len(self.entities.sources_of(merged))]))
+
+    def how_many_fit(self, items: Sequence[Item]) -> int:
+        """`batchSize` counts entities. Summaries of different runs may overlap, so each has to
+        see what the other has written."""
+        alike = takewhile(lambda x: x.record and x.record[0] == items[0].record[0], items)
+        sizes = accumulate(each.record[1] for each in alike)
+        return max(1, sum(size <= self.batch_size for size in sizes))
+
+    def read(self, around: Surroundings, items: Sequence[Item]) -> list[Content]:
+        def as_summary(content: Content) -> Content:
+            if not (sources := self.entities.sources_of(content)):
+                return content
+            actions = msgspec.to_builtins([Action(ActionKind.MERGE, sources)])
+            summary = self.entities.note(_SUMMARY, {"actions": actions})
+            return msgspec.structs.replace(summary, item=content.item)
+
+        return [as_summary(each) for each in super().read(around, items)]
 
     def run(self, work: BatchWork) -> list[Content]:
         def consume(summary: Content) -> Iterator[Content]:
@@ -167,6 +202,14 @@ class MergingStep(_EntityStep):
             yield Content(summary.uri, delete=True)
 
         return work.each(consume)
+
+
+def _size_of(summary: Content) -> int:
+    """Users' code may have spoilt it, which then fails its own item."""
+    try:
+        return sum(len(each["uris"]) for each in summary.instance["actions"])
+    except (KeyError, TypeError):
+        return 1
 
 
 class MasteringStep(_FindingMatches):
@@ -184,7 +227,7 @@ class MasteringStep(_FindingMatches):
             self.configured.timeout,
         )
         merging = self.options.merge_options
-        self._merge_rules = MergeRules(merging, self.node_type, place / "mergeOptions")
+        self._merge_rules = self.merge_rules(merging, place / "mergeOptions")
 
     def run(self, work: BatchWork) -> list[Content]:
         matcher = Matcher(self.match_rules, self.entities, work)

@@ -28,6 +28,8 @@ Keys = Sequence[frozenset[str]]
 class MatchRule(Settings, frozen=True, kw_only=True):
     entity_property_path: str
     match_type: Literal["exact", "zip", "synonym", "doubleMetaphone", "custom"] = "exact"
+    # Placeholders, which say nothing about who an entity is.
+    never_match: list[str | int | float | bool] = field(default_factory=list)
     synonyms: list[list[str]] = field(default_factory=list)
     algorithm_module_path: str = ""
     timeout: Timeout | UnsetType = UNSET
@@ -71,9 +73,11 @@ class MatchRules:
         """`timeout` is for the functions that have none of their own."""
         self._rulesets = rulesets
         self._thresholds = sorted(thresholds, key=lambda each: each.score, reverse=True)
+        self.functions: list[FlowFunction] = []
+        _require_effective(rulesets, thresholds, place)
         self._keyers = [
             [
-                _keyer(
+                self._keyer(
                     rule,
                     node_type,
                     place / "matchRulesets" / str(i) / "matchRules" / str(j),
@@ -93,9 +97,34 @@ class MatchRules:
             for index, each in enumerate(thresholds)
             if each.action == "custom"
         }
+        self.functions += self.actions.values()
         self._sufficient = self._smallest_sufficient_sets()
         if not self._sufficient:
             raise (place / "thresholds").error("All weights together reach no threshold.")
+
+    def _keyer(
+        self, rule: MatchRule, node_type: NodeType, place: Place, timeout: float | None
+    ) -> Callable[[dict[str, Any]], frozenset[str]]:
+        require_property(rule.entity_property_path, node_type, place / "entityPropertyPath")
+        is_custom = rule.match_type == "custom"
+        keys_of = self._custom(rule, place, timeout) if is_custom else _algorithm(rule, place)
+        placeholders = {_plain(each) for each in rule.never_match}
+
+        def keys(values: dict[str, Any]) -> frozenset[str]:
+            found = _values_at(values, rule.entity_property_path.split("."))
+            telling = (each for each in found if _plain(each) not in placeholders)
+            return frozenset(str(key) for x in telling for key in keys_of(x) if not _is_empty(key))
+
+        return keys
+
+    def _custom(
+        self, rule: MatchRule, place: Place, timeout: float | None
+    ) -> Callable[[Any], Iterable[Any]]:
+        at, timeout = place / "algorithmModulePath", _timeout_of(rule, place, timeout)
+        code = load_function(rule.algorithm_module_path, at, ("value", "options"), timeout)
+        code.require_takes(["options"] if rule.options else [], place)
+        self.functions.append(code)
+        return lambda value: _values_at(code(value=value, options=rule.options), [])
 
     def _smallest_sufficient_sets(self) -> list[tuple[int, ...]]:
         """A pair that reaches any threshold matches in all rulesets of one of these. So a weak
@@ -139,24 +168,28 @@ def _combined(choices: Sequence[frozenset[str]]) -> list[str]:
     return sorted(as_json(each) for each in product(*choices))
 
 
-def _keyer(
-    rule: MatchRule, node_type: NodeType, place: Place, timeout: float | None
-) -> Callable[[dict[str, Any]], frozenset[str]]:
-    require_property(rule.entity_property_path, node_type, place / "entityPropertyPath")
-    keys_of = _algorithm(rule, place, _timeout_of(rule, place, timeout))
+def _require_effective(rulesets: Rulesets, thresholds: Thresholds, place: Place) -> None:
+    for i, ruleset in enumerate(rulesets):
+        for j, rule in enumerate(ruleset.match_rules):
+            at = place / "matchRulesets" / str(i) / "matchRules" / str(j)
+            for key, is_set, needed in (
+                ("synonyms", rule.synonyms, "synonym"),
+                ("algorithmModulePath", rule.algorithm_module_path, "custom"),
+                ("options", rule.options, "custom"),
+                ("timeout", rule.timeout is not UNSET, "custom"),
+            ):
+                if is_set and rule.match_type != needed:
+                    raise (at / key).error(f"This has no effect without `matchType: {needed}`.")
+    for index, each in enumerate(thresholds):
+        at = place / "thresholds" / str(index)
+        if each.action != "custom" and (each.action_module_path or each.timeout is not UNSET):
+            key = "actionModulePath" if each.action_module_path else "timeout"
+            raise (at / key).error("This has no effect without `action: custom`.")
+        if any(earlier.score == each.score for earlier in thresholds[:index]):
+            raise (at / "score").error("An earlier threshold has it too, and only one can act.")
 
-    def keys(values: dict[str, Any]) -> frozenset[str]:
-        found = _values_at(values, rule.entity_property_path.split("."))
-        return frozenset(
-            str(key) for each in found for key in keys_of(each) if key not in (None, "")
-        )
 
-    return keys
-
-
-def _algorithm(
-    rule: MatchRule, place: Place, timeout: float | None
-) -> Callable[[Any], Iterable[Any]]:
+def _algorithm(rule: MatchRule, place: Place) -> Callable[[Any], Iterable[Any]]:
     match rule.match_type:
         case "zip":
             # With or without the four further digits.
@@ -173,15 +206,21 @@ def _algorithm(
                 for word in group:
                     groups.setdefault(_plain(word), []).append(as_json(group))
             return lambda value: groups.get(_plain(value)) or [_plain(value)]
-        case "custom":
-            at = place / "algorithmModulePath"
-            code = load_function(rule.algorithm_module_path, at, ("value", "options"), timeout)
-            return lambda value: _values_at(code(value=value, options=rule.options), [])
     return lambda value: [_plain(value)]
 
 
 def _plain(value: Any) -> str:
+    value = int(value) if isinstance(value, float) and value.is_integer() else value
     return " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split())
+
+
+def _is_empty(value: Any) -> bool:
+    """Also text that shows nothing, and a structured value whose parts are all empty."""
+    if isinstance(value, dict | list):
+        return all(map(_is_empty, value.values() if isinstance(value, dict) else value))
+    if isinstance(value, str):
+        return all(each.isspace() or unicodedata.category(each) == "Cf" for each in value)
+    return value is None
 
 
 def _is_latin(value: Any) -> bool:
@@ -193,5 +232,5 @@ def _values_at(value: Any, path: list[str]) -> list[Any]:
     if isinstance(value, list | tuple | set):
         return [found for each in value for found in _values_at(each, path)]
     if not path:
-        return [] if value in (None, "") else [value]
+        return [] if _is_empty(value) else [value]
     return _values_at(value.get(path[0]), path[1:]) if isinstance(value, dict) else []

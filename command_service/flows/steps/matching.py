@@ -130,7 +130,7 @@ class Matcher:
             self._oversized |= members
         raise LimitExceeded(
             f"It would merge with more than {LARGEST_GROUP:,} others. "
-            "Do they share a placeholder, such as n/a? Map that to nothing."
+            "Do they share a placeholder, such as n/a? List it in the rule's `neverMatch`."
         )
 
     def _group_of(self, start: Profile) -> tuple[set[str], dict[Threshold, set[str]]]:

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Meta, field
 
 from command_service.flows.steps.expressions import Expression
+from command_service.flows.steps.mastered import digest
 from command_service.flows.steps.match_rules import require_property
 from treering._server.config.reading import Place, Settings
 from treering.flows import Content
@@ -61,11 +62,19 @@ class Offer(NamedTuple):
 
 
 class MergeRules:
-    def __init__(self, settings: MergeSettings, node_type: NodeType, place: Place) -> None:
+    def __init__(
+        self, settings: MergeSettings, node_type: NodeType, place: Place, context: Any = None
+    ) -> None:
+        """`context` is whatever else the step gives to a merged entity."""
+        self.digest = digest([settings, context])[:16]
         self._node_type = node_type
         path = settings.timestamp_path
         self._timestamp = Expression(path, place / "timestampPath") if path else None
         strategies = {each.strategy_name: each for each in settings.merge_strategies}
+        if len(strategies) < len(settings.merge_strategies):
+            raise (place / "mergeStrategies").error("Two strategies have the same name.")
+        if sum(each.default for each in strategies.values()) > 1:
+            raise (place / "mergeStrategies").error("Only one can be the `default`.")
         self._default: _Choice = next((x for x in strategies.values() if x.default), _Choice())
         self._choices: dict[str, _Choice] = {}
         for index, rule in enumerate(settings.merge_rules):
@@ -73,6 +82,8 @@ class MergeRules:
             require_property(rule.entity_property_path, node_type, at / "entityPropertyPath")
             if "." in rule.entity_property_path:
                 raise (at / "entityPropertyPath").error("A structured value is merged as a whole.")
+            if rule.entity_property_path in self._choices:
+                raise (at / "entityPropertyPath").error("An earlier rule is for this property too.")
             if name and name not in strategies:
                 problem = f"There is no strategy {name!r}.{suggestion(name, strategies)}"
                 raise (at / "mergeStrategyName").error(problem)

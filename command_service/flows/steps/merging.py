@@ -21,6 +21,9 @@ from treering.flows import Content, Context, document_id, envelope
 from treering.model.points import Point
 from treering.model.record import Record
 
+# The header that tells by which rules an entity was merged.
+_RULES = "mergeRules"
+
 
 class ActionKind(StrEnum):
     MERGE = "merge"
@@ -147,6 +150,7 @@ class Merger:
         origins = (x for each in sources for x in each.envelope["headers"].get("sources") or ())
         headers = {
             "merges": _merges(sources),
+            _RULES: rules.digest,
             "sources": list({digest(each): each for each in origins}.values()),
             "mergedNames": sorted({name for values, _ in merged.values() for name in values}),
             "alternatives": next(iter(merged.values()))[1],
@@ -159,6 +163,10 @@ class Merger:
         collections = [entities.collection("merged"), entities.collection("mastered")]
         context = Context(collections=collections, permissions=_common_permissions(sources))
         return Content(uri, copied(value), context)
+
+
+def is_merged_by(merged: Content, rules: MergeRules) -> bool:
+    return bool(merged.envelope["headers"].get(_RULES) == rules.digest)
 
 
 def _merges(sources: Sequence[Content]) -> list[dict[str, str]]:

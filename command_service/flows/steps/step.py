@@ -11,6 +11,7 @@ from typing import Annotated, Any, ClassVar, Literal
 import msgspec
 from msgspec import Meta
 
+from command_service.flows.definitions.code import FlowFunction
 from command_service.flows.definitions.flow import ConfiguredStep
 from command_service.flows.documents.changes import Change, ChangingDatabase
 from command_service.flows.documents.loads import as_metadata, loads_of
@@ -153,12 +154,23 @@ class Step:
     def idle_options(self) -> Iterator[tuple[str, str]]:
         """The keys that the step's type declares but that do nothing in this step, whether or
         not they are set, each with a sentence that says why."""
-        yield from ()
+        if self.options.disable_job_output:
+            yield "enableBatchOutput", "`disableJobOutput` keeps no batch records."
+
+    def functions(self) -> list[FlowFunction]:
+        """All of the users' code that the step calls."""
+        step = self.configured
+        extensions = [x.code for x in step.interceptors] + [x.code for x in step.hooks]
+        return [step.module, *extensions] if step.module else extensions
 
     def collect(self, around: Surroundings, collector: Collector) -> None:
         """Before the first batch: name all items."""
         for content in self.sources(around, collector):
             collector.add(Item(content.uri))
+
+    def how_many_fit(self, items: Sequence[Item]) -> int:
+        """Of the next items, into one batch."""
+        return len(items)
 
     def read(self, around: Surroundings, items: Sequence[Item]) -> list[Content]:
         found = around.source.get_all(each.uri for each in items)
