@@ -5,26 +5,35 @@ from __future__ import annotations
 import asyncio
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
-from command_service.exchange.exporting import export_line
+from command_service.exchange.exporting import Export
 from command_service.exchange.importing import Import
+from command_service.exchange.registry import register_variants
 from command_service.log.event_log import EventLog, Follower, StoredEvent, schema_of
 from command_service.repository import Repository, as_sent_by, require_label
 from command_service.writing.requests import Request
+from treering import limits
 from treering._server.config.configuration import pick_repository
-from treering._server.graph.records import Layer, WorkspaceRecord
+from treering._server.graph.records import WorkspaceRecord
 from treering._server.graph.source import require_workspace
 from treering._server.graph.stored import StoredGraph
 from treering._server.postgres.connections import Database
 from treering._server.postgres.wakeups import Wakeups
 from treering._server.rpc.server import Call
-from treering._wire.convert import write_timestamp
+from treering._wire.convert import to_plain, write_timestamp
 from treering._wire.paging import Cursor, from_token, page_size, to_token
-from treering.errors import InvalidArgumentException, ServiceUnavailable, TreeringError
+from treering.errors import (
+    InvalidArgumentException,
+    LimitExceeded,
+    ServiceUnavailable,
+    TreeringError,
+)
+from treering.model.assets import AssetVariant
 from treering.model.bookmarks import Bookmark, stamp_at
 from treering.model.identifiers import LIVE, NodeId, WorkspaceName
-from treering.model.values import parse
+from treering.model.values import parse, storable
 from treering.v1 import event_service_pb2 as pb
 
 T = TypeVar("T")
@@ -127,9 +136,11 @@ class EventServicer:
         # Spooled before the lock is taken, so that a slow client holds nobody up.
         with tempfile.TemporaryFile() as spool:
             first, is_whole = None, False
+            others: dict[str, bytes] = {}
             async for message in messages:
                 first, is_whole = first or message, message.last
                 repository = self._repository(first)
+                others.update((each.path, each.content) for each in message.files)
                 await asyncio.to_thread(spool.write, message.data)
             if first is None or not is_whole:
                 raise InvalidArgumentException(
@@ -137,8 +148,8 @@ class EventServicer:
                 )
             require_label("request_id", first.request_id)
             workspace_name = parse(first.workspace_name or LIVE, WorkspaceName)
-            import_ = Import(spool, workspace_name, keeps_ids=not first.regenerate_event_ids)
-            await asyncio.to_thread(import_.check_file)
+            import_ = Import(spool, others, workspace_name, not first.regenerate_event_ids)
+            await asyncio.to_thread(import_.check_files)
             request = as_sent_by(call.identity, Request(import_.run, first.request_id))
             done = repository.writer.submit_for_caller([request])
             try:
@@ -157,19 +168,39 @@ class EventServicer:
     async def export_events(
         self, request: pb.ExportEventsRequest, call: Call
     ) -> AsyncIterator[pb.ExportEventsResponse]:
-        head, after = await self._read(request, EventLog.head), 0
+        head = await self._read(request, EventLog.head)
         workspace = await asyncio.to_thread(self._workspace, request, head)
         if workspace.base_name is not None:
             raise InvalidArgumentException(f"{workspace.name!r} is not a root workspace.")
+        position = min(request.position or head, head)
+        export = await self._read(request, lambda log: Export(log, workspace, position))
+        while data := await self._read(request, export.next_lines):
+            for start in range(0, len(data), limits.MIB):
+                piece = data[start : start + limits.MIB]
+                yield pb.ExportEventsResponse(data=piece, position=position)
 
-        def next_lines(log: EventLog) -> bytes:
-            nonlocal after
-            events = log.stream_page(Layer(workspace.stream, head), after)
-            after = events[-1].position if events else after
-            return b"".join(map(export_line, events))
-
-        while data := await self._read(request, next_lines):
-            yield pb.ExportEventsResponse(data=data)
+    async def register_asset_variants(
+        self, request: pb.RegisterAssetVariantsRequest, call: Call
+    ) -> pb.RegisterAssetVariantsResponse:
+        if not request.variants:
+            raise InvalidArgumentException("Name at least one variant.")
+        if len(request.variants) > limits.PAGE_ITEMS:
+            raise LimitExceeded(f"One call may register {limits.PAGE_ITEMS:,} variants at most.")
+        require_label("request_id", request.request_id)
+        require_label("author", author := call.identity.author(request.author))
+        variants = parse(storable(list(map(to_plain, request.variants))), list[AssetVariant])
+        prepared = Request(partial(register_variants, variants, author), request.request_id)
+        writer = self._repository(request).writer
+        leave = writer.waiting_room.enter(request.ByteSize())
+        try:
+            (outcome,) = await writer.submit_for_caller([as_sent_by(call.identity, prepared)])
+        finally:
+            leave()
+        if isinstance(outcome, TreeringError):
+            raise outcome
+        return pb.RegisterAssetVariantsResponse(
+            position=outcome.position, stamp=outcome.stamp, event_count=outcome.event_count
+        )
 
 
 def _several_requests(events: Sequence[pb.Event]) -> bool:

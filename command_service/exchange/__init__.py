@@ -1,1 +1,1 @@
-"""Import and export of events.jsonl."""
+"""Import and export, in Neos's formats."""

@@ -1,8 +1,8 @@
-"""Loads events.jsonl into an empty root workspace, as one request."""
+"""Loads an export into an empty root workspace, as one request."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import MAXYEAR, MINYEAR, datetime
 from typing import IO, Annotated, Any
@@ -10,7 +10,10 @@ from typing import IO, Annotated, Any
 import msgspec
 from msgspec.structs import replace
 
+from command_service.exchange.folder import read_files, require_distinct
+from command_service.exchange.neos_values import remove_classes
 from command_service.exchange.older_forms import in_current_form
+from command_service.exchange.registry import Registry, register
 from command_service.log.transaction import Transaction
 from command_service.rules.limits import check_limits
 from treering import errors
@@ -18,6 +21,7 @@ from treering._server.graph.apply import named_aggregates, prefetch
 from treering._server.graph.records import NO_PARENT, WorkspaceRecord
 from treering._server.graph.source import View, require_workspace
 from treering._server.graph.traversal import chunks
+from treering._wire.export_format import EVENTS_FILE, NOTE, Note
 from treering._wire.json_lines import numbered_lines, parse_line
 from treering.model import events as e
 from treering.model.values import parse, storable, suggestion
@@ -39,20 +43,38 @@ class _Imported:
     event: e.ContentEvent
     metadata: dict[str, Any]
     initiated_at: datetime | None
+    note: Note
 
 
 class Import:
-    def __init__(self, file: IO[bytes], workspace_name: str, keeps_ids: bool) -> None:
+    def __init__(
+        self, file: IO[bytes], others: Mapping[str, bytes], workspace_name: str, keeps_ids: bool
+    ) -> None:
+        """`file` is events.jsonl, and `others` are the files of its folder, by their paths."""
         self.total = self.done = 0
+        self._registry = Registry()
         self._file = file
+        self._others = others
+        self._line = f"{EVENTS_FILE}, line" if others else "line"
         self._workspace_name = workspace_name
         self._keeps_ids = keeps_ids
 
-    def check_file(self) -> None:
+    def check_files(self) -> None:
         """Before the lock is taken, so that a damaged file holds nobody up."""
-        self.total = sum(1 for _ in self._read())
+        announced = 0
+        for each in self._read():
+            announced = max(announced, self.total + each.note.events)
+            self.total += 1
+            self._registry.add(each.note)
         if not self.total:
             raise errors.InvalidArgumentException("The file holds no events.")
+        if self.total < announced:
+            raise errors.InvalidArgumentException(
+                f"The export was cut short: it has {self.total:,} of its {announced:,} events. "
+                "Copy or export it again. If you took lines out on purpose, correct "
+                f"`metadata.{NOTE}.events` in the first."
+            )
+        read_files(self._others, into=self._registry)
 
     def run(self, transaction: Transaction) -> list[errors.Conflict]:
         graph = transaction.graph
@@ -60,6 +82,10 @@ class Import:
         view = graph.view(workspace)
         _require_empty_root(workspace, view)
         self.done = 0
+        if sites := self._registry.sites:
+            sites_event = e.SitesWereImported(workspace_name=workspace.name, sites=sites)
+            transaction.append(sites_event, e.Metadata(), None)
+        register(transaction, self._registry.asset_events(workspace.name), e.Metadata())
         for chunk in chunks(self._read(), 256, 256):
             prefetch(graph, named_aggregates(each.event for each in chunk))
             for each in chunk:
@@ -69,7 +95,7 @@ class Import:
                     id_ = each.id if self._keeps_ids else ""
                     transaction.append(event, each.metadata, each.initiated_at, id_)
                 except errors.TreeringError as error:
-                    raise error.at(f"line {each.line_number}") from None
+                    raise error.at(f"{self._line} {each.line_number}") from None
             self.done += len(chunk)
         return []
 
@@ -80,7 +106,7 @@ class Import:
                 try:
                     yield self._parse(number, parse(storable(parse_line(text)), _Line))
                 except errors.TreeringError as error:
-                    raise error.at(f"line {number}") from None
+                    raise error.at(f"{self._line} {number}") from None
         except ValueError:
             if not self._file.closed:
                 raise
@@ -99,6 +125,13 @@ class Import:
             payload | {"workspaceName": self._workspace_name, "contentStreamId": ""}, kind
         )
         metadata = line.metadata if isinstance(line.metadata, dict) else {}
+        note = parse(metadata.pop(NOTE, {}), Note)
+        require_distinct(note.sites)
+        if note.classless:
+            # Only now that the payload is known to have an event's shape.
+            plain = msgspec.json.decode(msgspec.json.encode(event))
+            remove_classes(plain, set(note.classless))
+            event = parse(plain, kind)
         known_metadata = parse(
             {k: v for k, v in metadata.items() if k != "commandPayload"}, e.Metadata
         )
@@ -106,7 +139,10 @@ class Import:
         # In the first and last year, another offset could leave the calendar.
         if initiated_at and not MINYEAR < initiated_at.year < MAXYEAR:
             raise errors.InvalidArgumentException("`initiatingTimestamp` is out of range.")
-        return _Imported(number, line.identifier or "", event, metadata, initiated_at)
+        if initiated_at and note.microsecond:
+            initiated_at = initiated_at.replace(microsecond=note.microsecond)
+            metadata["initiatingTimestamp"] = initiated_at
+        return _Imported(number, line.identifier or "", event, metadata, initiated_at, note)
 
 
 def _require_empty_root(workspace: WorkspaceRecord, view: View) -> None:

@@ -10,12 +10,18 @@ from treering._server.graph.records import Layer, WorkspaceRecord
 from treering._server.graph.stored import layer_parameters
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.schemas import migrate
-from treering._server.postgres.statements import Statements, as_json
+from treering._server.postgres.statements import Statements, as_json, integer_array
 from treering._server.postgres.writes import Table
 from treering.errors import EventLogMismatch
 from treering.limits import MIB
 from treering.model.bookmarks import Bookmark
-from treering.model.events import ContentEvent, decode_event
+from treering.model.events import (
+    AssetVariantWasRegistered,
+    AssetWasRegistered,
+    ContentEvent,
+    RegistryEvent,
+    decode_event,
+)
 
 SQL = Statements(__package__, "log.sql")
 
@@ -74,6 +80,22 @@ REQUESTS = Table(
 def content_event(stored: StoredEvent) -> ContentEvent:
     event = decode_event(stored.type, stored.payload)
     assert isinstance(event, ContentEvent)
+    return event
+
+
+def registry_key(event: RegistryEvent) -> str:
+    """Stands where a node's event has its aggregate. The last event with a key is what holds."""
+    match event:
+        case AssetWasRegistered():
+            return f":asset:file:{event.asset.identifier}"
+        case AssetVariantWasRegistered():
+            return f":asset:variant:{event.variant.identifier}"
+    return f":sites:{event.workspace_name}"
+
+
+def _registry_event(type_name: str, payload: str) -> RegistryEvent:
+    event = decode_event(type_name, payload)
+    assert isinstance(event, RegistryEvent)
     return event
 
 
@@ -138,6 +160,23 @@ class EventLog:
         while page := self.stream_page(layer, after):
             yield from page
             after = page[-1].position
+
+    def stream_length(self, layer: Layer) -> int:
+        return int(self._rows("stream_length", [layer.stream, layer.position])[0][0])
+
+    def request_beginnings(self, stream: int, positions: Collection[int]) -> set[int]:
+        """Those of the stream's positions at which a request made its first event there."""
+        parameters = {"stream": stream, "positions": integer_array(positions)}
+        return {position for (position,) in self._rows("request_beginnings", parameters)}
+
+    def registered(self, keys: Collection[str], after: int, until: int) -> dict[str, RegistryEvent]:
+        """The last event between the positions for each `registry_key`."""
+        rows = self._rows("registered", {"keys": as_json(keys), "after": after, "until": until})
+        return {key: _registry_event(*event) for key, *event in rows}
+
+    def registered_assets(self, until: int) -> Iterator[RegistryEvent]:
+        """The last event of each asset and variant."""
+        return (_registry_event(*row) for row in reversed(self._rows("registered_assets", [until])))
 
     def node_events(
         self, workspace: WorkspaceRecord, position: int, aggregate_id: str, after: int, limit: int

@@ -90,3 +90,29 @@ SELECT known.* FROM json_array_elements_text(%s::json) AS asked (id), LATERAL (
 DELETE FROM {schema}.requests WHERE ctid = ANY (ARRAY(
     SELECT ctid FROM {schema}.requests WHERE recorded_at < now() - %s::interval LIMIT 1000
 ))
+
+-- name: stream_length
+SELECT count(*) FROM {schema}.events WHERE stream = %s AND position <= %s
+
+-- name: request_beginnings
+-- A request may end in another stream, as a publish does.
+SELECT asked FROM unnest(%(positions)s::bigint[]) AS asked
+WHERE (
+    SELECT ends_request FROM {schema}.events
+    WHERE position < asked AND (ends_request OR stream IS NOT DISTINCT FROM %(stream)s)
+    ORDER BY position DESC LIMIT 1
+)
+
+-- name: registered
+-- Here and below, `+ 0` keeps the planner from the index of positions.
+SELECT asked.key, last.* FROM json_array_elements_text(%(keys)s::json) AS asked (key), LATERAL (
+    SELECT type, payload::text FROM {schema}.events
+    WHERE aggregate >= asked.key AND aggregate <= asked.key
+        AND position + 0 BETWEEN %(after)s + 1 AND %(until)s
+    ORDER BY aggregate DESC, position DESC LIMIT 1
+) AS last
+
+-- name: registered_assets
+SELECT DISTINCT ON (aggregate) type, payload::text FROM {schema}.events
+WHERE aggregate > ':asset:' AND aggregate < ':asset;' AND position + 0 <= %s
+ORDER BY aggregate DESC, position DESC

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from command_service.log.event_log import EVENTS, SQL, EventLog, StoredEvent
+from command_service.log.event_log import EVENTS, SQL, EventLog, StoredEvent, registry_key
 from command_service.log.ids import new_id
 from command_service.rules.decide import decide
 from command_service.rules.limits import check_limits
@@ -26,7 +26,7 @@ from treering.errors import CallerHasLeft, LimitExceeded
 from treering.model.bookmarks import Bookmark, stamp_at
 from treering.model.commands import NodeCommand
 from treering.model.content_model import ContentModel
-from treering.model.events import ContentEvent, Event, Metadata
+from treering.model.events import ContentEvent, Event, Metadata, RegistryEvent
 
 Rules = Callable[[Situation, NodeCommand], Decision]
 
@@ -126,6 +126,8 @@ class Transaction:
         if isinstance(event, ContentEvent):
             stream = require_workspace(self.graph, event.workspace_name).stream
             aggregate_id = getattr(event, "node_aggregate_id", "")
+        elif isinstance(event, RegistryEvent):
+            aggregate_id = registry_key(event)
         if self._pending_bytes > _PENDING_BYTES:
             self._write_events()
         position = self.position + 1

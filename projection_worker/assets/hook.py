@@ -30,6 +30,10 @@ class AssetUsageHook(CatchUpHook):
             self._note(event.node_aggregate_id, event.property_values)
         elif isinstance(event, events.WorkspaceWasCreated | events.RootWorkspaceWasCreated):
             self.context.flush(asset_usage_tag(self.context.repository))
+        elif isinstance(event, events.AssetVariantWasRegistered):
+            # A former original's reads carry the variant's tag; coarse reads, the one without id.
+            ids = ("", event.variant.identifier, event.variant.original_asset_identifier)
+            self.context.flush(*(asset_usage_tag(self.context.repository, id_) for id_ in ids))
         if self._unwritten and (envelope.ends_request or len(self._unwritten) > _MOST_UNWRITTEN):
             self._write()
 

@@ -13,6 +13,14 @@ ON CONFLICT DO NOTHING
 SELECT asset, aggregate FROM {schema}.asset_mentions
 WHERE (asset, aggregate) >= (%(asset)s, %(aggregate)s) ORDER BY asset, aggregate LIMIT %(limit)s
 
--- name: of_one_asset
-SELECT asset, aggregate FROM {schema}.asset_mentions
-WHERE asset = %(asset)s AND aggregate >= %(aggregate)s ORDER BY aggregate LIMIT %(limit)s
+-- name: of_families
+-- A family is an asset and its variants. Any member's mention counts as one of the asset.
+SELECT DISTINCT (pair ->> 0) COLLATE "C", found.aggregate
+FROM jsonb_array_elements(%(members)s::jsonb) AS pair, LATERAL (
+    SELECT aggregate FROM {schema}.asset_mentions
+    WHERE asset = pair ->> 1
+        AND aggregate >= CASE WHEN pair ->> 0 = %(asset)s THEN %(aggregate)s ELSE '' END
+    ORDER BY aggregate LIMIT %(limit)s
+) AS found
+WHERE (pair ->> 0) COLLATE "C" >= %(asset)s
+ORDER BY 1, 2 LIMIT %(limit)s

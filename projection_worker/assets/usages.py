@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+import heapq
+from collections.abc import Collection, Iterable, Iterator
+from itertools import groupby
+from typing import NamedTuple
 
 from projection_worker.assets.hook import SQL, AssetUsageHook
+from projection_worker.assets.variants import Variants
 from projection_worker.content_graph.snapshot import Snapshot
 from treering import limits
 from treering._server.graph.records import Aggregate, WorkspaceRecord
 from treering._server.graph.source import require_workspace
 from treering._server.graph.traversal import chunks
+from treering._server.postgres.statements import as_json
 from treering.errors import LimitExceeded, SubscriptionNotFound
 from treering.model.assets import AssetUsage, asset_ids
 from treering.model.cache_tags import Dependencies, TagKind, asset_usage_tag
@@ -18,8 +23,16 @@ from treering.model.points import Point
 
 # An asset's id, and an aggregate's.
 Mention = tuple[str, str]
-# The usages in one workspace: for each mention, the node type by origin and property.
-_Found = dict[Mention, dict[tuple[Point, str], str]]
+
+
+class _Use(NamedTuple):
+    node_type_name: str
+    # The asset itself, or its variants.
+    named_ids: set[str]
+
+
+# The usages in one workspace: for each mention, by origin and property.
+_Found = dict[Mention, dict[tuple[Point, str], _Use]]
 
 _HOOK = "assetUsage"
 _STEP = 256
@@ -38,6 +51,7 @@ class Usages:
             )
         self.dependencies = Dependencies(model.repository)
         self._graph = graph = snapshot.graph
+        self._variants = Variants(graph)
         self._model = model
         self._names_nodes = names_nodes
         if workspace_name:
@@ -54,9 +68,8 @@ class Usages:
         """In order, from a mention on. Without assets, of all."""
         if len(assets) > limits.PAGE_ITEMS:
             raise LimitExceeded(f"One call may name {limits.PAGE_ITEMS:,} assets at most.")
-        repository = self._model.repository
-        self.dependencies.other_tags.update(asset_usage_tag(repository, each) for each in assets)
         is_precise = bool(assets) and self._names_nodes
+        self._depend_on(assets if is_precise else [*assets, ""])
         for name in self._read:
             self.dependencies.add(name, TagKind.WORKSPACE if is_precise else TagKind.ANY_NODE)
         for mentions in chunks(self._mentions(assets, start), _STEP, _STEP):
@@ -68,16 +81,34 @@ class Usages:
                 for workspace in self._listed:
                     yield from _usages(mention, workspace, found)
 
-    def _mentions(self, assets: Collection[str], start: Mention) -> Iterator[Mention]:
-        if not assets:
-            yield from self._scan("of_all_assets", start)
-        for asset in sorted(set(assets)):
-            if asset >= start[0] and "\0" not in asset:
-                yield from self._scan("of_one_asset", max(start, (asset, "")))
+    def _depend_on(self, assets: Iterable[str]) -> None:
+        repository = self._model.repository
+        self.dependencies.other_tags.update(asset_usage_tag(repository, each) for each in assets)
 
-    def _scan(self, statement: str, start: Mention) -> Iterator[Mention]:
+    def _mentions(self, assets: Collection[str], start: Mention) -> Iterator[Mention]:
+        if assets:
+            asked = sorted({each for each in assets if each >= start[0] and "\0" not in each})
+            return self._of_families(asked, start, names_members=True)
+        originals = self._variants.originals(start[0])
+        merged = heapq.merge(
+            self._scan("of_all_assets", start),
+            self._of_families(originals, start, names_members=False),
+        )
+        return (mention for mention, _ in groupby(merged))
+
+    def _of_families(
+        self, assets: Iterable[str], start: Mention, names_members: bool
+    ) -> Iterator[Mention]:
+        """The mentions of these assets and of their variants, all under the asset's id."""
+        for chunk in chunks(assets):
+            members = self._variants.with_variants(chunk)
+            if names_members:
+                self._depend_on(member for _, member in members)
+            yield from self._scan("of_families", start, members=as_json(members))
+
+    def _scan(self, statement: str, start: Mention, **more: object) -> Iterator[Mention]:
         while True:
-            parameters = {"asset": start[0], "aggregate": start[1], "limit": _STEP + 1}
+            parameters = {"asset": start[0], "aggregate": start[1], "limit": _STEP + 1} | more
             cursor = self._graph.connection.execute(SQL(statement, self._graph.schema), parameters)
             rows = cursor.fetchall()
             yield from rows[:_STEP]
@@ -86,10 +117,15 @@ class Usages:
             start = rows[_STEP]
 
     def _find(self, workspace: WorkspaceRecord, ids: set[str]) -> _Found:
+        aggregates = self._graph.view(workspace).aggregates(ids).values()
+        named = [(each, *place) for each in aggregates for place in self._used_by(each)]
+        originals = self._variants.with_originals({named_id for _, named_id, _, _ in named})
         found: _Found = {}
-        for each in self._graph.view(workspace).aggregates(ids).values():
-            for asset, origin, name in self._used_by(each):
-                found.setdefault((asset, each.id), {})[origin, name] = each.node_type_name
+        for each, named_id, origin, name in named:
+            for asset in originals[named_id]:
+                uses = found.setdefault((asset, each.id), {})
+                use = uses.setdefault((origin, name), _Use(each.node_type_name, set()))
+                use.named_ids.add(named_id)
         return found
 
     def _used_by(self, aggregate: Aggregate) -> Iterator[tuple[str, Point, str]]:
@@ -113,6 +149,7 @@ def _usages(
             workspace_name=workspace.name,
             origin=origin,
             property_name=name,
-            node_type_name=own[origin, name],
+            node_type_name=own[origin, name].node_type_name,
             inherited=(origin, name) in in_base,
+            variant_ids=tuple(sorted(own[origin, name].named_ids - {mention[0]})),
         )

@@ -20,9 +20,12 @@ from treering._server.graph.stored import StoredGraph
 from treering._server.graph.unit_of_work import UnitOfWork
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.schemas import migrate
+from treering._server.postgres.writes import Table, Writes
 from treering.hooks import CompletedRequest, Projection, ProjectionContext
-from treering.model.events import Envelope, Event
+from treering.model.events import AssetVariantWasRegistered, Envelope, Event
 from treering.model.queries import Graph
+
+_ASSET_VARIANTS = Table("asset_variants", variant="text", position="bigint", original="text")
 
 
 class GraphProjection(Projection):
@@ -82,10 +85,14 @@ class GraphProjection(Projection):
         self._write(wait=True)
 
     def _write(self, wait: bool) -> None:
+        self.graph.write(self._rows_beside_graph(), wait=wait)
+
+    def _rows_beside_graph(self) -> Writes:
+        """They are pending no more."""
         writes = self.graph.writes()
         writes.insert(POSITIONS, self._positions)
-        self.graph.write(writes, wait=wait)
         self._positions = []
+        return writes
 
     def after_commit(self, position: int) -> None:
         self.graph.committed(position)
@@ -107,6 +114,7 @@ class ContentGraphProjection(GraphProjection):
         super().__init__(context)
         not_yet = _Unreadable("The graph can be read in the hook's methods, not while it is built.")
         self._query_context = QueryContext(cast(GraphSource, not_yet), context.model)
+        self._asset_variants: list[tuple[str, int, str]] = []
 
     @property
     def state(self) -> Graph:
@@ -114,3 +122,20 @@ class ContentGraphProjection(GraphProjection):
 
     def read_from(self, source: UnitOfWork | StoredGraph) -> None:
         self._query_context.source = source
+
+    def set_up(self, is_new: bool) -> None:
+        super().set_up(is_new)
+        migrate(self.connection, self.context.batch.schema, "projection_worker.content_graph")
+
+    def apply(self, event: Event, envelope: Envelope) -> None:
+        if isinstance(event, AssetVariantWasRegistered):
+            variant = event.variant
+            row = (variant.identifier, envelope.position, variant.original_asset_identifier)
+            self._asset_variants.append(row)
+        super().apply(event, envelope)
+
+    def _rows_beside_graph(self) -> Writes:
+        writes = super()._rows_beside_graph()
+        writes.insert(_ASSET_VARIANTS, self._asset_variants)
+        self._asset_variants = []
+        return writes

@@ -150,6 +150,8 @@ def test_workspace_commands(dev):
 @pytest.mark.slow
 def test_export_import_replay_check_and_status(dev, tmp_path):
     exported = dev.run("export").stdout
+    assert dev.run("export", "--output", tmp_path / "whole.jsonl").stdout == ""
+    assert (tmp_path / "whole.jsonl").read_text() == exported
     dev.run("workspace", "create", "copy", "--root")
     (tmp_path / "cut.jsonl").write_text(exported[:-30])
     refused = dev.run("import", tmp_path / "cut.jsonl", "-w", "copy")

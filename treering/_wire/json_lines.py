@@ -12,7 +12,7 @@ from treering import limits
 from treering.errors import InvalidArgumentException, LimitExceeded
 
 # Room for the largest request or event with its characters escaped.
-_LINE_LENGTH = 3 * limits.REQUEST_BYTES
+LINE_LENGTH = 3 * limits.REQUEST_BYTES
 
 
 def numbered_lines(file: IO[bytes]) -> Iterator[tuple[int, str]]:
@@ -20,22 +20,25 @@ def numbered_lines(file: IO[bytes]) -> Iterator[tuple[int, str]]:
     # Bytes that are not UTF-8 are carried along, so that `parse_line` can refuse their line alone.
     text = io.TextIOWrapper(file, "utf-8-sig", errors="surrogateescape")
     try:
-        for number, line in enumerate(iter(lambda: text.readline(_LINE_LENGTH + 1), ""), 1):
+        for number, line in enumerate(iter(lambda: text.readline(LINE_LENGTH + 1), ""), 1):
             if not line.isspace():
                 yield number, line
-            while len(line) > _LINE_LENGTH and not line.endswith("\n"):
-                line = text.readline(_LINE_LENGTH + 1)
+            while len(line) > LINE_LENGTH and not line.endswith("\n"):
+                line = text.readline(LINE_LENGTH + 1)
     finally:
         if not file.closed:
             text.detach()
 
 
 def parse_line(line: str) -> Any:
-    if len(line) > _LINE_LENGTH:
-        raise LimitExceeded(f"A line may have {_LINE_LENGTH // limits.MIB} MiB at most.")
+    if len(line) > LINE_LENGTH:
+        raise LimitExceeded(f"A line may have {LINE_LENGTH // limits.MIB} MiB at most.")
     try:
         return msgspec.json.decode(line.strip())
-    except UnicodeError:
+    except UnicodeEncodeError as error:
+        # A file may end in the middle of a character.
+        if error.end == len(line):
+            raise InvalidArgumentException("This line is cut off, or not UTF-8.") from None
         raise InvalidArgumentException("This is not UTF-8; save the file so.") from None
     except msgspec.DecodeError as error:
         is_cut = "truncated" in str(error)

@@ -38,7 +38,7 @@ app = typer.Typer(
 
 _PANELS: dict[str, list[Callable[..., object]]] = {
     "Run": [serving.dev, serving.command_service, serving.projection_worker],
-    "Write": [sending.send, exchange.import_],
+    "Write": [sending.send, exchange.import_, assets.register_variant],
     "Read": [
         tree.tree,
         querying.query,

@@ -3,9 +3,19 @@
 from __future__ import annotations
 
 from functools import cached_property
+from os import PathLike
+from pathlib import Path
 
-from treering.client.core import CoreClient
+from treering._wire.convert import to_message
+from treering._wire.export_format import EVENTS_FILE
+from treering.client import export_files
+from treering.client.core import CoreClient, Progress
 from treering.client.flows import Flows
+from treering.client.sending import Sent, new_request_id, refuse_in_catch_up_hooks
+from treering.model.arguments import separate
+from treering.model.assets import AssetVariant
+from treering.model.identifiers import LIVE
+from treering.v1.event_service_pb2 import RegisterAssetVariantsRequest
 
 
 class Client(CoreClient):
@@ -19,3 +29,39 @@ class Client(CoreClient):
     @cached_property
     def flows(self) -> Flows:
         return Flows(self._writer, self.repository, self._author, self._note_position)
+
+    def import_folder(
+        self,
+        folder: str | PathLike[str],
+        workspace_name: str = LIVE,
+        regenerate_event_ids: bool = False,
+        on_progress: Progress = lambda done, total: None,
+    ) -> Sent:
+        """As `import_events`, for Neos's export folder with its sites, assets and variants."""
+        others = export_files.files_beside_events(Path(folder))
+        with Path(folder, EVENTS_FILE).open("rb") as file:
+            return self._import(file, others, workspace_name, regenerate_event_ids, on_progress)
+
+    def export_file(self, file: str | PathLike[str], workspace_name: str = LIVE) -> None:
+        """Write events.jsonl. The file is replaced only when the export is whole."""
+        export_files.write_file(self.export_events(workspace_name), Path(file))
+
+    def export_folder(self, folder: str | PathLike[str], workspace_name: str = LIVE) -> None:
+        """Write a new folder as Neos reads it, without the assets' bytes."""
+        export_files.write_folder(self.export_events(workspace_name), Path(folder))
+
+    def register_variants(
+        self, *variants: AssetVariant, request_id: str = "", author: str = ""
+    ) -> Sent:
+        """From now on, a use of each counts as a use of its original too. At most 1,000."""
+        refuse_in_catch_up_hooks()
+        fields = {
+            "variants": separate(variants, "variants"),
+            "requestId": request_id or new_request_id(),
+            "author": author or self._author,
+        }
+        request = to_message(fields, RegisterAssetVariantsRequest(repository=self.repository))
+        response = self._writer.call(self._events.RegisterAssetVariants, request)
+        sent = Sent(response.position, response.event_count, stamp=response.stamp)
+        self._note(sent, horizon=-1)
+        return sent

@@ -338,6 +338,16 @@ class CoreClient:
         on_progress: Progress = lambda done, total: None,
     ) -> Sent:
         """Load events.jsonl into an empty root workspace, all or nothing."""
+        return self._import(file, {}, workspace_name, regenerate_event_ids, on_progress)
+
+    def _import(
+        self,
+        file: IO[bytes],
+        others: Mapping[str, bytes],
+        workspace_name: str,
+        regenerate_event_ids: bool,
+        on_progress: Progress,
+    ) -> Sent:
         refuse_in_catch_up_hooks()
         first = events_pb.ImportEventsRequest(
             repository=self.repository,
@@ -345,7 +355,7 @@ class CoreClient:
             request_id=new_request_id(),
             regenerate_event_ids=regenerate_event_ids,
         )
-        for response in exchange.upload(self._writer, self._events, first, file):
+        for response in exchange.upload(self._writer, self._events, first, file, others):
             on_progress(response.events, response.total_events)
         self._note_position(response.position)
         return Sent(response.position, response.events)

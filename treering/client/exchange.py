@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import IO
 
 from treering.client.peer import Peer
@@ -15,7 +15,11 @@ from treering.v1.event_service_pb2_grpc import EventServiceStub
 
 
 def upload(
-    peer: Peer, stub: EventServiceStub, first: pb.ImportEventsRequest, file: IO[bytes]
+    peer: Peer,
+    stub: EventServiceStub,
+    first: pb.ImportEventsRequest,
+    file: IO[bytes],
+    others: Mapping[str, bytes],
 ) -> Iterator[pb.ImportEventsResponse]:
     """A pipe cannot be read twice, so it gets one attempt."""
     start, lock = file.tell() if file.seekable() else None, threading.Lock()
@@ -29,6 +33,7 @@ def upload(
 
     def messages() -> Iterator[pb.ImportEventsRequest]:
         yield first
+        yield from _in_messages(others)
         offset = 0
         while data := read(offset):
             offset += len(data)
@@ -41,10 +46,20 @@ def upload(
     return peer.resuming(stub.ImportEvents, messages, for_ever=False)
 
 
+def _in_messages(files: Mapping[str, bytes]) -> Iterator[pb.ImportEventsRequest]:
+    message, size = pb.ImportEventsRequest(), 0
+    for path, content in files.items():
+        size += message.files.add(path=path, content=content).ByteSize()
+        if size > MIB:
+            yield message
+            message, size = pb.ImportEventsRequest(), 0
+    yield message
+
+
 def download(
     peer: Peer, stub: EventServiceStub, request: pb.ExportEventsRequest
 ) -> Iterator[bytes]:
-    """A workspace's log only grows, so a further attempt skips what has been given already."""
+    """A further attempt asks for the same position, and skips what has been given already."""
     given, received = _Prefix(), _Prefix()
 
     def again() -> pb.ExportEventsRequest:
@@ -53,6 +68,7 @@ def download(
         return request
 
     for response in peer.resuming(stub.ExportEvents, again, for_ever=False):
+        request.position = response.position
         repeated = given.size - received.size
         received.add(response.data[:repeated])
         if data := response.data[repeated:]:

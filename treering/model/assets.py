@@ -48,7 +48,7 @@ class AssetVariant(Record, frozen=True, kw_only=True):
 
 
 class AssetUsage(Record, frozen=True, kw_only=True):
-    """One property of one node that holds or links to an asset."""
+    """One property of one node that holds or links to an asset, or to a variant of it."""
 
     asset_id: str
     node_aggregate_id: str
@@ -58,6 +58,8 @@ class AssetUsage(Record, frozen=True, kw_only=True):
     node_type_name: str
     # The workspace's base has the same usage.
     inherited: bool = False
+    # The asset's variants that the property holds or links to.
+    variant_ids: tuple[str, ...] = ()
 
 
 def asset_ids(value: Any, holds_assets: bool) -> set[str]:

@@ -15,7 +15,7 @@ from treering.v1 import content_pb2 as treering_dot_v1_dot_content__pb2
 from treering.v1 import query_service_pb2 as treering_dot_v1_dot_query__service__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ftreering/v1/asset_service.proto\x12\x0btreering.v1\x1a\x19treering/v1/content.proto\x1a\x1ftreering/v1/query_service.proto\"\xb7\x01\n\nAssetUsage\x12\x10\n\x08\x61sset_id\x18\x01 \x01(\t\x12\x19\n\x11node_aggregate_id\x18\x02 \x01(\t\x12\x16\n\x0eworkspace_name\x18\x03 \x01(\t\x12\"\n\x06origin\x18\x04 \x01(\x0b\x32\x12.treering.v1.Point\x12\x15\n\rproperty_name\x18\x05 \x01(\t\x12\x16\n\x0enode_type_name\x18\x06 \x01(\t\x12\x11\n\tinherited\x18\x07 \x01(\x08\"u\n\x16\x46indAssetUsagesRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.treering.v1.Scope\x12\x11\n\tasset_ids\x18\x02 \x03(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"\x80\x01\n\x17\x46indAssetUsagesResponse\x12#\n\x04read\x18\x01 \x01(\x0b\x32\x15.treering.v1.ReadInfo\x12\'\n\x06usages\x18\x02 \x03(\x0b\x32\x17.treering.v1.AssetUsage\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t2l\n\x0c\x41ssetService\x12\\\n\x0f\x46indAssetUsages\x12#.treering.v1.FindAssetUsagesRequest\x1a$.treering.v1.FindAssetUsagesResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ftreering/v1/asset_service.proto\x12\x0btreering.v1\x1a\x19treering/v1/content.proto\x1a\x1ftreering/v1/query_service.proto\"\xcc\x01\n\nAssetUsage\x12\x10\n\x08\x61sset_id\x18\x01 \x01(\t\x12\x19\n\x11node_aggregate_id\x18\x02 \x01(\t\x12\x16\n\x0eworkspace_name\x18\x03 \x01(\t\x12\"\n\x06origin\x18\x04 \x01(\x0b\x32\x12.treering.v1.Point\x12\x15\n\rproperty_name\x18\x05 \x01(\t\x12\x16\n\x0enode_type_name\x18\x06 \x01(\t\x12\x11\n\tinherited\x18\x07 \x01(\x08\x12\x13\n\x0bvariant_ids\x18\x08 \x03(\t\"u\n\x16\x46indAssetUsagesRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.treering.v1.Scope\x12\x11\n\tasset_ids\x18\x02 \x03(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"\x80\x01\n\x17\x46indAssetUsagesResponse\x12#\n\x04read\x18\x01 \x01(\x0b\x32\x15.treering.v1.ReadInfo\x12\'\n\x06usages\x18\x02 \x03(\x0b\x32\x17.treering.v1.AssetUsage\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t2l\n\x0c\x41ssetService\x12\\\n\x0f\x46indAssetUsages\x12#.treering.v1.FindAssetUsagesRequest\x1a$.treering.v1.FindAssetUsagesResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -24,11 +24,11 @@ if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
   _globals['_ASSETUSAGE']._serialized_start=109
-  _globals['_ASSETUSAGE']._serialized_end=292
-  _globals['_FINDASSETUSAGESREQUEST']._serialized_start=294
-  _globals['_FINDASSETUSAGESREQUEST']._serialized_end=411
-  _globals['_FINDASSETUSAGESRESPONSE']._serialized_start=414
-  _globals['_FINDASSETUSAGESRESPONSE']._serialized_end=542
-  _globals['_ASSETSERVICE']._serialized_start=544
-  _globals['_ASSETSERVICE']._serialized_end=652
+  _globals['_ASSETUSAGE']._serialized_end=313
+  _globals['_FINDASSETUSAGESREQUEST']._serialized_start=315
+  _globals['_FINDASSETUSAGESREQUEST']._serialized_end=432
+  _globals['_FINDASSETUSAGESRESPONSE']._serialized_start=435
+  _globals['_FINDASSETUSAGESRESPONSE']._serialized_end=563
+  _globals['_ASSETSERVICE']._serialized_start=565
+  _globals['_ASSETSERVICE']._serialized_end=673
 # @@protoc_insertion_point(module_scope)

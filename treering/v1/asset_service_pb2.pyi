@@ -22,7 +22,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class AssetUsage(_message.Message):
-    """One property of one node that holds or links to an asset."""
+    """One property of one node that holds or links to an asset, or to a variant of it."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -33,6 +33,7 @@ class AssetUsage(_message.Message):
     PROPERTY_NAME_FIELD_NUMBER: _builtins.int
     NODE_TYPE_NAME_FIELD_NUMBER: _builtins.int
     INHERITED_FIELD_NUMBER: _builtins.int
+    VARIANT_IDS_FIELD_NUMBER: _builtins.int
     asset_id: _builtins.str
     node_aggregate_id: _builtins.str
     workspace_name: _builtins.str
@@ -42,6 +43,10 @@ class AssetUsage(_message.Message):
     """The workspace's base has the same usage."""
     @_builtins.property
     def origin(self) -> _content_pb2.Point: ...
+    @_builtins.property
+    def variant_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The asset's variants that the property holds or links to."""
+
     def __init__(
         self,
         *,
@@ -52,10 +57,11 @@ class AssetUsage(_message.Message):
         property_name: _builtins.str = ...,
         node_type_name: _builtins.str = ...,
         inherited: _builtins.bool = ...,
+        variant_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["origin", b"origin"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["asset_id", b"asset_id", "inherited", b"inherited", "node_aggregate_id", b"node_aggregate_id", "node_type_name", b"node_type_name", "origin", b"origin", "property_name", b"property_name", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["asset_id", b"asset_id", "inherited", b"inherited", "node_aggregate_id", b"node_aggregate_id", "node_type_name", b"node_type_name", "origin", b"origin", "property_name", b"property_name", "variant_ids", b"variant_ids", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

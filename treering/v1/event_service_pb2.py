@@ -11,10 +11,11 @@ from google.protobuf.internal import builder as _builder
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ftreering/v1/event_service.proto\x12\x0btreering.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb1\x01\n\x05\x45vent\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0c\n\x04type\x18\x03 \x01(\t\x12\x0f\n\x07payload\x18\x04 \x01(\t\x12\x10\n\x08metadata\x18\x05 \x01(\t\x12/\n\x0brecorded_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12\x14\n\x0c\x65nds_request\x18\x08 \x01(\x08\"$\n\x0eGetHeadRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\"2\n\x0fGetHeadResponse\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\r\n\x05stamp\x18\x02 \x01(\x03\"7\n\x0fGetStampRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x10\n\x08position\x18\x02 \x01(\x03\"C\n\x10GetStampResponse\x12\r\n\x05stamp\x18\x01 \x01(\x03\x12\x0c\n\x04head\x18\x02 \x01(\x03\x12\x12\n\nhead_stamp\x18\x03 \x01(\x03\"~\n\x13StreamEventsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x16\n\x0e\x61\x66ter_position\x18\x02 \x01(\x03\x12\x16\n\x0e\x61\x66ter_event_id\x18\x03 \x01(\t\x12\x13\n\x0b\x61\x66ter_stamp\x18\x04 \x01(\x03\x12\x0e\n\x06log_id\x18\x05 \x01(\t\"X\n\x14StreamEventsResponse\x12\"\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x12.treering.v1.Event\x12\x0c\n\x04head\x18\x02 \x01(\x03\x12\x0e\n\x06log_id\x18\x03 \x01(\t\"\x85\x01\n\x15ListNodeEventsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x19\n\x11node_aggregate_id\x18\x02 \x01(\t\x12\x16\n\x0eworkspace_name\x18\x03 \x01(\t\x12\x11\n\tpage_size\x18\x04 \x01(\x05\x12\x12\n\npage_token\x18\x05 \x01(\t\"U\n\x16ListNodeEventsResponse\x12\"\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x12.treering.v1.Event\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x8f\x01\n\x13ImportEventsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x16\n\x0eworkspace_name\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x1c\n\x14regenerate_event_ids\x18\x04 \x01(\x08\x12\x0c\n\x04\x64\x61ta\x18\x05 \x01(\x0c\x12\x0c\n\x04last\x18\x06 \x01(\x08\"\\\n\x14ImportEventsResponse\x12\x0e\n\x06\x65vents\x18\x01 \x01(\x03\x12\x14\n\x0ctotal_events\x18\x02 \x01(\x03\x12\x0c\n\x04\x64one\x18\x03 \x01(\x08\x12\x10\n\x08position\x18\x04 \x01(\x03\"A\n\x13\x45xportEventsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x16\n\x0eworkspace_name\x18\x02 \x01(\t\"$\n\x14\x45xportEventsResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x32\xff\x03\n\x0c\x45ventService\x12\x44\n\x07GetHead\x12\x1b.treering.v1.GetHeadRequest\x1a\x1c.treering.v1.GetHeadResponse\x12G\n\x08GetStamp\x12\x1c.treering.v1.GetStampRequest\x1a\x1d.treering.v1.GetStampResponse\x12U\n\x0cStreamEvents\x12 .treering.v1.StreamEventsRequest\x1a!.treering.v1.StreamEventsResponse0\x01\x12Y\n\x0eListNodeEvents\x12\".treering.v1.ListNodeEventsRequest\x1a#.treering.v1.ListNodeEventsResponse\x12W\n\x0cImportEvents\x12 .treering.v1.ImportEventsRequest\x1a!.treering.v1.ImportEventsResponse(\x01\x30\x01\x12U\n\x0c\x45xportEvents\x12 .treering.v1.ExportEventsRequest\x1a!.treering.v1.ExportEventsResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ftreering/v1/event_service.proto\x12\x0btreering.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb1\x01\n\x05\x45vent\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0c\n\x04type\x18\x03 \x01(\t\x12\x0f\n\x07payload\x18\x04 \x01(\t\x12\x10\n\x08metadata\x18\x05 \x01(\t\x12/\n\x0brecorded_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12\x14\n\x0c\x65nds_request\x18\x08 \x01(\x08\"$\n\x0eGetHeadRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\"2\n\x0fGetHeadResponse\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\r\n\x05stamp\x18\x02 \x01(\x03\"7\n\x0fGetStampRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x10\n\x08position\x18\x02 \x01(\x03\"C\n\x10GetStampResponse\x12\r\n\x05stamp\x18\x01 \x01(\x03\x12\x0c\n\x04head\x18\x02 \x01(\x03\x12\x12\n\nhead_stamp\x18\x03 \x01(\x03\"~\n\x13StreamEventsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x16\n\x0e\x61\x66ter_position\x18\x02 \x01(\x03\x12\x16\n\x0e\x61\x66ter_event_id\x18\x03 \x01(\t\x12\x13\n\x0b\x61\x66ter_stamp\x18\x04 \x01(\x03\x12\x0e\n\x06log_id\x18\x05 \x01(\t\"X\n\x14StreamEventsResponse\x12\"\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x12.treering.v1.Event\x12\x0c\n\x04head\x18\x02 \x01(\x03\x12\x0e\n\x06log_id\x18\x03 \x01(\t\"\x85\x01\n\x15ListNodeEventsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x19\n\x11node_aggregate_id\x18\x02 \x01(\t\x12\x16\n\x0eworkspace_name\x18\x03 \x01(\t\x12\x11\n\tpage_size\x18\x04 \x01(\x05\x12\x12\n\npage_token\x18\x05 \x01(\t\"U\n\x16ListNodeEventsResponse\x12\"\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x12.treering.v1.Event\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xb7\x01\n\x13ImportEventsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x16\n\x0eworkspace_name\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x1c\n\x14regenerate_event_ids\x18\x04 \x01(\x08\x12\x0c\n\x04\x64\x61ta\x18\x05 \x01(\x0c\x12\x0c\n\x04last\x18\x06 \x01(\x08\x12&\n\x05\x66iles\x18\x07 \x03(\x0b\x32\x17.treering.v1.ExportFile\"+\n\nExportFile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\"\\\n\x14ImportEventsResponse\x12\x0e\n\x06\x65vents\x18\x01 \x01(\x03\x12\x14\n\x0ctotal_events\x18\x02 \x01(\x03\x12\x0c\n\x04\x64one\x18\x03 \x01(\x08\x12\x10\n\x08position\x18\x04 \x01(\x03\"S\n\x13\x45xportEventsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x16\n\x0eworkspace_name\x18\x02 \x01(\t\x12\x10\n\x08position\x18\x03 \x01(\x03\"6\n\x14\x45xportEventsResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x10\n\x08position\x18\x02 \x01(\x03\"\x96\x02\n\x0c\x41ssetVariant\x12\x12\n\nidentifier\x18\x01 \x01(\t\x12!\n\x19original_asset_identifier\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\r\n\x05width\x18\x04 \x01(\x05\x12\x0e\n\x06height\x18\x05 \x01(\x05\x12\x1e\n\x11preset_identifier\x18\x06 \x01(\tH\x00\x88\x01\x01\x12 \n\x13preset_variant_name\x18\x07 \x01(\tH\x01\x88\x01\x01\x12\x32\n\x11image_adjustments\x18\x08 \x03(\x0b\x32\x17.google.protobuf.StructB\x14\n\x12_preset_identifierB\x16\n\x14_preset_variant_name\"\x83\x01\n\x1cRegisterAssetVariantsRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\x12+\n\x08variants\x18\x02 \x03(\x0b\x32\x19.treering.v1.AssetVariant\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x04 \x01(\t\"U\n\x1dRegisterAssetVariantsResponse\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\r\n\x05stamp\x18\x02 \x01(\x03\x12\x13\n\x0b\x65vent_count\x18\x03 \x01(\x03\x32\xef\x04\n\x0c\x45ventService\x12\x44\n\x07GetHead\x12\x1b.treering.v1.GetHeadRequest\x1a\x1c.treering.v1.GetHeadResponse\x12G\n\x08GetStamp\x12\x1c.treering.v1.GetStampRequest\x1a\x1d.treering.v1.GetStampResponse\x12U\n\x0cStreamEvents\x12 .treering.v1.StreamEventsRequest\x1a!.treering.v1.StreamEventsResponse0\x01\x12Y\n\x0eListNodeEvents\x12\".treering.v1.ListNodeEventsRequest\x1a#.treering.v1.ListNodeEventsResponse\x12W\n\x0cImportEvents\x12 .treering.v1.ImportEventsRequest\x1a!.treering.v1.ImportEventsResponse(\x01\x30\x01\x12U\n\x0c\x45xportEvents\x12 .treering.v1.ExportEventsRequest\x1a!.treering.v1.ExportEventsResponse0\x01\x12n\n\x15RegisterAssetVariants\x12).treering.v1.RegisterAssetVariantsRequest\x1a*.treering.v1.RegisterAssetVariantsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -22,32 +23,40 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'treering.v1.event_service_p
 if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
-  _globals['_EVENT']._serialized_start=82
-  _globals['_EVENT']._serialized_end=259
-  _globals['_GETHEADREQUEST']._serialized_start=261
-  _globals['_GETHEADREQUEST']._serialized_end=297
-  _globals['_GETHEADRESPONSE']._serialized_start=299
-  _globals['_GETHEADRESPONSE']._serialized_end=349
-  _globals['_GETSTAMPREQUEST']._serialized_start=351
-  _globals['_GETSTAMPREQUEST']._serialized_end=406
-  _globals['_GETSTAMPRESPONSE']._serialized_start=408
-  _globals['_GETSTAMPRESPONSE']._serialized_end=475
-  _globals['_STREAMEVENTSREQUEST']._serialized_start=477
-  _globals['_STREAMEVENTSREQUEST']._serialized_end=603
-  _globals['_STREAMEVENTSRESPONSE']._serialized_start=605
-  _globals['_STREAMEVENTSRESPONSE']._serialized_end=693
-  _globals['_LISTNODEEVENTSREQUEST']._serialized_start=696
-  _globals['_LISTNODEEVENTSREQUEST']._serialized_end=829
-  _globals['_LISTNODEEVENTSRESPONSE']._serialized_start=831
-  _globals['_LISTNODEEVENTSRESPONSE']._serialized_end=916
-  _globals['_IMPORTEVENTSREQUEST']._serialized_start=919
-  _globals['_IMPORTEVENTSREQUEST']._serialized_end=1062
-  _globals['_IMPORTEVENTSRESPONSE']._serialized_start=1064
-  _globals['_IMPORTEVENTSRESPONSE']._serialized_end=1156
-  _globals['_EXPORTEVENTSREQUEST']._serialized_start=1158
-  _globals['_EXPORTEVENTSREQUEST']._serialized_end=1223
-  _globals['_EXPORTEVENTSRESPONSE']._serialized_start=1225
-  _globals['_EXPORTEVENTSRESPONSE']._serialized_end=1261
-  _globals['_EVENTSERVICE']._serialized_start=1264
-  _globals['_EVENTSERVICE']._serialized_end=1775
+  _globals['_EVENT']._serialized_start=112
+  _globals['_EVENT']._serialized_end=289
+  _globals['_GETHEADREQUEST']._serialized_start=291
+  _globals['_GETHEADREQUEST']._serialized_end=327
+  _globals['_GETHEADRESPONSE']._serialized_start=329
+  _globals['_GETHEADRESPONSE']._serialized_end=379
+  _globals['_GETSTAMPREQUEST']._serialized_start=381
+  _globals['_GETSTAMPREQUEST']._serialized_end=436
+  _globals['_GETSTAMPRESPONSE']._serialized_start=438
+  _globals['_GETSTAMPRESPONSE']._serialized_end=505
+  _globals['_STREAMEVENTSREQUEST']._serialized_start=507
+  _globals['_STREAMEVENTSREQUEST']._serialized_end=633
+  _globals['_STREAMEVENTSRESPONSE']._serialized_start=635
+  _globals['_STREAMEVENTSRESPONSE']._serialized_end=723
+  _globals['_LISTNODEEVENTSREQUEST']._serialized_start=726
+  _globals['_LISTNODEEVENTSREQUEST']._serialized_end=859
+  _globals['_LISTNODEEVENTSRESPONSE']._serialized_start=861
+  _globals['_LISTNODEEVENTSRESPONSE']._serialized_end=946
+  _globals['_IMPORTEVENTSREQUEST']._serialized_start=949
+  _globals['_IMPORTEVENTSREQUEST']._serialized_end=1132
+  _globals['_EXPORTFILE']._serialized_start=1134
+  _globals['_EXPORTFILE']._serialized_end=1177
+  _globals['_IMPORTEVENTSRESPONSE']._serialized_start=1179
+  _globals['_IMPORTEVENTSRESPONSE']._serialized_end=1271
+  _globals['_EXPORTEVENTSREQUEST']._serialized_start=1273
+  _globals['_EXPORTEVENTSREQUEST']._serialized_end=1356
+  _globals['_EXPORTEVENTSRESPONSE']._serialized_start=1358
+  _globals['_EXPORTEVENTSRESPONSE']._serialized_end=1412
+  _globals['_ASSETVARIANT']._serialized_start=1415
+  _globals['_ASSETVARIANT']._serialized_end=1693
+  _globals['_REGISTERASSETVARIANTSREQUEST']._serialized_start=1696
+  _globals['_REGISTERASSETVARIANTSREQUEST']._serialized_end=1827
+  _globals['_REGISTERASSETVARIANTSRESPONSE']._serialized_start=1829
+  _globals['_REGISTERASSETVARIANTSRESPONSE']._serialized_end=1914
+  _globals['_EVENTSERVICE']._serialized_start=1917
+  _globals['_EVENTSERVICE']._serialized_end=2540
 # @@protoc_insertion_point(module_scope)

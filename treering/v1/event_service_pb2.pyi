@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 import builtins as _builtins
@@ -281,7 +282,7 @@ Global___ListNodeEventsResponse: _TypeAlias = ListNodeEventsResponse  # noqa: Y0
 
 @_typing.final
 class ImportEventsRequest(_message.Message):
-    """All fields but `data` and `last` are read from the first message only."""
+    """All fields but `data`, `files` and `last` are read from the first message only."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -291,15 +292,20 @@ class ImportEventsRequest(_message.Message):
     REGENERATE_EVENT_IDS_FIELD_NUMBER: _builtins.int
     DATA_FIELD_NUMBER: _builtins.int
     LAST_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
     repository: _builtins.str
     workspace_name: _builtins.str
     """Default: "live"."""
     request_id: _builtins.str
     regenerate_event_ids: _builtins.bool
     data: _builtins.bytes
-    """The next bytes of the file, cut anywhere."""
+    """The next bytes of events.jsonl, cut anywhere."""
     last: _builtins.bool
     """Must be set on the final message, so that a broken upload is never taken for a whole file."""
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___ExportFile]:
+        """Further files of Neos's export folder."""
+
     def __init__(
         self,
         *,
@@ -309,14 +315,39 @@ class ImportEventsRequest(_message.Message):
         regenerate_event_ids: _builtins.bool = ...,
         data: _builtins.bytes = ...,
         last: _builtins.bool = ...,
+        files: _abc.Iterable[Global___ExportFile] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "last", b"last", "regenerate_event_ids", b"regenerate_event_ids", "repository", b"repository", "request_id", b"request_id", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "files", b"files", "last", b"last", "regenerate_event_ids", b"regenerate_event_ids", "repository", b"repository", "request_id", b"request_id", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ImportEventsRequest: _TypeAlias = ImportEventsRequest  # noqa: Y015
+
+@_typing.final
+class ExportFile(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PATH_FIELD_NUMBER: _builtins.int
+    CONTENT_FIELD_NUMBER: _builtins.int
+    path: _builtins.str
+    """"sites.json", "Assets/ID.json" or "ImageVariants/ID.json". The service opens no path."""
+    content: _builtins.bytes
+    """The whole file."""
+    def __init__(
+        self,
+        *,
+        path: _builtins.str = ...,
+        content: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "path", b"path"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportFile: _TypeAlias = ExportFile  # noqa: Y015
 
 @_typing.final
 class ImportEventsResponse(_message.Message):
@@ -355,18 +386,22 @@ class ExportEventsRequest(_message.Message):
 
     REPOSITORY_FIELD_NUMBER: _builtins.int
     WORKSPACE_NAME_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
     repository: _builtins.str
     workspace_name: _builtins.str
     """Default: "live"."""
+    position: _builtins.int
+    """The `position` of an export that broke off, to get the same bytes again. Default: the head."""
     def __init__(
         self,
         *,
         repository: _builtins.str = ...,
         workspace_name: _builtins.str = ...,
+        position: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["repository", b"repository", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["position", b"position", "repository", b"repository", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -377,17 +412,130 @@ class ExportEventsResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     DATA_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
     data: _builtins.bytes
     """The next bytes of the file."""
+    position: _builtins.int
+    """The export holds all up to this position."""
     def __init__(
         self,
         *,
         data: _builtins.bytes = ...,
+        position: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "position", b"position"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExportEventsResponse: _TypeAlias = ExportEventsResponse  # noqa: Y015
+
+@_typing.final
+class AssetVariant(_message.Message):
+    """An asset that is made from another, such as a cropped image. Its use is a use of both."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IDENTIFIER_FIELD_NUMBER: _builtins.int
+    ORIGINAL_ASSET_IDENTIFIER_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    WIDTH_FIELD_NUMBER: _builtins.int
+    HEIGHT_FIELD_NUMBER: _builtins.int
+    PRESET_IDENTIFIER_FIELD_NUMBER: _builtins.int
+    PRESET_VARIANT_NAME_FIELD_NUMBER: _builtins.int
+    IMAGE_ADJUSTMENTS_FIELD_NUMBER: _builtins.int
+    identifier: _builtins.str
+    """Each has 1 to 255 characters."""
+    original_asset_identifier: _builtins.str
+    name: _builtins.str
+    """The rest is only kept for an export, as in Neos's ImageVariants/ID.json."""
+    width: _builtins.int
+    height: _builtins.int
+    preset_identifier: _builtins.str
+    preset_variant_name: _builtins.str
+    @_builtins.property
+    def image_adjustments(self) -> _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]: ...
+    def __init__(
+        self,
+        *,
+        identifier: _builtins.str = ...,
+        original_asset_identifier: _builtins.str = ...,
+        name: _builtins.str = ...,
+        width: _builtins.int = ...,
+        height: _builtins.int = ...,
+        preset_identifier: _builtins.str | None = ...,
+        preset_variant_name: _builtins.str | None = ...,
+        image_adjustments: _abc.Iterable[_struct_pb2.Struct] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_preset_identifier", b"_preset_identifier", "_preset_variant_name", b"_preset_variant_name", "preset_identifier", b"preset_identifier", "preset_variant_name", b"preset_variant_name"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_preset_identifier", b"_preset_identifier", "_preset_variant_name", b"_preset_variant_name", "height", b"height", "identifier", b"identifier", "image_adjustments", b"image_adjustments", "name", b"name", "original_asset_identifier", b"original_asset_identifier", "preset_identifier", b"preset_identifier", "preset_variant_name", b"preset_variant_name", "width", b"width"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__preset_identifier: _TypeAlias = _typing.Literal["preset_identifier"]  # noqa: Y015
+    _WhichOneofArgType__preset_identifier: _TypeAlias = _typing.Literal["_preset_identifier", b"_preset_identifier"]  # noqa: Y015
+    _WhichOneofReturnType__preset_variant_name: _TypeAlias = _typing.Literal["preset_variant_name"]  # noqa: Y015
+    _WhichOneofArgType__preset_variant_name: _TypeAlias = _typing.Literal["_preset_variant_name", b"_preset_variant_name"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__preset_identifier) -> _WhichOneofReturnType__preset_identifier | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__preset_variant_name) -> _WhichOneofReturnType__preset_variant_name | None: ...
+
+Global___AssetVariant: _TypeAlias = AssetVariant  # noqa: Y015
+
+@_typing.final
+class RegisterAssetVariantsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: _builtins.int
+    VARIANTS_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    AUTHOR_FIELD_NUMBER: _builtins.int
+    repository: _builtins.str
+    request_id: _builtins.str
+    """As in SendRequest."""
+    author: _builtins.str
+    @_builtins.property
+    def variants(self) -> _containers.RepeatedCompositeFieldContainer[Global___AssetVariant]:
+        """1 to 1,000. One that is known makes no event; one that differs replaces what is known."""
+
+    def __init__(
+        self,
+        *,
+        repository: _builtins.str = ...,
+        variants: _abc.Iterable[Global___AssetVariant] | None = ...,
+        request_id: _builtins.str = ...,
+        author: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "repository", b"repository", "request_id", b"request_id", "variants", b"variants"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RegisterAssetVariantsRequest: _TypeAlias = RegisterAssetVariantsRequest  # noqa: Y015
+
+@_typing.final
+class RegisterAssetVariantsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    POSITION_FIELD_NUMBER: _builtins.int
+    STAMP_FIELD_NUMBER: _builtins.int
+    EVENT_COUNT_FIELD_NUMBER: _builtins.int
+    position: _builtins.int
+    stamp: _builtins.int
+    event_count: _builtins.int
+    def __init__(
+        self,
+        *,
+        position: _builtins.int = ...,
+        stamp: _builtins.int = ...,
+        event_count: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["event_count", b"event_count", "position", b"position", "stamp", b"stamp"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RegisterAssetVariantsResponse: _TypeAlias = RegisterAssetVariantsResponse  # noqa: Y015

@@ -45,6 +45,11 @@ class EventServiceStub(object):
                 request_serializer=treering_dot_v1_dot_event__service__pb2.ExportEventsRequest.SerializeToString,
                 response_deserializer=treering_dot_v1_dot_event__service__pb2.ExportEventsResponse.FromString,
                 )
+        self.RegisterAssetVariants = channel.unary_unary(
+                '/treering.v1.EventService/RegisterAssetVariants',
+                request_serializer=treering_dot_v1_dot_event__service__pb2.RegisterAssetVariantsRequest.SerializeToString,
+                response_deserializer=treering_dot_v1_dot_event__service__pb2.RegisterAssetVariantsResponse.FromString,
+                )
 
 
 class EventServiceServicer(object):
@@ -80,7 +85,7 @@ class EventServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ImportEvents(self, request_iterator, context):
-        """Loads an events.jsonl file into an empty root workspace, all or nothing.
+        """Loads an export into an empty root workspace, all or nothing.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -88,6 +93,13 @@ class EventServiceServicer(object):
 
     def ExportEvents(self, request, context):
         """Writes a root workspace as events.jsonl.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RegisterAssetVariants(self, request, context):
+        """Records which assets are made from which, for all workspaces. All or nothing.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -125,6 +137,11 @@ def add_EventServiceServicer_to_server(servicer, server):
                     servicer.ExportEvents,
                     request_deserializer=treering_dot_v1_dot_event__service__pb2.ExportEventsRequest.FromString,
                     response_serializer=treering_dot_v1_dot_event__service__pb2.ExportEventsResponse.SerializeToString,
+            ),
+            'RegisterAssetVariants': grpc.unary_unary_rpc_method_handler(
+                    servicer.RegisterAssetVariants,
+                    request_deserializer=treering_dot_v1_dot_event__service__pb2.RegisterAssetVariantsRequest.FromString,
+                    response_serializer=treering_dot_v1_dot_event__service__pb2.RegisterAssetVariantsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -236,5 +253,22 @@ class EventService(object):
         return grpc.experimental.unary_stream(request, target, '/treering.v1.EventService/ExportEvents',
             treering_dot_v1_dot_event__service__pb2.ExportEventsRequest.SerializeToString,
             treering_dot_v1_dot_event__service__pb2.ExportEventsResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def RegisterAssetVariants(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/treering.v1.EventService/RegisterAssetVariants',
+            treering_dot_v1_dot_event__service__pb2.RegisterAssetVariantsRequest.SerializeToString,
+            treering_dot_v1_dot_event__service__pb2.RegisterAssetVariantsResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

@@ -42,9 +42,11 @@ class EventServiceStub:
     ListNodeEvents: _grpc.UnaryUnaryMultiCallable[_event_service_pb2.ListNodeEventsRequest, _event_service_pb2.ListNodeEventsResponse]
     """The events that name one node aggregate, oldest first."""
     ImportEvents: _grpc.StreamStreamMultiCallable[_event_service_pb2.ImportEventsRequest, _event_service_pb2.ImportEventsResponse]
-    """Loads an events.jsonl file into an empty root workspace, all or nothing."""
+    """Loads an export into an empty root workspace, all or nothing."""
     ExportEvents: _grpc.UnaryStreamMultiCallable[_event_service_pb2.ExportEventsRequest, _event_service_pb2.ExportEventsResponse]
     """Writes a root workspace as events.jsonl."""
+    RegisterAssetVariants: _grpc.UnaryUnaryMultiCallable[_event_service_pb2.RegisterAssetVariantsRequest, _event_service_pb2.RegisterAssetVariantsResponse]
+    """Records which assets are made from which, for all workspaces. All or nothing."""
 
 @_typing.type_check_only
 class EventServiceAsyncStub(EventServiceStub):
@@ -60,9 +62,11 @@ class EventServiceAsyncStub(EventServiceStub):
     ListNodeEvents: _aio.UnaryUnaryMultiCallable[_event_service_pb2.ListNodeEventsRequest, _event_service_pb2.ListNodeEventsResponse]  # type: ignore[assignment]
     """The events that name one node aggregate, oldest first."""
     ImportEvents: _aio.StreamStreamMultiCallable[_event_service_pb2.ImportEventsRequest, _event_service_pb2.ImportEventsResponse]  # type: ignore[assignment]
-    """Loads an events.jsonl file into an empty root workspace, all or nothing."""
+    """Loads an export into an empty root workspace, all or nothing."""
     ExportEvents: _aio.UnaryStreamMultiCallable[_event_service_pb2.ExportEventsRequest, _event_service_pb2.ExportEventsResponse]  # type: ignore[assignment]
     """Writes a root workspace as events.jsonl."""
+    RegisterAssetVariants: _aio.UnaryUnaryMultiCallable[_event_service_pb2.RegisterAssetVariantsRequest, _event_service_pb2.RegisterAssetVariantsResponse]  # type: ignore[assignment]
+    """Records which assets are made from which, for all workspaces. All or nothing."""
 
 class EventServiceServicer(metaclass=_abc_1.ABCMeta):
     """The event log. Served by the command service. An empty `repository` means "default"."""
@@ -105,7 +109,7 @@ class EventServiceServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _MaybeAsyncIterator[_event_service_pb2.ImportEventsRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_event_service_pb2.ImportEventsResponse], _abc.AsyncIterator[_event_service_pb2.ImportEventsResponse]]:
-        """Loads an events.jsonl file into an empty root workspace, all or nothing."""
+        """Loads an export into an empty root workspace, all or nothing."""
 
     @_abc_1.abstractmethod
     def ExportEvents(
@@ -114,5 +118,13 @@ class EventServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_event_service_pb2.ExportEventsResponse], _abc.AsyncIterator[_event_service_pb2.ExportEventsResponse]]:
         """Writes a root workspace as events.jsonl."""
+
+    @_abc_1.abstractmethod
+    def RegisterAssetVariants(
+        self,
+        request: _event_service_pb2.RegisterAssetVariantsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_event_service_pb2.RegisterAssetVariantsResponse, _abc.Awaitable[_event_service_pb2.RegisterAssetVariantsResponse]]:
+        """Records which assets are made from which, for all workspaces. All or nothing."""
 
 def add_EventServiceServicer_to_server(servicer: EventServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -72,6 +72,7 @@ RULES: dict[str, dict[str, Rule]] = {
         "ListNodeEvents": _EVENTS,
         "ExportEvents": _EVENTS,
         "ImportEvents": _ADMIN,
+        "RegisterAssetVariants": _WRITE_EVERYWHERE,
     },
     "FlowService": {
         "ListFlows": _WRITE,
