@@ -11,8 +11,9 @@ from typing import IO, Any, NamedTuple
 from treering.limits import MIB
 
 RECORD_CHARACTERS = 4 * MIB
-
-_UNDECODED = re.compile("[\udc80-\udcff]")
+TOO_LARGE = f"A record may have {RECORD_CHARACTERS:,} characters."
+# What a streaming parser is given at once.
+PIECE = 64 * 1024
 
 
 class Row(NamedTuple):
@@ -34,35 +35,36 @@ class Unreadable(Exception):
         self.line = line
 
 
-def lines_of(file: IO[bytes], encoding: str, newline: str | None = None) -> Iterator[str]:
-    text = io.TextIOWrapper(file, encoding, errors="surrogateescape", newline=newline)
-    wrong = f"This is not {encoding}. Set the option `encoding`, such as cp1252 or utf-16."
-    number = 0
+def pieces_of(
+    file: IO[bytes], encoding: str, size: int = PIECE, newline: str | None = None
+) -> Iterator[tuple[int, str]]:
+    """Each line with its number. A line that is longer than `size` comes in several pieces."""
+    text = io.TextIOWrapper(file, encoding, newline=newline)
+    number, begins_line = 1, True
     try:
-        while line := text.readline(RECORD_CHARACTERS + 1):
-            number += 1
-            if number == 1:
-                _require_no_other_format(line)
-            if _UNDECODED.search(line) or (number == 1 and "\0" in line):
-                raise Unreadable(wrong, number)
-            if len(line) > RECORD_CHARACTERS:
-                raise Unreadable(f"A line may have {RECORD_CHARACTERS:,} characters.", number)
-            yield line.removeprefix("\ufeff")
-    except UnicodeError:
-        raise Unreadable(wrong) from None
+        while piece := text.readline(size):
+            yield number, piece.removeprefix("\ufeff") if begins_line else piece
+            begins_line = piece.endswith(("\n", "\r"))
+            number += begins_line
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            # The wrapper decodes ahead of the line that is asked for.
+            number += error.object.count(b"\n", 0, error.start)
+        problem = f"This is not {encoding}. Set the option `encoding`, such as cp1252 or utf-16."
+        raise Unreadable(problem, number) from None
 
 
-def _require_no_other_format(first_line: str) -> None:
-    if first_line.startswith("PK\x03\x04"):
-        raise Unreadable("This is a workbook or a ZIP archive. Save it as CSV, or unpack it.")
-    if first_line.startswith("\xef\xbb\xbf"):
-        raise Unreadable("This file is marked as UTF-8. Set the option `encoding` to utf-8.")
+def lines_of(file: IO[bytes], encoding: str, newline: str | None = None) -> Iterator[str]:
+    for number, line in pieces_of(file, encoding, RECORD_CHARACTERS + 2, newline):
+        if len(line) > RECORD_CHARACTERS:
+            raise Unreadable(f"A line may have {RECORD_CHARACTERS:,} characters.", number)
+        yield line
 
 
 def whole_text(file: IO[bytes], encoding: str) -> str:
     text = io.StringIO()
-    for line in lines_of(file, encoding):
-        text.write(line)
+    for _, piece in pieces_of(file, encoding):
+        text.write(piece)
         require_one_record(text.tell())
     return text.getvalue()
 
@@ -71,8 +73,14 @@ def require_one_record(size: int) -> None:
     if size > RECORD_CHARACTERS:
         raise Unreadable(
             f"This file is one record, and may have {RECORD_CHARACTERS:,} characters. "
-            "Send many records as CSV or JSON Lines."
+            "If it is JSON or XML that holds many, set `recordPath`."
         )
+
+
+def names_in(path: str) -> tuple[str, ...]:
+    """Of `feed.items`, `/feed/items` or `$.feed.items[*]`. Only slashes let a name hold dots."""
+    path = re.sub(r"\A[$@](?![^./\[])|\[\*?\]", "", path)
+    return tuple(filter(None, path.split("/" if "/" in path else ".")))
 
 
 def folded(name: str) -> str:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, tzinfo
 from decimal import Decimal
 from typing import Any
 
-from dateutil import parser
-
+from command_service.flows.steps.times import read_time
 from treering.model.property_types import DATE_TIME, PropertyType, WrongType
 from treering.model.values import storable
 
@@ -25,9 +24,6 @@ _NUMBERS = {
     )
     for mark, other in (".,", ",.")
 }
-# The parser reads "GMT+2" as POSIX does: two hours behind.
-_BEFORE_OFFSET = re.compile(r"(GMT|UTC)\s*(?=[-+]\d)")
-_TIME_OF_DAY = re.compile(r"\d(:\d|\s*[ap]\.?m|\s*h|T\d)|\d{8} ?\d{4}", re.IGNORECASE)
 _LONGEST_TEXT = 100
 
 
@@ -39,28 +35,6 @@ class Spelling:
     time_zone: tzinfo = UTC
     list_separator: str | None = None
     earliest_year: int | None = None
-
-
-class _Century:
-    """Completes a year of two digits, and remembers whether that was needed."""
-
-    def __init__(self, earliest_year: int | None) -> None:
-        self._earliest = earliest_year
-        self.was_guessed = False
-
-    def complete(self, year: int) -> int:
-        self.was_guessed = self._earliest is None
-        earliest = self._earliest or 2000
-        return earliest + (year - earliest) % 100
-
-
-class _Reading(parser.parserinfo):
-    def __init__(self, order: str, century: _Century) -> None:
-        super().__init__(dayfirst=order == "dmy", yearfirst=order == "ymd")
-        self._completion = century
-
-    def convertyear(self, year: int, century_specified: bool = False) -> int:
-        return year if century_specified or year >= 100 else self._completion.complete(year)
 
 
 def convert(value: Any, wanted: PropertyType, spelling: Spelling) -> Any:
@@ -96,8 +70,13 @@ def _convert(value: Any, type_name: str, spelling: Spelling) -> Any:
     if type_name in ("integer", "float"):
         return _number(value, spelling.decimal_separator)
     if type_name == DATE_TIME:
-        moment = _moment(value.strip(), spelling)
-        return moment.replace(tzinfo=moment.tzinfo or spelling.time_zone).isoformat()
+        return read_time(
+            value,
+            spelling.date_order,
+            spelling.date_format,
+            spelling.earliest_year,
+            spelling.time_zone,
+        ).isoformat()
     return value
 
 
@@ -111,61 +90,3 @@ def _number(given: str, separator: str | None) -> float:
             return int(number) if number == number.to_integral_value() else float(number)
     hint = f" with the `decimalSeparator` {separator!r}" if separator else ""
     raise ValueError(f"{given!r} is not a number{hint}.")
-
-
-def _moment(text: str, spelling: Spelling) -> datetime:
-    century = _Century(spelling.earliest_year)
-    try:
-        if spelling.date_format:
-            readings = {_formatted(text, spelling.date_format, century)}
-        elif re.fullmatch(r"\d{4}-\d\d-\d\d", text):
-            return datetime.fromisoformat(text)
-        else:
-            readings = _readings(_BEFORE_OFFSET.sub("", text), spelling.date_order, century)
-    except (ValueError, OverflowError):
-        raise ValueError(
-            f"{text!r} is not a whole date; correct it, or set `dateFormat`."
-        ) from None
-    fixes = ["`dateOrder` to dmy, mdy or ymd"] if len(readings) > 1 else []
-    if century.was_guessed:
-        fixes.append("`earliestYear`, such as 1950, to give its year a century")
-    if fixes:
-        raise ValueError(f"{text!r} could be several dates; set {', and '.join(fixes)}.")
-    return readings.pop()
-
-
-def _formatted(text: str, date_format: str, century: _Century) -> datetime:
-    found = datetime.strptime(text, date_format)  # noqa: DTZ007
-    directives = set(re.findall("%(.)", date_format))
-    if directives.isdisjoint("yxYGc"):
-        raise ValueError("The parser has filled in the year.")
-    return found.replace(year=century.complete(found.year)) if directives & {"y", "x"} else found
-
-
-def _readings(text: str, order: str | None, century: _Century) -> set[datetime]:
-    if re.match(r"\d{4}", text) and not re.match(r"\d{6}(?!\d)", text):
-        orders = ["ymd"]
-    elif order or re.match(r"\d\d?\. ?\d\d?\. ?\d{4}", text):
-        orders = [order or "dmy"]
-    else:
-        orders = ["dmy", "mdy", "ymd"]
-
-    def read(order: str, filler: int) -> datetime:
-        default = datetime(2000 + 4 * filler, 1 + 2 * filler, 1 + filler)  # noqa: DTZ001
-        return parser.parse(text, _Reading(order, century), default=default, tzinfos=_offset)
-
-    found = read(orders[0], 0)
-    if found != read(orders[0], 1):
-        raise ValueError("The parser has filled in a part.")
-    if (found.hour or found.minute) and not _TIME_OF_DAY.search(text):
-        raise ValueError("The parser has taken a spare number, as in a range of days, for a time.")
-    numbers = re.match(r"(\d+)[-./] ?(\d+)[-./]", text)
-    if numbers and len(orders) == 1 and found.month != int(numbers[1 if orders == ["mdy"] else 2]):
-        raise ValueError("The parser has swapped day and month to make them fit.")
-    return {found, *(read(each, 0) for each in orders[1:])}
-
-
-def _offset(name: str | None, seconds: int | None) -> tzinfo | None:
-    if name and seconds is None:
-        raise ValueError("Names of time zones are ambiguous.")
-    return None if seconds is None else timezone(timedelta(seconds=seconds))
