@@ -6,6 +6,7 @@ from command_service.flows.steps.conversion import Spelling, convert
 from treering.model.property_types import PropertyTypes
 
 MAY_4 = "2031-05-04T00:00:00+00:00"
+OSLO = {"time_zone": ZoneInfo("Europe/Oslo")}
 
 
 def converted(text, type_name, **spelling):
@@ -54,12 +55,16 @@ def converted(text, type_name, **spelling):
         ("May 4, 2031 9pm", "DateTime", {}, "2031-05-04T21:00:00+00:00"),
         ("20310504T0930", "DateTime", {}, "2031-05-04T09:30:00+00:00"),
         ("2031-05-04T09:30Z", "DateTime", {}, "2031-05-04T09:30:00+00:00"),
-        (
-            "2031-05-04 9:30",
-            "DateTime",
-            {"time_zone": ZoneInfo("Europe/Oslo")},
-            "2031-05-04T09:30:00+02:00",
-        ),
+        ("2031-05-04 9:30", "DateTime", OSLO, "2031-05-04T09:30:00+02:00"),
+        ("Sun, 04 May 2031 09:30:01 -0500", "DateTime", {}, "2031-05-04T09:30:01-05:00"),
+        ("Sunday, May 4th, 2031 at 12:05 a.m.", "DateTime", {}, "2031-05-04T00:05:00+00:00"),
+        ("2031-05-04 09:30:00.000+02", "DateTime", {}, "2031-05-04T09:30:00+02:00"),
+        ("04MAY2031", "DateTime", {}, MAY_4),
+        ("05.04.2031", "DateTime", {"date_order": "mdy"}, MAY_4),
+        ("2031-05-04", "DateTime", {"date_order": "dmy"}, MAY_4),
+        ("2031-05-04", "DateTime", {"date_format": "%d.%m.%Y"}, MAY_4),
+        ("4.5.2031 UTC", "DateTime", OSLO | {"date_format": "%d.%m.%Y %Z"}, MAY_4),
+        ("2031-05-04T00Z", "DateTime", OSLO | {"date_format": "%Y-%m-%dT%HZ"}, MAY_4),
     ],
 )
 def test_text_becomes_the_declared_type(text, type_name, spelling, expected):
@@ -82,7 +87,21 @@ def test_text_becomes_the_declared_type(text, type_name, spelling, expected):
         ("25/05/2031", "DateTime", {"date_order": "mdy"}, "not a whole date"),
         ("04/05/31", "DateTime", {"date_order": "dmy"}, "`earliestYear`"),
         ("4-May-55", "DateTime", {}, "`earliestYear`"),
-        ("550504", "DateTime", {}, "`earliestYear`"),
+        ("550504", "DateTime", {}, "`dateFormat`"),
+        ("Sun 05/25/2031", "DateTime", {"date_order": "dmy"}, "not a whole date"),
+        ("Mon, 4 May 2031", "DateTime", {}, "is a Sunday"),
+        ("2031-05-04-05:00", "DateTime", {}, "not a whole date"),
+        ("2031-05-04 09:30 EST-0500", "DateTime", {}, "not a whole date"),
+        ("2031-05-04 09:00-17:00", "DateTime", {}, "not a whole date"),
+        ("2031-05-04 13:00 am", "DateTime", {}, "not a whole date"),
+        ("2031-05-04 09", "DateTime", {}, "not a whole date"),
+        ("2031-25-05", "DateTime", {}, "not a whole date"),
+        ("04/05/2031", "DateTime", {"date_order": "ymd"}, "not a whole date"),
+        ("2031-05", "DateTime", {"date_format": "%Y-%m"}, "year, month and day"),
+        ("2031-05-04", "DateTime", {"date_format": "%Y-%M-%d"}, "year, month and day"),
+        ("4.5.2031 9 PM", "DateTime", {"date_format": "%d.%m.%Y %H %p"}, "%I"),
+        ("2031-03-30 02:30", "DateTime", OSLO, "clocks change"),
+        ("2031-10-26 02:30", "DateTime", OSLO, "clocks change"),
         ("040555", "DateTime", {"date_format": "%d%m%y"}, "`earliestYear`"),
         ("May 2031", "DateTime", {}, "not a whole date"),
         ("48000", "DateTime", {}, "not a whole date"),

@@ -21,7 +21,9 @@ _NO_SEPARATOR = "\x1f"
 csv.field_size_limit(max(csv.field_size_limit(), RECORD_CHARACTERS))
 
 
-def read_csv(file: IO[bytes], encoding: str, separator: str | None, layout: Layout) -> Iterator[Row]:
+def read_csv(
+    file: IO[bytes], encoding: str, separator: str | None, layout: Layout
+) -> Iterator[Row]:
     lines = lines_of(file, encoding, newline="")
     first = next(lines, "")
     if hint := re.fullmatch(r'"?sep=([^"\r\n])"?[,;\s]*', first, re.IGNORECASE):

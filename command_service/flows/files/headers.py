@@ -26,15 +26,18 @@ def find_header(rows: list[Cells], columns: Sequence[str]) -> int:
     def is_wide(row: Cells) -> bool:
         return row.extent >= extent and (len(row.cells) > 1 or not has_several)
 
-    known = next((i for i, row in enumerate(rows) if has_columns(row, columns)), None)
-    index = next((i for i, x in enumerate(rows) if is_wide(x)), 0) if known is None else known
+    known = [i for i, row in enumerate(rows) if has_columns(row, columns)]
+    # A title may hold a known name too, as in "Date;2031-05-04".
+    naming = [i for i in known if rows[i].filled > 1 and _could_be_names(rows[i])]
+    wide = [i for i in known or range(len(rows)) if is_wide(rows[i])]
+    index = (naming or wide or known or [0])[0]
     above, header = rows[:index], rows[index]
     below = [each for each in rows[index + 1 :] if not each.repeats(header)]
-    if known is None:
+    if known:
+        is_sure = is_wide(header)
+    else:
         is_sure = not _may_be_record(header, below) and not _has_rival(header, below)
         is_sure = is_sure and (not above or _is_header_below_title(above, header, below))
-    else:
-        is_sure = header.filled > 1 or is_wide(header)
     if not is_sure or any(_may_belong(each, above[-1], header) for each in above):
         raise Unreadable(
             "This may be the header, a title or a record. Set `headerLine` to the line that "
@@ -50,7 +53,7 @@ def _usual(numbers: Iterable[int]) -> int:
 
 def _may_belong(row: Cells, last_above: Cells, header: Cells) -> bool:
     """Whether a row above the header could be one of its records, as after sorting a file."""
-    if row.error or len(row.cells) < header.extent:
+    if row.error or len(row.cells) < header.extent or row.extent > len(header.cells):
         return bool(row.error)
     if last_above.has_gap_before(header):
         return row.filled >= header.filled > 1

@@ -151,7 +151,9 @@ def _events(file: IO[bytes], encoding: str) -> Iterator[_Event]:
         yield from taken()
     except ijson.JSONError as error:
         cause = re.split(r"\n|\\n", str(error))[0].partition("error: ")[2].rstrip(".")
-        raise Unreadable(f"This cannot be read as JSON: {cause or 'it is cut off'}.", line) from None
+        raise Unreadable(
+            f"This cannot be read as JSON: {cause or 'it is cut off'}.", line
+        ) from None
 
 
 def _with_whole_escapes(pieces: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:

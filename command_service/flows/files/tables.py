@@ -1,4 +1,4 @@
-"""From the rows of a table to its records. A row that may be no record fails, and never vanishes."""
+"""From the rows of a table to its records. A row in doubt fails, and never vanishes."""
 
 from __future__ import annotations
 
@@ -98,7 +98,9 @@ def _is_regular(row: Cells, previous: Cells) -> bool:
 
 def _ends_records(row: Cells, previous: Cells, following: Cells, header: Cells) -> bool:
     is_last_of_block = _is_regular(row, previous) and row.has_gap_before(following)
-    return is_last_of_block and row.filled >= header.filled and not is_labelled_total(row.cells, True)
+    return (
+        is_last_of_block and row.filled >= header.filled and not is_labelled_total(row.cells, True)
+    )
 
 
 def _may_be_footer(row: Cells, header: Cells, stands_out: bool) -> bool:

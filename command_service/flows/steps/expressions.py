@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import jmespath
@@ -11,7 +10,7 @@ from jmespath import functions
 from jmespath.exceptions import JMESPathError, JMESPathTypeError
 
 from command_service.flows.files.text import folded
-from command_service.flows.steps.interpreter import Interpreter
+from command_service.flows.steps.interpreter import Interpreter, named
 from treering._server.config.reading import Place
 from treering.errors import InvalidArgumentException
 from treering.model.values import suggestion
@@ -65,10 +64,10 @@ class Expression:
             raise place.error(f"{text!r} is not JMESPath: {cause}.") from None
         self.text = text
         known = vars(_Functions)["FUNCTION_TABLE"]
-        for name in _named(self._compiled.parsed, "function_expression"):
+        for name in named(self._compiled.parsed, "function_expression"):
             if name not in known:
                 raise place.error(f"There is no function {name!r}.{suggestion(name, known)}")
-        self._fields = set(_named(self._compiled.parsed, "field"))
+        self._fields = set(named(self._compiled.parsed, "field"))
 
     def __call__(self, record: Any) -> Any:
         """A top-level field is also found in another case or spacing, as headers of tables are."""
@@ -92,11 +91,3 @@ def _cause(error: Exception) -> str:
     if isinstance(error, RecursionError):
         return "It is nested too deeply."
     return "A number is too large." if isinstance(error, ArithmeticError) else str(error)
-
-
-def _named(node: Any, kind: str) -> Iterator[str]:
-    if isinstance(node, dict):
-        if node["type"] == kind:
-            yield node["value"]
-        for child in node["children"]:
-            yield from _named(child, kind)

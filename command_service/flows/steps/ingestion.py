@@ -16,30 +16,19 @@ from msgspec import Meta, field
 
 from command_service.flows.documents.loads import Load, as_metadata
 from command_service.flows.documents.nodes import STAGING
-from command_service.flows.files import documents
-from command_service.flows.files.tables import Layout, read_table
-from command_service.flows.files.text import Row, Unreadable, lines_of
+from command_service.flows.files.csv_files import read_csv
+from command_service.flows.files.formats import EXTENSIONS, FORMATS_WITH
+from command_service.flows.files.json_files import read_json, read_json_lines, read_json_records
+from command_service.flows.files.tables import Layout
+from command_service.flows.files.text import Row, Unreadable, names_in, whole_text
+from command_service.flows.files.workbooks import read_workbook
+from command_service.flows.files.xml_files import read_xml
 from command_service.flows.jobs.scratch import Collector, Item
 from command_service.flows.steps.step import BatchWork, KeyedOptions, Step, Surroundings
 from treering.errors import InvalidArgumentException, TreeringError
 from treering.flows import Content, Context, Query, envelope
 from treering.model.values import printable, storable
 
-_EXTENSIONS = {
-    "csv": (".csv", ".tsv", ".psv"),
-    "json": (".json",),
-    "jsonl": (".jsonl", ".ndjson"),
-    "xml": (".xml", ".xhtml"),
-    "text": (".txt", ".md"),
-}
-# The options that only some formats have.
-_FORMATS_WITH = {
-    "separator": ("csv",),
-    "headerLine": ("csv",),
-    "footerRows": ("csv",),
-    "columns": ("csv",),
-    "key": ("csv", "json", "jsonl", "xml"),
-}
 _STRAY = (
     "No step takes a file with this extension, so it is not loaded and nothing is retired. "
     "Rename it, or leave it out with `inputFilePath`."
@@ -48,7 +37,7 @@ _REPLACEMENT = re.compile(r"(.+?),'([^']*)'(?:,|\Z)")
 
 
 class IngestionOptions(KeyedOptions, frozen=True, kw_only=True):
-    source_format: Literal["csv", "json", "jsonl", "xml", "text"]
+    source_format: Literal["csv", "json", "jsonl", "xml", "text", "excel", "xlsx"]
     # Chooses among the files that the client has sent.
     input_file_path: str = ""
     encoding: str | None = None
@@ -56,6 +45,9 @@ class IngestionOptions(KeyedOptions, frozen=True, kw_only=True):
     header_line: Annotated[int, Meta(ge=1, le=10_000)] | None = None
     footer_rows: Annotated[int, Meta(ge=0, le=100)] | None = None
     columns: Sequence[str] = ()
+    sheet: str | Annotated[int, Meta(ge=1)] | None = None
+    record_path: str | None = None
+    list_elements: Sequence[Annotated[str, Meta(min_length=1)]] = ()
     output_uri_prefix: str | None = field(default=None, name="outputURIPrefix")
     output_uri_replacement: str = field(default="", name="outputURIReplacement")
     source_name: str = ""
@@ -77,7 +69,11 @@ class IngestionStep(Step):
         self.stray_files: Sequence[str] = ()
         self._key = [options.key] if isinstance(options.key, str) else options.key
         self._key = [each for each in self._key if each]
-        self._has_rows = options.source_format in ("csv", "jsonl")
+        self._format = options.source_format.replace("xlsx", "excel")
+        is_split = self._format in FORMATS_WITH["recordPath"] and options.record_path is not None
+        self._has_rows = is_split or self._format in ("csv", "excel", "jsonl")
+        if is_split and self._format == "xml" and not names_in(options.record_path or ""):
+            raise (self.place / "recordPath").error("Name the elements, as in `catalog.product`.")
         if options.on_missing != "keep" and self._has_rows and not self._key:
             raise (self.place / "onMissing").error("It needs a `key` to tell records apart.")
         try:
@@ -88,8 +84,8 @@ class IngestionStep(Step):
 
     def idle_options(self) -> Iterator[tuple[str, str]]:
         yield from super().idle_options()
-        for key, formats in _FORMATS_WITH.items():
-            if self.options.source_format not in formats:
+        for key, formats in FORMATS_WITH.items():
+            if self._format not in formats:
                 yield key, f"It is for the `sourceFormat` {' or '.join(formats)}."
         for key in (
             "sourceDatabase",
@@ -131,8 +127,8 @@ class IngestionStep(Step):
     def can_read(self, name: str, is_alone: bool) -> bool:
         """By extension, though a file that comes alone only needs no other format's."""
         extension = PurePosixPath(name).suffix.lower()
-        known = {each for extensions in _EXTENSIONS.values() for each in extensions} - {".txt"}
-        is_own = extension in _EXTENSIONS[self.options.source_format]
+        known = {each for extensions in EXTENSIONS.values() for each in extensions} - {".txt"}
+        is_own = extension in EXTENSIONS[self._format]
         return is_own or (is_alone and extension not in known)
 
     def choose_files(self, names: Sequence[str]) -> list[int]:
@@ -147,25 +143,29 @@ class IngestionStep(Step):
             path = self.options.input_file_path
             raise InvalidArgumentException(
                 f"Step {self.configured.number} needs a file that ends in "
-                + " or ".join(_EXTENSIONS[self.options.source_format])
+                + " or ".join(EXTENSIONS[self._format])
                 + (f" and fits its `inputFilePath`, {path!r}." if path else ".")
             )
 
     def _rows(self, file: IO[bytes]) -> Iterator[Row]:
         options, encoding = self.options, self.options.encoding or "utf-8"
-        match options.source_format:
+        layout = Layout(options.header_line, options.footer_rows, [*self._key, *options.columns])
+        path = names_in(options.record_path or "")
+        match self._format:
             case "csv":
                 separator = options.separator and options.separator.replace("\\t", "\t")
-                columns = [*self._key, *options.columns]
-                layout = Layout(separator, options.header_line, options.footer_rows, columns)
-                return read_table(lines_of(file, encoding, newline=""), layout)
+                return read_csv(file, encoding, separator, layout)
+            case "excel":
+                return read_workbook(file, options.sheet, layout)
+            case "json" if self._has_rows:
+                return read_json_records(file, encoding, path)
             case "json":
-                return documents.read_json(file, encoding)
+                return read_json(file, encoding)
             case "jsonl":
-                return documents.read_json_lines(file, encoding)
+                return read_json_lines(file, encoding)
             case "xml":
-                return documents.read_xml(file, options.encoding)
-        return documents.read_text(file, encoding)
+                return read_xml(file, options.encoding, path, options.list_elements)
+        return iter([Row(0, whole_text(file, encoding))])
 
     def collect(self, around: Surroundings, collector: Collector) -> None:
         names = around.scratch.file_names()
@@ -262,11 +262,14 @@ def _key_part(record: Any, name: str) -> str:
     """The name may be a path, such as `order.@id`."""
     if isinstance(record, list):
         raise InvalidArgumentException(
-            "This is a JSON array, which is not split. Send one record on each line, as `jsonl`."
+            "This is a JSON array, which is not split unless the step has `recordPath: $`."
         )
     value = record
     for part in [name] if isinstance(record, dict) and name in record else name.split("."):
         value = value.get(part) if isinstance(value, dict) else None
+    if isinstance(value, dict) and "#text" in value:
+        # An XML element that has attributes too.
+        value = value["#text"]
     if not isinstance(value, str | int | float) or not str(value).strip():
         raise InvalidArgumentException(f"The record has no value for its key {name!r}.")
     return unicodedata.normalize("NFC", str(storable(value)).strip())

@@ -13,6 +13,7 @@ from metaphone import doublemetaphone
 from msgspec import UNSET, Meta, UnsetType, field
 
 from command_service.flows.definitions.code import FlowFunction, load_function
+from command_service.flows.steps.times import instant
 from treering._server.config.reading import Place, Settings, Timeout
 from treering._server.postgres.statements import as_json
 from treering.errors import LimitExceeded
@@ -210,6 +211,8 @@ def _algorithm(rule: MatchRule, place: Place) -> Callable[[Any], Iterable[Any]]:
 
 
 def _plain(value: Any) -> str:
+    if moment := instant(value):
+        return f"@{moment.timestamp()}"
     value = int(value) if isinstance(value, float) and value.is_integer() else value
     return " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split())
 

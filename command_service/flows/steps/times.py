@@ -6,6 +6,8 @@ import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
+from treering.model import comparing
+
 # The calendar module would name them in the language of the process.
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
@@ -38,7 +40,13 @@ class _Unsettled(ValueError):
     """It has a known format, but that is not enough. Ends a sentence that begins with the text."""
 
 
-def read_time(text: str, order: str | None = None, date_format: str | None = None, earliest_year: int | None = None, zone: tzinfo = UTC) -> datetime:
+def read_time(
+    text: str,
+    order: str | None = None,
+    date_format: str | None = None,
+    earliest_year: int | None = None,
+    zone: tzinfo = UTC,
+) -> datetime:
     """With its offset. Raises `ValueError`, which says how to put it right."""
     text = " ".join(text.split())
     try:
@@ -56,12 +64,9 @@ def read_time(text: str, order: str | None = None, date_format: str | None = Non
 
 
 def instant(value: object) -> datetime | None:
-    """Of text as times are stored: in ISO 8601, with an offset."""
-    if isinstance(value, str) and re.match(r"\d{4}-\d\d-\d\d[T ]", value):
-        with suppress(ValueError, OverflowError):
-            found = datetime.fromisoformat(value)
-            return found.astimezone(UTC) if found.tzinfo else None
-    return None
+    """Of a whole date or time in ISO 8601, as queries read it."""
+    is_iso = isinstance(value, str) and re.match(r"\d{4}-\d\d-\d\d(\Z|[T ])", value)
+    return comparing.instant(str(value)) if is_iso else None
 
 
 def _listed(text: str, order: str | None, earliest_year: int | None) -> datetime:
@@ -133,7 +138,9 @@ def _formatted(text: str, date_format: str, earliest_year: int | None) -> dateti
     has = set(re.findall("%(.)", date_format))
     has_day = has & {"j"} or (has & {*"mbB"} and "d" in has) or (has & {*"UWV"} and has & {*"aAuw"})
     if not (has & {*"cx"} or (has & {*"yYG"} and has_day)) or ("I" in has) != ("p" in has):
-        raise _Unsettled("needs a `dateFormat` with year, month and day, and with %I only beside %p")
+        raise _Unsettled(
+            "needs a `dateFormat` with year, month and day, and with %I only beside %p"
+        )
     try:
         found = datetime.strptime(text, date_format)  # noqa: DTZ007
     except ValueError:

@@ -2,9 +2,9 @@ import io
 
 import pytest
 
-from command_service.flows.files import documents
-from command_service.flows.files.tables import Layout, read_table
-from command_service.flows.files.text import Unreadable, lines_of
+from command_service.flows.files.csv_files import read_csv
+from command_service.flows.files.tables import Layout
+from command_service.flows.files.text import Unreadable
 
 CLEAN = "id,city,note\n1,Malmö,first\n2,Lyon,second\n"
 RECORDS = [
@@ -13,9 +13,9 @@ RECORDS = [
 ]
 
 
-def table(text, encoding="utf-8", **layout):
+def table(text, encoding="utf-8", separator=None, **layout):
     data = text if isinstance(text, bytes) else text.encode(encoding)
-    return list(read_table(lines_of(io.BytesIO(data), encoding, newline=""), Layout(**layout)))
+    return list(read_csv(io.BytesIO(data), encoding, separator, Layout(**layout)))
 
 
 @pytest.mark.parametrize("columns", [(), ("id",)])
@@ -37,7 +37,9 @@ def table(text, encoding="utf-8", **layout):
         "Orders, all of May;;\n;;\n" + CLEAN.replace(",", ";"),
         "Exported,2031-05-04\n\n" + CLEAN,
         CLEAN + "id,city,note\n",
-        CLEAN + "ID,City,Note,\n",
+        "Orders in May,,\n" + CLEAN,
+        "Shop Ltd\nOrders in May\nExported on 4 May 2031\n\n" + CLEAN,
+        "Orders in May\n" + CLEAN.replace(",", ", "),
     ],
 )
 def test_a_table_as_spreadsheets_save_it_gives_the_clean_records(text, columns):
@@ -51,14 +53,11 @@ def test_the_encoding_is_an_option(encoding):
         table(CLEAN.encode(encoding))
 
 
-def test_a_file_that_is_marked_as_utf_8_is_not_read_in_another_encoding():
-    with pytest.raises(Unreadable, match="`encoding` to utf-8"):
-        table(CLEAN.encode("utf-8-sig"), "cp1252")
-
-
-def test_a_workbook_is_not_taken_for_text_in_another_encoding():
-    with pytest.raises(Unreadable, match="workbook"):
-        table(b"PK\x03\x04\x14\x00\xff")
+@pytest.mark.parametrize("line", [2, 3_000])
+def test_a_byte_that_cannot_be_decoded_is_named_by_its_line(line):
+    with pytest.raises(Unreadable, match="not utf-8") as refusal:
+        table(b"id,city\n" + b"1,Lyon\n" * (line - 2) + b"2,Malm\xf6\n3,Graz\n")
+    assert refusal.value.line == line
 
 
 def test_named_columns_keep_their_spelling():
@@ -78,7 +77,7 @@ def test_a_broken_row_fails_alone_and_lines_count_quoted_breaks():
 @pytest.mark.parametrize(
     ("text", "cause", "line"),
     [
-        ("a,b;c\n1,2;3\n", "`separator`", 0),
+        ("a,b;c\n1,2;3\n", "`separator`", 1),
         ("Exported,today\n" + CLEAN, "`headerLine`", 1),
         ("Orders,All stores,Draft\n" + CLEAN, "`headerLine`", 1),
         ("Orders,Orders,Orders\n" + CLEAN, "`headerLine`", 1),
@@ -91,6 +90,17 @@ def test_a_broken_row_fails_alone_and_lines_count_quoted_breaks():
         ("Cities\n\nname\nLyon\nGraz\n", "`headerLine`", 1),
         ("Orders,\nid,note\n1,\n2,\n3,\n", "`headerLine`", 1),
         ("1,Lyon\n2,Graz\n", "`headerLine`", 1),
+        ("A-1,Lamp\nA-2,Rug\n", "`headerLine`", 1),
+        ("Ann,Lyon\nBo,Lyon\n", "`headerLine`", 1),
+        ("product\nLamp, brass\nRug, wool\nChair, oak\n", "`headerLine`", 1),
+        ("product name\nLamp,brass\nRug,wool\nChair,oak\n", "`headerLine`", 1),
+        ("product\n\nLamp, brass\nRug, wool\n", "`headerLine`", 1),
+        ("product\nLamp, large\nRug, 200\nChair, 4\n", "`headerLine`", 1),
+        ("product\nDesk\nLamp;brass\nRug;wool\nChair;oak\n", "`headerLine`", 1),
+        ("product,\nLamp,brass\nRug,wool\n", "`headerLine`", 1),
+        ("price\n1,5\n2,5\n", "`headerLine`", 1),
+        ('"a"b,c\nLamp,brass\nRug,wool\n', "`headerLine`", 1),
+        ("sku,title\nA,Lamp\n\n" + CLEAN + "3,Graz,third\n", "`headerLine`", 1),
         ("id,ID\n1,2\n", "Two columns", 1),
         ('id,note\n1,x\n2,"open\n3,y\n', "not closed", 3),
         ("\n", "empty", 0),
@@ -107,29 +117,49 @@ def test_options_settle_what_is_ambiguous():
     assert table("a,b;c\n1,2;3\n", separator=";")[0].record == {"a,b": "1,2", "c": "3"}
 
 
-def test_a_broken_json_line_fails_alone():
-    file = io.BytesIO(b'\xef\xbb\xbf{"a": 1}\r\n\n{"a":\n{"a": 1, "a": 2}\n{"a": 3}')
-    rows = list(documents.read_json_lines(file, "utf-8"))
-    assert [(x.line, x.record) for x in rows] == [
-        (1, {"a": 1}),
-        (3, None),
-        (4, None),
-        (5, {"a": 3}),
-    ]
+def test_with_its_header_line_a_table_of_one_column_keeps_its_commas():
+    rows = table('product\nLamp, brass\n"Rug, wool"\n', header_line=1)
+    assert [each.record for each in rows] == [{"product": "Lamp, brass"}, {"product": "Rug, wool"}]
 
 
-@pytest.mark.parametrize(
-    "doctype",
-    [
-        '[<!ENTITY e "text">]',
-        '[<!ENTITY e SYSTEM "note.txt">]',
-        'SYSTEM "entities.dtd"',
-    ],
-)
-def test_xml_entities_are_never_expanded(doctype):
-    file = io.BytesIO(f"<!DOCTYPE a {doctype}>\n<a>&e;</a>".encode())
-    with pytest.raises(Unreadable, match="never expanded"):
-        list(documents.read_xml(file, None))
+def test_a_named_separator_counts_also_above_the_header_line():
+    rows = table("sep=;\nOrders\na,b;c\n1,2;3\n", header_line=3)
+    assert [(x.line, x.record) for x in rows] == [(4, {"a,b": "1,2", "c": "3"})]
+
+
+@pytest.mark.parametrize("above", ["0,Bern,zeroth", "Ann,Bern,", "7,,", "Orders,All stores,Draft"])
+def test_a_row_above_the_known_columns_is_not_dropped_if_it_could_be_a_record(above):
+    with pytest.raises(Unreadable, match="`headerLine`"):
+        table(f"{above}\n{CLEAN}", columns=["id"])
+
+
+@pytest.mark.parametrize("padding", ["", ";"])
+def test_a_bank_statement_loads_by_its_known_columns(padding):
+    text = (
+        f"Account;DE02 1203{padding}\nDate;01.05.2031{padding}\nBalance;1200{padding}\n\n"
+        'Date;Text;Amount\n02.05.2031;"Rent;\nMay";-700,00\n03.05.2031;Refund;12,50\n'
+    )
+    rows = table(text, columns=["date"])
+    assert [(x.line, x.record["text"]) for x in rows] == [(6, "Rent;\nMay"), (8, "Refund")]
+    with pytest.raises(Unreadable, match="`headerLine`"):
+        table(text)
+
+
+@pytest.mark.parametrize("text", ["word\nlamp\nword\n", "en,de\nlamp,Lampe\nEN,DE\n"])
+def test_a_record_that_looks_like_the_header_does_not_vanish(text):
+    assert "header again" in table(text)[1].error
+    assert [bool(each.record) for each in table(text, footer_rows=0)] == [True, True]
+
+
+def test_a_note_below_the_table_is_not_taken_for_a_record():
+    text = CLEAN + ",,\nPrices include tax,,\n"
+    assert "`footerRows` to 1" in table(text)[-1].error
+    assert [each.record for each in table(text, footer_rows=1)] == RECORDS
+
+
+def test_an_empty_row_that_was_counted_as_footer_costs_no_record():
+    rows = table(CLEAN + "\nTotal,,2\n", footer_rows=2)
+    assert [(x.line, "`footerRows`" in x.error) for x in rows] == [(2, False), (3, True)]
 
 
 def test_a_total_below_the_records_is_not_taken_for_one():
@@ -139,15 +169,11 @@ def test_a_total_below_the_records_is_not_taken_for_one():
     assert table(text, footer_rows=0)[-1].record["id"] == "Total"
 
 
-def test_an_array_is_not_taken_for_json_lines():
-    with pytest.raises(Unreadable, match="JSON array"):
-        list(documents.read_json_lines(io.BytesIO(b'[\n{"a": 1},\n{"a": 2}\n]'), "utf-8"))
-
-
 @pytest.mark.parametrize(
     ("text", "columns", "first"),
     [
-        ("Orders,All stores,Draft\n" + CLEAN, ["id"], RECORDS[0]),
+        ("Orders\nArtikel;Preis\nLampe;1,5\n", [], {"artikel": "Lampe", "preis": "1,5"}),
+        ("Staff\nname,city\nAnn,Lyon\nBo,Graz\n", [], {"name": "Ann", "city": "Lyon"}),
         ("Orders, all of May\nid\n1\n2\n", ["id"], {"id": "1"}),
         ("Orders\nid,note\n1,\n2,\n3,\n", [], {"id": "1", "note": ""}),
         ("name\nAnn\nBo\n", [], {"name": "Ann"}),
