@@ -55,8 +55,8 @@ def read_time(
         else:
             found = _listed(text.lower(), order, earliest_year)
         return found if found.tzinfo else _in_zone(found, zone)
-    except _Unsettled as problem:
-        raise ValueError(f"{text!r:.80} {problem}.") from None
+    except _Unsettled as doubt:
+        raise ValueError(f"{text!r:.80} {doubt}.") from None
     except (ValueError, OverflowError, re.error):
         how = f" in the `dateOrder` {order}" if order else ""
         problem = f"{text!r:.80} is not a whole date{how}; correct it, or set `dateFormat`."
