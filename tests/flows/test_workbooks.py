@@ -55,9 +55,11 @@ def test_of_several_sheets_one_must_be_named():
     data = workbook(May=[["id"], [1]], June=[["id"], [2]])
     for wanted in ("June", "june", 2):
         assert rows_of(data, wanted)[0].record == {"id": 2}
-    for wanted, cause in [(None, "`sheet` to one of its sheets: May, June"), ("Juni", "'June'")]:
+    for wanted, cause in [(None, "`sheet` .*: May, June"), ("Juni", "'June'")]:
         with pytest.raises(Unreadable, match=cause):
             rows_of(data, wanted)
+    with_notes = workbook(Notes=[["Read me"]], May=[["id"], [1]])
+    assert rows_of(with_notes, columns=["id"])[0].record == {"id": 1}
     hidden = workbook(lambda sheet: sheet.hide(), May=[["id"], [1]], Empty=[], Lists=[["x"]])
     assert rows_of(hidden)[0].record == {"id": 1}
 

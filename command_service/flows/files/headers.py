@@ -11,7 +11,10 @@ from command_service.flows.files.cells import Cells, is_labelled_total, is_nothi
 from command_service.flows.files.text import Unreadable, folded
 
 _TITLE_ROWS = 5
-_USUAL_NAME = re.compile(r"(.*[ _])?(id|sku|name|title|e-?mail|description)", re.IGNORECASE)
+_USUAL_NAME = re.compile(
+    r"(\w+[ _])?(id|name)|sku|code|key|product|title|description|price|date|e-?mail|city|country",
+    re.IGNORECASE,
+)
 
 
 def has_columns(row: Cells, columns: Sequence[str]) -> bool:

@@ -26,6 +26,7 @@ _Event = tuple[int, str, Any]
 _NESTING = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 _DEEPEST = 200
 _TOO_DEEP = f"A value may be nested {limits.VALUE_DEPTH} deep at most."
+_SLIPS = " JSON has no comments, no NaN, and no comma before a closing bracket."
 # ijson would turn half of a surrogate pair into another character. So the half passes it in
 # disguise, and then fails its record as in any other file.
 _ESCAPES = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
@@ -54,7 +55,7 @@ def _parse_json(text: str) -> Any:
     except json.JSONDecodeError as error:
         problem = f"This is not valid JSON, at column {error.colno}: {error.msg}."
         if text[error.pos : error.pos + 1] in ("/", "#", "}", "]"):
-            problem += " JSON has no comments, and no comma before a closing bracket."
+            problem += _SLIPS
         raise Unreadable(problem, error.lineno) from None
     except RecursionError:
         raise Unreadable(_TOO_DEEP) from None
@@ -151,9 +152,9 @@ def _events(file: IO[bytes], encoding: str) -> Iterator[_Event]:
         yield from taken()
     except ijson.JSONError as error:
         cause = re.split(r"\n|\\n", str(error))[0].partition("error: ")[2].rstrip(".")
-        raise Unreadable(
-            f"This cannot be read as JSON: {cause or 'it is cut off'}.", line
-        ) from None
+        problem = f"This cannot be read as JSON: {cause or error}."
+        is_slip = any(each in cause for each in ("invalid", "unallowed"))
+        raise Unreadable(problem + _SLIPS * is_slip, line) from None
 
 
 def _with_whole_escapes(pieces: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:

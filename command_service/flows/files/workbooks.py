@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import io
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date, time, timedelta
+from itertools import islice
 from typing import IO, Any
 from xml.parsers import expat
 from zipfile import BadZipFile, ZipFile, is_zipfile
@@ -20,8 +21,9 @@ from python_calamine import (
 )
 
 from command_service.flows.files.cells import Cells
+from command_service.flows.files.headers import has_columns
 from command_service.flows.files.sheet_survey import Survey, survey_sheet
-from command_service.flows.files.tables import Layout, read_table
+from command_service.flows.files.tables import SAMPLE_ROWS, Layout, read_table
 from command_service.flows.files.text import Row, Unreadable
 from treering.limits import MIB
 from treering.model.values import alternatives
@@ -38,7 +40,7 @@ def read_workbook(file: IO[bytes], wanted: str | int | None, layout: Layout) -> 
     if data.getbuffer().nbytes > _PACKED_BYTES:
         raise Unreadable(f"A workbook may have {_PACKED_BYTES // MIB} MiB. {_INSTEAD}")
     try:
-        sheet, survey = _open(data, wanted)
+        sheet, survey = _open(data, wanted, layout.columns)
     except PasswordError:
         raise Unreadable("This workbook has a password. Save it without one.") from None
     except (CalamineError, BadZipFile, zlib.error, expat.ExpatError, KeyError, ValueError) as error:
@@ -47,12 +49,14 @@ def read_workbook(file: IO[bytes], wanted: str | int | None, layout: Layout) -> 
     return read_table(_rows(sheet, survey), layout)
 
 
-def _open(data: IO[bytes], wanted: str | int | None) -> tuple[CalamineSheet, Survey]:
+def _open(
+    data: IO[bytes], wanted: str | int | None, columns: Sequence[str]
+) -> tuple[CalamineSheet, Survey]:
     archive = ZipFile(data) if is_zipfile(data) else None
     if archive and sum(each.file_size for each in archive.infolist()) > _UNPACKED_BYTES:
         raise Unreadable(f"Unpacked, a workbook may have {_UNPACKED_BYTES // MIB} MiB. {_INSTEAD}")
     data.seek(0)
-    found: tuple[CalamineSheet, Survey] | None = None
+    found: list[tuple[CalamineSheet, Survey]] = []
     with CalamineWorkbook.from_filelike(data) as workbook:
         names = _candidates(workbook, wanted)
         for name in names:
@@ -61,12 +65,19 @@ def _open(data: IO[bytes], wanted: str | int | None) -> tuple[CalamineSheet, Sur
                 problem = f"The sheet {name!r} has {survey.rows:,} rows of {survey.columns} cells"
                 raise Unreadable(f"{problem}, but may have {_MOST_CELLS:,} cells. {_INSTEAD}")
             sheet = workbook.get_sheet_by_name(name)
-            if sheet.start and found:
-                raise Unreadable(f"Set `sheet` to one of its sheets: {', '.join(names):.300}.")
-            found = (sheet, survey) if sheet.start else found
-    if not found:
-        raise Unreadable("The sheet is empty: it has no header.")
-    return found
+            if len(names) == 1 or _may_hold_records(sheet, columns):
+                found.append((sheet, survey))
+            if len(found) > 1:
+                break
+    if len(found) != 1:
+        raise Unreadable(f"Set `sheet` to the one that has the records: {', '.join(names):.300}.")
+    return found[0]
+
+
+def _may_hold_records(sheet: CalamineSheet, columns: Sequence[str]) -> bool:
+    top = sheet.start[0] if sheet.start else 0
+    sample = islice(_rows(sheet, Survey()), top, top + SAMPLE_ROWS)
+    return any(has_columns(each, columns) or not columns for each in sample)
 
 
 def _candidates(workbook: CalamineWorkbook, wanted: str | int | None) -> list[str]:
