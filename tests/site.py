@@ -88,15 +88,18 @@ def vary(id_, target, *, source=EN, ws="live"):
     )
 
 
+def references(name, *targets, **properties):
+    listed = tuple(commands.ReferenceTarget(target=x, properties=properties) for x in targets)
+    return commands.NamedReferences(reference_name=name, references=listed)
+
+
 def refer(id_, *targets, name="related", at=EN, ws="live", **properties):
     return commands.SetNodeReferences(
         workspace_name=ws,
         source_node_aggregate_id=id_,
         source_origin_dimension_space_point=at,
         reference_name=name,
-        references=tuple(
-            commands.ReferenceTarget(target=x, properties=properties) for x in targets
-        ),
+        references=references(name, *targets, **properties).references,
     )
 
 

@@ -184,6 +184,16 @@ def test_promise_8_a_variant_does_not_look_at_all_later_siblings(site):
     assert rows_read(site, handle) < 1_000
 
 
+def test_promise_8_translating_a_long_list_in_order_is_linear(site):
+    def translate(count):
+        variants = [s.vary(f"n{n}", FR) for n in (1_499, *range(count))]
+        return lambda repository, transaction: repository.handler.handle(
+            transaction, Caller(author="editor"), variants
+        )
+
+    assert rows_read(site, translate(240)) < 4 * rows_read(site, translate(60))
+
+
 def test_appending_between_removals_writes_nothing_early(site):
     def handle(repository, transaction):
         def send(command):

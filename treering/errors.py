@@ -216,6 +216,10 @@ class NodeAggregateDoesCurrentlyNotCoverDimensionSpacePointSet(RuleViolated):
     """The new parent is not visible at all affected points."""
 
 
+class DimensionSpacePointIsStillNeeded(RuleViolated):
+    """A point has left the configuration, but the points that stay need its content."""
+
+
 class DimensionSpacePointIsNotYetOccupied(RuleViolated):
     """The aggregate has no node for this origin."""
 

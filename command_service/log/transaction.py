@@ -91,7 +91,9 @@ class Transaction:
         """Decide a node command and append its events. No hook runs here."""
         workspace = require_workspace(self.graph, command.workspace_name)
         view, now = self.graph.view(workspace), origin.initiating_timestamp or self.now
-        decision = rules(Situation(self.model, workspace, view, now, new_id, recorded), command)
+        gaps = self.graph.cache_of(workspace).gaps
+        situation = Situation(self.model, workspace, view, now, new_id, recorded, gaps=gaps)
+        decision = rules(situation, command)
         metadata = msgspec.structs.replace(
             origin,
             command_class=type(command).__name__,

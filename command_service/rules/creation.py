@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from command_service.rules.properties import defaults, present, typed_properties
 from command_service.rules.references import as_stored, require_settable, typed_references
-from command_service.rules.siblings import before_first_present, from_on, last_everywhere
+from command_service.rules.siblings import before_first_present, last_everywhere
 from command_service.rules.situation import (
     Decision,
     Situation,
@@ -51,22 +51,6 @@ def create_root(situation: Situation, command: c.CreateRootNodeAggregateWithNode
         coverage = list(dimensions.specializations(origin))
         events += _create_tethered(situation, tethered, {"": id_} | ids, origin, coverage)
     return Decision(replace(command, tethered_descendant_node_aggregate_ids=ids), events)
-
-
-def update_root_dimensions(
-    situation: Situation, command: c.UpdateRootNodeAggregateDimensions
-) -> Decision:
-    root = situation.existing(command.node_aggregate_id)
-    if root.classification is not e.Classification.ROOT:
-        raise errors.NodeAggregateIsNotRoot(
-            f"{root.id!r} is not a root.", node_aggregate_id=root.id
-        )
-    event = e.RootNodeAggregateDimensionsWereUpdated(
-        **situation.address,
-        node_aggregate_id=root.id,
-        covered_dimension_space_points=situation.model.dimensions.points,
-    )
-    return Decision(command, [event])
 
 
 def create_node(situation: Situation, command: c.CreateNodeAggregateWithNode) -> Decision:
@@ -120,8 +104,11 @@ def place_below(
     coverage = situation.within_specializations(origin, parent)
     if sibling is None:
         return last_everywhere(coverage)
-    view, start = situation.view, sibling.placements.get(origin)
-    return before_first_present(view, from_on(view, sibling, origin), start, coverage)
+    lacking = [point for point in coverage if point not in sibling.placements]
+    instead = iter(before_first_present(situation, sibling.placements.get(origin), lacking))
+    return tuple(
+        e.Sibling(p, sibling.id) if p in sibling.placements else next(instead) for p in coverage
+    )
 
 
 def ids_by_path(given: Mapping[str, str]) -> dict[str, str]:

@@ -19,7 +19,7 @@ from treering.model import commands as c
 
 _RULES: dict[type[c.NodeCommand], Callable[[Situation, Any], Decision]] = {
     c.CreateRootNodeAggregateWithNode: creation.create_root,
-    c.UpdateRootNodeAggregateDimensions: creation.update_root_dimensions,
+    c.UpdateRootNodeAggregateDimensions: dimensions.update_root,
     c.CreateNodeAggregateWithNode: creation.create_node,
     c.CreateNodeVariant: variation.create_variant,
     c.SetNodeProperties: editing.set_properties,

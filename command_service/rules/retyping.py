@@ -19,6 +19,7 @@ from command_service.rules.situation import (
     require_non_root_type,
     require_untethered,
 )
+from command_service.rules.subtrees import tagging
 from command_service.rules.variation import variant_creation
 from treering._server.graph.records import Aggregate
 from treering._server.graph.traversal import child_aggregates
@@ -31,6 +32,8 @@ from treering.model.points import Point
 Events = Iterator[e.ContentEvent]
 # An aggregate's origins, in the order in which they are handled, each with its coverage.
 Variants = dict[Point, list[Point]]
+
+_REFUSING = (TypeChangeStrategy.HAPPYPATH, TypeChangeStrategy.PROMISED_CASCADE)
 
 
 def retype(situation: Situation, command: ChangeNodeAggregateType) -> Decision:
@@ -45,7 +48,7 @@ def retype(situation: Situation, command: ChangeNodeAggregateType) -> Decision:
     change.require_declared_are_tethered(aggregate, node_type)
     for parent in situation.view.aggregates(aggregate.parent_ids).values():
         situation.require_allowed_below(node_type, parent)
-    if command.strategy is TypeChangeStrategy.HAPPYPATH:
+    if command.strategy in _REFUSING:
         change.require_children_fit(aggregate, node_type)
     events = list(change.events(aggregate, node_type, aggregate.origins, path=""))
     situation.require_unused(*change.new_ids.values())
@@ -58,8 +61,13 @@ class _TypeChange:
         self.given_ids = ids_by_path(command.tethered_descendant_node_aggregate_ids)
         self.new_ids: dict[str, str] = {}
         self._situation = situation
-        self._deletes = command.strategy is TypeChangeStrategy.DELETE
-        self._removed: set[str] = set()
+        self._command = command
+        self._misfit_ids: set[str] = set()
+        # From the type that a child has to the one that it is going to get.
+        self._promised: dict[str, str] = {}
+        if command.strategy is TypeChangeStrategy.PROMISED_CASCADE:
+            old = situation.existing(command.node_aggregate_id).node_type_name
+            self._promised[old] = command.new_node_type_name
 
     def _declared(
         self, aggregate: Aggregate, node_type: NodeType
@@ -81,8 +89,13 @@ class _TypeChange:
 
     def require_children_fit(self, aggregate: Aggregate, node_type: NodeType) -> None:
         for denied, parent in self._denied(aggregate, node_type):
-            below = None if parent is aggregate else parent.name
-            refusal = not_allowed(denied.node_type_name, node_type.name, below)
+            denied_type = self._situation.known_type(self._coming_type(denied))
+            if parent is aggregate:
+                refusal = not_allowed(denied_type.name, node_type.name, None)
+            else:
+                refusal = self._situation.not_allowed_in(
+                    denied_type, node_type.name, parent.name or ""
+                )
             refusal.details["node_aggregate_id"] = denied.id
             raise refusal
         for _, child_type, child in self._declared(aggregate, node_type):
@@ -95,18 +108,25 @@ class _TypeChange:
         """The children and grandchildren that the new type does not allow, with their parents."""
         view, node_types = self._situation.view, self._situation.model.node_types
 
-        def denies(constraints: Constraints, candidate: Aggregate) -> bool:
-            known = node_types.get(candidate.node_type_name)
-            return known is not None and not constraints.allows(known)
+        def denies(constraints: Constraints, candidate: Aggregate, parent_type: NodeType) -> bool:
+            known = node_types.get(self._coming_type(candidate))
+            if known is None or _is_declared_by(parent_type, candidate):
+                return False
+            return not constraints.allows(known)
 
         for child in child_aggregates(view, aggregate.id):
-            if denies(node_type.constraints, child):
+            # Below a tethered node, its parent's type has the last word, and has been asked.
+            if not _is_tethered(aggregate) and denies(node_type.constraints, child, node_type):
                 yield child, aggregate
             if declared := node_type.tethered_children.get(child.name or ""):
                 constraints = node_types.constraints_below(declared)
+                child_type = self._situation.known_type(declared.node_type_name)
                 for grandchild in child_aggregates(view, child.id):
-                    if denies(constraints, grandchild):
+                    if denies(constraints, grandchild, child_type):
                         yield grandchild, child
+
+    def _coming_type(self, aggregate: Aggregate) -> str:
+        return self._promised.get(aggregate.node_type_name, aggregate.node_type_name)
 
     def events(
         self, aggregate: Aggregate, node_type: NodeType, origins: list[Point], path: str
@@ -118,12 +138,12 @@ class _TypeChange:
         )
         variants = {origin: self._situation.coverage(aggregate, origin) for origin in origins}
         yield from self._adjust_properties(aggregate, node_type, variants)
-        if self._deletes:
-            yield from self._remove_misfits(aggregate, node_type)
+        if self._command.strategy not in _REFUSING:
+            yield from self._put_misfits_away(aggregate, node_type)
         for name, child_type, child in self._declared(aggregate, node_type):
             if child is None:
                 yield from self._create(aggregate.id, variants, child_type, path + name)
-            elif child.node_type_name != child_type.name and child.id not in self._removed:
+            elif child.node_type_name != child_type.name:
                 yield from self.events(child, child_type, child.origins[::-1], f"{path}{name}/")
 
     def _adjust_properties(
@@ -144,29 +164,31 @@ class _TypeChange:
                     properties_to_unset=obsolete,
                 )
 
-    def _remove_misfits(self, aggregate: Aggregate, node_type: NodeType) -> Events:
-        tethered = e.Classification.TETHERED
+    def _put_misfits_away(self, aggregate: Aggregate, node_type: NodeType) -> Events:
         misfits = [
             (denied, parent)
             for denied, parent in self._denied(aggregate, node_type)
-            if not (parent is aggregate and denied.classification is tethered)
+            if not (parent is aggregate and _is_tethered(denied))
         ] + [
             (child, aggregate)
             for child in child_aggregates(self._situation.view, aggregate.id)
-            if child.classification is tethered and child.name not in node_type.tethered_children
+            if _is_tethered(child) and not _is_declared_by(node_type, child)
         ]
         for misfit, parent in misfits:
-            if misfit.id not in self._removed:
-                self._removed.add(misfit.id)
-                points = by_hash(
-                    p for p, x in misfit.placements.items() if x.parent_id == parent.id
-                )
-                yield e.NodeAggregateWasRemoved(
-                    **self._situation.address,
-                    node_aggregate_id=misfit.id,
-                    affected_occupied_dimension_space_points=tuple(points),
-                    affected_covered_dimension_space_points=tuple(points),
-                )
+            if misfit.id not in self._misfit_ids:
+                self._misfit_ids.add(misfit.id)
+                yield self._put_away(misfit, parent)
+
+    def _put_away(self, misfit: Aggregate, parent: Aggregate) -> e.ContentEvent:
+        points = by_hash(p for p, x in misfit.placements.items() if x.parent_id == parent.id)
+        if self._command.tag:
+            return tagging(self._situation, misfit.id, self._command.tag, points)
+        return e.NodeAggregateWasRemoved(
+            **self._situation.address,
+            node_aggregate_id=misfit.id,
+            affected_occupied_dimension_space_points=tuple(points),
+            affected_covered_dimension_space_points=tuple(points),
+        )
 
     def _create(self, parent_id: str, variants: Variants, node_type: NodeType, path: str) -> Events:
         situation, name = self._situation, path.rpartition("/")[2]
@@ -178,3 +200,11 @@ class _TypeChange:
         for child_name, child in node_type.tethered_children.items():
             child_type = situation.known_type(child.node_type_name)
             yield from self._create(id_, variants, child_type, f"{path}/{child_name}")
+
+
+def _is_tethered(aggregate: Aggregate) -> bool:
+    return aggregate.classification is e.Classification.TETHERED
+
+
+def _is_declared_by(node_type: NodeType, child: Aggregate) -> bool:
+    return _is_tethered(child) and child.name in node_type.tethered_children

@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 
+from command_service.rules.situation import Situation
 from treering._server.graph.records import Aggregate, Placement
 from treering._server.graph.source import View
 from treering._server.graph.traversal import children_of, chunks, siblings_beyond
 from treering.model.events import Sibling
 from treering.model.points import Point
 
-# So many siblings are tried one by one.
-_NEAR = 100
+# The steps of a search.
+_WORTH_REMEMBERING = 16
 
 
 def beyond(view: View, start: Placement | None, backwards: bool = False) -> Iterator[Aggregate]:
     """The siblings past a placement, nearest first. Nothing is read until one is needed."""
-    if start is not None:
-        for chunk in chunks(siblings_beyond(view, start, backwards), first=4):
-            yield from view.aggregates([each.aggregate_id for each in chunk]).values()
+    return _aggregates(view, siblings_beyond(view, start, backwards) if start else ())
+
+
+def _aggregates(view: View, placements: Iterable[Placement]) -> Iterator[Aggregate]:
+    for chunk in chunks(placements, first=4):
+        yield from view.aggregates([each.aggregate_id for each in chunk]).values()
 
 
 def from_on(
@@ -44,29 +48,49 @@ def first_fitting(
 
 
 def before_first_present(
-    view: View, candidates: Iterator[Aggregate], start: Placement | None, points: list[Point]
+    situation: Situation, start: Placement | None, points: list[Point]
 ) -> tuple[Sibling, ...]:
-    """The candidates are the siblings from `start` on."""
-    found = first_fitting(islice(candidates, _NEAR), points)
-    if len(found) < len(points) and start and next(candidates, None):
-        for point in set(points) - found.keys():
-            found.update((point, each) for each in _following_from_the_end(view, start, point))
-    return tuple(Sibling(p, found[p].aggregate_id if p in found else None) for p in points)
+    """At each point, before the first of the siblings past `start` that is there too."""
+    if start is None:
+        return last_everywhere(points)
+    found = (_first_present(situation, start, point) for point in points)
+    return tuple(
+        Sibling(p, x.aggregate_id if x else None) for p, x in zip(points, found, strict=True)
+    )
 
 
-def _following_from_the_end(view: View, start: Placement, point: Point) -> Iterator[Placement]:
-    """Those at the point that follow `start` where that is, farthest first.
+def _first_present(situation: Situation, start: Placement, point: Point) -> Placement | None:
+    if gap := situation.gaps.after(start, point):
+        if gap.until is None:
+            return None
+        end = situation.view.aggregate(gap.until.aggregate_id)
+        if end and _as_sibling(end, start, point) == gap.until:
+            return gap.until
+    found, steps = _search(situation.view, start, point)
+    if steps > _WORTH_REMEMBERING:
+        situation.gaps.remember(start, point, found)
+    return found
 
-    Looking on from `start` would make translating a long list, item by item, quadratic. This finds
-    the same sibling as long as both points have their siblings in the same order.
-    """
-    for chunk in chunks(children_of(view, point, start.parent_id, backwards=True), first=4):
-        for sibling in view.aggregates([each.aggregate_id for each in chunk]).values():
-            there = sibling.placements.get(start.point)
-            if there and there.parent_id == start.parent_id:
-                if there.sort_key <= start.sort_key:
-                    return
-                yield sibling.placements[point]
+
+def _search(view: View, start: Placement, point: Point) -> tuple[Placement | None, int]:
+    """Goes through the siblings past `start` and those at the point, in step. Either list gives
+    the answer when it is through, so this costs the shorter."""
+    there = _aggregates(view, children_of(view, point, start.parent_id))
+    following, steps = [], 0
+    for steps, candidate in enumerate(beyond(view, start)):
+        if found := _as_sibling(candidate, start, point):
+            return found, steps
+        if (other := next(there, None)) is None:
+            break
+        if (found := _as_sibling(other, start, point)) and found.sort_key > start.sort_key:
+            following.append(found)
+    return min(following, key=lambda each: each.sort_key, default=None), steps
+
+
+def _as_sibling(aggregate: Aggregate, start: Placement, point: Point) -> Placement | None:
+    """Its placement beside `start`, if it has that parent at the other point too."""
+    here, there = aggregate.placements.get(start.point), aggregate.placements.get(point)
+    return here if here and there and here.parent_id == there.parent_id == start.parent_id else None
 
 
 def last_everywhere(points: Iterable[Point]) -> tuple[Sibling, ...]:

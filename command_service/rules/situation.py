@@ -9,6 +9,7 @@ from typing import NamedTuple, TypedDict
 import msgspec
 
 from treering import errors
+from treering._server.graph.gaps import Gaps
 from treering._server.graph.records import Aggregate, WorkspaceRecord
 from treering._server.graph.source import View
 from treering.model.commands import NodeCommand
@@ -40,6 +41,7 @@ class Situation(msgspec.Struct, frozen=True):
     recorded_events: Sequence[ContentEvent] | None = None
     # Those of some aggregates that the caller may not read.
     withheld: Callable[[Collection[str]], set[str]] = lambda ids: set()
+    gaps: Gaps = msgspec.field(default_factory=Gaps)
 
     @property
     def address(self) -> Address:
@@ -127,7 +129,23 @@ class Situation(msgspec.Struct, frozen=True):
             declaring = node_types.get(grandparent.node_type_name)
             child = declaring.tethered_children.get(name) if declaring else None
             if child and not node_types.constraints_below(child).allows(node_type):
-                raise not_allowed(node_type.name, grandparent.node_type_name, name)
+                raise self.not_allowed_in(node_type, grandparent.node_type_name, name)
+
+    def not_allowed_in(
+        self, node_type: NodeType, declaring: str, name: str
+    ) -> errors.NodeConstraintException:
+        """Two types have a say below a tethered child: its own, and the one that declares it."""
+        node_types = self.model.node_types
+        child = node_types[declaring].tethered_children[name]
+        rule = node_types.constraints_below(child).deciding_entry(node_type)
+        own = node_types.get(child.node_type_name)
+        if rule in child.constraints.entries or not (own and own.constraints.entries):
+            return not_allowed(node_type.name, declaring, name)
+        return errors.NodeConstraintException(
+            f"The constraints of {child.node_type_name} do not allow a {node_type.name} as a "
+            f"child. It is the type of the child {name!r} of {declaring}.",
+            reason="grandparent",
+        )
 
     def require_name_free(self, name: str | None, parent: Aggregate) -> None:
         if name is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from command_service.rules.siblings import before_first_present, beyond
+from command_service.rules.siblings import before_first_present
 from command_service.rules.situation import (
     Decision,
     Situation,
@@ -28,7 +28,9 @@ def create_variant(situation: Situation, command: CreateNodeVariant) -> Decision
     dimensions = situation.model.dimensions
     aggregate = situation.existing(command.node_aggregate_id)
     require_non_root(aggregate)
-    situation.require_point(source)
+    # The way to keep a node whose own point has left the configuration.
+    if source not in aggregate.nodes:
+        situation.require_point(source)
     situation.require_point(target)
     require_untethered(aggregate)
     require_occupies(aggregate, source)
@@ -58,8 +60,8 @@ def _vary(
     situation: Situation, command: CreateNodeVariant, aggregate: Aggregate, coverage: list[Point]
 ) -> Iterator[e.ContentEvent]:
     source, target = command.source_origin, command.target_origin
-    view, home = situation.view, aggregate.home(source)
-    siblings = before_first_present(view, beyond(view, home), home, coverage)
+    home = aggregate.home(source)
+    siblings = before_first_present(situation, home, coverage)
     yield (created := variant_creation(situation, aggregate.id, source, target, siblings))
     for tag in home.tags if command.keep_hidden else ():
         if points := _lacking(tag, aggregate, created, coverage):

@@ -114,6 +114,22 @@ def test_it_is_refused_when_sent_and_a_conflict_when_run_again(office, clerk, fi
     assert len(clerk.send(s.rebase(draft, "force")).skipped) == 1
 
 
+def test_no_form_of_a_reference_reaches_it(office, clerk, finance):
+    office.close()
+    lists = (s.references("related", office.memo),)
+    by_name = replace(s.refer(office.other), reference_name=None, references_by_name=lists)
+    for command in (by_name, replace(u.page("referring"), references=lists)):
+        with pytest.raises(errors.PermissionDenied):
+            clerk.dry_run(command)
+        finance.dry_run(command)
+    finance.send(s.refer(office.other, office.memo, office.folder))
+    for client, targets in [(clerk, [office.folder]), (finance, [office.memo, office.folder])]:
+        copy_id = f"{office.other}-with-{len(targets)}"
+        copied = client.send(s.copy(office.other, "home", ids={office.other: copy_id}))
+        finance.wait_for(copied.position)
+        assert s.ids(finance.subgraph(s.EN).find_references(copy_id)) == targets
+
+
 def test_a_draft_that_leaves_it_alone_goes_its_way(office, clerk):
     ws = office.draft
     clerk.send(

@@ -7,6 +7,7 @@ import pytest
 from tests import site as s
 from tests.site import BELOW, DE, EN, FR, MODEL, NODE_TYPES, ROOT, ids
 from treering import Point, commands, errors, events
+from treering.model.nodes import Link
 
 
 def children(site, parent, point=EN):
@@ -57,7 +58,7 @@ def test_a_variant_copies_the_node_and_varies_only_tethered_children(site):
     french = node(site, "a", FR)
     assert (french.properties, french.tags, french.references) == (
         {"title": "A"},
-        (),
+        ("members",),
         node(site, "a").references,
     )
     assert ids(s.tree(site.client.graph, FR)) == ["root", "a", "a-main", "b", "b-main"]
@@ -165,8 +166,8 @@ def test_a_copy_can_land_inside_its_source(site):
     assert (top.name, top.properties, top.references, node(site, "t2").tags) == (
         None,
         {"title": "A"},
-        (),
-        (),
+        (Link("related", "t2", None),),
+        ("disabled",),
     )
     assert (node(site, "m2").name, node(site, "m2").classification) == ("main", "tethered")
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests import site as s
 from tests.site import EN, FR, ids
-from treering import NodeFilter, Request, Sent, errors
+from treering import NodeFilter, Request, Sent, commands, errors
 
 
 def send_in_requests(client, commands):
@@ -97,3 +97,16 @@ def test_sort_keys_do_not_depend_on_what_is_cached(site):
     keys = "SELECT aggregate, point, sort_key FROM {}placements WHERE valid_to > 1e18 ORDER BY 1, 2"
     assert site.sql(keys.format("")) == site.sql(keys.format("treering_default__log."))
     assert ids(site.client.subgraph(EN).find_child_nodes("root")) == list("fcjdgah")
+
+
+def test_roots_are_siblings(start):
+    root_type = {"superTypes": {"Neos.ContentRepository:Root": True}}
+    site = start(node_types=s.NODE_TYPES | {"B": root_type, "C": root_type})
+    create = commands.CreateRootNodeAggregateWithNode
+    site.send(*(create(node_aggregate_id=x.lower(), node_type_name=x) for x in "BC"))
+    subgraph = site.client.subgraph(EN)
+    assert ids(subgraph.find_succeeding_sibling_nodes("root")) == ["b", "c"]
+    assert ids(subgraph.find_preceding_sibling_nodes("c")) == ["b", "root"]
+    assert ids(subgraph.find_preceding_sibling_nodes("c", NodeFilter(node_types="B"))) == ["b"]
+    site.send(s.disable("b"))
+    assert ids(site.client.subgraph(EN).find_succeeding_sibling_nodes("root")) == ["c"]

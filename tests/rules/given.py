@@ -7,9 +7,11 @@ from command_service.rules.decide import decide
 from command_service.rules.situation import Situation
 from tests import site as s
 from treering._server.graph.apply import EventOccasion, apply_event
+from treering._server.graph.gaps import Gaps
 from treering._server.graph.records import WorkspaceRecord
 from treering._server.graph.sort_keys import key_between
 from treering._server.graph.stored import in_sibling_order
+from treering._server.graph.traversal import children_of
 from treering.model.commands import validated
 from treering.model.content_model import ContentModel
 from treering.model.dimensions import Dimensions
@@ -26,6 +28,7 @@ class MemoryGraph:
 
     def __init__(self):
         self._aggregates = {}
+        self.gaps = Gaps()
 
     def aggregate(self, id_):
         return self._aggregates.get(id_)
@@ -84,6 +87,7 @@ class MemoryGraph:
 
     def put(self, position, workspace, old, new):
         self._aggregates[new.id] = new
+        self.gaps.note(new)
         if not new.placements:
             del self._aggregates[new.id]
 
@@ -94,7 +98,7 @@ class MemoryGraph:
     def _needs_nothing(self, *arguments, **options):
         pass
 
-    put_workspace = weigh = trim = _needs_nothing
+    put_workspace = weigh = trim = write_pending = forget = _needs_nothing
 
 
 class Scenario:
@@ -111,16 +115,29 @@ class Scenario:
 
     def after(self, *commands):
         for command in commands:
-            for event in self.when(command):
-                apply_event(self._graph, event, EventOccasion(next(self._positions), NOW, NOW), 0)
+            self.having(*self.when(command))
+        return self
+
+    def having(self, *events):
+        for event in events:
+            apply_event(self._graph, event, EventOccasion(next(self._positions), NOW, NOW), 0)
         return self
 
     def when(self, command):
         return list(self.decision(command).events)
 
     def decision(self, command, recorded=None):
-        situation = Situation(self._model, LIVE, self._graph, NOW, self._new_id, recorded)
+        graph = self._graph
+        situation = Situation(
+            self._model, LIVE, graph, NOW, self._new_id, recorded, gaps=graph.gaps
+        )
         return decide(situation, validated(command))
+
+    def aggregate(self, id_):
+        return self._graph.aggregate(id_)
+
+    def children(self, parent_id, point=s.EN):
+        return [each.aggregate_id for each in children_of(self._graph, point, parent_id)]
 
     def _new_id(self):
         return f"new-{next(self._numbers)}"

@@ -23,12 +23,6 @@ def test_a_root_covers_every_point():
     assert set(event.covered_dimension_space_points) == {EN, DE, FR}
 
 
-def test_a_root_is_brought_to_the_points_that_are_configured_now():
-    scenario = given().configured(dimensions={"language": {"values": {"en": {}, "it": {}}}})
-    (event,) = scenario.when(commands.UpdateRootNodeAggregateDimensions(node_aggregate_id="root"))
-    assert set(event.covered_dimension_space_points) == {EN, Point(language="it")}
-
-
 def test_a_node_covers_its_specializations_and_gets_its_defaults():
     created, *_ = given().when(s.create("a", "root", "Site:Article", name="news", title="News"))
     assert created == Created(

@@ -27,15 +27,16 @@ class Constraints:
     entries: Mapping[str, bool] = field(default_factory=dict)
 
     def allows(self, candidate: NodeType) -> bool:
-        if not self.entries:
-            return True
+        return not self.entries or self.entries.get(self.deciding_entry(candidate), False)
+
+    def deciding_entry(self, candidate: NodeType) -> str:
         # The type itself has distance 0, and in a tie False sorts first.
         verdicts = [
-            (distance, self.entries[name])
+            (distance, self.entries[name], name)
             for name, distance in candidate.distances.items()
             if name in self.entries
         ]
-        return min(verdicts)[1] if verdicts else self.entries.get("*", False)
+        return min(verdicts)[2] if verdicts else "*"
 
     def overlaid_by(self, other: Constraints) -> Constraints:
         return Constraints({**self.entries, **other.entries})

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from treering._server.graph.apply_workspaces import apply_to_workspaces, existing_workspace
 from treering._server.graph.records import (
     NO_PARENT,
     Aggregate,
@@ -16,7 +17,7 @@ from treering._server.graph.records import (
     Placement,
     WorkspaceRecord,
 )
-from treering._server.graph.traversal import Visit, chunks, lineage, pre_order
+from treering._server.graph.traversal import Visit, children_of, chunks, lineage, pre_order
 from treering._server.graph.unit_of_work import UnitOfWork
 from treering.errors import EventCannotBeApplied
 from treering.model import events as e
@@ -34,9 +35,9 @@ def apply_event(graph: UnitOfWork, event: e.Event, occasion: EventOccasion, size
     """`size` is that of the event's JSON, by which the cache estimates its own."""
     graph.weigh(2 * size, pending=True)
     if isinstance(event, e.WorkspaceEvent):
-        _apply_to_workspaces(graph, event, occasion.position)
+        apply_to_workspaces(graph, event, occasion.position)
     elif isinstance(event, e.ContentEvent):
-        workspace = _workspace(graph, event.workspace_name)
+        workspace = existing_workspace(graph, event.workspace_name)
         if workspace.forked_since_change:
             workspace = replace(workspace, changed_at=occasion.position, forked_since_change=False)
             graph.put_workspace(occasion.position, workspace.name, workspace)
@@ -64,36 +65,6 @@ def named_aggregates(records: Iterable[Any]) -> Iterator[tuple[str, str]]:
                 yield record.workspace_name, aggregate_id
         for aggregate_id in getattr(record, "tethered_descendant_node_aggregate_ids", {}).values():
             yield record.workspace_name, aggregate_id
-
-
-def _workspace(graph: UnitOfWork, name: str | None) -> WorkspaceRecord:
-    if name is None or (workspace := graph.workspace(name)) is None:
-        raise EventCannotBeApplied(f"The workspace {name!r} does not exist.")
-    return workspace
-
-
-def _apply_to_workspaces(graph: UnitOfWork, event: e.WorkspaceEvent, position: int) -> None:
-    name = event.workspace_name
-    match event:
-        case e.RootWorkspaceWasCreated():
-            base = None
-        case e.WorkspaceWasCreated() | e.WorkspaceBaseWorkspaceWasChanged():
-            base = _workspace(graph, event.base_workspace_name)
-        case e.WorkspaceWasForkedAnew():
-            base = _workspace(graph, _workspace(graph, name).base_name)
-        case _:
-            graph.put_workspace(position, name, None)
-            return
-    if base and not base.forked_since_change:
-        graph.put_workspace(position, base.name, replace(base, forked_since_change=True))
-    workspace = WorkspaceRecord(
-        name=name,
-        base_name=base.name if base else None,
-        content_stream_id=event.new_content_stream_id,
-        stream=position,
-        inherited=base.layers(position) if base else (),
-    )
-    graph.put_workspace(position, name, workspace)
 
 
 class _Content:
@@ -198,14 +169,14 @@ class _Content:
         self._cover_with_root(root, event.covered_dimension_space_points)
 
     def _cover_with_root(self, root: Aggregate, points: Iterable[Point]) -> None:
-        def placed(point: Point) -> Placement:
-            key = self._sort_key(NO_PARENT, e.Sibling(point))
-            return Placement(root.id, point, EMPTY_POINT, NO_PARENT, None, key)
-
-        placements = {point: root.placements.get(point) or placed(point) for point in set(points)}
+        placements = {p: root.placements.get(p) or self._as_root(root.id, p) for p in set(points)}
         if not placements:
             raise EventCannotBeApplied(f"The root {root.id!r} would cover no point.")
         self._put(root, root.nodes, placements)
+
+    def _as_root(self, id_: str, point: Point) -> Placement:
+        key = self._sort_key(NO_PARENT, e.Sibling(point))
+        return Placement(id_, point, EMPTY_POINT, NO_PARENT, None, key)
 
     def _create(self, event: e.NodeAggregateWithNodeWasCreated) -> None:
         id_, values = event.node_aggregate_id, event.initial_property_values
@@ -329,15 +300,19 @@ class _Content:
 
     def _relabel(self, event: e.DimensionEvent) -> None:
         source, target = event.source, event.target
-        if self._view.count_placements(target):
-            raise EventCannotBeApplied(f"The point {target} holds content already.")
+        has_roots = next(children_of(self._view, target, NO_PARENT), None) is not None
         for old in self._view.all_aggregates():
             nodes, placements = old.nodes, dict(old.placements)
-            if source in placements:
+            is_root = old.classification is e.Classification.ROOT
+            if source == target or not (is_root or _is_replaceable(old, event)):
+                raise EventCannotBeApplied(f"The point {target} holds content already.")
+            if source in placements and is_root and has_roots:
+                placements[target] = placements.get(target) or self._as_root(old.id, target)
+            elif source in placements:
                 placements[target] = replace(placements[source], point=target)
             if isinstance(event, e.DimensionSpacePointWasMoved):
                 placements.pop(source, None)
-                if source in nodes and old.classification is not e.Classification.ROOT:
+                if source in nodes and not is_root:
                     nodes = {**nodes, target: nodes[source]}
                     for point, each in placements.items():
                         if each.origin == source:
@@ -348,6 +323,14 @@ class _Content:
         # These sort keys did not come from the cache, whose knowledge of the gaps is now wrong.
         self._graph.write_pending()
         self._graph.forget()
+
+
+def _is_replaceable(aggregate: Aggregate, event: e.DimensionEvent) -> bool:
+    """Whether nothing is lost when its placement at the target becomes the source's."""
+    if event.target not in aggregate.placements:
+        return True
+    is_copy = isinstance(event, e.DimensionShineThroughWasAdded)
+    return is_copy and aggregate.mirrors(event.target, event.source)
 
 
 def _bare(values: Mapping[str, e.PropertyValue]) -> dict[str, Any]:

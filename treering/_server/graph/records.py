@@ -76,6 +76,13 @@ class Aggregate(msgspec.Struct, frozen=True, gc=False):
         """The node's placement at its origin or, if that was removed, at another point."""
         return self.placements[self.coverage(origin)[0]]
 
+    def mirrors(self, point: Point, other: Point) -> bool:
+        """Whether it is the same at both points, but for its place among its siblings."""
+        here, there = self.placements[point], self.placements.get(other)
+        return there is not None and (
+            (here.origin, here.parent_id, here.tags) == (there.origin, there.parent_id, there.tags)
+        )
+
 
 class Layer(Record, frozen=True):
     """A stream as it was at a position."""

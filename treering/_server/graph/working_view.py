@@ -11,6 +11,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from treering._server.graph.gaps import Gaps
 from treering._server.graph.records import (
     LATEST,
     NO_PARENT,
@@ -76,6 +77,7 @@ class StreamCache:
         self.rests_on = rests_on
         self.aggregates: dict[str, Aggregate | None] = {}
         self.families: dict[str, _Family] = defaultdict(_Family)
+        self.gaps = Gaps()
 
     def record(self, change: AggregateChange, number: int) -> None:
         old, new = change.old, change.new
@@ -86,6 +88,8 @@ class StreamCache:
         before, after = old.placements if old else {}, new.placements if new else {}
         if before is after:
             return
+        if new:
+            self.gaps.note(new)
         for point, placement in before.items():
             now = after.get(point)
             if now is not placement:
@@ -104,6 +108,8 @@ class StreamCache:
 
     def undo(self, change: AggregateChange) -> None:
         self.aggregates[change.id] = change.old
+        if change.old:
+            self.gaps.note(change.old)
         if change.old is None:
             self.families[change.id].complete_everywhere = False
         for aggregate in filter(None, (change.old, change.new)):

@@ -110,6 +110,8 @@ class LocalSubgraph:
         tree = self._tree()
         line = tree.line(aggregate_id)
         start = line[0].placement.sort_key if line else ""
+        if len(line) == 1:
+            return Selection(tree, filter).nodes(tree.roots(start, backwards))
         return _list_children(tree, line[1:], filter, start, backwards)
 
     def find_ancestor_nodes(self, node_aggregate_id: str, node_types: str = "") -> list[Node]:

@@ -56,9 +56,10 @@ class VisibleTree:
         for chunk in chunks(ids, 256):
             yield from (line[0] for line in self.lines(chunk).values())
 
-    def roots(self) -> Iterator[Visit]:
+    def roots(self, after: str = "", backwards: bool = False) -> Iterator[Visit]:
         self.depend(TagKind.CHILD_OF)
-        return map(Visit, filter(self.shows, children_of(self.view, self.point, NO_PARENT)))
+        placements = children_of(self.view, self.point, NO_PARENT, after, backwards)
+        return map(Visit, filter(self.shows, placements))
 
     def children(self, parent: Visit, after: str = "", backwards: bool = False) -> Iterator[Visit]:
         self.depend(TagKind.CHILD_OF, parent.id)

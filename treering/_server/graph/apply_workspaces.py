@@ -1,0 +1,40 @@
+"""How events create, fork and remove workspaces."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from treering._server.graph.records import WorkspaceRecord
+from treering._server.graph.unit_of_work import UnitOfWork
+from treering.errors import EventCannotBeApplied
+from treering.model import events as e
+
+
+def existing_workspace(graph: UnitOfWork, name: str | None) -> WorkspaceRecord:
+    if name is None or (workspace := graph.workspace(name)) is None:
+        raise EventCannotBeApplied(f"The workspace {name!r} does not exist.")
+    return workspace
+
+
+def apply_to_workspaces(graph: UnitOfWork, event: e.WorkspaceEvent, position: int) -> None:
+    name = event.workspace_name
+    match event:
+        case e.RootWorkspaceWasCreated():
+            base = None
+        case e.WorkspaceWasCreated() | e.WorkspaceBaseWorkspaceWasChanged():
+            base = existing_workspace(graph, event.base_workspace_name)
+        case e.WorkspaceWasForkedAnew():
+            base = existing_workspace(graph, existing_workspace(graph, name).base_name)
+        case _:
+            graph.put_workspace(position, name, None)
+            return
+    if base and not base.forked_since_change:
+        graph.put_workspace(position, base.name, replace(base, forked_since_change=True))
+    workspace = WorkspaceRecord(
+        name=name,
+        base_name=base.name if base else None,
+        content_stream_id=event.new_content_stream_id,
+        stream=position,
+        inherited=base.layers(position) if base else (),
+    )
+    graph.put_workspace(position, name, workspace)
