@@ -51,6 +51,7 @@ nav:
       - why.md
       - tutorial.md
       - coming-from-neos.md
+      - coming-from-data-hub.md
   - Content:
       - content-model.md
       - commands.md

@@ -140,7 +140,7 @@ def test_a_load_leaves_the_documents_alone_that_its_token_may_not_read(site, tmp
         return {x.uri: x.instance for x in found if x.uri.startswith("/pay/")}
 
     # It may load what it cannot read, also where a later batch replaces a row.
-    assert run("clerk", "load", "ann,first\nann,secret\n")[1] == []
+    assert run("clerk", "load", "ann,first\nann,secret\n", onDuplicate="last")[1] == []
     before = stored("finance")
     assert before == {"/pay/ann.json": {"id": "ann", "title": "secret"}}
     with pytest.raises(errors.PermissionDenied, match="cannot set the option `permissions`"):

@@ -122,7 +122,8 @@ class Intruder:
             "targetDatabase": pick(("final", "staging", "draft")),
         }
         options = dict(self.random.sample(sorted(choices.items()), self.random.randrange(3)))
-        options |= {"uri": "/1.json", "maxMissingShare": 1}
+        options |= {"maxMissingShare": 1} if "onMissing" in options else {}
+        options |= {"uri": "/1.json"} if flow == "peek" else {}
 
         def run():
             job = flows.run(flow, file, options=options)

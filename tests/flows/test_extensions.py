@@ -28,7 +28,7 @@ def custom(name, **keys):
 
 def test_a_custom_module_takes_items_or_batches_and_an_item_fails_alone(open_shop):
     batches = custom("count", acceptsBatch=True, batchSize=2)
-    shop = open_shop(load=flow(ingest(), custom("shout", suffix="!"), batches))
+    shop = open_shop(load=flow(ingest(), custom("shout", options={"suffix": "!"}), batches))
     job = shop.run("load", "id,title\n1,a\n2,bad\n3,c\n")
 
     assert counts(job, 1) == (3, 2, 1)

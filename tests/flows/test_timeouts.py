@@ -24,7 +24,7 @@ def own_gates(monkeypatch):
 
 
 def obeying(**keys):
-    return step("custom", modulePath=f"{CODE}:obey", sourceQuery={}, suffix="", **keys)
+    return step("custom", modulePath=f"{CODE}:obey", sourceQuery={}, options={"suffix": ""}, **keys)
 
 
 def test_an_item_whose_call_times_out_fails_alone_and_its_late_work_is_void(open_shop):

@@ -14,6 +14,11 @@ from treering.cli.output import warn
 from treering.cli.service_options import LogLevel
 from treering.errors import TreeringError
 
+# The socket to the supervisor holds this much without being read.
+MOST_TOLD_BYTES = 100_000
+# A reason may list several mistakes, which get a line each.
+_LISTED = "\n- "
+
 
 @contextmanager
 def starting(log_level: LogLevel, is_supervised: bool = False) -> Iterator[threading.Event]:
@@ -29,9 +34,11 @@ def starting(log_level: LogLevel, is_supervised: bool = False) -> Iterator[threa
         if log_level is LogLevel.DEBUG:
             for line in masked(traceback.format_exc()).splitlines():
                 warn(line)
-        reason = " ".join(masked(_reason(error)).split())
-        if not (is_supervised and _tell_supervisor(reason)):
+        reason, *listed = (" ".join(x.split()) for x in masked(_reason(error)).split(_LISTED))
+        if not (is_supervised and _tell_supervisor(_LISTED.join([reason, *listed]))):
             warn(f"treering: {reason}")
+            for each in listed:
+                warn(f"- {each}")
         if any(not x.daemon for x in threading.enumerate() if x is not threading.main_thread()):
             # Python would wait for a thread that users' code has started, maybe for ever.
             sys.stdout.flush()
@@ -50,7 +57,7 @@ def _reason(error: BaseException) -> str:
 def _tell_supervisor(reason: str) -> bool:
     """`dev` gives its services a socket as input, and tells the first reason that it hears."""
     try:
-        os.write(sys.stdin.fileno(), reason.encode(errors="replace")[:8_000])
+        os.write(sys.stdin.fileno(), reason.encode(errors="replace")[:MOST_TOLD_BYTES])
     except OSError:
         return False
     return True

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from treering._server.postgres.private import is_running
 from treering.cli.output import say
+from treering.cli.starting import MOST_TOLD_BYTES
 from treering.client import Client
 from treering.errors import ConfigurationError, ServiceUnavailable, TreeringError
 from treering.model.subscriptions import SubscriptionStatus
@@ -92,7 +93,9 @@ class Supervisor:
 
     def _last_words(self, name: str) -> str:
         with suppress(OSError):
-            return self._lines[name].recv(8_000, socket.MSG_DONTWAIT).decode(errors="ignore")
+            return (
+                self._lines[name].recv(MOST_TOLD_BYTES, socket.MSG_DONTWAIT).decode(errors="ignore")
+            )
         return ""
 
     def _stop_children(self) -> None:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from msgspec import Meta, field
 
-from treering._server.config.reading import DEFAULT_TIMEOUT, Settings, Timeout
+from treering._server.config.reading import DEFAULT_TIMEOUT, Place, Settings, Timeout
 from treering.model.identifiers import LIVE, WorkspaceName
+
+E = TypeVar("E", bound=StrEnum)
 
 Label = Annotated[
     str,
@@ -31,6 +33,14 @@ class StepType(StrEnum):
 class When(StrEnum):
     BEFORE_MAIN = "beforeMain"
     BEFORE_CONTENT_PERSISTED = "beforeContentPersisted"
+
+
+def choice(text: Any, choices: type[E], place: Place) -> E:
+    """In any case."""
+    for each in choices:
+        if each.lower() == str(text).lower():
+            return each
+    raise place.error(f"Expected one of {', '.join(choices)}, but found {text!r}.")
 
 
 class InterceptorSettings(Settings, frozen=True, kw_only=True):

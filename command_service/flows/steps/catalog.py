@@ -11,7 +11,7 @@ from command_service.flows.steps.custom import CustomStep
 from command_service.flows.steps.ingestion import IngestionStep
 from command_service.flows.steps.mapping import MappingStep
 from command_service.flows.steps.mastering import MasteringStep, MatchingStep, MergingStep
-from command_service.flows.steps.step import Step
+from command_service.flows.steps.step import Options, Step
 from treering._server.config.reading import Place
 from treering.model.content_model import ContentModel
 
@@ -27,6 +27,15 @@ _STEPS: dict[StepType, type[Step]] = {
 
 def build_step(configured: ConfiguredStep, model: ContentModel) -> Step:
     return _STEPS[configured.type](configured, model)
+
+
+def options_type_of(kind: StepType) -> type[Options]:
+    return _STEPS[kind].options_type
+
+
+def types_with(key: str) -> list[StepType]:
+    """Those that declare the option."""
+    return [each for each in _STEPS if key in options_type_of(each).__struct_encode_fields__]
 
 
 def require_no_misspelling(
