@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 
-from projection_worker.urls.slim_events import CREATED_AT, TARGET, TARGET_MODE
+from projection_worker.urls.claims import Rank, rank_of, segment_of, takes_part
+from projection_worker.urls.slim_events import TARGET, TARGET_MODE
 from projection_worker.urls.tables import UrlTables
 from treering._server.graph.records import NO_PARENT, Aggregate, NodeRecord, Placement
 from treering._server.graph.source import View
@@ -15,7 +16,7 @@ from treering._server.graph.traversal import Visit, children_of, chunks, familie
 from treering.model.content_model import ContentModel
 from treering.model.identifiers import DISABLED, REMOVED
 from treering.model.points import Point
-from treering.model.urls import SEGMENT_PROPERTY
+from treering.model.urls import composed
 
 # From this many children on, the index finds one of them faster than reading all does.
 _LARGE_FAMILY = 100
@@ -30,7 +31,7 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     node_type_name: str
     is_document: bool
     segment: str
-    created_at: int
+    rank: Rank
     target_mode: str | None
     target: str | None
 
@@ -52,17 +53,8 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
         return DISABLED in self.placement.tags
 
 
-def takes_part(model: ContentModel, node_type_name: str) -> bool:
-    node_type = model.node_types.get(node_type_name)
-    return node_type is None or node_type.is_root or node_type.is_of_type(model.document_type)
-
-
-def _segment(placement: Placement, node: NodeRecord) -> str:
-    return str(node.properties.get(SEGMENT_PROPERTY, placement.aggregate_id))
-
-
-def _precedence(entry: Entry) -> tuple[bool, bool, int]:
-    return not entry.is_document, entry.is_disabled, entry.created_at
+def _precedence(entry: Entry) -> tuple[bool, bool, Rank]:
+    return not entry.is_document, entry.is_disabled, entry.rank
 
 
 class Outline:
@@ -101,8 +93,8 @@ class Outline:
             placement,
             name,
             is_document=model.node_types.is_of_type(name, model.document_type),
-            segment=_segment(placement, node),
-            created_at=values.get(CREATED_AT, 0),
+            segment=segment_of(placement, node),
+            rank=rank_of(placement, node),
             target_mode=values.get(TARGET_MODE),
             target=values.get(TARGET),
         )
@@ -159,26 +151,46 @@ class Outline:
         return self.holder(parent.id, entry.segment)
 
     def holder(self, parent_id: str, segment: str) -> Entry | None:
-        """Of the children that share a segment, the oldest that is enabled, or else the oldest."""
+        """Of the children that share a segment, the first to come that is enabled, if any is."""
         place = (parent_id, segment)
         if place in self._holders or parent_id in self._families:
             return self._holders.get(place)
         if (claims := self._claims_if_few(parent_id)) is None:
             self.find_holders([place])
         else:
-            candidates = self.entries_at(claims.get(segment, ())) + self._former_children[parent_id]
+            candidates = self.entries_at(claims.get(composed(segment), ()))
+            candidates += self._former_children[parent_id]
             rivals = (each for each in candidates if (each.parent_id, each.segment) == place)
             self._holders[place] = min(rivals, key=_precedence, default=None)
         return self._holders.get(place)
 
+    def holders_in_any_form(self, parent_id: str, segment: str) -> list[Entry]:
+        """The present children that hold this segment, or one that differs only in Unicode form."""
+        wanted = composed(segment)
+        if (claims := self._claims_if_few(parent_id)) is not None:
+            candidates = self.entries_at(claims.get(wanted, ()))
+        else:
+            ids = self._tables.ids_with_segments([wanted], _COMMON_SEGMENT)[wanted]
+            is_common = len(ids) == _COMMON_SEGMENT
+            candidates = (
+                self.all_children([parent_id]) if is_common else self.entries({wanted, *ids})
+            )
+        holders = {
+            (parent_id, each.segment): each
+            for each in sorted(candidates, key=_precedence, reverse=True)
+            if (each.parent_id, composed(each.segment)) == (parent_id, wanted)
+        }
+        self._holders.update(holders)
+        return list(holders.values())
+
     def _claims_if_few(self, parent_id: str) -> dict[str, list[Placement]] | None:
-        """The present children, by segment."""
+        """The present children, by composed segment."""
         if parent_id not in self._claims and parent_id not in self._tables.large_families:
             first = self.view.children(self.point, {parent_id: ""}, _LARGE_FAMILY)[parent_id]
             if len(first) < _LARGE_FAMILY:
                 claims = self._claims[parent_id] = defaultdict(list)
                 for placement, node in zip(first, self.view.nodes(first), strict=True):
-                    claims[_segment(placement, node)].append(placement)
+                    claims[composed(segment_of(placement, node))].append(placement)
             else:
                 self._tables.large_families.add(parent_id)
         return self._claims.get(parent_id)

@@ -8,57 +8,104 @@ and changed node types or routing need no rebuild.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import datetime
+from functools import cached_property
 
 from projection_worker.content_graph.projection import GraphProjection
+from projection_worker.urls.claims import Claims
+from projection_worker.urls.original_requests import PartedJournal, begins_original_request
 from projection_worker.urls.requests import UrlRequest
 from projection_worker.urls.router import Router
 from projection_worker.urls.slim_events import changes_permissions, concerns_routing, slimmed
-from projection_worker.urls.tables import UrlTables
+from projection_worker.urls.tables import UrlTables, served_by_0_1
 from treering._server.config.routing import Routing
+from treering._server.graph.source import require_workspace
 from treering._server.graph.stored import StoredGraph
 from treering._server.graph.unit_of_work import UnitOfWork
 from treering._server.postgres.schemas import migrate
 from treering.hooks import ProjectionContext
-from treering.model.events import DimensionEvent, Envelope, Event, NodePropertiesWereSet
+from treering.model import events as e
 from treering.model.identifiers import LIVE
 from treering.model.urls import Urls
 
 
 class UrlProjection(GraphProjection):
+    journal: PartedJournal
+
     def __init__(self, context: ProjectionContext) -> None:
         super().__init__(context)
+        self.journal = PartedJournal(self.graph)
         self._routing = Routing(context.options, context.model)
         self._tables = UrlTables(self.graph)
+        self._claims = Claims(self.graph, context.model)
 
     @property
     def state(self) -> Urls:
         return Router(self._tables, self._routing)
 
     def read_from(self, source: UnitOfWork | StoredGraph) -> None:
-        self._tables.graph = source
+        self._tables.read_from(source)
 
     def set_up(self, is_new: bool) -> None:
         super().set_up(is_new)
         migrate(self.connection, self.context.batch.schema, "projection_worker.urls")
 
-    def prefetch(self, events: Sequence[Event]) -> None:
+    def prefetch(self, events: Sequence[e.Event]) -> None:
         super().prefetch([each for each in events if concerns_routing(each)])
 
-    def apply(self, event: Event, envelope: Envelope) -> None:
+    def apply(self, event: e.Event, envelope: e.Envelope) -> None:
+        if not self.journal.is_in_request:
+            self._claims.begin_request(envelope.position - 1)
+        elif begins_original_request(envelope):
+            self._add_departures(envelope.position - 1)
+            self._claims.begin_request(envelope.position - 1)
+            self.journal.begin_part()
+            # It brings redirects, which no page's net change would tell of.
+            self.journal.wholly_changed.update(self.journal.touches)
         if concerns_routing(event):
-            super().apply(slimmed(event, envelope.position), envelope)
+            self._change_graph(slimmed(event, envelope.position), envelope)
         else:
             self.note(event, envelope)
-        if isinstance(event, DimensionEvent):
-            # It takes redirects along, which no page's change would tell of.
-            self.journal.wholly_changed.add(event.workspace_name)
-            if event.workspace_name == LIVE:
-                self._tables.copy_departures(event.source, event.target)
-        elif isinstance(event, NodePropertiesWereSet) and changes_permissions(event):
-            # No page changes, but some callers gain or lose it, with all below it.
-            self.journal.wholly_changed.add(event.workspace_name)
+        match event:
+            case e.DimensionEvent():
+                # It takes redirects along, which no page's change would tell of either.
+                self.journal.wholly_changed.add(event.workspace_name)
+                if event.workspace_name == LIVE:
+                    self._tables.copy_departures(event.source, event.target)
+            case e.NodePropertiesWereSet() if changes_permissions(event):
+                # No page changes, but some callers gain or lose it, with all below it.
+                self.journal.wholly_changed.add(event.workspace_name)
+            case e.SitesWereImported():
+                # Its hosts now lead elsewhere.
+                self.journal.wholly_changed.add(event.workspace_name)
+                stream = require_workspace(self.graph, event.workspace_name).stream
+                self._tables.add_imported_sites(stream, event.sites, envelope.position)
         if envelope.ends_request:
-            self._tables.add_departures(self.completed_request().departures(), envelope.position)
+            self._add_departures(envelope.position)
+
+    def _change_graph(self, event: e.Event, envelope: e.Envelope) -> None:
+        workspace = old = None
+        if isinstance(event, e.NodeEvent) and not self._is_from_0_1(envelope):
+            workspace = self.graph.workspace(event.workspace_name)
+            old = workspace and self.graph.view(workspace).aggregate(event.node_aggregate_id)
+        super().apply(event, envelope)
+        if workspace and old:
+            self._claims.renew(workspace, old, envelope.position)
+
+    def _is_from_0_1(self, envelope: e.Envelope) -> bool:
+        """Then the older page won, and the URLs that it won are in use."""
+        if self._served_by_0_1 is None:
+            return False
+        position, upgraded_at = self._served_by_0_1
+        return envelope.position <= position and envelope.recorded_at <= upgraded_at
+
+    @cached_property
+    def _served_by_0_1(self) -> tuple[int, datetime] | None:
+        return served_by_0_1(self.connection, self.context.model.repository)
+
+    def _add_departures(self, position: int) -> None:
+        request = UrlRequest(self.journal.part, self._tables, self._routing)
+        self._tables.add_departures(request.departures(), position)
 
     def completed_request(self) -> UrlRequest:
         return UrlRequest(self.journal, self._tables, self._routing)

@@ -9,7 +9,8 @@ from functools import cache, partial
 from projection_worker.content_graph.journal import Journal
 from projection_worker.content_graph.node_changes import Rewound
 from projection_worker.content_graph.requests import GraphRequest
-from projection_worker.urls.outline import Entry, Outline, takes_part
+from projection_worker.urls.claims import takes_part
+from projection_worker.urls.outline import Entry, Outline
 from projection_worker.urls.sitemap import Sitemap
 from projection_worker.urls.tables import UrlTables
 from treering._server.config.routing import Routing
@@ -65,10 +66,12 @@ class UrlRequest(GraphRequest):
                 return
             ids = (id_ for chunk in chunks(ids, 512) for id_ in rewound.aggregates(chunk))
 
+        routing = self._routing.with_imported(tables.imported_sites(name))
+
         @cache
         def comparison(point: Point) -> _Comparison:
-            before = Sitemap(Outline(stored, point, tables, model, earlier), self._routing)
-            after = Sitemap(Outline(now, point, tables, model), self._routing)
+            before = Sitemap(Outline(stored, point, tables, model, earlier), routing)
+            after = Sitemap(Outline(now, point, tables, model), routing)
             return _Comparison(before, after)
 
         for places in chunks(differing_places(rewound, now, ids, partial(takes_part, model))):

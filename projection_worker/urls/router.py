@@ -9,7 +9,9 @@ from urllib.parse import urlsplit
 from projection_worker.urls.outline import Entry, Outline
 from projection_worker.urls.sitemap import Sitemap
 from projection_worker.urls.tables import UrlTables
-from treering._server.config.routing import Routing, encoded
+from projection_worker.urls.targets import Target
+from treering._server.config.routing import Routing
+from treering._server.config.url_spelling import Spelling, encoded
 from treering._server.graph.source import View, require_workspace
 from treering.errors import (
     DimensionSpacePointNotFound,
@@ -42,7 +44,7 @@ class Router:
         depend: Callable[[str], object] = lambda tag: None,
     ) -> None:
         self._tables = tables
-        self._routing = routing
+        self._configured = routing
         self._workspace_name = workspace_name
         self._include_hidden = include_hidden
         self._depend = depend
@@ -52,7 +54,12 @@ class Router:
             depend(tag)
 
     def in_workspace(self, workspace_name: str, include_hidden: bool = False) -> Router:
-        return Router(self._tables, self._routing, workspace_name, include_hidden, self._depend)
+        return Router(self._tables, self._configured, workspace_name, include_hidden, self._depend)
+
+    @property
+    def _routing(self) -> Routing:
+        # Not kept: a hook keeps this object while the tables change.
+        return self._configured.with_imported(self._tables.imported_sites(self._workspace_name))
 
     def _view(self) -> View:
         graph = self._tables.graph
@@ -76,17 +83,18 @@ class Router:
         if named := named or self._routing.settings.default_site:
             return named.lower()
         self._depend(self._tags.children(None, sitemap.point))
-        return next((home.site for home in sitemap.home_pages()), None)
+        online = (x for x in sitemap.home_pages() if self._routing.is_online(x.site))
+        return next((home.site for home in chain(online, sitemap.home_pages())), None)
 
-    def _unknown_site(self, named: str, asked: Sitemap) -> str:
+    def _unknown_site(self, named: str) -> str:
         """What to say if no point has it. A site that is only untranslated is no mistake."""
-        if not named or asked.outline.site_holder(named.lower()):
+        if not named:
             return ""
         sitemaps = [self._sitemap(point) for point in self._points]
         for each in sitemaps:
             self._depend(self._tags.children(None, each.point))
-        if any(each.outline.site_holder(named.lower()) for each in sitemaps):
-            return ""
+            if each.outline.site_holder(named.lower()):
+                return ""
         known = set()
         for each in sitemaps:
             for home in each.home_pages():
@@ -98,27 +106,40 @@ class Router:
 
     def resolve_url(self, url: str, site: str = "") -> Resolution:
         host, url_path = _host_and_path(url)
-        address = self._routing.split(url_path)
-        # Where every point has a prefix, "/" leads to the first one's home page.
+        routing = self._routing
+        if named := site or routing.site_of(host) or routing.settings.default_site:
+            spellings = [routing.spelling(named.lower())]
+        else:
+            # Which site comes first depends on the point, and that on the site's spelling.
+            spellings = routing.spellings
+        self._view()
+        for spelling in spellings:
+            if found := self._resolve(url_path, spelling, named):
+                return found
+        # No error: an editor may have removed the site, and its visitors then get a 404.
+        problem = self._unknown_site(site)
+        return Resolution(outcome=Outcome.NOT_FOUND, problem=problem) if problem else _NOT_FOUND
+
+    def _resolve(self, url_path: str, spelling: Spelling, site: str | None) -> Resolution | None:
+        address = spelling.split(url_path)
+        # Where no point has "/", it leads to the first one's home page.
         is_entrance = address is None and url_path == "/" and bool(self._points)
         if address is None and not is_entrance:
-            self._view()
-            return _NOT_FOUND
+            return None
         point, segments = address or (self._points[0], [])
         sitemap = self._sitemap(point)
-        if (name := self._site(sitemap, site or self._routing.site_of(host))) is None:
-            return _NOT_FOUND
+        name = self._site(sitemap, site)
+        if name is None or self._routing.spelling(name) is not spelling:
+            return None
         path = "/".join(map(encoded, segments))
         self._depend(self._tags.address(name, point, path))
         if not all(each and each == printable(each) for each in segments):
-            return _NOT_FOUND
-        if (page := sitemap.page_at(name, segments)) and self._shows(page):
+            return None
+        if page := next(filter(self._shows, sitemap.pages_at(name, segments)), None):
             return self._answer(sitemap, page, Outcome.SHORTCUT if is_entrance else Outcome.PAGE)
         if page := self._former_holder(sitemap, name, path):
             return self._answer(sitemap, page, Outcome.SHORTCUT if is_entrance else Outcome.MOVED)
-        # No error: an editor may have removed the site, and its visitors then get a 404.
-        problem = self._unknown_site(site, sitemap)
-        return Resolution(outcome=Outcome.NOT_FOUND, problem=problem) if problem else _NOT_FOUND
+        return None
 
     def _former_holder(self, sitemap: Sitemap, site: str, path: str) -> Page | None:
         if self._workspace_name != LIVE:
@@ -152,18 +173,18 @@ class Router:
         return self._follow(sitemap, page) if page else None
 
     def _follow(self, sitemap: Sitemap, start: Page) -> str:
-        page, fragment = start, ""
+        page, target = start, Target()
         for _ in range(_SHORTCUT_HOPS + 1):
             if page.target_mode is None:
-                return page.url + fragment
-            target = (page.target or "").strip()
-            if target.startswith("asset://"):
-                asset_id = encoded(target.removeprefix("asset://"))
-                return self._routing.settings.asset_url.replace("{id}", asset_id)
-            if target and not target.startswith("node://"):
-                return target
-            target_id, mark, anchor = target.removeprefix("node://").partition("#")
-            page, fragment = self._next(sitemap, page, target_id), mark + anchor or fragment
+                return str(target.leading_to(page.url))
+            selected = (page.target or "").strip()
+            target = target.leading_to(selected)
+            if (asset_id := target.id_in("asset")) is not None:
+                pattern = self._routing.spelling(page.site).settings.asset_url
+                return str(target.leading_to(pattern.replace("{id}", encoded(asset_id))))
+            if (node_id := target.id_in("node")) is None and selected:
+                return str(target)
+            page = self._next(sitemap, page, node_id or "")
         raise _broken(start, f"leads in a circle, or over more than {_SHORTCUT_HOPS} shortcuts")
 
     def _next(self, sitemap: Sitemap, shortcut: Page, selected_id: str) -> Page:
@@ -196,7 +217,7 @@ class Router:
                     home = None if after_id else sitemap.page(top.id)
                     pages = chain([home] if home else (), sitemap.walk(top, after_id))
                     yield from filter(self._shows, pages)
-                elif problem := self._unknown_site(site, sitemap):
+                elif problem := self._unknown_site(site):
                     raise SiteNotFound(problem)
             after_id = None
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from projection_worker.urls.outline import takes_part
+from projection_worker.urls.claims import takes_part
 from treering.hooks import CatchUpHook, RoutedRequest
 from treering.model.url_tags import UrlTags, url_permissions_tag
 from treering.model.urls import UrlChange

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from projection_worker.urls.outline import Entry, Outline
-from treering._server.config.routing import Routing, encoded
+from treering._server.config.routing import Routing
+from treering._server.config.url_spelling import encoded
 from treering._server.graph.records import NO_PARENT
 from treering._server.graph.traversal import Visit, lineage, pre_order, visits_along
 from treering.model.urls import Page, TargetMode
@@ -59,8 +60,8 @@ class Sitemap:
         return self._routes.get(id_)
 
     def _holds_place(self, parent: Route, entry: Entry) -> bool:
-        is_below_home = parent.site is not None and not parent.path
-        if is_below_home and self._routing.is_prefix(self.point, entry.segment):
+        site_at_home = None if parent.path else parent.site
+        if site_at_home and self._routing.is_prefix(site_at_home, self.point, entry.segment):
             return False
         return self.outline.holder_for(entry) == entry
 
@@ -69,16 +70,15 @@ class Sitemap:
             site, path = entry.site_name, ""
         else:
             site, path = parent.site, f"{parent.path}/{encoded(entry.segment)}".removeprefix("/")
-        is_hidden = parent.is_hidden or entry.is_disabled
+        is_hidden = parent.is_hidden or entry.is_disabled or not self._routing.is_online(site)
         order = (*(() if parent.page else parent.order), entry.placement.sort_key)
         page = self._page(entry, site, path, is_hidden) if entry.is_document else None
         return Route(entry, site, path, is_hidden, order, page)
 
     def _page(self, entry: Entry, site: str, path: str, is_hidden: bool) -> Page:
         routing, mode = self._routing, None
-        if routing.model.node_types.is_of_type(
-            entry.node_type_name, routing.settings.shortcut_type
-        ):
+        shortcut_type = routing.spelling(site).settings.shortcut_type
+        if routing.model.node_types.is_of_type(entry.node_type_name, shortcut_type):
             known = (each for each in TargetMode if each == entry.target_mode)
             mode = next(known, TargetMode.FIRST_CHILD_NODE)
         return Page(
@@ -94,11 +94,15 @@ class Sitemap:
             target=entry.target if mode is TargetMode.SELECTED_TARGET else None,
         )
 
-    def page_at(self, site: str, segments: Sequence[str]) -> Page | None:
-        entry = self.outline.site_holder(site)
+    def pages_at(self, site: str, segments: Sequence[str]) -> list[Page]:
+        """In any Unicode form. There is seldom more than one, and the exact one comes first."""
+        outline = self.outline
+        level = list(filter(None, [outline.site_holder(site)]))
         for segment in segments:
-            entry = entry and self.outline.holder(entry.id, segment)
-        return self.page(entry.id) if entry else None
+            level = [x for above in level for x in outline.holders_in_any_form(above.id, segment)]
+        path = "/".join(map(encoded, segments))
+        pages = filter(None, (self.page(each.id) for each in level))
+        return sorted(pages, key=lambda page: (page.path != path, page.path))
 
     def child_pages(self, parent_id: str) -> Iterator[Page]:
         documents = (each for each in self.outline.children(parent_id) if each.is_document)

@@ -47,9 +47,12 @@ def _written(event: e.NodePropertiesWereSet) -> list[str]:
 
 
 def _usable(values: Mapping[str, e.PropertyValue]) -> dict[str, e.PropertyValue]:
+    found = {name: values[name] for name in _ROUTING_PROPERTIES if name in values}
+    if TARGET in found and isinstance(link := found[TARGET].value, dict):
+        found[TARGET] = e.PropertyValue(link.get("href"), "string")
     return {
-        name: values[name]
-        for name in _ROUTING_PROPERTIES
-        if name in values and (name == PERMISSIONS or isinstance(values[name].value, str))
-        if name != SEGMENT_PROPERTY or is_usable_segment(values[name].value)
+        name: each
+        for name, each in found.items()
+        if name == PERMISSIONS or isinstance(each.value, str)
+        if name != SEGMENT_PROPERTY or is_usable_segment(each.value)
     }

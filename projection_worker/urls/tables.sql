@@ -2,7 +2,8 @@
 SELECT asked.segment, found.aggregate
 FROM json_array_elements_text(%(segments)s::json) AS asked (segment), LATERAL (
     SELECT aggregate FROM {schema}.nodes
-    WHERE body -> 'properties' ->> 'uriPathSegment' = asked.segment
+    WHERE normalize(body -> 'properties' ->> 'uriPathSegment') = normalize(asked.segment)
+        AND body -> 'properties' ->> 'uriPathSegment' IS NOT NULL
     LIMIT %(limit)s
 ) AS found
 
@@ -16,8 +17,22 @@ WHERE point = %(source)s
 ON CONFLICT DO NOTHING
 
 -- name: former_holders
-SELECT aggregate FROM {schema}.departures
-WHERE point = %(point)s AND digest = %(digest)s AND position <= %(position)s
+SELECT aggregate FROM unnest(%(digests)s::bytea[]) WITH ORDINALITY AS asked (digest, number),
+    LATERAL (
+        SELECT aggregate, position, was_hidden FROM {schema}.departures
+        WHERE point = %(point)s AND digest = asked.digest AND position <= %(position)s
+        OFFSET 0
+    ) AS found
 GROUP BY aggregate
-ORDER BY max(position) FILTER (WHERE NOT was_hidden) DESC NULLS LAST, max(position) DESC
+ORDER BY min(number) > 1, max(position) FILTER (WHERE NOT was_hidden) DESC NULLS LAST,
+    max(position) DESC, aggregate
 LIMIT 10
+
+-- name: add_imported_sites
+INSERT INTO {schema}.imported_sites VALUES (%(position)s, %(stream)s, %(sites)s)
+
+-- name: imported_sites
+SELECT position, stream, sites::text FROM {schema}.imported_sites ORDER BY position DESC
+
+-- name: served_by_0_1
+SELECT position, upgraded_at FROM {schema}.urls_served_by_0_1 WHERE repository = %s

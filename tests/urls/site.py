@@ -1,7 +1,10 @@
 """The model of tests/site.py with path segments and shortcuts."""
 
+import io
+
 from tests import site as s
 from treering import CatchUpHook
+from treering.model.property_types import LINK
 from treering.model.values import deep_merge
 
 NODE_TYPES = deep_merge(
@@ -14,6 +17,10 @@ NODE_TYPES = deep_merge(
         "Site:Shortcut": {
             "superTypes": {"Site:Document": True},
             "properties": {"targetMode": {}, "target": {}},
+        },
+        "Site:Link": {
+            "superTypes": {"Site:Shortcut": True},
+            "properties": {"target": {"type": LINK}},
         },
         # Content that a document can be turned into, children and all.
         "Site:Teaser": {"properties": {"uriPathSegment": {}, "title": {}}},
@@ -53,6 +60,13 @@ def answer(urls, url, **options):
 
 def listed(urls, point=s.EN, site=""):
     return [each.url for each in urls.list_urls(site, point)]
+
+
+def copy_of(client, treering, settings):
+    """Another repository's client, after an export and an import."""
+    copy = treering(**settings).client
+    copy.import_events(io.BytesIO(b"".join(client.export_events())))
+    return copy
 
 
 def recorder(changes, workspaces=("live",)):

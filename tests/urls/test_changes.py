@@ -131,7 +131,7 @@ def test_retyping_between_content_and_document_takes_and_gives_urls(site):
     assert answer(site.client.urls, "/en/A/B.html") == "b"
 
 
-def test_the_older_of_two_published_pages_keeps_the_path(site, changes):
+def test_the_first_of_two_published_pages_keeps_the_path(site, changes):
     urls = site.client.urls
     site.send(s.fork("one"), s.fork("two"))
     site.send(u.page("late", "c", "same", ws="two"), u.page("early", "c", "same", ws="one"))

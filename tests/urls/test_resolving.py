@@ -36,6 +36,19 @@ def client(shared):
         *(selected("file", "asset://a-1"), selected("away", "https://example.org/?a=b")),
         *(selected("dark", "node://below"), selected("gone", "node://nobody")),
         *(selected("circle", "node://circle"), u.shortcut("empty", "links")),
+        *(
+            selected("asking", "node://today?from=menu#top"),
+            selected("part", "asset://a-1?v=2#page=2"),
+        ),
+        selected("relayed", "node://asking?from=footer&x=%20#end"),
+        selected("outward", "node://away/?c=d#end"),
+        s.create(
+            "typed",
+            "links",
+            "Site:Link",
+            targetMode="selectedTarget",
+            target={"href": "node://first?a#b"},
+        ),
     )
     return client
 
@@ -54,6 +67,8 @@ def client(shared):
         ("/dots.html", "dots"),
         ("/%C3%89t%C3%A9%2050%25%2Fx%3F.html", "odd"),
         ("/Été 50%25%2fx%3f.html", "odd"),
+        ("/E%CC%81te%CC%81%2050%25%2Fx%3F.html", "odd"),
+        ("/%6Eews%2Ehtml", "news"),
         ("https://shop.example.com/CART.html", "cart"),
         ("http://localhost/news.html", "news"),
         *(
@@ -97,6 +112,11 @@ def test_pages_have_a_url_even_when_disabled(client, id_, point, url):
         ("twice", "https://shop.example.com:8443/LINKS/first/ON.html"),
         ("file", "https://cdn.example.com/a-1"),
         ("away", "https://example.org/?a=b"),
+        ("asking", f"{WWW}/news/TODAY.html?from=menu#top"),
+        ("part", "https://cdn.example.com/a-1?v=2#page=2"),
+        ("relayed", f"{WWW}/news/TODAY.html?from=menu&x=%20#top"),
+        ("outward", "https://example.org/?a=b&c=d#end"),
+        ("typed", "https://shop.example.com:8443/LINKS/first/ON.html?a#b"),
     ],
 )
 def test_shortcuts_are_followed_to_their_end(client, id_, location):

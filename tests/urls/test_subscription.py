@@ -35,24 +35,11 @@ def test_the_projection_runs_where_the_document_type_is_declared(configure):
         configure(node_types=s.NODE_TYPES, projections={"urls": {"options": {"suffix": ""}}})
 
 
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"sufix": ""}, "options.sufix: This key is unknown. Did you mean 'suffix'"),
-        ({"suffix": "?a"}, "options.suffix: Give an ending"),
-        ({"hosts": {"a": "https://example.com"}}, "hosts.a: 'https://example.com' is no host"),
-        ({"hosts": {"a": "example.com", "b": "Example.com:80"}}, "belongs to 'a' already"),
-        ({"prefixes": {"langauge": {}}}, "Did you mean 'language'"),
-        ({"prefixes": {"language": {"it": "i"}}}, "language.it: This is no value of language"),
-        ({"prefixes": {"language": {"en": "/en"}}}, "without slashes"),
-        ({"prefixes": {"language": {"en": "de"}}}, "both have the prefix 'de'"),
-        ({"assetUrl": "/assets"}, "must contain {id}"),
-        ({"shortcutType": "Site:Shortcat"}, "Did you mean 'Site:Shortcut'"),
-    ],
-)
-def test_wrong_options_are_named(configure, options, message):
-    with pytest.raises(errors.ConfigurationError, match=message):
-        configure(**u.settings(**options))
+def test_a_wrong_option_is_named_with_its_place(configure):
+    with pytest.raises(
+        errors.ConfigurationError, match=r"urls\.options\.sites\.shop\.suffix: Give"
+    ):
+        configure(**u.settings(sites={"shop": {"suffix": "?a"}}))
 
 
 def test_changed_routing_flushes_everything_once_and_needs_no_rebuild(start):

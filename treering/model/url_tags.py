@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Collection
+from urllib.parse import unquote
 
 import msgspec
 
 from treering import limits
 from treering.model.cache_tags import everything_tag
 from treering.model.points import Point
-from treering.model.urls import Page
+from treering.model.urls import Page, composed
 
 _ANY = "AnyUrl"
 _WHOLE = "Urls"
@@ -41,8 +42,8 @@ class UrlTags:
         return f"{kind}_{self._scope}_{_digest(*subject)}"
 
     def address(self, site: str, point: Point, path: str) -> str:
-        """A page came to this URL, left it or changed there."""
-        return self._tag("Url", site, point.key, path)
+        """A page came to this URL, left it or changed there, in any Unicode form."""
+        return self._tag("Url", site, point.key, composed(unquote(path)))
 
     def page(self, node_aggregate_id: str, point: Point) -> str:
         return self._tag("UrlOf", node_aggregate_id, point.key)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any, Protocol
@@ -24,6 +25,16 @@ def is_usable_segment(value: Any) -> bool:
     )
 
 
+def composed(text: str) -> str:
+    """The same for texts that differ only in their Unicode form."""
+    return unicodedata.normalize("NFC", text)
+
+
+def unicode_forms(text: str) -> list[str]:
+    """As it is, composed and decomposed."""
+    return list(dict.fromkeys([text, composed(text), unicodedata.normalize("NFD", text)]))
+
+
 class TargetMode(StrEnum):
     FIRST_CHILD_NODE = "firstChildNode"
     PARENT_NODE = "parentNode"
@@ -43,7 +54,7 @@ class Page(Record, frozen=True, kw_only=True):
     path: str
     # Begins with "/" if the site has no host.
     url: str
-    # It, or an ancestor, is disabled.
+    # It, or an ancestor, is disabled, or its site is offline.
     is_hidden: bool = False
     # Only for a shortcut.
     target_mode: TargetMode | None = None

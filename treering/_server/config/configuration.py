@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
@@ -146,12 +146,14 @@ def _repository(
     ]
     model = ContentModel(name, node_types, dimensions, settings.document_type)
     projections = read_projections(settings.projections, model, place / "projections")
-    routing = _routing(projections.get(URLS), model)
+    if routing := _routing(projections.get(URLS), model):
+        model = replace(model, is_url_prefix=routing.is_prefix)
+    urls = routing and routing.settings
     # Caches went stale while one of these was switched off.
     flushing = sorted(
         x.name for each in projections.values() for x in each.hooks if x.name in _FLUSHING
     )
-    answers_rest_on = (types, dimensions.values, settings.document_type, routing, flushing)
+    answers_rest_on = (types, dimensions.values, settings.document_type, urls, flushing)
     flow_files = list((place / "flows").files(settings.flows, ".yaml", ".yml", ".json"))
     compared = {camel_case(key): value for key, value in asdict(settings).items()} | {
         "nodeTypes": types,
@@ -214,7 +216,7 @@ def _dimensions(settings: RepositorySettings, place: Place) -> Dimensions:
         raise error.at(str(place)) from None
 
 
-def _routing(urls: ProjectionConfiguration | None, model: ContentModel) -> object:
+def _routing(urls: ProjectionConfiguration | None, model: ContentModel) -> Routing | None:
     if urls is None:
         return None
     if model.document_type not in model.node_types:
@@ -222,4 +224,4 @@ def _routing(urls: ProjectionConfiguration | None, model: ContentModel) -> objec
             f"URLs need pages, but the `documentType` {model.document_type} is not declared."
         )
     options = urls.component.settings.options
-    return Routing(options, model, urls.component.place / "options").settings
+    return Routing(options, model, urls.component.place / "options")
