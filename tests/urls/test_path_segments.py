@@ -56,8 +56,29 @@ def test_segments_are_unique_at_every_point_that_a_node_covers(client):
     assert segments(client, "french", "english", at=s.FR) == ["x-2", "x-2-2"]
 
 
-def test_a_publish_keeps_the_segments_of_its_draft(client):
+def test_a_publish_keeps_segments_and_so_does_a_page_that_stays_where_it_is(client):
     client.send(s.fork("draft"), s.folder("late", "home", title="News", ws="draft"))
     client.send(s.folder("early", "home", title="News"), s.publish("draft", rebase=True))
     assert segments(client, "early", "late") == ["news", "news"]
     assert {each.node_aggregate_id for each in client.urls.find_url_conflicts()} == {"late"}
+    client.send(u.set_segment("early", "news"), s.move("early", "home", before="late"))
+    client.send(s.retype("early", "Site:Shortcut"), s.vary("early", s.DE))
+    assert segments(client, "early") == segments(client, "early", at=s.DE) == ["news"]
+
+
+def test_every_segment_gives_a_url(start):
+    sites = {"shop": {"prefixes": {"language": {"en": "en"}}}}
+    settings = u.settings(prefixes={"language": {"en": "", "fr": "de-2"}}, sites=sites)
+    client = start(**settings, command_hooks=HOOKS).client
+    longest = "\U0001d160" * 255
+    given = ["\u00e9", "e\u0301", "'\"", "'\"", "it's", "it's", longest, longest]
+    client.send(u.HOME, u.SHOP, s.folder("top", "home", title="DE"))
+    client.send(s.folder("deep", "top", title="DE"), s.folder("other", "shop-home", title="DE"))
+    client.send(*(u.page(f"g{n}", segment=each) for n, each in enumerate(given)))
+    client.send(*(s.folder(f"n{n}", "home", title="News") for n in range(25)))
+    assert segments(client, "top", "deep", "other") == ["de-3", "de", "de"]
+    assert segments(client, "g1", "g3", "g5", "g7") == [
+        *("e\u0301-2", "'\"-2", "it's-2", f"{longest[:-2]}-2")
+    ]
+    assert segments(client, *(f"n{n}" for n in range(1, 25))) == [f"news-{n}" for n in range(2, 26)]
+    assert client.urls.find_url_conflicts() == []
