@@ -77,7 +77,7 @@ class CommandService:
         self.repositories[repository.id] = repository
         running(self._started, repository.writer)
         flows = load_flows(configuration)
-        runner = JobRunner(repository, configuration.model, flows, self._database)
+        runner = JobRunner(repository, configuration, flows, self._database)
         self._job_runners[repository.id] = running(self._started, runner)
 
     def _set_up_again(self) -> None:

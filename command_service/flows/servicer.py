@@ -12,6 +12,8 @@ import psycopg
 
 from command_service.flows.documents.nodes import matches, workspace_named
 from command_service.flows.documents.stored import StoredDocuments
+from command_service.flows.jobs import responses
+from command_service.flows.jobs.differences import readable
 from command_service.flows.jobs.store import JobStore
 from command_service.flows.running.runner import JobRunner
 from command_service.flows.running.submission import Submission, require_all_documents
@@ -37,7 +39,7 @@ from treering.errors import (
     ServiceUnavailable,
     TreeringError,
 )
-from treering.flows import BatchRecord, ItemError, Job, Query
+from treering.flows import BatchRecord, Difference, ItemError, Job, Query
 from treering.model.values import parse, storable
 from treering.v1 import flow_service_pb2 as pb
 
@@ -78,7 +80,7 @@ class FlowServicer:
         is_own = state.caller and state.caller.token_name == call.identity.name
         if not (is_own or call.identity.access(request.repository).sees_everything):
             raise JobNotFound(f"There is no job {request.job_id!r:.80}.")
-        return state.job
+        return _as_seen(state.job, request, call)
 
     def list_flows(self, request: pb.ListFlowsRequest, call: Call) -> pb.ListFlowsResponse:
         response = pb.ListFlowsResponse()
@@ -121,7 +123,7 @@ class FlowServicer:
             raise
         job = await asyncio.to_thread(queue)
         runner.wake()
-        return to_message({"job": job}, pb.StartJobResponse())
+        return to_message({"job": _as_seen(job, first, call)}, pb.StartJobResponse())
 
     def get_job(self, request: pb.GetJobRequest, call: Call) -> pb.GetJobResponse:
         return to_message({"job": self._job(request, call)}, pb.GetJobResponse())
@@ -147,14 +149,15 @@ class FlowServicer:
             access.require(Right.WRITE, workspace)
         job = self._with_store(request, lambda store: store.cancel(request.job_id))
         self._wakeups.wake(self._runner(request).repository.id)
-        return to_message({"job": job}, pb.CancelJobResponse())
+        return to_message({"job": _as_seen(job, request, call)}, pb.CancelJobResponse())
 
     def list_jobs(self, request: pb.ListJobsRequest, call: Call) -> pb.ListJobsResponse:
         repository = self._runner(request).repository.id
         starter = None if call.identity.access(repository).sees_everything else call.identity.name
 
         def read(connection: Connection, *span: int) -> Sequence[tuple[int, Job]]:
-            return JobStore(connection, repository).jobs(request.flow, starter, *span)
+            jobs = JobStore(connection, repository).jobs(request.flow, starter, *span)
+            return [(number, _as_seen(job, request, call)) for number, job in jobs]
 
         return self._page(request, pb.ListJobsResponse(), "jobs", read)
 
@@ -169,6 +172,21 @@ class FlowServicer:
     ) -> pb.ListJobBatchesResponse:
         read = self._records(request, call, BatchRecord)
         return self._page(request, pb.ListJobBatchesResponse(), "batches", read)
+
+    def list_job_differences(
+        self, request: pb.ListJobDifferencesRequest, call: Call
+    ) -> pb.ListJobDifferencesResponse:
+        read_all, model = self._records(request, call, Difference), self._runner(request).model
+        access = call.identity.access(request.repository)
+
+        def read(connection: Connection, after: int, limit: int) -> list[tuple[int, Difference]]:
+            found: list[tuple[int, Difference]] = []
+            while len(found) < limit and (rows := read_all(connection, after, limit)):
+                found += readable(rows, connection, model, access)
+                after = rows[-1][0]
+            return found[:limit]
+
+        return self._page(request, pb.ListJobDifferencesResponse(), "differences", read)
 
     def _records(self, request: Any, call: Call, kind: type[Any]) -> _ReadPage:
         id_, repository = self._job(request, call).job_id, self._runner(request).repository.id
@@ -231,3 +249,8 @@ class FlowServicer:
         if isinstance(outcome, TreeringError):
             raise outcome
         return pb.UnmergeResponse(position=outcome.position, event_count=outcome.event_count)
+
+
+def _as_seen(job: Job, request: Any, call: Call) -> Job:
+    sees_everything = call.identity.access(request.repository).sees_everything
+    return job if sees_everything else responses.without_values(job)

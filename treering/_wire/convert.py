@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import msgspec
 from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.json_format import ParseDict
 from google.protobuf.message import Message
 
 from treering import limits
@@ -31,6 +32,7 @@ FieldWriter = Callable[[Any, str, Any], None]
 
 _POINT = "treering.v1.Point"
 _STRUCT = "google.protobuf.Struct"
+_VALUE = "google.protobuf.Value"
 _TIMESTAMP = "google.protobuf.Timestamp"
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
@@ -134,6 +136,7 @@ def _value_reader(field: Any) -> Reader | None:
     special: dict[str, Reader] = {
         _POINT: lambda point: dict(point.coordinates),
         _STRUCT: _read_struct,
+        _VALUE: _read_json,
         _TIMESTAMP: _read_timestamp,
     }
     return special.get(field.message_type.full_name, to_plain)
@@ -214,6 +217,7 @@ def _message_writer(field: Any) -> FieldWriter:
     special: dict[str, Writer] = {
         _POINT: lambda point, coordinates: _write_map(point.coordinates, coordinates),
         _STRUCT: lambda struct, values: struct.update(values),
+        _VALUE: _write_json,
         _TIMESTAMP: write_timestamp,
     }
     fill = special.get(field.message_type.full_name, _fill)
@@ -228,6 +232,10 @@ def _message_writer(field: Any) -> FieldWriter:
         fill(inner, value)
 
     return write_each if is_repeated(field) else write_one
+
+
+def _write_json(target: Any, value: Any) -> None:
+    ParseDict(value, target)
 
 
 def write_timestamp(timestamp: Any, moment: datetime) -> None:

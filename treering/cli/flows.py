@@ -40,6 +40,9 @@ def run(
         str, typer.Option("--workspace", "-w", help="Write `final` into this draft, for review.")
     ] = "",
     detach: Annotated[bool, typer.Option("--detach", help="Print the job's id and leave.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would happen, and write nothing.")
+    ] = False,
     json: Json = False,
     author: Author = "",
     repository: Repository = DEFAULT_REPOSITORY,
@@ -48,7 +51,12 @@ def run(
     given = _options(options or [])
     with connect(repository, author) as client:
         job = client.flows.start(
-            flow, files or (), steps=steps or (), options=given, workspace_name=workspace
+            flow,
+            files or (),
+            steps=steps or (),
+            options=given,
+            workspace_name=workspace,
+            dry_run=dry_run,
         )
         if job.ignored_files:
             warn(f"warning: {job.ignored_files:,} of the files are not loaded by this job.")
@@ -113,8 +121,7 @@ def list_jobs(
     with connect(repository) as client:
         jobs = list(islice(client.flows.jobs(flow), limit))
     rows = (
-        (x.job_id, x.flow, _words(x.status), f"{x.time_started:%F %TZ}", x.user, _errors(x))
-        for x in jobs
+        (x.job_id, x.flow, _status(x), f"{x.time_started:%F %TZ}", x.user, _errors(x)) for x in jobs
     )
     header = ("job", "flow", "status", "started", "user", "errors")
     return say_json(jobs) if json else say_table(header, rows)
@@ -139,6 +146,16 @@ def errors(job: JobId, json: Json = False, repository: Repository = DEFAULT_REPO
     """Print all errors of a job."""
     with connect(repository) as client:
         for each in client.flows.errors(job):
+            say_json(each) if json else say(str(each))
+
+
+@jobs_app.command()
+def differences(
+    job: JobId, json: Json = False, repository: Repository = DEFAULT_REPOSITORY
+) -> None:
+    """Print all values in which editors and source differ."""
+    with connect(repository) as client:
+        for each in client.flows.differences(job):
             say_json(each) if json else say(str(each))
 
 
@@ -201,7 +218,27 @@ def _summarize(job: Job, json: bool) -> None:
         say(str(error))
     if _errors(job) > len(listed):
         say(f"All {_errors(job):,} errors: treering jobs errors {job.job_id}")
-    return say(f"Job {job.job_id} of {job.flow}: {_words(job.status)}.")
+    _say_differences(job)
+    if job.preview:
+        for kind, tally in msgspec.structs.asdict(job.preview).items():
+            more = ", …" if tally.count > len(tally.sample) else ""
+            sample = f" ({', '.join(tally.sample)}{more})" if tally.sample else ""
+            say(f"Entities that would be {kind}: {tally.count:,}{sample}")
+    return say(f"Job {job.job_id} of {job.flow}: {_status(job)}.")
+
+
+def _say_differences(job: Job) -> None:
+    listed = [each for step in job.step_responses for each in step.differences]
+    if count := sum(each.difference_count for each in job.step_responses):
+        say(f"Values in which editors and source differ: {count:,}")
+    for each in listed:
+        say(str(each))
+    if count > len(listed):
+        say(f"All of them: treering jobs differences {job.job_id}")
+
+
+def _status(job: Job) -> str:
+    return _words(job.status) + (" (dry run, nothing written)" if job.dry_run else "")
 
 
 def _errors(job: Job) -> int:

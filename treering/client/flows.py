@@ -14,7 +14,7 @@ from treering._wire.convert import from_message, to_message
 from treering.client.peer import Peer
 from treering.client.sending import Sent, new_request_id, refuse_in_catch_up_hooks
 from treering.errors import InvalidArgumentException, TreeringError
-from treering.flows import BatchRecord, Content, FlowDescription, ItemError, Job, Query
+from treering.flows import BatchRecord, Content, Difference, FlowDescription, ItemError, Job, Query
 from treering.limits import MIB
 from treering.model.values import printable, storable
 from treering.v1 import flow_service_pb2 as pb
@@ -47,8 +47,12 @@ class Flows:
         options: Mapping[str, Any] | None = None,
         workspace_name: str = "",
         author: str = "",
+        dry_run: bool = False,
     ) -> Job:
-        """Send files and folders, and return once the job is queued."""
+        """Send files and folders, and return once the job is queued.
+
+        A dry run stores nothing, and ends with a `preview` of what it would do to entities.
+        """
         refuse_in_catch_up_hooks()
         named = list(_named_files([files] if isinstance(files, str | os.PathLike) else files))
         first = pb.StartJobRequest(
@@ -58,6 +62,7 @@ class Flows:
             workspace_name=storable(workspace_name),
             author=storable(author or self._author),
             request_id=new_request_id(),
+            dry_run=dry_run,
         )
         first.options.update(storable(dict(options or {})))
         unreadable: list[InvalidArgumentException] = []
@@ -119,6 +124,14 @@ class Flows:
         request = pb.ListJobErrorsRequest(repository=self._repository, job_id=printable(job_id))
         pages = self._pages(self._stub.ListJobErrors, request)
         return (from_message(each, ItemError) for page in pages for each in page.errors)
+
+    def differences(self, job_id: str) -> Iterator[Difference]:
+        """The values in which editors and source differ."""
+        request = pb.ListJobDifferencesRequest(
+            repository=self._repository, job_id=printable(job_id)
+        )
+        pages = self._pages(self._stub.ListJobDifferences, request)
+        return (from_message(each, Difference) for page in pages for each in page.differences)
 
     def batches(self, job_id: str) -> Iterator[BatchRecord]:
         request = pb.ListJobBatchesRequest(repository=self._repository, job_id=printable(job_id))

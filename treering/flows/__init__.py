@@ -4,13 +4,16 @@ from treering.flows.content import Content, Context, Database, Query, envelope
 from treering.flows.jobs import (
     BatchRecord,
     BatchStatus,
+    Difference,
     FlowDescription,
     ItemError,
     Job,
     JobStatus,
+    Preview,
     StepDescription,
     StepResponse,
     StepStatus,
+    Tally,
 )
 from treering.model.documents import document_id
 
@@ -20,14 +23,17 @@ __all__ = [
     "Content",
     "Context",
     "Database",
+    "Difference",
     "FlowDescription",
     "ItemError",
     "Job",
     "JobStatus",
+    "Preview",
     "Query",
     "StepDescription",
     "StepResponse",
     "StepStatus",
+    "Tally",
     "document_id",
     "envelope",
 ]

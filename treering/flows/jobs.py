@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
+
+import msgspec
 
 from treering.model.record import Record
 
@@ -46,6 +49,32 @@ class ItemError(Record, frozen=True, kw_only=True):
         return f"{place or f'Step {self.step_number}'}: {self.message}"
 
 
+class Difference(Record, frozen=True, kw_only=True):
+    """A value of an entity in which editors and source differ."""
+
+    step_number: int
+    workspace_name: str
+    uri: str
+    point: dict[str, str]
+    # Or reference, whose value is a list of node ids.
+    property: str
+    # Of a value beyond 1,000 characters, there is only the beginning.
+    editors_value: Any = None
+    source_value: Any = None
+    # The job has replaced the editors' value. Otherwise it has kept it.
+    overwritten: bool = False
+
+    def __str__(self) -> str:
+        editors, source = (
+            "nothing" if each is None else msgspec.json.encode(each).decode()
+            for each in (self.editors_value, self.source_value)
+        )
+        place = ", ".join([self.uri, *self.point.values(), self.property])
+        if self.overwritten:
+            return f"{place}: The source's {source} replaces the editors' {editors}."
+        return f"{place}: Editors have {editors}, which stays. The source has {source}."
+
+
 class StepResponse(Record, frozen=True, kw_only=True):
     step_number: int
     name: str
@@ -66,10 +95,28 @@ class StepResponse(Record, frozen=True, kw_only=True):
     error_count: int = 0
     # The first ten.
     errors: tuple[ItemError, ...] = ()
+    difference_count: int = 0
+    # The first ten, for a token with the right `events`.
+    differences: tuple[Difference, ...] = ()
 
     @property
     def done_items(self) -> int:
         return self.successful_items + self.failed_items + self.skipped_items
+
+
+class Tally(Record, frozen=True, kw_only=True):
+    count: int = 0
+    # The URIs of up to ten.
+    sample: tuple[str, ...] = ()
+
+
+class Preview(Record, frozen=True, kw_only=True):
+    """What a dry run's steps would do to entities, taken together."""
+
+    created: Tally
+    changed: Tally
+    # Disabled as missing, or removed.
+    retired: Tally
 
 
 class Job(Record, frozen=True, kw_only=True):
@@ -88,6 +135,9 @@ class Job(Record, frozen=True, kw_only=True):
     position: int = 0
     # How many of the files that were sent belong to no step.
     ignored_files: int = 0
+    dry_run: bool = False
+    # Once a dry run has come to its end.
+    preview: Preview | None = None
 
 
 class BatchRecord(Record, frozen=True, kw_only=True):

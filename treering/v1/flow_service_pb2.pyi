@@ -110,6 +110,8 @@ class Job(_message.Message):
     STEP_RESPONSES_FIELD_NUMBER: _builtins.int
     POSITION_FIELD_NUMBER: _builtins.int
     IGNORED_FILES_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
+    PREVIEW_FIELD_NUMBER: _builtins.int
     job_id: _builtins.str
     flow: _builtins.str
     user: _builtins.str
@@ -122,6 +124,8 @@ class Job(_message.Message):
     """Wait for this log position to read what the job has written."""
     ignored_files: _builtins.int
     """How many of the files that were sent belong to no step."""
+    dry_run: _builtins.bool
+    """Nothing is stored. The counts, errors and differences are those that a real run would have."""
     @_builtins.property
     def time_started(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -130,6 +134,10 @@ class Job(_message.Message):
 
     @_builtins.property
     def step_responses(self) -> _containers.RepeatedCompositeFieldContainer[Global___StepResponse]: ...
+    @_builtins.property
+    def preview(self) -> Global___Preview:
+        """Set once a dry run has come to its end."""
+
     def __init__(
         self,
         *,
@@ -145,14 +153,73 @@ class Job(_message.Message):
         step_responses: _abc.Iterable[Global___StepResponse] | None = ...,
         position: _builtins.int = ...,
         ignored_files: _builtins.int = ...,
+        dry_run: _builtins.bool = ...,
+        preview: Global___Preview | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["time_ended", b"time_ended", "time_started", b"time_started"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["preview", b"preview", "time_ended", b"time_ended", "time_started", b"time_started"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["flow", b"flow", "ignored_files", b"ignored_files", "job_id", b"job_id", "last_attempted_step", b"last_attempted_step", "last_completed_step", b"last_completed_step", "position", b"position", "status", b"status", "step_responses", b"step_responses", "time_ended", b"time_ended", "time_started", b"time_started", "user", b"user", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dry_run", b"dry_run", "flow", b"flow", "ignored_files", b"ignored_files", "job_id", b"job_id", "last_attempted_step", b"last_attempted_step", "last_completed_step", b"last_completed_step", "position", b"position", "preview", b"preview", "status", b"status", "step_responses", b"step_responses", "time_ended", b"time_ended", "time_started", b"time_started", "user", b"user", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Job: _TypeAlias = Job  # noqa: Y015
+
+@_typing.final
+class Preview(_message.Message):
+    """What a dry run's steps would do to entities, taken together."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CREATED_FIELD_NUMBER: _builtins.int
+    CHANGED_FIELD_NUMBER: _builtins.int
+    RETIRED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def created(self) -> Global___Tally: ...
+    @_builtins.property
+    def changed(self) -> Global___Tally: ...
+    @_builtins.property
+    def retired(self) -> Global___Tally:
+        """Disabled as missing, or removed."""
+
+    def __init__(
+        self,
+        *,
+        created: Global___Tally | None = ...,
+        changed: Global___Tally | None = ...,
+        retired: Global___Tally | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "created", b"created", "retired", b"retired"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "created", b"created", "retired", b"retired"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Preview: _TypeAlias = Preview  # noqa: Y015
+
+@_typing.final
+class Tally(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COUNT_FIELD_NUMBER: _builtins.int
+    SAMPLE_FIELD_NUMBER: _builtins.int
+    count: _builtins.int
+    @_builtins.property
+    def sample(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The URIs of up to ten."""
+
+    def __init__(
+        self,
+        *,
+        count: _builtins.int = ...,
+        sample: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "sample", b"sample"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Tally: _TypeAlias = Tally  # noqa: Y015
 
 @_typing.final
 class StepResponse(_message.Message):
@@ -173,6 +240,8 @@ class StepResponse(_message.Message):
     RETIRED_DOCUMENTS_FIELD_NUMBER: _builtins.int
     ERROR_COUNT_FIELD_NUMBER: _builtins.int
     ERRORS_FIELD_NUMBER: _builtins.int
+    DIFFERENCE_COUNT_FIELD_NUMBER: _builtins.int
+    DIFFERENCES_FIELD_NUMBER: _builtins.int
     step_number: _builtins.int
     name: _builtins.str
     status: Global___StepStatus.ValueType
@@ -188,6 +257,8 @@ class StepResponse(_message.Message):
     retired_documents: _builtins.int
     """Disabled or removed because the file no longer has them."""
     error_count: _builtins.int
+    difference_count: _builtins.int
+    """Of values in which editors and source differ. These are no errors."""
     @_builtins.property
     def time_started(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -195,6 +266,10 @@ class StepResponse(_message.Message):
     @_builtins.property
     def errors(self) -> _containers.RepeatedCompositeFieldContainer[Global___ItemError]:
         """The first ten."""
+
+    @_builtins.property
+    def differences(self) -> _containers.RepeatedCompositeFieldContainer[Global___Difference]:
+        """The first ten, for a token with the right `events`. Others use ListJobDifferences."""
 
     def __init__(
         self,
@@ -214,14 +289,85 @@ class StepResponse(_message.Message):
         retired_documents: _builtins.int = ...,
         error_count: _builtins.int = ...,
         errors: _abc.Iterable[Global___ItemError] | None = ...,
+        difference_count: _builtins.int = ...,
+        differences: _abc.Iterable[Global___Difference] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["time_ended", b"time_ended", "time_started", b"time_started"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["error_count", b"error_count", "errors", b"errors", "failed_batches", b"failed_batches", "failed_items", b"failed_items", "name", b"name", "retired_documents", b"retired_documents", "skipped_items", b"skipped_items", "status", b"status", "step_number", b"step_number", "successful_batches", b"successful_batches", "successful_items", b"successful_items", "time_ended", b"time_ended", "time_started", b"time_started", "total_items", b"total_items", "written_documents", b"written_documents"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["difference_count", b"difference_count", "differences", b"differences", "error_count", b"error_count", "errors", b"errors", "failed_batches", b"failed_batches", "failed_items", b"failed_items", "name", b"name", "retired_documents", b"retired_documents", "skipped_items", b"skipped_items", "status", b"status", "step_number", b"step_number", "successful_batches", b"successful_batches", "successful_items", b"successful_items", "time_ended", b"time_ended", "time_started", b"time_started", "total_items", b"total_items", "written_documents", b"written_documents"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___StepResponse: _TypeAlias = StepResponse  # noqa: Y015
+
+@_typing.final
+class Difference(_message.Message):
+    """A value of an entity in which editors and source differ."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class PointEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    STEP_NUMBER_FIELD_NUMBER: _builtins.int
+    WORKSPACE_NAME_FIELD_NUMBER: _builtins.int
+    URI_FIELD_NUMBER: _builtins.int
+    POINT_FIELD_NUMBER: _builtins.int
+    PROPERTY_FIELD_NUMBER: _builtins.int
+    EDITORS_VALUE_FIELD_NUMBER: _builtins.int
+    SOURCE_VALUE_FIELD_NUMBER: _builtins.int
+    OVERWRITTEN_FIELD_NUMBER: _builtins.int
+    step_number: _builtins.int
+    workspace_name: _builtins.str
+    uri: _builtins.str
+    property: _builtins.str
+    """Or reference, whose value is a list of node ids."""
+    overwritten: _builtins.bool
+    """The job has replaced the editors' value. Otherwise it has kept it."""
+    @_builtins.property
+    def point(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
+    @_builtins.property
+    def editors_value(self) -> _struct_pb2.Value:
+        """Either is unset for no value. Of a value beyond 1,000 characters, there is only the beginning."""
+
+    @_builtins.property
+    def source_value(self) -> _struct_pb2.Value: ...
+    def __init__(
+        self,
+        *,
+        step_number: _builtins.int = ...,
+        workspace_name: _builtins.str = ...,
+        uri: _builtins.str = ...,
+        point: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        property: _builtins.str = ...,
+        editors_value: _struct_pb2.Value | None = ...,
+        source_value: _struct_pb2.Value | None = ...,
+        overwritten: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["editors_value", b"editors_value", "source_value", b"source_value"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["editors_value", b"editors_value", "overwritten", b"overwritten", "point", b"point", "property", b"property", "source_value", b"source_value", "step_number", b"step_number", "uri", b"uri", "workspace_name", b"workspace_name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Difference: _TypeAlias = Difference  # noqa: Y015
 
 @_typing.final
 class ItemError(_message.Message):
@@ -433,6 +579,7 @@ class StartJobRequest(_message.Message):
     WORKSPACE_NAME_FIELD_NUMBER: _builtins.int
     AUTHOR_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
     FILE_NAME_FIELD_NUMBER: _builtins.int
     DATA_FIELD_NUMBER: _builtins.int
     LAST_FIELD_NUMBER: _builtins.int
@@ -443,6 +590,8 @@ class StartJobRequest(_message.Message):
     author: _builtins.str
     request_id: _builtins.str
     """Makes retries safe: repeating it returns the first job. At most 128 characters."""
+    dry_run: _builtins.bool
+    """Runs all steps, but stores nothing except the job's own record."""
     file_name: _builtins.str
     """Begins the next file. Only a label: the service opens no path."""
     data: _builtins.bytes
@@ -467,13 +616,14 @@ class StartJobRequest(_message.Message):
         workspace_name: _builtins.str = ...,
         author: _builtins.str = ...,
         request_id: _builtins.str = ...,
+        dry_run: _builtins.bool = ...,
         file_name: _builtins.str = ...,
         data: _builtins.bytes = ...,
         last: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "data", b"data", "file_name", b"file_name", "flow", b"flow", "last", b"last", "options", b"options", "repository", b"repository", "request_id", b"request_id", "step_numbers", b"step_numbers", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "data", b"data", "dry_run", b"dry_run", "file_name", b"file_name", "flow", b"flow", "last", b"last", "options", b"options", "repository", b"repository", "request_id", b"request_id", "step_numbers", b"step_numbers", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -781,6 +931,58 @@ class ListJobBatchesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListJobBatchesResponse: _TypeAlias = ListJobBatchesResponse  # noqa: Y015
+
+@_typing.final
+class ListJobDifferencesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: _builtins.int
+    JOB_ID_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    repository: _builtins.str
+    job_id: _builtins.str
+    page_size: _builtins.int
+    """Default and maximum: 1,000."""
+    page_token: _builtins.str
+    def __init__(
+        self,
+        *,
+        repository: _builtins.str = ...,
+        job_id: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["job_id", b"job_id", "page_size", b"page_size", "page_token", b"page_token", "repository", b"repository"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListJobDifferencesRequest: _TypeAlias = ListJobDifferencesRequest  # noqa: Y015
+
+@_typing.final
+class ListJobDifferencesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DIFFERENCES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    @_builtins.property
+    def differences(self) -> _containers.RepeatedCompositeFieldContainer[Global___Difference]: ...
+    def __init__(
+        self,
+        *,
+        differences: _abc.Iterable[Global___Difference] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["differences", b"differences", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListJobDifferencesResponse: _TypeAlias = ListJobDifferencesResponse  # noqa: Y015
 
 @_typing.final
 class FindDocumentsRequest(_message.Message):

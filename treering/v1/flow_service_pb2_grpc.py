@@ -55,6 +55,11 @@ class FlowServiceStub(object):
                 request_serializer=treering_dot_v1_dot_flow__service__pb2.ListJobBatchesRequest.SerializeToString,
                 response_deserializer=treering_dot_v1_dot_flow__service__pb2.ListJobBatchesResponse.FromString,
                 )
+        self.ListJobDifferences = channel.unary_unary(
+                '/treering.v1.FlowService/ListJobDifferences',
+                request_serializer=treering_dot_v1_dot_flow__service__pb2.ListJobDifferencesRequest.SerializeToString,
+                response_deserializer=treering_dot_v1_dot_flow__service__pb2.ListJobDifferencesResponse.FromString,
+                )
         self.FindDocuments = channel.unary_stream(
                 '/treering.v1.FlowService/FindDocuments',
                 request_serializer=treering_dot_v1_dot_flow__service__pb2.FindDocumentsRequest.SerializeToString,
@@ -125,6 +130,14 @@ class FlowServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListJobDifferences(self, request, context):
+        """The values in which editors and source differ, oldest first. Only those of documents that
+        the token may read.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def FindDocuments(self, request, context):
         """The documents that match, oldest first, disabled ones too.
         """
@@ -181,6 +194,11 @@ def add_FlowServiceServicer_to_server(servicer, server):
                     servicer.ListJobBatches,
                     request_deserializer=treering_dot_v1_dot_flow__service__pb2.ListJobBatchesRequest.FromString,
                     response_serializer=treering_dot_v1_dot_flow__service__pb2.ListJobBatchesResponse.SerializeToString,
+            ),
+            'ListJobDifferences': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListJobDifferences,
+                    request_deserializer=treering_dot_v1_dot_flow__service__pb2.ListJobDifferencesRequest.FromString,
+                    response_serializer=treering_dot_v1_dot_flow__service__pb2.ListJobDifferencesResponse.SerializeToString,
             ),
             'FindDocuments': grpc.unary_stream_rpc_method_handler(
                     servicer.FindDocuments,
@@ -336,6 +354,23 @@ class FlowService(object):
         return grpc.experimental.unary_unary(request, target, '/treering.v1.FlowService/ListJobBatches',
             treering_dot_v1_dot_flow__service__pb2.ListJobBatchesRequest.SerializeToString,
             treering_dot_v1_dot_flow__service__pb2.ListJobBatchesResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ListJobDifferences(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/treering.v1.FlowService/ListJobDifferences',
+            treering_dot_v1_dot_flow__service__pb2.ListJobDifferencesRequest.SerializeToString,
+            treering_dot_v1_dot_flow__service__pb2.ListJobDifferencesResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

@@ -47,6 +47,10 @@ class FlowServiceStub:
     ListJobErrors: _grpc.UnaryUnaryMultiCallable[_flow_service_pb2.ListJobErrorsRequest, _flow_service_pb2.ListJobErrorsResponse]
     """All errors of a job, oldest first."""
     ListJobBatches: _grpc.UnaryUnaryMultiCallable[_flow_service_pb2.ListJobBatchesRequest, _flow_service_pb2.ListJobBatchesResponse]
+    ListJobDifferences: _grpc.UnaryUnaryMultiCallable[_flow_service_pb2.ListJobDifferencesRequest, _flow_service_pb2.ListJobDifferencesResponse]
+    """The values in which editors and source differ, oldest first. Only those of documents that
+    the token may read.
+    """
     FindDocuments: _grpc.UnaryStreamMultiCallable[_flow_service_pb2.FindDocumentsRequest, _flow_service_pb2.FindDocumentsResponse]
     """The documents that match, oldest first, disabled ones too."""
     Unmerge: _grpc.UnaryUnaryMultiCallable[_flow_service_pb2.UnmergeRequest, _flow_service_pb2.UnmergeResponse]
@@ -71,6 +75,10 @@ class FlowServiceAsyncStub(FlowServiceStub):
     ListJobErrors: _aio.UnaryUnaryMultiCallable[_flow_service_pb2.ListJobErrorsRequest, _flow_service_pb2.ListJobErrorsResponse]  # type: ignore[assignment]
     """All errors of a job, oldest first."""
     ListJobBatches: _aio.UnaryUnaryMultiCallable[_flow_service_pb2.ListJobBatchesRequest, _flow_service_pb2.ListJobBatchesResponse]  # type: ignore[assignment]
+    ListJobDifferences: _aio.UnaryUnaryMultiCallable[_flow_service_pb2.ListJobDifferencesRequest, _flow_service_pb2.ListJobDifferencesResponse]  # type: ignore[assignment]
+    """The values in which editors and source differ, oldest first. Only those of documents that
+    the token may read.
+    """
     FindDocuments: _aio.UnaryStreamMultiCallable[_flow_service_pb2.FindDocumentsRequest, _flow_service_pb2.FindDocumentsResponse]  # type: ignore[assignment]
     """The documents that match, oldest first, disabled ones too."""
     Unmerge: _aio.UnaryUnaryMultiCallable[_flow_service_pb2.UnmergeRequest, _flow_service_pb2.UnmergeResponse]  # type: ignore[assignment]
@@ -140,6 +148,16 @@ class FlowServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _flow_service_pb2.ListJobBatchesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_flow_service_pb2.ListJobBatchesResponse, _abc.Awaitable[_flow_service_pb2.ListJobBatchesResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def ListJobDifferences(
+        self,
+        request: _flow_service_pb2.ListJobDifferencesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_flow_service_pb2.ListJobDifferencesResponse, _abc.Awaitable[_flow_service_pb2.ListJobDifferencesResponse]]:
+        """The values in which editors and source differ, oldest first. Only those of documents that
+        the token may read.
+        """
 
     @_abc_1.abstractmethod
     def FindDocuments(

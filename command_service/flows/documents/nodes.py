@@ -117,6 +117,15 @@ def values_of(node: NodeRecord) -> dict[str, Any]:
     return values | references
 
 
+def values_by_point(stored: Content) -> dict[Point, dict[str, Any]]:
+    """The origin's first. Empty unless it is an entity."""
+    instance = stored.instance
+    if not (isinstance(instance, dict) and {"info", "variants"} <= instance.keys()):
+        return {}
+    main = {"point": instance["info"]["point"], "properties": instance[instance["info"]["title"]]}
+    return {Point.of(each["point"]): each["properties"] for each in (main, *instance["variants"])}
+
+
 def index_patterns(query: Query, node_types: NodeTypes) -> list[dict[str, Any]]:
     """The node of every matching document contains one of these."""
     own = index_pattern(query, node_types)

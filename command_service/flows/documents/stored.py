@@ -42,14 +42,19 @@ def read_documents(view: View, ids: Iterable[str]) -> dict[str, Content]:
 
 class StoredDocuments:
     def __init__(
-        self, borrow: Borrow, model: ContentModel, workspace_name: str, roles: frozenset[str] | None
+        self,
+        borrow: Borrow,
+        model: ContentModel,
+        workspace_name: str,
+        roles: frozenset[str] | None,
+        schema: str = "",
     ) -> None:
         """Only those that one of the roles may read; with None, all."""
         self._roles = roles
         self.workspace_name = workspace_name
         self._borrow = borrow
         self._node_types = model.node_types
-        self._schema = schema_of(model.repository)
+        self._schema = schema or schema_of(model.repository)
         self._candidates = _SQL("candidates", self._schema)
 
     @contextmanager

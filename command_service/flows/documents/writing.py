@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-import msgspec
+from msgspec.structs import replace
 
 from command_service.document_guard import DocumentGuard
 from command_service.flows.documents.changes import Change, checked
 from command_service.flows.documents.editors_work import BEFORE_HIDING, EditorsWork
+from command_service.flows.documents.entities import (
+    Disagreement,
+    EntityWriter,
+    changes_since,
+    variants_of,
+)
+from command_service.flows.documents.last_source import LAST_SOURCE, Supplier, Supply, same
 from command_service.flows.documents.loads import as_metadata, combined, loads_of
 from command_service.flows.documents.nodes import (
     MASTERING,
@@ -20,7 +26,6 @@ from command_service.flows.documents.nodes import (
     entity_type_of,
     is_hidden,
     is_incomplete,
-    values_of,
 )
 from command_service.log.transaction import Transaction
 from command_service.writing.handling import CommandHandler
@@ -34,19 +39,9 @@ from treering.model import commands as c
 from treering.model import documents as n
 from treering.model.node_types import NodeType
 from treering.model.points import Point
-from treering.model.property_types import WrongType
-from treering.model.record import Record
-from treering.model.values import parse
 
 _JOB_STAMP = "createdByJob"
 STAMPS = ("createdOn", "createdBy", "createdInFlow", "createdByStep", _JOB_STAMP)
-
-
-class _Variant(Record, frozen=True, kw_only=True):
-    point: Point
-    properties: dict[str, Any] = msgspec.field(default_factory=dict)
-    # Without it, the variant is only updated if it exists.
-    create: bool = True
 
 
 @dataclass(frozen=True)
@@ -58,6 +53,10 @@ class Policy:
     # Entities as the step read them. Values that it left as they were are not written back,
     # because an editor may have changed them since.
     read: Mapping[str, Content] = field(default_factory=dict)
+    # The step, and its own output by workspace and URI. That is written around editors' work,
+    # whereas what users' code saves through `database` replaces what is there.
+    supplier: Supplier | None = None
+    supplied: Collection[tuple[str, str]] = ()
 
 
 class DocumentWriter:
@@ -71,12 +70,15 @@ class DocumentWriter:
         is_confined: bool = False,
     ) -> None:
         """A confined caller changes only the documents that its roles may read."""
+        # Those of refused changes too.
+        self.disagreements: list[Disagreement] = []
         self._transaction = transaction
         self._model = transaction.model
         self._handler = handler
         self._caller = Caller(
             author=author,
             request_id=transaction.request_id,
+            dry_run=bool(caller and caller.dry_run),
             token_name=caller.token_name if caller else "",
             roles=caller.roles if caller else frozenset(),
         )
@@ -124,11 +126,17 @@ class DocumentWriter:
         editors = self._editors[workspace]
         if content.delete:
             if stored:
-                editors.hand_on(stored)
+                if absorber := editors.hand_on(stored):
+                    self._hand_on_values(workspace, stored, absorber)
                 self._remove(workspace, stored)
             return
-        old = stored.nodes[stored.origins[-1]].properties if stored else {}
+        old = _document_of(stored)
         new = self._document_properties(content, old)
+        if not stored and not (content.item and (workspace, content.uri) in self._policy.supplied):
+            # No item yields it, so none can cease to. It may be an archived copy.
+            new[n.METADATA] |= as_metadata(
+                replace(x, through="") for x in loads_of(new[n.METADATA])
+            )
         if stored:
             new[n.METADATA] |= editors.prepare(stored, new)
         if content.value is not None:
@@ -139,13 +147,17 @@ class DocumentWriter:
         is_changed = self._transaction.position > start or self._differs(new, old)
         if stored and is_changed:
             self._set(workspace, id_, stored.origins[-1], new)
+        elif stored and (last := new[n.METADATA].get(LAST_SOURCE)):
+            metadata = old.get(n.METADATA, {}) | {LAST_SOURCE: last}
+            self._set(workspace, id_, stored.origins[-1], {n.METADATA: metadata})
         if is_hidden(new[n.COLLECTIONS]) and not is_hidden(old.get(n.COLLECTIONS, ())):
             editors.hide(id_)
 
     def _document_properties(self, content: Content, old: Mapping[str, Any]) -> dict[str, Any]:
         collections, metadata = set(content.context.collections), content.context.metadata
         loads = combined(loads_of(old.get(n.METADATA, {})), loads_of(metadata))
-        metadata = _without(metadata, [BEFORE_HIDING]) | as_metadata(loads)
+        metadata = _without(metadata, [BEFORE_HIDING, LAST_SOURCE]) | as_metadata(loads)
+        metadata |= {k: v for k, v in old.get(n.METADATA, {}).items() if k == LAST_SOURCE}
         if any(each.missing for each in loads):
             collections.add(MISSING)
         if not self._policy.owns_mastering:
@@ -170,96 +182,78 @@ class DocumentWriter:
             parts = properties.get(n.ENVELOPE) or {}
             return [
                 [properties.get(name) for name in (n.COLLECTIONS, n.PERMISSIONS)],
-                _without(properties.get(n.METADATA), STAMPS),
+                _without(properties.get(n.METADATA), (*STAMPS, LAST_SOURCE)),
                 _without(parts, ["headers"]),
                 _without(parts.get("headers"), self._policy.stamped_headers),
             ]
 
-        return not _same(unstamped(new), unstamped(old))
+        return not same(unstamped(new), unstamped(old))
 
     def _write_value(
         self, workspace: str, content: Content, stored: Aggregate | None, document: dict[str, Any]
     ) -> None:
-        id_, title = (
-            document_id(content.uri),
-            entity_type_of(content.instance, self._model.node_types),
-        )
+        """Adds what a step has given to the document's metadata."""
+        title = entity_type_of(content.instance, self._model.node_types)
         node_type = self._model.node_types[title or n.RECORD_TYPE]
         if stored and stored.node_type_name != node_type.name:
             raise InvalidArgumentException(
                 f"{content.uri} is a {stored.node_type_name} in {workspace!r}, and cannot become "
                 f"a {node_type.name}. Give it another URI."
             )
-        variants = self._variants(content) if title else []
-        if stored is None:
-            first = variants[0] if title else _Variant(point=self._default_point())
-            own = _without(first.properties, node_type.references)
-            parent = content.instance["info"].get("parent") if title else None
-            create = c.CreateNodeAggregateWithNode(
-                workspace_name=workspace,
-                node_aggregate_id=id_,
-                node_type_name=node_type.name,
-                origin_dimension_space_point=first.point,
-                parent_node_aggregate_id=parent or self._records_root(workspace),
-                initial_property_values=own | document,
-            )
-            self._send(create)
-        read = self._policy.read.get(content.uri) if stored and title else None
-        before = {x.point: x.properties for x in self._variants(read)} if read else {}
-        for variant in variants:
-            known = before.get(variant.point, {})
-            values = {
-                name: value
-                for name, value in variant.properties.items()
-                if name not in known or not _same(value, known[name])
-            }
-            self._write_variant(workspace, id_, variant, values, node_type)
-
-    def _default_point(self) -> Point:
-        return self._model.dimensions.root_generalizations()[0]
-
-    def _variants(self, content: Content) -> list[_Variant]:
-        instance, info = content.instance, content.instance["info"]
-        point = info.get("point") or self._default_point()
-        first = {"point": point, "properties": instance.get(info["title"]) or {}}
-        return [parse(first, _Variant), *parse(instance.get("variants") or [], list[_Variant])]
-
-    def _write_variant(
-        self, workspace: str, id_: str, variant: _Variant, values: dict[str, Any], type_: NodeType
-    ) -> None:
-        stored = self._find(workspace, id_)
-        if stored and variant.point not in stored.nodes and variant.create:
-            self._send(
-                c.CreateNodeVariant(
-                    workspace_name=workspace,
-                    node_aggregate_id=id_,
-                    source_origin=stored.origins[-1],
-                    target_origin=variant.point,
-                )
-            )
-            stored = self._find(workspace, id_)
-        if not stored or variant.point not in stored.nodes:
+        point = self._model.dimensions.root_generalizations()[0]
+        if not title:
+            if stored is None:
+                self._create(workspace, node_type, None, point, document)
             return
-        present = values_of(stored.nodes[variant.point])
-        properties = _without(values, type_.references)
-        self._set(workspace, id_, variant.point, _as_stored(properties, type_))
-        for name in sorted(values.keys() & type_.references.keys()):
-            targets = parse(values[name] or [], list[str])
-            if targets != present.get(name, []):
-                self._send(
-                    c.SetNodeReferences(
-                        workspace_name=workspace,
-                        source_node_aggregate_id=id_,
-                        source_origin_dimension_space_point=variant.point,
-                        reference_name=name,
-                        references=tuple(c.ReferenceTarget(target=each) for each in targets),
-                    )
-                )
+        variants, supply = variants_of(content, node_type, point), None
+        if read := stored and self._policy.read.get(content.uri):
+            variants = changes_since(variants_of(read, node_type, point), variants)
+        if self._policy.supplier and (workspace, content.uri) in self._policy.supplied:
+            old = _document_of(stored).get(n.METADATA, {})
+            supply = Supply(self._policy.supplier, content.uri, old, has_read=bool(read))
+            for each in variants:
+                supply.note(each.point, each.properties, each.sourcing)
+            document[n.METADATA] |= supply.as_metadata()
+        if stored is None:
+            own = _without(variants[0].properties, node_type.references)
+            parent = content.instance["info"].get("parent")
+            self._create(workspace, node_type, parent, variants[0].point, own | document)
+        entity = EntityWriter(workspace, content.uri, node_type, self._find, self._send)
+        if stored and supply:
+            entity.write_around_editors(variants, supply)
+        else:
+            entity.write(variants)
+        self.disagreements += entity.disagreements
+
+    def _create(
+        self,
+        workspace: str,
+        node_type: NodeType,
+        parent: str | None,
+        point: Point,
+        properties: dict[str, Any],
+    ) -> None:
+        self._send(
+            c.CreateNodeAggregateWithNode(
+                workspace_name=workspace,
+                node_aggregate_id=document_id(properties[n.URI]),
+                node_type_name=node_type.name,
+                origin_dimension_space_point=point,
+                parent_node_aggregate_id=parent or self._records_root(workspace),
+                initial_property_values=properties,
+            )
+        )
+
+    def _hand_on_values(self, workspace: str, absorbed: Aggregate, heir: Aggregate) -> None:
+        uri, node_type = _document_of(heir)[n.URI], self._model.node_types[heir.node_type_name]
+        entity = EntityWriter(workspace, uri, node_type, self._find, self._send)
+        entity.take_over(absorbed)
+        self.disagreements += entity.disagreements
 
     def _set(self, workspace: str, id_: str, origin: Point, values: dict[str, Any]) -> None:
         stored = self._find(workspace, id_)
         present = stored.nodes[origin].properties if stored else {}
-        if changed := {k: v for k, v in values.items() if not _same(v, present.get(k))}:
+        if changed := {k: v for k, v in values.items() if not same(v, present.get(k))}:
             self._send(
                 c.SetNodeProperties(
                     workspace_name=workspace,
@@ -291,9 +285,13 @@ class DocumentWriter:
         return n.RECORDS_ID
 
 
+def _document_of(node: Aggregate | None) -> Mapping[str, Any]:
+    return node.nodes[node.origins[-1]].properties if node else {}
+
+
 def _is_own_output(stored: Aggregate, content: Content) -> bool:
     """A job may load what it cannot read, and a later row of its files may replace an earlier."""
-    old, context = stored.nodes[stored.origins[-1]].properties, content.context
+    old, context = _document_of(stored), content.context
     job_id = context.metadata.get(_JOB_STAMP)
     return (
         bool(job_id)
@@ -306,18 +304,3 @@ def _without(values: Any, keys: Collection[str]) -> Any:
     return (
         {k: v for k, v in values.items() if k not in keys} if isinstance(values, dict) else values
     )
-
-
-def _same(one: Any, other: Any) -> bool:
-    """Unlike `==`, which takes true for 1."""
-    return msgspec.json.encode(one, order="sorted") == msgspec.json.encode(other, order="sorted")
-
-
-def _as_stored(values: dict[str, Any], node_type: NodeType) -> dict[str, Any]:
-    """So that two spellings of one time compare equal. The rules refuse what does not fit."""
-    stored = dict(values)
-    for name, value in values.items():
-        if (declaration := node_type.properties.get(name)) and declaration.type:
-            with suppress(WrongType):
-                stored[name] = declaration.type.accept(value)
-    return stored

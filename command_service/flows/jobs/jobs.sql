@@ -61,6 +61,10 @@ WITH uploads AS (DELETE FROM {schema}.job_uploads WHERE job = %(job)s),
     marks AS (DELETE FROM {schema}.job_marks WHERE job = %(job)s)
 UPDATE {schema}.jobs SET has_scratch = false WHERE id = %(job)s
 
+-- name: drop_results
+WITH marks AS (DELETE FROM {schema}.job_marks WHERE job = %(job)s)
+DELETE FROM {schema}.job_records WHERE job = %(job)s
+
 -- name: forget_old
 WITH abandoned AS (
     DELETE FROM {schema}.job_uploads

@@ -11,20 +11,24 @@ import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 
+import psycopg
 from msgspec.structs import replace
 
 from command_service.flows.documents.changes import Change
+from command_service.flows.documents.stored import StoredDocuments
 from command_service.flows.documents.writing import DocumentWriter, Policy
 from command_service.flows.jobs.store import JobState, JobStore, StoredJob
 from command_service.log.transaction import Transaction
 from command_service.repository import Repository
+from command_service.writing.handling import CommandHandler
 from command_service.writing.requests import Request
 from treering._server.outages import OUTAGES
 from treering._server.postgres.connections import Connection, Database
 from treering.errors import Conflict, ServiceUnavailable, TreeringError
-from treering.flows import BatchRecord, ItemError
+from treering.flows import BatchRecord, Difference, ItemError
+from treering.model.content_model import ContentModel
 
-Records = Collection[ItemError | BatchRecord]
+Records = Collection[ItemError | BatchRecord | Difference]
 
 _CHECK_SECONDS = 0.5
 
@@ -38,6 +42,11 @@ class Interrupted(BaseException):
 
 class _NotOurs(TreeringError):
     """Refuses a request of a process that has lost its job."""
+
+
+def is_passing(error: psycopg.Error) -> bool:
+    """An outage, as opposed to a limit that the next attempt would pass again."""
+    return isinstance(error, OUTAGES) and not (error.sqlstate or "").startswith("54")
 
 
 class Lease:
@@ -56,14 +65,25 @@ class Lease:
         self._was_cut_off = False
 
     @contextmanager
+    def held(self) -> Iterator[None]:
+        """Around all work on the job."""
+        yield
+
+    def documents(self, model: ContentModel, workspace_name: str) -> StoredDocuments:
+        return StoredDocuments(self.borrow, model, workspace_name, self.state.confining_roles)
+
+    @contextmanager
     def borrow(self) -> Iterator[Connection]:
+        with self._noting_outages(), self._database.borrow() as connection:
+            yield connection
+
+    @contextmanager
+    def _noting_outages(self) -> Iterator[None]:
         """Users' code may catch the error of an outage, but then its results count for nothing."""
         try:
-            with self._database.borrow() as connection:
-                yield connection
+            yield
         except OUTAGES as error:
-            is_past_a_limit = (error.sqlstate or "").startswith("54")
-            self._was_cut_off |= not is_past_a_limit
+            self._was_cut_off |= is_passing(error)
             raise
 
     def check(self) -> None:
@@ -101,21 +121,34 @@ class Lease:
 
     def write_scratch(self, write: Callable[[JobStore], object]) -> None:
         """Without the repository's lock."""
+
+        def counted(store: JobStore) -> None:
+            write(store)
+            store.run("count_change", job=self.state.job.job_id)
+
+        self._with_store(counted)
+
+    def _with_store(self, write: Callable[[JobStore], object]) -> None:
+        """`write` must raise the stored version."""
         self.check()
         with self.borrow() as connection, connection.transaction():
             store = JobStore(connection, self.repository.id)
             if not self._is_held(store, lock=True):
                 raise Interrupted
             write(store)
-            store.run("count_change", job=self.state.job.job_id)
         self.version += 1
+
+    @property
+    def _handler(self) -> CommandHandler:
+        return self.repository.handler
+
+    def _position_of(self, transaction: Transaction) -> int:
+        return transaction.position
 
     def writer(self, transaction: Transaction, policy: Policy, author: str = "") -> DocumentWriter:
         author, caller = author or self.state.job.user, self.state.caller
         is_confined = not self.state.caller_sees_everything
-        return DocumentWriter(
-            transaction, self.repository.handler, author, policy, caller, is_confined
-        )
+        return DocumentWriter(transaction, self._handler, author, policy, caller, is_confined)
 
     def write(self, changes: Sequence[Change], author: str = "", request_id: str = "") -> None:
         """As a request of their own."""
@@ -134,7 +167,8 @@ class Lease:
 
         def run(transaction: Transaction, store: JobStore) -> None:
             state, records = step(transaction, store)
-            reached.append(replace(state, job=replace(state.job, position=transaction.position)))
+            job = replace(state.job, position=self._position_of(transaction))
+            reached.append(replace(state, job=job))
             # Last, because a refusal would not undo it.
             store.save(reached[-1], records)
 

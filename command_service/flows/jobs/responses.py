@@ -5,20 +5,40 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
+from command_service.flows.documents.entities import Disagreement
 from command_service.flows.jobs.store import now
 from treering._wire.secrecy import masked
-from treering.flows import ItemError, Job, JobStatus, StepResponse, StepStatus
+from treering.flows import Difference, ItemError, Job, JobStatus, StepResponse, StepStatus
 from treering.model.values import printable
 
-_LISTED_ERRORS = 10
+_LISTED = 10
 _MESSAGE_LENGTH = 1_000
 
 
 def item_error(step: int, message: str, uri: str = "", file: str = "", line: int = 0) -> ItemError:
     message, uri = (printable(each[:_MESSAGE_LENGTH]) for each in (masked(message), uri))
     return ItemError(step_number=step, message=message, uri=uri, file=file, line=line)
+
+
+def difference(step: int, workspace_name: str, found: Disagreement) -> Difference:
+    return Difference(
+        step_number=step,
+        workspace_name=workspace_name,
+        uri=found.uri,
+        point=dict(found.point),
+        property=found.name,
+        editors_value=_shortened(found.editors_value),
+        source_value=_shortened(found.source_value),
+        overwritten=found.overwritten,
+    )
+
+
+def _shortened(value: Any) -> Any:
+    text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    return value if len(text) <= _MESSAGE_LENGTH else text[:_MESSAGE_LENGTH] + "…"
 
 
 def response_of(job: Job, step: int) -> StepResponse:
@@ -40,9 +60,24 @@ def begun(job: Job, step: int, name: str) -> Job:
 def counted(job: Job, step: int, errors: Sequence[ItemError] = (), **more: int) -> Job:
     response = response_of(job, step)
     counts = {name: getattr(response, name) + count for name, count in more.items()}
-    listed = (*response.errors, *errors)[:_LISTED_ERRORS]
+    listed = (*response.errors, *errors)[:_LISTED]
     total = response.error_count + len(errors)
     return _with_response(job, step, errors=listed, error_count=total, **counts)
+
+
+def with_differences(job: Job, step: int, found: Sequence[Difference]) -> Job:
+    response = response_of(job, step)
+    listed, total = (
+        (*response.differences, *found)[:_LISTED],
+        response.difference_count + len(found),
+    )
+    return _with_response(job, step, differences=listed, difference_count=total)
+
+
+def without_values(job: Job) -> Job:
+    """For a caller who may not read every document."""
+    steps = tuple(replace(each, differences=()) for each in job.step_responses)
+    return replace(job, step_responses=steps)
 
 
 def step_ended(job: Job, step: int) -> Job:

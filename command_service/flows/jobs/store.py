@@ -14,12 +14,12 @@ from command_service.log.event_log import schema_of
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements, as_json, copy_rows
 from treering.errors import JobNotFound
-from treering.flows import BatchRecord, ItemError, Job, JobStatus, StepStatus
+from treering.flows import BatchRecord, Difference, ItemError, Job, JobStatus, StepStatus
 from treering.hooks.command import Caller
 from treering.model.record import Record
 from treering.model.values import printable
 
-R = TypeVar("R", ItemError, BatchRecord)
+R = TypeVar("R", ItemError, BatchRecord, Difference)
 
 _SQL = Statements(__package__, "jobs.sql")
 
@@ -48,8 +48,12 @@ class JobState(Record, frozen=True, kw_only=True):
     progress: Progress = msgspec.field(default_factory=Progress)
     # The plans of its ingestion steps, which know the file and line of each URI.
     load_plans: tuple[int, ...] = ()
-    # By step, the plan that knows every key of its files. Without one, nothing is retired.
+    # By step, the plan that has all of its input. Without one, the step retires nothing.
     whole_loads: dict[int, int] = msgspec.field(default_factory=dict)
+    # By the name of each load that retires, in any flow: `disable` or `remove`.
+    on_missing: dict[str, str] = msgspec.field(default_factory=dict)
+    # The steps that retire what the records of those loads no longer yield.
+    pruning_steps: tuple[int, ...] = ()
 
     @property
     def confining_roles(self) -> frozenset[str] | None:
@@ -90,7 +94,9 @@ class JobStore:
         statement = "lock_held_job" if lock else "held_job"
         return bool(self.run(statement, job=job_id, version=version, owner=owner).fetchall())
 
-    def save(self, state: JobState, records: Collection[ItemError | BatchRecord] = ()) -> None:
+    def save(
+        self, state: JobState, records: Collection[ItemError | BatchRecord | Difference] = ()
+    ) -> None:
         """The job must be locked."""
         id_ = state.job.job_id
         self.run("save_job", job=id_, state=as_json(state), ended_at=state.job.time_ended)

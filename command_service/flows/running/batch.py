@@ -10,6 +10,8 @@ from typing import Any
 
 from command_service.flows.definitions.artifacts import When
 from command_service.flows.documents.changes import Change, ChangingDatabase, enveloped
+from command_service.flows.documents.last_source import Supplier
+from command_service.flows.documents.loads import loads_of
 from command_service.flows.documents.stored import StoredDocuments
 from command_service.flows.documents.writing import STAMPS, Policy
 from command_service.flows.jobs.lease import Lease
@@ -60,9 +62,11 @@ class StepBatch:
         self._items = {item.number: item for _, item in turns}
         self._claims: dict[int, dict[str, Claim]] = {}
         self._read: dict[str, Content] = {}
+        self._records: dict[int, list[str]] = {}
+        dry_run = {"dryRun": True} if lease.state.job.dry_run else {}
         self._work = BatchWork(
             around,
-            options=copy.deepcopy(dict(step.configured.options)),
+            options=copy.deepcopy(dict(step.configured.options)) | dry_run,
             stops_on_error=step.options.stop_on_error,
             is_second_round=self._first_turn != turns[0][1].number,
             failures={item.number: item.error for _, item in turns if item.error},
@@ -71,8 +75,10 @@ class StepBatch:
     def run(self) -> Output:
         work, step = self._work, self._step
         stamped = [k for k, v in step.options.headers.items() if _substituted(v, "", "") != v]
-        policy = Policy(stamped, step.owns_mastering, self._read)
-        output = Output(self._items, self._around.target.workspace_name, policy, work.failures)
+        workspace, supplied = self._around.target.workspace_name, set[tuple[str, str]]()
+        policy = Policy(stamped, step.owns_mastering, self._read, self._supplier(), supplied)
+        output = Output(self._items, workspace, policy, work.failures)
+        output.records, output.aims = self._records, work.aims
         try:
             contents = self._phases()
         except _BatchFailed as failure:
@@ -80,10 +86,21 @@ class StepBatch:
         else:
             if step.options.write_step_output:
                 output.contents, output.changes = contents, work.changes
+                supplied.update((workspace, each.uri) for each in contents)
             output.deferred, output.marks, output.follows = work.deferred, work.marks, work.follows
             output.claims, output.late_failures = self._claims, work.late_failures
         output.skipped, output.stops_on_error = work.skipped, work.stops_on_error
         return output
+
+    def _supplier(self) -> Supplier:
+        step = self._step
+        return Supplier(
+            name=step.full_name,
+            job_id=self._lease.state.job.job_id,
+            overwrite=step.options.overwrite,
+            repeats=step.configured.has_extensions or isinstance(step, CustomStep),
+            lists_all=step.owns_mastering,
+        )
 
     def _phases(self) -> list[Content]:
         work, step, around = self._work, self._step, self._around
@@ -91,6 +108,8 @@ class StepBatch:
             return []
         with _blaming("Reading the batch"):
             content = step.read(around, [x for x in self._items.values() if not x.error])
+            for each in content:
+                self._records[each.item or 0] = [x.uri for x in loads_of(each.context.metadata)]
         if (
             isinstance(step, CustomStep)
             and around.source.workspace_name == around.target.workspace_name

@@ -13,8 +13,10 @@ from command_service.flows.jobs.scratch import Scratch
 from command_service.flows.jobs.store import JobState, JobStore, now
 from command_service.flows.running.output import Output, Written
 from command_service.flows.running.stages import Stage
+from command_service.flows.steps import orphans
+from command_service.flows.steps.ingestion import IngestionStep
 from command_service.log.transaction import Transaction
-from treering.flows import BatchRecord, BatchStatus, ItemError, Job
+from treering.flows import BatchRecord, BatchStatus, Difference, ItemError, Job
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class BatchCommit:
             # An item that users' code has added is negative, and has no later turn.
             deferred = {x for x in output.deferred if x > 0 and x not in written.failures}
             self._remember(store, written, deferred)
+        if state.pruning_steps and not self.stage.retires:
+            self._remember_yields(store, written)
         skipped = len(output.skipped - written.failures.keys() - deferred)
         successful = len(output.items) - len(errors) - skipped - len(deferred)
         counts = {
@@ -51,8 +55,14 @@ class BatchCommit:
         if self.stage.retires:
             counts = {"retired_documents": self._count_retired(store, written)}
         job = responses.counted(state.job, self._number, errors, **counts)
+        differences = [
+            responses.difference(self._number, output.workspace_name, each)
+            for each in written.disagreements
+        ]
+        job = responses.with_differences(job, self._number, differences)
         progress = replace(state.progress, after_turn=self.last_turn)
-        return replace(state, job=job, progress=progress), self._records(job, errors, successful)
+        records = self._records(job, errors, differences, successful)
+        return replace(state, job=job, progress=progress), records
 
     def _errors(self, written: Written) -> list[ItemError]:
         """Those who are at fault come first."""
@@ -74,19 +84,34 @@ class BatchCommit:
         for number in deferred:
             scratch.defer(store, number, number + self.lease.state.progress.items)
 
+    def _remember_yields(self, store: JobStore, written: Written) -> None:
+        """For retiring the rest. To change a document that one has read is not to yield it."""
+        output = self.output
+        failed = output.items.keys() if written.batch_failure else written.failures.keys()
+        records = [x for n in failed for x in (output.items[n].uri, *output.records.get(n, ()))]
+        uris = {each.uri for each in output.contents} - output.policy.read.keys()
+        if isinstance(self.stage.step, IngestionStep):
+            uris.clear()
+        uris.update(uri for number in failed for uri in output.aims.get(number, ()))
+        scope = orphans.yielded_in(output.workspace_name)
+        marks = [(orphans.FAILED, x) for x in records] + [(scope, x) for x in uris]
+        self.scratch.mark(store, marks)
+
     def _count_retired(self, store: JobStore, written: Written) -> int:
         """A record counts once, however many documents go with it in staging and in final."""
         uris, scope = set(written.uris), f"retired {self._number}"
         records = (each.record for each in self.output.items.values() if each.uri in uris)
         return self.scratch.mark(store, [(scope, each) for each in records])
 
-    def _records(self, job: Job, errors: list[ItemError], successful: int) -> Records:
+    def _records(
+        self, job: Job, errors: list[ItemError], differences: list[Difference], successful: int
+    ) -> Records:
         options = self.stage.step.options
         if options.disable_job_output:
             return ()
         wanted = options.enable_batch_output
         if self.stage.retires or wanted == "never" or (wanted == "onFailure" and not errors):
-            return errors
+            return [*errors, *differences]
         response = responses.response_of(job, self._number)
         status = BatchStatus.FINISHED_WITH_ERRORS if successful else BatchStatus.FAILED
         record = BatchRecord(
@@ -98,4 +123,4 @@ class BatchCommit:
             time_ended=now(),
             error=str(errors[0]) if errors else "",
         )
-        return [*errors, record]
+        return [*errors, *differences, record]

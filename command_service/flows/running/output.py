@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from command_service.flows.documents.changes import Change
+from command_service.flows.documents.entities import Disagreement
 from command_service.flows.documents.writing import DocumentWriter, Policy
 from command_service.flows.jobs.scratch import Claim, Item
 from command_service.log.transaction import Transaction
@@ -27,6 +28,7 @@ class Written(NamedTuple):
     batch_failure: str = ""
     documents: int = 0
     uris: tuple[str, ...] = ()
+    disagreements: tuple[Disagreement, ...] = ()
 
 
 @dataclass
@@ -44,6 +46,9 @@ class Output:
     follows: dict[int, int] = field(default_factory=dict)
     claims: dict[int, dict[str, Claim]] = field(default_factory=dict)
     late_failures: set[int] = field(default_factory=set)
+    # By item, the records that it stems from, and the URIs that it would yield even if it fails.
+    records: dict[int, list[str]] = field(default_factory=dict)
+    aims: dict[int, list[str]] = field(default_factory=dict)
     stops_on_error: bool = False
     _batch_failure: str = ""
 
@@ -94,4 +99,11 @@ class Output:
             x: failures[leader] for x, leader in self.follows.items() if leader in failures
         }
         uris = tuple({uri: None for number, uri in last if number not in failures})
-        return Written(failures, "", documents, uris)
+        written = set(uris)
+        # Each value once, however many items have brought its entity.
+        found = {
+            (x.uri, x.point, x.name, x.overwritten): x
+            for x in writer.disagreements
+            if x.uri in written
+        }
+        return Written(failures, "", documents, uris, tuple(found.values()))

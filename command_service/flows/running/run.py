@@ -9,8 +9,8 @@ import structlog
 from msgspec.structs import replace
 
 from command_service.flows.definitions.flow import Flow, pick_flow
+from command_service.flows.documents.loads import Load
 from command_service.flows.documents.nodes import STAGING
-from command_service.flows.documents.stored import StoredDocuments
 from command_service.flows.documents.writing import Policy
 from command_service.flows.jobs import responses
 from command_service.flows.jobs.lease import Lease, Records
@@ -22,7 +22,7 @@ from command_service.flows.running.hook_process import HookProcess
 from command_service.flows.running.output import Output
 from command_service.flows.running.sent_files import note_stray_files
 from command_service.flows.running.stages import Stage, stages_of, steps_of
-from command_service.flows.steps import retiring
+from command_service.flows.steps import orphans, retiring
 from command_service.flows.steps.ingestion import IngestionStep
 from command_service.flows.steps.step import Surroundings
 from command_service.flows.steps.timekeeper import Timekeeper
@@ -44,7 +44,7 @@ def run_job(
     try:
         flow = pick_flow(flows, state.job.flow)
         steps = steps_of(flow, state, model)
-        stages = stages_of(steps, state.job.workspace_name)
+        stages = stages_of(steps, state)
         if state.stage >= len(stages):
             raise InvalidArgumentException("The flow has lost steps since the job began.")
     except TreeringError as error:
@@ -102,10 +102,10 @@ class _StageRun:
         lease.save(state, errors)
 
     def _surroundings(self, plan: int) -> Surroundings:
-        lease, model, roles = self._lease, self._model, self._lease.state.confining_roles
+        lease, model = self._lease, self._model
         return Surroundings(
-            StoredDocuments(lease.borrow, model, self._stage.source, roles),
-            StoredDocuments(lease.borrow, model, self._stage.target, roles),
+            lease.documents(model, self._stage.source),
+            lease.documents(model, self._stage.target),
             Scratch(lease.borrow, model.repository, lease.state.job.job_id, plan),
             self._timekeeper,
         )
@@ -124,8 +124,10 @@ class _StageRun:
             step.collect(around, collector)
         if isinstance(step, IngestionStep) and not self._stage.retires:
             state = replace(state, load_plans=(*state.load_plans, plan))
-            if step.options.write_step_output and not step.has_unidentified:
-                state = replace(state, whole_loads=state.whole_loads | {self._number: plan})
+        # A query that finds nothing at all is more likely wrong than every record is gone.
+        is_whole = not step.has_unidentified if isinstance(step, IngestionStep) else collector.count
+        if is_whole and step.options.write_step_output and not self._stage.retires:
+            state = replace(state, whole_loads=state.whole_loads | {self._number: plan})
         collector.save()
         total = 0 if self._stage.retires else collector.count
         job = responses.counted(state.job, self._number, total_items=total)
@@ -133,11 +135,14 @@ class _StageRun:
         lease.save(replace(state, job=job, progress=progress))
 
     def _collect_missing(self, around: Surroundings, collector: Collector) -> None:
-        assert isinstance(self._step, IngestionStep)
-        if plan := self._lease.state.whole_loads.get(self._number):
+        if not (plan := self._lease.state.whole_loads.get(self._number)):
+            return
+        if isinstance(self._step, IngestionStep):
             total = retiring.collect_missing(self._step, around, plan, collector)
             if not self._stage.is_derived:
                 retiring.require_small_share(self._step, collector.count, total)
+        else:
+            orphans.collect_orphans(self._step, around, self._on_missing(), collector)
 
     def _set_up_workspaces(self, transaction: Transaction, _: JobStore) -> tuple[JobState, Records]:
         state, graph = self._lease.state, transaction.graph
@@ -193,6 +198,20 @@ class _StageRun:
         return turns[: self._step.how_many_fit([item for _, item in turns])]
 
     def _retiring(self, around: Surroundings, items: Sequence[Item]) -> Output:
-        assert isinstance(self._step, IngestionStep)
-        contents = retiring.retire(self._step, around, items)
+        step, on_missing = self._step, self._on_missing()
+
+        def is_gone(load: Load) -> bool:
+            if isinstance(step, IngestionStep):
+                return load.name == step.full_name
+            return orphans.is_retiring(load, step, on_missing)
+
+        contents = retiring.retire(around, items, is_gone, on_missing)
         return Output({x.number: x for x in items}, self._stage.target, contents=contents)
+
+    def _on_missing(self) -> dict[str, str]:
+        """By the name of each load. One whose files were not whole retires nothing at all."""
+        if isinstance(self._step, IngestionStep):
+            return {self._step.full_name: self._step.options.on_missing}
+        state, loads = self._lease.state, self._stage.loads
+        spared = {x.full_name for x in loads if x.configured.number not in state.whole_loads}
+        return {name: mode for name, mode in state.on_missing.items() if name not in spared}

@@ -9,18 +9,19 @@ import structlog
 
 from command_service.command_servicer import PROCESS_SCHEMA
 from command_service.flows.definitions.flow import Flow
+from command_service.flows.jobs.dry_lease import DryLease
 from command_service.flows.jobs.lease import Interrupted, Lease
 from command_service.flows.jobs.store import JobStore, StoredJob
 from command_service.flows.running.run import run_job
 from command_service.log.event_log import schema_of
 from command_service.repository import Repository
+from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.postgres.connections import Connection, Database
 from treering._server.postgres.heartbeat import living_processes
 from treering._server.postgres.schemas import migrate
 from treering._server.runtime.code_thread import CodeThread
 from treering._server.runtime.tasks import SupervisedTask
 from treering._server.safe_copy import copied_at
-from treering.model.content_model import ContentModel
 
 _PAUSE_SECONDS = 0.2
 _FORGET_SECONDS = 3_600
@@ -32,13 +33,14 @@ class JobRunner:
     def __init__(
         self,
         repository: Repository,
-        model: ContentModel,
+        configuration: RepositoryConfiguration,
         flows: Mapping[str, Flow],
         database: Database,
     ) -> None:
         self.repository = repository
-        self.model = model
+        self.model = configuration.model
         self.flows = flows
+        self._configuration = configuration
         self._database = database
         self._forget_at = 0.0
         self._task = SupervisedTask(f"jobs {repository.id}", 0, self._run_next)
@@ -64,15 +66,22 @@ class JobRunner:
         if not (stored := self._claim()):
             self._task.alarm.wait()
             return
-        lease = Lease(self.repository, self._database, stored, self._task.stopping)
+        lease = self._lease(stored)
         log = _log.bind(job=stored.state.job.job_id, flow=stored.state.job.flow)
         log.info("running a job")
         try:
-            run_job(lease, self.flows, self.model, self._code_thread)
+            with lease.held():
+                run_job(lease, self.flows, self.model, self._code_thread)
             log.info("job ended", status=str(lease.state.job.status))
         except Interrupted:
             log.info("job interrupted")
             self._task.stopping.wait(_PAUSE_SECONDS)
+
+    def _lease(self, stored: StoredJob) -> Lease:
+        repository, database, stopping = self.repository, self._database, self._task.stopping
+        if stored.state.job.dry_run:
+            return DryLease(repository, self._configuration, database, stored, stopping)
+        return Lease(repository, database, stored, stopping)
 
     def _claim(self) -> StoredJob | None:
         own_id = self._database.process_id

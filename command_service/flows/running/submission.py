@@ -14,7 +14,7 @@ from command_service.flows.definitions.flow import Flow, pick_flow
 from command_service.flows.documents.nodes import STAGING, workspace_named
 from command_service.flows.jobs.store import JobState, JobStore, now
 from command_service.flows.running.runner import JobRunner
-from command_service.flows.running.stages import stages_of, steps_of
+from command_service.flows.running.stages import stages_of, steps_of, with_pruning
 from command_service.flows.steps.catalog import require_no_misspelling
 from command_service.flows.steps.ingestion import IngestionStep
 from command_service.flows.steps.step import parse_permissions
@@ -58,6 +58,7 @@ class Submission:
             user=caller.author,
             workspace_name=workspace_named(request["workspaceName"] or flow.workspace),
             time_started=now(),
+            dry_run=request["dryRun"],
         )
         if job.workspace_name == STAGING:
             raise InvalidArgumentException(f"{STAGING!r} cannot stand for `final`.")
@@ -68,7 +69,7 @@ class Submission:
             job=job,
             step_numbers=numbers,
             options=options,
-            caller=caller,
+            caller=replace(caller, dry_run=job.dry_run),
             caller_sees_everything=access.sees_everything,
         )
         try:
@@ -78,6 +79,7 @@ class Submission:
                 require_no_misspelling(step.options, step.type, step.place, also_known=own)
         except ConfigurationError as error:
             raise InvalidArgumentException(f"With these options: {error}") from None
+        self._state = with_pruning(self._state, self._steps, runner.flows)
         self._require_rights(access)
         self._require_permissions_kept(flow, access)
         self._flow_takes_files = any(x.type is StepType.INGESTION for x in flow.steps.values())
@@ -91,7 +93,7 @@ class Submission:
             # It is forked from there if need be.
             access.require(Right.READ, LIVE)
             access.require(Right.WRITE, final)
-        for stage in stages_of(self._steps, final):
+        for stage in stages_of(self._steps, self._state):
             access.require(Right.WRITE, stage.target)
             if not isinstance(stage.step, IngestionStep):
                 require_all_documents(access)

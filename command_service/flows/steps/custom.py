@@ -22,6 +22,10 @@ class CustomStep(Step):
         self.source_query()
 
     def run(self, work: BatchWork) -> list[Content]:
+        # What the module makes of its input by giving that another URI stems from this step too.
+        for each in work.content:
+            each.context.metadata = each.context.metadata | self.provenance(each)
+
         def call(content: Any) -> list[Content]:
             assert self.configured.module
             database = work.database(work.around.source)

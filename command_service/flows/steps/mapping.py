@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +15,8 @@ from command_service.flows.documents.nodes import (
     merged_into,
 )
 from command_service.flows.jobs.scratch import Collector, Item
+from command_service.flows.steps.column_check import ColumnCheck
+from command_service.flows.steps.columns import refusal
 from command_service.flows.steps.conversion import as_list, convert
 from command_service.flows.steps.mapping_rules import (
     EntityRules,
@@ -57,18 +60,23 @@ class MappingStep(Step):
             )
             for each, place in mappings
         ]
+        self._columns = ColumnCheck(self._entities, self.full_name)
         # Of the batch in progress.
         self._related_uris: set[str] = set()
         self._candidates: dict[str, list[Aggregate]] = {}
 
     def collect(self, around: Surroundings, collector: Collector) -> None:
         may_share_uris = any(each.uri for each in self._entities)
-        for content in self.sources(around, collector):
+        for content in self._columns.watching(around, self.sources(around, collector)):
             number = collector.add(Item(content.uri))
             # An expression that fails here fails again in its batch, where it is reported.
             with suppress(TreeringError):
                 for uri, _, _ in self._targets(content) if may_share_uris else ():
                     collector.index(uri, number)
+        lacking = self._columns.lacking(around, lambda: self.sources(around, collector))
+        if lacking and not self.configured.alters_input:
+            raise refusal(lacking)
+        self._columns.put_off(lacking, collector)
 
     @property
     def on_duplicate(self) -> str | None:
@@ -80,17 +88,19 @@ class MappingStep(Step):
 
     def _targets(self, source: Content) -> Iterator[tuple[str, EntityRules, Any]]:
         for rules in self._entities:
-            records = rules.context(source.instance) if rules.context else [source.instance]
-            for record in records if isinstance(records, list) else filter(None, [records]):
-                uri = rules.uri(record) if rules.uri else source.uri
-                if rules.uri and not (isinstance(uri, str) and uri):
-                    problem = f"`{rules.uri.text}` gave {uri!r:.80}, which is no URI."
-                    raise InvalidArgumentException(problem)
-                yield uri, rules, record
+            yield from ((uri, rules, record) for uri, record in rules.targets(source))
 
     def run(self, work: BatchWork) -> list[Content]:
         self._related_uris, self._candidates = set(), {}
-        output = work.each(lambda x: [self._map(work, x, *each) for each in self._targets(x)])
+        if self.configured.alters_input:
+            self._columns.require_in_batch(work)
+
+        def map_all(source: Content) -> list[Content]:
+            targets = list(self._targets(source))
+            work.aims[source.item or 0] = [uri for uri, _, _ in targets]
+            return [self._map(work, source, *each) for each in targets]
+
+        output = work.each(map_all)
         return self.without_superseded(work, self._holding_back_deferred(work, output))
 
     def _holding_back_deferred(self, work: BatchWork, output: list[Content]) -> list[Content]:
@@ -120,17 +130,21 @@ class MappingStep(Step):
         if problems and self.options.validate_entity != "accept":
             raise InvalidArgumentException(" ".join(problems))
         base, title = own.pop(rules.point), rules.node_type.name
+        sourcing = _sourcing(rules.by_point[rules.point], record, base)
+        inherited = {name: sourcing.get(name, {}) | {"inherited": True} for name in base}
         variants = [
             {
                 "point": point,
                 "properties": base | values,
+                "sourcing": {k: v for k, v in inherited.items() if k not in values}
+                | _sourcing(rules.by_point[point], record, values),
                 "create": not values or any(each not in (None, []) for each in values.values()),
             }
             for point, values in own.items()
         ]
         info = {"title": title, "parent": rules.parent, "point": rules.point}
         parts = copied(source.envelope) | {
-            "instance": {"info": info, title: base, "variants": variants},
+            "instance": {"info": info, title: base, "variants": variants, "sourcing": sourcing},
             "attachments": source.value if self.options.attach_source_document else None,
         }
         if problems:
@@ -199,3 +213,16 @@ class MappingStep(Step):
         if len(found) > 1:
             raise ValueError(f"More than one {described}.")
         return found.pop()
+
+
+def _sourcing(
+    rules: Mapping[str, PropertyRule], record: Any, names: Iterable[str]
+) -> dict[str, dict[str, Any]]:
+    """What the writer has to know of these values, as for `Sourcing`."""
+    found: dict[str, dict[str, Any]] = defaultdict(dict)
+    for name in names:
+        if overwrite := (rule := rules[name]).settings.overwrite:
+            found[name]["overwrite"] = overwrite
+        if not rule.type:
+            found[name]["keys"] = as_list(rule.evaluate(record), rule.spelling)
+    return dict(found)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC
 from typing import Annotated, Any, Literal
@@ -9,10 +10,13 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Meta, field
 
+from command_service.flows.documents.last_source import Overwrite
 from command_service.flows.steps.conversion import Spelling
 from command_service.flows.steps.expressions import Expression
 from command_service.flows.steps.step import KeyedOptions
 from treering._server.config.reading import Place, Settings
+from treering.errors import InvalidArgumentException
+from treering.flows import Content
 from treering.model.content_model import ContentModel
 from treering.model.documents import DOCUMENT_PROPERTIES
 from treering.model.identifiers import NodeId
@@ -29,6 +33,9 @@ _Year = Annotated[int, Meta(ge=1000, le=9900)]
 class PropertySettings(Settings, frozen=True, kw_only=True):
     sourced_from: str = "@"
     required: bool = False
+    # Whether all records may lack its column.
+    optional: bool = False
+    overwrite: Overwrite | None = None
     # Of a structured value.
     properties: dict[str, Any] = field(default_factory=dict)
     # Of a reference: the targets' type, and their property that holds the key. Default: the URI.
@@ -51,6 +58,8 @@ class EntitySettings(Settings, frozen=True, kw_only=True):
     properties: dict[str, Any]
     uri_expression: str = ""
     expression_context: str = ""
+    # Whether all records may lack the context.
+    optional: bool = False
     parent: NodeId | None = None
     point: dict[str, str] | None = None
     variants: list[VariantSettings] = field(default_factory=list)
@@ -91,6 +100,11 @@ class PropertyRule:
             {name: rule.evaluate(each) for name, rule in self.nested.items()}
             for each in (value if isinstance(value, list) else [value])
         ]
+        for name, rule in self.nested.items():
+            if rule.settings.required and any(each[name] in (None, "", []) for each in parts):
+                raise ValueError(
+                    f"Its {name} is required, but `{rule.expression.text}` gave nothing."
+                )
         return parts if isinstance(value, list) else parts[0]
 
 
@@ -115,6 +129,9 @@ class EntityRules:
         self.collections = related.collections if related else []
         context = related and related.expression_context
         self.context = Expression(context, place / "expressionContext") if context else None
+        self.is_optional = bool(related and related.optional)
+        if self.is_optional and not context:
+            raise (place / "optional").error("It is for a mapping with an `expressionContext`.")
         uri = settings.uri_expression
         if related and not uri:
             raise (place / "uriExpression").error("A related entity needs one.")
@@ -126,6 +143,20 @@ class EntityRules:
             if (point := self._point(variant.point, at / "point")) in self.by_point:
                 raise (at / "point").error(f"{point} is mapped twice.")
             self.by_point[point] = self._rules(variant.properties, at / "properties")
+
+    def records(self, instance: Any) -> list[Any]:
+        """One for each entity."""
+        found = self.context(instance) if self.context else [instance]
+        return found if isinstance(found, list) else [found] if found else []
+
+    def targets(self, source: Content) -> Iterator[tuple[str, Any]]:
+        """The URI and the record of each entity."""
+        for record in self.records(source.instance):
+            uri = self.uri(record) if self.uri else source.uri
+            if self.uri and not (isinstance(uri, str) and uri):
+                problem = f"`{self.uri.text}` gave {uri!r:.80}, which is no URI."
+                raise InvalidArgumentException(problem)
+            yield uri, record
 
     def _point(self, given: dict[str, str] | None, place: Place) -> Point:
         dimensions = self._model.dimensions
@@ -165,6 +196,8 @@ class EntityRules:
         )
         if own.sourced_from == "@" and not own.properties and entry != "@":
             raise place.error("Say where the value comes from, with `sourcedFrom`.")
+        if own.required and own.optional:
+            raise (place / "optional").error("The property is `required` too.")
         options = self._options
         spelling = Spelling(
             own.decimal_separator or options.decimal_separator,
@@ -177,5 +210,9 @@ class EntityRules:
         nested = {
             k: self._rule(v, None, place / "properties" / k) for k, v in own.properties.items()
         }
+        for name, part in nested.items():
+            if part.settings.overwrite:
+                problem = "A structured value is written as a whole, so set it there."
+                raise (place / "properties" / name / "overwrite").error(problem)
         expression = Expression(own.sourced_from, place / "sourcedFrom")
         return PropertyRule(own, expression, spelling, nested, wanted)

@@ -8,6 +8,7 @@ from itertools import accumulate, count, takewhile
 import msgspec
 
 from command_service.flows.definitions.code import FlowFunction
+from command_service.flows.documents.last_source import corrections_of
 from command_service.flows.documents.nodes import FINAL, entity_type_of, is_present
 from command_service.flows.jobs.scratch import Collector, Item
 from command_service.flows.steps.mastered import Mastered
@@ -81,7 +82,8 @@ class _EntityStep(Step):
     def merge_rules(self, settings: MergeSettings, place: Place) -> MergeRules:
         options = self.options
         given = [options.collections, options.additional_collections, options.headers]
-        return MergeRules(settings, self.node_type, place, [*given, self.permissions])
+        context = [*given, self.permissions]
+        return MergeRules(settings, self.node_type, place, context, options.overwrite != "always")
 
 
 class _FindingMatches(_EntityStep):
@@ -129,6 +131,10 @@ class MatchingStep(_FindingMatches):
     options_type = MatchingOptions
     options: MatchingOptions
 
+    def idle_options(self) -> Iterator[tuple[str, str]]:
+        yield from super().idle_options()
+        yield "overwrite", "A matching step changes no entity."
+
     def set_up(self) -> None:
         super().set_up()
         rulesets, thresholds = self.options.match_rulesets, self.options.thresholds
@@ -169,11 +175,12 @@ class MergingStep(_EntityStep):
         for summary in self.sources(around, collector):
             origin = [summary.context.metadata.get(x) for x in ("createdByJob", "createdByStep")]
             collector.add(Item(summary.uri, record=[origin, _size_of(summary)]))
-        # Matching reports only what has changed, and cannot know that the merge rules have.
+        # Matching reports only what has changed, and cannot know of merge rules or editors.
         for merged in self.merged_entities(around, collector):
             is_own = merged.context.metadata.get("createdByStep") == self.configured.name
             is_in_scope = is_own or self.options.source_query is None
-            if is_in_scope and not is_merged_by(merged, self._merge_rules):
+            is_edited = any(corrections_of(merged).values())
+            if is_in_scope and (is_edited or not is_merged_by(merged, self._merge_rules)):
                 collector.add(Item(merged.uri, record=[[], len(self.entities.sources_of(merged))]))
 
     def how_many_fit(self, items: Sequence[Item]) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -14,6 +14,7 @@ from command_service.flows.steps.mastered import digest
 from command_service.flows.steps.match_rules import require_property
 from treering._server.config.reading import Place, Settings
 from treering.flows import Content
+from treering.model.comparing import Kind, classified
 from treering.model.node_types import NodeType
 from treering.model.values import suggestion
 
@@ -59,14 +60,22 @@ class Offer(NamedTuple):
 
     source: Content
     values: dict[str, Any]
+    # Editors have put these in place of what was loaded.
+    corrected: Collection[str] = ()
 
 
 class MergeRules:
     def __init__(
-        self, settings: MergeSettings, node_type: NodeType, place: Place, context: Any = None
+        self,
+        settings: MergeSettings,
+        node_type: NodeType,
+        place: Place,
+        context: Any = None,
+        prefers_corrections: bool = True,
     ) -> None:
         """`context` is whatever else the step gives to a merged entity."""
-        self.digest = digest([settings, context])[:16]
+        self.digest = digest([settings, context, prefers_corrections])[:16]
+        self._prefers_corrections = prefers_corrections
         self._node_type = node_type
         path = settings.timestamp_path
         self._timestamp = Expression(path, place / "timestampPath") if path else None
@@ -103,7 +112,12 @@ class MergeRules:
         alternatives: dict[str, list[Any]] = {}
         for name in sorted({name for each in offers for name in each.values}):
             having = [each for each in offers if name in each.values]
-            ranked = _ranked(name, having, self._choices.get(name, self._default), recency)
+            choice = self._choices.get(name, self._default)
+            ranked = _ranked(name, having, choice, recency)
+            corrected = [each for each in having if name in each.corrected]
+            if corrected and self._prefers_corrections:
+                first = _ranked(name, corrected, choice, recency)
+                ranked = [*first, *(x for x in ranked if x not in first)][: choice.max_values]
             if reference := self._node_type.references.get(name):
                 values[name] = ranked[: reference.max_items]
             elif all(isinstance(each.values[name], list) for each in having):
@@ -117,6 +131,9 @@ class MergeRules:
         found = source.context.metadata.get("createdOn")
         if self._timestamp:
             found = self._timestamp(source.envelope)
+        kind, moment = classified(found, None)
+        if kind is Kind.TIME:
+            return moment.timestamp(), ""
         return (found, "") if isinstance(found, int | float) else (0, str(found or ""))
 
 

@@ -8,11 +8,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from typing import Any
 
+from command_service.flows.documents.last_source import corrections_of
 from command_service.flows.documents.nodes import (
     MISSING,
     copied,
     is_present,
+    values_by_point,
 )
 from command_service.flows.documents.stored import StoredDocuments
 from command_service.flows.steps.mastered import Mastered, digest, sources_query
@@ -127,18 +130,22 @@ class Merger:
     def _merged_entity(self, uri: str, sources: list[Content], rules: MergeRules) -> Content:
         entities, offers = self._entities, defaultdict[Point, list[Offer]](list)
         for each in sources:
-            offers[Point.of(each.instance["info"]["point"])].append(
-                Offer(each, entities.values(each))
-            )
-            for variant in each.instance["variants"]:
-                offers[Point.of(variant["point"])].append(Offer(each, variant["properties"]))
+            # Refuses a source of another type.
+            entities.values(each)
+            corrections = corrections_of(each)
+            for point, values in values_by_point(each).items():
+                offers[point].append(Offer(each, values, corrections[point]))
         merged = {point: rules.merge(each) for point, each in offers.items()}
         earlier = self._documents.get(uri)
         # What no source has any longer is unset. What only editors have set is not listed.
         gone = dict.fromkeys(earlier.envelope["headers"].get("mergedNames", ()) if earlier else ())
-        first, *variants = [
+        listed: list[dict[str, Any]] = [
             {"point": point, "properties": gone | values} for point, (values, _) in merged.items()
         ]
+        first, *variants = listed
+        for variant in variants:
+            # The writer takes it back wherever the variant has a value of its own.
+            variant["sourcing"] = {name: {"inherited": True} for name in variant["properties"]}
         ids, parents = (
             {document_id(x.uri) for x in sources},
             (x.instance["info"]["parent"] for x in sources),

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from command_service.flows.documents.loads import LOADS, as_metadata, loads_of
+from command_service.flows.documents.loads import LOADS, Load, as_metadata, loads_of
 from command_service.flows.jobs.scratch import Collector, Item
 from command_service.flows.steps.ingestion import IngestionStep
 from command_service.flows.steps.step import Surroundings
@@ -43,15 +43,21 @@ def require_small_share(step: IngestionStep, missing: int, total: int) -> None:
         )
 
 
-def retire(step: IngestionStep, around: Surroundings, items: Sequence[Item]) -> list[Content]:
+def retire(
+    around: Surroundings,
+    items: Sequence[Item],
+    is_gone: Callable[[Load], bool],
+    on_missing: Mapping[str, str],
+) -> list[Content]:
+    """`on_missing` is by the name of each load."""
     found = around.target.get_all(each.uri for each in items)
     output = []
     for item in items:
         if content := found.get(item.uri):
+            loads = loads_of(content.context.metadata)
             content.context.metadata |= as_metadata(
-                replace(each, missing=True) if each.name == step.full_name else each
-                for each in loads_of(content.context.metadata)
+                replace(each, missing=True) if is_gone(each) else each for each in loads
             )
-            removes = step.options.on_missing == "remove"
+            removes = any(on_missing[each.name] == "remove" for each in loads if is_gone(each))
             output.append(Content(item.uri, None, content.context, removes, item.number))
     return output

@@ -14,6 +14,7 @@ from msgspec import Meta
 from command_service.flows.definitions.code import FlowFunction
 from command_service.flows.definitions.flow import ConfiguredStep
 from command_service.flows.documents.changes import Change, ChangingDatabase
+from command_service.flows.documents.last_source import Overwrite
 from command_service.flows.documents.loads import as_metadata, loads_of
 from command_service.flows.documents.nodes import FINAL, is_entity_type, is_incomplete, is_present
 from command_service.flows.documents.stored import StoredDocuments
@@ -49,6 +50,7 @@ class Options(Record, frozen=True, kw_only=True):
     target_format: Literal["json", "JSON"] = "json"
     headers: dict[str, Any] = msgspec.field(default_factory=dict)
     write_step_output: bool = True
+    overwrite: Overwrite = "changed"
     stop_on_error: bool = False
     enable_batch_output: Literal["always", "onFailure", "never"] = "always"
     disable_job_output: bool = False
@@ -90,6 +92,8 @@ class BatchWork:
     deferred: set[int] = field(default_factory=set)
     # By item, keys to be remembered for the step's later batches.
     marks: dict[int, list[str]] = field(default_factory=dict)
+    # By item, the URIs that it would yield even if it has failed.
+    aims: dict[int, list[str]] = field(default_factory=dict)
     # Items whose output is part of another's, and so fails with it.
     follows: dict[int, int] = field(default_factory=dict)
 

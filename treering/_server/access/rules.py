@@ -83,6 +83,7 @@ RULES: dict[str, dict[str, Rule]] = {
         "CancelJob": _WRITE,
         "ListJobErrors": _WRITE,
         "ListJobBatches": _WRITE,
+        "ListJobDifferences": _WRITE,
         "FindDocuments": _READ,
         "Unmerge": _WRITE,
     },

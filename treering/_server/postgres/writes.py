@@ -32,8 +32,10 @@ class Table:
 class Writes:
     """None of them sees what another writes, and the changes never see the new rows."""
 
-    def __init__(self, connection: Connection, schema: str) -> None:
+    def __init__(self, connection: Connection, schema: str, may_copy: bool = True) -> None:
+        """A view takes no COPY."""
         self.schema = schema
+        self._may_copy = may_copy
         self._connection = connection
         self._statements: list[bytes] = []
         self._parameters: list[Any] = []
@@ -46,7 +48,7 @@ class Writes:
     def insert(self, table: Table, rows: Sequence[Sequence[Any]]) -> None:
         if not rows:
             return
-        if len(encoded := as_json(rows)) > _COPY_BYTES:
+        if len(encoded := as_json(rows)) > _COPY_BYTES and self._may_copy:
             self._copies.append((_on_table(_COPY, self.schema, table), rows))
         else:
             self.change(_on_table(_INSERT, self.schema, table), encoded)
