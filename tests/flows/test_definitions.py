@@ -83,6 +83,7 @@ def product(**properties):
         (ingest(sourceQuery={"collections": ["a"]}), "sourceQuery", "reads files"),
         (ingest(maxMissingShare=0.5), "maxMissingShare", "`onMissing"),
         (ingest(key=[], onDuplicate="last"), "onDuplicate", "`key`"),
+        (ingest(overwrite="always"), "overwrite", "entities"),
         (ingest(timeout="5m"), "timeout", "no code"),
         (ingest(interceptors=[interceptor("fail", a=1)]), "interceptors.0.vars.a", "no such arg"),
         (ingest(customHook=hook("count", content=1)), "customHook.parameters.content", "Rename"),

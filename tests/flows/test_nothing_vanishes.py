@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from command_service.flows.jobs.lease import Interrupted, Lease
 from command_service.log.event_log import schema_of
 from tests.flows import extensions
 from tests.flows.shop import (
@@ -18,6 +19,7 @@ from tests.flows.shop import (
     step,
     write_flows,
 )
+from treering.errors import InvalidArgumentException
 from treering.flows import JobStatus, Query
 
 EXAMPLE = Path(__file__).parents[2] / "examples/orders"
@@ -44,6 +46,11 @@ def brands(name):
     return flow(into(name), mapping("Shop:Product", {}, **keys))
 
 
+def hooked(name, archive):
+    hook = {"module": "archiving:hook", "parameters": {"archiveCollection": archive}}
+    return flow(into(name, batchSize=1, customHook=hook))
+
+
 FLOWS = {
     "rows": flow(into("rows", onMissing="remove", maxMissingShare=1)),
     "brands": brands("brands"),
@@ -57,9 +64,8 @@ FLOWS = {
             interceptors=[interceptor("", **ARCHIVE) | {"path": "archiving:interceptor"}],
         )
     ),
-    "hooked": flow(
-        into("hooked", batchSize=1, customHook={"module": "archiving:hook", "parameters": ARCHIVE})
-    ),
+    "hooked": hooked("hooked", "Archive"),
+    "resumed": hooked("resumed", "Older"),
     "held": flow(into("held", batchSize=1, interceptors=[interceptor("hold_in_process")])),
     "files": flow(
         into("tables", onMissing="remove", maxMissingShare=1, inputFilePath="in"),
@@ -149,6 +155,30 @@ def test_a_file_that_no_step_takes_is_an_error_and_retires_nothing(shop):
     assert (error.startswith("in/b.cvs: No step takes"), stored) == (True, ["a", "b"])
     (folder / "b.cvs").unlink()
     assert run(steps=[1]) == ([], ["a"])
+
+
+def test_a_folder_is_sent_with_what_it_links_to(shop, tmp_path):
+    (tmp_path / "linked").symlink_to(shop.file("id,v\n1,linked\n", "mount/a.csv").parent)
+    (tmp_path / "loop").symlink_to(tmp_path)
+    assert outcome(shop.flows.run("rows", [tmp_path])) == (1, 0, 0)
+    (tmp_path / "b.csv").symlink_to(tmp_path / "unmounted")
+    with pytest.raises(InvalidArgumentException, match=r"b\.csv: No such file"):
+        shop.flows.run("rows", [tmp_path])
+
+
+def test_a_hook_that_has_archived_a_duplicate_is_not_asked_twice_after_an_outage(shop, monkeypatch):
+    advance, cut = Lease.advance, []
+
+    def lose_the_second_batch_once(lease, step):
+        if getattr(step, "last_turn", 0) == 2 and not cut:
+            cut.append(step)
+            raise Interrupted
+        advance(lease, step)
+
+    monkeypatch.setattr(Lease, "advance", lose_the_second_batch_once)
+    text = "id,customer,order_date,product_id,note\n2,c,d,p,x\n2,c,d,p,y\n"
+    job = shop.run("resumed", text)
+    assert (len(cut), outcome(job), values(shop, "resumed", "note")) == (1, (2, 0, 0), ["y"])
 
 
 def test_a_step_does_not_read_what_it_has_added_unless_it_asks_for_that(shop):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -191,7 +192,21 @@ def _named_files(files: Files) -> Iterator[tuple[str, Path]]:
         if not path.is_dir():
             yield path.name, path
             continue
-        for file in sorted(path.rglob("*")):
-            below = file.relative_to(path)
-            if file.is_file() and not any(part.startswith((".", "~$")) for part in below.parts):
-                yield (path.resolve().name / below).as_posix(), file
+        for file in _files_in(path, ()):
+            yield (path.resolve().name / file.relative_to(path)).as_posix(), file
+
+
+def _files_in(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """Unlike a glob, this passes over no linked or unreadable folder, nor a broken link: the
+    records in them would count as missing."""
+    try:
+        entries = sorted(x for x in folder.iterdir() if not x.name.startswith((".", "~$")))
+        above = (*above, folder.resolve())
+        for each in entries:
+            mode = each.stat().st_mode
+            if stat.S_ISREG(mode):
+                yield each
+            elif stat.S_ISDIR(mode) and each.resolve() not in above:
+                yield from _files_in(each, above)
+    except OSError as error:
+        raise InvalidArgumentException(f"{error.filename}: {error.strerror}.") from None

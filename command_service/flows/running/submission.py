@@ -9,13 +9,13 @@ from typing import Any
 import psycopg
 from msgspec.structs import replace
 
+from command_service.flows.checking.effects import require_effective
 from command_service.flows.definitions.artifacts import StepType
 from command_service.flows.definitions.flow import Flow, pick_flow
 from command_service.flows.documents.nodes import STAGING, workspace_named
 from command_service.flows.jobs.store import JobState, JobStore, now
 from command_service.flows.running.runner import JobRunner
 from command_service.flows.running.stages import stages_of, steps_of, with_pruning
-from command_service.flows.steps.catalog import require_no_misspelling
 from command_service.flows.steps.ingestion import IngestionStep
 from command_service.flows.steps.step import parse_permissions
 from command_service.permissions import caller_for
@@ -74,11 +74,9 @@ class Submission:
         )
         try:
             self._steps = steps_of(flow, self._state, runner.model)
-            for step in (each.configured for each in self._steps):
-                own = flow.steps[step.number].options
-                require_no_misspelling(step.options, step.type, step.place, also_known=own)
         except ConfigurationError as error:
             raise InvalidArgumentException(f"With these options: {error}") from None
+        require_effective(options, flow, self._steps)
         self._state = with_pruning(self._state, self._steps, runner.flows)
         self._require_rights(access)
         self._require_permissions_kept(flow, access)

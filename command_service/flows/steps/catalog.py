@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
-from difflib import get_close_matches
-
 from command_service.flows.definitions.artifacts import StepType
 from command_service.flows.definitions.flow import ConfiguredStep
 from command_service.flows.steps.custom import CustomStep
@@ -12,7 +9,6 @@ from command_service.flows.steps.ingestion import IngestionStep
 from command_service.flows.steps.mapping import MappingStep
 from command_service.flows.steps.mastering import MasteringStep, MatchingStep, MergingStep
 from command_service.flows.steps.step import Options, Step
-from treering._server.config.reading import Place
 from treering.model.content_model import ContentModel
 
 _STEPS: dict[StepType, type[Step]] = {
@@ -36,19 +32,3 @@ def options_type_of(kind: StepType) -> type[Options]:
 def types_with(key: str) -> list[StepType]:
     """Those that declare the option."""
     return [each for each in _STEPS if key in options_type_of(each).__struct_encode_fields__]
-
-
-def require_no_misspelling(
-    keys: Iterable[str], kind: StepType, place: Place, also_known: Collection[str] = ()
-) -> None:
-    """Users' code may have options of its own, so only a near miss is taken for a mistake."""
-    known = [*_STEPS[kind].options_type.__struct_encode_fields__, *also_known]
-    by_folded = {each.casefold(): each for each in known}
-    for key in keys:
-        if key not in known and (
-            close := get_close_matches(key[:80].casefold(), by_folded, 1, 0.85)
-        ):
-            raise (place / key).error(
-                f"Did you mean {by_folded[close[0]]!r}? "
-                "If this is an option of your own, declare it under the step's `options`."
-            )

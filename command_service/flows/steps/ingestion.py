@@ -96,6 +96,8 @@ class IngestionStep(Step):
             yield key, "An ingestion step reads files."
         if self.options.on_missing == "keep":
             yield "maxMissingShare", "It needs `onMissing: disable` or `remove`."
+        if self._format not in ("json", "jsonl") and not self.configured.has_extensions:
+            yield "overwrite", "It is for steps that write entities, such as a mapping step."
         if not self.on_duplicate:
             yield "onDuplicate", "It needs a `key`."
 
