@@ -15,7 +15,7 @@ from treering import errors
 from treering.client.assets import Assets
 from treering.model.assets import AssetVariant
 
-SEEDS = int(os.environ.get("TREERING_SEEDS", "1"))
+SEEDS = int(os.environ.get("TREERING_VARIANT_SEEDS", "1"))
 
 
 def variant(id_, original, **more):

@@ -184,3 +184,13 @@ def test_an_export_keeps_its_files_mode_and_replaces_no_link_or_pipe(tmp_path, b
     read = background(pipe.read_text)
     export_files.write_file([b"c"], pipe)
     assert (read.result(), pipe.is_fifo()) == ("c", True)
+
+
+def test_imported_domains_and_redirects_hold_in_a_copy_too(client, exported, treering):
+    copy = treering(**MODEL).client
+    copy.import_events(io.BytesIO(exported))
+    for urls in (client.urls, copy.urls):
+        url = "https://www.harbour.example/en/ships.html"
+        assert urls.find_url("ferries", EN) == url
+        for former in ("ferries", "boats"):
+            assert urls.resolve_url(f"https://harbour.example/en/{former}.html").location == url
