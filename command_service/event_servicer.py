@@ -25,6 +25,7 @@ from treering._server.rpc.server import Call
 from treering._wire.convert import to_plain, write_timestamp
 from treering._wire.paging import Cursor, from_token, page_size, to_token
 from treering.errors import (
+    EventLogMismatch,
     InvalidArgumentException,
     LimitExceeded,
     ServiceUnavailable,
@@ -172,7 +173,8 @@ class EventServicer:
         workspace = await asyncio.to_thread(self._workspace, request, head)
         if workspace.base_name is not None:
             raise InvalidArgumentException(f"{workspace.name!r} is not a root workspace.")
-        position = min(request.position or head, head)
+        if not 0 <= (position := request.position or head) <= head:
+            raise EventLogMismatch(f"The log has no position {position}; it ends at {head}.")
         export = await self._read(request, lambda log: Export(log, workspace, position))
         while data := await self._read(request, export.next_lines):
             for start in range(0, len(data), limits.MIB):

@@ -5,11 +5,12 @@ descriptions of the assets.
 """
 
 import json
+import os
 import re
 
 import pytest
 
-from tests.log.export_folder import described
+from tests.log.export_folder import MODEL, described, write_folder
 from tests.manual import ROOT, snippets
 from tests.test_tutorial import type_in
 from treering.testing import DevProcess
@@ -31,7 +32,9 @@ def urls_in_neos():
         paths = {home["id"]: f"/{prefix}"}
         for node in nodes:
             if "uriPathSegment" in node["properties"]:
-                paths[node["id"]] = f"{paths[node['parent']]}/{node['properties']['uriPathSegment']}"
+                paths[node["id"]] = (
+                    f"{paths[node['parent']]}/{node['properties']['uriPathSegment']}"
+                )
                 if not node["tags"] + node["inheritedTags"]:
                     yield paths[node["id"]] + ".html", node["id"]
 
@@ -57,7 +60,9 @@ def test_the_demo_site_keeps_its_urls_and_used_assets(treering, tmp_path):
     with DevProcess(config, database_url=treering.empty_database()) as dev:
         type_in("".join(snippets(PAGE, "console")), tmp_path, dev.environment)
         urls = [(x.url, x.node_aggregate_id) for x in dev.client.urls.list_urls()]
-        resolved = [(url, dev.client.urls.resolve_url(url).page.node_aggregate_id) for url, _ in urls]
+        resolved = [
+            (url, dev.client.urls.resolve_url(url).page.node_aggregate_id) for url, _ in urls
+        ]
         usages = {
             (x.asset_id, x.node_aggregate_id, x.origin["language"], x.property_name)
             for x in dev.client.assets.find_usages()
@@ -69,3 +74,21 @@ def test_the_demo_site_keeps_its_urls_and_used_assets(treering, tmp_path):
     assert described(tmp_path / "back") == {
         name: content for name, content in described(DEMO).items() if "/" in name
     }
+
+
+@pytest.mark.slow
+def test_the_events_alone_import_with_a_warning_and_a_variant_can_follow(treering, tmp_path):
+    site = treering(**MODEL)
+    addresses = {
+        "TREERING_COMMAND_ADDRESS": site.command_service.address,
+        "TREERING_WORKER_ADDRESS": site.worker.address,
+    }
+    write_folder(tmp_path / "export")
+    session = """$ treering import export/events.jsonl
+warning: ImageVariants was not read. …
+$ treering register-variant quay-wide quay
+quay-wide is a variant of quay, as of position 4.
+$ treering assets quay
+quay … ferries … image (as quay-wide)
+"""
+    type_in(session, tmp_path, os.environ | addresses)

@@ -44,8 +44,7 @@ class NeosValues:
                     classless.add(asset[_ID])
                 asset[_CLASS] = self._class_of(asset, declared)
             if name == DATE_TIME:
-                times = list(map(_readable_time, items))
-                typed["value"] = times if is_list else times[0]
+                typed["value"] = _readable_times(typed["value"])
             if name is None:
                 typed["type"] = _BY_SHAPE.get(type(typed["value"]), "array")
             else:
@@ -93,10 +92,12 @@ def _typed_values(payload: Payload) -> Iterator[dict[str, Any]]:
 
 
 def _items(typed: dict[str, Any]) -> tuple[str, list[Any]]:
-    """Of `array<T>`, T and the list itself; of any other type, that and its one value."""
-    if (match := _ARRAY_OF.fullmatch(typed["type"])) and isinstance(typed["value"], list):
-        return match[1], typed["value"]
-    return typed["type"], [typed["value"]]
+    """Of `array<T>`, T and the entries; of any other type, that and its one value."""
+    value = typed["value"]
+    if (match := _ARRAY_OF.fullmatch(typed["type"])) and isinstance(value, list | dict):
+        # PHP writes a list with gaps as a map.
+        return match[1], list(value.values()) if isinstance(value, dict) else value
+    return typed["type"], [value]
 
 
 def _assets(typed: dict[str, Any]) -> list[dict[str, Any]]:
@@ -125,8 +126,12 @@ def _php_name(declared: str, items: list[Any]) -> str | None:
     return known.name
 
 
-def _readable_time(value: Any) -> Any:
+def _readable_times(value: Any) -> Any:
     """An import checks no values, so this may be anything."""
+    if isinstance(value, list):
+        return list(map(_readable_times, value))
+    if isinstance(value, dict):
+        return {key: _readable_times(each) for key, each in value.items()}
     with suppress(TypeError, ValueError, OverflowError):
         moment = datetime.fromisoformat(value)
         return in_whole_seconds(moment if moment.tzinfo else moment.replace(tzinfo=UTC))

@@ -14,6 +14,7 @@ from tests.site import EN
 from treering import errors
 from treering.client.assets import Assets
 from treering.model.assets import AssetVariant
+from treering.model.values import deep_merge
 
 SEEDS = int(os.environ.get("TREERING_VARIANT_SEEDS", "1"))
 
@@ -70,8 +71,9 @@ def test_registering_takes_the_right_to_write_everywhere_and_flushes_narrow_read
         "library": token(grant("write")),
         "visitor": token(grant("read", workspaces=["live"])),
     }
-    site = start(node_types=NODE_TYPES, tokens=tokens)
-    site.send(s.page("a", image=asset("wide")))
+    with_link = deep_merge(NODE_TYPES, {"Site:Page": {"properties": {"link": {"type": "Link"}}}})
+    site = start(node_types=with_link, tokens=tokens)
+    site.send(s.page("a", link={"href": "asset://wide#page=2"}))
     visitor = site.connect_as("visitor")
     cached = Cached(visitor, lambda x: Assets(x).find_usages("quay", workspace_name="live"))
     with pytest.raises(errors.PermissionDenied):

@@ -31,6 +31,7 @@ def rewritten(type_, value):
         ("string", False, "string"),
         ("array", [asset("a")], "array"),
         ("array<int>", [1], "array<integer>"),
+        ("array<string>", {"0": "a", "2": "c"}, "array<string>"),
         ("array<Uri>", ["/a"], "array<GuzzleHttp\\Psr7\\Uri>"),
         ("array<Asset>", [], f"array<{MEDIA}Asset>"),
         ("array<Link>", [A_LINK], f"array<{LINK}>"),

@@ -10,8 +10,9 @@ from typing import Annotated
 
 import typer
 
+from treering._wire.export_format import EVENTS_FILE, SITES_FILE, VARIANTS_FOLDER
 from treering.cli.options import Repository, Workspace, connect, name_of, open_input
-from treering.cli.output import progress, say
+from treering.cli.output import progress, say, warn
 from treering.client import export_files
 from treering.errors import ServiceUnavailable, TreeringError
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
@@ -45,6 +46,10 @@ def import_(
             refusal.message += " Nothing was imported."
             raise refusal.at(name_of(file)) from None
     say(f"Imported {sent.event_count:,} events into {workspace}, up to position {sent.position}.")
+    if (path := Path(file)).name == EVENTS_FILE:
+        for name in (SITES_FILE, VARIANTS_FOLDER):
+            if path.with_name(name).exists():
+                warn(f"warning: {name} was not read. To read it too, import the folder.")
 
 
 def export(
