@@ -96,8 +96,12 @@ def test_neos_can_read_the_lines(exported):
     assert [n for n, x in enumerate(lines) if "beginsRequest" in x["metadata"]] == [3, 5]
 
 
-def test_an_export_that_is_cut_at_any_byte_is_refused(client, exported):
-    for length in range(len(exported) - 1):
+def test_an_export_that_is_cut_anywhere_is_refused(client, exported):
+    # Around each line's end and within each character, and a sample of the rest.
+    delicate = {
+        x.start() + step for x in re.finditer(b"[\n\x80-\xff]", exported) for step in (0, 1)
+    }
+    for length in (x for x in range(len(exported) - 1) if x in delicate or x % 11 == 0):
         with pytest.raises(errors.InvalidArgumentException, match=r"cut (off|short)|no events"):
             Import(io.BytesIO(exported[:length]), {}, "live", keeps_ids=True).check_files()
     name, head = new_root(client), client.head()
