@@ -209,3 +209,9 @@ def copy_twice(content, database):
 
 def by_title(content):
     return Content(f"/titles/{content.instance['title']}", content.instance)
+
+
+def multiply(content, options):
+    product = content.instance["Shop:Product"]
+    product["price"] *= options["factor"]
+    return content

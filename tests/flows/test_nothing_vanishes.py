@@ -51,7 +51,19 @@ def hooked(name, archive):
     return flow(into(name, batchSize=1, customHook=hook))
 
 
+def priced(name, *factors):
+    query = {"collections": [name]}
+    steps = [
+        custom(name, "multiply", sourceDatabase="final", options={"factor": x}) | {"name": f"x{x}"}
+        for x in factors
+    ]
+    properties = {"title": "title", "price": "price"}
+    return flow(into(name), mapping("Shop:Product", properties, sourceQuery=query, **query), *steps)
+
+
 FLOWS = {
+    "taxed": priced("taxed", 2),
+    "chained": priced("chained", 2, 5),
     "rows": flow(into("rows", onMissing="remove", maxMissingShare=1)),
     "brands": brands("brands"),
     "titles": flow(into("titles"), custom("titles", "by_title")),
@@ -189,6 +201,16 @@ def test_a_step_does_not_read_what_it_has_added_unless_it_asks_for_that(shop):
 
     own = {"sourceQuery": {"metadata": {"madeBy": ["copies/custom"]}}}
     assert outcome(shop.run("copies", steps=[2], options=own)) == (2, 0, 0)
+
+
+@pytest.mark.parametrize(("name", "factor"), [("taxed", 2), ("chained", 10)])
+def test_a_step_that_changes_a_mapped_value_does_not_build_on_its_own_result(shop, name, factor):
+    jobs = []
+    for title, price in [("a", 3), ("a", 3), ("b", 3), ("b", 3 * factor), ("b", 3)]:
+        jobs.append(shop.run(name, f"id,title,price\n1,{title},{price}\n"))
+        (product,) = shop.documents("final", name).values()
+        assert product.instance["Shop:Product"] == {"title": title, "price": price * factor}
+    assert name == "chained" or jobs[1].position == jobs[0].position
 
 
 def test_any_of_finds_each_document_once_and_oldest_first(shop):

@@ -27,6 +27,7 @@ from command_service.flows.documents.nodes import (
     is_hidden,
     is_incomplete,
 )
+from command_service.flows.documents.replaced import REPLACED, Replaced
 from command_service.log.transaction import Transaction
 from command_service.writing.handling import CommandHandler
 from treering._server.graph.apply import prefetch
@@ -40,6 +41,8 @@ from treering.model import documents as n
 from treering.model.node_types import NodeType
 from treering.model.points import Point
 
+# Metadata that only this writer changes.
+_KEPT = (LAST_SOURCE, REPLACED)
 _JOB_STAMP = "createdByJob"
 STAMPS = ("createdOn", "createdBy", "createdInFlow", "createdByStep", _JOB_STAMP)
 
@@ -156,8 +159,8 @@ class DocumentWriter:
     def _document_properties(self, content: Content, old: Mapping[str, Any]) -> dict[str, Any]:
         collections, metadata = set(content.context.collections), content.context.metadata
         loads = combined(loads_of(old.get(n.METADATA, {})), loads_of(metadata))
-        metadata = _without(metadata, [BEFORE_HIDING, LAST_SOURCE]) | as_metadata(loads)
-        metadata |= {k: v for k, v in old.get(n.METADATA, {}).items() if k == LAST_SOURCE}
+        metadata = _without(metadata, [BEFORE_HIDING, *_KEPT]) | as_metadata(loads)
+        metadata |= {k: v for k, v in old.get(n.METADATA, {}).items() if k in _KEPT}
         if any(each.missing for each in loads):
             collections.add(MISSING)
         if not self._policy.owns_mastering:
@@ -214,6 +217,8 @@ class DocumentWriter:
             for each in variants:
                 supply.note(each.point, each.properties, each.sourcing)
             document[n.METADATA] |= supply.as_metadata()
+            if read:
+                document[n.METADATA] |= Replaced(read, self._policy.supplier.name).after(variants)
         if stored is None:
             own = _without(variants[0].properties, node_type.references)
             parent = content.instance["info"].get("parent")

@@ -12,6 +12,7 @@ from command_service.flows.definitions.artifacts import When
 from command_service.flows.documents.changes import Change, ChangingDatabase, enveloped
 from command_service.flows.documents.last_source import Supplier
 from command_service.flows.documents.loads import loads_of
+from command_service.flows.documents.replaced import Replaced
 from command_service.flows.documents.stored import StoredDocuments
 from command_service.flows.documents.writing import STAMPS, Policy
 from command_service.flows.jobs.lease import Lease
@@ -115,6 +116,9 @@ class StepBatch:
             and around.source.workspace_name == around.target.workspace_name
         ):
             self._read |= {each.uri: copy.deepcopy(each) for each in content}
+            with _blaming("Reading the batch"):
+                for each in content:
+                    Replaced(each, step.full_name).restore()
         if content:
             content = self._call_hooks(content, around.source, run_before=True)
             content = self._intercept(content, around.source, When.BEFORE_MAIN)
