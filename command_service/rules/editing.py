@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
 from msgspec.structs import replace
 
 from command_service.rules.properties import (
@@ -16,6 +19,7 @@ from command_service.rules.situation import (
     require_occupies,
     require_untethered,
 )
+from treering._server.graph.records import Aggregate
 from treering.model import commands as c
 from treering.model import events as e
 from treering.model.node_types import PropertyScope
@@ -28,12 +32,15 @@ def set_properties(situation: Situation, command: c.SetNodeProperties) -> Decisi
     aggregate = situation.existing(command.node_aggregate_id)
     require_non_root(aggregate)
     node_type = situation.known_type(aggregate.node_type_name)
-    values = typed_properties(command.property_values, node_type)
+    given = command.property_values
+    values = dict.fromkeys(given) | typed_properties(
+        _without_leftovers(given, aggregate), node_type
+    )
     require_occupies(aggregate, origin)
 
     by_origin: dict[Point, TypedValues] = {}
     for name, value in values.items():
-        # A command that is run again may meet a type that no longer declares the property.
+        # A leftover has no declaration, and neither may what a command that is run again sets.
         declaration = node_type.properties.get(name)
         scope = declaration.scope if declaration else PropertyScope.NODE
         for each in situation.origins_in_scope(aggregate, origin, scope):
@@ -50,6 +57,16 @@ def set_properties(situation: Situation, command: c.SetNodeProperties) -> Decisi
         for each, own in by_origin.items()
     ]
     return Decision(replace(command, property_values=values), events)
+
+
+def _without_leftovers(values: Mapping[str, Any], aggregate: Aggregate) -> dict[str, Any]:
+    """What a node holds can be unset, declared or not. Any other undeclared name is a slip."""
+    nodes = aggregate.nodes.values()
+    return {
+        name: value
+        for name, value in values.items()
+        if value is not None or not any(name in node.properties for node in nodes)
+    }
 
 
 def rename(situation: Situation, command: c.ChangeNodeAggregateName) -> Decision:

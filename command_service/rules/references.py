@@ -15,10 +15,11 @@ from command_service.rules.situation import (
     require_non_root,
     require_occupies,
 )
+from treering._server.graph.records import Aggregate
 from treering.errors import InvalidArgumentException, ReferenceCannotBeSet
 from treering.model import events as e
 from treering.model.commands import NamedReferences, SetNodeReferences
-from treering.model.node_types import NodeType, ReferenceDeclaration
+from treering.model.node_types import NodeType, PropertyScope, ReferenceDeclaration
 from treering.model.points import Point
 from treering.model.values import suggestion
 
@@ -34,8 +35,10 @@ def set_references(situation: Situation, command: SetNodeReferences) -> Decision
     require_occupies(source, origin)
     events = []
     for each in lists:
-        require_settable(situation, node_type, origin, each)
-        scope = node_type.references[each.reference_name].scope
+        if not _clears_leftover(situation, source, each):
+            require_settable(situation, node_type, origin, each)
+        declaration = node_type.references.get(each.reference_name)
+        scope = declaration.scope if declaration else PropertyScope.NODE
         origins = situation.origins_in_scope(source, origin, scope)
         events.append(
             e.NodeReferencesWereSet(
@@ -48,6 +51,13 @@ def set_references(situation: Situation, command: SetNodeReferences) -> Decision
     if command.reference_name is None:
         return Decision(replace(command, references_by_name=lists), events)
     return Decision(replace(command, references=lists[0].references), events)
+
+
+def _clears_leftover(situation: Situation, source: Aggregate, given: NamedReferences) -> bool:
+    """What a node holds can be cleared, declared or not, and again once it has gone."""
+    held = (link.name for node in source.nodes.values() for link in node.links)
+    is_replay = situation.recorded_events is not None
+    return not given.references and (is_replay or given.reference_name in held)
 
 
 def typed_references(

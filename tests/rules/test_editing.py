@@ -119,3 +119,22 @@ def test_refusals(command, refusal, reason):
     with pytest.raises(refusal) as raised:
         scenario.when(command)
     assert raised.value.details.get("reason") == reason
+
+
+def test_what_is_no_longer_declared_can_be_unset_but_not_set():
+    old = {"properties": {"blurb": {}}, "references": {"seeAlso": {}}}
+    scenario = given().configured({"Site:Page": old}).after(s.page("a", blurb="Old"), s.page("b"))
+    scenario.after(s.refer("a", "b", name="seeAlso")).configured()
+    with pytest.raises(errors.PropertyCannotBeSet):
+        scenario.when(s.edit("a", blurb="New"))
+    with pytest.raises(errors.ReferenceCannotBeSet):
+        scenario.when(s.refer("a", "b", name="seeAlso"))
+
+    clear = s.refer("a", name="seeAlso")
+    scenario.after(s.edit("a", blurb=None, title="A"), clear)
+    node = scenario.aggregate("a").nodes[EN]
+    assert ("blurb" in node.properties, node.properties["title"], node.links) == (False, "A", ())
+    # A name that the node never had is a slip, except to a rebase whose base has cleared it too.
+    with pytest.raises(errors.ReferenceCannotBeSet):
+        scenario.when(clear)
+    assert scenario.decision(clear, recorded=[]).events
