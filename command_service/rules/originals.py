@@ -42,17 +42,23 @@ class Original:
     def _admitted(self, visits: list[Visit]) -> list[Visit]:
         """The caller copies what it sees. A type needs its tethered children, removed or not."""
         withheld = self._situation.withheld([each.id for each in visits])
-        if self._tethered_among(withheld):
+        if any(each.is_tethered for each in self._situation.view.aggregates(withheld).values()):
             raise PermissionDenied(
                 "The copy needs a tethered document that no role of the token may read."
             )
-        removed = {each.id for each in visits if self._is_removed(each)}
-        left_out = withheld | (removed - self._tethered_among(removed))
-        return [each for each in visits if each.id not in left_out]
+        return [
+            each
+            for each in visits
+            if each.id not in withheld
+            and (not self._is_removed(each) or self._is_declared(each.placement))
+        ]
 
-    def _tethered_among(self, ids: set[str]) -> set[str]:
-        found = self._situation.view.aggregates(ids).values()
-        return {each.id for each in found if each.classification is e.Classification.TETHERED}
+    def _is_declared(self, child: Placement) -> bool:
+        situation = self._situation
+        parent = situation.existing(child.parent_id)
+        parent_type = situation.model.node_types.get(parent.node_type_name)
+        is_named = parent_type is not None and child.name in parent_type.tethered_children
+        return is_named and situation.existing(child.aggregate_id).is_tethered
 
     def _is_removed(self, visit: Visit) -> bool:
         is_tagged = REMOVED in visit.placement.tags or REMOVED in visit.tags_above

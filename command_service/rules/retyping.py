@@ -79,7 +79,7 @@ class _TypeChange:
 
     def require_declared_are_tethered(self, aggregate: Aggregate, node_type: NodeType) -> None:
         for name, child_type, child in self._declared(aggregate, node_type):
-            if child and child.classification is not e.Classification.TETHERED:
+            if child and not child.is_tethered:
                 raise NodeAggregateIsUntethered(
                     f"{node_type.name} needs the name {name!r} of {child.id!r}; rename that first.",
                     node_aggregate_id=child.id,
@@ -116,7 +116,7 @@ class _TypeChange:
 
         for child in child_aggregates(view, aggregate.id):
             # Below a tethered node, its parent's type has the last word, and has been asked.
-            if not _is_tethered(aggregate) and denies(node_type.constraints, child, node_type):
+            if not aggregate.is_tethered and denies(node_type.constraints, child, node_type):
                 yield child, aggregate
             if declared := node_type.tethered_children.get(child.name or ""):
                 constraints = node_types.constraints_below(declared)
@@ -168,11 +168,11 @@ class _TypeChange:
         misfits = [
             (denied, parent)
             for denied, parent in self._denied(aggregate, node_type)
-            if not (parent is aggregate and _is_tethered(denied))
+            if not (parent is aggregate and denied.is_tethered)
         ] + [
             (child, aggregate)
             for child in child_aggregates(self._situation.view, aggregate.id)
-            if _is_tethered(child) and not _is_declared_by(node_type, child)
+            if child.is_tethered and not _is_declared_by(node_type, child)
         ]
         for misfit, parent in misfits:
             if misfit.id not in self._misfit_ids:
@@ -202,9 +202,5 @@ class _TypeChange:
             yield from self._create(id_, variants, child_type, f"{path}/{child_name}")
 
 
-def _is_tethered(aggregate: Aggregate) -> bool:
-    return aggregate.classification is e.Classification.TETHERED
-
-
 def _is_declared_by(node_type: NodeType, child: Aggregate) -> bool:
-    return _is_tethered(child) and child.name in node_type.tethered_children
+    return child.is_tethered and child.name in node_type.tethered_children

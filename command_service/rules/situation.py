@@ -120,8 +120,7 @@ class Situation(msgspec.Struct, frozen=True):
     def require_allowed_below(self, node_type: NodeType, parent: Aggregate) -> None:
         node_types = self.model.node_types
         parent_type = node_types.get(parent.node_type_name)
-        is_tethered = parent.classification is Classification.TETHERED
-        if parent_type and not is_tethered and not parent_type.constraints.allows(node_type):
+        if parent_type and not parent.is_tethered and not parent_type.constraints.allows(node_type):
             raise not_allowed(node_type.name, parent_type.name, None)
         if (name := parent.name) is None:
             return
@@ -189,7 +188,7 @@ def require_non_root(aggregate: Aggregate) -> None:
 
 
 def require_untethered(aggregate: Aggregate) -> None:
-    if aggregate.classification is Classification.TETHERED:
+    if aggregate.is_tethered:
         raise errors.NodeAggregateIsTethered(
             f"{aggregate.id!r} is tethered; give the command for its parent instead.",
             node_aggregate_id=aggregate.id,

@@ -56,7 +56,7 @@ def remove(situation: Situation, command: c.RemoveNodeAggregate) -> Decision:
     point = command.covered_dimension_space_point
     aggregate = situation.existing(command.node_aggregate_id)
     situation.require_point(point)
-    if aggregate.classification is e.Classification.TETHERED:
+    if aggregate.is_tethered:
         raise TetheredNodeAggregateCannotBeRemoved(
             f"{aggregate.id!r} is tethered, and only goes with its parent.",
             node_aggregate_id=aggregate.id,

@@ -69,7 +69,7 @@ def _vary(
     tethered = [
         child
         for child in child_aggregates(situation.view, aggregate.id)
-        if child.classification is e.Classification.TETHERED and source in child.nodes
+        if child.is_tethered and source in child.nodes
     ]
     for child in sorted(tethered, key=lambda child: child.home(source).sort_key):
         yield from _vary(situation, command, child, coverage)

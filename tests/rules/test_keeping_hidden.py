@@ -101,6 +101,11 @@ def test_a_tethered_child_that_an_import_has_removed_is_copied_empty():
     assert (tags(scenario, "a-main2")[EN], scenario.children("a-main2")) == ((), [])
 
 
+def test_a_tethered_child_that_a_retype_has_removed_is_left_out():
+    retype = s.retype("a", "Site:Folder", strategy="mark_with_tag:removed")
+    assert given(s.page("a"), retype, copy()).children("a2") == []
+
+
 def test_a_copy_that_is_run_again_hides_what_it_hid_in_new_fallbacks_too():
     without_german = s.remove("root", at=DE, strategy=BELOW)
     recorded = given(without_german, s.folder("a"), s.disable("a")).when(copy())

@@ -55,6 +55,10 @@ class Aggregate(msgspec.Struct, frozen=True, gc=False):
         return next(iter(self.nodes.values())).classification
 
     @property
+    def is_tethered(self) -> bool:
+        return self.classification is Classification.TETHERED
+
+    @property
     def name(self) -> str | None:
         return next(iter(self.placements.values())).name
 
