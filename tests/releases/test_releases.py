@@ -105,6 +105,8 @@ def test_its_pending_rebuild_goes_on_and_its_other_schemas_are_kept_or_tidied(lo
     stored = json.loads((release / "contents.json").read_text())
     urls = stored["contents"]["urls"]
     assert known_part(projected(sandbox, stored["past"])["urls"], urls) == urls
+    served = sandbox.sql("SELECT repository, position FROM treering_worker.urls_served_by_0_1")
+    assert served == [("default", len(stored["contents"]["events"]))]
     with psycopg.connect(sandbox.database_url) as connection:
         connection.execute("SET ROLE pg_monitor")
         entries = connection.execute("TABLE treering_default_sitemap.entries").fetchall()

@@ -1,7 +1,9 @@
 import pytest
 
 from tests import site as s
+from tests.test_cost import rows_read
 from tests.urls import site as u
+from treering.hooks.command import Caller
 
 HOOKS = {"segments": "command_service.path_segments:UniquePathSegments"}
 
@@ -82,3 +84,32 @@ def test_every_segment_gives_a_url(start):
     ]
     assert segments(client, *(f"n{n}" for n in range(1, 25))) == [f"news-{n}" for n in range(2, 26)]
     assert client.urls.find_url_conflicts() == []
+
+
+@pytest.mark.slow
+def test_promise_8_the_hook_reads_as_much_among_many_siblings_as_among_few(start):
+    languages = {"en": {"specializations": {f"l{n}": {} for n in range(5)}}}
+    settings = u.settings() | {"dimensions": {"language": {"values": languages}}}
+    site = start(**settings)
+    site.worker.stop()
+    site.client.send(u.HOME)
+    for parent, size in (("few", 10), ("many", 900)):
+        site.client.send(u.page(parent), *(u.page(f"{parent}-{n}", parent) for n in range(size)))
+    site.client.send(u.page("deeper", "many-1", "MANY-7"), u.page("lower", "few-1", "FEW-7"))
+    site.configure(**settings, command_hooks=HOOKS)
+    site.restart_command_service()
+
+    def cost(parent):
+        def handle(repository, transaction):
+            twin = u.page("twin", parent, f"{parent}-7".upper())
+            repository.handler.handle(transaction, Caller(author="editor"), [twin])
+            (node,) = (
+                transaction.graph.view(transaction.graph.workspace("live"))
+                .aggregate("twin")
+                .nodes.values()
+            )
+            assert node.properties["uriPathSegment"] == f"{parent}-7-2".upper()
+
+        return int(rows_read(site, handle))
+
+    assert cost("many") < 1.3 * cost("few")

@@ -9,7 +9,7 @@ from itertools import chain
 from msgspec.structs import replace
 
 from treering._server.graph.queries.context import QueryContext
-from treering._server.graph.queries.descendants import descendants
+from treering._server.graph.queries.descendants import children, descendants
 from treering._server.graph.queries.listing import Selection
 from treering._server.graph.queries.references import References
 from treering._server.graph.queries.visible_tree import VisibleTree
@@ -232,7 +232,8 @@ def _list_children(
         return []
     if selection.resume_after:
         after = _path_to_last(tree, line[0], selection.resume_after)[-1].placement.sort_key
-    return selection.nodes(tree.children(line[0], after, backwards), resumed=True)
+    visits = children(tree, line[0], filter.property_value, after, backwards)
+    return selection.nodes(visits, resumed=True)
 
 
 def _path_to_last(tree: VisibleTree, top: Visit, last_id: str) -> list[Visit]:
