@@ -133,14 +133,13 @@ class Transaction:
         if self._pending_bytes > _PENDING_BYTES:
             self._write_events()
         position = self.position + 1
-        apply_event(
-            self.graph, event, EventOccasion(position, self.now, initiated_at or self.now), size
-        )
+        occasion = EventOccasion(position, self.now, initiated_at or self.now)
+        apply_event(self.graph, event, occasion, payload := payload_json.decode())
         self.position = position
         texts = (
             id_ or new_id(),
             type(event).__name__,
-            payload_json.decode(),
+            payload,
             metadata_json.decode(),
         )
         row = [position, *texts, self._now_text, self.request_id, False, size, stream, aggregate_id]

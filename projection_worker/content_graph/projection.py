@@ -63,7 +63,7 @@ class GraphProjection(Projection):
     def apply(self, event: Event, envelope: Envelope) -> None:
         self.note(event, envelope)
         occasion = EventOccasion(envelope.position, envelope.recorded_at, envelope.initiated_at)
-        apply_event(self.graph, event, occasion, size=len(msgspec.json.encode(event)))
+        apply_event(self.graph, event, occasion, msgspec.json.encode(event).decode())
         if self.graph.is_worth_writing:
             self._write(wait=False)
 

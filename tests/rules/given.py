@@ -120,7 +120,7 @@ class Scenario:
 
     def having(self, *events):
         for event in events:
-            apply_event(self._graph, event, EventOccasion(next(self._positions), NOW, NOW), 0)
+            apply_event(self._graph, event, EventOccasion(next(self._positions), NOW, NOW), "")
         return self
 
     def when(self, command):

@@ -7,10 +7,11 @@ layer AS (
 
 -- name: candidates
 WITH {layer}
-SELECT asked.number - 1, found.aggregate
+SELECT asked.number - 1, found.aggregate, max(found.size)
 FROM jsonb_array_elements(%(patterns)s::jsonb) WITH ORDINALITY AS asked (patterns, number),
 jsonb_array_elements(asked.patterns) AS alternative (pattern), LATERAL (
-    SELECT aggregate, (body ->> 'born')::bigint AS born FROM {schema}.nodes AS version
+    SELECT aggregate, (body ->> 'born')::bigint AS born, octet_length(body::text) AS size
+    FROM {schema}.nodes AS version
     WHERE (body -> 'properties')::jsonb @> alternative.pattern AND EXISTS (
         SELECT FROM layer
         WHERE version.stream = layer.stream

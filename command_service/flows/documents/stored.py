@@ -12,10 +12,10 @@ from treering._server.access.visible_graph import Sight
 from treering._server.graph.records import LATEST, Aggregate
 from treering._server.graph.source import View, require_workspace
 from treering._server.graph.stored import StoredGraph, layer_parameters
-from treering._server.graph.traversal import chunks
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements, as_json
 from treering.flows import Content, Query, document_id
+from treering.limits import MIB
 from treering.model.content_model import ContentModel
 from treering.model.values import storable
 
@@ -23,6 +23,8 @@ Borrow = Callable[[], AbstractContextManager[Connection]]
 
 _SQL = Statements(__package__, "documents.sql")
 _SCAN_STEP = 200
+# Documents are handled together until their JSON has this size. They take many times that.
+BATCH_BYTES = 2 * MIB
 
 # Of properties. A candidate contains at least one.
 _Patterns = Sequence[Mapping[str, Any]]
@@ -87,8 +89,8 @@ class StoredDocuments:
         if patterns:
             with self._snapshot() as (connection, view, layers):
                 rows = connection.execute(self._candidates, _asking(layers, patterns)).fetchall()
-                aggregates = view.aggregates({id_ for _, id_ in rows}) if rows else {}
-            for index, id_ in rows:
+                aggregates = view.aggregates({id_ for _, id_, _ in rows}) if rows else {}
+            for index, id_, _ in rows:
                 if id_ in aggregates:
                     found[index].append(aggregates[id_])
         return found
@@ -104,7 +106,7 @@ class StoredDocuments:
         patterns = index_patterns(query, self._node_types)
         with self._snapshot() as (connection, _, layers):
             rows = connection.execute(self._candidates, _asking(layers, [patterns]))
-            return [id_ for _, id_ in rows]
+            return [id_ for _, id_, _ in rows]
 
     def scan(self, query: Query) -> Iterator[list[Content]]:
         """All matches, oldest first, in bounded memory. Holds a connection until it ends."""
@@ -112,9 +114,20 @@ class StoredDocuments:
         with self._snapshot() as (connection, view, layers), connection.cursor("scan") as cursor:
             cursor.itersize = _SCAN_STEP
             cursor.execute(self._candidates, _asking(layers, [patterns]))
-            for rows in chunks(cursor, _SCAN_STEP, _SCAN_STEP):
-                documents = read_documents(view, (id_ for _, id_ in rows)).values()
+            for ids in _in_steps(cursor):
+                documents = read_documents(view, ids).values()
                 yield [each for each in documents if matches(each, query)]
+
+
+def _in_steps(candidates: Iterable[tuple[Any, ...]]) -> Iterator[list[str]]:
+    ids, total = [], 0
+    for _, id_, size in candidates:
+        ids.append(id_)
+        if (total := total + size) >= BATCH_BYTES or len(ids) == _SCAN_STEP:
+            yield ids
+            ids, total = [], 0
+    if ids:
+        yield ids
 
 
 def _asking(layers: dict[str, str], patterns: Sequence[_Patterns]) -> dict[str, str]:

@@ -89,10 +89,21 @@ COPY {schema}.job_items (job, plan, turn, body) FROM STDIN
 -- name: copy_keys
 COPY {schema}.job_keys (job, key, item, body) FROM STDIN
 
--- name: items
+-- name: next_item
 SELECT turn, body::text FROM {schema}.job_items
-WHERE job = %(job)s AND plan = %(plan)s AND turn > %(after)s AND turn <= %(until)s
-ORDER BY turn LIMIT %(limit)s
+WHERE job = %(job)s AND plan = %(plan)s AND turn > taken.turn AND turn <= %(until)s
+ORDER BY turn LIMIT 1
+
+-- name: items
+-- One after another, so that no large record is read before its batch.
+WITH RECURSIVE taken (turn, body, count, bytes) AS (
+    SELECT %(after)s::bigint, '', 0, 0
+    UNION ALL
+    SELECT next.turn, next.body, count + 1, bytes + octet_length(next.body)
+    FROM taken, LATERAL ({next_item}) AS next
+    WHERE count < %(limit)s AND bytes < %(bytes)s
+)
+SELECT turn, body FROM taken WHERE count > 0 ORDER BY turn
 
 -- name: defer_item
 UPDATE {schema}.job_items SET turn = %(later)s

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import msgspec
 
-from command_service.flows.documents.stored import Borrow
+from command_service.flows.documents.stored import BATCH_BYTES, Borrow
 from command_service.flows.jobs.lease import Lease
 from command_service.flows.jobs.store import JobStore
 from treering._server.postgres.statements import as_json
@@ -29,6 +29,8 @@ class Item(msgspec.Struct, frozen=True, omit_defaults=True):
     # For a document that is to be retired, the URI of its record.
     record: Any = None
     error: str = ""
+    # Of a stored document, as JSON.
+    size: int = 0
 
 
 class Claim(msgspec.Struct, frozen=True, array_like=True):
@@ -80,8 +82,9 @@ class Scratch:
         return io.BufferedReader(_Pieces(piece))
 
     def items(self, after: int, until: int, limit: int) -> list[tuple[int, Item]]:
-        """With their turns."""
-        rows = self._rows("items", plan=self.plan, after=after, until=until, limit=limit)
+        """With their turns. Of large records, fewer than the limit."""
+        bounds = {"after": after, "until": until, "limit": limit, "bytes": BATCH_BYTES}
+        rows = self._rows("items", plan=self.plan, **bounds)
         return [(turn, msgspec.json.decode(body, type=Item)) for turn, body in rows]
 
     def bodies(self, keys: Iterable[str]) -> list[tuple[str, str]]:

@@ -14,7 +14,7 @@ from command_service.flows.documents.nodes import (
     is_incomplete,
     merged_into,
 )
-from command_service.flows.jobs.scratch import Collector, Item
+from command_service.flows.jobs.scratch import Collector
 from command_service.flows.steps.column_check import ColumnCheck
 from command_service.flows.steps.columns import refusal
 from command_service.flows.steps.conversion import as_list, convert
@@ -24,7 +24,7 @@ from command_service.flows.steps.mapping_rules import (
     MappingOptions,
     PropertyRule,
 )
-from command_service.flows.steps.step import BatchWork, Step, Surroundings
+from command_service.flows.steps.step import BatchWork, Step, Surroundings, item_for
 from treering._server.config.reading import Place
 from treering._server.graph.records import Aggregate
 from treering._server.postgres.statements import as_json
@@ -68,7 +68,7 @@ class MappingStep(Step):
     def collect(self, around: Surroundings, collector: Collector) -> None:
         may_share_uris = any(each.uri for each in self._entities)
         for content in self._columns.watching(around, self.sources(around, collector)):
-            number = collector.add(Item(content.uri))
+            number = collector.add(item_for(content))
             # An expression that fails here fails again in its batch, where it is reported.
             with suppress(TreeringError):
                 for uri, _, _ in self._targets(content) if may_share_uris else ():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
@@ -17,7 +17,7 @@ from command_service.flows.documents.changes import Change, ChangingDatabase
 from command_service.flows.documents.last_source import Overwrite
 from command_service.flows.documents.loads import as_metadata, loads_of
 from command_service.flows.documents.nodes import FINAL, is_entity_type, is_incomplete, is_present
-from command_service.flows.documents.stored import StoredDocuments
+from command_service.flows.documents.stored import BATCH_BYTES, StoredDocuments
 from command_service.flows.jobs.scratch import Collector, Item, Scratch
 from command_service.flows.steps.own_output import MADE_BY, is_made_by
 from command_service.flows.steps.timekeeper import Timekeeper, item_failure
@@ -170,11 +170,12 @@ class Step:
     def collect(self, around: Surroundings, collector: Collector) -> None:
         """Before the first batch: name all items."""
         for content in self.sources(around, collector):
-            collector.add(Item(content.uri))
+            collector.add(item_for(content))
 
     def how_many_fit(self, items: Sequence[Item]) -> int:
         """Of the next items, into one batch."""
-        return len(items)
+        before = accumulate((each.size for each in items[:-1]), initial=0)
+        return sum(size < BATCH_BYTES for size in before) if items else 0
 
     def read(self, around: Surroundings, items: Sequence[Item]) -> list[Content]:
         found = around.source.get_all(each.uri for each in items)
@@ -247,6 +248,10 @@ class Step:
         if not is_entity_type(name, node_types) or node_types[name].abstract:
             raise place.error(f"{name} must be concrete and have the supertype {DOCUMENT_TYPE}.")
         return node_types[name]
+
+
+def item_for(document: Content) -> Item:
+    return Item(document.uri, size=len(msgspec.json.encode(document.value)))
 
 
 def as_contents(returned: Any) -> list[Content]:

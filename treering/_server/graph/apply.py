@@ -17,6 +17,7 @@ from treering._server.graph.records import (
     Placement,
     WorkspaceRecord,
 )
+from treering._server.graph.stored import weight_of
 from treering._server.graph.traversal import Visit, children_of, chunks, lineage, pre_order
 from treering._server.graph.unit_of_work import UnitOfWork
 from treering.errors import EventCannotBeApplied
@@ -31,9 +32,9 @@ class EventOccasion(msgspec.Struct, frozen=True):
     initiated_at: datetime
 
 
-def apply_event(graph: UnitOfWork, event: e.Event, occasion: EventOccasion, size: int) -> None:
-    """`size` is that of the event's JSON, by which the cache estimates its own."""
-    graph.weigh(2 * size, pending=True)
+def apply_event(graph: UnitOfWork, event: e.Event, occasion: EventOccasion, json: str) -> None:
+    """By the event's JSON, the cache estimates its own size."""
+    graph.weigh(weight_of(json), pending=True)
     if isinstance(event, e.WorkspaceEvent):
         apply_to_workspaces(graph, event, occasion.position)
     elif isinstance(event, e.ContentEvent):

@@ -24,9 +24,18 @@ Rows = Callable[[str, dict[str, Any]], list[tuple[Any, ...]]]
 
 _FIRST_STEP = 8
 _SCAN_STEP = 512
+_VALUE_BYTES = 100
+# So many are part of what every aggregate is taken to weigh.
+_USUAL_VALUES = 32
 _AFTER_EVERY_SORT_KEY = "~"
 decode_node = msgspec.json.Decoder(NodeRecord).decode
 decode_workspace = msgspec.json.Decoder(WorkspaceRecord).decode
+
+
+def weight_of(json: str) -> int:
+    """Roughly the memory that it takes once decoded. Many small values take the most."""
+    values = json.count(',"') + json.count("{")
+    return 2 * len(json) + _VALUE_BYTES * max(0, values - _USUAL_VALUES)
 
 
 class StoredGraph:
@@ -68,7 +77,7 @@ class StoredView:
     def __init__(self, rows: Rows, layers: Sequence[Layer]) -> None:
         self._run = rows
         self._layers = layer_parameters(layers)
-        self.bytes_read = 0
+        self.weight_read = 0
 
     def _rows(self, statement: str, **parameters: Any) -> list[tuple[Any, ...]]:
         return self._run(statement, self._layers | parameters)
@@ -94,7 +103,7 @@ class StoredView:
                 aggregate.nodes.pop(point_from_key(origin), None)
             else:
                 aggregate.nodes[point_from_key(origin)] = decode_node(body)
-                self.bytes_read += len(body)
+                self.weight_read += weight_of(body)
         return {id_: found[id_] for id_ in ids if id_ in found and found[id_].placements}
 
     def lineages(self, point: Point, ids: Collection[str]) -> dict[str, Placement]:

@@ -167,11 +167,11 @@ class WorkingView(StoredView):
         cached, loaded = self._cache.aggregates, {}
         if missing := [id_ for id_ in ids if id_ not in cached]:
             missing = list(dict.fromkeys(missing))
-            self._untouched.bytes_read = 0
+            self._untouched.weight_read = 0
             loaded = self._untouched.aggregates(missing)
             if not self._graph.is_full:
                 cached.update((id_, loaded.get(id_)) for id_ in missing)
-                self._graph.weigh(2 * self._untouched.bytes_read + AGGREGATE_BYTES * len(loaded))
+                self._graph.weigh(self._untouched.weight_read + AGGREGATE_BYTES * len(loaded))
                 self._graph.weigh(200 * len(missing))
         return {id_: found for id_ in ids if (found := cached.get(id_) or loaded.get(id_))}
 
