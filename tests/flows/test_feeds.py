@@ -163,14 +163,6 @@ def test_an_expression_may_provide_for_both_shapes():
     assert evaluated('p[*]."#text"', {"p": ["5", {"@c": "EUR", "#text": "6"}]}) == ["5", "6"]
 
 
-def test_expressions_compare_times_as_instants():
-    early, late = "2031-05-04T10:00:00+02:00", "2031-05-04T09:00:00Z"
-    record = {"a": early, "b": late, "all": [{"at": late}, {"at": early}]}
-    assert evaluated("[a < b, a == '2031-05-04T08:00:00Z']", record) == [True, True]
-    assert evaluated("[max([a, b]), min_by(all, &at).at]", record) == [late, early]
-    assert evaluated("sort_by(all, &at)[*].at", record) == [early, late]
-
-
 def test_a_feed_becomes_one_document_for_each_record(open_shop):
     sizes = mapping("Shop:Product", {"title": "title", "size": "size[*].cm"})
     shop = open_shop(

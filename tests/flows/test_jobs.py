@@ -201,5 +201,5 @@ def test_a_job_survives_its_client_and_a_killed_service_and_writes_no_batch_twic
     assert [x.instance["id"] for x in shop.documents("staging", "Raw").values()] == list("12345678")
     assert len(shop.documents("staging", "Audit")) == 4
     assert watched.exit_code == 1
-    assert "data.csv, line 10: This row has 1 cells" in watched.stdout
+    assert "data.csv, line 10: This row has 1 cell," in watched.stdout
     assert json.loads(listed.stdout)[0]["stepResponses"][0]["successfulItems"] == 8

@@ -124,9 +124,8 @@ def _record(row: Cells, names: list[str], width: int) -> Row:
         return Row(row.line, error=row.error, guesses=(record,))
     if len(values) < len(names) or row.extent > len(names):
         count = len(values) if len(values) < len(names) else row.extent
-        problem = f"This row has {count} cells, but the header has {len(names)}."
-        if count == 1:
-            problem = "This row has only one cell. If it is a note at the end, set `footerRows`."
+        problem = f"This row has {count} cell{'s' * (count > 1)}, but the header has {len(names)}."
+        problem += " If it is a note at the end, set `footerRows`." if count == 1 else ""
         padding = [""] * (width - len(names))
         from_the_right = dict(zip(reversed(names + padding), reversed(values), strict=False))
         return Row(row.line, error=problem, guesses=(record, from_the_right))

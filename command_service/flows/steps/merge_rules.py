@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from datetime import datetime
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -12,13 +15,15 @@ from msgspec import Meta, field
 from command_service.flows.steps.expressions import Expression
 from command_service.flows.steps.mastered import digest
 from command_service.flows.steps.match_rules import require_property
+from command_service.flows.steps.times import instant, read_time
 from treering._server.config.reading import Place, Settings
+from treering.errors import InvalidArgumentException
 from treering.flows import Content
-from treering.model.comparing import Kind, classified
 from treering.model.node_types import NodeType
 from treering.model.values import suggestion
 
 _Count = Annotated[int, Meta(ge=1)]
+_NUMBER = re.compile(r"\d+(\.\d+)?")
 
 
 class SourceWeight(Settings, frozen=True, kw_only=True):
@@ -127,14 +132,22 @@ class MergeRules:
                 alternatives |= {name: ranked[1:]} if ranked[1:] else {}
         return values, alternatives
 
-    def _time_of(self, source: Content) -> tuple[float, str]:
+    def _time_of(self, source: Content) -> float:
+        """Or a number that rises with time, such as an edition's. Without any, it is the oldest."""
         found = source.context.metadata.get("createdOn")
         if self._timestamp:
             found = self._timestamp(source.envelope)
-        kind, moment = classified(found, None)
-        if kind is Kind.TIME:
-            return moment.timestamp(), ""
-        return (found, "") if isinstance(found, int | float) else (0, str(found or ""))
+        if found in (None, ""):
+            return -math.inf
+        if isinstance(found, int | float) or _NUMBER.fullmatch(str(found)):
+            return float(found)
+        try:
+            return (instant(found) or read_time(str(found))).timestamp()
+        except ValueError:
+            raise InvalidArgumentException(
+                f"`timestampPath` finds {found!r:.80} in {source.uri}, which is no certain time. "
+                "Map it to a `DateTime` property, and name that."
+            ) from None
 
 
 def _ranked(
@@ -148,9 +161,12 @@ def _ranked(
         return sum(weights.get(each.get("name"), 0) for each in sources), recency[offer.source.uri]
 
     backers: dict[bytes, list[tuple[float, float]]] = defaultdict(list)
+    # One instant is one value, in the offset of the best source that has it.
+    spellings: dict[datetime, Any] = {}
     for offer in sorted(offers, key=standing, reverse=True)[: choice.max_sources]:
         value = offer.values[name]
         items = value if isinstance(value, list) else [value]
+        items = [spellings.setdefault(at, x) if (at := instant(x)) else x for x in items]
         for encoded in dict.fromkeys(msgspec.json.encode(x, order="sorted") for x in items):
             backers[encoded].append(standing(offer))
     lengths = {each: len(str(msgspec.json.decode(each))) for each in backers}
