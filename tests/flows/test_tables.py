@@ -31,6 +31,7 @@ def table(text, encoding="utf-8", separator=None, **layout):
         CLEAN.replace("\n", ",,\n"),
         CLEAN.replace("\n", "\n\n,,\n"),
         CLEAN.replace("id,city", "ID,City"),
+        CLEAN.replace("first", "first,").replace("second", "second,"),
         "\ufeff" + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),
         "Orders in May\n" + CLEAN,
@@ -101,6 +102,8 @@ def test_a_broken_row_fails_alone_and_lines_count_quoted_breaks():
         ("price\n1,5\n2,5\n", "`headerLine`", 1),
         ('"a"b,c\nLamp,brass\nRug,wool\n', "`headerLine`", 1),
         ("sku,title\nA,Lamp\n\n" + CLEAN + "3,Graz,third\n", "`headerLine`", 1),
+        ("sku,size\n\nA,large,red\nB,small,blue\n", "`headerLine`", 1),
+        ("Staff,North\nname,city\nAnn,Lyon\nBo,Graz\n", "`headerLine`", 1),
         ("id,ID\n1,2\n", "Two columns", 1),
         ('id,note\n1,x\n2,"open\n3,y\n', "not closed", 3),
         ("\n", "empty", 0),
@@ -120,6 +123,10 @@ def test_options_settle_what_is_ambiguous():
 def test_with_its_header_line_a_table_of_one_column_keeps_its_commas():
     rows = table('product\nLamp, brass\n"Rug, wool"\n', header_line=1)
     assert [each.record for each in rows] == [{"product": "Lamp, brass"}, {"product": "Rug, wool"}]
+
+
+def test_a_comma_that_shifts_a_row_fails_it_even_if_its_last_cell_is_empty():
+    assert "4 cells" in table(CLEAN + "3,Graz, Styria,\n")[-1].error
 
 
 def test_a_named_separator_counts_also_above_the_header_line():
@@ -175,6 +182,7 @@ def test_a_total_below_the_records_is_not_taken_for_one():
         ("Orders\nArtikel;Preis\nLampe;1,5\n", [], {"artikel": "Lampe", "preis": "1,5"}),
         ("Staff\nname,city\nAnn,Lyon\nBo,Graz\n", [], {"name": "Ann", "city": "Lyon"}),
         ("Orders, all of May\nid\n1\n2\n", ["id"], {"id": "1"}),
+        ("Subscribers\nemail\na@example.com\n", ["email"], {"email": "a@example.com"}),
         ("Orders\nid,note\n1,\n2,\n3,\n", [], {"id": "1", "note": ""}),
         ("name\nAnn\nBo\n", [], {"name": "Ann"}),
         ("name\n\nAnn\n\nBo\n", [], {"name": "Ann"}),

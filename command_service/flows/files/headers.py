@@ -41,7 +41,7 @@ def find_header(rows: list[Cells], columns: Sequence[str]) -> int:
     else:
         is_sure = not _may_be_record(header, below) and not _has_rival(header, below)
         is_sure = is_sure and (not above or _is_header_below_title(above, header, below))
-    if not is_sure or any(_may_belong(each, above[-1], header) for each in above):
+    if not is_sure or any(_may_belong(each, above[-1], header, below) for each in above):
         raise Unreadable(
             "This may be the header, a title or a record. Set `headerLine` to the line that "
             "names the columns.",
@@ -54,13 +54,17 @@ def _usual(numbers: Iterable[int]) -> int:
     return max((count, number) for number, count in Counter(numbers).items())[1]
 
 
-def _may_belong(row: Cells, last_above: Cells, header: Cells) -> bool:
+def _may_belong(row: Cells, last_above: Cells, header: Cells, below: list[Cells]) -> bool:
     """Whether a row above the header could be one of its records, as after sorting a file."""
     if row.error or len(row.cells) < header.extent or row.extent > len(header.cells):
         return bool(row.error)
     if last_above.has_gap_before(header):
         return row.filled >= header.filled > 1
-    return row.filled > 1 or header.filled == 1 or any(map(is_value, row.cells))
+    if header.filled == 1 and (
+        _has_digit("".join(row.cells)) or not _is_above_values(header, below)
+    ):
+        return True
+    return row.filled > 1 or any(map(is_value, row.cells))
 
 
 def _is_header_below_title(above: list[Cells], header: Cells, below: list[Cells]) -> bool:
@@ -69,9 +73,8 @@ def _is_header_below_title(above: list[Cells], header: Cells, below: list[Cells]
     several = [each for each in above if each.filled > 1]
     if len(above) > _TITLE_ROWS or len(several) > is_set_apart or not _could_be_names(header):
         return False
-    if any(map(_USUAL_NAME.fullmatch, header.cells)):
-        return True
-    return not header.may_be_prose and (_is_above_values(header, below) or is_set_apart)
+    stands_out = _is_above_values(header, below) or (is_set_apart and not several)
+    return _has_usual_name(header) or (stands_out and not header.may_be_prose)
 
 
 def _has_rival(first: Cells, below: list[Cells]) -> bool:
@@ -82,7 +85,8 @@ def _has_rival(first: Cells, below: list[Cells]) -> bool:
         is_fuller = first.filled < row.filled and len(row.cells) == len(first.cells)
         is_set_apart = index == 0 and _is_set_apart(first, below)
         is_wide = row.filled >= _usual(each.filled for each in records)
-        if is_wide and (is_fuller or is_set_apart or _is_above_values(row, records)):
+        is_named = _has_usual_name(row) and not _has_usual_name(first)
+        if is_wide and (is_fuller or is_set_apart or is_named or _is_above_values(row, records)):
             return True
     return False
 
@@ -92,6 +96,10 @@ def _is_set_apart(row: Cells, table: list[Cells]) -> bool:
     return row.has_gap_before(table[0]) and not any(
         one.has_gap_before(other) for one, other in pairwise(table[:2])
     )
+
+
+def _has_usual_name(row: Cells) -> bool:
+    return any(map(_USUAL_NAME.fullmatch, row.cells))
 
 
 def _could_be_names(row: Cells) -> bool:

@@ -33,6 +33,10 @@ def read_table(rows: Iterable[Cells], layout: Layout) -> Iterator[Row]:
     index = 0 if layout.header_line else find_header(sample, layout.columns)
     header = sample[index]
     names = _names(header, layout)
+    # Some programs end every record with a separator. In a single row, a cell too many has more
+    # likely pushed an empty one over the edge.
+    lengths = Counter(len(each.cells) for each in sample[index + 1 :])
+    width = max([len(header.cells), *(n for n in lengths if 2 * lengths[n] > lengths.total())])
     # As where several exports have been pasted together. A lone word could be a record.
     body = (
         each
@@ -40,7 +44,7 @@ def read_table(rows: Iterable[Cells], layout: Layout) -> Iterator[Row]:
         if each.cells != header.cells or header.filled == 1
     )
     for row, doubt in _without_footer(body, header, layout.footer_rows):
-        yield Row(row.line, error=doubt) if doubt else _record(row, names, len(header.cells))
+        yield Row(row.line, error=doubt) if doubt else _record(row, names, width)
 
 
 def _names(header: Cells, layout: Layout) -> list[str]:
@@ -122,8 +126,8 @@ def _record(row: Cells, names: list[str], width: int) -> Row:
     record = dict(zip(names, values, strict=False))
     if row.error:
         return Row(row.line, error=row.error, guesses=(record,))
-    if len(values) < len(names) or row.extent > len(names):
-        count = len(values) if len(values) < len(names) else row.extent
+    if not len(names) <= len(values) <= width or row.extent > len(names):
+        count = row.extent if row.extent > len(names) else len(values)
         problem = f"This row has {count} cell{'s' * (count > 1)}, but the header has {len(names)}."
         problem += " If it is a note at the end, set `footerRows`." if count == 1 else ""
         padding = [""] * (width - len(names))
