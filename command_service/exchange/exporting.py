@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from command_service.exchange.neos_values import NeosValues, in_whole_seconds
+from command_service.exchange.neos_values import NeosValues, in_whole_seconds, is_typed_value
 from command_service.exchange.registry import Registry
 from command_service.log.event_log import EventLog, StoredEvent
 from treering._server.graph.records import Layer, WorkspaceRecord
@@ -48,7 +48,7 @@ class Export:
             Note() if self._after else self._opening,
             assets=tuple(islice(self._assets, self._share)),
             variants=tuple(islice(self._variants, self._share)),
-            classless=tuple(self._values.rewrite(payload)),
+            classless=tuple(self._values.rewrite(payload, metadata.get("commandPayload"))),
         )
         # A trace belongs to this installation, not to the content.
         metadata.pop(tracing.HEADER, None)
@@ -78,8 +78,6 @@ def _as_php_writes_it(part: Any) -> Any:
     """The format has `[]` for an empty map. Users' own values stay as they are."""
     if isinstance(part, list):
         return [_as_php_writes_it(each) for each in part]
-    if not isinstance(part, dict):
-        return part
-    if part.keys() == {"value", "type"} and isinstance(part["type"], str):
+    if not isinstance(part, dict) or is_typed_value(part):
         return part
     return {key: _as_php_writes_it(value) for key, value in part.items()} or []

@@ -121,17 +121,14 @@ class Import:
             raise errors.InvalidArgumentException(
                 f"{type_name!r} is no node event, and cannot be imported.{hint}"
             )
-        event = parse(
-            payload | {"workspaceName": self._workspace_name, "contentStreamId": ""}, kind
-        )
         metadata = line.metadata if isinstance(line.metadata, dict) else {}
         note = parse(metadata.pop(NOTE, {}), Note)
         require_distinct(note.sites)
         if note.classless:
-            # Only now that the payload is known to have an event's shape.
-            plain = msgspec.json.decode(msgspec.json.encode(event))
-            remove_classes(plain, set(note.classless))
-            event = parse(plain, kind)
+            remove_classes(set(note.classless), payload, metadata.get("commandPayload"))
+        event = parse(
+            payload | {"workspaceName": self._workspace_name, "contentStreamId": ""}, kind
+        )
         known_metadata = parse(
             {k: v for k, v in metadata.items() if k != "commandPayload"}, e.Metadata
         )

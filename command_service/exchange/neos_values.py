@@ -8,7 +8,6 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from command_service.exchange.older_forms import Payload
 from command_service.exchange.registry import Registry
 from treering.model.property_types import DATE_TIME, LINK, PropertyTypes, WrongType
 
@@ -19,6 +18,7 @@ _CONCRETE = {
     name: _MEDIA + name for name in ("Image", "ImageVariant", "Document", "Video", "Audio")
 }
 _CONCRETE["ImageInterface"] = _CONCRETE["Image"]
+_PROPERTY_MAPS = ("initialPropertyValues", "propertyValues", "properties")
 _PHP_CLASS = re.compile(r"\w+(\\\w+)+")
 _ARRAY_OF = re.compile(r"array<(.+)>")
 _BUILT_IN = PropertyTypes()
@@ -33,10 +33,10 @@ class NeosValues:
         self._registered |= dict.fromkeys(registry.variants, _CONCRETE["ImageVariant"])
         self._seen: dict[str, str] = {}
 
-    def rewrite(self, payload: Payload) -> list[str]:
-        """In place. Returns the ids of the assets that had no class."""
+    def rewrite(self, *payloads: Any) -> list[str]:
+        """Those of an event and its command, in place. Returns the assets that had no class."""
         classless = set()
-        for typed in _typed_values(payload):
+        for typed in _typed_values(list(payloads)):
             declared, items = _items(typed)
             name, is_list = _php_name(declared, items), declared != typed["type"]
             for asset in _assets(typed):
@@ -67,9 +67,9 @@ class NeosValues:
         return found or _CONCRETE["Document"]
 
 
-def remove_classes(payload: Payload, asset_ids: Collection[str]) -> None:
+def remove_classes(asset_ids: Collection[str], *payloads: Any) -> None:
     """Takes back what `rewrite` has added, so that a copy holds the values as they were written."""
-    for typed in _typed_values(payload):
+    for typed in _typed_values(list(payloads)):
         for asset in _assets(typed):
             if asset[_ID] in asset_ids:
                 asset.pop(_CLASS, None)
@@ -82,13 +82,22 @@ def in_whole_seconds(moment: datetime) -> str:
     return moment.isoformat(timespec="seconds")
 
 
-def _typed_values(payload: Payload) -> Iterator[dict[str, Any]]:
-    for key in ("initialPropertyValues", "propertyValues"):
-        yield from payload.get(key, {}).values()
-    for key in ("nodeReferences", "references"):
-        for group in payload.get(key, ()):
-            for reference in group["references"]:
-                yield from reference.get("properties", {}).values()
+def _typed_values(part: Any) -> Iterator[dict[str, Any]]:
+    """At any depth, but not within users' own values."""
+    if isinstance(part, list):
+        for each in part:
+            yield from _typed_values(each)
+    elif isinstance(part, dict):
+        for key, inner in part.items():
+            if key in _PROPERTY_MAPS and isinstance(inner, dict):
+                yield from filter(is_typed_value, inner.values())
+            else:
+                yield from _typed_values(inner)
+
+
+def is_typed_value(part: Any) -> bool:
+    has_keys = isinstance(part, dict) and part.keys() == {"value", "type"}
+    return has_keys and isinstance(part["type"], str)
 
 
 def _items(typed: dict[str, Any]) -> tuple[str, list[Any]]:

@@ -1,6 +1,7 @@
 """What a release has stored opens whole, and what was built against its protos still fits."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -69,6 +70,10 @@ def test_its_database_is_read_whole_replayed_and_written_to(release, opened):
 
     titled = NodeFilter(property_value="title = 'Fähren'")
     assert s.ids(client.subgraph(s.EN).find_descendant_nodes("root", titled)) == ["ferries"]
+
+    exported = b"".join(client.export_events())
+    assert not re.search(rb'"type":"(array<)?Asset|"initiatingTimestamp":"[^"]*[.Z]', exported)
+    assert b"__flow_object_type" in exported
 
     before = projected(opened, past)
     client.replay("contentGraph"), client.replay("urls")
