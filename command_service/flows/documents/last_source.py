@@ -36,7 +36,8 @@ class Sourcing(Record, frozen=True, kw_only=True, omit_defaults=True):
     overwrite: Overwrite | None = None
     # A variant has it from the main point, for want of a value in its own language.
     inherited: bool = False
-    # Of a reference, as the source has them. Merging its targets changes their ids, but not these.
+    # What the value was chosen by, such as a reference's keys. While these stay, the source has
+    # not changed, even if the value has because its target was merged.
     keys: list[Any] | None = None
 
 

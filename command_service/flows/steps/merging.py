@@ -140,12 +140,14 @@ class Merger:
         # What no source has any longer is unset. What only editors have set is not listed.
         gone = dict.fromkeys(earlier.envelope["headers"].get("mergedNames", ()) if earlier else ())
         listed: list[dict[str, Any]] = [
-            {"point": point, "properties": gone | values} for point, (values, _) in merged.items()
+            {
+                "point": point,
+                "properties": gone | values,
+                "sourcing": _sourcing(gone | values, offers[point], is_variant=index > 0),
+            }
+            for index, (point, (values, _)) in enumerate(merged.items())
         ]
         first, *variants = listed
-        for variant in variants:
-            # The writer takes it back wherever the variant has a value of its own.
-            variant["sourcing"] = {name: {"inherited": True} for name in variant["properties"]}
         ids, parents = (
             {document_id(x.uri) for x in sources},
             (x.instance["info"]["parent"] for x in sources),
@@ -162,9 +164,8 @@ class Merger:
             "mergedNames": sorted({name for values, _ in merged.values() for name in values}),
             "alternatives": next(iter(merged.values()))[1],
         }
-        value = envelope(
-            {"info": info, entities.title: first["properties"], "variants": variants}, headers
-        )
+        main = {entities.title: first["properties"], "sourcing": first["sourcing"]}
+        value = envelope({"info": info, **main, "variants": variants}, headers)
         triples = (x for each in sources for x in each.envelope["triples"] or ())
         value["envelope"]["triples"] = list({digest(each): each for each in triples}.values())
         collections = [entities.collection("merged"), entities.collection("mastered")]
@@ -174,6 +175,18 @@ class Merger:
 
 def is_merged_by(merged: Content, rules: MergeRules) -> bool:
     return bool(merged.envelope["headers"].get(_RULES) == rules.digest)
+
+
+def _sourcing(names: Iterable[str], offers: Sequence[Offer], is_variant: bool) -> dict[str, Any]:
+    """That another of the same values has become the best is no change in the sources. The writer
+    takes `inherited` back wherever a variant has a value of its own."""
+    return {
+        name: {
+            "keys": sorted({digest(each.values[name]) for each in offers if name in each.values}),
+            "inherited": is_variant,
+        }
+        for name in names
+    }
 
 
 def _merges(sources: Sequence[Content]) -> list[dict[str, str]]:
