@@ -280,3 +280,8 @@ def test_a_token_is_told_only_the_differences_of_documents_that_it_may_read(shop
     shop.sandbox.set_tokens({"loader": {"grants": [{"rights": ["write"]}]}})
     eventually(lambda: titles() == ["/plain/9.json"])
     assert "Edited" not in repr([loader.flows.wait(jobs[0]), *loader.flows.jobs()])
+
+    # Nor does a dry run reach the restricted entity.
+    options = {"targetDatabase": "final"}
+    dry = loader.flows.run("secret", [shop.file(rows)], steps=[1], options=options, dry_run=True)
+    assert "No role of the token may read" in shop.errors(dry)[0]
