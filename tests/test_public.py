@@ -19,8 +19,9 @@ PUBLIC = {
         errors events""",
     "treering.client": """CatchUpHadErrors Client ClientTls Credentials DryRun Outcomes Reads
         Request Sent""",
-    "treering.flows": """BatchRecord BatchStatus Content Context Database FlowDescription ItemError
-        Job JobStatus Query StepDescription StepResponse StepStatus document_id envelope""",
+    "treering.flows": """BatchRecord BatchStatus Content Context Database Difference FlowDescription
+        ItemError Job JobStatus Preview Query StepDescription StepResponse StepStatus Tally
+        document_id envelope""",
     "treering.hooks": """CallbackContext Caller CatchUpContext CatchUpHook CommandContext
         CommandHook CompletedRequest Context DeliveryFailed Footprint Projection ProjectionContext
         Purger RoutedRequest SubscriptionStatus Watch""",
@@ -37,10 +38,10 @@ PUBLIC = {
         CommandHookFailed CommandRefused ConfigurationError Conflict
         DimensionSpacePointAlreadyExists DimensionSpacePointIsAlreadyOccupied
         DimensionSpacePointIsNoSpecialization DimensionSpacePointIsNotYetOccupied
-        DimensionSpacePointNotFound DocumentIsNotMerged EventCannotBeApplied EventLogMismatch
-        FlowNotFound InvalidArgumentException InvalidInput ItemNotFound JobIsRunning JobNotFound
-        LimitExceeded NodeAggregateCurrentlyDoesNotExist NodeAggregateCurrentlyExists
-        NodeAggregateDoesCurrentlyNotCoverDimensionSpacePoint
+        DimensionSpacePointIsStillNeeded DimensionSpacePointNotFound DocumentIsNotMerged
+        EventCannotBeApplied EventLogMismatch FlowNotFound InvalidArgumentException InvalidInput
+        ItemNotFound JobIsRunning JobNotFound LimitExceeded NodeAggregateCurrentlyDoesNotExist
+        NodeAggregateCurrentlyExists NodeAggregateDoesCurrentlyNotCoverDimensionSpacePoint
         NodeAggregateDoesCurrentlyNotCoverDimensionSpacePointSet NodeAggregateIsDescendant
         NodeAggregateIsNoChild NodeAggregateIsNoSibling NodeAggregateIsNotRoot NodeAggregateIsRoot
         NodeAggregateIsTethered NodeAggregateIsUntethered NodeConfigurationException
@@ -48,9 +49,9 @@ PUBLIC = {
         NodeTypeIsNotOfTypeRoot NodeTypeIsOfTypeRoot NodeTypeNotFound NodeWasChanged NotFound
         ParserException PermissionDenied PositionNoLongerKept PositionNotReached PropertyCannotBeSet
         PropertyTypeIsInvalid QueueDepthExceeded ReferenceCannotBeSet RepositoryNotFound
-        RootNodeAggregateTypeIsAlreadyOccupied RuleViolated ServiceOverloaded ServiceUnavailable
-        ShortcutCannotBeFollowed SiteNotFound SubscriberDoesNotPull SubscriberNotFound
-        SubscriptionIsConfigured SubscriptionIsParked SubscriptionNotFound
+        RootNodeAggregateTypeIsAlreadyOccupied RuleViolated SelectionIsIncomplete ServiceOverloaded
+        ServiceUnavailable ShortcutCannotBeFollowed SiteNotFound SubscriberDoesNotPull
+        SubscriberNotFound SubscriptionIsConfigured SubscriptionIsParked SubscriptionNotFound
         TetheredNodeAggregateCannotBeRemoved TreeringError Unauthenticated WorkspaceAlreadyExists
         WorkspaceDoesNotExist WorkspaceHasNoBaseWorkspaceName WorkspaceIsNotEmptyException
         WorkspaceRebaseFailed""",

@@ -8,11 +8,15 @@ import msgspec
 
 
 class Conflict(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
-    """A workspace's command that cannot be replayed on the present state of its base."""
+    """A workspace's command that cannot be replayed on the present state of its base.
+
+    In a `SelectionIsIncomplete`, its node and point are what else to select.
+    """
 
     position: int
     command: str
     node_aggregate_id: str | None = None
+    dimension_space_point: dict[str, str] | None = None
     author: str
     error: str
     message: str
@@ -254,6 +258,10 @@ class BaseWorkspaceHasBeenModifiedInTheMeantime(RuleViolated):
 
 class WorkspaceRebaseFailed(RuleViolated):
     """Commands conflict with the base; `conflicts` lists them."""
+
+
+class SelectionIsIncomplete(RuleViolated):
+    """It cannot be published or discarded alone; `conflicts` lists what else to select."""
 
 
 class CommandRefused(RuleViolated):

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import filterfalse
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,17 +12,17 @@ from msgspec.structs import replace
 from command_service.document_guard import DocumentGuard
 from command_service.log.event_log import StoredEvent, content_event
 from command_service.log.ids import new_id
-from command_service.log.transaction import TakeBack, Transaction
-from command_service.workspaces.page_commands import DraftOrder, with_copied_edits
-from command_service.workspaces.pages import Pages
-from command_service.workspaces.recorded import (
-    RecordedCommand,
-    recorded_commands,
-    select_nodes,
-)
-from command_service.workspaces.replay import Replay
+from command_service.log.transaction import Rules, TakeBack, Transaction
+from command_service.rules.decide import decide
+from command_service.workspaces.discarding import without_selected
+from command_service.workspaces.order import DraftOrder
+from command_service.workspaces.publishing import split_draft
+from command_service.workspaces.recorded import RecordedCommand, recorded_commands
+from command_service.workspaces.rehearsal import Rehearsal, Stage, as_drafted
+from command_service.workspaces.replay import Replay, as_rehearsed
+from command_service.workspaces.selection import Nodes
 from treering import errors, limits
-from treering._server.graph.apply import named_aggregates, prefetch
+from treering._server.graph.apply import EventOccasion, named_aggregates, prefetch
 from treering._server.graph.records import Layer, WorkspaceRecord
 from treering._server.graph.source import require_workspace
 from treering._server.graph.traversal import chunks
@@ -43,7 +44,7 @@ def handle_workspace_command(
         case c.CreateWorkspace():
             workspaces.create(command.base_workspace_name)
         case c.PublishWorkspace():
-            workspaces.publish(command.rebase)
+            workspaces.publish(command)
         case c.PublishIndividualNodesFromWorkspace():
             workspaces.publish_some(command)
         case c.DiscardWorkspace():
@@ -51,8 +52,8 @@ def handle_workspace_command(
         case c.DiscardIndividualNodesFromWorkspace():
             workspaces.discard_some(command)
         case c.RebaseWorkspace():
-            strategy = command.rebase_error_handling_strategy
-            return workspaces.rebase(force=strategy is c.RebaseErrorHandlingStrategy.FORCE)
+            force = command.rebase_error_handling_strategy is c.RebaseErrorHandlingStrategy.FORCE
+            return workspaces.rebase(force, command.keep_order)
         case c.ChangeBaseWorkspace():
             workspaces.change_base(command.base_workspace_name)
         case c.DeleteWorkspace():
@@ -106,12 +107,12 @@ class _Workspaces:
             )
         self._fork(e.WorkspaceBaseWorkspaceWasChanged, base, base_workspace_name=base_name)
 
-    def publish(self, rebase: bool) -> None:
+    def publish(self, command: c.PublishWorkspace) -> None:
         workspace, base = self._with_base()
         if workspace.has_changes and workspace.is_outdated(base):
-            if not rebase:
-                raise self._outdated(base)
-            self.rebase(force=False)
+            if not command.rebase:
+                raise self._outdated(base, command.keep_order)
+            self.rebase(force=False, keep_order=command.keep_order)
             workspace, base = self._with_base()
         address: Any = {"workspace_name": base.name, "content_stream_id": base.content_stream_id}
         for chunk in chunks(self._events(workspace), 128, 128):
@@ -124,30 +125,35 @@ class _Workspaces:
                 self._transaction.append(event, metadata, metadata.initiating_timestamp)
         self.fork_anew(e.WorkspaceWasPublished, target_workspace_name=base.name)
 
-    def _outdated(self, base: WorkspaceRecord) -> errors.TreeringError:
+    def _outdated(self, base: WorkspaceRecord, keep_order: bool) -> errors.TreeringError:
         refusal = errors.BaseWorkspaceHasBeenModifiedInTheMeantime(
             f"{base.name!r} has changed since {self._name!r} was forked from it. "
             "Rebase first, or publish with the option to rebase."
         )
         with suppress(TakeBack), self._transaction.attempt():
-            refusal.conflicts = tuple(self.rebase(force=True))
+            refusal.conflicts = tuple(self.rebase(force=True, keep_order=keep_order))
             raise TakeBack
         return refusal
 
     def publish_some(self, command: c.PublishIndividualNodesFromWorkspace) -> None:
         workspace, base = self._with_base()
-        selected = select_nodes(self._commands(workspace), command.nodes_to_publish)
-        draft, replay = self._graph.view(workspace), Replay(self._transaction, self._guard)
-        order = DraftOrder(draft)
-        if command.pages_to_publish:
-            at_fork = self._graph.view_at_fork(workspace)
-            pages = Pages(self._commands(workspace), self._transaction.model, draft, at_fork)
-            selected.update(*map(pages.select, command.pages_to_publish))
-            published = with_copied_edits(self._commands(workspace), selected, pages.varied_ids)
-            replay.run(published, base.name, self._name, order.for_base)
+        published: Iterable[RecordedCommand]
+        staying: Iterable[RecordedCommand]
+        if command.keep_order or command.pages_to_publish:
+            whole = self._rehearse(workspace, base)
+            if whole.failures:
+                self._refuse_for_conflicts(workspace)
+            published, staying = split_draft(
+                whole, command.nodes_to_publish, command.pages_to_publish
+            )
+            rules = as_rehearsed(self._guard)
         else:
-            published = (each for each in self._commands(workspace) if each.position in selected)
-            replay.run(published, base.name, self._name)
+            nodes = Nodes(self._transaction.model.dimensions, command.nodes_to_publish)
+            published = filter(nodes.takes, self._commands(workspace))
+            staying = filterfalse(nodes.takes, self._commands(workspace))
+            rules = self._rules(workspace, keep_order=False)
+        replay = Replay(self._transaction, rules)
+        replay.run(published, base.name, self._name)
         named_pages = tuple(
             c.NodeSelection(node_aggregate_id=page.node_aggregate_id, dimension_space_point=point)
             for page in command.pages_to_publish
@@ -158,24 +164,55 @@ class _Workspaces:
             target_workspace_name=base.name,
             published_nodes=command.nodes_to_publish + named_pages,
         )
-        replay.run(self._all_but(selected, workspace), self._name, adjust=order.for_draft)
+        replay.run(staying, self._name)
         replay.refuse_on_conflict()
 
     def discard_some(self, command: c.DiscardIndividualNodesFromWorkspace) -> None:
-        workspace, _ = self._with_base()
-        selected = select_nodes(self._commands(workspace), command.nodes_to_discard)
+        workspace, base = self._with_base()
+        nodes = Nodes(self._transaction.model.dimensions, command.nodes_to_discard)
+        staying: Iterable[RecordedCommand]
+        whole = self._rehearse(workspace, base) if command.keep_order else None
+        if whole and all(map(nodes.takes, whole.failures)):
+            staying = without_selected(whole, command.nodes_to_discard)
+            rules = as_rehearsed(self._guard)
+        else:
+            staying = filterfalse(nodes.takes, self._commands(workspace))
+            rules = self._rules(workspace, command.keep_order)
         self.fork_anew(e.WorkspaceWasPartiallyDiscarded, discarded_nodes=command.nodes_to_discard)
-        replay = Replay(self._transaction, self._guard)
-        replay.run(self._all_but(selected, workspace), self._name)
+        replay = Replay(self._transaction, rules)
+        replay.run(staying, self._name)
         replay.refuse_on_conflict()
 
-    def _all_but(self, selected: set[int], previous: WorkspaceRecord) -> Iterator[RecordedCommand]:
-        return (each for each in self._commands(previous) if each.position not in selected)
+    def _rehearse(self, workspace: WorkspaceRecord, base: WorkspaceRecord) -> Rehearsal:
+        """The draft as a rebase would leave it."""
+        transaction, draft = self._transaction, self._graph.view(workspace)
+        occasion = EventOccasion(transaction.position, transaction.now, transaction.now)
+        stage = Stage(transaction.model, workspace, self._graph.view(base), occasion)
+        whole = Rehearsal(stage, stage.base, draft, self._order(workspace))
+        whole.play_all(self._commands(workspace))
+        return whole
 
-    def rebase(self, force: bool) -> list[Conflict]:
-        workspace, base = self._with_base()
+    def _refuse_for_conflicts(self, workspace: WorkspaceRecord) -> None:
+        """They are met once more for real, where the guard decides what the caller may be told."""
+        replay = Replay(self._transaction, self._rules(workspace, keep_order=True))
         self.fork_anew(e.WorkspaceWasRebased)
-        replay = Replay(self._transaction, self._guard)
+        replay.run(self._commands(workspace), self._name)
+        replay.refuse_on_conflict()
+
+    def _rules(self, workspace: WorkspaceRecord, keep_order: bool) -> Rules:
+        """For the workspace's commands. They go by the stream that it has now."""
+        rules = self._guard.decide if self._guard else decide
+        if keep_order:
+            return as_drafted(self._graph.view(workspace), self._order(workspace), rules)
+        return rules
+
+    def _order(self, workspace: WorkspaceRecord) -> DraftOrder:
+        return DraftOrder(self._graph.view(workspace), self._graph.view_at_fork(workspace))
+
+    def rebase(self, force: bool, keep_order: bool) -> list[Conflict]:
+        workspace, base = self._with_base()
+        replay = Replay(self._transaction, self._rules(workspace, keep_order))
+        self.fork_anew(e.WorkspaceWasRebased)
         replay.run(self._commands(workspace), self._name)
         if not force:
             replay.refuse_on_conflict(

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from command_service.log.event_log import StoredEvent, content_event
+from treering.errors import Conflict
 from treering.model import commands as c
 from treering.model.events import (
     ContentEvent,
@@ -18,10 +18,13 @@ from treering.model.events import (
     PropertyValue,
     decode_metadata,
 )
+from treering.model.identifiers import DEFAULT_AUTHOR
 from treering.model.points import Point, decode_point
 
+_UNSET = PropertyValue(None, "")
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class RecordedCommand:
     position: int
     command: c.NodeCommand
@@ -36,25 +39,52 @@ class RecordedCommand:
 
     @property
     def point(self) -> Point | None:
-        """The point that it was given for, if any."""
-        match command := self.command:
-            case c.CreateNodeAggregateWithNode() | c.SetNodeProperties():
-                return command.origin_dimension_space_point
-            case c.SetNodeReferences():
-                return command.source_origin_dimension_space_point
-            case c.CreateNodeVariant():
-                return command.target_origin
-            case c.CoverageCommand():
-                return command.covered_dimension_space_point
-            case c.MoveNodeAggregate():
-                return command.dimension_space_point
-            case c.CopyNodesRecursively():
-                return command.target_dimension_space_point
-        return None
+        return point_of(self.command)
 
     @property
     def is_for_all_points(self) -> bool:
         return isinstance(self.command, c.ChangeNodeAggregateName | c.ChangeNodeAggregateType)
+
+    @property
+    def is_edit(self) -> bool:
+        return isinstance(self.command, c.SetNodeProperties | c.SetNodeReferences)
+
+    def is_given_for(self, aggregate_id: str, point: Point | None) -> bool:
+        return self.node_aggregate_id == aggregate_id and self.point == point
+
+    def as_conflict(self, error: str, message: str) -> Conflict:
+        return Conflict(
+            position=self.position,
+            command=type(self.command).__name__,
+            node_aggregate_id=self.node_aggregate_id,
+            dimension_space_point=None if self.point is None else dict(self.point),
+            author=self.origin.initiating_user_id or DEFAULT_AUTHOR,
+            error=error,
+            message=message,
+        )
+
+
+def point_of(command: c.NodeCommand) -> Point | None:
+    """The point that it was given for, if any."""
+    match command:
+        case c.CreateNodeAggregateWithNode() | c.SetNodeProperties():
+            return command.origin_dimension_space_point
+        case c.SetNodeReferences():
+            return command.source_origin_dimension_space_point
+        case c.CreateNodeVariant():
+            return command.target_origin
+        case c.CoverageCommand():
+            return command.covered_dimension_space_point
+        case c.MoveNodeAggregate():
+            return command.dimension_space_point
+        case c.CopyNodesRecursively():
+            return command.target_dimension_space_point
+    return None
+
+
+def parent_field(command: c.NodeCommand) -> str:
+    """Of a command that creates, copies or moves."""
+    return next(x for x in command.__struct_fields__ if x.endswith("parent_node_aggregate_id"))
 
 
 def recorded_commands(events: Iterable[StoredEvent]) -> Iterator[RecordedCommand]:
@@ -77,39 +107,45 @@ def recorded_commands(events: Iterable[StoredEvent]) -> Iterator[RecordedCommand
         yield current
 
 
-def select_nodes(commands: Iterable[RecordedCommand], nodes: Sequence[c.NodeSelection]) -> set[int]:
-    """The positions of the commands that were given for these nodes."""
-    points: dict[str | None, set[Point | None]] = defaultdict(set)
-    for node in nodes:
-        points[node.node_aggregate_id].add(node.dimension_space_point)
-    return {
-        each.position
-        for each in commands
-        if each.node_aggregate_id in points
-        and (
-            each.is_for_all_points
-            or (each.point is not None and each.point in points[each.node_aggregate_id])
-        )
-    }
+def replayable(decided: c.NodeCommand) -> c.NodeCommand:
+    """A command that has just been decided, as it would be read from the log."""
+    if isinstance(decided, c.SetNodeProperties):
+        values = {name: value or _UNSET for name, value in decided.property_values.items()}
+        return replace(decided, property_values=values)
+    return decided
 
 
 def _decode(name: str, payload: msgspec.Raw) -> c.NodeCommand:
     command = msgspec.json.decode(payload, type=c.COMMANDS[name], dec_hook=decode_point)
     match command:
         case c.CreateNodeAggregateWithNode():
-            return replace(command, initial_property_values=_typed(command.initial_property_values))
+            values, lists = command.initial_property_values, command.references
+            return replace(
+                command, initial_property_values=_typed(values), references=_typed_lists(lists)
+            )
         case c.SetNodeProperties():
             return replace(command, property_values=_typed(command.property_values))
         case c.SetNodeReferences():
-            targets = (replace(x, properties=_typed(x.properties)) for x in command.references)
-            return replace(command, references=tuple(targets))
+            return replace(
+                command,
+                references=_typed_targets(command.references),
+                references_by_name=_typed_lists(command.references_by_name),
+            )
     assert isinstance(command, c.NodeCommand)
     return command
+
+
+def _typed_lists(lists: Iterable[c.NamedReferences]) -> tuple[c.NamedReferences, ...]:
+    return tuple(replace(each, references=_typed_targets(each.references)) for each in lists)
+
+
+def _typed_targets(targets: Iterable[c.ReferenceTarget]) -> tuple[c.ReferenceTarget, ...]:
+    return tuple(replace(each, properties=_typed(each.properties)) for each in targets)
 
 
 def _typed(values: dict[str, Any]) -> dict[str, PropertyValue]:
     """Typed values pass the rules unchecked. So does an unset, as a typed None."""
     return {
-        name: PropertyValue(each["value"], each["type"]) if each else PropertyValue(None, "")
+        name: PropertyValue(each["value"], each["type"]) if each else _UNSET
         for name, each in values.items()
     }

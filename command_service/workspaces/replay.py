@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from command_service.document_guard import DocumentGuard
-from command_service.log.transaction import Transaction
-from command_service.rules.decide import decide
+from command_service.log.transaction import Rules, Transaction
+from command_service.rules.situation import Decision, Situation
 from command_service.workspaces.recorded import RecordedCommand
 from treering._server.graph.apply import named_aggregates, prefetch
-from treering._server.graph.source import View, require_workspace
 from treering._server.graph.traversal import chunks
 from treering.errors import Conflict, TreeringError
 from treering.model.commands import NodeCommand
-from treering.model.identifiers import DEFAULT_AUTHOR
+from treering.model.events import ContentEvent
 
 
 class Replay:
     """Goes on after a failure, so that all conflicts can be reported at once."""
 
-    def __init__(self, transaction: Transaction, guard: DocumentGuard | None) -> None:
+    def __init__(self, transaction: Transaction, rules: Rules) -> None:
         self.conflicts: list[Conflict] = []
         self._transaction = transaction
-        self._rules = guard.decide if guard else decide
+        self._rules = rules
         self._first_failure: TreeringError | None = None
 
     def run(
@@ -32,34 +31,19 @@ class Replay:
         commands: Iterable[RecordedCommand],
         workspace_name: str,
         published_from: str | None = None,
-        adjust: Callable[[RecordedCommand, View], NodeCommand] = lambda each, view: each.command,
     ) -> None:
-        """`adjust` gives the command to run, by the state that it is about to meet."""
-        graph = self._transaction.graph
-        view = graph.view(require_workspace(graph, workspace_name))
         for chunk in chunks(commands, 128, 128):
             named = named_aggregates(each.command for each in chunk)
-            prefetch(graph, ((workspace_name, id_) for _, id_ in named))
+            prefetch(self._transaction.graph, ((workspace_name, id_) for _, id_ in named))
             for recorded in chunk:
-                command = replace(adjust(recorded, view), workspace_name=workspace_name)
+                command = replace(recorded.command, workspace_name=workspace_name)
                 origin = replace(recorded.origin, published_from=published_from)
                 try:
                     with self._transaction.attempt():
                         self._transaction.run(command, origin, recorded.events, self._rules)
                 except TreeringError as failure:
-                    self._note(recorded, failure)
-
-    def _note(self, recorded: RecordedCommand, failure: TreeringError) -> None:
-        self._first_failure = self._first_failure or failure
-        conflict = Conflict(
-            position=recorded.position,
-            command=type(recorded.command).__name__,
-            node_aggregate_id=recorded.node_aggregate_id,
-            author=recorded.origin.initiating_user_id or DEFAULT_AUTHOR,
-            error=failure.name,
-            message=failure.message,
-        )
-        self.conflicts.append(conflict)
+                    self._first_failure = self._first_failure or failure
+                    self.conflicts.append(recorded.as_conflict(failure.name, failure.message))
 
     def refuse_on_conflict(self, refusal: TreeringError | None = None) -> None:
         """By default, with the first failing command's own error."""
@@ -67,3 +51,14 @@ class Replay:
             refusal = refusal or self._first_failure
             refusal.conflicts = tuple(self.conflicts)
             raise refusal
+
+
+def as_rehearsed(guard: DocumentGuard | None) -> Rules:
+    """For commands that have just been decided on the very state that they meet."""
+
+    def repeat(situation: Situation, command: NodeCommand) -> Decision:
+        events: Iterable[ContentEvent]
+        events = (replace(each, **situation.address) for each in situation.recorded_events or ())
+        return Decision(command, map(guard.checked, events) if guard else events)
+
+    return repeat

@@ -5,6 +5,7 @@ import subprocess
 
 import psycopg
 import pytest
+from msgspec.structs import replace
 
 from tests import site as s
 from tests.site import DIMENSIONS, ids
@@ -18,7 +19,10 @@ def test_an_edit_that_races_a_publish_is_published_or_still_in_the_workspace(
     start, background, first
 ):
     gate = Gate()
-    racers = {"publish": s.publish("draft"), "edit": s.folder("racing", ws="draft")}
+    racers = {
+        "publish": replace(s.publish("draft"), keep_order=True),
+        "edit": s.folder("racing", ws="draft"),
+    }
 
     class Hold(CommandHook):
         def on_after_handle(self, command, events):

@@ -64,7 +64,10 @@ def test_a_page_can_be_published_in_one_language(site):
         {"section": None, "page": "fr", "french": None},
         {"section": None, "page": None},
     )
-    site.send(publish_page("page", DE))
+    # German falls back to English, where the new text would come online too.
+    with pytest.raises(errors.SelectionIsIncomplete, match=r"'english' on the page 'page' at .*en"):
+        site.send(publish_page("page", DE))
+    site.send(publish_page("page", EN))
     assert titles(site) == {"section": None, "page": "en", "english": None}
 
 

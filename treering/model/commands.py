@@ -217,10 +217,13 @@ class CreateWorkspace(WorkspaceCommand, frozen=True, kw_only=True):
 class PublishWorkspace(WorkspaceCommand, frozen=True, kw_only=True):
     # Rebase an outdated workspace first, instead of refusing.
     rebase: bool = False
+    # Keep the draft as it looks, its order above all. The hook `keepOrder` sets this.
+    keep_order: bool = False
 
 
 class NodeSelection(_Input, frozen=True, kw_only=True):
-    """The commands given for an aggregate at a point. Renaming and retyping match at any."""
+    """The commands given for an aggregate at a point, or without one at all points. Renaming and
+    retyping match at any."""
 
     node_aggregate_id: NodeId
     dimension_space_point: Point | None = None
@@ -236,6 +239,7 @@ class PageSelection(_Input, frozen=True, kw_only=True):
 class PublishIndividualNodesFromWorkspace(WorkspaceCommand, frozen=True, kw_only=True):
     nodes_to_publish: tuple[NodeSelection, ...] = ()
     pages_to_publish: tuple[PageSelection, ...] = ()
+    keep_order: bool = False
 
 
 class DiscardWorkspace(WorkspaceCommand, frozen=True, kw_only=True):
@@ -244,10 +248,12 @@ class DiscardWorkspace(WorkspaceCommand, frozen=True, kw_only=True):
 
 class DiscardIndividualNodesFromWorkspace(WorkspaceCommand, frozen=True, kw_only=True):
     nodes_to_discard: tuple[NodeSelection, ...]
+    keep_order: bool = False
 
 
 class RebaseWorkspace(WorkspaceCommand, frozen=True, kw_only=True):
     rebase_error_handling_strategy: RebaseErrorHandlingStrategy = RebaseErrorHandlingStrategy.FAIL
+    keep_order: bool = False
 
 
 class ChangeBaseWorkspace(WorkspaceCommand, frozen=True, kw_only=True):

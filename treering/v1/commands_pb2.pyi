@@ -1024,18 +1024,22 @@ class PublishWorkspace(_message.Message):
 
     WORKSPACE_NAME_FIELD_NUMBER: _builtins.int
     REBASE_FIELD_NUMBER: _builtins.int
+    KEEP_ORDER_FIELD_NUMBER: _builtins.int
     workspace_name: _builtins.str
     rebase: _builtins.bool
     """Rebase an outdated workspace first, instead of refusing."""
+    keep_order: _builtins.bool
+    """Keep the draft as it looks, its order above all. The hook `keepOrder` sets this."""
     def __init__(
         self,
         *,
         workspace_name: _builtins.str = ...,
         rebase: _builtins.bool = ...,
+        keep_order: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["rebase", b"rebase", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["keep_order", b"keep_order", "rebase", b"rebase", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1052,7 +1056,7 @@ class NodeSelection(_message.Message):
     node_aggregate_id: _builtins.str
     @_builtins.property
     def dimension_space_point(self) -> _content_pb2.Point:
-        """Without it, only renaming and retyping are selected."""
+        """Without it, all points. Renaming and retyping are selected at any point."""
 
     def __init__(
         self,
@@ -1104,7 +1108,10 @@ class PublishIndividualNodesFromWorkspace(_message.Message):
     WORKSPACE_NAME_FIELD_NUMBER: _builtins.int
     NODES_TO_PUBLISH_FIELD_NUMBER: _builtins.int
     PAGES_TO_PUBLISH_FIELD_NUMBER: _builtins.int
+    KEEP_ORDER_FIELD_NUMBER: _builtins.int
     workspace_name: _builtins.str
+    keep_order: _builtins.bool
+    """Keep the draft as it looks, its order above all. The hook `keepOrder` sets this."""
     @_builtins.property
     def nodes_to_publish(self) -> _containers.RepeatedCompositeFieldContainer[Global___NodeSelection]: ...
     @_builtins.property
@@ -1115,10 +1122,11 @@ class PublishIndividualNodesFromWorkspace(_message.Message):
         workspace_name: _builtins.str = ...,
         nodes_to_publish: _abc.Iterable[Global___NodeSelection] | None = ...,
         pages_to_publish: _abc.Iterable[Global___PageSelection] | None = ...,
+        keep_order: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["nodes_to_publish", b"nodes_to_publish", "pages_to_publish", b"pages_to_publish", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["keep_order", b"keep_order", "nodes_to_publish", b"nodes_to_publish", "pages_to_publish", b"pages_to_publish", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1149,7 +1157,10 @@ class DiscardIndividualNodesFromWorkspace(_message.Message):
 
     WORKSPACE_NAME_FIELD_NUMBER: _builtins.int
     NODES_TO_DISCARD_FIELD_NUMBER: _builtins.int
+    KEEP_ORDER_FIELD_NUMBER: _builtins.int
     workspace_name: _builtins.str
+    keep_order: _builtins.bool
+    """Keep the draft as it looks, its order above all. The hook `keepOrder` sets this."""
     @_builtins.property
     def nodes_to_discard(self) -> _containers.RepeatedCompositeFieldContainer[Global___NodeSelection]: ...
     def __init__(
@@ -1157,10 +1168,11 @@ class DiscardIndividualNodesFromWorkspace(_message.Message):
         *,
         workspace_name: _builtins.str = ...,
         nodes_to_discard: _abc.Iterable[Global___NodeSelection] | None = ...,
+        keep_order: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["nodes_to_discard", b"nodes_to_discard", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["keep_order", b"keep_order", "nodes_to_discard", b"nodes_to_discard", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1172,17 +1184,21 @@ class RebaseWorkspace(_message.Message):
 
     WORKSPACE_NAME_FIELD_NUMBER: _builtins.int
     REBASE_ERROR_HANDLING_STRATEGY_FIELD_NUMBER: _builtins.int
+    KEEP_ORDER_FIELD_NUMBER: _builtins.int
     workspace_name: _builtins.str
     rebase_error_handling_strategy: Global___RebaseErrorHandlingStrategy.ValueType
+    keep_order: _builtins.bool
+    """Keep the draft as it looks, its order above all. The hook `keepOrder` sets this."""
     def __init__(
         self,
         *,
         workspace_name: _builtins.str = ...,
         rebase_error_handling_strategy: Global___RebaseErrorHandlingStrategy.ValueType = ...,
+        keep_order: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["rebase_error_handling_strategy", b"rebase_error_handling_strategy", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["keep_order", b"keep_order", "rebase_error_handling_strategy", b"rebase_error_handling_strategy", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -9,6 +9,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from treering.v1 import content_pb2 as _content_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -80,7 +81,9 @@ Global___Refusal: _TypeAlias = Refusal  # noqa: Y015
 
 @_typing.final
 class Conflict(_message.Message):
-    """A workspace's command that cannot be replayed on the present state of its base."""
+    """A workspace's command that cannot be replayed on the present state of its base. In a
+    SelectionIsIncomplete, its node and point are what else to select.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -90,6 +93,7 @@ class Conflict(_message.Message):
     AUTHOR_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
     MESSAGE_FIELD_NUMBER: _builtins.int
+    DIMENSION_SPACE_POINT_FIELD_NUMBER: _builtins.int
     position: _builtins.int
     """Of the command's first event."""
     command: _builtins.str
@@ -97,6 +101,10 @@ class Conflict(_message.Message):
     author: _builtins.str
     error: _builtins.str
     message: _builtins.str
+    @_builtins.property
+    def dimension_space_point(self) -> _content_pb2.Point:
+        """The point that the command was given for, if any."""
+
     def __init__(
         self,
         *,
@@ -106,13 +114,19 @@ class Conflict(_message.Message):
         author: _builtins.str = ...,
         error: _builtins.str = ...,
         message: _builtins.str = ...,
+        dimension_space_point: _content_pb2.Point | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_node_aggregate_id", b"_node_aggregate_id", "node_aggregate_id", b"node_aggregate_id"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_dimension_space_point", b"_dimension_space_point", "_node_aggregate_id", b"_node_aggregate_id", "dimension_space_point", b"dimension_space_point", "node_aggregate_id", b"node_aggregate_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_node_aggregate_id", b"_node_aggregate_id", "author", b"author", "command", b"command", "error", b"error", "message", b"message", "node_aggregate_id", b"node_aggregate_id", "position", b"position"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_dimension_space_point", b"_dimension_space_point", "_node_aggregate_id", b"_node_aggregate_id", "author", b"author", "command", b"command", "dimension_space_point", b"dimension_space_point", "error", b"error", "message", b"message", "node_aggregate_id", b"node_aggregate_id", "position", b"position"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__dimension_space_point: _TypeAlias = _typing.Literal["dimension_space_point"]  # noqa: Y015
+    _WhichOneofArgType__dimension_space_point: _TypeAlias = _typing.Literal["_dimension_space_point", b"_dimension_space_point"]  # noqa: Y015
     _WhichOneofReturnType__node_aggregate_id: _TypeAlias = _typing.Literal["node_aggregate_id"]  # noqa: Y015
     _WhichOneofArgType__node_aggregate_id: _TypeAlias = _typing.Literal["_node_aggregate_id", b"_node_aggregate_id"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__dimension_space_point) -> _WhichOneofReturnType__dimension_space_point | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__node_aggregate_id) -> _WhichOneofReturnType__node_aggregate_id | None: ...
 
 Global___Conflict: _TypeAlias = Conflict  # noqa: Y015

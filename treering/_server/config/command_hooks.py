@@ -14,6 +14,7 @@ CommandHooks = list[Component[CommandHookSettings]]
 # What every repository starts with, in the order of their calls.
 _BUILT_IN = {
     "keepHidden": "command_service.safe_defaults.keep_hidden:KeepHidden",
+    "keepOrder": "command_service.safe_defaults.keep_order:KeepOrder",
 }
 # Last, so that they see each command as users' hooks have left it.
 _BUILT_IN_SETTINGS = {"position": f"end {sys.maxsize}", "timeout": None}

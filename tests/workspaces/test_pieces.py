@@ -1,0 +1,370 @@
+"""What a selection takes, and what it is refused for. Live has the pages a and b, and on a the
+texts x and y. The page a is in French too."""
+
+from functools import partial
+
+import pytest
+from msgspec.structs import replace
+
+from tests import site as s
+from tests.workspaces.desk import advice_of, discard_some, publish_some
+from tests.workspaces.picture import DE, EN, FR, assert_same
+from treering import commands, errors
+
+LIVE = [
+    s.page("a", title="A"),
+    s.page("b", name="b"),
+    s.text("x", "a"),
+    s.text("y", "a"),
+    s.vary("a", FR),
+]
+ONLY = {"strategy": s.BELOW}
+
+
+def page(id_, point=None):
+    return publish_some(pages=[(id_, point)])
+
+
+def node(id_, point=None):
+    return publish_some([(id_, point)])
+
+
+def discard(id_, point=None):
+    return discard_some([(id_, point)])
+
+
+def referring(creation, *targets):
+    return replace(creation, references=s.refer("any", *targets, note="see").all_references)
+
+
+@pytest.fixture
+def drafted(at_a_desk):
+    """Runs a function of the desk, after these edits in the draft."""
+
+    def run(edits, work):
+        def prepared(desk):
+            desk.send(*LIVE, s.fork("draft"), *(replace(x, workspace_name="draft") for x in edits))
+            work(desk)
+
+        at_a_desk(prepared)
+
+    return run
+
+
+ACCEPTED = {
+    "a node without a point": (
+        [s.edit("a", title="en"), s.edit("a", at=FR, title="fr"), s.edit("b", title="b")],
+        node("a"),
+        [s.edit("a", title="en"), s.edit("a", at=FR, title="fr")],
+    ),
+    "a reference that was taken back": (
+        [s.page("new"), s.refer("a", "new"), s.refer("a", "b")],
+        page("a"),
+        [s.refer("a", "b")],
+    ),
+    "a reference from the creation that was taken back": (
+        [s.page("new"), referring(s.page("c"), "new", "b"), s.refer("c", "a")],
+        page("c"),
+        [s.page("c"), s.refer("c", "a")],
+    ),
+    "a reference whose target was removed again": (
+        [s.page("new"), s.refer("a", "new"), s.remove("new")],
+        page("a"),
+        [s.page("new"), s.refer("a", "new"), s.remove("new")],
+    ),
+    "a move that was taken back": (
+        [s.page("new"), s.move("x", "new-main"), s.move("x", "a-main")],
+        page("a"),
+        [s.move("x")],
+    ),
+    "a text that was written on a new page": (
+        [s.page("new"), s.text("z", "new"), s.move("z", "b-main")],
+        page("b"),
+        [s.text("z", "b")],
+    ),
+    "a page that a new text has only passed through": (
+        [s.text("z", "a"), s.move("z", "b-main"), s.edit("a", title="new")],
+        page("a"),
+        [s.edit("a", title="new")],
+    ),
+    "the source of a translation that stays": (
+        [s.vary("a", DE), s.edit("a", title="new"), s.disable("a", at=FR, **ONLY)],
+        page("a", EN),
+        [s.edit("a", title="new")],
+    ),
+    "a translation of a source that is hidden in the draft": (
+        [s.disable("b"), s.vary("b", FR)],
+        node("b", FR),
+        [s.vary("b", FR), s.disable("b", at=FR, **ONLY)],
+    ),
+    "a translation at a point that fell back to a hidden source": (
+        [s.disable("b"), s.vary("b", DE)],
+        page("b", DE),
+        [s.vary("b", DE), s.disable("b", at=DE, **ONLY)],
+    ),
+    "one language of a page that is disabled in all": (
+        [s.disable("a")],
+        page("a", FR),
+        [s.disable("a", at=FR, **ONLY)],
+    ),
+    "a shared value that was set along with another language's title": (
+        [s.edit("a", title="secret", rank=1)],
+        page("a", FR),
+        [s.edit("a", rank=1)],
+    ),
+    "a shared value that was set twice": (
+        [s.edit("a", title="secret", rank=1), s.edit("a", at=FR, rank=2)],
+        node("a", FR),
+        [s.edit("a", rank=2)],
+    ),
+    "a removal of what has edits": (
+        [s.edit("x", text="x"), s.text("z", "a"), s.remove("a")],
+        node("a"),
+        [s.remove("a")],
+    ),
+    "a copy of which a text was hidden since": (
+        [
+            s.copy("a", "root", ids={"a": "c", "a-main": "c-main", "x": "cx", "y": "cy"}),
+            s.disable("cx"),
+            s.edit("cy", text="stays"),
+        ],
+        node("c", EN),
+        [
+            s.copy("a", "root", ids={"a": "c", "a-main": "c-main", "x": "cx", "y": "cy"}),
+            s.disable("cx"),
+        ],
+    ),
+    "a text before a sibling that stays": (
+        [s.text("z", "a", before="y"), s.text("w", "a", before="z")],
+        node("w", EN),
+        [s.text("w", "a", before="y")],
+    ),
+    "a text before a sibling whose removal stays": (
+        [s.text("z", "a", before="y"), s.remove("y")],
+        node("z", EN),
+        [s.text("z", "a", before="y")],
+    ),
+}
+
+
+@pytest.mark.parametrize(("edits", "command", "effect"), ACCEPTED.values(), ids=ACCEPTED)
+def test_a_selection_is_published_alone_and_the_draft_looks_the_same(
+    drafted, edits, command, effect
+):
+    def work(desk):
+        desk.send(s.fork("expected"), *(replace(x, workspace_name="expected") for x in effect))
+        draft = desk.look("draft")
+        desk.send(command)
+        assert_same(desk.look("live"), desk.look("expected"))
+        assert_same(desk.look("draft"), draft)
+
+    drafted(edits, work)
+
+
+REFUSED = {
+    "the source of a translation": ([s.page("c"), s.vary("c", FR)], page("c", FR), [("c", EN)]),
+    "the source of an ancestor's translation": (
+        [s.page("c"), s.vary("c", FR), s.page("d", "c", at=FR)],
+        page("d"),
+        [("c", EN)],
+    ),
+    "a page that content was moved to": (
+        [s.page("c"), s.move("x", "c-main")],
+        page("a"),
+        [("c", EN)],
+    ),
+    "the target of a reference": (
+        [s.page("c"), s.page("d", "c"), s.refer("a", "d")],
+        page("a"),
+        [("d", EN), ("c", EN)],
+    ),
+    "the target of a reference at creation": (
+        [s.page("c"), referring(s.page("d"), "c")],
+        page("d"),
+        [("c", EN)],
+    ),
+    "the parent of a node": ([s.page("c"), s.text("z", "c")], node("z"), [("c", EN)]),
+    "another language of a removal": ([s.remove("a")], page("a", EN), [("a", FR)]),
+    "another language of a hiding": ([s.disable("a")], node("a", EN), [("a", FR)]),
+    "another language of a move": (
+        [s.vary("b", FR), s.move("a", "b")],
+        publish_some([("a", EN), ("b", FR)]),
+        [("a", FR)],
+    ),
+    "the language that a point falls back to": (
+        [s.edit("b", uriPathSegment="new")],
+        page("b", DE),
+        [("b", EN)],
+    ),
+    "a text that has left a removed page": (
+        [s.move("x", "b-main"), s.remove("a")],
+        node("a"),
+        [("x", EN)],
+    ),
+    "a text that has left a hidden page": (
+        [s.move("x", "b-main"), s.disable("a")],
+        node("a"),
+        [("x", EN)],
+    ),
+    "the page that hides a new text": (
+        [s.disable("b"), s.text("z", "b")],
+        node("z"),
+        [("b", EN)],
+    ),
+    "the holder of a name": (
+        [s.rename("b", "other"), s.page("c", name="b")],
+        page("c"),
+        [("b", EN)],
+    ),
+    "the rest of a copy": (
+        [s.page("c", "a"), s.copy("a", "root", ids={"a": "a2", "c": "c2"})],
+        page("c2"),
+        [("a2", EN)],
+    ),
+    "what lies on a discarded page": (
+        [s.page("c"), s.text("z", "c"), s.move("x", "c-main")],
+        discard("c"),
+        [("z", EN), ("x", EN)],
+    ),
+    "the translation of a discarded page": (
+        [s.page("c"), s.vary("c", FR)],
+        discard("c", EN),
+        [("c", FR)],
+    ),
+    "the removal that a text would go back into": (
+        [s.move("x", "b-main"), s.remove("a")],
+        discard("x"),
+        [("a", EN)],
+    ),
+}
+
+
+@pytest.mark.parametrize(("edits", "command", "advice"), REFUSED.values(), ids=REFUSED)
+def test_a_refusal_names_what_else_to_select_and_that_is_enough(drafted, edits, command, advice):
+    def work(desk):
+        with pytest.raises(errors.SelectionIsIncomplete, match=repr(advice[0][0])) as refusal:
+            desk.send(command)
+        assert advice_of(refusal.value) == advice
+        is_discard = isinstance(command, commands.DiscardIndividualNodesFromWorkspace)
+        field = "nodes_to_discard" if is_discard else "nodes_to_publish"
+        more = discard_some(advice).nodes_to_discard
+        desk.send(replace(command, **{field: getattr(command, field) + more}))
+
+    drafted(edits, work)
+
+
+DISCARDED = {
+    "a node without a point": (
+        [s.edit("a", title="en"), s.edit("a", at=FR, title="fr"), s.edit("b", title="b")],
+        discard("a"),
+        [s.edit("b", title="b")],
+    ),
+    "the sibling that a text was put before": (
+        [s.text("z", "a", before="y"), s.text("w", "a", before="z")],
+        discard("z", EN),
+        [s.text("w", "a", before="y")],
+    ),
+    "the move of the sibling that a text was put before": (
+        [s.move("y", before="x"), s.text("z", "a", before="y")],
+        discard("y", EN),
+        [s.text("z", "a", before="x")],
+    ),
+    "a page that a reference was taken back from": (
+        [s.page("c"), s.refer("a", "c"), s.refer("a", "b")],
+        discard("c"),
+        [s.refer("a", "b")],
+    ),
+    "the edits that a translation has copied": (
+        [s.edit("b", title="new"), s.disable("b"), s.vary("b", FR)],
+        discard("b", EN),
+        [s.vary("b", FR), s.edit("b", at=FR, title="new"), s.disable("b", at=FR, **ONLY)],
+    ),
+    "a new page with a hidden area": ([s.page("c"), s.disable("c-main")], discard("c"), []),
+}
+
+
+@pytest.mark.parametrize(("edits", "command", "rest"), DISCARDED.values(), ids=DISCARDED)
+def test_a_discard_leaves_all_else_as_it_looked(drafted, edits, command, rest):
+    def work(desk):
+        desk.send(s.fork("expected"), *(replace(x, workspace_name="expected") for x in rest))
+        desk.send(command)
+        assert_same(desk.look("draft"), desk.look("expected"))
+
+    drafted(edits, work)
+
+
+@pytest.mark.parametrize(
+    "in_live", [s.remove("y"), s.move("y", "b-main")], ids=["removed", "moved away"]
+)
+@pytest.mark.parametrize(
+    ("edit", "order"),
+    [
+        (s.text("z", "a", before="y"), "xzl"),
+        (s.copy("x", "a-main", ids={"x": "z"}), "xlz"),
+        (s.move("l", before="y"), "xl"),
+        (s.move("x", after="y"), "xl"),
+    ],
+)
+def test_a_rebase_needs_no_sibling_that_has_gone(at_a_desk, in_live, edit, order):
+    def work(desk):
+        desk.send(*LIVE, s.text("l", "a"), s.fork("draft"), replace(edit, workspace_name="draft"))
+        desk.send(in_live, s.publish("draft", rebase=True))
+        assert "".join(desk.look("live").children["a-main", EN]) == order
+
+    at_a_desk(work)
+
+
+def test_a_rebase_passes_over_a_reference_only_if_it_was_taken_back(drafted):
+    def work(skipped, desk):
+        desk.send(s.remove("b"))
+        assert [x.command for x in desk.send(s.rebase("draft", "force"))] == skipped
+
+    drafted([s.refer("a", "b"), s.refer("a")], partial(work, []))
+    drafted([s.refer("a", "b")], partial(work, ["SetNodeReferences"]))
+
+
+def test_the_properties_of_references_survive_a_rebase_in_each_form(drafted):
+    by_name = commands.SetNodeReferences(
+        source_node_aggregate_id="b",
+        source_origin_dimension_space_point=EN,
+        references_by_name=s.refer("b", "a", note="see").all_references,
+    )
+
+    def work(desk):
+        desk.send(s.rebase("draft"))
+        rows = desk.look("draft").rows
+        assert [rows[x, EN].links[0].properties for x in "bc"] == [{"note": "see"}] * 2
+
+    drafted([by_name, referring(s.page("c"), "a")], work)
+
+
+def test_a_client_gets_the_advice_and_what_is_added_has_the_author_of_its_cause(site):
+    site.send(s.page("a", title="old"), s.fork("draft"), s.page("b", ws="draft"))
+    site.send(s.edit("a", ws="draft", title="new"), author="writer")
+    site.send(s.vary("a", FR, ws="draft"), s.vary("b", FR, ws="draft"), author="translator")
+    with pytest.raises(errors.SelectionIsIncomplete) as refusal:
+        site.send(page("b", FR))
+    assert str(refusal.value) == (
+        'To publish this selection, also select the page \'b\' at {"language":"en"}.'
+    )
+    assert advice_of(refusal.value) == [("b", EN)]
+
+    before = site.client.head()
+    site.send(page("a", FR), author="publisher")
+    published = site.sql(
+        "SELECT DISTINCT metadata::json ->> 'initiatingUserId' FROM treering_default__log.events"
+        " WHERE position > %s AND payload::json ->> 'workspaceName' = 'live'",
+        [before],
+    )
+    assert published == [("translator",)]
+    assert site.client.subgraph(FR).find_node_by_id("a").properties == {"title": "new"}
+
+
+def test_without_keep_order_commands_run_as_they_were_given(start):
+    site = start(command_hooks={"keepOrder": None})
+    site.send(*LIVE, s.fork("draft"), s.disable("a", ws="draft"))
+    site.send(s.text("z", "b", ws="draft"), s.text("w", "b", before="z", ws="draft"))
+    with pytest.raises(errors.NodeAggregateCurrentlyDoesNotExist):
+        site.send(discard("z"))
+    site.send(node("a", EN))
+    assert site.client.subgraph(FR).find_node_by_id("a") is None
