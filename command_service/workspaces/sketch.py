@@ -52,7 +52,7 @@ class Sketch(StoredView):
     # Changing
 
     def apply(self, event: ContentEvent, occasion: EventOccasion) -> None:
-        apply_event(cast(UnitOfWork, self), event, occasion, 0)
+        apply_event(cast(UnitOfWork, self), event, occasion, "")
 
     def commit(self) -> list[Change]:
         """The changes since the last commit."""
