@@ -122,6 +122,14 @@ def test_a_column_that_is_gone_fails_the_step_though_older_records_have_it(shop)
     assert gone.values(1) == {"title": "new"}
 
 
+def test_one_table_of_several_cannot_lose_a_column_either(shop):
+    gone, north = Lane(shop, "gone"), shop.file("id,title,price\n1,a,10\n", "north.csv")
+    gone.load("id,title,price\n2,b,20\n")
+    job = shop.flows.run("gone", [north, shop.file("id,title,cost\n2,b,20\n")])
+    assert "No record has `price`" in shop.errors(job)[0]
+    assert gone.values(2)["price"] == 20
+
+
 def test_an_optional_property_is_unset(shop):
     optional = Lane(shop, "optional")
     optional.load("id,price\n1,10\n")

@@ -108,6 +108,7 @@ class _StageRun:
             lease.documents(model, self._stage.target),
             Scratch(lease.borrow, model.repository, lease.state.job.job_id, plan),
             self._timekeeper,
+            lease.state.load_plans,
         )
 
     # Before the batches
@@ -177,7 +178,7 @@ class _StageRun:
                     output = self._retiring(around, [item for _, item in turns])
                 else:
                     output = StepBatch(step, around, lease, hooks, turns).run()
-                output.items = around.scratch.located(output.items, lease.state.load_plans)
+                output.items = around.scratch.located(output.items, around.load_plans)
                 commit = BatchCommit(
                     self._stage, lease, around.scratch, output, turns[-1][0], started
                 )

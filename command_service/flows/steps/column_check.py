@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from command_service.flows.documents.last_source import LastSource, same
 from command_service.flows.documents.nodes import values_by_point
-from command_service.flows.jobs.scratch import Collector
+from command_service.flows.jobs.scratch import Collector, Item
 from command_service.flows.steps.columns import Column, Sightings, columns_of, refusal
 from command_service.flows.steps.conversion import convert
 from command_service.flows.steps.mapping_rules import EntityRules, PropertyRule
@@ -20,6 +20,8 @@ from treering.flows import Content
 from treering.model.points import Point
 
 _CHUNK = 200
+# Often one record each, which may well differ in their fields.
+_DOCUMENTS = (".json", ".xml", ".xhtml")
 
 
 class _Delivery(NamedTuple):
@@ -28,6 +30,8 @@ class _Delivery(NamedTuple):
     step: str
     # Empty for this job. Of any other, only the records that it changed are known.
     job_id: str
+    # Only of this job, and only if it has columns of its own.
+    file: str = ""
 
 
 class ColumnCheck:
@@ -55,14 +59,13 @@ class ColumnCheck:
         if everywhere := self._all.lacking(self._columns):
             return everywhere
         in_order = sorted(self._times, key=lambda each: (not each.job_id, self._times[each]))
+        latest = {each.step: each.job_id for each in in_order}
+        of_properties = [each for each in self._columns if each.target]
         suspects = {
             delivery: lacking
-            for delivery in {each.step: each for each in in_order}.values()
-            if (
-                lacking := [
-                    x for x in self._deliveries[delivery].lacking(self._columns) if x.target
-                ]
-            )
+            for delivery in in_order
+            if delivery.job_id == latest[delivery.step]
+            and (lacking := self._deliveries[delivery].lacking(of_properties))
         }
         # A few records may well lack what others have, as long as nothing is lost by that.
         harmful: set[Column] = set()
@@ -127,7 +130,12 @@ def _with_deliveries(
 ) -> Iterator[tuple[_Delivery, Content]]:
     for chunk in chunks(sources, _CHUNK, _CHUNK):
         own = around.scratch.marked(around.source.workspace_name, (each.uri for each in chunk))
+        items = {number: Item(x.uri) for number, x in enumerate(chunk) if x.uri in own}
+        files = {x.uri: x.file for x in around.scratch.located(items, around.load_plans).values()}
         for each in chunk:
             stamps = each.context.metadata
             step = f"{stamps.get('createdInFlow')}/{stamps.get('createdByStep')}"
-            yield _Delivery(step, "" if each.uri in own else str(stamps.get("createdByJob"))), each
+            if (file := files.get(each.uri)) is None:
+                yield _Delivery(step, str(stamps.get("createdByJob"))), each
+            else:
+                yield _Delivery(step, "", "" if file.lower().endswith(_DOCUMENTS) else file), each

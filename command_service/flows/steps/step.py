@@ -68,6 +68,8 @@ class Surroundings:
     target: StoredDocuments
     scratch: Scratch
     timekeeper: Timekeeper
+    # Those of the job's ingestion steps so far.
+    load_plans: Sequence[int]
 
 
 @dataclass
