@@ -57,6 +57,7 @@ nav:
       - commands.md
       - queries.md
       - workspaces.md
+      - validation.md
       - urls.md
       - assets.md
   - Extend:

@@ -12,6 +12,7 @@ from command_service.exchange.exporting import Export
 from command_service.exchange.importing import Import
 from command_service.exchange.registry import register_variants
 from command_service.log.event_log import EventLog, Follower, StoredEvent, schema_of
+from command_service.permissions import caller_for
 from command_service.repository import Repository, as_sent_by, require_label
 from command_service.writing.requests import Request
 from treering import limits
@@ -151,7 +152,8 @@ class EventServicer:
             workspace_name = parse(first.workspace_name or LIVE, WorkspaceName)
             import_ = Import(spool, others, workspace_name, not first.regenerate_event_ids)
             await asyncio.to_thread(import_.check_files)
-            request = as_sent_by(call.identity, Request(import_.run, first.request_id))
+            caller = caller_for(call.identity, "", first.request_id)
+            request = repository.request_to_append(import_.run, caller, call.identity)
             done = repository.writer.submit_for_caller([request])
             try:
                 while not (await asyncio.wait([done], timeout=_PROGRESS_SECONDS))[0]:

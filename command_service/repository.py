@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from msgspec.structs import replace
@@ -75,9 +75,25 @@ class Repository:
                 guard.start_anew()
                 guard.require_named(command)
 
-        return self.handler.handle(
+        since = transaction.position
+        skipped = self.handler.handle(
             transaction, caller, commands, preconditions, None if access.is_admin else check, guard
         )
+        self.handler.conclude(transaction, caller, since)
+        return skipped
+
+    def request_to_append(
+        self, append: Callable[[Transaction], None], caller: Caller, identity: Identity
+    ) -> Request:
+        """For events that no command has made, which hooks see only at the end."""
+
+        def run(transaction: Transaction) -> Sequence[Conflict]:
+            since = transaction.position
+            append(transaction)
+            self.handler.conclude(transaction, caller, since)
+            return ()
+
+        return as_sent_by(identity, Request(run, caller.request_id))
 
     def tidy(self, connection: Connection) -> Iterator[None]:
         """In small steps. This copy of the graph keeps no history."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import msgspec
 
@@ -22,6 +22,24 @@ class Conflict(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
     message: str
 
 
+class PropertyViolation(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
+    """A value that breaks a rule of its node type."""
+
+    node_aggregate_id: str
+    # The node's origin.
+    point: dict[str, str]
+    # That of a reference's property is "reference.property".
+    property_name: str
+    # Such as "StringLength", with options such as {"maximum": 12}.
+    rule: str
+    options: dict[str, Any]
+    message: str
+
+    def __str__(self) -> str:
+        point = f" at {msgspec.json.encode(self.point).decode()}" if self.point else ""
+        return f"{self.node_aggregate_id}{point}, {self.property_name}: {self.message}"
+
+
 class TreeringError(Exception):
     """Has a message for people and `details` for programs."""
 
@@ -33,6 +51,7 @@ class TreeringError(Exception):
         self.message = message
         self.details = {key: str(value) for key, value in details.items()}
         self.conflicts: tuple[Conflict, ...] = ()
+        self.violations: tuple[PropertyViolation, ...] = ()
         # A client keeps the name of an error for which it has no class.
         self.name = type(self).__name__
 
@@ -266,6 +285,10 @@ class SelectionIsIncomplete(RuleViolated):
 
 class CommandRefused(RuleViolated):
     """Raised by a command hook to turn a command down."""
+
+
+class ValidationFailed(CommandRefused):
+    """Values break the rules of their node types; `violations` lists them."""
 
 
 class EventCannotBeApplied(RuleViolated):

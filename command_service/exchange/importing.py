@@ -76,7 +76,7 @@ class Import:
             )
         read_files(self._others, into=self._registry)
 
-    def run(self, transaction: Transaction) -> list[errors.Conflict]:
+    def run(self, transaction: Transaction) -> None:
         graph = transaction.graph
         workspace = require_workspace(graph, self._workspace_name)
         view = graph.view(workspace)
@@ -97,7 +97,6 @@ class Import:
                 except errors.TreeringError as error:
                     raise error.at(f"{self._line} {each.line_number}") from None
             self.done += len(chunk)
-        return []
 
     def _read(self) -> Iterator[_Imported]:
         try:

@@ -162,6 +162,12 @@ class Transaction:
         self._write_events()
         return EventLog(self.connection, self.model.repository)
 
+    def page_after(self, position: int) -> list[tuple[str, str]]:
+        """The types and payloads of the next few events. Pending ones stay pending."""
+        if (count := self.position - position) <= len(self._pending):
+            return [(row[2], row[3]) for row in self._pending[len(self._pending) - count :]]
+        return [(each.type, each.payload) for each in self.log().events_after(position)]
+
     def write_pending(self, along: Writes | None = None) -> None:
         self._take_savepoints()
         self.graph.write(self._events_until(self.position, along))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
@@ -24,7 +26,7 @@ from treering._server.runtime.calling import Abandoned, CallFailed, CallTimedOut
 from treering.errors import CommandHookFailed, Conflict, LimitExceeded, TreeringError
 from treering.hooks.command import Caller, CommandContext, CommandHook
 from treering.model.commands import Command, NodeCommand, UnchangedSince, validated
-from treering.model.events import Metadata, decode_event
+from treering.model.events import Event, Metadata, decode_event
 from treering.model.identifiers import DEFAULT_AUTHOR
 from treering.model.subscriptions import CodeKind
 
@@ -39,6 +41,16 @@ class _Method(NamedTuple):
     hook: str
     function: Callable[..., Any]
     command_types: tuple[type[Command], ...]
+
+
+@dataclass(frozen=True)
+class _Appended:
+    """Read as they are needed, since a publish or an import may have millions."""
+
+    read: Callable[[], Iterator[Event]]
+
+    def __iter__(self) -> Iterator[Event]:
+        return self.read()
 
 
 class CommandHandler:
@@ -70,6 +82,7 @@ class CommandHandler:
                 raise component.place.error("`command_types` must be a tuple of command classes.")
         self._before = _overriding(hooks, "on_before_handle")
         self._after = _overriding(hooks, "on_after_handle")
+        self._at_end = _overriding(hooks, "on_before_commit")
 
     @property
     def longest_timeout(self) -> float:
@@ -89,9 +102,12 @@ class CommandHandler:
         self._queries.revoke(Abandoned(_RETIRED))
 
     def _current_caller(self) -> Caller:
+        self._require_in_service()
+        return self._caller
+
+    def _require_in_service(self) -> None:
         if self._is_retired:
             raise Abandoned(_RETIRED)
-        return self._caller
 
     def handle(
         self,
@@ -121,6 +137,24 @@ class CommandHandler:
                 refusal.details["command"] = str(index)
                 raise refusal.at(f"Command {index + 1}") if len(commands) > 1 else refusal from None
         return skipped
+
+    def conclude(self, transaction: Transaction, caller: Caller, since: int) -> None:
+        """After all that stands or falls together, which began at that position."""
+        if not self._at_end or transaction.position == since:
+            return
+        self._caller = caller
+        if self._may_time_out:
+            self._hangs.take_up(None)
+        events = _Appended(partial(self._events_after, transaction, since))
+        for name, hook, _ in self._at_end:
+            self._call(name, hook, lambda _: None, events)
+
+    def _events_after(self, transaction: Transaction, position: int) -> Iterator[Event]:
+        while position < transaction.position:
+            self._require_in_service()
+            page = transaction.page_after(position)
+            position += len(page)
+            yield from (decode_event(*each) for each in page)
 
     def _handle(
         self,
@@ -191,12 +225,14 @@ class CommandHandler:
         name: str,
         hook: Callable[..., Any],
         check: Callable[[Any], T],
-        command: Command,
+        subject: Command | _Appended,
         *rest: Any,
     ) -> T:
-        code, shown_as = self._codes[name], f"{hook.__name__}({type(command).__name__})"
+        about = type(subject).__name__ if isinstance(subject, Command) else "events"
         try:
-            return code.call(lambda: check(hook(command, *rest)), method=shown_as)
+            return self._codes[name].call(
+                lambda: check(hook(subject, *rest)), method=f"{hook.__name__}({about})"
+            )
         except CallFailed as failure:
             if isinstance(refusal := failure.error, TreeringError):
                 refusal.details["hook"] = name

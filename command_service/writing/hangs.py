@@ -27,10 +27,13 @@ class Hangs:
         self._met: list[CommandHookFailed] = []
         self._in_hand: _Key | None = None
 
-    def take_up(self, command: Command) -> None:
-        """Raises if a hook has timed out on this command before, or on one of its follow-ups."""
+    def take_up(self, command: Command | None) -> None:
+        """Raises if a hook has timed out on this command before, or on one of its follow-ups.
+
+        None stands for the end of a request.
+        """
         id_ = getattr(command, "node_aggregate_id", None)
-        subject = type(command), command.workspace_name, id_
+        subject = type(command), command.workspace_name if command else "", id_
         self._times_seen[subject] = times = self._times_seen.get(subject, 0) + 1
         self._in_hand = subject, times
         if failure := self.failures.get(self._in_hand):

@@ -8,6 +8,7 @@ from base64 import b64encode
 from bisect import bisect
 from collections.abc import Mapping
 from contextlib import suppress
+from operator import sub
 from urllib.parse import quote
 
 import grpc
@@ -18,7 +19,13 @@ from msgspec.structs import replace
 
 from treering._wire.convert import from_message, to_message
 from treering._wire.secrecy import masked
-from treering.errors import Conflict, LimitExceeded, ServiceUnavailable, TreeringError
+from treering.errors import (
+    Conflict,
+    LimitExceeded,
+    PropertyViolation,
+    ServiceUnavailable,
+    TreeringError,
+)
 from treering.model.identifiers import snake_case
 from treering.model.values import printable
 from treering.v1.errors_pb2 import Refusal
@@ -31,8 +38,8 @@ _TRAILER_BYTES = 7_000
 # These alone fit in any script, though the message is in there three times and the name twice.
 _MESSAGE_BYTES, _NAME_BYTES = 800, 200
 _CONFLICT_MESSAGE_BYTES = 400
-_MOST_CONFLICTS, _MOST_DETAILS = 50, 500
-_OMITTED_DETAILS, _OMITTED_CONFLICTS = _COUNTS = ("omitted_details", "omitted_conflicts")
+_MOST_LISTED, _MOST_DETAILS = 50, 500
+_COUNTS = ("omitted_details", "omitted_conflicts", "omitted_violations")
 # Programs act on these, so they are the last to be left out.
 _FIRST_DETAILS = ("command", "reason", "node_aggregate_id")
 _UNESCAPED = string.punctuation.replace("%", " ")
@@ -42,8 +49,8 @@ _TLS_FAILURE = re.compile(
 
 
 def to_refusal(error: TreeringError) -> Refusal:
-    parts = {"details": _clipped(error.details), "conflicts": error.conflicts}
-    return to_message(_head(error) | parts, Refusal())
+    lists = {"conflicts": error.conflicts, "violations": error.violations}
+    return to_message(_head(error) | {"details": _clipped(error.details)} | lists, Refusal())
 
 
 def _head(error: TreeringError) -> dict[str, object]:
@@ -62,32 +69,33 @@ def from_refusal(refusal: Refusal) -> TreeringError:
     TreeringError.__init__(error, refusal.message, **refusal.details)
     error.name = refusal.error
     error.conflicts = tuple(from_message(each, Conflict) for each in refusal.conflicts)
+    error.violations = tuple(from_message(each, PropertyViolation) for each in refusal.violations)
     return error
 
 
 def to_status(error: TreeringError) -> grpc.Status:
-    """With as many details, and then conflicts, as fit. It counts those that it leaves out."""
+    """With as many details, conflicts and violations as fit. It counts the others."""
     code = grpc.StatusCode.__members__.get(error.grpc_code, grpc.StatusCode.INTERNAL)
     head = _head(error)
     keys = [key for key in error.details if key not in _COUNTS]
     keys.sort(key=lambda key: key not in _FIRST_DETAILS)
     details = list(_clipped({key: error.details[key] for key in keys[:_MOST_DETAILS]}).items())
-    conflicts = [_shortened(each) for each in error.conflicts[:_MOST_CONFLICTS]]
+    conflicts = [_shortened(each) for each in error.conflicts[:_MOST_LISTED]]
+    violations = error.violations[:_MOST_LISTED]
+    totals = len(keys), len(error.conflicts), len(error.violations)
 
     def with_parts(count: int) -> status_pb2.Status:
-        kept, shown = dict(details[:count]), conflicts[: max(0, count - len(details))]
-        omitted = {
-            _OMITTED_DETAILS: len(keys) - len(kept),
-            _OMITTED_CONFLICTS: len(error.conflicts) - len(shown),
-        }
-        for key, number in omitted.items():
+        kept, room = dict(details[:count]), max(0, count - len(details))
+        lists = {"conflicts": conflicts[:room], "violations": violations[:room]}
+        shown = len(kept), *map(len, lists.values())
+        for key, number in zip(_COUNTS, map(sub, totals, shown), strict=True):
             # An error that is passed on may have lost some already.
             earlier = error.details.get(key, "")[:12]
             if total := number + (int(earlier) if earlier.isdecimal() else 0):
                 kept[key] = str(total)
-        return _packed(code, to_message(head | {"details": kept, "conflicts": shown}, Refusal()))
+        return _packed(code, to_message(head | {"details": kept} | lists, Refusal()))
 
-    counts = range(1, len(details) + len(conflicts) + 1)
+    counts = range(1, len(details) + max(len(conflicts), len(violations)) + 1)
     fitting = bisect(counts, _TRAILER_BYTES, key=lambda count: _trailer_bytes(with_parts(count)))
     return rpc_status.to_status(with_parts(fitting))
 

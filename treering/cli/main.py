@@ -77,6 +77,8 @@ def main() -> None:
         warn(f"treering: {masked(str(error))}")
         for conflict in error.conflicts:
             warn(f"  {workspaces.describe_conflict(conflict)}")
+        for violation in error.violations[1:] and error.violations:
+            warn(f"  {violation}")
         sys.exit(1)
     except OSError as error:
         # Without flushing: standard output may be what has failed.

@@ -85,6 +85,7 @@ def send(
                 any_refused, message = True, f"{name_of(file)}, line {number}: {outcome}"
                 answer = {"ok": False, "error": outcome.name, "message": message}
                 answer |= {"conflicts": outcome.conflicts} if outcome.conflicts else {}
+                answer |= {"violations": outcome.violations} if outcome.violations else {}
             else:
                 answer = {"ok": True, "position": outcome.position, "events": outcome.event_count}
                 answer |= {"skipped": outcome.skipped} if outcome.skipped else {}

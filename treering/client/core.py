@@ -34,7 +34,7 @@ from treering.client.sending import (
     to_request_message,
 )
 from treering.client.urls import RemoteUrls
-from treering.errors import TreeringError
+from treering.errors import TreeringError, ValidationFailed
 from treering.model.arguments import names, separate
 from treering.model.bookmarks import Bookmark
 from treering.model.commands import Command, UnchangedSince
@@ -164,7 +164,15 @@ class CoreClient:
     def _send(self, request: Request) -> tuple[Sent, commands_pb.SendResponse]:
         refuse_in_catch_up_hooks()
         message = to_request_message(request, self.repository, self._author, self._seen)
-        response = self._writer.call(self._commands.Send, message)
+        try:
+            response = self._writer.call(self._commands.Send, message)
+        except ValidationFailed as refusal:
+            # A status has room for few violations. The answer to a dry run has them all.
+            message.dry_run = True
+            if "omitted_violations" not in refusal.details or not (
+                response := self._writer.call(self._commands.Send, message)
+            ).HasField("refusal"):
+                raise
         if isinstance(outcome := outcome_of(response), TreeringError):
             raise outcome
         return outcome, response

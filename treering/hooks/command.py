@@ -36,7 +36,7 @@ class CommandContext(Context):
 
 
 class CommandHook:
-    """Override either method. If one raises, the request is refused and nothing is stored."""
+    """Override any method. If one raises, the request is refused and nothing is stored."""
 
     # The hook is called for these and their subclasses only.
     command_types: ClassVar[tuple[type[Command], ...]] = (Command,)
@@ -53,3 +53,6 @@ class CommandHook:
     ) -> Iterable[Command] | None:
         """Return follow-up commands. They pass the hooks too, and commit with their cause."""
         return None
+
+    def on_before_commit(self, events: Iterable[Event]) -> None:
+        """The last chance to refuse a request or an import, with all of its events."""

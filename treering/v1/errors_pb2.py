@@ -11,10 +11,11 @@ from google.protobuf.internal import builder as _builder
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 from treering.v1 import content_pb2 as treering_dot_v1_dot_content__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18treering/v1/errors.proto\x12\x0btreering.v1\x1a\x19treering/v1/content.proto\"\xb7\x01\n\x07Refusal\x12\r\n\x05\x65rror\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x32\n\x07\x64\x65tails\x18\x03 \x03(\x0b\x32!.treering.v1.Refusal.DetailsEntry\x12(\n\tconflicts\x18\x04 \x03(\x0b\x32\x15.treering.v1.Conflict\x1a.\n\x0c\x44\x65tailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xe5\x01\n\x08\x43onflict\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\x0f\n\x07\x63ommand\x18\x02 \x01(\t\x12\x1e\n\x11node_aggregate_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06\x61uthor\x18\x04 \x01(\t\x12\r\n\x05\x65rror\x18\x05 \x01(\t\x12\x0f\n\x07message\x18\x06 \x01(\t\x12\x36\n\x15\x64imension_space_point\x18\x07 \x01(\x0b\x32\x12.treering.v1.PointH\x01\x88\x01\x01\x42\x14\n\x12_node_aggregate_idB\x18\n\x16_dimension_space_pointb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18treering/v1/errors.proto\x12\x0btreering.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x19treering/v1/content.proto\"\xeb\x01\n\x07Refusal\x12\r\n\x05\x65rror\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x32\n\x07\x64\x65tails\x18\x03 \x03(\x0b\x32!.treering.v1.Refusal.DetailsEntry\x12(\n\tconflicts\x18\x04 \x03(\x0b\x32\x15.treering.v1.Conflict\x12\x32\n\nviolations\x18\x05 \x03(\x0b\x32\x1e.treering.v1.PropertyViolation\x1a.\n\x0c\x44\x65tailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xb1\x01\n\x11PropertyViolation\x12\x19\n\x11node_aggregate_id\x18\x01 \x01(\t\x12!\n\x05point\x18\x02 \x01(\x0b\x32\x12.treering.v1.Point\x12\x15\n\rproperty_name\x18\x03 \x01(\t\x12\x0c\n\x04rule\x18\x04 \x01(\t\x12(\n\x07options\x18\x05 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x0f\n\x07message\x18\x06 \x01(\t\"\xe5\x01\n\x08\x43onflict\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\x0f\n\x07\x63ommand\x18\x02 \x01(\t\x12\x1e\n\x11node_aggregate_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06\x61uthor\x18\x04 \x01(\t\x12\r\n\x05\x65rror\x18\x05 \x01(\t\x12\x0f\n\x07message\x18\x06 \x01(\t\x12\x36\n\x15\x64imension_space_point\x18\x07 \x01(\x0b\x32\x12.treering.v1.PointH\x01\x88\x01\x01\x42\x14\n\x12_node_aggregate_idB\x18\n\x16_dimension_space_pointb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -24,10 +25,12 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
   _REFUSAL_DETAILSENTRY._options = None
   _REFUSAL_DETAILSENTRY._serialized_options = b'8\001'
-  _globals['_REFUSAL']._serialized_start=69
-  _globals['_REFUSAL']._serialized_end=252
-  _globals['_REFUSAL_DETAILSENTRY']._serialized_start=206
-  _globals['_REFUSAL_DETAILSENTRY']._serialized_end=252
-  _globals['_CONFLICT']._serialized_start=255
-  _globals['_CONFLICT']._serialized_end=484
+  _globals['_REFUSAL']._serialized_start=99
+  _globals['_REFUSAL']._serialized_end=334
+  _globals['_REFUSAL_DETAILSENTRY']._serialized_start=288
+  _globals['_REFUSAL_DETAILSENTRY']._serialized_end=334
+  _globals['_PROPERTYVIOLATION']._serialized_start=337
+  _globals['_PROPERTYVIOLATION']._serialized_end=514
+  _globals['_CONFLICT']._serialized_start=517
+  _globals['_CONFLICT']._serialized_end=746
 # @@protoc_insertion_point(module_scope)

@@ -8,6 +8,7 @@ UPPER_SNAKE_CASE as its reason, and a Refusal. docs/commands.md lists the names.
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf.internal import containers as _containers
 from treering.v1 import content_pb2 as _content_pb2
 import builtins as _builtins
@@ -49,6 +50,7 @@ class Refusal(_message.Message):
     MESSAGE_FIELD_NUMBER: _builtins.int
     DETAILS_FIELD_NUMBER: _builtins.int
     CONFLICTS_FIELD_NUMBER: _builtins.int
+    VIOLATIONS_FIELD_NUMBER: _builtins.int
     error: _builtins.str
     """Such as "NodeTypeNotFound"."""
     message: _builtins.str
@@ -63,6 +65,10 @@ class Refusal(_message.Message):
         counts the rest. A dry run and SendStream return all.
         """
 
+    @_builtins.property
+    def violations(self) -> _containers.RepeatedCompositeFieldContainer[Global___PropertyViolation]:
+        """Cut likewise, and counted by `details.omitted_violations`. A dry run returns 2,000."""
+
     def __init__(
         self,
         *,
@@ -70,14 +76,58 @@ class Refusal(_message.Message):
         message: _builtins.str = ...,
         details: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         conflicts: _abc.Iterable[Global___Conflict] | None = ...,
+        violations: _abc.Iterable[Global___PropertyViolation] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conflicts", b"conflicts", "details", b"details", "error", b"error", "message", b"message"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conflicts", b"conflicts", "details", b"details", "error", b"error", "message", b"message", "violations", b"violations"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Refusal: _TypeAlias = Refusal  # noqa: Y015
+
+@_typing.final
+class PropertyViolation(_message.Message):
+    """A value that breaks a rule of its node type."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NODE_AGGREGATE_ID_FIELD_NUMBER: _builtins.int
+    POINT_FIELD_NUMBER: _builtins.int
+    PROPERTY_NAME_FIELD_NUMBER: _builtins.int
+    RULE_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
+    node_aggregate_id: _builtins.str
+    property_name: _builtins.str
+    """That of a reference's property is "reference.property"."""
+    rule: _builtins.str
+    """Such as "StringLength", with options such as {"maximum": 12}."""
+    message: _builtins.str
+    """The rule's `validationErrorMessage`, or else an English sentence."""
+    @_builtins.property
+    def point(self) -> _content_pb2.Point:
+        """The node's origin."""
+
+    @_builtins.property
+    def options(self) -> _struct_pb2.Struct: ...
+    def __init__(
+        self,
+        *,
+        node_aggregate_id: _builtins.str = ...,
+        point: _content_pb2.Point | None = ...,
+        property_name: _builtins.str = ...,
+        rule: _builtins.str = ...,
+        options: _struct_pb2.Struct | None = ...,
+        message: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "point", b"point"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["message", b"message", "node_aggregate_id", b"node_aggregate_id", "options", b"options", "point", b"point", "property_name", b"property_name", "rule", b"rule"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PropertyViolation: _TypeAlias = PropertyViolation  # noqa: Y015
 
 @_typing.final
 class Conflict(_message.Message):

@@ -95,7 +95,7 @@ class DocumentWriter:
 
     def apply(self, changes: Iterable[Change]) -> int:
         """Returns how many documents differed. An incomplete one counts when it is completed."""
-        written = 0
+        written, since = 0, self._transaction.position
         for change in changes:
             if self._guard:
                 self._guard.start_anew()
@@ -105,6 +105,7 @@ class DocumentWriter:
                 written += self._transaction.position > before and not is_incomplete(change[1])
             else:
                 self._send(change)
+        self._handler.conclude(self._transaction, self._caller, since)
         return written
 
     def _send(self, command: c.Command) -> None:

@@ -11,16 +11,19 @@ from treering._server.config.settings import CommandHookSettings
 
 CommandHooks = list[Component[CommandHookSettings]]
 
-# What every repository starts with, in the order of their calls.
+# In the order of their calls.
 _BUILT_IN = {
     "keepHidden": "command_service.safe_defaults.keep_hidden:KeepHidden",
     "keepOrder": "command_service.safe_defaults.keep_order:KeepOrder",
+    "validate": "command_service.validation.hook:Validate",
 }
+_OFF_UNTIL_NAMED = {"validate": None}
 # Last, so that they see each command as users' hooks have left it.
 _BUILT_IN_SETTINGS = {"position": f"end {sys.maxsize}", "timeout": None}
 
 
 def read_command_hooks(entries: dict[str, Any], place: Place) -> CommandHooks:
+    entries = _OFF_UNTIL_NAMED | entries
     merged = {name: _merged(name, entries.get(name, {}), place / name) for name in _BUILT_IN}
     return read_hooks(entries | merged, CommandHookSettings, place)
 
@@ -33,7 +36,7 @@ def may_hang(hooks: CommandHooks) -> bool:
 def _merged(name: str, entry: Any, place: Place) -> Any:
     """Null turns it off, and an entry that names other code takes its place."""
     if isinstance(entry, bool):
-        raise place.error("This hook is on by default. To turn it off, write `null`.")
+        raise place.error("Write `{}` to turn this hook on, or `null` to turn it off.")
     if not isinstance(entry, dict) or entry.keys() & {"class", "factory"}:
         return entry
     return {"class": _BUILT_IN[name], **_BUILT_IN_SETTINGS, **entry}
