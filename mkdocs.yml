@@ -54,6 +54,7 @@ nav:
       - coming-from-data-hub.md
   - Content:
       - content-model.md
+      - changing-the-model.md
       - commands.md
       - queries.md
       - workspaces.md

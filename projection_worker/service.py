@@ -10,6 +10,7 @@ from typing import Any
 from google.protobuf.descriptor import ServiceDescriptor
 
 from projection_worker.assets.servicer import ASSET_SERVICE, AssetServicer
+from projection_worker.content_graph.model_servicer import MODEL_SERVICE, ModelServicer
 from projection_worker.content_graph.positions import ReadablePositions
 from projection_worker.content_graph.servicer import QueryServicer
 from projection_worker.flushes.servicer import FlushServicer
@@ -183,6 +184,7 @@ class ProjectionWorker:
         flushes = flush_service_pb2.DESCRIPTOR.services_by_name["FlushService"]
         queue = queue_service_pb2.DESCRIPTOR.services_by_name["QueueService"]
         return {
+            MODEL_SERVICE: ModelServicer(self._resources),
             ASSET_SERVICE: AssetServicer(self._resources),
             QUERY_SERVICE: QueryServicer(self._resources),
             subscriptions: SubscriptionServicer(self._resources, self._subscriptions, self._stalls),

@@ -29,6 +29,7 @@ PUBLIC = {
         throwaway_postgres""",
     "treering.client.assets": "Assets",
     "treering.client.cache": "Cache",
+    "treering.client.drift": "Drift",
     "treering.client.flows": "Flows",
     "treering.client.queue": "Queue",
     "treering.client.urls": "RemoteUrls",
@@ -54,7 +55,8 @@ PUBLIC = {
         SubscriberNotFound SubscriptionIsConfigured SubscriptionIsParked SubscriptionNotFound
         TetheredNodeAggregateCannotBeRemoved TreeringError Unauthenticated WorkspaceAlreadyExists
         WorkspaceDoesNotExist WorkspaceHasNoBaseWorkspaceName WorkspaceIsNotEmptyException
-        WorkspaceRebaseFailed""",
+        WorkspaceRebaseFailed
+        PropertyViolation ValidationFailed""",
     "treering.logs": "configure_logging",
     "treering.model.commands": """AddDimensionShineThrough ChangeBaseWorkspace
         ChangeNodeAggregateName ChangeNodeAggregateType Command CopyNodesRecursively CoverageCommand
@@ -66,7 +68,7 @@ PUBLIC = {
         PublishWorkspace RebaseErrorHandlingStrategy RebaseWorkspace ReferenceTarget
         RelationDistributionStrategy RemoveNodeAggregate SetNodeProperties SetNodeReferences
         TagSubtree TypeChangeStrategy UnchangedSince UntagSubtree UpdateRootNodeAggregateDimensions
-        WorkspaceCommand parse_command validated""",
+        RepairNodeAggregate WorkspaceCommand parse_command validated""",
     "treering.model.events": """Classification ContentEvent DimensionEvent
         DimensionShineThroughWasAdded DimensionSpacePointWasMoved Envelope Event Metadata
         NodeAggregateNameWasChanged NodeAggregateTypeWasChanged NodeAggregateWasMoved
@@ -86,6 +88,8 @@ PUBLIC = {
     "treering.model.nodes": """DimensionDescription DimensionValueDescription Link Node
         NodeAggregate NodeTypeDescription Reference SubtreeEntry TaggedPoints Timestamps Variant
         Violation Workspace WorkspaceStatus""",
+    "treering.model.findings": "Finding FindingGroup FindingType Remedy RepairReport",
+    "treering.model.content_model": "ContentModel ModelSource",
     "treering.model.points": "EMPTY_POINT Point",
     "treering.model.changes": "ChangeKind NodeChange",
     "treering.model.queue": """ContentEventName EventName Item ItemStatus Message PurgerSummary

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from itertools import count
+from uuid import UUID, uuid5
 
 from msgspec.structs import replace
 
@@ -23,6 +25,8 @@ from treering.model import commands as c
 from treering.model import events as e
 from treering.model.node_types import ROOT_TYPE, NodeType
 from treering.model.points import Point
+
+_LATE_CHILDREN = UUID("eece8f18-383f-48bc-827d-77f93ab719ea")
 
 
 def create_root(situation: Situation, command: c.CreateRootNodeAggregateWithNode) -> Decision:
@@ -123,9 +127,26 @@ def _tethered_ids(
     if not tethered:
         return {}
     given = ids_by_path(command.tethered_descendant_node_aggregate_ids)
-    ids = {path: given.get(path) or situation.new_id() for path in tethered}
+    ids: dict[str, str] = {}
+    for path in tethered:
+        above, _, name = path.rpartition("/")
+        parent_id = ids.get(above, command.node_aggregate_id)
+        ids[path] = given.get(path) or new_tethered_id(situation, parent_id, name)
     situation.require_unused(command.node_aggregate_id, *ids.values())
     return ids
+
+
+def new_tethered_id(situation: Situation, parent_id: str, name: str) -> str:
+    """A command that is run again only needs one for a child that has been declared since."""
+    is_replay = situation.recorded_events is not None
+    return late_tethered_id(situation, parent_id, name) if is_replay else situation.new_id()
+
+
+def late_tethered_id(situation: Situation, parent_id: str, name: str) -> str:
+    """The same in each workspace, so what a draft puts into the child still has its parent after a
+    rebase, whichever of the two has got the child first."""
+    ids = (str(uuid5(_LATE_CHILDREN, f"{parent_id}/{name}/{n}")) for n in count())
+    return next(id_ for id_ in ids if not situation.view.aggregate(id_))
 
 
 def _create_tethered(

@@ -10,6 +10,7 @@ from command_service.rules import (
     editing,
     moving,
     references,
+    repairing,
     retyping,
     subtrees,
     variation,
@@ -35,6 +36,7 @@ _RULES: dict[type[c.NodeCommand], Callable[[Situation, Any], Decision]] = {
     c.CopyNodesRecursively: copying.copy,
     c.MoveDimensionSpacePoint: dimensions.move_point,
     c.AddDimensionShineThrough: dimensions.add_shine_through,
+    c.RepairNodeAggregate: repairing.repair,
 }
 
 

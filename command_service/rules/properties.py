@@ -69,13 +69,13 @@ def present(values: TypedValues) -> dict[str, PropertyValue]:
 
 def defaults(node_type: NodeType, now: datetime) -> dict[str, PropertyValue]:
     return {
-        name: _default(name, declaration, node_type.name, now)
+        name: default_of(name, declaration, node_type.name, now)
         for name, declaration in node_type.properties.items()
         if declaration.default is not None
     }
 
 
-def _default(
+def default_of(
     name: str, declaration: PropertyDeclaration, owner: str, now: datetime
 ) -> PropertyValue:
     property_type, value = _type_of(name, declaration, owner), declaration.default
@@ -90,6 +90,10 @@ def _default(
             f"is no {declaration.declared_type}.",
             reason="date_default" if is_date else "default",
         ) from None
+
+
+def stored_type_name(declaration: PropertyDeclaration) -> str:
+    return declaration.type.name if declaration.type else declaration.declared_type
 
 
 def _type_of(name: str, declaration: PropertyDeclaration, owner: str) -> PropertyType:

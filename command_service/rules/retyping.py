@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from command_service.rules.creation import ids_by_path, tethered_creation
+from command_service.rules.creation import ids_by_path, new_tethered_id, tethered_creation
 from command_service.rules.properties import defaults
 from command_service.rules.siblings import last_everywhere
 from command_service.rules.situation import (
@@ -192,7 +192,8 @@ class _TypeChange:
 
     def _create(self, parent_id: str, variants: Variants, node_type: NodeType, path: str) -> Events:
         situation, name = self._situation, path.rpartition("/")[2]
-        id_ = self.new_ids[path] = self.given_ids.get(path) or situation.new_id()
+        id_ = self.given_ids.get(path) or new_tethered_id(situation, parent_id, name)
+        self.new_ids[path] = id_
         first, *others = variants
         yield tethered_creation(situation, id_, node_type, parent_id, name, first, variants[first])
         for origin in others:

@@ -43,6 +43,8 @@ class RecordedCommand:
 
     @property
     def is_for_all_points(self) -> bool:
+        if isinstance(self.command, c.RepairNodeAggregate):
+            return self.point is None
         return isinstance(self.command, c.ChangeNodeAggregateName | c.ChangeNodeAggregateType)
 
     @property
@@ -75,7 +77,7 @@ def point_of(command: c.NodeCommand) -> Point | None:
             return command.target_origin
         case c.CoverageCommand():
             return command.covered_dimension_space_point
-        case c.MoveNodeAggregate():
+        case c.MoveNodeAggregate() | c.RepairNodeAggregate():
             return command.dimension_space_point
         case c.CopyNodesRecursively():
             return command.target_dimension_space_point

@@ -103,14 +103,14 @@ class MemoryGraph:
 
 class Scenario:
     def __init__(self):
-        self._graph = MemoryGraph()
+        self.graph = MemoryGraph()
         self._positions, self._numbers = count(1), count(1)
         self.configured()
 
     def configured(self, node_types=None, dimensions=s.DIMENSIONS):
         """The model of tests/site.py from here on, with more node types or other dimensions."""
         types = build_node_types([("site", s.NODE_TYPES), ("more", node_types or {})])
-        self._model = ContentModel("default", types, Dimensions(dimensions))
+        self.model = ContentModel("default", types, Dimensions(dimensions))
         return self
 
     def after(self, *commands):
@@ -120,24 +120,22 @@ class Scenario:
 
     def having(self, *events):
         for event in events:
-            apply_event(self._graph, event, EventOccasion(next(self._positions), NOW, NOW), "")
+            apply_event(self.graph, event, EventOccasion(next(self._positions), NOW, NOW), "")
         return self
 
     def when(self, command):
         return list(self.decision(command).events)
 
     def decision(self, command, recorded=None):
-        graph = self._graph
-        situation = Situation(
-            self._model, LIVE, graph, NOW, self._new_id, recorded, gaps=graph.gaps
-        )
+        graph = self.graph
+        situation = Situation(self.model, LIVE, graph, NOW, self._new_id, recorded, gaps=graph.gaps)
         return decide(situation, validated(command))
 
     def aggregate(self, id_):
-        return self._graph.aggregate(id_)
+        return self.graph.aggregate(id_)
 
     def children(self, parent_id, point=s.EN):
-        return [each.aggregate_id for each in children_of(self._graph, point, parent_id)]
+        return [each.aggregate_id for each in children_of(self.graph, point, parent_id)]
 
     def _new_id(self):
         return f"new-{next(self._numbers)}"

@@ -2,29 +2,79 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
-from treering.cli.options import Json, Repository, caught_up, connect
+from treering.cli.drift import check_model, fix_model
+from treering.cli.options import Author, Json, Repository, caught_up, connect
 from treering.cli.output import progress, say, say_json
 from treering.cli.urls import url_conflicts
 from treering.client import CatchUpHadErrors
 from treering.errors import SubscriptionIsParked
-from treering.model.identifiers import DEFAULT_REPOSITORY
+from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
 from treering.model.values import storable
 
 SubscriptionName = Annotated[str, typer.Argument(help="Such as contentGraph.")]
 
 
+def _model_option(help_: str, *names: str) -> Any:
+    return typer.Option(*names, help=help_, rich_help_panel="With --model")
+
+
 def check(
     json: Json = False,
     workspace: Annotated[
-        str | None, typer.Option("--workspace", "-w", help="Default: all.")
+        str | None, typer.Option("--workspace", "-w", help="Default: all; with --fix, live.")
     ] = None,
+    model: Annotated[
+        bool, typer.Option("--model", help="Check content against node types and dimensions.")
+    ] = False,
+    node_type: Annotated[str | None, _model_option("Only the findings for this type.")] = None,
+    config: Annotated[
+        Path | None, _model_option("Judge by this treering.yaml, not by what is deployed.")
+    ] = None,
+    fix: Annotated[bool, _model_option("Repair the findings in a draft.", "--fix")] = False,
+    allow_removal: Annotated[
+        bool, _model_option("Also make the repairs that delete content.", "--allow-removal")
+    ] = False,
+    target_workspace: Annotated[
+        str | None, _model_option("The draft for the repairs. Default: repair-WORKSPACE.")
+    ] = None,
+    publish: Annotated[bool, _model_option("Publish the repairs.", "--publish")] = False,
+    author: Author = "",
     repository: Repository = DEFAULT_REPOSITORY,
 ) -> None:
-    """Check the graph's integrity. Exits 1 on a violation; notices do not count."""
+    """Check the graph's integrity, or with --model its fit. Exits 1 on a violation or finding."""
+    _require(model, "--model", node_type=node_type, config=config, fix=fix)
+    _require(
+        fix,
+        "--fix",
+        allow_removal=allow_removal,
+        target_workspace=target_workspace,
+        publish=publish,
+    )
+    if fix and config:
+        raise typer.BadParameter("Repairs follow the model that is deployed. Leave out --config.")
+    if not model:
+        raise typer.Exit(int(not _check_integrity(workspace, json, repository)))
+    with caught_up(repository, author) as client:
+        if fix:
+            options = node_type, target_workspace, allow_removal, publish, json
+            is_clean = fix_model(client, workspace or LIVE, *options)
+        else:
+            is_clean = check_model(client, workspace, node_type, config, json)
+    raise typer.Exit(int(not is_clean))
+
+
+def _require(is_given: bool, needed: str, **options: object) -> None:
+    for name, value in options.items():
+        if value and not is_given:
+            raise typer.BadParameter(f"--{name.replace('_', '-')} needs {needed}.")
+
+
+def _check_integrity(workspace: str | None, json: bool, repository: str) -> bool:
     with caught_up(repository) as client:
         reads = client.reads()
         names = [workspace] if workspace else [each.name for each in reads.find_workspaces()]
@@ -49,7 +99,7 @@ def check(
             f"Checked {', '.join(names)} at position {reads.position}. "
             f"Violations: {violations}. Notices: {notices}."
         )
-    raise typer.Exit(int(violations > 0))
+    return not violations
 
 
 def replay(subscription: SubscriptionName, repository: Repository = DEFAULT_REPOSITORY) -> None:

@@ -45,9 +45,9 @@ def connect(repository: str, author: str = "") -> Client:
 
 
 @contextmanager
-def caught_up(repository: str) -> Iterator[Client]:
+def caught_up(repository: str, author: str = "") -> Iterator[Client]:
     """A client whose reads show all that was written before, or else a warning."""
-    with connect(repository) as client:
+    with connect(repository, author) as client:
         try:
             head = client.head()
         except ServiceUnavailable as absence:

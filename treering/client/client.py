@@ -10,6 +10,7 @@ from treering._wire.convert import to_message
 from treering._wire.export_format import EVENTS_FILE
 from treering.client import export_files
 from treering.client.core import CoreClient, Progress
+from treering.client.drift import Drift
 from treering.client.flows import Flows
 from treering.client.sending import Sent, new_request_id, refuse_in_catch_up_hooks
 from treering.model.arguments import separate
@@ -29,6 +30,10 @@ class Client(CoreClient):
     @cached_property
     def flows(self) -> Flows:
         return Flows(self._writer, self.repository, self._author, self._note_position)
+
+    @cached_property
+    def drift(self) -> Drift:
+        return Drift(self)
 
     def import_folder(
         self,

@@ -10,6 +10,7 @@ from msgspec import field
 from msgspec.structs import force_setattr
 
 from treering.errors import InvalidArgumentException, TreeringError
+from treering.model.findings import FindingType
 from treering.model.identifiers import LIVE, Name, NodeId, NodeName, Tag, WorkspaceName
 from treering.model.points import Point
 from treering.model.record import Record
@@ -204,6 +205,19 @@ class MoveDimensionSpacePoint(NodeCommand, frozen=True, kw_only=True):
 class AddDimensionShineThrough(NodeCommand, frozen=True, kw_only=True):
     source: Point
     target: Point
+
+
+class RepairNodeAggregate(NodeCommand, frozen=True, kw_only=True):
+    """Mends a finding of the model check, named by its fields. If that is gone, it does nothing."""
+
+    node_aggregate_id: NodeId
+    finding_type: FindingType
+    dimension_space_point: Point | None = None
+    name: Name | None = None
+    # Without it, a repair that would delete content does nothing.
+    allow_removal: bool = False
+    # Of what it deleted when it first ran. The service fills it in.
+    content_digest: str = ""
 
 
 class CreateRootWorkspace(WorkspaceCommand, frozen=True, kw_only=True):

@@ -144,6 +144,7 @@ class Command(_message.Message):
     REBASE_WORKSPACE_FIELD_NUMBER: _builtins.int
     CHANGE_BASE_WORKSPACE_FIELD_NUMBER: _builtins.int
     DELETE_WORKSPACE_FIELD_NUMBER: _builtins.int
+    REPAIR_NODE_AGGREGATE_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def create_root_node_aggregate_with_node(self) -> Global___CreateRootNodeAggregateWithNode: ...
     @_builtins.property
@@ -196,6 +197,8 @@ class Command(_message.Message):
     def change_base_workspace(self) -> Global___ChangeBaseWorkspace: ...
     @_builtins.property
     def delete_workspace(self) -> Global___DeleteWorkspace: ...
+    @_builtins.property
+    def repair_node_aggregate(self) -> Global___RepairNodeAggregate: ...
     def __init__(
         self,
         *,
@@ -225,12 +228,13 @@ class Command(_message.Message):
         rebase_workspace: Global___RebaseWorkspace | None = ...,
         change_base_workspace: Global___ChangeBaseWorkspace | None = ...,
         delete_workspace: Global___DeleteWorkspace | None = ...,
+        repair_node_aggregate: Global___RepairNodeAggregate | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["add_dimension_shine_through", b"add_dimension_shine_through", "change_base_workspace", b"change_base_workspace", "change_node_aggregate_name", b"change_node_aggregate_name", "change_node_aggregate_type", b"change_node_aggregate_type", "command", b"command", "copy_nodes_recursively", b"copy_nodes_recursively", "create_node_aggregate_with_node", b"create_node_aggregate_with_node", "create_node_variant", b"create_node_variant", "create_root_node_aggregate_with_node", b"create_root_node_aggregate_with_node", "create_root_workspace", b"create_root_workspace", "create_workspace", b"create_workspace", "delete_workspace", b"delete_workspace", "disable_node_aggregate", b"disable_node_aggregate", "discard_individual_nodes_from_workspace", b"discard_individual_nodes_from_workspace", "discard_workspace", b"discard_workspace", "enable_node_aggregate", b"enable_node_aggregate", "move_dimension_space_point", b"move_dimension_space_point", "move_node_aggregate", b"move_node_aggregate", "publish_individual_nodes_from_workspace", b"publish_individual_nodes_from_workspace", "publish_workspace", b"publish_workspace", "rebase_workspace", b"rebase_workspace", "remove_node_aggregate", b"remove_node_aggregate", "set_node_properties", b"set_node_properties", "set_node_references", b"set_node_references", "tag_subtree", b"tag_subtree", "untag_subtree", b"untag_subtree", "update_root_node_aggregate_dimensions", b"update_root_node_aggregate_dimensions"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["add_dimension_shine_through", b"add_dimension_shine_through", "change_base_workspace", b"change_base_workspace", "change_node_aggregate_name", b"change_node_aggregate_name", "change_node_aggregate_type", b"change_node_aggregate_type", "command", b"command", "copy_nodes_recursively", b"copy_nodes_recursively", "create_node_aggregate_with_node", b"create_node_aggregate_with_node", "create_node_variant", b"create_node_variant", "create_root_node_aggregate_with_node", b"create_root_node_aggregate_with_node", "create_root_workspace", b"create_root_workspace", "create_workspace", b"create_workspace", "delete_workspace", b"delete_workspace", "disable_node_aggregate", b"disable_node_aggregate", "discard_individual_nodes_from_workspace", b"discard_individual_nodes_from_workspace", "discard_workspace", b"discard_workspace", "enable_node_aggregate", b"enable_node_aggregate", "move_dimension_space_point", b"move_dimension_space_point", "move_node_aggregate", b"move_node_aggregate", "publish_individual_nodes_from_workspace", b"publish_individual_nodes_from_workspace", "publish_workspace", b"publish_workspace", "rebase_workspace", b"rebase_workspace", "remove_node_aggregate", b"remove_node_aggregate", "repair_node_aggregate", b"repair_node_aggregate", "set_node_properties", b"set_node_properties", "set_node_references", b"set_node_references", "tag_subtree", b"tag_subtree", "untag_subtree", b"untag_subtree", "update_root_node_aggregate_dimensions", b"update_root_node_aggregate_dimensions"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["add_dimension_shine_through", b"add_dimension_shine_through", "change_base_workspace", b"change_base_workspace", "change_node_aggregate_name", b"change_node_aggregate_name", "change_node_aggregate_type", b"change_node_aggregate_type", "command", b"command", "copy_nodes_recursively", b"copy_nodes_recursively", "create_node_aggregate_with_node", b"create_node_aggregate_with_node", "create_node_variant", b"create_node_variant", "create_root_node_aggregate_with_node", b"create_root_node_aggregate_with_node", "create_root_workspace", b"create_root_workspace", "create_workspace", b"create_workspace", "delete_workspace", b"delete_workspace", "disable_node_aggregate", b"disable_node_aggregate", "discard_individual_nodes_from_workspace", b"discard_individual_nodes_from_workspace", "discard_workspace", b"discard_workspace", "enable_node_aggregate", b"enable_node_aggregate", "move_dimension_space_point", b"move_dimension_space_point", "move_node_aggregate", b"move_node_aggregate", "publish_individual_nodes_from_workspace", b"publish_individual_nodes_from_workspace", "publish_workspace", b"publish_workspace", "rebase_workspace", b"rebase_workspace", "remove_node_aggregate", b"remove_node_aggregate", "set_node_properties", b"set_node_properties", "set_node_references", b"set_node_references", "tag_subtree", b"tag_subtree", "untag_subtree", b"untag_subtree", "update_root_node_aggregate_dimensions", b"update_root_node_aggregate_dimensions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["add_dimension_shine_through", b"add_dimension_shine_through", "change_base_workspace", b"change_base_workspace", "change_node_aggregate_name", b"change_node_aggregate_name", "change_node_aggregate_type", b"change_node_aggregate_type", "command", b"command", "copy_nodes_recursively", b"copy_nodes_recursively", "create_node_aggregate_with_node", b"create_node_aggregate_with_node", "create_node_variant", b"create_node_variant", "create_root_node_aggregate_with_node", b"create_root_node_aggregate_with_node", "create_root_workspace", b"create_root_workspace", "create_workspace", b"create_workspace", "delete_workspace", b"delete_workspace", "disable_node_aggregate", b"disable_node_aggregate", "discard_individual_nodes_from_workspace", b"discard_individual_nodes_from_workspace", "discard_workspace", b"discard_workspace", "enable_node_aggregate", b"enable_node_aggregate", "move_dimension_space_point", b"move_dimension_space_point", "move_node_aggregate", b"move_node_aggregate", "publish_individual_nodes_from_workspace", b"publish_individual_nodes_from_workspace", "publish_workspace", b"publish_workspace", "rebase_workspace", b"rebase_workspace", "remove_node_aggregate", b"remove_node_aggregate", "repair_node_aggregate", b"repair_node_aggregate", "set_node_properties", b"set_node_properties", "set_node_references", b"set_node_references", "tag_subtree", b"tag_subtree", "untag_subtree", b"untag_subtree", "update_root_node_aggregate_dimensions", b"update_root_node_aggregate_dimensions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_command: _TypeAlias = _typing.Literal["create_root_node_aggregate_with_node", "update_root_node_aggregate_dimensions", "create_node_aggregate_with_node", "create_node_variant", "set_node_properties", "set_node_references", "tag_subtree", "untag_subtree", "disable_node_aggregate", "enable_node_aggregate", "remove_node_aggregate", "move_node_aggregate", "change_node_aggregate_name", "change_node_aggregate_type", "copy_nodes_recursively", "move_dimension_space_point", "add_dimension_shine_through", "create_root_workspace", "create_workspace", "publish_workspace", "publish_individual_nodes_from_workspace", "discard_workspace", "discard_individual_nodes_from_workspace", "rebase_workspace", "change_base_workspace", "delete_workspace"]  # noqa: Y015
+    _WhichOneofReturnType_command: _TypeAlias = _typing.Literal["create_root_node_aggregate_with_node", "update_root_node_aggregate_dimensions", "create_node_aggregate_with_node", "create_node_variant", "set_node_properties", "set_node_references", "tag_subtree", "untag_subtree", "disable_node_aggregate", "enable_node_aggregate", "remove_node_aggregate", "move_node_aggregate", "change_node_aggregate_name", "change_node_aggregate_type", "copy_nodes_recursively", "move_dimension_space_point", "add_dimension_shine_through", "create_root_workspace", "create_workspace", "publish_workspace", "publish_individual_nodes_from_workspace", "discard_workspace", "discard_individual_nodes_from_workspace", "rebase_workspace", "change_base_workspace", "delete_workspace", "repair_node_aggregate"]  # noqa: Y015
     _WhichOneofArgType_command: _TypeAlias = _typing.Literal["command", b"command"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_command) -> _WhichOneofReturnType_command | None: ...
 
@@ -976,6 +980,59 @@ class AddDimensionShineThrough(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AddDimensionShineThrough: _TypeAlias = AddDimensionShineThrough  # noqa: Y015
+
+@_typing.final
+class RepairNodeAggregate(_message.Message):
+    """Mends a finding of the model check, named by its fields. If that is gone, it does nothing.
+    docs/changing-the-model.md lists the findings.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WORKSPACE_NAME_FIELD_NUMBER: _builtins.int
+    NODE_AGGREGATE_ID_FIELD_NUMBER: _builtins.int
+    FINDING_TYPE_FIELD_NUMBER: _builtins.int
+    DIMENSION_SPACE_POINT_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    ALLOW_REMOVAL_FIELD_NUMBER: _builtins.int
+    CONTENT_DIGEST_FIELD_NUMBER: _builtins.int
+    workspace_name: _builtins.str
+    node_aggregate_id: _builtins.str
+    finding_type: _builtins.str
+    """Such as "TETHERED_NODE_MISSING"."""
+    name: _builtins.str
+    """Of the property, reference or missing child."""
+    allow_removal: _builtins.bool
+    """Without it, a repair that would delete content does nothing."""
+    content_digest: _builtins.str
+    """Of what it deleted when it first ran. The service fills it in."""
+    @_builtins.property
+    def dimension_space_point(self) -> _content_pb2.Point: ...
+    def __init__(
+        self,
+        *,
+        workspace_name: _builtins.str = ...,
+        node_aggregate_id: _builtins.str = ...,
+        finding_type: _builtins.str = ...,
+        dimension_space_point: _content_pb2.Point | None = ...,
+        name: _builtins.str | None = ...,
+        allow_removal: _builtins.bool = ...,
+        content_digest: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_dimension_space_point", b"_dimension_space_point", "_name", b"_name", "dimension_space_point", b"dimension_space_point", "name", b"name"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_dimension_space_point", b"_dimension_space_point", "_name", b"_name", "allow_removal", b"allow_removal", "content_digest", b"content_digest", "dimension_space_point", b"dimension_space_point", "finding_type", b"finding_type", "name", b"name", "node_aggregate_id", b"node_aggregate_id", "workspace_name", b"workspace_name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__dimension_space_point: _TypeAlias = _typing.Literal["dimension_space_point"]  # noqa: Y015
+    _WhichOneofArgType__dimension_space_point: _TypeAlias = _typing.Literal["_dimension_space_point", b"_dimension_space_point"]  # noqa: Y015
+    _WhichOneofReturnType__name: _TypeAlias = _typing.Literal["name"]  # noqa: Y015
+    _WhichOneofArgType__name: _TypeAlias = _typing.Literal["_name", b"_name"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__dimension_space_point) -> _WhichOneofReturnType__dimension_space_point | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__name) -> _WhichOneofReturnType__name | None: ...
+
+Global___RepairNodeAggregate: _TypeAlias = RepairNodeAggregate  # noqa: Y015
 
 @_typing.final
 class CreateRootWorkspace(_message.Message):

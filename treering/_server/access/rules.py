@@ -100,6 +100,7 @@ RULES: dict[str, dict[str, Rule]] = {
         "FindTranslations": _READ_WORKSPACE,
         "FindUrlConflicts": _READ_WORKSPACE,
     },
+    "ModelService": {"GetModelSource": _READ, "ListNodeStructures": _READ_WORKSPACE},
     "AssetService": {"FindAssetUsages": _READ},
     "FlushService": {"StreamFlushes": _READ, "PublishFlush": _WRITE_EVERYWHERE},
     "SubscriptionService": {

@@ -16,6 +16,7 @@ from treering._server.graph.records import Aggregate, NodeRecord, Placement, Wor
 from treering._server.graph.source import View
 from treering._server.graph.stored import StoredGraph
 from treering._server.graph.traversal import chunks
+from treering.errors import PermissionDenied
 from treering.model.content_model import ContentModel
 from treering.model.documents import DOCUMENT_TYPE
 from treering.model.points import Point
@@ -48,6 +49,15 @@ def visible_graph(
     if not minds_permissions(access, model):
         return _VisibleGraph(graph, access, lambda view, workspace: view)
     return _VisibleGraph(graph, access, Sight(access.roles, graph, latest, reader).narrow)
+
+
+def require_whole_sight(graph: StoredGraph, workspace: WorkspaceRecord) -> None:
+    """The graph is one from `visible_graph`."""
+    if isinstance(view := graph.view(workspace), _VisibleView) and any(view.all_hidden()):
+        raise PermissionDenied(
+            f"{workspace.name!r} holds a document that no role of the token may read, and this "
+            "must see every node. Use a token with the right `events`."
+        )
 
 
 class Sight:
@@ -215,16 +225,16 @@ class _VisibleView:
     # Counts leave them out.
 
     def count_placements(self, point: Point) -> int:
-        hidden = sum(point in each.placements for each in self._all_hidden())
+        hidden = sum(point in each.placements for each in self.all_hidden())
         return self._view.count_placements(point) - hidden
 
     def count_nodes_by_type(self) -> dict[str, int]:
         counts = self._view.count_nodes_by_type()
-        for each in self._all_hidden():
+        for each in self.all_hidden():
             counts[each.node_type_name] -= len(each.nodes)
         return {name: count for name, count in counts.items() if count}
 
-    def _all_hidden(self) -> Iterator[Aggregate]:
+    def all_hidden(self) -> Iterator[Aggregate]:
         hidden = set(self._restrictions.among(self._present.suspects()))
         for ids in chunks(hidden, 256):
             yield from self._view.aggregates(ids).values()

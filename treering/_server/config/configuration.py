@@ -14,7 +14,7 @@ from msgspec.structs import asdict
 
 from treering._server.config.command_hooks import CommandHooks, read_command_hooks
 from treering._server.config.components import Services, read_components
-from treering._server.config.node_type_files import node_type_documents
+from treering._server.config.models import read_model
 from treering._server.config.projections import ProjectionConfiguration, read_projections
 from treering._server.config.queue import (
     PurgerConfiguration,
@@ -32,14 +32,10 @@ from treering._server.config.settings import (
     RepositorySettings,
 )
 from treering._server.config.yaml_files import read_yaml
-from treering.errors import ConfigurationError, RepositoryNotFound
+from treering.errors import RepositoryNotFound
 from treering.limits import MIB
-from treering.model.content_model import ContentModel
-from treering.model.dimensions import Dimensions
-from treering.model.documents import NODE_TYPES as FLOW_NODE_TYPES
+from treering.model.content_model import ContentModel, ModelSource
 from treering.model.identifiers import DEFAULT_REPOSITORY, RepositoryId, camel_case
-from treering.model.node_type_declarations import build_node_types
-from treering.model.property_types import PropertyTypes
 from treering.model.values import alternatives, deep_merge
 
 T = TypeVar("T")
@@ -118,33 +114,36 @@ def build_configuration(document: Any, path: Path) -> Configuration:
     return Configuration(repositories, services)
 
 
-def _repository(
-    name: str, own: Any, presets: dict[str, Any], services: Services, place: Place
-) -> RepositoryConfiguration:
+def load_model_source(path: Path, repository: str) -> ModelSource:
+    """Reads nothing else, so it needs neither the hooks' code nor any secret."""
+    place = Place(path)
+    file = place.read(read_yaml(path), FileSettings)
+    own, place = pick_repository(file.repositories, repository), place / "repositories" / repository
+    return read_model(repository, _settings(repository, own, file.presets, place), place).source
+
+
+def _settings(name: str, own: Any, presets: dict[str, Any], place: Place) -> RepositorySettings:
     place.read(name, RepositoryId)
     preset = place.read(own, RepositorySettings).preset
     if preset is not None and preset not in presets:
         raise (place / "preset").error(
             f"There is no preset {preset!r}.{alternatives(preset, presets)}"
         )
-    merged = deep_merge(presets.get(preset or "") or {}, own or {})
-    settings = place.read(merged, RepositorySettings)
-    try:
-        property_types = PropertyTypes(settings.property_types)
-    except ConfigurationError as error:
-        raise error.at(str(place / "propertyTypes")) from None
-    documents = list(node_type_documents(settings.node_types, place / "nodeTypes"))
-    if settings.flows:
-        documents.insert(0, ("flows", FLOW_NODE_TYPES))
-    node_types = build_node_types(documents, property_types)
-    dimensions = _dimensions(settings, place / "dimensions")
+    return place.read(deep_merge(presets.get(preset or "") or {}, own or {}), RepositorySettings)
+
+
+def _repository(
+    name: str, own: Any, presets: dict[str, Any], services: Services, place: Place
+) -> RepositoryConfiguration:
+    settings = _settings(name, own, presets, place)
+    model = read_model(name, settings, place)
+    node_types, dimensions = model.node_types, model.dimensions
     history_window = (place / "historyWindow").duration(settings.history_window)
     if history_window < _SHORTEST_HISTORY:
         raise (place / "historyWindow").error("It must be at least 1m.")
     types = [
         (each.name, each.abstract, each.distances, each.declaration) for each in node_types.values()
     ]
-    model = ContentModel(name, node_types, dimensions, settings.document_type)
     projections = read_projections(settings.projections, model, place / "projections")
     if routing := _routing(projections.get(URLS), model):
         model = replace(model, is_url_prefix=routing.is_prefix)
@@ -203,17 +202,6 @@ def _content(file: Path) -> bytes:
         return file.read_bytes()
     except OSError:
         return b""
-
-
-def _dimensions(settings: RepositorySettings, place: Place) -> Dimensions:
-    declarations: Any = settings.dimensions
-    if isinstance(declarations, str):
-        place = Place(place.file.parent / declarations)
-        declarations = place.read(read_yaml(place.file) or {}, dict[str, Any])
-    try:
-        return Dimensions(declarations)
-    except ConfigurationError as error:
-        raise error.at(str(place)) from None
 
 
 def _routing(urls: ProjectionConfiguration | None, model: ContentModel) -> Routing | None:

@@ -173,7 +173,9 @@ class _Content:
         placements = {p: root.placements.get(p) or self._as_root(root.id, p) for p in set(points)}
         if not placements:
             raise EventCannotBeApplied(f"The root {root.id!r} would cover no point.")
-        self._put(root, root.nodes, placements)
+        added = placements.keys() - root.placements if root.placements else ()
+        changes = dict.fromkeys(added, self._occasion.position)
+        self._put(root, root.with_added_points(changes), placements)
 
     def _as_root(self, id_: str, point: Point) -> Placement:
         key = self._sort_key(NO_PARENT, e.Sibling(point))
@@ -246,10 +248,13 @@ class _Content:
         node = old.nodes[origin]
         properties = node.properties | _bare(values)
         types = node.property_types | {name: each.type for name, each in values.items()}
+        unset = [name for name in node.unset if name not in values]
         for name in event.properties_to_unset:
+            if name in properties:
+                unset.append(name)
             properties.pop(name, None)
             types.pop(name, None)
-        node = self._modified(node, properties=properties, property_types=types)
+        node = self._modified(node, properties=properties, property_types=types, unset=tuple(unset))
         self._put(old, {**old.nodes, origin: node}, old.placements)
 
     def _set_references(self, event: e.NodeReferencesWereSet) -> None:
@@ -318,7 +323,10 @@ class _Content:
                     for point, each in placements.items():
                         if each.origin == source:
                             placements[point] = replace(each, origin=target)
-            if placements != old.placements:
+            if is_root and source in old.placements:
+                is_move = isinstance(event, e.DimensionSpacePointWasMoved)
+                nodes = old.with_added_points({target: old.added_at(source) if is_move else 0})
+            if placements != old.placements or nodes != old.nodes:
                 self._put(old, nodes, placements)
                 self._graph.trim()
         # These sort keys did not come from the cache, whose knowledge of the gaps is now wrong.

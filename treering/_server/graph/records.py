@@ -8,7 +8,7 @@ import msgspec
 
 from treering.model.events import Classification
 from treering.model.nodes import Link, Timestamps
-from treering.model.points import Point
+from treering.model.points import EMPTY_POINT, Point
 from treering.model.record import Record
 
 # The `valid_to` of a present version, and a position at which only those are valid.
@@ -27,6 +27,11 @@ class NodeRecord(Record, frozen=True, kw_only=True, omit_defaults=True, gc=False
     timestamps: Timestamps
     # The position of the event that created it.
     born: int
+    # The properties that it has had until they were unset, and that no repair gives a default.
+    unset: tuple[str, ...] = ()
+    # Of a root: by key, the position at which it got each later point that has had no
+    # shine-through. What is older and absent there has not been removed, but never arrived.
+    added_points: dict[str, int] | None = None
 
 
 class Placement(msgspec.Struct, frozen=True, gc=False):
@@ -79,6 +84,19 @@ class Aggregate(msgspec.Struct, frozen=True, gc=False):
     def home(self, origin: Point) -> Placement:
         """The node's placement at its origin or, if that was removed, at another point."""
         return self.placements[self.coverage(origin)[0]]
+
+    def added_at(self, point: Point) -> int:
+        """Of a root: its entry in `added_points`, or 0."""
+        return (self.nodes[EMPTY_POINT].added_points or {}).get(point.key, 0)
+
+    def with_added_points(self, positions: dict[Point, int]) -> dict[Point, NodeRecord]:
+        """A root's nodes, with these entries in `added_points`. A 0 takes one out."""
+        node = self.nodes[EMPTY_POINT]
+        merged = (node.added_points or {}) | {point.key: at for point, at in positions.items()}
+        added = {key: at for key, at in sorted(merged.items()) if at} or None
+        if added == node.added_points:
+            return self.nodes
+        return {EMPTY_POINT: msgspec.structs.replace(node, added_points=added)}
 
     def mirrors(self, point: Point, other: Point) -> bool:
         """Whether it is the same at both points, but for its place among its siblings."""

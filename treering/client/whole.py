@@ -1,0 +1,55 @@
+"""Reading all of a workspace, for work that must not miss a node."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+
+import msgspec
+
+from treering._wire.convert import from_message, to_message
+from treering.client.core import CoreClient
+from treering.client.reads import Reads, RemoteGraph
+from treering.model.content_model import ModelSource
+from treering.model.structures import NodeStructure
+from treering.model.values import storable
+from treering.v1 import model_service_pb2 as pb
+from treering.v1.model_service_pb2_grpc import ModelServiceStub
+
+
+def newest_reads(client: CoreClient) -> Reads:
+    """At one position, which has all that anyone has written so far."""
+    return client.reads(client.head())
+
+
+def deployed_source(graph: RemoteGraph) -> ModelSource:
+    """Of the model that the worker runs with."""
+    method = ModelServiceStub(graph.peer.channel).GetModelSource
+    response = graph.peer.call(method, pb.GetModelSourceRequest(repository=graph.repository))
+    return msgspec.json.decode(response.json, type=ModelSource)
+
+
+def walk(
+    graph: RemoteGraph,
+    workspace_name: str,
+    *,
+    node_type_name: str = "",
+    only_changed: bool = False,
+    child_names: Mapping[str, Collection[str]] | None = None,
+    page_size: int = 0,
+) -> Iterator[NodeStructure]:
+    """Each aggregate by id, hidden ones too, at one position and with one page in memory.
+
+    Raises `PermissionDenied` if the workspace has a node that the token may not read.
+    """
+    names = [{"nodeTypeName": k, "names": list(v)} for k, v in (child_names or {}).items()]
+    request = pb.ListNodeStructuresRequest(
+        node_type_name=storable(node_type_name), only_changed=only_changed, page_size=page_size
+    )
+    to_message({"childNames": names}, request)
+    method = ModelServiceStub(graph.peer.channel).ListNodeStructures
+    for response in graph.pages(method, request, {"workspaceName": storable(workspace_name)}):
+        yield from (from_message(each, NodeStructure) for each in response.structures)
+
+
+def require_whole_sight(graph: RemoteGraph, workspace_name: str) -> None:
+    next(walk(graph, workspace_name, page_size=1), None)
