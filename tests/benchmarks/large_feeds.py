@@ -36,7 +36,7 @@ COMMAND_LINE = Path(sys.executable).with_name("treering")
 def write_feed(path, records, size):
     """Half of a record is prose, and half is small values, which take far more memory."""
     opening, record, offer, between, end = SPELLINGS[path.suffix[1:]]
-    text = (site.TEXT * size)[: size // 2]
+    text = (site.TEXT * (size // len(site.TEXT) + 1))[: size // 2]
     count = size // 2 // len(offer.format(10, 10) + between)
     offers = between.join(offer.format(10 + n % 90, 10 + n % 89) for n in range(count))
     with path.open("w") as file:

@@ -188,6 +188,6 @@ def test_a_feed_becomes_one_document_for_each_record(open_shop):
 
 def test_large_records_make_smaller_batches(open_shop):
     shop = open_shop(load=flow(ingest(), mapping("Shop:Product", {"sku": "id"})))
-    job = shop.run("load", "id,text\n" + "".join(f"{n},{'x' * 800_000}\n" for n in range(4)))
+    job = shop.run("load", "id,text\n" + "".join(f"{n},{'x' * 400_000}\n" for n in range(4)))
     assert [len(each.uris) for each in shop.flows.batches(job.job_id)] == [3, 1, 3, 1]
     assert len(shop.visible()) == 4

@@ -24,7 +24,7 @@ Borrow = Callable[[], AbstractContextManager[Connection]]
 _SQL = Statements(__package__, "documents.sql")
 _SCAN_STEP = 200
 # Documents are handled together until their JSON has this size. They take many times that.
-BATCH_BYTES = 2 * MIB
+BATCH_BYTES = MIB
 
 # Of properties. A candidate contains at least one.
 _Patterns = Sequence[Mapping[str, Any]]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -87,6 +88,8 @@ class DocumentWriter:
         )
         self._guard = DocumentGuard(transaction, self._caller) if is_confined else None
         self._policy = policy
+        # Not a method: a circle through those who hold it would keep whole batches in memory.
+        self._send = partial(_send, handler, transaction, self._caller, self._guard)
         self._editors: dict[str, EditorsWork] = {}
 
     def prefetch(self, changes: Iterable[Change]) -> None:
@@ -107,11 +110,6 @@ class DocumentWriter:
                 self._send(change)
         self._handler.conclude(self._transaction, self._caller, since)
         return written
-
-    def _send(self, command: c.Command) -> None:
-        self._handler.handle(
-            self._transaction, self._caller, [c.validated(command)], guard=self._guard
-        )
 
     def _find(self, workspace: str, id_: str) -> Aggregate | None:
         graph = self._transaction.graph
@@ -293,6 +291,16 @@ class DocumentWriter:
 
 def _document_of(node: Aggregate | None) -> Mapping[str, Any]:
     return node.nodes[node.origins[-1]].properties if node else {}
+
+
+def _send(
+    handler: CommandHandler,
+    transaction: Transaction,
+    caller: Caller,
+    guard: DocumentGuard | None,
+    command: c.Command,
+) -> None:
+    handler.handle(transaction, caller, [c.validated(command)], guard=guard)
 
 
 def _is_own_output(stored: Aggregate, content: Content) -> bool:
