@@ -20,7 +20,7 @@ from command_service.workspaces.publishing import split_draft
 from command_service.workspaces.recorded import RecordedCommand, recorded_commands
 from command_service.workspaces.rehearsal import Rehearsal, Stage, as_drafted
 from command_service.workspaces.replay import Replay, as_rehearsed
-from command_service.workspaces.selection import Nodes
+from command_service.workspaces.selection import Nodes, as_in_neos
 from treering import errors, limits
 from treering._server.graph.apply import EventOccasion, named_aggregates, prefetch
 from treering._server.graph.records import Layer, WorkspaceRecord
@@ -148,9 +148,9 @@ class _Workspaces:
             )
             rules = as_rehearsed(self._guard)
         else:
-            nodes = Nodes(self._transaction.model.dimensions, command.nodes_to_publish)
-            published = filter(nodes.takes, self._commands(workspace))
-            staying = filterfalse(nodes.takes, self._commands(workspace))
+            takes = as_in_neos(command.nodes_to_publish)
+            published = filter(takes, self._commands(workspace))
+            staying = filterfalse(takes, self._commands(workspace))
             rules = self._rules(workspace, keep_order=False)
         replay = Replay(self._transaction, rules)
         replay.run(published, base.name, self._name)
@@ -169,16 +169,17 @@ class _Workspaces:
 
     def discard_some(self, command: c.DiscardIndividualNodesFromWorkspace) -> None:
         workspace, base = self._with_base()
-        nodes = Nodes(self._transaction.model.dimensions, command.nodes_to_discard)
-        staying: Iterable[RecordedCommand]
+        nodes, dimensions = command.nodes_to_discard, self._transaction.model.dimensions
+        takes = Nodes(dimensions, nodes).takes if command.keep_order else as_in_neos(nodes)
         whole = self._rehearse(workspace, base) if command.keep_order else None
-        if whole and all(map(nodes.takes, whole.failures)):
-            staying = without_selected(whole, command.nodes_to_discard)
+        staying: Iterable[RecordedCommand]
+        if whole and all(map(takes, whole.failures)):
+            staying = without_selected(whole, nodes)
             rules = as_rehearsed(self._guard)
         else:
-            staying = filterfalse(nodes.takes, self._commands(workspace))
+            staying = filterfalse(takes, self._commands(workspace))
             rules = self._rules(workspace, command.keep_order)
-        self.fork_anew(e.WorkspaceWasPartiallyDiscarded, discarded_nodes=command.nodes_to_discard)
+        self.fork_anew(e.WorkspaceWasPartiallyDiscarded, discarded_nodes=nodes)
         replay = Replay(self._transaction, rules)
         replay.run(staying, self._name)
         replay.refuse_on_conflict()

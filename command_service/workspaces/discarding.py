@@ -68,19 +68,21 @@ class _Remainder:
         writer, shown = self._whole.last_writer(fact), value_of(fact, self._whole.view)
         if self.piece.is_beside_the_point(fact):
             return False
-        if writer in self._dropped:
-            hides = fact.aspect is Aspect.TAG and fact.name in (DISABLED, REMOVED) and shown is True
-            is_there = value_of(fact, self.piece.view) is not GONE
-            return hides and is_there and not self._is_within_selection(fact)
+        if writer and writer in self._dropped:
+            return shown is True and self._hides_elsewhere(fact, writer)
         if fact.aspect in (Aspect.PRESENCE, Aspect.NODE):
             return writer.is_given_for(fact.id, fact.point) if writer else shown is not GONE
         return True
 
-    def _is_within_selection(self, fact: Fact) -> bool:
-        writer = self._whole.last_writer(fact)
-        assert writer is not None and fact.point is not None
-        return not isinstance(writer.command, c.CoverageCommand) or self._selected.reaches(
-            fact.id, fact.point
+    def _hides_elsewhere(self, fact: Fact, dropped: RecordedCommand) -> bool:
+        """Whether it is a hiding tag that the command has set at a point which is not selected."""
+        return (
+            isinstance(dropped.command, c.CoverageCommand)
+            and fact.name in (DISABLED, REMOVED)
+            and fact.point is not None
+            and self._whole.stage.model.dimensions.allows(fact.point)
+            and value_of(fact, self.piece.view) is not GONE
+            and not self._selected.reaches(fact.id, fact.point)
         )
 
     def goes_with_its_parent(self, lost: RecordedCommand) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from command_service.workspaces.facts import VALUES, Aspect, Fact
 from command_service.workspaces.pages import Pages
@@ -45,6 +45,19 @@ class Nodes:
         if recorded.is_for_all_points:
             return recorded.node_aggregate_id in self._points
         return self.names(recorded.node_aggregate_id, recorded.point)
+
+
+def as_in_neos(nodes: Iterable[c.NodeSelection]) -> Callable[[RecordedCommand], bool]:
+    """Which commands they take. There, a node without a point is only renamed and retyped."""
+    given = {(each.node_aggregate_id, each.dimension_space_point) for each in nodes}
+    ids = {id_ for id_, _ in given}
+
+    def takes(recorded: RecordedCommand) -> bool:
+        if recorded.is_for_all_points:
+            return recorded.node_aggregate_id in ids
+        return recorded.point is not None and (recorded.node_aggregate_id, recorded.point) in given
+
+    return takes
 
 
 class Selection:
@@ -118,8 +131,10 @@ class Selection:
     # Facts
 
     def facts_of_pages(self) -> Iterator[Fact]:
-        """All that the draft has changed on them, by whichever command."""
-        return filter(self._is_about_a_page, self._whole.writers if self._has_pages else ())
+        """All that the draft has changed on them, other than by a command for a whole dimension."""
+        for fact, writers in self._whole.writers.items() if self._has_pages else ():
+            if writers[-1].node_aggregate_id and self._is_about_a_page(fact):
+                yield fact
 
     def _is_about_a_page(self, fact: Fact) -> bool:
         points: Iterable[Point] = self._dimensions.points if fact.point is None else [fact.point]

@@ -74,7 +74,5 @@ def _selections(nodes):
 
 
 def advice_of(refusal):
-    return [
-        (x.node_aggregate_id, x.dimension_space_point and Point(x.dimension_space_point))
-        for x in refusal.conflicts
-    ]
+    named = ((x.node_aggregate_id, x.dimension_space_point) for x in refusal.conflicts)
+    return [(id_, None if point is None else Point(point)) for id_, point in named]

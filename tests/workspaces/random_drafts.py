@@ -53,6 +53,8 @@ def random_command(random, picture, number):
     copied = sorted(id_ for id_ in rows if node in picture.line(id_, point))
     copy_ids = {id_: f"{new_id}-{n}" for n, id_ in enumerate(copied)}
     retyping = s.retype(page, pick(DOCUMENTS), strategy=pick(("delete", "happypath")))
+    if random.random() < 0.3:
+        retyping = replace(retyping, strategy="markWithTag", tag="removed")
     tethered_ids = {each: f"{new_id}-{each}" for each in ("main", "aside")}
     return pick(
         [

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from tests import site as s
 from tests.workspaces.desk import advice_of, discard_some, publish_some
 from tests.workspaces.picture import DE, EN, FR, assert_same
-from treering import commands, errors
+from treering import Point, commands, errors
 
 LIVE = [
     s.page("a", title="A"),
@@ -279,6 +279,11 @@ DISCARDED = {
         discard("b", EN),
         [s.vary("b", FR), s.edit("b", at=FR, title="new"), s.disable("b", at=FR, **ONLY)],
     ),
+    "one language of a hiding": (
+        [s.disable("a")],
+        discard("a", EN),
+        [s.disable("a", at=FR, **ONLY)],
+    ),
     "a new page with a hidden area": ([s.page("c"), s.disable("c-main")], discard("c"), []),
 }
 
@@ -338,6 +343,35 @@ def test_the_properties_of_references_survive_a_rebase_in_each_form(drafted):
     drafted([by_name, referring(s.page("c"), "a")], work)
 
 
+def test_a_command_for_a_whole_dimension_stays_behind_unless_it_is_needed(at_a_desk):
+    shine_through = commands.AddDimensionShineThrough(workspace_name="draft", source=EN, target=DE)
+
+    def work(desk):
+        desk.send(s.page("a"), s.page("b"), *(s.remove(x, at=DE, **ONLY) for x in "ab"))
+        desk.send(s.fork("draft"), shine_through, s.edit("a", title="A", ws="draft"))
+        desk.send(s.disable("b", at=DE, ws="draft", **ONLY))
+        draft = desk.look("draft")
+        desk.send(page("a"))
+        assert desk.look("live").rows["a", EN].properties == {"title": "A"}
+        assert ("a", DE) not in desk.look("live").rows
+        assert_same(desk.look("draft"), draft)
+        with pytest.raises(errors.SelectionIsIncomplete, match="Publish the whole workspace"):
+            desk.send(page("b"))
+
+    at_a_desk(work)
+
+
+def test_a_repository_without_dimensions_gets_advice_that_it_can_follow(start):
+    site, here = start(dimensions={}), {"at": Point(), "ws": "draft"}
+    site.send(s.fork("draft"), s.page("a", **here), s.text("x", "a", **here))
+    with pytest.raises(
+        errors.SelectionIsIncomplete, match=r"also select the page 'a'\."
+    ) as refusal:
+        site.send(node("x"))
+    site.send(publish_some([("x", None), *advice_of(refusal.value)]))
+    assert s.ids(s.tree(site.client.graph, Point())) == ["root", "a", "a-main", "x"]
+
+
 def test_a_client_gets_the_advice_and_what_is_added_has_the_author_of_its_cause(site):
     site.send(s.page("a", title="old"), s.fork("draft"), s.page("b", ws="draft"))
     site.send(s.edit("a", ws="draft", title="new"), author="writer")
@@ -365,6 +399,8 @@ def test_without_keep_order_commands_run_as_they_were_given(start):
     site.send(*LIVE, s.fork("draft"), s.disable("a", ws="draft"))
     site.send(s.text("z", "b", ws="draft"), s.text("w", "b", before="z", ws="draft"))
     with pytest.raises(errors.NodeAggregateCurrentlyDoesNotExist):
-        site.send(discard("z"))
+        site.send(discard("z", EN))
+    site.send(node("a"))
+    assert site.client.subgraph(FR).find_node_by_id("a")
     site.send(node("a", EN))
     assert site.client.subgraph(FR).find_node_by_id("a") is None

@@ -95,7 +95,7 @@ def publish(
     if pages or nodes:
         command = c.PublishIndividualNodesFromWorkspace(
             workspace_name=name,
-            nodes_to_publish=_selection(nodes or [], chosen),
+            nodes_to_publish=_selection(nodes or [], chosen, repository),
             pages_to_publish=tuple(
                 c.PageSelection(node_aggregate_id=x, dimension_space_points=chosen)
                 for x in pages or ()
@@ -133,8 +133,9 @@ def discard(
     chosen = _points(points, nodes)
     command: c.Command = c.DiscardWorkspace(workspace_name=name)
     if nodes:
+        selection = _selection(nodes, chosen, repository)
         command = c.DiscardIndividualNodesFromWorkspace(
-            workspace_name=name, nodes_to_discard=_selection(nodes, chosen)
+            workspace_name=name, nodes_to_discard=selection
         )
     _send(command, "discarded", repository, author, dry_run)
 
@@ -202,11 +203,14 @@ def _points(texts: list[str] | None, chosen_nodes: list[str] | None) -> tuple[Po
     return tuple(json_option("--point", text, Point) for text in texts or ())
 
 
-def _selection(ids: list[str], points: tuple[Point, ...]) -> tuple[c.NodeSelection, ...]:
+def _selection(
+    ids: list[str], points: tuple[Point, ...], repository: str
+) -> tuple[c.NodeSelection, ...]:
+    if ids and not points:
+        with connect(repository) as client:
+            points = tuple(client.graph.list_points())
     return tuple(
-        c.NodeSelection(node_aggregate_id=x, dimension_space_point=point)
-        for x in ids
-        for point in points or (None,)
+        c.NodeSelection(node_aggregate_id=x, dimension_space_point=p) for x in ids for p in points
     )
 
 
