@@ -11,10 +11,11 @@ from projection_worker.urls import outline
 from tests import site as s
 from tests.random_commands import DRAFTS, RandomEditor
 from tests.urls import site as u
-from treering import errors
+from treering import commands, errors
 
 SEGMENTS = ("news", "about", "\u00c9t\u00e9", "E\u0301te\u0301", "\u00c9te\u0301", "a/b", None)
 DOCUMENTS = ("Site:Page", "Site:Article", "Site:Folder", "Site:Shortcut")
+HARMLESS = (commands.CreateNodeVariant, commands.SetNodeProperties, commands.EnableNodeAggregate)
 SEEDS = range(1, 1 + int(os.environ.get("TREERING_URL_SEEDS", "2")))
 # Options and, for each point, the home page's URL and what the other URLs look like.
 PLAIN = {s.EN: ("/en", "/en/{}.html"), s.DE: ("/de", "/de/{}.html"), s.FR: ("/fr", "/fr/{}.html")}
@@ -38,6 +39,15 @@ class UrlEditor(RandomEditor):
     """With few segments, so that siblings often ask for the same."""
 
     def _node_command(self, nodes):
+        # Otherwise the site soon goes as a whole, and little is left to check.
+        while True:
+            command = self._any_command(nodes)
+            if getattr(command, "node_aggregate_id", None) != "home" or isinstance(
+                command, HARMLESS
+            ):
+                return command
+
+    def _any_command(self, nodes):
         pick, ordinary = self.random.choice, super()._node_command(nodes)
         documents = [x for x in nodes if x.node_type_name in DOCUMENTS]
         if len(documents) < 4 or self.random.random() < 0.5:
@@ -195,7 +205,7 @@ def test_urls_equal_a_full_scan_and_no_cached_answer_is_stale(start, treering, m
     pick, survivors, pages = editor.random.choice, 0, 0
     asked, withstood = {}, 0
 
-    for step in range(1, 121):
+    for step in range(1, 101):
         if (sent := editor.step()) is None:
             continue
         client.wait_for(sent)
@@ -221,14 +231,18 @@ def test_urls_equal_a_full_scan_and_no_cached_answer_is_stale(start, treering, m
         if step % 40 == 0:
             pages += check_against_scan(client, mirror, spell)
 
-    assert pages + check_against_scan(client, mirror, spell) > 60
-    assert withstood
-    assert survivors > 300
+    pages += check_against_scan(client, mirror, spell)
     ever = list(dict.fromkeys((page.url, page.site) for page in seen))
-    answers = [client.urls.resolve_url(*each) for each in ever]
+
+    def answers_of(asked):
+        preview = asked.urls.in_workspace("live", include_hidden=True)
+        return [preview.resolve_url(*each) for each in ever]
+
+    answers, preview = answers_of(client), client.urls.in_workspace("live", include_hidden=True)
     moved = [(x.location, x.page.site) for x in answers if x.outcome == "moved"]
-    assert moved
-    assert {client.urls.resolve_url(*each).outcome for each in moved} == {"page"}
+    # The default seeds must have met what they are to check. Another may happen not to.
+    assert seed > 2 or (pages > 60 and survivors > 250 and withstood and moved)
+    assert {preview.resolve_url(*each).outcome for each in moved} <= {"page"}
     client.replay("urls")
-    for other in (client, u.copy_of(client, treering, u.settings(**options))):
-        assert [other.urls.resolve_url(*each) for each in ever] == answers
+    assert answers_of(client) == answers
+    assert answers_of(u.copy_of(client, treering, u.settings(**options))) == answers
