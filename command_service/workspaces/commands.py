@@ -188,7 +188,13 @@ class _Workspaces:
         """The draft as a rebase would leave it."""
         transaction, draft = self._transaction, self._graph.view(workspace)
         occasion = EventOccasion(transaction.position, transaction.now, transaction.now)
-        stage = Stage(transaction.model, workspace, self._graph.view(base), occasion)
+        stage = Stage(
+            transaction.model,
+            workspace,
+            self._graph.view(base),
+            occasion,
+            transaction.require_caller,
+        )
         whole = Rehearsal(stage, stage.base, draft, self._order(workspace))
         whole.play_all(self._commands(workspace))
         return whole

@@ -19,6 +19,7 @@ from command_service.workspaces.piece import Piece
 from command_service.workspaces.recorded import RecordedCommand
 from command_service.workspaces.rehearsal import Rehearsal
 from command_service.workspaces.selection import Selection
+from command_service.workspaces.sketch import placement
 from treering._server.graph.queries.differences import Place
 from treering._server.graph.traversal import lineage
 from treering.model import commands as c
@@ -97,11 +98,9 @@ class _Splitter:
                 if value_of(fact, self._whole.view) is GONE:
                     yield presence
                 elif value_of(fact, self._base) is GONE:
-                    states = (
-                        view.aggregate(fact.id) for view in (self._whole.view, published.view)
-                    )
-                    placements = (x.placements.get(fact.point) for x in states if x)
-                    for tag in sorted({tag for each in placements if each for tag in each.tags}):
+                    views = self._whole.view, published.view
+                    placements = filter(None, (placement(x, fact.id, fact.point) for x in views))
+                    for tag in sorted({tag for each in placements for tag in each.tags}):
                         yield Fact(Aspect.TAG, fact.id, fact.point, tag)
 
     def _all_facts(self, published: Piece, staying: Piece) -> list[Fact]:

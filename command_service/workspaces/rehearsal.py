@@ -38,6 +38,8 @@ class Stage:
     base: View
     # The last event's. Nodes that are made here must count as newer than the base's.
     occasion: EventOccasion
+    # Raises if nobody waits for the outcome any more.
+    require_caller: Callable[[], None]
     _ticks: Iterator[int] = field(default_factory=lambda: count(1))
 
     def next_occasion(self) -> EventOccasion:
@@ -71,6 +73,7 @@ class Rehearsal:
         adjust: Callable[[RecordedCommand], c.NodeCommand] = lambda each: each.command,
     ) -> None:
         for chunk in chunks(commands, 128, 128):
+            self.stage.require_caller()
             self.view.aggregates([id_ for _, id_ in named_aggregates(x.command for x in chunk)])
             for recorded in chunk:
                 self.play(recorded, adjust(recorded))

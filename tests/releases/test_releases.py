@@ -12,6 +12,7 @@ import pytest
 from tests import site as s
 from tests.releases.contents import contents, projected
 from tests.staging import subscription
+from tests.workspaces.desk import publish_some
 from treering import NodeFilter
 from treering.testing import Sandbox, eventually
 
@@ -79,8 +80,11 @@ def test_its_database_is_read_whole_replayed_and_written_to(release, opened):
     client.replay("contentGraph"), client.replay("urls")
     assert projected(opened, past) == before
 
-    assert opened.send(s.publish("draft")).position > len(known["events"])
+    assert opened.send(publish_some(pages=[("home", None)])).position > len(known["events"])
     assert client.subgraph(s.EN).find_node_by_id("home").properties["title"] == "Draft"
+    assert client.subgraph(s.EN).find_node_by_id("fish").parent_id == "home"
+    opened.send(s.publish("draft"))
+    assert client.subgraph(s.EN).find_node_by_id("fish").parent_id == "market"
     assert "ordered" in {each.event for each in client.queue.pull("search", max_messages=100)}
 
 

@@ -1,9 +1,11 @@
 import pytest
+from msgspec.structs import replace
 
 from tests import site as s
 from tests.workspaces.desk import Desk
 from tests.workspaces.picture import DIMENSIONS
 from tests.workspaces.random_drafts import NODE_TYPES
+from tests.workspaces.small_site import LIVE
 
 MODEL = s.MODEL | {"node_types": NODE_TYPES, "dimensions": DIMENSIONS}
 
@@ -15,3 +17,17 @@ def at_a_desk(shared):
     sandbox.worker.stop()
     repository = sandbox.command_service.service.repositories["default"]
     return lambda work: Desk.run(repository, work)
+
+
+@pytest.fixture
+def drafted(at_a_desk):
+    """Runs a function of the desk, after these edits in the draft."""
+
+    def run(edits, work):
+        def prepared(desk):
+            desk.send(*LIVE, s.fork("draft"), *(replace(x, workspace_name="draft") for x in edits))
+            work(desk)
+
+        at_a_desk(prepared)
+
+    return run

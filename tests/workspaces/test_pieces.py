@@ -1,7 +1,4 @@
-"""What a selection takes, and what it is refused for. Live has the pages a and b, and on a the
-texts x and y. The page a is in French too."""
-
-from functools import partial
+"""What a selection takes, and what it is refused for."""
 
 import pytest
 from msgspec.structs import replace
@@ -9,47 +6,8 @@ from msgspec.structs import replace
 from tests import site as s
 from tests.workspaces.desk import advice_of, discard_some, publish_some
 from tests.workspaces.picture import DE, EN, FR, assert_same
+from tests.workspaces.small_site import LIVE, ONLY, discard, node, page, referring
 from treering import Point, commands, errors
-
-LIVE = [
-    s.page("a", title="A"),
-    s.page("b", name="b"),
-    s.text("x", "a"),
-    s.text("y", "a"),
-    s.vary("a", FR),
-]
-ONLY = {"strategy": s.BELOW}
-
-
-def page(id_, point=None):
-    return publish_some(pages=[(id_, point)])
-
-
-def node(id_, point=None):
-    return publish_some([(id_, point)])
-
-
-def discard(id_, point=None):
-    return discard_some([(id_, point)])
-
-
-def referring(creation, *targets):
-    return replace(creation, references=s.refer("any", *targets, note="see").all_references)
-
-
-@pytest.fixture
-def drafted(at_a_desk):
-    """Runs a function of the desk, after these edits in the draft."""
-
-    def run(edits, work):
-        def prepared(desk):
-            desk.send(*LIVE, s.fork("draft"), *(replace(x, workspace_name="draft") for x in edits))
-            work(desk)
-
-        at_a_desk(prepared)
-
-    return run
-
 
 ACCEPTED = {
     "a node without a point": (
@@ -296,51 +254,6 @@ def test_a_discard_leaves_all_else_as_it_looked(drafted, edits, command, rest):
         assert_same(desk.look("draft"), desk.look("expected"))
 
     drafted(edits, work)
-
-
-@pytest.mark.parametrize(
-    "in_live", [s.remove("y"), s.move("y", "b-main")], ids=["removed", "moved away"]
-)
-@pytest.mark.parametrize(
-    ("edit", "order"),
-    [
-        (s.text("z", "a", before="y"), "xzl"),
-        (s.copy("x", "a-main", ids={"x": "z"}), "xlz"),
-        (s.move("l", before="y"), "xl"),
-        (s.move("x", after="y"), "xl"),
-    ],
-)
-def test_a_rebase_needs_no_sibling_that_has_gone(at_a_desk, in_live, edit, order):
-    def work(desk):
-        desk.send(*LIVE, s.text("l", "a"), s.fork("draft"), replace(edit, workspace_name="draft"))
-        desk.send(in_live, s.publish("draft", rebase=True))
-        assert "".join(desk.look("live").children["a-main", EN]) == order
-
-    at_a_desk(work)
-
-
-def test_a_rebase_passes_over_a_reference_only_if_it_was_taken_back(drafted):
-    def work(skipped, desk):
-        desk.send(s.remove("b"))
-        assert [x.command for x in desk.send(s.rebase("draft", "force"))] == skipped
-
-    drafted([s.refer("a", "b"), s.refer("a")], partial(work, []))
-    drafted([s.refer("a", "b")], partial(work, ["SetNodeReferences"]))
-
-
-def test_the_properties_of_references_survive_a_rebase_in_each_form(drafted):
-    by_name = commands.SetNodeReferences(
-        source_node_aggregate_id="b",
-        source_origin_dimension_space_point=EN,
-        references_by_name=s.refer("b", "a", note="see").all_references,
-    )
-
-    def work(desk):
-        desk.send(s.rebase("draft"))
-        rows = desk.look("draft").rows
-        assert [rows[x, EN].links[0].properties for x in "bc"] == [{"note": "see"}] * 2
-
-    drafted([by_name, referring(s.page("c"), "a")], work)
 
 
 def test_a_command_for_a_whole_dimension_stays_behind_unless_it_is_needed(at_a_desk):
