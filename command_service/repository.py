@@ -25,8 +25,6 @@ from treering.errors import Conflict, InvalidArgumentException, LimitExceeded
 from treering.hooks.command import Caller
 from treering.model.commands import Command, UnchangedSince
 
-_LABEL_LENGTH = 128
-
 
 class Repository:
     def __init__(
@@ -117,7 +115,7 @@ def as_sent_by(identity: Identity, request: Request) -> Request:
 
 
 def require_label(field: str, text: str) -> None:
-    if len(text) > _LABEL_LENGTH:
-        raise LimitExceeded(f"`{field}` may have {_LABEL_LENGTH} characters at most.")
+    if len(text) > limits.LABEL_LENGTH:
+        raise LimitExceeded(f"`{field}` may have {limits.LABEL_LENGTH} characters at most.")
     if "\0" in text:
         raise InvalidArgumentException(f"`{field}` holds a NUL character; remove it.")

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import structlog
+from msgspec.structs import replace
 
 from command_service.document_guard import DocumentGuard
 from command_service.log.event_log import StoredEvent
@@ -16,6 +18,7 @@ from command_service.log.transaction import Transaction
 from command_service.rules.decide import decide
 from command_service.workspaces.commands import handle_workspace_command
 from command_service.writing.hangs import Hangs
+from command_service.writing.hook_methods import HookMethod, own_methods
 from command_service.writing.preconditions import require_unchanged
 from treering import limits
 from treering._server.config.configuration import RepositoryConfiguration
@@ -35,12 +38,6 @@ T = TypeVar("T")
 _RETIRED = "A command hook has timed out, and all of them have been built anew since."
 
 _log = structlog.get_logger()
-
-
-class _Method(NamedTuple):
-    hook: str
-    function: Callable[..., Any]
-    command_types: tuple[type[Command], ...]
 
 
 @dataclass(frozen=True)
@@ -67,7 +64,7 @@ class CommandHandler:
         self._may_time_out = self.longest_timeout > 0
         self._queries = QueryContext(graph, repository.model)
         self._is_retired = False
-        hooks = {}
+        methods: dict[str, list[HookMethod]] = defaultdict(list)
         for component in repository.command_hooks:
             context = CommandContext(
                 name=component.name,
@@ -77,12 +74,11 @@ class CommandHandler:
                 graph=LocalGraph(self._queries),
                 current_caller=self._current_caller,
             )
-            hook = hooks[component.name] = component.build(CommandHook, context)
-            if not _are_command_types(hook.command_types):
-                raise component.place.error("`command_types` must be a tuple of command classes.")
-        self._before = _overriding(hooks, "on_before_handle")
-        self._after = _overriding(hooks, "on_after_handle")
-        self._at_end = _overriding(hooks, "on_before_commit")
+            for name, method in own_methods(component, component.build(CommandHook, context)):
+                methods[name].append(method)
+        self._before = methods["on_before_handle"]
+        self._after = methods["on_after_handle"]
+        self._at_end = methods["on_before_commit"]
 
     @property
     def longest_timeout(self) -> float:
@@ -146,8 +142,8 @@ class CommandHandler:
         if self._may_time_out:
             self._hangs.take_up(None)
         events = _Appended(partial(self._events_after, transaction, since))
-        for name, hook, _ in self._at_end:
-            self._call(name, hook, lambda _: None, events)
+        for method in self._at_end:
+            self._call(method, lambda _: None, events)
 
     def _events_after(self, transaction: Transaction, position: int) -> Iterator[Event]:
         while position < transaction.position:
@@ -182,15 +178,17 @@ class CommandHandler:
         # By position, so that an event that a rebase took back gives way to its successor.
         kept = {each.position: each for each in appended if each.position <= transaction.position}
         follow_ups = []
-        for name, hook, _ in after:
+        for method in after:
             events = [decode_event(each.type, each.payload) for each in kept.values()]
             # A copy, because the graph holds on to the values of the command itself.
-            returned = self._call(name, hook, _as_commands, validated(command), events)
-            follow_ups += [(name, each) for each in returned]
-        for name, follow_up in follow_ups:
-            self._count_follow_up(name, depth + 1)
+            returned = self._call(method, _as_commands, validated(command), events)
+            follow_ups += [(method, each) for each in returned]
+        for method, follow_up in follow_ups:
+            self._count_follow_up(name := method.hook, depth + 1)
+            author = method.follow_up_author or origin.initiating_user_id
+            own_origin = replace(origin, initiating_user_id=author)
             try:
-                skipped += self._handle(transaction, follow_up, origin, guard, depth + 1)
+                skipped += self._handle(transaction, follow_up, own_origin, guard, depth + 1)
             except TreeringError as refusal:
                 if "hook" not in refusal.details:
                     refusal.details["hook"] = name
@@ -200,12 +198,12 @@ class CommandHandler:
 
     def _as_hooks_leave(self, sent: Command) -> Command:
         command = sent
-        for name, hook, command_types in self._before:
-            if isinstance(command, command_types):
+        for method in self._before:
+            if isinstance(command, method.command_types):
                 # A copy, since a hook may change it in place, and the request may be decided again.
                 given = validated(sent) if command is sent else command
                 # Even the same object is checked again: its maps may have been changed in place.
-                command = self._call(name, hook, _as_command, given)
+                command = self._call(method, _as_command, given)
         return command
 
     def _count_follow_up(self, hook: str, depth: int) -> None:
@@ -222,12 +220,12 @@ class CommandHandler:
 
     def _call(
         self,
-        name: str,
-        hook: Callable[..., Any],
+        method: HookMethod,
         check: Callable[[Any], T],
         subject: Command | _Appended,
         *rest: Any,
     ) -> T:
+        name, hook = method.hook, method.function
         about = type(subject).__name__ if isinstance(subject, Command) else "events"
         try:
             return self._codes[name].call(
@@ -250,20 +248,6 @@ def _reported(failure: CallFailed) -> CommandHookFailed:
     else:
         log.error("command hook failed", exc_info=failure.error)
     return CommandHookFailed(f"The hook {name!r} failed in {method}: {failure.reason}", hook=name)
-
-
-def _are_command_types(types: object) -> bool:
-    return isinstance(types, tuple) and all(
-        isinstance(each, type) and issubclass(each, Command) for each in types
-    )
-
-
-def _overriding(hooks: dict[str, CommandHook], method: str) -> list[_Method]:
-    return [
-        _Method(name, getattr(hook, method), hook.command_types)
-        for name, hook in hooks.items()
-        if getattr(type(hook), method) is not getattr(CommandHook, method)
-    ]
 
 
 def _as_command(returned: Command | None) -> Command:

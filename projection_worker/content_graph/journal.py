@@ -51,6 +51,7 @@ class Journal:
         self.touches: dict[str, dict[str, Touch]] = {}
         # The workspaces of which `touches` does not tell the whole story.
         self.wholly_changed: set[str] = set()
+        self.publishes: list[tuple[e.WorkspaceWasPublished, Envelope]] = []
         self.writes_permissions = False
         # A node may have got other ancestors.
         self.rearranges = False
@@ -64,7 +65,7 @@ class Journal:
         """Before it is applied."""
         if not self._is_open:
             self.start, self.touches, self.wholly_changed = envelope.position - 1, {}, set()
-            self._last_events = {}
+            self._last_events, self.publishes = {}, []
             self.writes_permissions = self.rearranges = False
         self.last, self._is_open = envelope, not envelope.ends_request
         if not isinstance(event, ContentEvent | WorkspaceEvent):
@@ -73,6 +74,8 @@ class Journal:
         self._last_events[event.workspace_name] = envelope
         if isinstance(event, WorkspaceEvent):
             self.wholly_changed.add(event.workspace_name)
+            if isinstance(event, e.WorkspaceWasPublished):
+                self.publishes.append((event, envelope))
         self.writes_permissions |= _writes_permissions(event)
         self.rearranges |= isinstance(event, _REARRANGING)
 

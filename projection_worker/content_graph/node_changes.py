@@ -73,7 +73,7 @@ def watched_changes(
 
     # A node of another type still matters if it can take watched descendants along.
     places = differing_places(before, after, ids, None if watch.descendants else has_type)
-    changes = changes_at(workspace_name, before, after, places)
+    changes = changes_at(workspace_name, before, after, places, moves_along=watch.descendants)
     if watch.descendants:
         changes = _with_descendants(workspace_name, before, after, changes)
     return filter(is_watched, changes)
@@ -86,15 +86,22 @@ def _went_with_its_parent(change: NodeChange, after: View) -> bool:
     return not line or any(REMOVED in each.tags for each in line)
 
 
+def _reaches_descendants(change: NodeChange) -> bool:
+    if not (change.before and change.after and _KEEP_VISIBILITY.issuperset(change.kinds)):
+        return True
+    # Another place among its siblings changes nothing below it.
+    return change.before.parent_id != change.after.parent_id
+
+
 def _with_descendants(
     workspace_name: str, before: AggregateView, after: View, changes: Iterable[NodeChange]
 ) -> Iterator[NodeChange]:
-    """Removed descendants have changed themselves. Those that a tag hides or shows have not."""
+    """Removed descendants have changed themselves. Moved, hidden and shown ones have not."""
     reported: set[tuple[str, Point]] = set()
     tops: list[tuple[str, Point]] = []
     for change in changes:
         reported.add(place := (change.node.id, change.node.point))
-        if not _KEEP_VISIBILITY.issuperset(change.kinds):
+        if _reaches_descendants(change):
             tops.append(place)
         yield change
     walked: set[tuple[str, Point]] = set()
@@ -113,5 +120,6 @@ def _with_descendants(
                     before,
                     after,
                     [x for x in below if x not in reported and x not in walked],
+                    moves_along=True,
                 )
                 walked.update(below)

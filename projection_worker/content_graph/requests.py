@@ -16,7 +16,7 @@ from treering._server.graph.traversal import ancestor_ids
 from treering.hooks import Footprint, Watch
 from treering.model.changes import NodeChange
 from treering.model.documents import DOCUMENT_TYPE, PERMISSIONS
-from treering.model.events import Envelope, decode_metadata
+from treering.model.events import Envelope, WorkspaceWasPublished, decode_metadata
 from treering.model.identifiers import DEFAULT_AUTHOR
 from treering.model.node_types import NodeTypes
 from treering.model.nodes import Node
@@ -37,6 +37,9 @@ class GraphRequest:
     @property
     def last(self) -> Envelope:
         return self.journal.last
+
+    def publishes(self) -> Sequence[tuple[WorkspaceWasPublished, Envelope]]:
+        return tuple(self.journal.publishes)
 
     def footprints(self) -> Mapping[str, Sequence[Footprint] | None]:
         graph, touches = self.journal.graph, self.journal.touches

@@ -30,7 +30,8 @@ class ContentItem(msgspec.Struct, frozen=True):
     event: str
     key: str
     position: int
-    place: tuple[str, Point]
+    # None for a publication.
+    place: tuple[str, Point] | None
     is_takedown: bool
     data: msgspec.Raw
     publisher: str

@@ -88,8 +88,6 @@ def assignment_for(
         target = Webhook.of(repository.id, settings.webhook, place, subscriber.timeout)
     else:
         target = Callback(_reference(subscriber), settings.options, repository.services.named())
-    for doubt in settings.watch.doubts(repository.model.node_types):
-        structlog.get_logger().warning("doubtful watch", subscriber=subscriber.name, problem=doubt)
     return SubscriberAssignment(repository.id, subscriber.name, target)
 
 

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from projection_worker.queue.assignments import SubscriberAssignment, assignment_for
 from projection_worker.queue.courier import Courier, Pause
 from projection_worker.queue.existing_content import ExistingContent
+from projection_worker.queue.subscribers import warn_of_doubts
 from projection_worker.queue.subscriptions import QueueSubscriptions
 from projection_worker.resources import Resources
 from treering._server.config.configuration import RepositoryConfiguration
@@ -45,6 +46,8 @@ class Delivery:
         }
         self._resources = resources
         self._repository = repository
+        for each in repository.subscribers.values():
+            warn_of_doubts(repository, each.name, each.settings.watch)
         self._couriers: list[Courier] = []
         for assignment in assignments(repository):
             subscriber, pause = repository.subscribers[assignment.subscriber], Pause()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, groupby
 
 import msgspec
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from projection_worker.content_graph.lost_changes import LostChanges
 from projection_worker.publishing.queue_items import ContentItem, add_content_items
 from projection_worker.queue.outbox import content_item, event_of
+from projection_worker.queue.publications import listing, publication_item
 from projection_worker.queue.subscriptions import QueueSubscription, QueueSubscriptions
 from projection_worker.subscriptions.copies import ProjectionCopy
 from treering._server.graph.stored import StoredGraph
@@ -21,7 +23,7 @@ from treering.hooks import Watch
 from treering.model.bookmarks import stamp_at
 from treering.model.identifiers import DEFAULT_AUTHOR
 from treering.model.node_types import NodeTypes
-from treering.model.queue import ContentEventName, Message
+from treering.model.queue import ContentEventName, Message, Publication
 
 _SQL = Statements(__package__, "lost_events.sql")
 
@@ -58,7 +60,15 @@ def take_back(
     if misled and not old.is_booting:
         lost, kept = (StoredGraph(connection, each.schema, each.position) for each in (old, new))
         changes = LostChanges(lost, kept, has_forked=old.fork_position is not None)
-        for chunk in chunks(_undoing(changes, misled, new.position, node_types), largest=128):
+        items = chain(
+            _undoing(
+                changes, [x for x in misled if not x.is_to_publications], new.position, node_types
+            ),
+            _unpublishing(
+                changes, [x for x in misled if x.is_to_publications], new.position, node_types
+            ),
+        )
+        for chunk in chunks(items, largest=128):
             add_content_items(connection, new.repository, chunk)
 
 
@@ -90,6 +100,25 @@ def _undoing(
                     is_publish and (each.subscriber, event) not in subscribed
                 ):
                     yield content_item(each, change, data)
+
+
+def _unpublishing(
+    lost: LostChanges,
+    subscriptions: Sequence[QueueSubscription],
+    position: int,
+    node_types: NodeTypes,
+) -> Iterator[ContentItem]:
+    """One for each workspace. Nothing tells any more which of its changes were published."""
+    for each in subscriptions:
+        undoing = lost.undoing(each.watch, node_types)
+        for name, changes in groupby(undoing, lambda x: x.node.workspace_name):
+            publication = Publication(
+                target_workspace_name=name,
+                author=DEFAULT_AUTHOR,
+                position=position,
+                takes_back=True,
+            )
+            yield publication_item(each, listing(publication, changes))
 
 
 def rewind_lost_starts(

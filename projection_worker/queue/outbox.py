@@ -11,6 +11,7 @@ import msgspec
 from psycopg import Connection
 
 from projection_worker.publishing.queue_items import ContentItem, add_content_items
+from projection_worker.queue.publications import publication_item, publications
 from projection_worker.queue.subscriptions import QueueSubscription, QueueSubscriptions
 from projection_worker.queue.takedowns import is_takedown
 from treering.hooks import CompletedRequest, Watch
@@ -34,27 +35,42 @@ class Outbox:
         self._bytes = 0
 
     @cached_property
-    def _subscriptions(self) -> dict[Watch, dict[str, list[QueueSubscription]]]:
+    def _subscriptions(self) -> list[QueueSubscription]:
+        return QueueSubscriptions(self._connection, self._repository).of_content()
+
+    @cached_property
+    def _to_nodes(self) -> dict[Watch, dict[str, list[QueueSubscription]]]:
         """By filter and event: the changes for one filter are computed once."""
         grouped: dict[Watch, dict[str, list[QueueSubscription]]] = defaultdict(
             lambda: defaultdict(list)
         )
-        for each in QueueSubscriptions(self._connection, self._repository).of_content():
-            grouped[each.watch][each.event].append(each)
+        for each in self._subscriptions:
+            if not each.is_to_publications:
+                grouped[each.watch][each.event].append(each)
         return grouped
 
     def add_changes(self, request: CompletedRequest) -> None:
-        for watch, by_event in self._subscriptions.items():
+        for watch, by_event in self._to_nodes.items():
             for change in request.changes(watch):
                 self._add(change, [x for event in _events(change) for x in by_event[event]])
+        if request.publishes():
+            self._add_publications(request)
+
+    def _add_publications(self, request: CompletedRequest) -> None:
+        for each in self._subscriptions:
+            if each.is_to_publications and each.after_position < request.last.position:
+                self._gather([publication_item(each, x) for x in publications(request, each.watch)])
 
     def _add(self, change: NodeChange, subscriptions: list[QueueSubscription]) -> None:
         if due := [each for each in subscriptions if each.after_position < change.position]:
             data = msgspec.Raw(msgspec.json.encode(change))
-            self._items += (content_item(each, change, data) for each in due)
-            self._bytes += len(data) * len(due)
-            if self._bytes > _BUFFER_BYTES:
-                self.write()
+            self._gather([content_item(each, change, data) for each in due])
+
+    def _gather(self, items: list[ContentItem]) -> None:
+        self._items += items
+        self._bytes += sum(len(each.data) for each in items)
+        if self._bytes > _BUFFER_BYTES:
+            self.write()
 
     def write(self) -> None:
         if self._items:

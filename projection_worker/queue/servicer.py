@@ -15,7 +15,7 @@ from projection_worker.publishing.queue_items import publish, topic
 from projection_worker.queue.delivery import existing_content_topic
 from projection_worker.queue.leases import Leases
 from projection_worker.queue.operating import OperatingServicer
-from projection_worker.queue.subscribers import require_subscriber
+from projection_worker.queue.subscribers import require_subscriber, warn_of_doubts
 from projection_worker.queue.subscriptions import Names, QueueSubscriptions
 from projection_worker.queue.visible import VisibleMessages, require_subscribable_by
 from treering import limits
@@ -75,6 +75,7 @@ class QueueServicer(OperatingServicer):
             is_content and ContentEventName.AFTER_ADD in request.events
         ):
             raise InvalidArgumentException(f"`send_existing` needs after_add of {CONTENT!r}.")
+        warn_of_doubts(self._resources.repository(repository), request.subscriber, watch)
         head = self._head(repository) if is_content else 0
         with self._resources.database.borrow() as connection:
             subscriptions = QueueSubscriptions(connection, repository)

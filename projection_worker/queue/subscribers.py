@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import structlog
+
 from projection_worker.queue.items import Items
 from projection_worker.queue.subscriptions import QueueSubscriptions
 from treering._server.config.configuration import RepositoryConfiguration
@@ -9,6 +11,9 @@ from treering._server.postgres.connections import Connection
 from treering.errors import SubscriberNotFound
 from treering.model.queue import EventName, ItemStatus, SubscriberKind, SubscriberSummary
 from treering.model.values import alternatives
+from treering.model.watch import Watch
+
+_log = structlog.get_logger()
 
 
 def summaries(
@@ -51,3 +56,8 @@ def require_subscriber(
     if names_others:
         hint = alternatives(name, [each.name for each in summaries(connection, repository)])
     raise SubscriberNotFound(f"There is no subscriber {name!r:.80}.{hint}")
+
+
+def warn_of_doubts(repository: RepositoryConfiguration, subscriber: str, watch: Watch) -> None:
+    for doubt in watch.doubts(repository.model.node_types):
+        _log.warning("doubtful watch", subscriber=subscriber, problem=doubt)

@@ -40,6 +40,10 @@ class QueueSubscription(msgspec.Struct, frozen=True):
     def names(self) -> Names:
         return self.subscriber, self.module, self.event
 
+    @property
+    def is_to_publications(self) -> bool:
+        return (self.module, self.event) == (CONTENT, ContentEventName.AFTER_WORKSPACE_PUBLISH)
+
 
 class QueueSubscriptions:
     def __init__(self, connection: Connection[Any], repository: str) -> None:

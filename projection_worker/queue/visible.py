@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 
 import msgspec
@@ -21,10 +23,17 @@ from treering._server.graph.stored import StoredGraph
 from treering._server.postgres.connections import Connection
 from treering.errors import PositionNoLongerKept
 from treering.hooks import Watch
-from treering.model.changes import NodeChange, compare
+from treering.model.changes import ChangeKind, NodeChange, compare
 from treering.model.identifiers import LIVE
 from treering.model.nodes import Node
-from treering.model.queue import CONTENT, ContentEventName, Message, with_cause_of
+from treering.model.queue import (
+    CONTENT,
+    ContentEventName,
+    Message,
+    Publication,
+    PublishedChange,
+    with_cause_of,
+)
 
 
 def require_subscribable_by(access: Access, module: str, watch: Watch, is_pushed: bool) -> None:
@@ -59,6 +68,8 @@ class VisibleMessages:
             return message
         if message.module != CONTENT:
             return message if access.has_everywhere(Right.SUBSCRIBE) else None
+        if message.is_publication:
+            return self._of_publication(message)
         change, event = message.change, message.event
         if not access.has(Right.SUBSCRIBE, change.node.workspace_name):
             return None
@@ -70,7 +81,7 @@ class VisibleMessages:
                 earlier = (self._documents.of(each, message) for each in superseded)
                 before = next(filter(None, (new or old for old, new in earlier)), None)
                 before = before and _without_values(before)
-            if (seen := compare(before, after)) is None:
+            if (seen := compare(before, after, ChangeKind.MOVED in change.kinds)) is None:
                 return None
             change = with_cause_of(change, seen)
             # To this subscriber, a document that it may no longer read has gone, and the reverse.
@@ -79,6 +90,17 @@ class VisibleMessages:
         if change.published_from and not access.has(Right.READ, change.published_from):
             change = replace(change, published_from=None)
         return replace(message, event=event, data_json=msgspec.json.encode(change).decode())
+
+    def _of_publication(self, message: Message) -> Message | None:
+        whole = message.publication
+        if not self._access.has(Right.SUBSCRIBE, whole.target_workspace_name):
+            return None
+        seen = self._documents.of_publication(whole, message)
+        if whole.changes and not (seen.changes or seen.has_more):
+            return None
+        if not self._access.has(Right.READ, seen.source_workspace_name or ""):
+            seen = replace(seen, source_workspace_name=None)
+        return replace(message, data_json=msgspec.json.encode(seen).decode())
 
 
 class _Documents:
@@ -103,6 +125,33 @@ class _Documents:
                 return self._of_lost(change, position)
         before = self._as_seen(change.before, change.position - 1)
         return before, self._as_seen(change.after, change.position)
+
+    def of_publication(self, publication: Publication, message: Message) -> Publication:
+        """Where history no longer tells who could see what, it names no node."""
+        if not self._minds_permissions:
+            return publication
+        is_lost = queued_position(self._connection, message) < publication.position
+        if not (is_lost or publication.takes_back):
+            with suppress(PositionNoLongerKept):
+                return replace(publication, changes=tuple(self._seen_changes(publication)))
+        return replace(publication, changes=(), has_more=True)
+
+    def _seen_changes(self, publication: Publication) -> Iterator[PublishedChange]:
+        """To this subscriber, a document that it may no longer read has gone, and the reverse."""
+        window, name = self._repository.history_window, publication.target_workspace_name
+        ids = {each.node_aggregate_id for each in publication.changes}
+        start = self._positions.at(publication.position - 1, window)
+        views = (self._view(name, x, latest=x) for x in (start, publication.position))
+        before, after = (view.aggregates(ids) if view else {} for view in views)
+        # Fails if compaction has overtaken the reads.
+        self._positions.at(start, window)
+        for each in publication.changes:
+            was_seen = each.node_aggregate_id in before and ChangeKind.CREATED not in each.kinds
+            is_seen = each.node_aggregate_id in after and ChangeKind.REMOVED not in each.kinds
+            if was_seen and is_seen:
+                yield each
+            elif was_seen or is_seen:
+                yield replace(each, kinds=(ChangeKind.CREATED if is_seen else ChangeKind.REMOVED,))
 
     def _of_lost(self, change: NodeChange, kept: int) -> tuple[Node | None, Node | None]:
         """Only what leads back to the kept state has values, since nothing will take that back."""
@@ -151,14 +200,17 @@ class _Documents:
             self._oldest_found = self._positions.at(position, self._repository.history_window)
 
     def _find(self, node: Node, position: int, latest: int) -> Aggregate | None:
-        key = node.workspace_name, position, latest
+        view = self._view(node.workspace_name, position, latest)
+        return None if view is None else view.aggregate(node.id)
+
+    def _view(self, workspace_name: str, position: int, latest: int) -> View | None:
+        key = workspace_name, position, latest
         if key not in self._views:
             graph = self._graph_at(position)
-            workspace = graph.workspace(node.workspace_name)
+            workspace = graph.workspace(workspace_name)
             sight = Sight(self._access.roles, graph, latest)
             self._views[key] = sight.narrow(graph.view(workspace), workspace) if workspace else None
-        view = self._views[key]
-        return None if view is None else view.aggregate(node.id)
+        return self._views[key]
 
     @cached_property
     def _has_restrictions(self) -> bool:

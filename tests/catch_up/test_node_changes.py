@@ -147,10 +147,29 @@ def test_descendants_are_reported_to_those_who_ask_and_the_tag_removed_is_a_remo
         (s.move("a", "dark"), "moved+hidden"),
         (s.remove("a"), "removed"),
     ]:
-        below = kind.removeprefix("moved+")
         assert send(command) == both(f"a {kind}")
-        assert send.told("all") == both(f"a {kind}", f"a-main {below}", f"t {below}")
-        assert send.told("texts") == both(f"t {below}")
+        assert send.told("all") == both(f"a {kind}", f"a-main {kind}", f"t {kind}")
+        assert send.told("texts") == both(f"t {kind}")
+
+
+def test_descendants_move_with_a_node_that_gets_another_parent(start):
+    links = Watch(node_types="Site:Text", properties="link", descendants=True)
+    send = Listener(start, all=Watch(descendants=True), tops=Watch(), links=links)
+    send(s.page("a"), s.text("t", "a"), s.folder("b"), s.folder("c"), s.fork("draft"))
+
+    assert send(s.move("a", after="b")) == both("a moved")
+    assert send(s.move("a", "b")) == both("a moved", "a-main moved", "t moved")
+    assert send.told("tops") == both("a moved")
+    send(s.edit("t", text="New"), s.move("a", "c"), s.text("u", "a"))
+    assert send.told("links") == both("t updated+moved", "u created")
+    assert send.told("tops") == both("t updated", "a moved", "u created")
+    send(s.move("c", "b"), s.move("c", "root"))
+    assert send.told("links") == []
+    send(s.rebase("draft"))
+    assert send.told("links") == both("t updated+moved", "u created")
+    assert send(s.move("a", "b", at=DE, strategy="scatter")) == [
+        f"{each} de moved" for each in ("a", "a-main", "t", "u")
+    ]
 
 
 def test_a_watch_filters_by_type_with_subtypes_and_by_property(start):

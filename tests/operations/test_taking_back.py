@@ -34,6 +34,7 @@ def test_lost_changes_are_taken_back_behind_them_and_ahead_of_new_ones(site, tre
     client.send(*(s.folder(x, title="Kept") for x in ("edited", "removed", "undone")), wait=True)
     client.queue.subscribe("index", "content", *ALL_CONTENT)
     client.queue.subscribe("deploy", "content", "after_publish")
+    client.queue.subscribe("build", "content", "after_workspace_publish")
     client.queue.subscribe("pages", "content", *ALL_CONTENT, watch=Watch(node_types="Site:Page"))
     standby = Standby(site.log_url)
     client.send(s.fork("draft"), s.folder("added", ws="draft", title="Lost"), s.publish("draft"))
@@ -61,6 +62,13 @@ def test_lost_changes_are_taken_back_behind_them_and_ahead_of_new_ones(site, tre
         ("after_publish", "Lost", True),
     ]
     assert heard(client, "pages") == {}
+    lost, undone = (each.publication for each in drain(client.queue, "build"))
+    assert (lost.takes_back, undone.takes_back, undone.source_workspace_name) == (False, True, None)
+    assert {x.node_aggregate_id: x.kinds[0] for x in undone.changes} == {
+        "added": "removed",
+        "edited": "updated",
+        "removed": "created",
+    }
 
 
 @pytest.mark.parametrize("is_compacted", [False, True], ids=["kept", "compacted"])

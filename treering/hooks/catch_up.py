@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar, cast
 
 from treering.hooks.projection import OwnsTables, ProjectionContext
 from treering.model.changes import NodeChange
-from treering.model.events import Envelope, Event
+from treering.model.events import Envelope, Event, WorkspaceWasPublished
 from treering.model.queries import Graph
 from treering.model.record import Record
 from treering.model.subscriptions import SubscriptionStatus
@@ -36,6 +36,9 @@ class CompletedRequest(Protocol):
 
     def changes(self, watch: Watch) -> Iterator[NodeChange]:
         """Net, for each node and covered point. Computed as they are read."""
+
+    def publishes(self) -> Sequence[tuple[WorkspaceWasPublished, Envelope]]:
+        """Its whole and partial publishes. An envelope's author is the one who published."""
 
     def footprints(self) -> Mapping[str, Sequence[Footprint] | None]:
         """By workspace; None where it changed as a whole, or in too many places to list."""

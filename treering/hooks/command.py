@@ -40,6 +40,8 @@ class CommandHook:
 
     # The hook is called for these and their subclasses only.
     command_types: ClassVar[tuple[type[Command], ...]] = (Command,)
+    # Is recorded for its follow-ups. By default, that is the author of their cause.
+    follow_up_author: str | None = None
 
     def __init__(self, context: CommandContext) -> None:
         self.context = context

@@ -19,6 +19,7 @@ class ChangeKind(StrEnum):
     # Its properties, references, name, type, origin or tags differ.
     UPDATED = "updated"
     # It has another parent or sort key. A rebase may give a draft's nodes new keys.
+    # For a watch with `descendants`, other ancestors are enough.
     MOVED = "moved"
     REMOVED = "removed"
     HIDDEN = "hidden"
@@ -51,7 +52,9 @@ class NodeChange(Record, frozen=True, kw_only=True):
         return node
 
 
-def compare(before: Node | None, after: Node | None) -> NodeChange | None:
+def compare(
+    before: Node | None, after: Node | None, has_other_ancestors: bool = False
+) -> NodeChange | None:
     """None if nothing differs. A node with the tag `removed` counts as absent."""
     before = None if before is None or before.has_tag(REMOVED) else before
     after = None if after is None or after.has_tag(REMOVED) else after
@@ -71,7 +74,8 @@ def compare(before: Node | None, after: Node | None) -> NodeChange | None:
             or _description(before, ignored) != _description(after, ignored)
         ):
             kinds.append(ChangeKind.UPDATED)
-        if (before.parent_id, before.sort_key) != (after.parent_id, after.sort_key):
+        is_in_place = (before.parent_id, before.sort_key) == (after.parent_id, after.sort_key)
+        if has_other_ancestors or not is_in_place:
             kinds.append(ChangeKind.MOVED)
         if before.is_visible != after.is_visible:
             kinds.append(ChangeKind.SHOWN if after.is_visible else ChangeKind.HIDDEN)

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 
 from treering import limits
 from treering.errors import InvalidArgumentException, LimitExceeded
-from treering.model.changes import NodeChange
-from treering.model.points import decode_point
+from treering.model.changes import ChangeKind, NodeChange
+from treering.model.points import Point, decode_point
 from treering.model.record import Record
 from treering.model.values import storable
 
@@ -24,6 +24,8 @@ __all__ = [
     "Item",
     "ItemStatus",
     "Message",
+    "Publication",
+    "PublishedChange",
     "PurgerSummary",
     "QueueSummary",
     "SubscriberKind",
@@ -43,6 +45,36 @@ class ContentEventName(StrEnum):
     AFTER_DELETE = "after_delete"
     # Beside one of the others, if a publish made the change.
     AFTER_PUBLISH = "after_publish"
+    # One for a whole or partial publish, however many nodes it has changed.
+    AFTER_WORKSPACE_PUBLISH = "after_workspace_publish"
+
+
+class PublishedChange(Record, frozen=True, kw_only=True):
+    node_aggregate_id: str
+    node_type_name: str
+    point: Point
+    kinds: tuple[ChangeKind, ...]
+
+
+class Publication(Record, frozen=True, kw_only=True):
+    """One publish. It names nodes, and holds none of their values."""
+
+    # None if the subscriber's token may not read it, and with `takes_back`.
+    source_workspace_name: str | None = None
+    target_workspace_name: str
+    is_partial: bool = False
+    # Who published, not who edited.
+    author: str
+    position: int
+    request_id: str = ""
+    changes: tuple[PublishedChange, ...] = ()
+    # There may be more changes than are listed.
+    has_more: bool = False
+    # It undoes changes that the log has lost, in a failover or a restore.
+    takes_back: bool = False
+
+
+_decode_publication = msgspec.json.Decoder(Publication, dec_hook=decode_point).decode
 
 
 class Message(Record, frozen=True, kw_only=True):
@@ -73,12 +105,25 @@ class Message(Record, frozen=True, kw_only=True):
 
     @property
     def change(self) -> NodeChange:
-        """The data of a content event."""
+        """The data of a content event about one node."""
+        if self.is_publication:
+            raise InvalidArgumentException(f"{self.event} is about no one node; use `publication`.")
         if self.module != CONTENT:
             raise InvalidArgumentException(
                 f"{self.module}.{self.event} is no content event; use `data`."
             )
         return decode_change(self.data_json)
+
+    @property
+    def is_publication(self) -> bool:
+        return (self.module, self.event) == (CONTENT, ContentEventName.AFTER_WORKSPACE_PUBLISH)
+
+    @property
+    def publication(self) -> Publication:
+        """The data of `after_workspace_publish`."""
+        if not self.is_publication:
+            raise InvalidArgumentException(f"{self.module}.{self.event} has no `publication`.")
+        return _decode_publication(self.data_json)
 
 
 class ItemStatus(StrEnum):

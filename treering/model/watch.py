@@ -19,7 +19,7 @@ class Watch(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     node_types: str = ""
     # An update counts only if it touches one of these properties or references.
     properties: tuple[str, ...] = ()
-    # Also report the descendants that a removal, disabling or enabling takes along.
+    # Also report the descendants that a move, removal, disabling or enabling takes along.
     descendants: bool = False
 
     def doubts(self, node_types: NodeTypes) -> Iterator[str]:

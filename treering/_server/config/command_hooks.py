@@ -8,6 +8,8 @@ from typing import Any
 from treering._server.config.components import Component, read_hooks
 from treering._server.config.reading import Place
 from treering._server.config.settings import CommandHookSettings
+from treering.model.commands import COMMANDS
+from treering.model.values import suggestion
 
 CommandHooks = list[Component[CommandHookSettings]]
 
@@ -25,7 +27,19 @@ _BUILT_IN_SETTINGS = {"position": f"end {sys.maxsize}", "timeout": None}
 def read_command_hooks(entries: dict[str, Any], place: Place) -> CommandHooks:
     entries = _OFF_UNTIL_NAMED | entries
     merged = {name: _merged(name, entries.get(name, {}), place / name) for name in _BUILT_IN}
-    return read_hooks(entries | merged, CommandHookSettings, place)
+    hooks = read_hooks(entries | merged, CommandHookSettings, place)
+    for each in hooks:
+        command_names(each.settings.commands, each.place)
+    return hooks
+
+
+def command_names(given: list[str] | str, place: Place) -> list[str]:
+    """The key `commands` of the hook at that place."""
+    names = [given] if isinstance(given, str) else given
+    for each in names:
+        if each not in COMMANDS:
+            raise (place / "commands").error(f"{each!r} is no command.{suggestion(each, COMMANDS)}")
+    return names
 
 
 def may_hang(hooks: CommandHooks) -> bool:

@@ -10,10 +10,10 @@ from typing import Any
 from google.protobuf.struct_pb2 import Struct
 from msgspec import field
 
+from treering._server.config.command_hooks import command_names
 from treering._server.config.reading import Duration, Place, Settings
 from treering._wire.tls import ClientTls
 from treering.model.commands import COMMANDS
-from treering.model.values import suggestion
 
 _ADDRESS = re.compile(r"([\w.-]+|\[[0-9A-Fa-f:]+\]):[0-9]{1,5}|unix:\S+")
 _LONGEST_TIMEOUT_SECONDS = 10
@@ -63,10 +63,7 @@ def _hook(name: str, entry: Any, place: Place) -> RemoteHook:
     seconds = (place / "timeout").duration(settings.timeout).total_seconds()
     if not 0 < seconds <= _LONGEST_TIMEOUT_SECONDS:
         raise (place / "timeout").error(f"It must be from 1ms to {_LONGEST_TIMEOUT_SECONDS}s.")
-    commands = [settings.commands] if isinstance(settings.commands, str) else settings.commands
-    for each in commands:
-        if each not in COMMANDS:
-            raise (place / "commands").error(f"{each!r} is no command.{suggestion(each, COMMANDS)}")
+    commands = command_names(settings.commands, place)
     options = Struct()
     try:
         options.update(settings.options)

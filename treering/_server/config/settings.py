@@ -56,6 +56,8 @@ class CodeSettings(Settings, frozen=True, kw_only=True):
 
 class CommandHookSettings(CodeSettings, frozen=True, kw_only=True):
     position: str | float | None = None
+    commands: list[str] | str = field(default_factory=list)
+    follow_up_author: str | None = None
 
 
 class OnError(StrEnum):

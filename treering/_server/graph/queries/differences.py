@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from treering._server.graph.queries.context import to_node
 from treering._server.graph.records import Aggregate
@@ -14,6 +15,14 @@ from treering.model.points import Point
 
 # An aggregate's id, and a point.
 Place = tuple[str, Point]
+
+
+class _Placed(NamedTuple):
+    node: Node | None = None
+    ancestor_ids: tuple[str, ...] = ()
+
+
+_ABSENT = _Placed()
 
 
 def differing_places(
@@ -35,12 +44,19 @@ def differing_places(
 
 
 def changes_at(
-    workspace_name: str, before: AggregateView, after: AggregateView, places: Iterable[Place]
+    workspace_name: str,
+    before: AggregateView,
+    after: AggregateView,
+    places: Iterable[Place],
+    moves_along: bool = False,
 ) -> Iterator[NodeChange]:
+    """With `moves_along`, a node has also moved if one of its ancestors has another parent."""
     for chunk in chunks(places):
         old, new = _nodes(workspace_name, before, chunk), _nodes(workspace_name, after, chunk)
         for place in chunk:
-            if change := compare(old.get(place), new.get(place)):
+            was, now = old.get(place, _ABSENT), new.get(place, _ABSENT)
+            has_other_ancestors = moves_along and was.ancestor_ids != now.ancestor_ids
+            if change := compare(was.node, now.node, has_other_ancestors):
                 yield change
 
 
@@ -49,7 +65,7 @@ def _rows(aggregate: Aggregate | None, point: Point) -> object:
     return aggregate and placement and (placement, aggregate.nodes[placement.origin])
 
 
-def _nodes(workspace_name: str, view: AggregateView, places: list[Place]) -> dict[Place, Node]:
+def _nodes(workspace_name: str, view: AggregateView, places: list[Place]) -> dict[Place, _Placed]:
     aggregates = view.aggregates({id_ for id_, _ in places})
     by_point: dict[Point, list[str]] = {}
     for id_, point in places:
@@ -61,5 +77,6 @@ def _nodes(workspace_name: str, view: AggregateView, places: list[Place]) -> dic
         for id_ in ids:
             own, *above = line_of(placements, id_)
             visit = Visit(own, len(above), frozenset(tag for each in above for tag in each.tags))
-            nodes[id_, point] = to_node(workspace_name, visit, aggregates[id_].nodes[own.origin])
+            node = to_node(workspace_name, visit, aggregates[id_].nodes[own.origin])
+            nodes[id_, point] = _Placed(node, tuple([each.aggregate_id for each in above]))
     return nodes
