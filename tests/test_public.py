@@ -92,8 +92,8 @@ PUBLIC = {
     "treering.model.content_model": "ContentModel ModelSource",
     "treering.model.points": "EMPTY_POINT Point",
     "treering.model.changes": "ChangeKind NodeChange",
-    "treering.model.queue": """ContentEventName EventName Item ItemStatus Message PurgerSummary
-        QueueSummary SubscriberKind SubscriberSummary""",
+    "treering.model.queue": """ContentEventName EventName Item ItemStatus Message Publication
+        PublishedChange PurgerSummary QueueSummary SubscriberKind SubscriberSummary""",
     "treering.model.urls": "Outcome Page Resolution TargetMode UrlChange Urls",
     "treering.model.assets": "Asset AssetUsage AssetVariant",
     "treering.model.sites": "Domain Site",

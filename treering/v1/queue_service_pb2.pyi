@@ -88,7 +88,7 @@ class QueueMessage(_message.Message):
     module: _builtins.str
     event: _builtins.str
     data_json: _builtins.str
-    """For the module "content", a node change."""
+    """For the module "content", a node change or, for "after_workspace_publish", a publication."""
     key: _builtins.str
     """A subscriber gets the messages of one module and key in order, one at a time."""
     publisher: _builtins.str
@@ -251,7 +251,7 @@ class ContentFilter(_message.Message):
     node_types: _builtins.str
     """Comma-separated names, each with its subtypes; "!" before a name excludes."""
     descendants: _builtins.bool
-    """Also the descendants that a removal, disabling or enabling takes along."""
+    """Also the descendants that a move, removal, disabling or enabling takes along."""
     @_builtins.property
     def workspaces(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Default: "live". "*" means all."""
