@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from treering.model import events as e
 from treering.model.content_model import ContentModel
 from treering.model.filters import NodeFilter
 from treering.model.identifiers import REMOVED
-from treering.model.nodes import Node, NodeAggregate, Variant
+from treering.model.nodes import Node, NodeAggregate, Variant, Workspace
 from treering.model.points import Point
 from treering.model.queries import Subgraph
 from treering.model.urls import SEGMENT_PROPERTY, composed, is_usable_segment, unicode_forms
@@ -33,12 +33,12 @@ _MAY_STAY = (
     c.MoveNodeAggregate,
     c.ChangeNodeAggregateType,
 )
+_PUBLISHES = (c.PublishWorkspace, c.PublishIndividualNodesFromWorkspace)
 
 
 class _Held(NamedTuple):
     """What a page asked for before the command. Where it asks for the same, it has not arrived."""
 
-    node_aggregate_id: str
     parent_ids: set[str]
     segments: dict[Point, object]
 
@@ -46,27 +46,57 @@ class _Held(NamedTuple):
 class UniquePathSegments(CommandHook):
     """It answers events rather than commands, and so covers copies and tethered pages too."""
 
-    _held: _Held | None = None
+    _held: Mapping[str, _Held | None]
 
     def on_before_handle(self, command: c.Command) -> c.Command:
-        self._held = None
-        if (
-            isinstance(command, c.SetNodeProperties)
-            and SEGMENT_PROPERTY not in command.property_values
-        ):
-            return command
-        if isinstance(command, _MAY_STAY):
-            # The rules refuse that in their own words.
-            with suppress(WorkspaceDoesNotExist):
-                self._held = self._held_by(command.workspace_name, command.node_aggregate_id)
+        self._held = {}
+        # The rules refuse that in their own words.
+        with suppress(WorkspaceDoesNotExist):
+            if isinstance(command, _PUBLISHES):
+                self._held = self._held_in_base(command.workspace_name)
+            elif isinstance(command, _MAY_STAY) and not (
+                isinstance(command, c.SetNodeProperties)
+                and SEGMENT_PROPERTY not in command.property_values
+            ):
+                id_ = command.node_aggregate_id
+                self._held = {id_: self._held_by(command.workspace_name, id_)}
         return command
 
-    def on_after_handle(self, command: c.Command, events: Sequence[e.Event]) -> Iterator[c.Command]:
-        # What a publish or rebase replays has been seen, and may be linked to, as it is.
+    def on_after_handle(self, command: c.Command, events: Sequence[e.Event]) -> list[c.Command]:
         if isinstance(command, c.NodeCommand):
-            for event in events:
-                if isinstance(event, e.NodeEvent) and (points := self._claimed_at(event)) != ():
-                    yield from self._corrections(event, points)
+            return self._corrections_for(events)
+        if not isinstance(command, _PUBLISHES):
+            return []
+        name = command.workspace_name
+        corrections = self._corrections_for(
+            each for each in events if getattr(each, "workspace_name", name) != name
+        )
+        # A draft with changes left may have conflicts, and is its editor's to rebase.
+        if corrections and not self._workspace(name).has_changes:
+            corrections.append(c.RebaseWorkspace(workspace_name=name))
+        return corrections
+
+    def _corrections_for(self, events: Iterable[e.Event]) -> list[c.Command]:
+        by_node = {
+            (each.node_aggregate_id, each.origin_dimension_space_point): each
+            for event in events
+            if isinstance(event, e.NodeEvent) and (points := self._claimed_at(event)) != ()
+            for each in self._corrections(event, points)
+        }
+        return list(by_node.values())
+
+    def _workspace(self, name: str) -> Workspace:
+        return next(each for each in self.context.graph.find_workspaces() if each.name == name)
+
+    def _held_in_base(self, name: str) -> dict[str, _Held | None]:
+        changes = self.context.graph.content_graph(name).find_unpublished_changes()
+        ids = {
+            each.before.id
+            for each in changes
+            if each.before and self._has_segment(each.before.node_type_name)
+        }
+        base = self._workspace(name).base_name
+        return {id_: self._held_by(base, id_) for id_ in ids} if base else {}
 
     def _held_by(self, workspace_name: str, id_: str) -> _Held | None:
         graph = self.context.graph.content_graph(workspace_name)
@@ -78,7 +108,7 @@ class UniquePathSegments(CommandHook):
             for variant in aggregate.variants
             for point in variant.covered_points
         }
-        return _Held(id_, {each.id for each in graph.find_parent_node_aggregates(id_)}, segments)
+        return _Held({each.id for each in graph.find_parent_node_aggregates(id_)}, segments)
 
     def _claimed_at(self, event: e.NodeEvent) -> Sequence[Point] | None:
         """Where the event makes a node ask for a path; None means wherever it is."""
@@ -110,7 +140,7 @@ class UniquePathSegments(CommandHook):
 
     def _corrections(
         self, event: e.NodeEvent, points: Sequence[Point] | None
-    ) -> Iterator[c.Command]:
+    ) -> Iterator[c.SetNodeProperties]:
         workspace_name, id_ = event.workspace_name, event.node_aggregate_id
         aggregate = self.context.graph.content_graph(workspace_name).find_node_aggregate_by_id(id_)
         if aggregate is None or not self._has_segment(aggregate.node_type_name):
@@ -130,8 +160,8 @@ class UniquePathSegments(CommandHook):
 
     def _unchanged(self, event: e.NodeEvent, segment: object) -> set[Point]:
         """Where the page had this path already. It must not give way to one that came later."""
-        held = self._held
-        if held is None or held.node_aggregate_id != event.node_aggregate_id:
+        held = self._held.get(event.node_aggregate_id)
+        if held is None or isinstance(event, e.SubtreeWasUntagged):
             return set()
         if isinstance(event, e.NodeAggregateWasMoved) and held.parent_ids != {
             event.new_parent_node_aggregate_id

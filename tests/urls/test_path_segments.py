@@ -3,6 +3,7 @@ import pytest
 from tests import site as s
 from tests.test_cost import rows_read
 from tests.urls import site as u
+from treering import commands
 from treering.hooks.command import Caller
 
 HOOKS = {"segments": "command_service.path_segments:UniquePathSegments"}
@@ -58,11 +59,32 @@ def test_segments_are_unique_at_every_point_that_a_node_covers(client):
     assert segments(client, "french", "english", at=s.FR) == ["x-2", "x-2-2"]
 
 
-def test_a_publish_keeps_segments_and_so_does_a_page_that_stays_where_it_is(client):
-    client.send(s.fork("draft"), s.folder("late", "home", title="News", ws="draft"))
-    client.send(s.folder("early", "home", title="News"), s.publish("draft", rebase=True))
-    assert segments(client, "early", "late") == ["news", "news"]
-    assert {each.node_aggregate_id for each in client.urls.find_url_conflicts()} == {"late"}
+def test_the_page_that_is_published_later_gets_a_number(client):
+    def news(id_, **options):
+        return s.folder(id_, "home", title="News", **options)
+
+    client.send(s.fork("whole"), news("a", ws="whole"), news("b", ws="whole"))
+    client.send(s.fork("part"), news("c", ws="part"), u.page("d", ws="part"), news("early"))
+    client.send(s.publish("whole", rebase=True))
+    pages = [commands.PageSelection(node_aggregate_id="c")]
+    client.send(
+        commands.PublishIndividualNodesFromWorkspace(workspace_name="part", pages_to_publish=pages)
+    )
+    assert segments(client, "early", "a", "b", "c") == ["news", "news-3", "news-2", "news-4"]
+    assert client.urls.find_url_conflicts() == []
+    assert (
+        client.subgraph(s.EN, "whole").find_node_by_id("a").properties["uriPathSegment"] == "news-3"
+    )
+
+
+def test_a_page_that_stays_where_it_is_keeps_its_segment(start):
+    site = start(**u.settings())
+    site.send(u.HOME, u.page("early", segment="news"), u.page("late", segment="news"))
+    site.configure(**u.settings(), command_hooks=HOOKS)
+    site.restart_command_service()
+    client = site.client
+    client.send(s.fork("draft"), s.edit("early", uriPathSegment="news", title="T", ws="draft"))
+    client.send(s.publish("draft"))
     client.send(u.set_segment("early", "news"), s.move("early", "home", before="late"))
     client.send(s.retype("early", "Site:Shortcut"), s.vary("early", s.DE))
     assert segments(client, "early") == segments(client, "early", at=s.DE) == ["news"]
