@@ -18,7 +18,7 @@ from command_service.flows.definitions.flow import ConfiguredStep, Flow, merged
 from command_service.flows.steps.catalog import build_step, options_type_of
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.config.reading import Place
-from treering._server.config.yaml_files import read_yaml
+from treering._wire.yaml_files import read_yaml
 from treering.errors import ConfigurationError
 from treering.model.content_model import ContentModel
 from treering.model.values import alternatives

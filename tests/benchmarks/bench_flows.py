@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.benchmarks import site
 from tests.benchmarks.report import seconds
-from treering._server.config.yaml_files import read_yaml
+from treering._wire.yaml_files import read_yaml
 from treering.flows import JobStatus
 from treering.testing import DevProcess, scratch_folder
 

@@ -3,7 +3,7 @@
 import pytest
 
 from treering import errors, limits
-from treering._server.config.yaml_files import read_yaml
+from treering._wire.yaml_files import read_yaml
 from treering.model.dimensions import Dimensions
 from treering.model.filters import NodeFilter, Ordering, ReferenceFilter
 from treering.model.node_type_declarations import build_node_types

@@ -21,7 +21,7 @@ from tests.telemetry.collectors import (
     traceparent,
 )
 from tests.telemetry.scraping import Scrape
-from treering._server.config.yaml_files import read_yaml
+from treering._wire.yaml_files import read_yaml
 from treering.testing import eventually
 
 MONITORING = Path(__file__).parents[2] / "deploy/monitoring"

@@ -12,9 +12,9 @@ from tests import site as s
 from tests.commands.test_remote_hooks import Remote
 from tests.queue.helpers import ORDERS
 from treering import CatchUpHook, CommandHook, Purger, errors
-from treering._server.config.yaml_files import read_yaml
 from treering._server.telemetry import database, metrics, rpcs
 from treering._server.telemetry.exposition import serving_metrics
+from treering._wire.yaml_files import read_yaml
 from treering.testing import eventually
 
 ROOT = Path(__file__).parents[2]

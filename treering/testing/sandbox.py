@@ -15,11 +15,11 @@ from psycopg.conninfo import make_conninfo
 from treering._server.access.tokens import Tokens, new_secret
 from treering._server.config.configuration import Configuration, build_configuration
 from treering._server.config.settings import CONTENT_GRAPH
-from treering._server.config.yaml_files import read_yaml
 from treering._server.namesakes import make_room_for_namesakes
 from treering._server.postgres.connections import Connection
 from treering._server.rpc.listening import Listening
 from treering._server.rpc.server import Service
+from treering._wire.yaml_files import read_yaml
 from treering.client import Client, Credentials, Sent
 from treering.model.commands import Command
 from treering.model.identifiers import DEFAULT_AUTHOR, DEFAULT_REPOSITORY, camel_case

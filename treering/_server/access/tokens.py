@@ -15,8 +15,8 @@ from msgspec import Meta, field
 
 from treering._server.access.rights import Access, Identity, Patterns, Right
 from treering._server.config.reading import Settings
-from treering._server.config.yaml_files import read_yaml
 from treering._wire.secrecy import TOKEN_PREFIX, keep_secret
+from treering._wire.yaml_files import read_yaml
 from treering.errors import ConfigurationError, TreeringError, Unauthenticated
 from treering.model.values import parse
 

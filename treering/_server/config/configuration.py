@@ -31,7 +31,7 @@ from treering._server.config.settings import (
     FileSettings,
     RepositorySettings,
 )
-from treering._server.config.yaml_files import read_yaml
+from treering._wire.yaml_files import read_yaml
 from treering.errors import RepositoryNotFound
 from treering.limits import MIB
 from treering.model.content_model import ContentModel, ModelSource

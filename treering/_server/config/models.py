@@ -7,7 +7,7 @@ from typing import Any
 from treering._server.config.node_type_files import node_type_documents
 from treering._server.config.reading import Place
 from treering._server.config.settings import RepositorySettings
-from treering._server.config.yaml_files import read_yaml
+from treering._wire.yaml_files import read_yaml
 from treering.errors import ConfigurationError
 from treering.model.content_model import ContentModel, ModelSource
 from treering.model.dimensions import Dimensions

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from treering._server.config.reading import Place
-from treering._server.config.yaml_files import read_yaml
+from treering._wire.yaml_files import read_yaml
 
 _DECLARING_FOLDERS = ("Configuration", "NodeTypes")
 _OTHER_CONFIGURATION = ("Caches", "Objects", "Policy", "Routes", "Views")
