@@ -58,6 +58,7 @@ nav:
       - commands.md
       - queries.md
       - workspaces.md
+      - trash.md
       - validation.md
       - urls.md
       - assets.md

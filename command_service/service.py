@@ -18,6 +18,7 @@ from command_service.log.event_log import set_up
 from command_service.monitoring import watching
 from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository
+from command_service.trash.servicer import TRASH_SERVICE, TrashServicer
 from treering._server.config.configuration import Configuration, RepositoryConfiguration
 from treering._server.postgres.connections import Database
 from treering._server.postgres.heartbeat import Heartbeat
@@ -105,6 +106,9 @@ class CommandService:
             command_service_pb2.DESCRIPTOR.services_by_name["CommandService"]: commands,
             event_service_pb2.DESCRIPTOR.services_by_name["EventService"]: events,
             flow_service_pb2.DESCRIPTOR.services_by_name["FlowService"]: flows,
+            TRASH_SERVICE: TrashServicer(
+                self._configuration, self.repositories, self._database, remote_hooks
+            ),
         }
 
     def _report(self) -> dict[str, Any]:

@@ -4,7 +4,9 @@ import subprocess
 import threading
 
 import psycopg
+from typer.testing import CliRunner
 
+from treering.cli.main import app
 from treering.testing import eventually
 
 
@@ -47,3 +49,14 @@ def subscription(client, name="contentGraph"):
 def is_running(pid):
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout
     return bool(state.strip()) and not state.strip().startswith(b"Z")
+
+
+def command_line(sandbox, *arguments):
+    """What the `treering` command prints."""
+    addresses = {
+        "TREERING_COMMAND_ADDRESS": sandbox.command_service.address,
+        "TREERING_WORKER_ADDRESS": sandbox.worker.address,
+    }
+    result = CliRunner().invoke(app, arguments, env=addresses, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout

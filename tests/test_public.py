@@ -32,6 +32,8 @@ PUBLIC = {
     "treering.client.drift": "Drift",
     "treering.client.flows": "Flows",
     "treering.client.queue": "Queue",
+    "treering.client.trash": "Trash",
+    "treering.model.trash": "Emptying KeptEntry TrashEntry",
     "treering.client.urls": "RemoteUrls",
     "treering.errors": """AlreadyExists BaseWorkspaceDoesNotExist
         BaseWorkspaceEqualsWorkspaceException BaseWorkspaceHasBeenModifiedInTheMeantime
@@ -46,6 +48,7 @@ PUBLIC = {
         NodeAggregateDoesCurrentlyNotCoverDimensionSpacePointSet NodeAggregateIsDescendant
         NodeAggregateIsNoChild NodeAggregateIsNoSibling NodeAggregateIsNotRoot NodeAggregateIsRoot
         NodeAggregateIsTethered NodeAggregateIsUntethered NodeConfigurationException
+        NodeIsNotInTrash
         NodeConstraintException NodeNameIsAlreadyCovered NodeTypeIsAbstract NodeTypeIsFinalException
         NodeTypeIsNotOfTypeRoot NodeTypeIsOfTypeRoot NodeTypeNotFound NodeWasChanged NotFound
         ParserException PermissionDenied PositionNoLongerKept PositionNotReached PropertyCannotBeSet

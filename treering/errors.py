@@ -283,6 +283,10 @@ class SelectionIsIncomplete(RuleViolated):
     """It cannot be published or discarded alone; `conflicts` lists what else to select."""
 
 
+class NodeIsNotInTrash(RuleViolated):
+    """Neither the node nor an ancestor is tagged `removed`."""
+
+
 class CommandRefused(RuleViolated):
     """Raised by a command hook to turn a command down."""
 

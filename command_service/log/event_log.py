@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from treering._server.graph.records import Layer, WorkspaceRecord
+from treering._server.graph.records import LATEST, OPEN, Layer, WorkspaceRecord
 from treering._server.graph.stored import layer_parameters
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.schemas import migrate
@@ -155,8 +155,7 @@ class EventLog:
     def stream_page(self, layer: Layer, after: int) -> list[StoredEvent]:
         return self._page("stream_events", stream=layer.stream, after=after, until=layer.position)
 
-    def stream_events(self, layer: Layer) -> Iterator[StoredEvent]:
-        after = 0
+    def stream_events(self, layer: Layer, after: int = 0) -> Iterator[StoredEvent]:
         while page := self.stream_page(layer, after):
             yield from page
             after = page[-1].position
@@ -183,6 +182,14 @@ class EventLog:
     ) -> list[StoredEvent]:
         layers = layer_parameters(workspace.layers(position))
         return self._page("node_events", aggregate=aggregate_id, after=after, limit=limit, **layers)
+
+    def taggings(self, workspace: WorkspaceRecord, aggregate_id: str) -> Iterator[StoredEvent]:
+        """The events that gave an aggregate any tag, the newest first."""
+        parameters = {"aggregate": aggregate_id, **layer_parameters(workspace.layers(LATEST))}
+        before = OPEN
+        while rows := self._rows("last_tagging", parameters | {"before": before}):
+            yield (event := StoredEvent._make(rows[0]))
+            before = event.position
 
     def last_node_events(
         self, workspace: WorkspaceRecord, position: int, ids: Collection[str], of_type: str = ""

@@ -69,6 +69,13 @@ WITH next AS (
 )
 {within_size}
 
+-- name: last_tagging
+SELECT position, id, type, payload::text, metadata::text, recorded_at, request_id, ends_request
+FROM {schema}.events
+WHERE (aggregate, position) < (%(aggregate)s, %(before)s) AND aggregate >= %(aggregate)s
+    AND type = 'SubtreeWasTagged' AND {in_a_layer}
+ORDER BY aggregate DESC, position DESC LIMIT 1
+
 -- name: last_node_events
 SELECT asked.id, (
     SELECT position FROM {schema}.events

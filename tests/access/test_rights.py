@@ -73,6 +73,7 @@ def test_every_rpc_refuses_a_caller_without_a_known_token(rpcs):
         "CommandService",
         "EventService",
         "FlushService",
+        "TrashService",
     }
     for rpc in rpcs:
         for secret in ("", "a-token-that-nobody-knows"):

@@ -1,6 +1,4 @@
-from typer.testing import CliRunner
-
-from treering.cli.main import app
+from tests.staging import command_line
 from treering.testing import eventually
 
 ORDERS = {"shop": ["ordered"]}
@@ -34,11 +32,4 @@ def let_time_pass(sandbox):
 
 
 def run_command(sandbox, *arguments):
-    """What `treering queue` prints."""
-    addresses = {
-        "TREERING_COMMAND_ADDRESS": sandbox.command_service.address,
-        "TREERING_WORKER_ADDRESS": sandbox.worker.address,
-    }
-    result = CliRunner().invoke(app, ["queue", *arguments], env=addresses, catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.stdout
+    return command_line(sandbox, "queue", *arguments)

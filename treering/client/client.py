@@ -13,6 +13,7 @@ from treering.client.core import CoreClient, Progress
 from treering.client.drift import Drift
 from treering.client.flows import Flows
 from treering.client.sending import Sent, new_request_id, refuse_in_catch_up_hooks
+from treering.client.trash import Trash
 from treering.model.arguments import separate
 from treering.model.assets import AssetVariant
 from treering.model.identifiers import LIVE
@@ -34,6 +35,10 @@ class Client(CoreClient):
     @cached_property
     def drift(self) -> Drift:
         return Drift(self)
+
+    @cached_property
+    def trash(self) -> Trash:
+        return Trash(self._writer, self.repository, self._author, self._note_position)
 
     def import_folder(
         self,

@@ -21,7 +21,9 @@ def _access(identity: Identity, request: Any) -> Access:
 
 
 def _in_its_workspace(right: Right, identity: Identity, request: Any) -> None:
-    identity.access(request.scope.repository).require(right, request.scope.workspace_name or LIVE)
+    _access(identity, request).require(
+        right, getattr(request, "scope", request).workspace_name or LIVE
+    )
 
 
 def _somewhere(right: Right, identity: Identity, request: Any) -> None:
@@ -53,6 +55,7 @@ def _in_any_repository(right: Right, identity: Identity, request: Any) -> None:
 
 
 _READ_WORKSPACE = partial(_in_its_workspace, Right.READ)
+_WRITE_WORKSPACE = partial(_in_its_workspace, Right.WRITE)
 _READ = partial(_somewhere, Right.READ)
 _WRITE = partial(_somewhere, Right.WRITE)
 _WRITE_EVERYWHERE = partial(_everywhere, Right.WRITE)
@@ -73,6 +76,11 @@ RULES: dict[str, dict[str, Rule]] = {
         "ExportEvents": _EVENTS,
         "ImportEvents": _ADMIN,
         "RegisterAssetVariants": _WRITE_EVERYWHERE,
+    },
+    "TrashService": {
+        "ListTrash": _READ_WORKSPACE,
+        "RestoreFromTrash": _WRITE_WORKSPACE,
+        "EmptyTrash": _WRITE_WORKSPACE,
     },
     "FlowService": {
         "ListFlows": _WRITE,

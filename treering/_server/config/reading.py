@@ -13,15 +13,13 @@ import msgspec
 from msgspec import Meta, inspect
 
 from treering.errors import ConfigurationError
+from treering.model.durations import DURATION, parse_duration
 from treering.model.record import Record
 from treering.model.values import alternatives
 
 T = TypeVar("T")
 
-_DURATION = "a duration with its unit, such as 500ms, 30s, 15m, 12h or 30d"
-_UNITS = {"ms": "milliseconds", "s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
-
-Duration = Annotated[str, Meta(description=_DURATION)]
+Duration = Annotated[str, Meta(description=DURATION)]
 # For one call of users' code. None means that it may take any time.
 Timeout = Duration | None
 DEFAULT_TIMEOUT = "60s"
@@ -89,9 +87,9 @@ class Place:
             raise (self / path.rstrip("`") if path else self).error(f"{problem}.") from None
 
     def duration(self, text: str) -> timedelta:
-        if not (match := re.fullmatch(r"([0-9]{1,5}) ?(ms|s|m|h|d)", text)):
-            raise self.error(f"Expected {_DURATION}, but found {text!r:.80}.")
-        return timedelta(**{_UNITS[match[2]]: int(match[1])})
+        if (duration := parse_duration(text)) is None:
+            raise self.error(f"Expected {DURATION}, but found {text!r:.80}.")
+        return duration
 
     def timeout(self, text: str | None) -> float | None:
         """In seconds."""

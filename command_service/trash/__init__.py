@@ -1,0 +1,1 @@
+"""The trash: what is tagged `removed`. It only reads, and plans ordinary commands."""
