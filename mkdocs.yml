@@ -65,6 +65,7 @@ nav:
   - Extend:
       - hooks.md
       - remote-hooks.md
+      - explain.md
       - caching.md
       - purging.md
       - queue.md

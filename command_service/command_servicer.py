@@ -155,25 +155,41 @@ class CommandServicer:
         except TreeringError as refusal:
             return refusal
         try:
-            changed = await self._remote_hooks.before_handle(repository.id, caller, commands)
+            changed, effects = await self._remote_hooks.before_handle(repository, caller, commands)
         except TreeringError as refusal:
             # The writer refuses it, unless its id is known: then the first result stands.
             return replace(as_sent, run=partial(_refuse, refusal))
-        if changed is commands:
+        if not effects:
             return as_sent
-        return repository.request(caller, changed, preconditions, call.identity)
+        return repository.request(caller, changed, preconditions, call.identity, effects)
 
     def get_writer_status(
         self, request: pb.GetWriterStatusRequest, call: Call
     ) -> pb.GetWriterStatusResponse:
-        name = pick_repository(self._repositories, request.repository).id
+        repository = pick_repository(self._repositories, request.repository)
         with self._database.borrow() as connection:
-            head = EventLog(connection, name).head()
+            head = EventLog(connection, repository.id).head()
+            errors = repository.hook_errors.stored(connection).by_hook()
             reports = living_processes(connection, PROCESS_SCHEMA)
-        processes = introduced(reports, name)
+        processes = introduced(reports, repository.id)
         running = [x for each in processes for x in each.calls if x.kind is CodeKind.COMMAND_HOOK]
-        status = {"head": head, "running": running, "processes": processes}
+        status = {
+            "head": head,
+            "running": running,
+            "processes": processes,
+            "unclearedErrors": errors,
+        }
         return to_message(status, pb.GetWriterStatusResponse())
+
+    def clear_command_hook_errors(
+        self, request: pb.ClearCommandHookErrorsRequest, call: Call
+    ) -> pb.ClearCommandHookErrorsResponse:
+        repository = pick_repository(self._repositories, request.repository)
+        through = request.through_number if request.HasField("through_number") else None
+        with self._database.borrow() as connection:
+            errors = repository.hook_errors.stored(connection)
+            cleared = errors.clear(request.hook, through, repository.hook_names)
+        return to_message({"cleared": cleared}, pb.ClearCommandHookErrorsResponse())
 
 
 def _take_place(repository: Repository, size: int) -> Callable[..., None]:

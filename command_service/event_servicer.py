@@ -153,7 +153,9 @@ class EventServicer:
             import_ = Import(spool, others, workspace_name, not first.regenerate_event_ids)
             await asyncio.to_thread(import_.check_files)
             caller = caller_for(call.identity, "", first.request_id)
-            request = repository.request_to_append(import_.run, caller, call.identity)
+            request = repository.request_to_import(
+                import_.run, workspace_name, caller, call.identity
+            )
             done = repository.writer.submit_for_caller([request])
             try:
                 while not (await asyncio.wait([done], timeout=_PROGRESS_SECONDS))[0]:

@@ -12,6 +12,7 @@ from command_service.writing.counting import OUTCOMES
 from treering._server.postgres.connections import Connection, Database
 from treering._server.telemetry.database import DatabaseSource
 from treering._server.telemetry.metrics import Sample, scraped
+from treering._server.telemetry.vitals import UNCLEARED_ERRORS
 
 
 def watching(
@@ -20,11 +21,14 @@ def watching(
     def waiting() -> Iterator[Sample]:
         return (WAITING.of(x.writer.waiting_room.count, name) for name, x in repositories.items())
 
-    def heads(connection: Connection) -> Iterator[Sample]:
-        return (HEAD.of(EventLog(connection, name).head(), name) for name in repositories)
+    def stored(connection: Connection) -> Iterator[Sample]:
+        for name, repository in repositories.items():
+            yield HEAD.of(EventLog(connection, name).head(), name)
+            counts = repository.hook_errors.stored(connection).counts(repository.hook_names)
+            yield from (UNCLEARED_ERRORS.of(count, name, "", x) for x, count in counts.items())
 
     for name in repositories:
         TURNED_AWAY.add(0, name)
         for outcome in OUTCOMES:
             REQUESTS.add(0, name, outcome)
-    return scraped(waiting, DatabaseSource(database, heads))
+    return scraped(waiting, DatabaseSource(database, stored))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
 from typing import Self
 
@@ -9,20 +10,25 @@ import grpc
 import structlog
 
 from command_service.metrics import REMOTE_HOOK_SECONDS
+from command_service.repository import Repository
+from command_service.writing.hook_effects import Effects, Snapshot, effects_of
 from treering import limits
 from treering._server.config.configuration import Configuration
 from treering._server.config.remote_hooks import OnNoAnswer, RemoteHook
-from treering._server.runtime.calling import UsersCode
+from treering._server.runtime.calling import UsersCode, fit_to_show
 from treering._server.telemetry import tracing
 from treering._wire.channels import Credentials, answer_of, open_channel
 from treering._wire.convert import command_from_message, command_to_message
 from treering.errors import CommandHookFailed, CommandRefused, TreeringError
 from treering.hooks.command import Caller
 from treering.model.commands import Command
+from treering.model.explanations import HookEffect
 from treering.model.subscriptions import CodeKind
 from treering.v1.command_hook_service_pb2 import BeforeHandleRequest, BeforeHandleResponse
 from treering.v1.command_hook_service_pb2_grpc import CommandHookServiceStub
 
+_METHOD = "BeforeHandle"
+_PROBLEM_LENGTH = 2_000
 _log = structlog.get_logger()
 
 
@@ -49,15 +55,16 @@ class RemoteHooks:
             channel.close()
 
     async def before_handle(
-        self, repository: str, caller: Caller, commands: list[Command]
-    ) -> list[Command]:
-        """The commands as the hooks leave them: the same list, if none has replaced any."""
-        for hook in self._hooks[repository]:
+        self, repository: Repository, caller: Caller, commands: list[Command]
+    ) -> tuple[list[Command], dict[int, Effects]]:
+        """The commands as the hooks leave them and, by index, what the hooks have done."""
+        effects: dict[int, Effects] = {}
+        for hook in self._hooks[repository.id]:
             indexes = [i for i, each in enumerate(commands) if type(each).__name__ in hook.commands]
             if not indexes:
                 continue
             request = BeforeHandleRequest(
-                repository=repository,
+                repository=repository.id,
                 hook=hook.name,
                 options=hook.options,
                 author=caller.author,
@@ -68,22 +75,38 @@ class RemoteHooks:
             )
             for index in indexes:
                 command_to_message(commands[index], request.commands.add())
-            if returned := await self._call(hook, request):
-                replaced = dict(zip(indexes, returned, strict=True))
-                commands = [replaced.get(index, each) for index, each in enumerate(commands)]
-        return commands
+            returned = await self._call(repository, hook, request)
+            if isinstance(returned, HookEffect):
+                effects |= {index: (*effects.get(index, ()), returned) for index in indexes}
+                continue
+            for index, command in zip(indexes, returned, strict=False):
+                if own := effects_of(hook.name, Snapshot.of(commands[index]), Snapshot.of(command)):
+                    effects[index] = effects.get(index, ()) + own
+            replaced = dict(zip(indexes, returned, strict=False))
+            commands = [replaced.get(index, each) for index, each in enumerate(commands)]
+        return commands, effects
 
-    async def _call(self, hook: RemoteHook, request: BeforeHandleRequest) -> list[Command]:
-        code = self._codes[request.repository, hook.name]
+    async def _call(
+        self, repository: Repository, hook: RemoteHook, request: BeforeHandleRequest
+    ) -> list[Command] | HookEffect:
+        """No commands or all of them, or else why the hook is passed over."""
+        code = self._codes[repository.id, hook.name]
+
+        async def report(problem: str) -> None:
+            code.count_error()
+            message = fit_to_show(problem)[:_PROBLEM_LENGTH]
+            repository.hook_errors.note(request.request_id, hook.name, _METHOD, message)
+            await asyncio.to_thread(repository.hook_errors.store_noted)
+
         try:
-            with code.elsewhere("BeforeHandle"):
+            with code.elsewhere(_METHOD):
                 response = await self._ask(hook, request)
             return _replacements(hook, response, len(request.commands))
         except grpc.RpcError as failure:
-            code.count_error()
+            await report(f"It gave no answer ({failure.code().name}): {failure.details()}")
             return _without_answer(hook, failure)
-        except CommandHookFailed:
-            code.count_error()
+        except CommandHookFailed as failure:
+            await report(failure.message)
             raise
 
     async def _ask(self, hook: RemoteHook, request: BeforeHandleRequest) -> BeforeHandleResponse:
@@ -98,12 +121,12 @@ class RemoteHooks:
             )
 
 
-def _without_answer(hook: RemoteHook, failure: grpc.RpcError) -> list[Command]:
+def _without_answer(hook: RemoteHook, failure: grpc.RpcError) -> HookEffect:
     code = failure.code().name
     # The details may hold addresses and traces, which are for the operator.
     _log.warning("remote hook gave no answer", hook=hook.name, code=code, error=failure.details())
     if hook.on_no_answer is OnNoAnswer.CONTINUE:
-        return []
+        return HookEffect(hook=hook.name, error=f"It gave no answer ({code}).")
     raise CommandHookFailed(
         f"The hook {hook.name!r} gave no answer ({code}); the service's log has the details.",
         hook=hook.name,

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 from msgspec.structs import replace
 
 from command_service.document_guard import DocumentGuard
 from command_service.log.event_log import SQL, EventLog, schema_of, set_up
+from command_service.log.notes import drop_old_notes
 from command_service.log.transaction import Transaction
 from command_service.permissions import require_rights_in_base
 from command_service.writing.handling import CommandHandler
+from command_service.writing.hook_effects import Effects
 from command_service.writing.requests import Request
 from command_service.writing.writer import Writer
 from treering import limits
@@ -24,6 +26,7 @@ from treering._server.postgres.wakeups import Wakeups
 from treering.errors import Conflict, InvalidArgumentException, LimitExceeded
 from treering.hooks.command import Caller
 from treering.model.commands import Command, UnchangedSince
+from treering.model.explanations import HandledCommand
 
 
 class Repository:
@@ -34,6 +37,10 @@ class Repository:
         with database.borrow() as connection:
             set_up(connection, self.id)
         self.writer = Writer(configuration, database, wakeups)
+        self.hook_errors = self.writer.workbench.hook_errors
+        self.hook_names = [each.name for each in configuration.command_hooks]
+        self.hook_names += (each.name for each in configuration.remote_command_hooks)
+        self._history_window = configuration.history_window
 
     @property
     def handler(self) -> CommandHandler:
@@ -46,13 +53,16 @@ class Repository:
         commands: Sequence[Command],
         preconditions: Sequence[UnchangedSince] = (),
         identity: Identity = ANYONE,
+        remote_effects: Mapping[int, Effects] | None = None,
     ) -> Request:
         """For `writer.submit`. The commands must have been validated."""
         if not commands:
             raise InvalidArgumentException("A request needs at least one command.")
         require_label("request_id", caller.request_id)
         require_label("author", caller.author)
-        run = partial(self._handle, identity.access(self.id), caller, commands, preconditions)
+        run = partial(
+            self._handle, identity.access(self.id), caller, commands, preconditions, remote_effects
+        )
         request = Request(run, caller.request_id, caller.dry_run, commands)
         return as_sent_by(identity, request)
 
@@ -62,6 +72,7 @@ class Repository:
         caller: Caller,
         commands: Sequence[Command],
         preconditions: Sequence[UnchangedSince],
+        remote_effects: Mapping[int, Effects] | None,
         transaction: Transaction,
     ) -> Sequence[Conflict]:
         is_guarded = minds_permissions(access, transaction.model)
@@ -75,19 +86,33 @@ class Repository:
 
         since = transaction.position
         skipped = self.handler.handle(
-            transaction, caller, commands, preconditions, None if access.is_admin else check, guard
+            transaction,
+            caller,
+            commands,
+            preconditions,
+            None if access.is_admin else check,
+            guard,
+            remote_effects,
         )
         self.handler.conclude(transaction, caller, since)
         return skipped
 
-    def request_to_append(
-        self, append: Callable[[Transaction], None], caller: Caller, identity: Identity
+    def request_to_import(
+        self,
+        append: Callable[[Transaction], None],
+        workspace_name: str,
+        caller: Caller,
+        identity: Identity,
     ) -> Request:
         """For events that no command has made, which hooks see only at the end."""
 
         def run(transaction: Transaction) -> Sequence[Conflict]:
             since = transaction.position
             append(transaction)
+            import_ = HandledCommand(
+                type="Import", workspace_name=workspace_name, author=caller.author
+            )
+            transaction.note(import_, since)
             self.handler.conclude(transaction, caller, since)
             return ()
 
@@ -99,6 +124,8 @@ class Repository:
         forget = SQL("forget_requests", schema)
         while connection.execute(forget, [limits.REQUEST_ID_LIFETIME]).rowcount:
             yield
+        self.hook_errors.drop_old(connection)
+        yield from drop_old_notes(connection, schema, self._history_window)
         yield from compact(connection, schema, EventLog(connection, self.id).head())
 
 

@@ -11,6 +11,7 @@ from google.protobuf.descriptor import ServiceDescriptor
 
 from command_service.command_servicer import PROCESS_SCHEMA, CommandServicer
 from command_service.event_servicer import EventServicer
+from command_service.explaining import STORY_SERVICE, StoryServicer
 from command_service.flows.loading import load_flows
 from command_service.flows.running.runner import JobRunner
 from command_service.flows.servicer import FlowServicer
@@ -106,6 +107,7 @@ class CommandService:
             command_service_pb2.DESCRIPTOR.services_by_name["CommandService"]: commands,
             event_service_pb2.DESCRIPTOR.services_by_name["EventService"]: events,
             flow_service_pb2.DESCRIPTOR.services_by_name["FlowService"]: flows,
+            STORY_SERVICE: StoryServicer(self.repositories, self._database),
             TRASH_SERVICE: TrashServicer(
                 self._configuration, self.repositories, self._database, remote_hooks
             ),

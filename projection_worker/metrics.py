@@ -11,16 +11,18 @@ import grpc
 
 from projection_worker.queue.items import Items
 from projection_worker.resources import Resources
+from projection_worker.schemas import WORKER_SCHEMA
 from projection_worker.status.stalls import Stalls
 from projection_worker.subscriptions.copies import all_copies
-from projection_worker.subscriptions.hook_errors import StoredErrors
 from projection_worker.subscriptions.running import RunningSubscription
 from projection_worker.subscriptions.suspensions import Suspensions
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.postgres.connections import Connection
+from treering._server.postgres.hook_errors import StoredErrors
 from treering._server.postgres.statements import Statements, text_array
 from treering._server.telemetry.database import DatabaseSource
 from treering._server.telemetry.metrics import Lookup, Sample, scraped
+from treering._server.telemetry.vitals import UNCLEARED_ERRORS
 from treering.model.queue import ItemStatus, SubscriberKind
 from treering.model.subscriptions import SubscriptionStatus
 from treering.v1.event_service_pb2 import GetHeadRequest
@@ -45,9 +47,6 @@ STALLED = Lookup(
     "treering_subscription_stalled_seconds",
     "For how long it, or its rebuild, has had work to do without getting on.",
     _SUBSCRIPTION,
-)
-UNCLEARED_ERRORS = Lookup(
-    "treering_hook_uncleared_errors", "Stored errors of a hook.", (*_SUBSCRIPTION, "hook")
 )
 HOOK_SUSPENDED = Lookup(
     "treering_hook_suspended", "1 if repeated timeouts have suspended it.", (*_SUBSCRIPTION, "hook")
@@ -146,8 +145,8 @@ def _subscriptions(
 
 def _hook_errors(connection: Connection, repository: RepositoryConfiguration) -> Iterator[Sample]:
     for name, projection in repository.projections.items():
-        stored = StoredErrors(connection, repository.id, name).by_hook()
-        counts = {each.name: 0 for each in projection.hooks} | {x.hook: x.count for x in stored}
+        stored = StoredErrors(connection, WORKER_SCHEMA, repository.id, name)
+        counts = stored.counts(each.name for each in projection.hooks)
         yield from (UNCLEARED_ERRORS.of(n, repository.id, name, hook) for hook, n in counts.items())
         suspended = {each.hook for each in Suspensions(connection, repository.id, name).all()}
         for hook in projection.hooks:

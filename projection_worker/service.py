@@ -13,6 +13,7 @@ from projection_worker.assets.servicer import ASSET_SERVICE, AssetServicer
 from projection_worker.content_graph.model_servicer import MODEL_SERVICE, ModelServicer
 from projection_worker.content_graph.positions import ReadablePositions
 from projection_worker.content_graph.servicer import QueryServicer
+from projection_worker.explaining.servicer import EFFECT_SERVICE, EffectServicer
 from projection_worker.flushes.servicer import FlushServicer
 from projection_worker.metrics import watching
 from projection_worker.publishing.flush_feed import FlushFeed
@@ -186,6 +187,7 @@ class ProjectionWorker:
         return {
             MODEL_SERVICE: ModelServicer(self._resources),
             ASSET_SERVICE: AssetServicer(self._resources),
+            EFFECT_SERVICE: EffectServicer(self._resources),
             QUERY_SERVICE: QueryServicer(self._resources),
             subscriptions: SubscriptionServicer(self._resources, self._subscriptions, self._stalls),
             flushes: FlushServicer(self._resources),

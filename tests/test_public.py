@@ -51,7 +51,8 @@ PUBLIC = {
         NodeIsNotInTrash
         NodeConstraintException NodeNameIsAlreadyCovered NodeTypeIsAbstract NodeTypeIsFinalException
         NodeTypeIsNotOfTypeRoot NodeTypeIsOfTypeRoot NodeTypeNotFound NodeWasChanged NotFound
-        ParserException PermissionDenied PositionNoLongerKept PositionNotReached PropertyCannotBeSet
+        ParserException PermissionDenied PositionNoLongerKept PositionNotFound
+        PositionNotReached PropertyCannotBeSet
         PropertyTypeIsInvalid QueueDepthExceeded ReferenceCannotBeSet RepositoryNotFound
         RootNodeAggregateTypeIsAlreadyOccupied RuleViolated SelectionIsIncomplete ServiceOverloaded
         ServiceUnavailable ShortcutCannotBeFollowed SiteNotFound SubscriberDoesNotPull
@@ -95,6 +96,8 @@ PUBLIC = {
     "treering.model.content_model": "ContentModel ModelSource",
     "treering.model.points": "EMPTY_POINT Point",
     "treering.model.changes": "ChangeKind NodeChange",
+    "treering.model.explanations": """Effects EventCount Explanation FieldChange HandledCommand
+        HookCount HookEffect LoggedEvent MessageCount RequestStory""",
     "treering.model.queue": """ContentEventName EventName Item ItemStatus Message Publication
         PublishedChange PurgerSummary QueueSummary SubscriberKind SubscriberSummary""",
     "treering.model.urls": "Outcome Page Resolution TargetMode UrlChange Urls",

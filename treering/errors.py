@@ -151,6 +151,10 @@ class ItemNotFound(NotFound):
     """The queue has no item with the id."""
 
 
+class PositionNotFound(NotFound):
+    """The log has no event there."""
+
+
 class FlowNotFound(NotFound):
     """No such flow is configured."""
 

@@ -149,8 +149,8 @@ class EventLog:
         events = [StoredEvent._make(row[4:]) for row in rows] if following else []
         return Continuation(events, head, log_id)
 
-    def events_after(self, position: int) -> list[StoredEvent]:
-        return self._page("events_after", after=position)
+    def events_after(self, position: int, limit: int = _PAGE["limit"]) -> list[StoredEvent]:
+        return self._page("events_after", after=position, limit=limit)
 
     def stream_page(self, layer: Layer, after: int) -> list[StoredEvent]:
         return self._page("stream_events", stream=layer.stream, after=after, until=layer.position)

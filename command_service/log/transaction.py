@@ -12,6 +12,7 @@ import msgspec
 
 from command_service.log.event_log import EVENTS, SQL, EventLog, StoredEvent, registry_key
 from command_service.log.ids import new_id
+from command_service.log.notes import Note, Notebook
 from command_service.rules.decide import decide
 from command_service.rules.limits import check_limits
 from command_service.rules.situation import Decision, Situation
@@ -27,6 +28,7 @@ from treering.model.bookmarks import Bookmark, stamp_at
 from treering.model.commands import NodeCommand
 from treering.model.content_model import ContentModel
 from treering.model.events import ContentEvent, Event, Metadata, RegistryEvent
+from treering.model.explanations import HandledCommand
 
 Rules = Callable[[Situation, NodeCommand], Decision]
 
@@ -38,6 +40,7 @@ _ENDS_REQUEST = StoredEvent._fields.index("ends_request")
 class _Attempt:
     position: int
     mark: Mark
+    notes: int
     has_savepoint: bool = False
 
 
@@ -63,6 +66,7 @@ class Transaction:
         self.listener: Callable[[StoredEvent], None] | None = None
         # Raises if nobody waits for the request in hand any more.
         self.require_caller: Callable[[], None] = lambda: None
+        self.notebook = Notebook()
         self._decided_events = 0
         self._pending: list[list[Any]] = []
         self._pending_bytes = 0
@@ -78,6 +82,7 @@ class Transaction:
 
     def begin_request(self, id_: str, traceparent: str | None) -> None:
         self.request_id, self.traceparent, self._decided_events = id_, traceparent, 0
+        self.notebook.begin_request()
 
     # Appending
 
@@ -145,11 +150,19 @@ class Transaction:
         row = [position, *texts, self._now_text, self.request_id, False, size, stream, aggregate_id]
         self._pending.append(row)
         self._pending_bytes += size + 500
+        self.notebook.count(event)
         if self.listener:
             self.listener(StoredEvent(position, *texts, self.now, self.request_id, False))
 
+    def note(self, command: HandledCommand, since: int) -> None:
+        """For one that has just run from that position on, and that its events do not tell of."""
+        first = since + 1 if self.position > since else None
+        noted = Note(msgspec.structs.replace(command, position=first), self.position)
+        self.notebook.notes.append(noted)
+
     def end_request(self) -> None:
         """After a request that has appended something."""
+        self.notebook.end_request(self.position)
         if self._pending:
             self._pending[-1][_ENDS_REQUEST] = True
         else:
@@ -194,7 +207,7 @@ class Transaction:
 
         That costs nothing in the database, unless some of its rows had to be written early.
         """
-        attempt = _Attempt(self.position, self.graph.mark())
+        attempt = _Attempt(self.position, self.graph.mark(), len(self.notebook.notes))
         self._attempts.append(attempt)
         try:
             yield
@@ -222,6 +235,7 @@ class Transaction:
         else:
             del self._pending[len(self._pending) - (self.position - attempt.position) :]
         self.graph.roll_back(attempt.mark)
+        self.notebook.take_back(self.position - attempt.position, attempt.notes)
         self.position = attempt.position
 
 

@@ -185,8 +185,10 @@ class TrashServicer:
         holds: Callable[[Bin], bool],
     ) -> Request:
         repository = pick_repository(self._repositories, request.repository)
-        changed = await self._remote_hooks.before_handle(repository.id, caller, list(commands))
-        ordinary = repository.request(caller, changed, identity=identity)
+        changed, effects = await self._remote_hooks.before_handle(
+            repository, caller, list(commands)
+        )
+        ordinary = repository.request(caller, changed, (), identity, effects)
 
         def run(transaction: Transaction) -> Sequence[Conflict]:
             dimensions, name = transaction.model.dimensions, _workspace_name(request)

@@ -116,6 +116,7 @@ class GroupCommit:
         stamp = now.isoformat()
         rows = [(id_, x.position, x.event_count, as_json(x.skipped), stamp) for id_, x in results]
         writes.insert(REQUESTS, rows)
+        self._transaction.notebook.write(writes)
         if self.position > self._start:
             wake_up = notification["channel"], notification["notification"]
             writes.change(SQL("advance_head", self._schema), self.position, now, *wake_up)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import structlog
 from msgspec.structs import replace
@@ -18,6 +18,8 @@ from command_service.log.transaction import Transaction
 from command_service.rules.decide import decide
 from command_service.workspaces.commands import handle_workspace_command
 from command_service.writing.hangs import Hangs
+from command_service.writing.hook_effects import Effects, Snapshot, effects_of, subject_of
+from command_service.writing.hook_errors import CommandHookErrors
 from command_service.writing.hook_methods import HookMethod, own_methods
 from command_service.writing.preconditions import require_unchanged
 from treering import limits
@@ -30,6 +32,7 @@ from treering.errors import CommandHookFailed, Conflict, LimitExceeded, Treering
 from treering.hooks.command import Caller, CommandContext, CommandHook
 from treering.model.commands import Command, NodeCommand, UnchangedSince, validated
 from treering.model.events import Event, Metadata, decode_event
+from treering.model.explanations import HandledCommand
 from treering.model.identifiers import DEFAULT_AUTHOR
 from treering.model.subscriptions import CodeKind
 
@@ -38,6 +41,18 @@ T = TypeVar("T")
 _RETIRED = "A command hook has timed out, and all of them have been built anew since."
 
 _log = structlog.get_logger()
+
+
+class _Provenance(NamedTuple):
+    """What hooks have had to do with a command so far."""
+
+    effects: Effects = ()
+    # For a follow-up.
+    added_by: str | None = None
+    depth: int = 0
+
+
+_AS_SENT = _Provenance()
 
 
 @dataclass(frozen=True)
@@ -53,7 +68,13 @@ class _Appended:
 class CommandHandler:
     """Handles commands only within the writer's work."""
 
-    def __init__(self, repository: RepositoryConfiguration, graph: UnitOfWork) -> None:
+    def __init__(
+        self,
+        repository: RepositoryConfiguration,
+        graph: UnitOfWork,
+        errors: CommandHookErrors | None = None,
+    ) -> None:
+        self._errors = errors
         self._codes = {
             each.name: each.code(CodeKind.COMMAND_HOOK, repository.id)
             for each in repository.command_hooks
@@ -90,7 +111,7 @@ class CommandHandler:
 
     def note_timeout(self, timeout: CallTimedOut) -> None:
         """When its request is decided again, the command in hand fails."""
-        self._hangs.note(_reported(timeout))
+        self._hangs.note(self._reported(timeout))
 
     def retire(self) -> None:
         """From any thread. A hook that goes on using its context is unwound."""
@@ -113,8 +134,9 @@ class CommandHandler:
         preconditions: Iterable[UnchangedSince] = (),
         check: Callable[[Command], None] | None = None,
         guard: DocumentGuard | None = None,
+        remote_effects: Mapping[int, Effects] | None = None,
     ) -> list[Conflict]:
-        """Returns what forced rebases skipped."""
+        """Returns what forced rebases skipped. `remote_effects` are by the commands' indexes."""
         self._caller, self._follow_ups = caller, 0
         for precondition in preconditions:
             if guard:
@@ -128,7 +150,10 @@ class CommandHandler:
                     check(command)
                 if self._may_time_out:
                     self._hangs.take_up(command)
-                skipped += self._handle(transaction, command, origin, guard, depth=0)
+                provenance = (
+                    _Provenance(remote_effects.get(index, ())) if remote_effects else _AS_SENT
+                )
+                skipped += self._handle(transaction, command, origin, guard, provenance)
             except TreeringError as refusal:
                 refusal.details["command"] = str(index)
                 raise refusal.at(f"Command {index + 1}") if len(commands) > 1 else refusal from None
@@ -158,21 +183,22 @@ class CommandHandler:
         sent: Command,
         origin: Metadata,
         guard: DocumentGuard | None,
-        depth: int,
+        provenance: _Provenance,
     ) -> list[Conflict]:
         transaction.require_caller()
-        command = self._as_hooks_leave(sent)
+        command, provenance = self._as_hooks_leave(sent, provenance)
+        depth = provenance.depth
         if guard and command is not sent:
             guard.allow_changes(sent, command)
         # A follow-up is the hook's own, but the commands that a publish or rebase runs are not.
         held_by = None if depth and isinstance(command, NodeCommand) else guard
         after = [each for each in self._after if isinstance(command, each.command_types)]
         if not after:
-            return _run(transaction, command, origin, held_by)
+            return _run(transaction, command, origin, held_by, provenance)
         appended: list[StoredEvent] = []
         transaction.listener = appended.append
         try:
-            skipped = _run(transaction, command, origin, held_by)
+            skipped = _run(transaction, command, origin, held_by, provenance)
         finally:
             transaction.listener = None
         # By position, so that an event that a rebase took back gives way to its successor.
@@ -187,8 +213,9 @@ class CommandHandler:
             self._count_follow_up(name := method.hook, depth + 1)
             author = method.follow_up_author or origin.initiating_user_id
             own_origin = replace(origin, initiating_user_id=author)
+            added = _Provenance(added_by=name, depth=depth + 1)
             try:
-                skipped += self._handle(transaction, follow_up, own_origin, guard, depth + 1)
+                skipped += self._handle(transaction, follow_up, own_origin, guard, added)
             except TreeringError as refusal:
                 if "hook" not in refusal.details:
                     refusal.details["hook"] = name
@@ -196,15 +223,20 @@ class CommandHandler:
                 raise
         return skipped
 
-    def _as_hooks_leave(self, sent: Command) -> Command:
+    def _as_hooks_leave(
+        self, sent: Command, provenance: _Provenance
+    ) -> tuple[Command, _Provenance]:
         command = sent
         for method in self._before:
             if isinstance(command, method.command_types):
                 # A copy, since a hook may change it in place, and the request may be decided again.
                 given = validated(sent) if command is sent else command
+                before = Snapshot.of(given)
                 # Even the same object is checked again: its maps may have been changed in place.
                 command = self._call(method, _as_command, given)
-        return command
+                if effects := effects_of(method.hook, before, Snapshot.of(command)):
+                    provenance = provenance._replace(effects=provenance.effects + effects)
+        return command, provenance
 
     def _count_follow_up(self, hook: str, depth: int) -> None:
         self._follow_ups += 1
@@ -235,19 +267,22 @@ class CommandHandler:
             if isinstance(refusal := failure.error, TreeringError):
                 refusal.details["hook"] = name
                 raise refusal.at(f"The hook {name!r}") from None
-            raise _reported(failure) from None
+            raise self._reported(failure) from None
 
-
-def _reported(failure: CallFailed) -> CommandHookFailed:
-    """Counts and logs it too."""
-    name, method = failure.call.name.name, failure.call.method.partition("(")[0]
-    failure.call.code.count_error()
-    log = _log.bind(hook=name, method=method)
-    if failure.error is None:
-        log.error("command hook timed out", error=failure.reason, trace=failure.trace)
-    else:
-        log.error("command hook failed", exc_info=failure.error)
-    return CommandHookFailed(f"The hook {name!r} failed in {method}: {failure.reason}", hook=name)
+    def _reported(self, failure: CallFailed) -> CommandHookFailed:
+        """Counts, logs and notes it too."""
+        name, method = failure.call.name.name, failure.call.method.partition("(")[0]
+        failure.call.code.count_error()
+        if self._errors:
+            self._errors.note(self._caller.request_id, name, method, failure.reason, failure.trace)
+        log = _log.bind(hook=name, method=method)
+        if failure.error is None:
+            log.error("command hook timed out", error=failure.reason, trace=failure.trace)
+        else:
+            log.error("command hook failed", exc_info=failure.error)
+        return CommandHookFailed(
+            f"The hook {name!r} failed in {method}: {failure.reason}", hook=name
+        )
 
 
 def _as_command(returned: Command | None) -> Command:
@@ -262,9 +297,25 @@ def _as_commands(returned: Iterable[Command] | Command | None) -> list[Command]:
 
 
 def _run(
-    transaction: Transaction, command: Command, origin: Metadata, guard: DocumentGuard | None
+    transaction: Transaction,
+    command: Command,
+    origin: Metadata,
+    guard: DocumentGuard | None,
+    provenance: _Provenance,
 ) -> list[Conflict]:
+    start, skipped = transaction.position, []
     if isinstance(command, NodeCommand):
         transaction.run(command, origin, rules=guard.decide if guard else decide)
-        return []
-    return handle_workspace_command(transaction, command, origin, guard)
+        if provenance == _AS_SENT and transaction.position > start:
+            return []
+    else:
+        skipped = handle_workspace_command(transaction, command, origin, guard)
+    handled = HandledCommand(
+        type=type(command).__name__,
+        workspace_name=command.workspace_name,
+        node_aggregate_id=subject_of(command),
+        author=origin.initiating_user_id or DEFAULT_AUTHOR,
+        **provenance._asdict(),
+    )
+    transaction.note(handled, start)
+    return skipped

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from command_service.log.event_log import schema_of
 from command_service.writing.handling import CommandHandler
+from command_service.writing.hook_errors import CommandHookErrors
 from treering._server.config.command_hooks import may_hang
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.graph.unit_of_work import UnitOfWork
@@ -39,6 +40,7 @@ class Workbench:
 
     def __init__(self, repository: RepositoryConfiguration, database: Database) -> None:
         self.is_whole = True
+        self.hook_errors = CommandHookErrors(database, repository.id)
         self._repository = repository
         self._connection = OwnConnection(database)
         self._thread = CodeThread(f"command hooks {repository.id}")
@@ -112,4 +114,4 @@ class Workbench:
         graph = UnitOfWork(schema_of(self._repository.id))
         # For factories that read the graph.
         graph.begin(connection, -1)
-        return graph, CommandHandler(self._repository, graph)
+        return graph, CommandHandler(self._repository, graph, self.hook_errors)

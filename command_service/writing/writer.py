@@ -153,6 +153,9 @@ class Writer:
         except CallTimedOut as timeout:
             workbench.handler.note_timeout(timeout)
             return []
+        finally:
+            # Before the answers, so that whoever is refused finds the error in status.
+            workbench.hook_errors.store_noted()
 
     def _transact(self, connection: Connection, groups: list[RequestGroup]) -> list[list[Outcome]]:
         graph, is_committing, started = self.workbench.graph, False, time.monotonic()

@@ -313,6 +313,21 @@ tests:
             exp_annotations:
               summary: "The hook audit of r has errors that nobody has cleared. See `treering status`."
 
+  - name: a command hook's errors count once, however many replicas tell of them
+    interval: 1m
+    input_series:
+      - series: 'treering_hook_uncleared_errors{repository="r", hook="slugs", instance="a"}'
+        values: 2x15
+      - series: 'treering_hook_uncleared_errors{repository="r", hook="slugs", instance="b"}'
+        values: 2x15
+    alert_rule_test:
+      - alertname: TreeringHookErrorsRemain
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, repository: r, hook: slugs}
+            exp_annotations:
+              summary: "The hook slugs of r has errors that nobody has cleared. See `treering status`."
+
   - name: a hook is suspended, and reactivated
     interval: 1m
     input_series:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
@@ -113,15 +113,20 @@ class Journal:
         else:
             # A new workspace starts out as its base; that is not a change of every node.
             before, old_layers = graph.view_at_fork(workspace), workspace.inherited
-        old, new = ({x.stream: x.position for x in layers} for layers in (old_layers, new_layers))
-        roots = {layers[-1].stream for layers in (old_layers, new_layers) if layers}
-        changed = []
-        for stream in old.keys() | new.keys():
-            after, until = sorted((old.get(stream, 0), new.get(stream, 0)))
-            if after < until:
-                layer = Layer(stream, until)
-                changed.append(graph.iterate_changed_ids(layer, after, stream in roots))
+        changed = [graph.iterate_changed_ids(*x) for x in differing_layers(old_layers, new_layers)]
         return before, (id_ for id_, _ in groupby(heapq.merge(*changed)))
+
+
+def differing_layers(
+    old_layers: Sequence[Layer], new_layers: Sequence[Layer]
+) -> Iterator[tuple[Layer, int, bool]]:
+    """Each that one side has more of, how far the other has it, and whether it is a root's."""
+    old, new = ({x.stream: x.position for x in layers} for layers in (old_layers, new_layers))
+    roots = {layers[-1].stream for layers in (old_layers, new_layers) if layers}
+    for stream in sorted(old.keys() | new.keys()):
+        after, until = sorted((old.get(stream, 0), new.get(stream, 0)))
+        if after < until:
+            yield Layer(stream, until), after, stream in roots
 
 
 def _writes_permissions(event: Event) -> bool:

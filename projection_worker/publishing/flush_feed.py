@@ -73,14 +73,19 @@ class FlushFeed:
         self,
         flushes: Iterable[tuple[int, Collection[str]]],
         traceparent_at: Callable[[int], str | None] = lambda _: tracing.current.get(),
+        are_caused: bool = False,
     ) -> int:
-        """Each is a log position with its tags. Returns the last one's sequence."""
+        """Each is a log position with its tags. Returns the last one's sequence.
+
+        `are_caused` says that the requests at those positions have led to them.
+        """
         rows = [
             (position, " ".join(tags[start : start + _TAGS_PER_FLUSH]), traceparent_at(position))
             for position, tags in ((position, sorted(tags)) for position, tags in flushes)
             for start in range(0, len(tags), _TAGS_PER_FLUSH)
         ]
         values = {"count": len(rows), "flushes": as_json(rows), "everything": self._everything}
+        values["are_caused"] = are_caused
         if not (row := self._connection.execute(_SQL("publish"), self._scope | values).fetchone()):
             self._begin_anew()
             (row,) = self._connection.execute(_SQL("publish"), self._scope | values)

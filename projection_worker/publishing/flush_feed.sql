@@ -45,13 +45,13 @@ WITH numbered AS (
     WHERE repository = %(repository)s AND lineage = {lineage}
     RETURNING sequence - %(count)s AS previous, fingerprint LIKE '%% %%' AS replicas_differ
 ), published AS (
-    INSERT INTO treering_worker.flushes (repository, sequence, position, tags, traceparent)
+    INSERT INTO treering_worker.flushes (repository, sequence, position, tags, traceparent, cause)
     SELECT %(repository)s, previous + number, (entry ->> 0)::bigint,
         concat_ws(
             ' ', entry ->> 1,
             CASE WHEN replicas_differ AND entry ->> 1 <> %(everything)s THEN %(everything)s END
         ),
-        entry ->> 2
+        entry ->> 2, CASE WHEN %(are_caused)s THEN (entry ->> 0)::bigint END
     FROM numbered, jsonb_array_elements(%(flushes)s::jsonb) WITH ORDINALITY AS _ (entry, number)
 )
 SELECT previous + %(count)s FROM numbered

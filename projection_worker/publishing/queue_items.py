@@ -62,6 +62,8 @@ def add_content_items(
     repository: str,
     items: Sequence[ContentItem],
     due_at: datetime | None = None,
+    are_caused: bool = False,
 ) -> None:
+    """`are_caused` says that the requests at their positions have led to them."""
     parameters = {"repository": repository, "items": as_json(items), "due_at": due_at}
-    connection.execute(_SQL("add_changes"), parameters | _DEPTH)
+    connection.execute(_SQL("add_changes"), parameters | {"are_caused": are_caused} | _DEPTH)

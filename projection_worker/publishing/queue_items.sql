@@ -19,11 +19,11 @@ WITH subscribed AS (
     ON CONFLICT DO NOTHING RETURNING 1
 )
 INSERT INTO treering_worker.queue_items (
-    repository, subscriber, module, event, key, data, publisher, depth, traceparent,
+    repository, subscriber, module, event, key, data, publisher, depth, traceparent, cause,
     status, reason, finished_at, due_at
 )
 SELECT %(repository)s, subscriber, %(module)s, %(event)s, %(key)s, %(data_json)s, %(publisher)s,
-    depth, %(traceparent)s, {status_for_depth}
+    depth, %(traceparent)s, %(cause)s::bigint, {status_for_depth}
 FROM subscribed WHERE %(request_id)s = '' OR EXISTS (SELECT FROM first_time)
 RETURNING {wake}
 
@@ -31,10 +31,11 @@ RETURNING {wake}
 WITH added AS (
     INSERT INTO treering_worker.queue_items (
         repository, subscriber, module, event, key, position, place, is_takedown, data, publisher,
-        depth, traceparent, status, reason, finished_at, due_at
+        depth, traceparent, cause, status, reason, finished_at, due_at
     )
     SELECT %(repository)s, subscriber, 'content', event, key, position, place, is_takedown, data,
-        publisher, depth, traceparent, {status_for_depth}
+        publisher, depth, traceparent, CASE WHEN %(are_caused)s THEN position END,
+        {status_for_depth}
     FROM ROWS FROM (
         json_to_recordset(%(items)s::json) AS (
             subscriber text, event text, key text, position bigint, place jsonb,

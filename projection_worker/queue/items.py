@@ -52,6 +52,11 @@ class Items:
         )
         return [_decode_item(text) for (text,) in rows]
 
+    def caused_between(self, first: int, last: int, limit: int) -> list[Item]:
+        """By the events at these positions."""
+        rows = self._run("caused_between", first=first, last=last, limit=limit)
+        return [_decode_item(text) for (text,) in rows]
+
     def counts(self) -> dict[str, dict[str, Any]]:
         """By subscriber, as fields of `SubscriberSummary`."""
         found: dict[str, dict[str, Any]] = defaultdict(dict)

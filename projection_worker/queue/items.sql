@@ -29,6 +29,17 @@ FROM (
 ) AS item
 ORDER BY number
 
+-- name: caused_between
+SELECT json_build_object(
+    'message', json_build_object({fields}, 'dataJson', ''), 'trace', '', {state}
+)::text
+FROM (
+    SELECT * FROM treering_worker.queue_items
+    WHERE repository = %(repository)s AND cause BETWEEN %(first)s AND %(last)s
+    ORDER BY cause LIMIT %(limit)s
+) AS item
+ORDER BY number
+
 -- name: counts
 SELECT subscriber, status, count(*), min(created_at) FILTER (WHERE finished_at IS NULL)
 FROM treering_worker.queue_items

@@ -52,7 +52,7 @@ def take_back(
     position that was kept, where the events that undo it line up behind it, ahead of new ones.
     """
     subscriptions = QueueSubscriptions(connection, new.repository).of_content()
-    for statement in ("rewind_subscriptions", "rewind_items"):
+    for statement in ("rewind_subscriptions", "rewind_items", "forget_causes"):
         connection.execute(
             _SQL(statement), {"repository": new.repository, "position": new.position}
         )

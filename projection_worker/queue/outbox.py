@@ -74,7 +74,7 @@ class Outbox:
 
     def write(self) -> None:
         if self._items:
-            add_content_items(self._connection, self._repository, self._items)
+            add_content_items(self._connection, self._repository, self._items, are_caused=True)
             self._items, self._bytes = [], 0
 
 

@@ -20,18 +20,16 @@ from projection_worker.subscriptions.copies import (
     all_copies,
     hook_errors_between,
 )
-from projection_worker.subscriptions.hook_errors import StoredErrors
 from projection_worker.subscriptions.outside_readers import OutsideReaders
 from projection_worker.subscriptions.running import RunningSubscription
 from projection_worker.subscriptions.suspensions import still_suspended
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.heartbeat import living_processes
+from treering._server.postgres.hook_errors import StoredErrors, without_secrets
 from treering._server.rpc.server import Call
 from treering._server.telemetry.processes import introduced
 from treering._wire.convert import to_message
-from treering._wire.secrecy import masked
 from treering.errors import (
-    InvalidArgumentException,
     ServiceUnavailable,
     SubscriptionIsParked,
     SubscriptionNotFound,
@@ -39,12 +37,10 @@ from treering.errors import (
 from treering.model.bookmarks import Bookmark
 from treering.model.subscriptions import (
     Failure,
-    HookErrors,
     RunningCall,
     Subscription,
     SubscriptionStatus,
 )
-from treering.model.values import alternatives, storable
 from treering.v1 import subscription_service_pb2 as pb
 from treering.v1.event_service_pb2 import GetHeadRequest
 
@@ -113,17 +109,19 @@ class SubscriptionServicer:
         running = self._subscriptions[copy.repository].get(copy.subscription)
         if not (is_configured or running):
             status = SubscriptionStatus.DETACHED
-        uncleared = StoredErrors(connection, copy.repository, copy.subscription).by_hook()
+        uncleared = StoredErrors(
+            connection, WORKER_SCHEMA, copy.repository, copy.subscription
+        ).by_hook()
         return Subscription(
             name=copy.subscription,
             status=status,
             position=copy.position,
             lag=max(0, head - copy.position),
-            error=copy.error and _without_secrets(copy.error),
+            error=copy.error and without_secrets(copy.error),
             hook_error_count=copy.hook_error_count,
             hook_errors=tuple(
                 map(
-                    _without_secrets,
+                    without_secrets,
                     ProjectionCopies(
                         connection, copy.repository, copy.subscription
                     ).newest_hook_errors(),
@@ -131,8 +129,8 @@ class SubscriptionServicer:
             ),
             running=next((each for each in calls if each.subscription == copy.subscription), None),
             rebuild_position=rebuild.position if rebuild else None,
-            rebuild_error=_without_secrets(rebuild.error) if rebuild and rebuild.error else None,
-            uncleared_errors=tuple(map(_with_masked_newest, uncleared)),
+            rebuild_error=without_secrets(rebuild.error) if rebuild and rebuild.error else None,
+            uncleared_errors=tuple(uncleared),
             is_parked=copy.is_parked,
             is_rebuild_parked=rebuild is not None and rebuild.is_parked,
             fork_position=copy.fork_position,
@@ -187,7 +185,7 @@ class SubscriptionServicer:
         wanted = Wanted(Bookmark(request.position, request.stamp))
         found = await self._freshness.read(repository, call, wanted, errors)
         if call.identity.access(repository).sees_everything:
-            found = list(map(_without_secrets, found))
+            found = list(map(without_secrets, found))
         else:
             # The caller can name any position, and a failure may quote any content.
             found = [replace(x, message="See `treering status`.", trace="") for x in found]
@@ -235,28 +233,11 @@ class SubscriptionServicer:
     def clear_hook_errors(
         self, request: pb.ClearHookErrorsRequest, call: Call
     ) -> pb.ClearHookErrorsResponse:
-        repository, hook = self._resources.repository(request.repository), storable(request.hook)
+        repository = self._resources.repository(request.repository)
         name = self._subscription(repository.id, request.subscription).name
         through = request.through_number if request.HasField("through_number") else None
-        if through is not None and through < 1:
-            raise InvalidArgumentException("Errors are numbered from 1.")
+        hooks = (each.name for each in repository.projections[name].hooks)
         with self._resources.database.borrow() as connection:
-            errors = StoredErrors(connection, repository.id, name)
-            # A hook that is no longer configured may have left errors.
-            known = {each.hook for each in errors.by_hook()}
-            known |= {each.name for each in repository.projections[name].hooks}
-            if hook and hook not in known:
-                raise InvalidArgumentException(
-                    f"{name} has no hook {hook!r:.80}.{alternatives(hook, sorted(known))}"
-                )
-            cleared = errors.clear(hook or None, through)
-        response = {"cleared": list(map(_with_masked_newest, cleared))}
-        return to_message(response, pb.ClearHookErrorsResponse())
-
-
-def _with_masked_newest(errors: HookErrors) -> HookErrors:
-    return replace(errors, newest=_without_secrets(errors.newest))
-
-
-def _without_secrets(failure: Failure) -> Failure:
-    return replace(failure, message=masked(failure.message), trace=masked(failure.trace))
+            errors = StoredErrors(connection, WORKER_SCHEMA, repository.id, name)
+            cleared = errors.clear(request.hook, through, hooks)
+        return to_message({"cleared": cleared}, pb.ClearHookErrorsResponse())

@@ -66,6 +66,7 @@ class HookCaller:
         self._owed: frozenset[str] = frozenset()
         self._hook: str | None = None
         self._arguments: tuple[Any, ...] = ()
+        self._position: int | None = None
         self._guard = Guard(lambda: self.checkpoint())
         self._lent: dict[str, LentConnection] = {}
         self._logged: set[tuple[str | None, str]] = set()
@@ -133,7 +134,7 @@ class HookCaller:
 
     def trigger(self, trigger: Trigger) -> None:
         if not self.is_booting:
-            trigger = replace(trigger, depth=depth_of(self.request_id))
+            trigger = replace(trigger, depth=depth_of(self.request_id), cause=self._position)
             self._guard.open()
             Notices(self.own_connection, self._current()[1]).trigger(trigger)
 
@@ -154,7 +155,7 @@ class HookCaller:
             self._guard.end_call()
 
     def projection(self, method: Callable[..., Any], position: int | None, *arguments: Any) -> None:
-        self._arguments = arguments
+        self._arguments, self._position = arguments, position
         if self.timeouts.awaited:
             self._has_timed_out_before(None, method.__name__)
         self._guard.begin_call(is_hook=False)
@@ -172,7 +173,7 @@ class HookCaller:
 
     def hook(self, bound: Bound, position: int | None, *arguments: Any) -> None:
         (name, method, function, _), timeouts = bound, self.timeouts
-        self._arguments = arguments
+        self._arguments, self._position = arguments, position
         if name in timeouts.suspended or (
             timeouts.awaited and self._has_timed_out_before(name, method)
         ):

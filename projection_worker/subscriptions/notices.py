@@ -37,7 +37,7 @@ class Notices:
 
     def flush(self, flushes: Sequence[Flush], traceparent_at: Callable[[int], str | None]) -> None:
         if not self._hold(_FLUSH, flushes):
-            self._feed.publish(flushes, traceparent_at)
+            self._feed.publish(flushes, traceparent_at, are_caused=True)
 
     def _hold(self, kind: str, notices: Sequence[object]) -> bool:
         """False if they are to be published."""
@@ -58,7 +58,7 @@ class Notices:
                 for each in triggers:
                     publish(self._connection, self._copy.repository, each)
         for flushes in self._held(_FLUSH, Flush):
-            self._feed.publish(flushes)
+            self._feed.publish(flushes, are_caused=True)
         self.drop_held()
 
     def drop_held(self) -> None:

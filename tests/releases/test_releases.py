@@ -14,6 +14,7 @@ from tests.releases.contents import contents, projected
 from tests.staging import subscription
 from tests.workspaces.desk import publish_some
 from treering import NodeFilter
+from treering.model.events import WorkspaceWasPublished
 from treering.testing import Sandbox, eventually
 
 PROTOS = Path(__file__).parents[2] / "protos"
@@ -86,6 +87,30 @@ def test_its_database_is_read_whole_replayed_and_written_to(release, opened):
     opened.send(s.publish("draft"))
     assert client.subgraph(s.EN).find_node_by_id("fish").parent_id == "market"
     assert "ordered" in {each.event for each in client.queue.pull("search", max_messages=100)}
+
+
+def test_its_requests_are_explained_as_far_as_their_events_tell(load):
+    """A long one is added, which creates 201 workspaces."""
+    client = load("""
+        INSERT INTO treering_default__log.events
+        SELECT position + n, n, 'RootWorkspaceWasCreated',
+            json_build_object('workspaceName', 'w' || n, 'newContentStreamId', 'w' || n),
+            '{}', recorded_at, '', n = 201, 99
+        FROM treering_default__log.head, generate_series(1, 201) AS n;
+        UPDATE treering_default__log.head SET position = position + 201;
+    """).client
+    first = client.explain(1).request
+    assert (first.author, first.commands[0].type) == ("editor", "CreateRootNodeAggregateWithNode")
+    assert first.gaps[0].startswith("Treering 0.1 stored this request.")
+
+    envelope = next(x for event, x in client.events() if isinstance(event, WorkspaceWasPublished))
+    publish = client.explain(envelope.position).request
+    sent = [(x.node_aggregate_id, x.workspace_name) for x in publish.commands]
+    assert (publish.author, sent) == (envelope.author, [("fish", "draft")])
+
+    long = client.explain(client.head() - 100).request
+    assert (long.event_count, len(long.workspace_names), long.author) == (201, 201, None)
+    assert [(x.type, x.count) for x in long.event_counts] == [("RootWorkspaceWasCreated", 201)]
 
 
 def test_its_tables_are_migrated_to_those_of_a_new_database(release, opened, treering):

@@ -15,7 +15,14 @@ from treering.model.identifiers import DEFAULT_REPOSITORY, snake_case
 from treering.model.processes import FailureCause, Process, Task, differences
 from treering.model.queue import PurgerSummary, SubscriberKind, SubscriberSummary
 from treering.model.record import Record
-from treering.model.subscriptions import CodeKind, RunningCall, Subscription, SubscriptionStatus
+from treering.model.subscriptions import (
+    COMMAND_HOOKS,
+    CodeKind,
+    HookErrors,
+    RunningCall,
+    Subscription,
+    SubscriptionStatus,
+)
 
 # What has gone on for this long is no longer expected to mend itself.
 STALL = timedelta(minutes=5)
@@ -198,7 +205,7 @@ class Examiner:
         if subscription.status is not SubscriptionStatus.DETACHED:
             yield from self._progress(subscription)
             yield from self._suspensions(subscription)
-            yield from self._hook_errors(subscription)
+            yield from self._catch_up_hooks(subscription)
             yield from self._stale_readers(subscription)
 
     def _progress(self, subscription: Subscription) -> Iterator[Finding]:
@@ -263,20 +270,27 @@ class Examiner:
                 trace=each.cause.trace,
             )
 
-    def _hook_errors(self, subscription: Subscription) -> Iterator[Finding]:
-        name = subscription.name
+    def _catch_up_hooks(self, subscription: Subscription) -> Iterator[Finding]:
+        replay = self._command("replay", subscription.name)
+        remedy = "Correct the hook and make up for what it missed, then run {}."
+        also = f" If it has tables, {replay} fills them again and clears its errors."
         for each in subscription.uncleared_errors:
-            clear = ("clear-errors", name, "--hook", each.hook, "--through", each.newest_number)
-            yield _finding(
-                Kind.HOOK_ERRORS,
-                f"{name}.{each.hook}",
-                f"The hook {name}.{each.hook} has {_some(each.count, 'error')}. "
-                f"The newest: {' '.join(each.newest.message.split())}",
-                f"Correct the hook and make up for what it missed, then run "
-                f"{self._command(*clear)}. If it has tables, {self._command('replay', name)} "
-                "fills them again and clears its errors.",
-                trace=each.newest.trace,
-            )
+            yield self._hook_errors(subscription.name, each, remedy, also)
+
+    def command_hook(self, errors: HookErrors) -> Finding:
+        remedy = "Its requests were refused, or went on without it. Correct the hook, then run {}."
+        return self._hook_errors(COMMAND_HOOKS, errors, remedy)
+
+    def _hook_errors(self, owner: str, errors: HookErrors, remedy: str, also: str = "") -> Finding:
+        clear = ("clear-errors", owner, "--hook", errors.hook, "--through", errors.newest_number)
+        return _finding(
+            Kind.HOOK_ERRORS,
+            f"{owner}.{errors.hook}",
+            f"The hook {owner}.{errors.hook} has {_some(errors.count, 'error')}. "
+            f"The newest: {' '.join(errors.newest.message.split())}",
+            remedy.format(self._command(*clear)) + also,
+            trace=errors.newest.trace,
+        )
 
     def _stale_readers(self, subscription: Subscription) -> Iterator[Finding]:
         for name in subscription.stale_readers:

@@ -49,14 +49,14 @@ def history(
                 x.position,
                 x.initiated_at.astimezone().isoformat(" ", "seconds"),
                 x.author,
-                _summary(event),
+                summary_of(event),
             )
             for event, x in entries
         )
         say_table(("position", "when", "who", "what"), rows)
 
 
-def _summary(event: e.Event) -> str:
+def summary_of(event: e.Event) -> str:
     def values(typed: dict[str, e.PropertyValue]) -> list[str]:
         return [f"{name} = {brief(each.value)}" for name, each in typed.items()]
 

@@ -10,6 +10,7 @@ from treering._wire.secrecy import masked
 from treering.cli import (
     assets,
     exchange,
+    explaining,
     flows,
     flushing,
     history,
@@ -44,6 +45,7 @@ _PANELS: dict[str, list[Callable[..., object]]] = {
         tree.tree,
         querying.query,
         history.history,
+        explaining.explain,
         flushing.flushes,
         urls.urls,
         assets.assets,

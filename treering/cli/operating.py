@@ -14,6 +14,7 @@ from treering.cli.urls import url_conflicts
 from treering.client import CatchUpHadErrors
 from treering.errors import SubscriptionIsParked
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
+from treering.model.subscriptions import COMMAND_HOOKS
 from treering.model.values import storable
 
 SubscriptionName = Annotated[str, typer.Argument(help="Such as contentGraph.")]
@@ -123,7 +124,7 @@ def reactivate(subscription: SubscriptionName, repository: Repository = DEFAULT_
 
 
 def clear_errors(
-    subscription: SubscriptionName,
+    subscription: Annotated[str, typer.Argument(help=f"Such as contentGraph, or {COMMAND_HOOKS}.")],
     hook: Annotated[str, typer.Option(help="Default: all of its hooks.")] = "",
     through: Annotated[
         int | None,
@@ -135,9 +136,17 @@ def clear_errors(
 ) -> None:
     """Remove hook errors that have been dealt with, and show what was removed."""
     with connect(repository) as client:
-        cleared = client.clear_hook_errors(storable(subscription), storable(hook), through=through)
-        (now,) = (each for each in client.subscriptions() if each.name == subscription)
+        if subscription == COMMAND_HOOKS:
+            cleared = client.clear_command_hook_errors(storable(hook), through=through)
+            uncleared = client.command_service_status().uncleared_errors
+        else:
+            cleared = client.clear_hook_errors(
+                storable(subscription), storable(hook), through=through
+            )
+            (uncleared,) = (
+                x.uncleared_errors for x in client.subscriptions() if x.name == subscription
+            )
     for each in cleared:
         say(f"Cleared {each.count:,} of {each.hook}. The newest: {each.newest}")
-    left = sum(each.count for each in now.uncleared_errors)
-    say(f"Errors cleared: {sum(each.count for each in cleared):,}. Left in {now.name}: {left:,}.")
+    gone, left = (sum(each.count for each in errors) for errors in (cleared, uncleared))
+    say(f"Errors cleared: {gone:,}. Left in {subscription}: {left:,}.")

@@ -81,6 +81,7 @@ class Survey:
         found = [no_answer(name, masked(error.message)) for name, error in self.silences.items()]
         for process in self._everyone:
             found += examine.process(process)
+        found += map(examine.command_hook, self.writer.uncleared_errors if self.writer else ())
         for subscription in self.subscriptions:
             found += examine.subscription(subscription)
         for subscriber in self.queue.subscribers if self.queue else ():
@@ -97,6 +98,7 @@ class Survey:
             "findings": self.findings,
             "head": self.writer.head if self.writer else None,
             "runningCommandHooks": self.writer.running if self.writer else (),
+            "commandHookErrors": self.writer.uncleared_errors if self.writer else (),
             "subscriptions": self.subscriptions,
             "queue": self.queue,
             "commandServices": self.processes[_COMMAND_SERVICE],

@@ -173,12 +173,12 @@ def diff(
     for change in changes:
         node = change.node
         say(f"{', '.join(change.kinds)}  {node.id}  {node.node_type_name}  {node.point}")
-        for line in _differences(change):
+        for line in differences(change):
             say(f"    {line}")
     return None if changes else warn(f"{name} has nothing to publish.")
 
 
-def _differences(change: NodeChange) -> Iterator[str]:
+def differences(change: NodeChange) -> Iterator[str]:
     before, after = change.before, change.after
     if after is None:
         return

@@ -6,17 +6,21 @@ from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
-from treering._wire.convert import to_message
+from treering._wire.convert import from_message, to_message
 from treering._wire.export_format import EVENTS_FILE
-from treering.client import export_files
+from treering.client import explaining, export_files
 from treering.client.core import CoreClient, Progress
 from treering.client.drift import Drift
 from treering.client.flows import Flows
 from treering.client.sending import Sent, new_request_id, refuse_in_catch_up_hooks
 from treering.client.trash import Trash
+from treering.errors import PositionNotFound
 from treering.model.arguments import separate
 from treering.model.assets import AssetVariant
+from treering.model.explanations import DEFAULT_LIMIT, Explanation
 from treering.model.identifiers import LIVE
+from treering.model.subscriptions import HookErrors
+from treering.v1.command_service_pb2 import ClearCommandHookErrorsRequest
 from treering.v1.event_service_pb2 import RegisterAssetVariantsRequest
 
 
@@ -75,3 +79,20 @@ class Client(CoreClient):
         sent = Sent(response.position, response.event_count, stamp=response.stamp)
         self._note(sent, horizon=-1)
         return sent
+
+    def explain(self, position: Sent | int, limit: int = DEFAULT_LIMIT) -> Explanation:
+        """The story of the request that has an event there, with `limit` entries in each list."""
+        if isinstance(position, Sent):
+            if not position.event_count:
+                raise PositionNotFound("That request made no events, so it has no position.")
+            position = position.position
+        return explaining.explain(self._writer, self._worker, self.repository, position, limit)
+
+    def clear_command_hook_errors(
+        self, hook: str = "", *, through: int | None = None
+    ) -> list[HookErrors]:
+        """As `clear_hook_errors`, for the `uncleared_errors` of `command_service_status`."""
+        request = ClearCommandHookErrorsRequest(repository=self.repository)
+        to_message({"hook": hook, "throughNumber": through}, request)
+        response = self._writer.call(self._commands.ClearCommandHookErrors, request)
+        return [from_message(each, HookErrors) for each in response.cleared]

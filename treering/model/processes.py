@@ -8,7 +8,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from treering.model.record import Record
-from treering.model.subscriptions import RunningCall, Subscription
+from treering.model.subscriptions import HookErrors, RunningCall, Subscription
 
 # A task that has failed for this long is not expected to recover by itself.
 FAILING_SECONDS = 10
@@ -74,6 +74,8 @@ class CommandServiceStatus(Record, frozen=True, kw_only=True):
     # The command hooks that have been holding up writes for over a second.
     running: tuple[RunningCall, ...]
     processes: tuple[Process, ...]
+    # For each command hook that has crashed or timed out.
+    uncleared_errors: tuple[HookErrors, ...] = ()
 
 
 class WorkerStatus(Record, frozen=True, kw_only=True):

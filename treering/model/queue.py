@@ -199,6 +199,8 @@ class Trigger(Record, frozen=True, kw_only=True):
     key: str | None = None
     publisher: str
     depth: int = 0
+    # The position that a hook was called for.
+    cause: int | None = None
 
     def __post_init__(self) -> None:
         require_names(module=self.module, event=self.event, publisher=self.publisher)

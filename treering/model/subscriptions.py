@@ -7,6 +7,9 @@ from enum import StrEnum
 
 from treering.model.record import Record
 
+# Stands for the subscription in the errors of command hooks. No projection can have this name.
+COMMAND_HOOKS = "command-hooks"
+
 
 class SubscriptionStatus(StrEnum):
     # Working through events that are older than this copy of the projection.

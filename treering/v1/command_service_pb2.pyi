@@ -225,6 +225,7 @@ class GetWriterStatusResponse(_message.Message):
     HEAD_FIELD_NUMBER: _builtins.int
     RUNNING_FIELD_NUMBER: _builtins.int
     PROCESSES_FIELD_NUMBER: _builtins.int
+    UNCLEARED_ERRORS_FIELD_NUMBER: _builtins.int
     head: _builtins.int
     @_builtins.property
     def running(self) -> _containers.RepeatedCompositeFieldContainer[_subscription_service_pb2.RunningCall]:
@@ -234,17 +235,73 @@ class GetWriterStatusResponse(_message.Message):
     def processes(self) -> _containers.RepeatedCompositeFieldContainer[_subscription_service_pb2.Process]:
         """The command services, oldest first."""
 
+    @_builtins.property
+    def uncleared_errors(self) -> _containers.RepeatedCompositeFieldContainer[_subscription_service_pb2.HookErrors]:
+        """For each command hook that has any, remote ones too. The newest 10,000 are kept."""
+
     def __init__(
         self,
         *,
         head: _builtins.int = ...,
         running: _abc.Iterable[_subscription_service_pb2.RunningCall] | None = ...,
         processes: _abc.Iterable[_subscription_service_pb2.Process] | None = ...,
+        uncleared_errors: _abc.Iterable[_subscription_service_pb2.HookErrors] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["head", b"head", "processes", b"processes", "running", b"running"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["head", b"head", "processes", b"processes", "running", b"running", "uncleared_errors", b"uncleared_errors"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetWriterStatusResponse: _TypeAlias = GetWriterStatusResponse  # noqa: Y015
+
+@_typing.final
+class ClearCommandHookErrorsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: _builtins.int
+    HOOK_FIELD_NUMBER: _builtins.int
+    THROUGH_NUMBER_FIELD_NUMBER: _builtins.int
+    repository: _builtins.str
+    hook: _builtins.str
+    """Default: all hooks."""
+    through_number: _builtins.int
+    """The `newest_number` that the caller has seen, so that later errors stay. Default: all so far."""
+    def __init__(
+        self,
+        *,
+        repository: _builtins.str = ...,
+        hook: _builtins.str = ...,
+        through_number: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_through_number", b"_through_number", "through_number", b"through_number"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_through_number", b"_through_number", "hook", b"hook", "repository", b"repository", "through_number", b"through_number"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__through_number: _TypeAlias = _typing.Literal["through_number"]  # noqa: Y015
+    _WhichOneofArgType__through_number: _TypeAlias = _typing.Literal["_through_number", b"_through_number"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__through_number) -> _WhichOneofReturnType__through_number | None: ...
+
+Global___ClearCommandHookErrorsRequest: _TypeAlias = ClearCommandHookErrorsRequest  # noqa: Y015
+
+@_typing.final
+class ClearCommandHookErrorsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CLEARED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def cleared(self) -> _containers.RepeatedCompositeFieldContainer[_subscription_service_pb2.HookErrors]:
+        """Exactly what was removed."""
+
+    def __init__(
+        self,
+        *,
+        cleared: _abc.Iterable[_subscription_service_pb2.HookErrors] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cleared", b"cleared"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClearCommandHookErrorsResponse: _TypeAlias = ClearCommandHookErrorsResponse  # noqa: Y015

@@ -30,6 +30,11 @@ class CommandServiceStub(object):
                 request_serializer=treering_dot_v1_dot_command__service__pb2.GetWriterStatusRequest.SerializeToString,
                 response_deserializer=treering_dot_v1_dot_command__service__pb2.GetWriterStatusResponse.FromString,
                 )
+        self.ClearCommandHookErrors = channel.unary_unary(
+                '/treering.v1.CommandService/ClearCommandHookErrors',
+                request_serializer=treering_dot_v1_dot_command__service__pb2.ClearCommandHookErrorsRequest.SerializeToString,
+                response_deserializer=treering_dot_v1_dot_command__service__pb2.ClearCommandHookErrorsResponse.FromString,
+                )
 
 
 class CommandServiceServicer(object):
@@ -53,7 +58,14 @@ class CommandServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def GetWriterStatus(self, request, context):
-        """The log's head, and the command hooks that are holding up writes.
+        """The log's head, and the command hooks that are holding up writes or have crashed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ClearCommandHookErrors(self, request, context):
+        """Removes stored crashes and timeouts of command hooks, once they have been dealt with.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -76,6 +88,11 @@ def add_CommandServiceServicer_to_server(servicer, server):
                     servicer.GetWriterStatus,
                     request_deserializer=treering_dot_v1_dot_command__service__pb2.GetWriterStatusRequest.FromString,
                     response_serializer=treering_dot_v1_dot_command__service__pb2.GetWriterStatusResponse.SerializeToString,
+            ),
+            'ClearCommandHookErrors': grpc.unary_unary_rpc_method_handler(
+                    servicer.ClearCommandHookErrors,
+                    request_deserializer=treering_dot_v1_dot_command__service__pb2.ClearCommandHookErrorsRequest.FromString,
+                    response_serializer=treering_dot_v1_dot_command__service__pb2.ClearCommandHookErrorsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -136,5 +153,22 @@ class CommandService(object):
         return grpc.experimental.unary_unary(request, target, '/treering.v1.CommandService/GetWriterStatus',
             treering_dot_v1_dot_command__service__pb2.GetWriterStatusRequest.SerializeToString,
             treering_dot_v1_dot_command__service__pb2.GetWriterStatusResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ClearCommandHookErrors(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/treering.v1.CommandService/ClearCommandHookErrors',
+            treering_dot_v1_dot_command__service__pb2.ClearCommandHookErrorsRequest.SerializeToString,
+            treering_dot_v1_dot_command__service__pb2.ClearCommandHookErrorsResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

@@ -42,7 +42,9 @@ class CommandServiceStub:
     After a failure with the detail `resumable`, only what was answered has been handled.
     """
     GetWriterStatus: _grpc.UnaryUnaryMultiCallable[_command_service_pb2.GetWriterStatusRequest, _command_service_pb2.GetWriterStatusResponse]
-    """The log's head, and the command hooks that are holding up writes."""
+    """The log's head, and the command hooks that are holding up writes or have crashed."""
+    ClearCommandHookErrors: _grpc.UnaryUnaryMultiCallable[_command_service_pb2.ClearCommandHookErrorsRequest, _command_service_pb2.ClearCommandHookErrorsResponse]
+    """Removes stored crashes and timeouts of command hooks, once they have been dealt with."""
 
 @_typing.type_check_only
 class CommandServiceAsyncStub(CommandServiceStub):
@@ -58,7 +60,9 @@ class CommandServiceAsyncStub(CommandServiceStub):
     After a failure with the detail `resumable`, only what was answered has been handled.
     """
     GetWriterStatus: _aio.UnaryUnaryMultiCallable[_command_service_pb2.GetWriterStatusRequest, _command_service_pb2.GetWriterStatusResponse]  # type: ignore[assignment]
-    """The log's head, and the command hooks that are holding up writes."""
+    """The log's head, and the command hooks that are holding up writes or have crashed."""
+    ClearCommandHookErrors: _aio.UnaryUnaryMultiCallable[_command_service_pb2.ClearCommandHookErrorsRequest, _command_service_pb2.ClearCommandHookErrorsResponse]  # type: ignore[assignment]
+    """Removes stored crashes and timeouts of command hooks, once they have been dealt with."""
 
 class CommandServiceServicer(metaclass=_abc_1.ABCMeta):
     """Changes content. Served by the command service."""
@@ -89,6 +93,14 @@ class CommandServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _command_service_pb2.GetWriterStatusRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_command_service_pb2.GetWriterStatusResponse, _abc.Awaitable[_command_service_pb2.GetWriterStatusResponse]]:
-        """The log's head, and the command hooks that are holding up writes."""
+        """The log's head, and the command hooks that are holding up writes or have crashed."""
+
+    @_abc_1.abstractmethod
+    def ClearCommandHookErrors(
+        self,
+        request: _command_service_pb2.ClearCommandHookErrorsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_command_service_pb2.ClearCommandHookErrorsResponse, _abc.Awaitable[_command_service_pb2.ClearCommandHookErrorsResponse]]:
+        """Removes stored crashes and timeouts of command hooks, once they have been dealt with."""
 
 def add_CommandServiceServicer_to_server(servicer: CommandServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -67,7 +67,10 @@ RULES: dict[str, dict[str, Rule]] = {
         "Send": _WRITE,
         "SendStream": partial(_in_any_repository, Right.WRITE),
         "GetWriterStatus": _ADMIN,
+        "ClearCommandHookErrors": _ADMIN,
     },
+    "StoryService": {"ExplainRequest": _EVENTS},
+    "EffectService": {"ExplainEffects": _EVENTS},
     "EventService": {
         "GetHead": _READ,
         "GetStamp": _READ,

@@ -30,6 +30,7 @@ _HOOK_KINDS = (CodeKind.COMMAND_HOOK, CodeKind.CATCH_UP_HOOK, CodeKind.PROJECTIO
 HOOK_CALLS = Lookup("treering_hook_calls_total", "Calls of a hook.", _METHOD, "counter")
 HOOK_SECONDS = Lookup("treering_hook_seconds_total", "Time spent in a hook.", _METHOD, "counter")
 HOOK_ERRORS = Lookup("treering_hook_errors_total", "Calls of a hook that failed.", _HOOK, "counter")
+UNCLEARED_ERRORS = Lookup("treering_hook_uncleared_errors", "Stored errors of a hook.", _HOOK)
 HOOK_RUNNING = Lookup(
     "treering_hook_running_seconds", "How long the present call has taken.", _HOOK
 )

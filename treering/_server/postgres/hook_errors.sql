@@ -10,12 +10,12 @@ JOIN errors USING (id)
 ORDER BY hook
 
 -- name: by_hook
-WITH errors AS (SELECT id, failure FROM treering_worker.hook_errors WHERE {of_subscription})
+WITH errors AS (SELECT id, failure FROM {schema}.hook_errors WHERE {of_subscription})
 {summary}
 
 -- name: clear
 WITH errors AS (
-    DELETE FROM treering_worker.hook_errors
+    DELETE FROM {schema}.hook_errors
     WHERE {of_subscription} AND id <= coalesce(%(through)s::bigint, id)
         AND (%(hook)s::text IS NULL OR failure ->> 'hook' = %(hook)s)
     RETURNING id, failure

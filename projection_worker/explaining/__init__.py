@@ -1,0 +1,1 @@
+"""What a request has caused in the worker, for `treering explain`."""
