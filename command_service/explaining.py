@@ -95,6 +95,7 @@ class LoggedRequest:
         shown = [each for each in notes if (each.command.position or each.until) <= end]
         commands = _in_order(shown, events)
         is_covered = max([end, *(each.until for each in shown)]) == self._last
+        errors_id = self._summary.errors_id or events[0].request_id
         story = RequestStory(
             first_position=self._first,
             last_position=self._last,
@@ -106,7 +107,7 @@ class LoggedRequest:
             has_more_commands=len(commands) > limit or shown != notes or not is_covered,
             event_counts=self._summary.event_counts,
             hook_counts=self._summary.hook_counts,
-            errors=errors.of_request(self._connection, events[0].request_id, limit),
+            errors=errors.of_request(self._connection, errors_id, limit),
             gaps=tuple(self._gaps()),
         )
         return story, events

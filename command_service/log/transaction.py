@@ -162,7 +162,6 @@ class Transaction:
 
     def end_request(self) -> None:
         """After a request that has appended something."""
-        self.notebook.end_request(self.position)
         if self._pending:
             self._pending[-1][_ENDS_REQUEST] = True
         else:

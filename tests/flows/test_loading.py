@@ -1,5 +1,6 @@
 import pytest
 
+from tests import site as s
 from tests.flows.shop import counts, flow, ingest, mapping, numbered, step
 from tests.site import EN
 from treering import CatchUpHook, CommandHook, CommandRefused, commands
@@ -164,6 +165,29 @@ def test_what_a_flow_writes_passes_command_hooks_and_reaches_catch_up_hooks(open
     assert seen == [document_id("/1.json"), document_id("/3.json")]
     assert list(shop.client.flushes(after_position=job.position - 1, follow=False))
     assert shop.client.subgraph(EN).count_child_nodes("shop") == 2
+
+
+def test_a_batch_is_explained_with_its_crashes_and_without_the_items_that_failed(open_shop):
+    class Brittle(CommandHook):
+        command_types = (commands.CreateNodeAggregateWithNode,)
+
+        def on_after_handle(self, command, events):
+            if command.node_type_name == "Shop:Product":
+                return [s.tag(command.node_aggregate_id, tag="new")]
+            return None
+
+        def on_before_commit(self, events):
+            if any("title-2" in repr(x) and "Shop:Product" in repr(x) for x in events):
+                raise ValueError("two")
+
+    shop = open_shop({"command_hooks": {"brittle": Brittle}}, load=flow(ingest(), TITLES))
+    job = shop.run("load", numbered(3), author="importer")
+    story = shop.client.explain(job.position).request
+
+    tagged = [each.node_aggregate_id for each in story.commands if each.added_by]
+    assert (story.author, tagged) == ("importer", [document_id("/1.json"), document_id("/3.json")])
+    assert sum(each.count for each in story.event_counts) == story.event_count
+    assert [(x.hook, x.message) for x in story.errors] == [("brittle", "ValueError: two")]
 
 
 def test_a_key_is_the_same_however_its_accents_are_stored(open_shop):
