@@ -20,9 +20,11 @@ from command_service.rules.situation import Decision, Situation, by_hash
 from treering._server.graph.records import Aggregate
 from treering._server.graph.structures import structures_of
 from treering._server.graph.traversal import Visit, chunks, lineage, pre_order
+from treering.errors import TreeringError
 from treering.model import commands as c
 from treering.model import events as e
 from treering.model.drift.case import Case
+from treering.model.drift.coverage import coverage_findings
 from treering.model.drift.judging import findings_about, value_in
 from treering.model.drift.values import fitting_links
 from treering.model.findings import Finding, FindingType, Remedy
@@ -49,7 +51,13 @@ def repair(situation: Situation, command: c.RepairNodeAggregate) -> Decision:
         if command.content_digest not in ("", digest := _digest(at_stake)):
             return Decision(command, [])
         command = replace(command, content_digest=digest)
-    return Decision(command, list(mend(situation, case, finding)))
+    try:
+        return Decision(command, list(mend(situation, case, finding)))
+    except TreeringError:
+        # What has become impossible is for the next check to report, and holds up no rebase.
+        if situation.recorded_events is None:
+            raise
+        return Decision(command, [])
 
 
 def _case(situation: Situation, aggregate: Aggregate, type_: FindingType) -> Case:
@@ -152,12 +160,23 @@ def _update_root(situation: Situation, case: Case, finding: Finding) -> Events:
 def _shine_through(situation: Situation, case: Case, finding: Finding) -> Events:
     target = finding.dimension_space_point
     assert target is not None
-    source = situation.model.dimensions.direct_generalizations(target)[0]
-    # A new point that falls back to another new one has to wait for that.
-    if source not in case.structure.covered_points:
+    candidates = situation.model.dimensions.direct_generalizations(target)
+    missing = {x.dimension_space_point for x in coverage_findings(case) if x.type is finding.type}
+    # A new point that falls back only to other new ones has to wait for those.
+    if not (sources := [each for each in candidates if each not in missing]):
         return []
+    source = _richest(situation, sources)
     addition = c.AddDimensionShineThrough(source=source, target=target)
     return dimensions.add_shine_through(situation, addition).events
+
+
+def _richest(situation: Situation, points: list[Point]) -> Point:
+    """The one that most origins in use reach. For German in Switzerland: English there."""
+    if len(points) == 1:
+        return points[0]
+    origins = {origin for each in situation.view.all_aggregates() for origin in each.nodes}
+    reach = [situation.model.dimensions.specializations(each) for each in origins]
+    return max(points, key=lambda point: sum(point in each for each in reach))
 
 
 _REPAIRS: dict[FindingType, Callable[[Situation, Case, Finding], Events]] = {

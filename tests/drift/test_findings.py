@@ -5,9 +5,9 @@ import pytest
 from tests import site as s
 from tests.drift import models as m
 from tests.drift.models import CH, IT
-from tests.rules.given import HERE, NOW, given
+from tests.rules.given import HERE, NOW, Scenario, given
 from tests.site import DE, EN, FR
-from treering import commands, errors
+from treering import Point, commands, errors
 from treering._server.graph.structures import structures_of
 from treering.model import events as e
 from treering.model.drift.judging import child_names, findings_about
@@ -235,3 +235,29 @@ def test_a_default_that_is_wrong_is_refused():
     wrong = m.page_with(properties={"since": {"type": "DateTime", "defaultValue": "soon"}})
     with pytest.raises(errors.InvalidArgumentException, match="soon"):
         repaired(site().configured(wrong))
+
+
+def test_a_new_language_falls_back_within_each_market():
+    def dimensions(english):
+        market = {"values": {"eu": {"specializations": {"ch": {}}}}}
+        return {"language": {"values": {"en": english}}, "market": market}
+
+    en_eu, en_ch, de_eu, de_ch = (
+        Point(language=x, market=y) for x in ("en", "de") for y in ("eu", "ch")
+    )
+    scenario = (
+        Scenario().configured(dimensions=dimensions({})).after(s.ROOT, s.folder("a", at=en_eu))
+    )
+    scenario.after(s.vary("a", en_ch, source=en_eu), s.folder("swiss", at=en_ch))
+    scenario.configured(dimensions=dimensions({"specializations": {"de": {}}}))
+    assert found(repaired(scenario)) == set()
+    assert [scenario.aggregate("a").placements[x].origin for x in (de_eu, de_ch)] == [en_eu, en_ch]
+    assert scenario.children("root", de_ch) == ["a", "swiss"]
+
+
+def test_a_repair_that_has_become_impossible_is_refused_but_holds_up_no_rebase():
+    scenario = given(s.folder("a")).configured(dimensions=m.MORE_LANGUAGES).after(UPDATE)
+    (finding,) = findings(scenario.after(s.folder("own", at=CH)))
+    with pytest.raises(errors.DimensionSpacePointAlreadyExists):
+        scenario.when(repair_of(finding))
+    assert scenario.decision(repair_of(finding), recorded=[]).events == []

@@ -51,8 +51,8 @@ class Draft:
             )
         if state.has_changes and not (may_hold and self._holds_only(may_hold)):
             raise WorkspaceIsNotEmptyException(
-                f"{self.name!r} has other changes. Publish or discard them first, or name another "
-                "target workspace."
+                f"{self.name!r} has changes already. Publish or discard them first, or name "
+                "another target workspace."
             )
         if state.status is WorkspaceStatus.OUTDATED:
             self._client.send(c.RebaseWorkspace(workspace_name=self.name))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice
 
 from msgspec.structs import replace
@@ -13,7 +14,12 @@ from treering.client.drafts import Draft
 from treering.client.sending import Sent
 from treering.client.survey import Survey
 from treering.client.whole import newest_reads, require_whole_sight
-from treering.errors import PermissionDenied, ServiceUnavailable, WorkspaceDoesNotExist
+from treering.errors import (
+    BaseWorkspaceHasBeenModifiedInTheMeantime,
+    PermissionDenied,
+    ServiceUnavailable,
+    WorkspaceDoesNotExist,
+)
 from treering.model.commands import RepairNodeAggregate
 from treering.model.content_model import ModelSource
 from treering.model.drift.tally import Tally
@@ -98,17 +104,25 @@ class Drift:
         has_repairs = draft.has_changes
         if not has_repairs:
             draft.delete_if_own()
-        elif publish:
-            is_outdated = draft.is_outdated
-            draft.publish(rebase=True)
+        elif publish and _publish(draft):
             # A repair stands back where an editor has been quicker.
-            left = Tally(look()) if is_outdated else left
+            left = Tally(look())
         return RepairReport(
             repaired=repairs.done.groups,
             left=left.groups,
             draft_name=name if has_repairs and not publish else None,
             published=has_repairs and publish,
         )
+
+
+def _publish(draft: Draft) -> bool:
+    """Returns whether the base had changed in the meantime."""
+    if not draft.is_outdated:
+        with suppress(BaseWorkspaceHasBeenModifiedInTheMeantime):
+            draft.publish(rebase=False)
+            return False
+    draft.publish(rebase=True)
+    return True
 
 
 class _Repairs:

@@ -20,9 +20,9 @@ def coverage_findings(case: Case) -> Iterator[Finding]:
         return
     for node in case.structure.nodes:
         yield from _of_node(case, node.origin)
-        for parent in case.structure.parents:
-            if parent.root_points:
-                yield from _of_new_fallbacks(case, node, parent)
+    for parent in case.structure.parents:
+        if parent.root_points:
+            yield from _of_new_fallbacks(case, parent)
 
 
 def _of_root(case: Case) -> Iterator[Finding]:
@@ -54,19 +54,24 @@ def _of_node(case: Case, origin: Point) -> Iterator[Finding]:
         yield case.finding(kind, Remedy.REMOVAL, f"{message} {_IF_RENAMED}", origin)
 
 
-def _of_new_fallbacks(case: Case, node: StructureNode, root: StructureParent) -> Iterator[Finding]:
-    """At any other point, a node is absent because an editor has removed it there."""
-    dimensions, covered = case.model.dimensions, case.structure.covered_points
-    taken = {*covered, *set(root.root_points).difference(node.later_points)}
+def _of_new_fallbacks(case: Case, root: StructureParent) -> Iterator[Finding]:
     # A dropped point may be the new one's old name, and could not be moved there afterwards.
     remedy = Remedy.REMOVAL if _dropped(case, root.root_points) else Remedy.REPAIR
-    reached = [x.point for x in case.structure.places_of(node.origin) if x.parent_id == root.id]
-    for source in reached:
-        for point in dimensions.specializations(source)[1:]:
-            if point not in taken and dimensions.direct_generalizations(point)[0] == source:
-                reached.append(point)
-                message = f"It does not show at {point}, which is new and falls back to {source}."
-                yield case.finding(FindingType.FALLBACK_COVERAGE_MISSING, remedy, message, point)
+    unreached = (point for node in case.structure.nodes for point in _unreached(case, node, root))
+    for point in dict.fromkeys(unreached):
+        message = f"It does not show at {point}, which is new and falls back to it."
+        yield case.finding(FindingType.FALLBACK_COVERAGE_MISSING, remedy, message, point)
+
+
+def _unreached(case: Case, node: StructureNode, root: StructureParent) -> Iterator[Point]:
+    """At a point that is not new, a node is absent because an editor has removed it there."""
+    structure, dimensions = case.structure, case.model.dimensions
+    settled = {*structure.covered_points, *set(root.root_points).difference(node.later_points)}
+    reached = {x.point for x in structure.places_of(node.origin) if x.parent_id == root.id}
+    for point in dimensions.specializations(node.origin)[1:]:
+        if point not in settled and reached.intersection(dimensions.direct_generalizations(point)):
+            reached.add(point)
+            yield point
 
 
 def _dropped(case: Case, points: Iterable[Point]) -> list[Point]:
