@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -101,10 +102,15 @@ def _in_declared_order(
 def put_in_order(situation: Situation, case: Case, finding: Finding) -> Events:
     """From the last but one backwards, each goes before its successor."""
     assert finding.dimension_space_point is not None
+    moves: dict[str, list[e.Sibling]] = defaultdict(list)
     for place in tethering_places(case)[finding.dimension_space_point]:
-        for successor, id_ in pairwise(reversed(order_wanted(case, place))):
+        for id_, successor in pairwise(order_wanted(case, place)):
+            moves[id_].append(e.Sibling(place.point, successor))
+    ids = {each.name: each.id for each in case.structure.children}
+    for name in reversed(list(case.node_type.tethered_children)):
+        if siblings := moves.get(ids.get(name, "")):
             yield e.NodeAggregateWasMoved(
                 **situation.address,
-                node_aggregate_id=id_,
-                succeeding_siblings_for_coverage=(e.Sibling(place.point, successor),),
+                node_aggregate_id=ids[name],
+                succeeding_siblings_for_coverage=tuple(siblings),
             )
