@@ -20,7 +20,7 @@ from command_service.rules.situation import Decision, Situation
 from command_service.workspaces.recorded import parent_field, point_of
 from command_service.workspaces.sketch import placement
 from treering._server.graph.queries.differences import Place
-from treering._server.graph.records import Placement
+from treering._server.graph.records import Aggregate, Placement
 from treering._server.graph.source import View
 from treering._server.graph.traversal import children_of, chunks, siblings_beyond
 from treering.model import commands as c
@@ -177,8 +177,7 @@ class DraftOrder:
             each.aggregate_id
             for each in shown
             if (aggregate := at_fork.get(each.aggregate_id))
-            and (old := aggregate.placements.get(each.point))
-            and (old.parent_id, old.sort_key) == (each.parent_id, each.sort_key)
+            and _had_place(aggregate, each)
             and (each.aggregate_id, each.point) not in self._ignored
         }
 
@@ -186,6 +185,15 @@ class DraftOrder:
         """The draft's placement, if that is below this parent."""
         shown = None if (id_, point) in self._ignored else placement(self._draft, id_, point)
         return shown if shown and shown.parent_id == parent_id else None
+
+
+def _had_place(at_fork: Aggregate, shown: Placement) -> bool:
+    """At a point that a shine-through has filled since, it has the place that was copied."""
+    if own := at_fork.placements.get(shown.point):
+        candidates = [own]
+    else:
+        candidates = [each for each in at_fork.placements.values() if each.origin == shown.origin]
+    return any((x.parent_id, x.sort_key) == (shown.parent_id, shown.sort_key) for x in candidates)
 
 
 def _destinations(view: View, event: e.NodeEvent, points: Iterable[Point]) -> dict[Point, str]:

@@ -187,6 +187,17 @@ def test_repairs_can_be_published_page_by_page(start):
     assert found(site) == set()
 
 
+@pytest.mark.slow
+def test_a_rebase_keeps_the_repaired_order_in_a_new_language(site):
+    site.send(s.folder("a"), s.create("article", "a", "Site:Article"))
+    order = {"Site:Article": {"childNodes": {"aside": {"position": "before main"}}}}
+    deploy(site, m.HERO, order, dimensions=m.MORE_LANGUAGES)
+    site.client.drift.repair()
+    site.send(s.folder("b"), s.publish("repair-live", rebase=True))
+    children = site.client.subgraph(m.CH).find_child_nodes("article")
+    assert [each.name for each in children] == ["hero", "aside", "main"]
+
+
 def test_a_token_that_cannot_see_every_node_is_refused(shared, tmp_path):
     site = reports.start(shared, tmp_path)
     clerk, finance = site.connect_as("clerk"), site.connect_as("finance")
