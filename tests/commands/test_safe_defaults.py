@@ -34,7 +34,7 @@ def test_they_run_last_unless_they_are_turned_off_or_replaced():
     assert "keepHidden" in names(hooks_of({"keepHidden": {}}, preset=off))
     replaced = hooks_of({"keepHidden": {"factory": "app:build"}})[0]
     assert (replaced.reference, replaced.timeout) == ("app:build", 60)
-    with pytest.raises(errors.ConfigurationError, match=r"keepHidden: .*write `null`"):
+    with pytest.raises(errors.ConfigurationError, match=r"keepHidden: .*`null` to turn it off"):
         hooks_of({"keepHidden": False})
 
 
