@@ -31,6 +31,7 @@ _BEFORE_NOTES = (
 _NOTES_DROPPED = (
     f"Workspace commands and what hooks did are not kept beyond the history window. {_FROM_EVENTS}"
 )
+_MORE_CRASHES = "Command hooks have crashed on it more often than is shown."
 
 
 class StoryServicer:
@@ -96,6 +97,7 @@ class LoggedRequest:
         commands = _in_order(shown, events)
         is_covered = max([end, *(each.until for each in shown)]) == self._last
         errors_id = self._summary.errors_id or events[0].request_id
+        crashes = errors.of_request(self._connection, errors_id, limit + 1)
         story = RequestStory(
             first_position=self._first,
             last_position=self._last,
@@ -107,8 +109,8 @@ class LoggedRequest:
             has_more_commands=len(commands) > limit or shown != notes or not is_covered,
             event_counts=self._summary.event_counts,
             hook_counts=self._summary.hook_counts,
-            errors=errors.of_request(self._connection, errors_id, limit),
-            gaps=tuple(self._gaps()),
+            errors=crashes[:limit],
+            gaps=(*self._gaps(), *([_MORE_CRASHES] if len(crashes) > limit else ())),
         )
         return story, events
 

@@ -112,7 +112,9 @@ class Inquiry:
             for each in Suspensions(connection, self._repository.id, name).all():
                 if each.after_position < self._last:
                     yield still_suspended(each, self._last)
-        yield from hook_errors_between(connection, self._repository.id, self._first - 1, self._last)
+        yield from hook_errors_between(
+            connection, self._repository.id, self._first - 1, self._last, self._limit + 1
+        )
 
     def _with_changes(self, connection: Connection, effects: Effects) -> Effects:
         positions = ReadablePositions(connection, self._repository.id)

@@ -103,9 +103,9 @@ def all_copies(connection: Connection, repository: str) -> list[ProjectionCopy]:
 
 
 def hook_errors_between(
-    connection: Connection, repository: str, after: int, until: int
+    connection: Connection, repository: str, after: int, until: int, limit: int = 100
 ) -> list[Failure]:
-    span = {"repository": repository, "after": after, "until": until}
+    span = {"repository": repository, "after": after, "until": until, "limit": limit}
     return [
         _decode_failure(row[0]) for row in connection.execute(_SQL("hook_errors_between"), span)
     ]

@@ -85,7 +85,7 @@ WHERE repository = %(repository)s AND subscription = %(subscription)s ORDER BY i
 -- name: hook_errors_between
 SELECT failure::text FROM treering_worker.hook_errors
 WHERE position > %(after)s AND position <= %(until)s AND repository || '' = %(repository)s
-ORDER BY position, id LIMIT 100
+ORDER BY position, id LIMIT %(limit)s
 
 -- name: forget_errors
 DELETE FROM treering_worker.hook_errors

@@ -6,15 +6,14 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from enum import StrEnum
 
 from treering._server.runtime.calling import HANGING_SECONDS
 from treering._server.runtime.loading import SET_UP
 from treering._server.runtime.vitals import MOST_ABANDONED_THREADS
+from treering.cli.finding_kinds import Finding, Kind, finding
 from treering.model.identifiers import DEFAULT_REPOSITORY, snake_case
 from treering.model.processes import FailureCause, Process, Task, differences
 from treering.model.queue import PurgerSummary, SubscriberKind, SubscriberSummary
-from treering.model.record import Record
 from treering.model.subscriptions import (
     COMMAND_HOOKS,
     CodeKind,
@@ -42,65 +41,13 @@ _CONSEQUENCES = {
 }
 
 
-class Kind(StrEnum):
-    NO_ANSWER = "noAnswer"
-    SLOW_CALL = "slowCall"
-    ABANDONED_THREADS = "abandonedThreads"
-    DEAD_TASK = "deadTask"
-    FAILING_TASK = "failingTask"
-    WORKER_CUT_OFF = "workerCutOff"
-    SUBSCRIPTION_ERROR = "subscriptionError"
-    REBUILD = "rebuild"
-    REBUILD_ERROR = "rebuildError"
-    STALLED = "stalled"
-    HOOK_ERRORS = "hookErrors"
-    SUSPENDED_HOOK = "suspendedHook"
-    STALE_READER = "staleReader"
-    FAILED_ITEMS = "failedItems"
-    HELD_KEYS = "heldKeys"
-    OLD_ITEMS = "oldItems"
-    STOPPED_SUBSCRIBER = "stoppedSubscriber"
-    FAILING_PURGER = "failingPurger"
-    STOPPED_PURGER = "stoppedPurger"
-    CONFIGURATIONS_DIFFER = "configurationsDiffer"
-
-
-class Finding(Record, frozen=True):
-    kind: Kind
-    # The name of the service, task, hook, subscription, subscriber, purger or setting.
-    subject: str
-    message: str
-    # What to do. Empty while it is expected to mend itself.
-    remedy: str = ""
-    needs_attention: bool = False
-    # The id of the process, if it concerns one.
-    process: str | None = None
-    trace: str = ""
-
-
-def _finding(
-    kind: Kind,
-    subject: str,
-    message: str,
-    remedy: str = "",
-    *,
-    once: bool = True,
-    process: Process | None = None,
-    trace: str = "",
-) -> Finding:
-    """With a remedy it needs attention, `once` that holds."""
-    remedy = remedy if once else ""
-    process_id = process.id if process else None
-    return Finding(kind, subject, message, remedy, bool(remedy), process_id, trace)
-
-
 def name_of(process: Process) -> str:
     return f"{process.host}/{process.pid}"
 
 
 def no_answer(service: str, reason: str) -> Finding:
     remedy = "See that it runs at that address and reaches its database. Its log may say more."
-    return _finding(Kind.NO_ANSWER, service, reason, remedy)
+    return finding(Kind.NO_ANSWER, service, reason, remedy)
 
 
 @dataclass(frozen=True)
@@ -118,7 +65,7 @@ class Examiner:
     def process(self, process: Process) -> Iterator[Finding]:
         yield from (self._call(each, process) for each in process.calls)
         if count := process.abandoned_threads:
-            yield _finding(
+            yield finding(
                 Kind.ABANDONED_THREADS,
                 name_of(process),
                 f"Timed-out calls that have not returned yet, in {name_of(process)}: {count}.",
@@ -143,7 +90,7 @@ class Examiner:
             )
         else:
             remedy = "Find out what it waits for. It is ended at its `timeout`."
-        return _finding(
+        return finding(
             Kind.SLOW_CALL,
             name,
             f"{culprit} has been {doing} for {call.seconds:.0f} s, in {name_of(process)}.",
@@ -157,9 +104,7 @@ class Examiner:
         culprit, failure = f"The task '{task.name}' of {name_of(process)}", task.last_failure
         if task.is_dead:
             remedy = "See the process's log, and whether it has run out of memory or threads."
-            yield _finding(
-                Kind.DEAD_TASK, task.name, f"{culprit} is dead.", remedy, process=process
-            )
+            yield finding(Kind.DEAD_TASK, task.name, f"{culprit} is dead.", remedy, process=process)
         elif failure and task.failing_since:
             kind, problem = Kind.FAILING_TASK, "has been failing"
             remedy = (
@@ -172,7 +117,7 @@ class Examiner:
                     "See that the command service runs, and check this worker's address, token "
                     "and certificates for it."
                 )
-            yield _finding(
+            yield finding(
                 kind,
                 task.name,
                 f"{culprit} {problem} since {as_time(task.failing_since)}: {failure.message}",
@@ -187,11 +132,11 @@ class Examiner:
             if not each.configuration:
                 problem = f"{name_of(each)} does not have the repository {self.repository}"
                 message = f"Configurations differ: {problem}."
-                yield _finding(Kind.CONFIGURATIONS_DIFFER, "repositories", message, process=each)
+                yield finding(Kind.CONFIGURATIONS_DIFFER, "repositories", message, process=each)
         for key, groups in differences(processes).items():
             sides = " against ".join(", ".join(map(name_of, group)) for group in groups)
             _, since, *_ = sorted(min(each.started_at for each in group) for group in groups)
-            yield _finding(
+            yield finding(
                 Kind.CONFIGURATIONS_DIFFER,
                 key,
                 f"Configurations differ in {key}: {sides}.",
@@ -214,13 +159,13 @@ class Examiner:
         retried = f"Remove the cause. It is retried within a minute, or at once by {reactivate}."
         if (fork := subscription.fork_position) is not None:
             message = f"{name} is being rebuilt, since the log has lost its events after {fork}"
-            yield _finding(Kind.REBUILD, name, f"{message}: position {position or 0}.")
+            yield finding(Kind.REBUILD, name, f"{message}: position {position or 0}.")
         elif position is not None:
-            yield _finding(Kind.REBUILD, name, f"{name} is being rebuilt: position {position}.")
+            yield finding(Kind.REBUILD, name, f"{name} is being rebuilt: position {position}.")
         if (error := subscription.error) and fork is None:
             # Treering's own failures have their remedy in the message.
             says_what_to_do = "`treering " in error.message
-            yield _finding(
+            yield finding(
                 Kind.SUBSCRIPTION_ERROR,
                 name,
                 f"{'Parked' if subscription.is_parked else 'Trying again'}: {error}",
@@ -230,7 +175,7 @@ class Examiner:
             )
         if error := subscription.rebuild_error:
             is_parked = subscription.is_rebuild_parked
-            yield _finding(
+            yield finding(
                 Kind.REBUILD_ERROR,
                 name,
                 f"Rebuild {'parked' if is_parked else 'trying again'}: {error}",
@@ -253,14 +198,14 @@ class Examiner:
                 f" If the code that began it no longer runs, {self._command('replay', name)} "
                 "begins it anew."
             )
-        return _finding(Kind.STALLED, name, message, remedy)
+        return finding(Kind.STALLED, name, message, remedy)
 
     def _suspensions(self, subscription: Subscription) -> Iterator[Finding]:
         name = subscription.name
         for each in subscription.suspensions:
             is_unbuilt = each.cause.method == SET_UP
             why = "as it cannot be built" if is_unbuilt else "after three timeouts in a row"
-            yield _finding(
+            yield finding(
                 Kind.SUSPENDED_HOOK,
                 f"{name}.{each.hook}",
                 f"The hook {name}.{each.hook} is suspended {why}, and "
@@ -283,7 +228,7 @@ class Examiner:
 
     def _hook_errors(self, owner: str, errors: HookErrors, remedy: str, also: str = "") -> Finding:
         clear = ("clear-errors", owner, "--hook", errors.hook, "--through", errors.newest_number)
-        return _finding(
+        return finding(
             Kind.HOOK_ERRORS,
             f"{owner}.{errors.hook}",
             f"The hook {owner}.{errors.hook} has {_some(errors.count, 'error')}. "
@@ -294,7 +239,7 @@ class Examiner:
 
     def _stale_readers(self, subscription: Subscription) -> Iterator[Finding]:
         for name in subscription.stale_readers:
-            yield _finding(
+            yield finding(
                 Kind.STALE_READER,
                 name,
                 f"{name} still reads an old copy of {subscription.name}, which no longer changes.",
@@ -309,7 +254,7 @@ class Examiner:
         named, failed = ("--subscriber", name), ("--subscriber", name, "--status", "error")
         retry = self._command("queue", "retry", *named)
         if subscriber.error:
-            yield _finding(
+            yield finding(
                 Kind.FAILED_ITEMS,
                 name,
                 f"The subscriber {name} has {_some(subscriber.error, 'queue item')} in error.",
@@ -320,10 +265,10 @@ class Examiner:
             more = count - len(subscriber.held_keys)
             keys = ", ".join(subscriber.held_keys) + (f" and {more:,} more" if more else "")
             message = f"The subscriber {name} gets no later events of {keys}, held by its errors."
-            yield _finding(Kind.HELD_KEYS, name, message, "Retry or drop those items.")
+            yield finding(Kind.HELD_KEYS, name, message, "Retry or drop those items.")
         if subscriber.stopped_at:
             message = f"The subscriber {name} {_stopped(subscriber.stopped_at)}"
-            yield _finding(Kind.STOPPED_SUBSCRIBER, name, message, self._resume(*named))
+            yield finding(Kind.STOPPED_SUBSCRIBER, name, message, self._resume(*named))
         elif (oldest := subscriber.oldest_at) and self.now - oldest >= QUEUE_WAIT and not count:
             if subscriber.kind is SubscriberKind.PULL:
                 remedy = "Start the program that pulls them, or unsubscribe it."
@@ -333,7 +278,7 @@ class Examiner:
                     "tries again at once. If it cannot keep up, raise its `concurrency`."
                 )
             message = f"The subscriber {name} has items that have waited since {as_time(oldest)}."
-            yield _finding(
+            yield finding(
                 Kind.OLD_ITEMS, name, message, remedy, once=not subscriber.awaits_existing
             )
 
@@ -341,9 +286,9 @@ class Examiner:
         name = purger.name
         if purger.stopped_at:
             message = f"The purger {name} {_stopped(purger.stopped_at)}"
-            yield _finding(Kind.STOPPED_PURGER, name, message, self._resume("--purger", name))
+            yield finding(Kind.STOPPED_PURGER, name, message, self._resume("--purger", name))
         elif since := purger.failing_since:
-            yield _finding(
+            yield finding(
                 Kind.FAILING_PURGER,
                 name,
                 f"The purger {name} has been failing since {as_time(since)}: {purger.error}",

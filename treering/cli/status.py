@@ -9,7 +9,8 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from treering._wire.secrecy import masked
-from treering.cli.findings import Examiner, Finding, as_time, name_of, no_answer
+from treering.cli.finding_kinds import Finding
+from treering.cli.findings import Examiner, as_time, name_of, no_answer
 from treering.cli.options import Json, Repository
 from treering.cli.output import say, say_json, say_table, warn
 from treering.client import Client
