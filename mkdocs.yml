@@ -55,6 +55,7 @@ nav:
   - Content:
       - content-model.md
       - changing-the-model.md
+      - migrations.md
       - commands.md
       - queries.md
       - workspaces.md

@@ -16,6 +16,7 @@ from command_service.flows.loading import load_flows
 from command_service.flows.running.runner import JobRunner
 from command_service.flows.servicer import FlowServicer
 from command_service.log.event_log import set_up
+from command_service.migration_servicer import MIGRATION_SERVICE, MigrationServicer
 from command_service.monitoring import watching
 from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository
@@ -107,6 +108,9 @@ class CommandService:
             command_service_pb2.DESCRIPTOR.services_by_name["CommandService"]: commands,
             event_service_pb2.DESCRIPTOR.services_by_name["EventService"]: events,
             flow_service_pb2.DESCRIPTOR.services_by_name["FlowService"]: flows,
+            MIGRATION_SERVICE: MigrationServicer(
+                self._configuration, self.repositories, self._database, remote_hooks
+            ),
             STORY_SERVICE: StoryServicer(self.repositories, self._database),
             TRASH_SERVICE: TrashServicer(
                 self._configuration, self.repositories, self._database, remote_hooks

@@ -25,6 +25,8 @@ PUBLIC = {
     "treering.hooks": """CallbackContext Caller CatchUpContext CatchUpHook CommandContext
         CommandHook CompletedRequest Context DeliveryFailed Footprint Projection ProjectionContext
         Purger RoutedRequest SubscriptionStatus Watch""",
+    "treering.migrations": """Aggregate Difference Node Outcome Report Status once per_aggregate run
+        status""",
     "treering.testing": """DevProcess Sandbox Sandboxes eventually free_port_pair scratch_folder
         throwaway_postgres""",
     "treering.client.assets": "Assets",
@@ -60,6 +62,8 @@ PUBLIC = {
         TetheredNodeAggregateCannotBeRemoved TreeringError Unauthenticated WorkspaceAlreadyExists
         WorkspaceDoesNotExist WorkspaceHasNoBaseWorkspaceName WorkspaceIsNotEmptyException
         WorkspaceRebaseFailed
+        InvalidMigrationConfiguration InvalidMigrationFilterSpecified MigrationException
+        MigrationHasRun NodeMigrationRequireConfirmationException
         PropertyViolation ValidationFailed""",
     "treering.logs": "configure_logging",
     "treering.model.commands": """AddDimensionShineThrough ChangeBaseWorkspace
@@ -85,6 +89,7 @@ PUBLIC = {
         WorkspaceWasCreated WorkspaceWasDiscarded WorkspaceWasForkedAnew
         WorkspaceWasPartiallyDiscarded WorkspaceWasPartiallyPublished WorkspaceWasPublished
         WorkspaceWasRebased WorkspaceWasRemoved decode_event AssetVariantWasRegistered
+        AmendmentWasStaged MigrationEvent MigrationWasRecorded MigrationWasStaged
         AssetWasRegistered RegistryEvent SitesWereImported""",
     "treering.model.queries": "ContentGraph Graph Subgraph",
     "treering.model.filters": """ALL_NODES ALL_REFERENCES NodeFilter Ordering ReferenceFilter

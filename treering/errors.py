@@ -125,6 +125,14 @@ class BaseWorkspaceEqualsWorkspaceException(InvalidInput):
     """A workspace cannot be its own base."""
 
 
+class InvalidMigrationConfiguration(InvalidInput):
+    """A migration's file has a mistake."""
+
+
+class InvalidMigrationFilterSpecified(InvalidInput):
+    """A step's filters and transformations are of levels that do not go together."""
+
+
 class NotFound(TreeringError):
     """Something that was named does not exist."""
 
@@ -203,6 +211,10 @@ class DimensionSpacePointIsAlreadyOccupied(AlreadyExists):
 
 class DimensionSpacePointAlreadyExists(AlreadyExists):
     """The target point holds content."""
+
+
+class MigrationHasRun(AlreadyExists):
+    """The workspace has had the migration."""
 
 
 class RuleViolated(TreeringError):
@@ -289,6 +301,14 @@ class SelectionIsIncomplete(RuleViolated):
 
 class NodeIsNotInTrash(RuleViolated):
     """Neither the node nor an ancestor is tagged `removed`."""
+
+
+class MigrationException(RuleViolated):
+    """A migration cannot run, or stands in the way."""
+
+
+class NodeMigrationRequireConfirmationException(RuleViolated):
+    """The migration has warnings, or drops points, and was not forced."""
 
 
 class CommandRefused(RuleViolated):

@@ -30,7 +30,7 @@ class Export:
         self._after = 0
         registry, count = Registry.of(log, workspace, position), log.stream_length(self._layer)
         self._values = NeosValues(registry)
-        self._opening = Note(events=count, sites=registry.sites)
+        self._opening = Note(events=count, sites=registry.sites, migrations=registry.migrations)
         self._assets = iter(registry.assets.values())
         self._variants = iter(registry.variants.values())
         most = max(len(registry.assets), len(registry.variants))

@@ -85,6 +85,11 @@ class Import:
         if sites := self._registry.sites:
             sites_event = e.SitesWereImported(workspace_name=workspace.name, sites=sites)
             transaction.append(sites_event, e.Metadata(), None)
+        for record in self._registry.migrations:
+            recorded = e.MigrationWasRecorded(
+                workspace_name=workspace.name, stream=workspace.stream, record=record
+            )
+            transaction.append(recorded, e.Metadata(), None)
         register(transaction, self._registry.asset_events(workspace.name), e.Metadata())
         for chunk in chunks(self._read(), 256, 256):
             prefetch(graph, named_aggregates(each.event for each in chunk))

@@ -1,11 +1,11 @@
-"""The sites, assets and variants that a repository knows. The log's index is their only table."""
+"""The sites, assets, variants and migrations that a repository knows, from the log's index."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from command_service.log.event_log import EventLog, registry_key
+from command_service.log.event_log import RECORDED_MIGRATIONS, EventLog, registry_key
 from command_service.log.transaction import Transaction
 from treering._server.graph.records import WorkspaceRecord
 from treering._server.graph.traversal import chunks
@@ -13,6 +13,7 @@ from treering._wire.export_format import Note
 from treering.errors import Conflict
 from treering.model import events as e
 from treering.model.assets import Asset, AssetVariant
+from treering.model.migrations import MigrationRecord
 from treering.model.sites import Site
 
 
@@ -21,6 +22,7 @@ class Registry:
     """As one root workspace sees it, or as an export brings it."""
 
     sites: tuple[Site, ...] = ()
+    migrations: tuple[MigrationRecord, ...] = ()
     assets: dict[str, Asset] = field(default_factory=dict)
     variants: dict[str, AssetVariant] = field(default_factory=dict)
 
@@ -38,10 +40,18 @@ class Registry:
                     registry.assets[asset.identifier] = asset
                 case e.AssetVariantWasRegistered(variant=variant):
                     registry.variants[variant.identifier] = variant
+        registry.migrations = tuple(
+            each.record
+            for at, each in log.registered_below(RECORDED_MIGRATIONS)
+            if isinstance(each, e.MigrationWasRecorded)
+            and each.stream == workspace.stream
+            and at <= position
+        )
         return registry
 
     def add(self, note: Note) -> None:
         self.sites = note.sites or self.sites
+        self.migrations = note.migrations or self.migrations
         self.assets.update((each.identifier, each) for each in note.assets)
         self.variants.update((each.identifier, each) for each in note.variants)
 

@@ -16,14 +16,19 @@ from treering.errors import EventLogMismatch
 from treering.limits import MIB
 from treering.model.bookmarks import Bookmark
 from treering.model.events import (
+    AmendmentWasStaged,
     AssetVariantWasRegistered,
     AssetWasRegistered,
     ContentEvent,
+    MigrationWasRecorded,
+    MigrationWasStaged,
     RegistryEvent,
     decode_event,
 )
 
 SQL = Statements(__package__, "log.sql")
+
+RECORDED_MIGRATIONS = ":migration:recorded:"
 
 _PAGE = {"limit": 1_000, "bytes": MIB}
 
@@ -90,7 +95,21 @@ def registry_key(event: RegistryEvent) -> str:
             return f":asset:file:{event.asset.identifier}"
         case AssetVariantWasRegistered():
             return f":asset:variant:{event.variant.identifier}"
+        case MigrationWasRecorded():
+            return f"{RECORDED_MIGRATIONS}{event.stream}:{event.record.version}"
+        case MigrationWasStaged():
+            return run_key(event.stream)
+        case AmendmentWasStaged():
+            return amendments_key(event.run_id, event.stream) + event.amendment.node_aggregate_id
     return f":sites:{event.workspace_name}"
+
+
+def run_key(stream: int) -> str:
+    return f":migration:staged:{stream}"
+
+
+def amendments_key(run_id: str, stream: int) -> str:
+    return f":migration:amendment:{run_id}:{stream}:"
 
 
 def _registry_event(type_name: str, payload: str) -> RegistryEvent:
@@ -160,6 +179,10 @@ class EventLog:
             yield from page
             after = page[-1].position
 
+    def dimension_events(self, layer: Layer, after: int) -> list[ContentEvent]:
+        parameters = {"aggregate": "", "after": after, **layer_parameters((layer,))}
+        return list(map(content_event, self._page("node_events", **parameters)))
+
     def stream_length(self, layer: Layer) -> int:
         return int(self._rows("stream_length", [layer.stream, layer.position])[0][0])
 
@@ -172,6 +195,11 @@ class EventLog:
         """The last event between the positions for each `registry_key`."""
         rows = self._rows("registered", {"keys": as_json(keys), "after": after, "until": until})
         return {key: _registry_event(*event) for key, *event in rows}
+
+    def registered_below(self, prefix: str) -> list[tuple[int, RegistryEvent]]:
+        """The last event of each key that begins so, up to a colon, by its position."""
+        rows = sorted(self._rows("registered_between", [prefix, f"{prefix[:-1]};"]))
+        return [(position, _registry_event(*event)) for position, *event in rows]
 
     def registered_assets(self, until: int) -> Iterator[RegistryEvent]:
         """The last event of each asset and variant."""

@@ -119,6 +119,11 @@ SELECT asked.key, last.* FROM json_array_elements_text(%(keys)s::json) AS asked 
     ORDER BY aggregate DESC, position DESC LIMIT 1
 ) AS last
 
+-- name: registered_between
+SELECT DISTINCT ON (aggregate) position, type, payload::text FROM {schema}.events
+WHERE aggregate > %s AND aggregate < %s
+ORDER BY aggregate DESC, position DESC
+
 -- name: registered_assets
 SELECT DISTINCT ON (aggregate) type, payload::text FROM {schema}.events
 WHERE aggregate > ':asset:' AND aggregate < ':asset;' AND position + 0 <= %s

@@ -69,11 +69,15 @@ def remove(situation: Situation, command: c.RemoveNodeAggregate) -> Decision:
     else:
         below = situation.model.dimensions.specializations(aggregate.placements[point].origin)
         origins = [origin for origin in below if origin in aggregate.nodes]
+    spared = command.spared_origins
+    selected = _selected_points(situation, aggregate, command)
+    if not (points := tuple(x for x in selected if aggregate.placements[x].origin not in spared)):
+        return Decision(command, [])
     event = e.NodeAggregateWasRemoved(
         **situation.address,
         node_aggregate_id=aggregate.id,
-        affected_occupied_dimension_space_points=tuple(origins),
-        affected_covered_dimension_space_points=_selected_points(situation, aggregate, command),
+        affected_occupied_dimension_space_points=tuple(x for x in origins if x not in spared),
+        affected_covered_dimension_space_points=points,
         removal_attachment_point=command.removal_attachment_point,
     )
     return Decision(command, [event])

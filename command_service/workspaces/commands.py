@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import filterfalse
 from typing import Any
 
@@ -15,6 +16,9 @@ from command_service.log.ids import new_id
 from command_service.log.transaction import Rules, TakeBack, Transaction
 from command_service.rules.decide import decide
 from command_service.workspaces.discarding import without_selected
+from command_service.workspaces.migrating.drafts import MigratedDraft
+from command_service.workspaces.migrating.landing import Landing
+from command_service.workspaces.migrating.ledger import Ledger, hand_on, stage
 from command_service.workspaces.order import DraftOrder
 from command_service.workspaces.publishing import split_draft
 from command_service.workspaces.recorded import RecordedCommand, recorded_commands
@@ -29,6 +33,7 @@ from treering._server.graph.traversal import chunks
 from treering.errors import Conflict
 from treering.model import commands as c
 from treering.model import events as e
+from treering.model.migrations import MigrationRun
 
 
 def handle_workspace_command(
@@ -109,11 +114,48 @@ class _Workspaces:
 
     def publish(self, command: c.PublishWorkspace) -> None:
         workspace, base = self._with_base()
-        if workspace.has_changes and workspace.is_outdated(base):
-            if not command.rebase:
-                raise self._outdated(base, command.keep_order)
+        is_behind = workspace.has_changes and (
+            workspace.is_outdated(base) or self._ledger.lags(workspace)
+        )
+        if is_behind and not command.rebase:
+            raise self._outdated(base, command.keep_order)
+        if run := self._ledger.run_in(workspace):
+            self._publish_migration(run, command)
+            return
+        records = self._ledger.own(workspace)
+        if is_behind:
             self.rebase(force=False, keep_order=command.keep_order)
-            workspace, base = self._with_base()
+        self._append_to_base()
+        hand_on(self._transaction, records, base, self._origin)
+        self.fork_anew(e.WorkspaceWasPublished, target_workspace_name=base.name)
+
+    def _publish_migration(self, run: MigrationRun, command: c.PublishWorkspace) -> None:
+        """The open drafts are rebased with it. One that conflicts gets it with its next rebase."""
+        transaction, (target, source) = self._transaction, self._with_base()
+        self._ledger.require_migrated(source, "migrate it")
+        landing = Landing(transaction, run, target, source, self._origin)
+        if landing.needs_replay:
+            landing.replay(self._commands(target), self._rules(target, keep_order=False))
+        else:
+            self._append_to_base()
+        landing.record()
+        self.fork_anew(e.WorkspaceWasPublished, target_workspace_name=source.name)
+        for name, rival in landing.rivals().items():
+            if rival.is_temporary:
+                self._other(name).delete()
+            else:
+                self._other(name).fork_anew(e.WorkspaceWasDiscarded)
+        ledger = Ledger.of(transaction)
+        for draft in [each for each in ledger.open_drafts(source) if ledger.lags(each)]:
+            with suppress(errors.TreeringError), transaction.attempt():
+                self._other(draft.name).rebase(force=False, keep_order=command.keep_order)
+
+    def _other(self, name: str) -> _Workspaces:
+        """On the authority of the token that has planned the migration."""
+        return _Workspaces(self._transaction, name, self._origin, guard=None)
+
+    def _append_to_base(self) -> None:
+        workspace, base = self._with_base()
         address: Any = {"workspace_name": base.name, "content_stream_id": base.content_stream_id}
         for chunk in chunks(self._events(workspace), 128, 128):
             events = [replace(content_event(stored), **address) for stored in chunk]
@@ -123,7 +165,6 @@ class _Workspaces:
                 if self._guard:
                     self._guard.checked(event)
                 self._transaction.append(event, metadata, metadata.initiating_timestamp)
-        self.fork_anew(e.WorkspaceWasPublished, target_workspace_name=base.name)
 
     def _outdated(self, base: WorkspaceRecord, keep_order: bool) -> errors.TreeringError:
         refusal = errors.BaseWorkspaceHasBeenModifiedInTheMeantime(
@@ -137,6 +178,10 @@ class _Workspaces:
 
     def publish_some(self, command: c.PublishIndividualNodesFromWorkspace) -> None:
         workspace, base = self._with_base()
+        if self._ledger.run_in(workspace):
+            raise errors.MigrationException(
+                f"{self._name!r} holds a migration, which is published whole or not at all."
+            )
         published: Iterable[RecordedCommand]
         staying: Iterable[RecordedCommand]
         if command.keep_order or command.pages_to_publish:
@@ -233,6 +278,12 @@ class _Workspaces:
     def fork_anew(self, kind: type[e.WorkspaceWasForkedAnew], **fields: Any) -> None:
         workspace, base = self._with_base()
         self._fork(kind, base, previous_content_stream_id=workspace.content_stream_id, **fields)
+        if kind not in (e.WorkspaceWasPublished, e.WorkspaceWasDiscarded):
+            # It keeps commands, and with them what it has to do with migrations.
+            heir = require_workspace(self._graph, self._name)
+            hand_on(self._transaction, self._ledger.own(workspace), heir, self._origin)
+            if run := self._ledger.run_in(workspace):
+                stage(self._transaction, run, heir, self._origin)
 
     def _fork(self, kind: type[e.WorkspaceEvent], base: WorkspaceRecord, **fields: Any) -> None:
         above: WorkspaceRecord | None = base
@@ -272,4 +323,17 @@ class _Workspaces:
             )
 
     def _commands(self, workspace: WorkspaceRecord) -> Iterator[RecordedCommand]:
-        return recorded_commands(self._events(workspace))
+        """In the shape that the base's content has now."""
+
+        def given() -> Iterator[RecordedCommand]:
+            return recorded_commands(self._events(workspace))
+
+        if not (workspace.has_changes and (missed := self._ledger.pending(workspace))):
+            return given()
+        self._ledger.require_migrated(self._with_base()[1], f"go on with {self._name!r}")
+        views = self._graph.view(workspace), self._graph.view_at_fork(workspace)
+        return MigratedDraft(self._transaction.model, *views).commands(given, missed)
+
+    @cached_property
+    def _ledger(self) -> Ledger:
+        return Ledger.of(self._transaction)

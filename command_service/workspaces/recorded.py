@@ -35,7 +35,11 @@ class RecordedCommand:
     @property
     def node_aggregate_id(self) -> str | None:
         """The aggregate that it is about; for a copy, the new one at the top."""
-        return getattr(self.events[0], "node_aggregate_id", None)
+        if self.events:
+            return getattr(self.events[0], "node_aggregate_id", None)
+        if isinstance(self.command, c.SetNodeReferences):
+            return self.command.source_node_aggregate_id
+        return getattr(self.command, "node_aggregate_id", None)
 
     @property
     def point(self) -> Point | None:

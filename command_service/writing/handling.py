@@ -18,6 +18,7 @@ from command_service.log.ids import new_id
 from command_service.log.transaction import Transaction
 from command_service.rules.decide import decide
 from command_service.workspaces.commands import handle_workspace_command
+from command_service.workspaces.migrating.ledger import require_source_migrated
 from command_service.writing.hangs import Hangs
 from command_service.writing.hook_effects import Effects, Snapshot, effects_of, subject_of
 from command_service.writing.hook_errors import CommandHookErrors
@@ -31,7 +32,13 @@ from treering._server.graph.unit_of_work import UnitOfWork
 from treering._server.runtime.calling import Abandoned, CallFailed, CallTimedOut
 from treering.errors import CommandHookFailed, Conflict, LimitExceeded, TreeringError
 from treering.hooks.command import Caller, CommandContext, CommandHook
-from treering.model.commands import Command, NodeCommand, UnchangedSince, validated
+from treering.model.commands import (
+    Command,
+    CopyNodesRecursively,
+    NodeCommand,
+    UnchangedSince,
+    validated,
+)
 from treering.model.events import Event, Metadata, decode_event
 from treering.model.explanations import HandledCommand
 from treering.model.identifiers import DEFAULT_AUTHOR
@@ -159,6 +166,15 @@ class CommandHandler:
                 refusal.details["command"] = str(index)
                 raise refusal.at(f"Command {index + 1}") if len(commands) > 1 else refusal from None
         return skipped
+
+    def review(self, caller: Caller, commands: Iterable[Command]) -> list[Command]:
+        """As the hooks leave them, for commands that are stored now and only run in a replay."""
+        self._caller, left = caller, []
+        for command in commands:
+            if self._may_time_out:
+                self._hangs.take_up(command)
+            left.append(self._as_hooks_leave(command, _AS_SENT)[0])
+        return left
 
     def conclude(self, transaction: Transaction, caller: Caller, since: int) -> None:
         """After all that stands or falls together, which began at that position."""
@@ -308,6 +324,8 @@ def _run(
     provenance: _Provenance,
 ) -> list[Conflict]:
     start, skipped = transaction.position, []
+    if isinstance(command, CopyNodesRecursively):
+        require_source_migrated(transaction, command)
     if isinstance(command, NodeCommand):
         transaction.run(command, origin, rules=guard.decide if guard else decide)
         if provenance == _AS_SENT and transaction.position > start:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from projection_worker.content_graph.snapshot import Snapshot
 from projection_worker.freshness import Freshness, Wanted
 from projection_worker.resources import Resources
+from treering import limits
 from treering._server.access.rights import Access
 from treering._server.access.visible_graph import Reader, require_whole_sight, visible_graph
 from treering._server.config.configuration import RepositoryConfiguration
@@ -19,9 +20,11 @@ from treering._server.graph.source import GraphSource, require_workspace
 from treering._server.graph.structures import structures_of
 from treering._server.graph.traversal import chunks
 from treering._server.postgres.connections import Connection
+from treering._server.postgres.statements import as_json
 from treering._server.rpc.server import Call
 from treering._wire.convert import to_message
 from treering._wire.paging import fill_page, from_token
+from treering.errors import LimitExceeded
 from treering.model.identifiers import LIVE
 from treering.model.structures import NodeStructure
 from treering.model.values import printable
@@ -70,7 +73,8 @@ def _read_page(
     read = _changed if request.only_changed else _all
     found = read(graph, workspace, request, printable(start.last_id or ""))
     response = to_message({"read": snapshot.bookmark._asdict()}, pb.ListNodeStructuresResponse())
-    fill_page(request, response, "structures", ((x, start.past(0, x.id)) for x in found))
+    items = ((as_json(x) if request.as_json else x, start.past(0, x.id)) for x in found)
+    fill_page(request, response, "structures_json" if request.as_json else "structures", items)
     snapshot.require_still_kept()
     return response
 
@@ -82,7 +86,15 @@ def _all(
     after: str,
 ) -> Iterator[NodeStructure]:
     view, names = graph.view(workspace), _child_names(request)
-    for chunk in chunks(view.all_aggregates(request.node_type_name or None, after), 8, _AT_ONCE):
+    found = view.all_aggregates(request.node_type_name or None, after)
+    if ids := _asked_ids(request):
+        named = view.aggregates([id_ for id_ in ids if id_ > after])
+        found = (
+            named[x]
+            for x in sorted(named)
+            if request.node_type_name in ("", named[x].node_type_name)
+        )
+    for chunk in chunks(found, 8, _AT_ONCE):
         yield from structures_of(view, chunk, names)
 
 
@@ -99,12 +111,20 @@ def _changed(
         graph.view_at_fork(workspace),
         _child_names(request),
     )
-    changed = graph.changed_ids(Layer(workspace.stream, LATEST), after=0, is_root=False)
+    changed = _asked_ids(request) or graph.changed_ids(
+        Layer(workspace.stream, LATEST), after=0, is_root=False
+    )
     for ids in chunks((id_ for id_ in changed if id_ > after), 8, _AT_ONCE):
         before = {x.id: x for x in structures_of(at_fork, at_fork.aggregates(ids).values(), names)}
         for each in structures_of(view, view.aggregates(ids).values(), names):
             if request.node_type_name in ("", each.node_type_name):
                 yield replace(each, at_fork=before.get(each.id))
+
+
+def _asked_ids(request: pb.ListNodeStructuresRequest) -> list[str]:
+    if len(request.node_aggregate_ids) > limits.PAGE_ITEMS:
+        raise LimitExceeded(f"One call may name {limits.PAGE_ITEMS:,} aggregates at most.")
+    return sorted(set(map(printable, request.node_aggregate_ids)))
 
 
 def _child_names(request: pb.ListNodeStructuresRequest) -> dict[str, set[str]]:

@@ -11,6 +11,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from treering.model.assets import Asset, AssetVariant
+from treering.model.migrations import MigrationRecord
 from treering.model.record import Record
 from treering.model.sites import Site
 
@@ -26,6 +27,7 @@ class Note(Record, frozen=True, kw_only=True, omit_defaults=True):
     # On the first line: how many the file has. An end mark would go with a lost end.
     events: int = 0
     sites: tuple[Site, ...] = ()
+    migrations: tuple[MigrationRecord, ...] = ()
     assets: tuple[Asset, ...] = ()
     variants: tuple[AssetVariant, ...] = ()
     # Of `initiatingTimestamp`, which Neos reads only without one.

@@ -14,6 +14,7 @@ from treering.cli import (
     flows,
     flushing,
     history,
+    migrating,
     operating,
     querying,
     queue,
@@ -40,7 +41,7 @@ app = typer.Typer(
 
 _PANELS: dict[str, list[Callable[..., object]]] = {
     "Run": [serving.dev, serving.command_service, serving.projection_worker],
-    "Write": [sending.send, exchange.import_, assets.register_variant],
+    "Write": [sending.send, exchange.import_, migrating.migrate, assets.register_variant],
     "Read": [
         tree.tree,
         querying.query,

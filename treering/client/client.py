@@ -12,6 +12,7 @@ from treering.client import explaining, export_files
 from treering.client.core import CoreClient, Progress
 from treering.client.drift import Drift
 from treering.client.flows import Flows
+from treering.client.migration_calls import MigrationCalls
 from treering.client.sending import Sent, new_request_id, refuse_in_catch_up_hooks
 from treering.client.trash import Trash
 from treering.errors import PositionNotFound
@@ -43,6 +44,10 @@ class Client(CoreClient):
     @cached_property
     def trash(self) -> Trash:
         return Trash(self._writer, self.repository, self._author, self._note_position)
+
+    def migration_calls(self, workspace_name: str) -> MigrationCalls:
+        """For `treering.migrations`."""
+        return MigrationCalls(self._writer, self.repository, self._author, workspace_name)
 
     def import_folder(
         self,

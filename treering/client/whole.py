@@ -6,14 +6,17 @@ from collections.abc import Collection, Iterator, Mapping
 
 import msgspec
 
-from treering._wire.convert import from_message, to_message
+from treering._wire.convert import to_message
 from treering.client.core import CoreClient
 from treering.client.reads import Reads, RemoteGraph
 from treering.model.content_model import ModelSource
+from treering.model.points import decode_point
 from treering.model.structures import NodeStructure
 from treering.model.values import storable
 from treering.v1 import model_service_pb2 as pb
 from treering.v1.model_service_pb2_grpc import ModelServiceStub
+
+_decode_structure = msgspec.json.Decoder(NodeStructure, dec_hook=decode_point).decode
 
 
 def newest_reads(client: CoreClient) -> Reads:
@@ -33,6 +36,7 @@ def walk(
     workspace_name: str,
     *,
     node_type_name: str = "",
+    ids: Collection[str] = (),
     only_changed: bool = False,
     child_names: Mapping[str, Collection[str]] | None = None,
     page_size: int = 0,
@@ -43,12 +47,16 @@ def walk(
     """
     names = [{"nodeTypeName": k, "names": list(v)} for k, v in (child_names or {}).items()]
     request = pb.ListNodeStructuresRequest(
-        node_type_name=storable(node_type_name), only_changed=only_changed, page_size=page_size
+        node_type_name=storable(node_type_name),
+        only_changed=only_changed,
+        page_size=page_size,
+        node_aggregate_ids=ids,
+        as_json=True,
     )
     to_message({"childNames": names}, request)
     method = ModelServiceStub(graph.peer.channel).ListNodeStructures
     for response in graph.pages(method, request, {"workspaceName": storable(workspace_name)}):
-        yield from (from_message(each, NodeStructure) for each in response.structures)
+        yield from map(_decode_structure, response.structures_json)
 
 
 def require_whole_sight(graph: RemoteGraph, workspace_name: str) -> None:

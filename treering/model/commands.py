@@ -151,6 +151,8 @@ class EnableNodeAggregate(CoverageCommand, frozen=True, kw_only=True):
 
 class RemoveNodeAggregate(CoverageCommand, frozen=True, kw_only=True):
     removal_attachment_point: NodeId | None = None
+    # The nodes with these origins stay, wherever they show.
+    spared_origins: tuple[Point, ...] = ()
 
 
 class MoveNodeAggregate(NodeCommand, frozen=True, kw_only=True):

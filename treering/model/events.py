@@ -21,6 +21,7 @@ from treering.model.identifiers import (
     Tag,
     WorkspaceName,
 )
+from treering.model.migrations import Amendment, MigrationRecord, MigrationRun, PointMove
 from treering.model.points import Point, decode_point
 from treering.model.record import Record
 from treering.model.sites import Site
@@ -275,6 +276,39 @@ class AssetVariantWasRegistered(RegistryEvent, frozen=True, kw_only=True):
     variant: AssetVariant
 
 
+class MigrationEvent(RegistryEvent, frozen=True, kw_only=True):
+    """It holds for one content stream of its workspace."""
+
+    # The position of the event that began the stream.
+    stream: int
+
+
+class MigrationWasStaged(MigrationEvent, frozen=True, kw_only=True):
+    """The workspace is the target of this run."""
+
+    run: MigrationRun
+
+
+class AmendmentWasStaged(MigrationEvent, frozen=True, kw_only=True):
+    """It takes effect if that run's target is published."""
+
+    run_id: str
+    amendment: Amendment
+
+
+class MigrationWasRecorded(MigrationEvent, frozen=True, kw_only=True):
+    """The workspace has had a migration, and so has whatever is forked from it afterwards."""
+
+    record: MigrationRecord
+    # The rest is for the drafts that were open. An imported record has none of it.
+    run_id: str = ""
+    drafts_checked_until: int = 0
+    moves: tuple[PointMove, ...] = ()
+    # The migration's events lie between this position and the record.
+    began_after: int = 0
+    has_changed_content: bool = False
+
+
 EVENTS: dict[str, type[Event]] = {
     event.__name__: event
     for event in (
@@ -306,6 +340,9 @@ EVENTS: dict[str, type[Event]] = {
         SitesWereImported,
         AssetWasRegistered,
         AssetVariantWasRegistered,
+        MigrationWasStaged,
+        AmendmentWasStaged,
+        MigrationWasRecorded,
     )
 }
 

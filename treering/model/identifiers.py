@@ -27,6 +27,7 @@ Tag = Annotated[str, Meta(pattern=r"\A[a-z0-9_.-]{1,36}\Z")]
 # Of a node type, property or reference.
 Name = Annotated[str, Meta(min_length=1, max_length=limits.NAME_LENGTH)]
 
+WORKSPACE_NAME_LENGTH = 36
 DEFAULT_REPOSITORY = "default"
 DEFAULT_AUTHOR = "system"
 LIVE = "live"

@@ -685,6 +685,7 @@ class RemoveNodeAggregate(_message.Message):
     COVERED_DIMENSION_SPACE_POINT_FIELD_NUMBER: _builtins.int
     NODE_VARIANT_SELECTION_STRATEGY_FIELD_NUMBER: _builtins.int
     REMOVAL_ATTACHMENT_POINT_FIELD_NUMBER: _builtins.int
+    SPARED_ORIGINS_FIELD_NUMBER: _builtins.int
     workspace_name: _builtins.str
     node_aggregate_id: _builtins.str
     node_variant_selection_strategy: Global___NodeVariantSelectionStrategy.ValueType
@@ -692,6 +693,10 @@ class RemoveNodeAggregate(_message.Message):
     """An aggregate id that is only recorded in the event."""
     @_builtins.property
     def covered_dimension_space_point(self) -> _content_pb2.Point: ...
+    @_builtins.property
+    def spared_origins(self) -> _containers.RepeatedCompositeFieldContainer[_content_pb2.Point]:
+        """The nodes with these origins stay, wherever they show."""
+
     def __init__(
         self,
         *,
@@ -700,10 +705,11 @@ class RemoveNodeAggregate(_message.Message):
         covered_dimension_space_point: _content_pb2.Point | None = ...,
         node_variant_selection_strategy: Global___NodeVariantSelectionStrategy.ValueType = ...,
         removal_attachment_point: _builtins.str | None = ...,
+        spared_origins: _abc.Iterable[_content_pb2.Point] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_removal_attachment_point", b"_removal_attachment_point", "covered_dimension_space_point", b"covered_dimension_space_point", "removal_attachment_point", b"removal_attachment_point"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_removal_attachment_point", b"_removal_attachment_point", "covered_dimension_space_point", b"covered_dimension_space_point", "node_aggregate_id", b"node_aggregate_id", "node_variant_selection_strategy", b"node_variant_selection_strategy", "removal_attachment_point", b"removal_attachment_point", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_removal_attachment_point", b"_removal_attachment_point", "covered_dimension_space_point", b"covered_dimension_space_point", "node_aggregate_id", b"node_aggregate_id", "node_variant_selection_strategy", b"node_variant_selection_strategy", "removal_attachment_point", b"removal_attachment_point", "spared_origins", b"spared_origins", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__removal_attachment_point: _TypeAlias = _typing.Literal["removal_attachment_point"]  # noqa: Y015
     _WhichOneofArgType__removal_attachment_point: _TypeAlias = _typing.Literal["_removal_attachment_point", b"_removal_attachment_point"]  # noqa: Y015

@@ -73,6 +73,8 @@ class ListNodeStructuresRequest(_message.Message):
     CHILD_NAMES_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    NODE_AGGREGATE_IDS_FIELD_NUMBER: _builtins.int
+    AS_JSON_FIELD_NUMBER: _builtins.int
     node_type_name: _builtins.str
     """Only aggregates of exactly this type. Default: all."""
     only_changed: _builtins.bool
@@ -80,6 +82,8 @@ class ListNodeStructuresRequest(_message.Message):
     page_size: _builtins.int
     """Default and maximum: 1,000."""
     page_token: _builtins.str
+    as_json: _builtins.bool
+    """Answer in `structures_json`, which Python writes and reads several times as fast."""
     @_builtins.property
     def scope(self) -> _query_service_pb2.Scope:
         """`point` and `visibility` are ignored."""
@@ -87,6 +91,10 @@ class ListNodeStructuresRequest(_message.Message):
     @_builtins.property
     def child_names(self) -> _containers.RepeatedCompositeFieldContainer[Global___ChildNames]:
         """The children to describe."""
+
+    @_builtins.property
+    def node_aggregate_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only these, at most 1,000. With `only_changed` they count as changed."""
 
     def __init__(
         self,
@@ -97,10 +105,12 @@ class ListNodeStructuresRequest(_message.Message):
         child_names: _abc.Iterable[Global___ChildNames] | None = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        node_aggregate_ids: _abc.Iterable[_builtins.str] | None = ...,
+        as_json: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["child_names", b"child_names", "node_type_name", b"node_type_name", "only_changed", b"only_changed", "page_size", b"page_size", "page_token", b"page_token", "scope", b"scope"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_json", b"as_json", "child_names", b"child_names", "node_aggregate_ids", b"node_aggregate_ids", "node_type_name", b"node_type_name", "only_changed", b"only_changed", "page_size", b"page_size", "page_token", b"page_token", "scope", b"scope"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -137,22 +147,28 @@ class ListNodeStructuresResponse(_message.Message):
     READ_FIELD_NUMBER: _builtins.int
     STRUCTURES_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    STRUCTURES_JSON_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty on the last page."""
     @_builtins.property
     def read(self) -> _query_service_pb2.ReadInfo: ...
     @_builtins.property
     def structures(self) -> _containers.RepeatedCompositeFieldContainer[Global___NodeStructure]: ...
+    @_builtins.property
+    def structures_json(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """In place of `structures`. Points are plain objects, and enums are in camelCase."""
+
     def __init__(
         self,
         *,
         read: _query_service_pb2.ReadInfo | None = ...,
         structures: _abc.Iterable[Global___NodeStructure] | None = ...,
         next_page_token: _builtins.str = ...,
+        structures_json: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["read", b"read"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "read", b"read", "structures", b"structures"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "read", b"read", "structures", b"structures", "structures_json", b"structures_json"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -85,6 +85,12 @@ RULES: dict[str, dict[str, Rule]] = {
         "RestoreFromTrash": _WRITE_WORKSPACE,
         "EmptyTrash": _WRITE_WORKSPACE,
     },
+    "MigrationService": {
+        "ListMigrations": _READ,
+        "BeginMigration": _WRITE,
+        "ListLateChanges": _WRITE,
+        "AmendMigration": _WRITE,
+    },
     "FlowService": {
         "ListFlows": _WRITE,
         "StartJob": _WRITE,

@@ -1,0 +1,309 @@
+"""One run of one migration: plan into the target, take editors' changes in, and publish."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+
+from msgspec.structs import replace
+
+from treering import errors, limits
+from treering.client import Client, Reads, Request
+from treering.client.core import Progress
+from treering.client.migration_calls import LateChanges, MigrationCalls
+from treering.client.sending import new_request_id
+from treering.client.whole import newest_reads, walk
+from treering.migrations.amendments import amendment_in_draft, amendment_in_source
+from treering.migrations.content import Aggregate, aggregate_of, brought_up
+from treering.migrations.files import MigrationFile, Step
+from treering.migrations.plan import Plan, concerns_of
+from treering.migrations.reports import Outcome, Report, Tally
+from treering.migrations.writing import Spool, Trial, Writer
+from treering.model import commands as c
+from treering.model.content_model import ContentModel
+from treering.model.identifiers import WORKSPACE_NAME_LENGTH
+from treering.model.migrations import ANYTHING, EVERY_AGGREGATE, Amendment, MigrationRun, PointMove
+from treering.model.structures import NodeStructure
+
+# After so many, the last edits stay as they are.
+_PATIENT_ROUNDS = 5
+_MOST_ROUNDS = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    target_workspace_name: str | None
+    publish: bool
+    force: bool
+    # Otherwise it is refused, since a misspelt name is the likelier reason.
+    may_be_empty: bool
+    on_progress: Progress
+    on_note: Callable[[str], object]
+
+
+class Run:
+    def __init__(
+        self,
+        client: Client,
+        service: MigrationCalls,
+        model: ContentModel,
+        file: MigrationFile,
+        steps: Sequence[Step],
+        options: Options,
+    ) -> None:
+        self._client = client
+        self._service = service
+        self._source = service.workspace_name
+        self._model = model
+        self._steps = steps
+        self._options = options
+        self._target = options.target_workspace_name or _default_target(file.version, self._source)
+        self._run = MigrationRun(
+            id=new_request_id(),
+            version=file.version,
+            digest=file.digest,
+            concerns=concerns_of(steps, model),
+            for_review=not options.publish,
+        )
+        # It goes on with a target that an earlier run has left for review.
+        self.is_taken_up = False
+
+    # For real
+
+    def carry_out(self) -> Report:
+        asked = self._run
+        self._target, begun = self._service.begin(asked, self._target, dry_run=False)
+        self._run, self.is_taken_up = (
+            replace(begun, for_review=asked.for_review),
+            begun.id != asked.id,
+        )
+        tally = Tally(self._source, with_differences=False)
+        try:
+            self._land(self._client.reads(begun.began_at), tally)
+        except BaseException:
+            self._withdraw()
+            raise
+        outcome = Outcome.PUBLISHED if self._options.publish else Outcome.STAGED
+        return tally.report(asked.version, outcome, len(self._steps), self._target)
+
+    def _land(self, reads: Reads, tally: Tally) -> None:
+        plan = self._plan(reads)
+        if not self.is_taken_up:
+            self._require_confirmed(plan)
+            with Writer(self._client, self._target) as writer:
+                self._write(plan, self._content(reads), reads, writer, tally)
+        for round_ in range(1, _MOST_ROUNDS + 1):
+            try:
+                late = self._service.late_changes(self._run)
+                amendments = self._amendments(plan, late, reads, tally)
+                amended = self._service.amend(
+                    self._run, self._target, late.position, amendments, round_ > _PATIENT_ROUNDS
+                )
+                self._run = replace(amended, for_review=self._run.for_review)
+                self._require_something(tally)
+                if self._options.publish:
+                    self._publish(announce=round_ == 1)
+                return
+            except errors.NodeWasChanged as refusal:
+                if refusal.details.get("reason") != "late" or round_ == _MOST_ROUNDS:
+                    raise
+
+    def _publish(self, announce: bool) -> None:
+        if announce:
+            self._options.on_note(f"Publishing to {self._source}. Other writes wait meanwhile.")
+        commands: list[c.Command] = [c.PublishWorkspace(workspace_name=self._target, rebase=True)]
+        if self._run.is_temporary:
+            commands.append(c.DeleteWorkspace(workspace_name=self._target))
+        # A stream has no time limit, and room for every conflict.
+        (outcome,) = self._client.send_all([Request(commands, new_request_id())])
+        if isinstance(outcome, errors.TreeringError):
+            outcome.message = outcome.message.removeprefix("Command 1: ")
+            raise outcome
+
+    def _withdraw(self) -> None:
+        """If this fails too, the target cannot be published, and goes when the migration lands."""
+        kind = c.DeleteWorkspace if self._run.is_temporary else c.DiscardWorkspace
+        with suppress(errors.TreeringError):
+            if not self.is_taken_up and self._service.is_staged(self._run, self._target):
+                self._client.send(kind(workspace_name=self._target))
+
+    # As a dry run
+
+    def try_out(self, earlier: list[Plan]) -> Report:
+        """On the content as the earlier plans leave it. This one's is added to them."""
+        self._target, begun = self._service.begin(self._run, self._target, dry_run=True)
+        reads, tally = newest_reads(self._client), Tally(self._source, with_differences=True)
+        plan = self._plan(reads)
+        if dropped := plan.dropped_points():
+            self._options.on_note(f"It needs --force: {_dropping(dropped)}")
+        opening: c.WorkspaceCommand = c.DiscardWorkspace(workspace_name=self._target)
+        if not any(each.name == self._target for each in reads.find_workspaces()):
+            opening = c.CreateWorkspace(
+                workspace_name=self._target, base_workspace_name=self._source
+            )
+        trial = Trial(self._client, None if earlier else opening)
+        content = map(aggregate_of, walk(reads, self._source)) if earlier else self._content(reads)
+        self._write(plan, (_after(earlier, each) for each in content), reads, trial, tally)
+        trial.run()
+        head = reads.position or 0
+        run = replace(self._run, began_at=head, source_checked_until=head, for_review=True)
+        if earlier:
+            run = replace(run, concerns=ANYTHING)
+        for _ in self._amendments(plan, self._service.late_changes(run), None, tally, earlier):
+            pass
+        self._require_something(tally)
+        earlier.append(plan)
+        return tally.report(begun.version, Outcome.DRY_RUN, len(self._steps), self._target)
+
+    # Planning
+
+    def _plan(self, reads: Reads) -> Plan:
+        return Plan(self._steps, self._model, reads.content_graph(self._source))
+
+    def _require_confirmed(self, plan: Plan) -> None:
+        if (dropped := plan.dropped_points()) and not self._options.force:
+            raise errors.NodeMigrationRequireConfirmationException(
+                f"{_dropping(dropped)} To do that, run it with --force."
+            )
+
+    def _require_something(self, tally: Tally) -> None:
+        if not (tally.commands or tally.amended or self._options.may_be_empty or self.is_taken_up):
+            raise errors.MigrationException(
+                f"The migration {self._run.version} has nothing to change in {self._source!r}. "
+                "Check its filters and names."
+            )
+
+    def _content(self, reads: Reads) -> Iterator[Aggregate]:
+        """The aggregates that any step could be about."""
+        used = reads.content_graph(self._source).find_used_node_type_names()
+        concerns = self._run.concerns
+        names = (
+            [""] if concerns.all_node_types else [x for x in used if x in concerns.node_type_names]
+        )
+        found = (walk(reads, self._source, node_type_name=each) for each in names)
+        return map(aggregate_of, chain.from_iterable(found))
+
+    def _write(
+        self,
+        plan: Plan,
+        content: Iterable[Aggregate],
+        reads: Reads,
+        sink: Writer | Trial,
+        tally: Tally,
+    ) -> None:
+        """Step by step, and then the properties. Those go first if no step can bear on them."""
+        report, last = self._options.on_progress, len(self._steps)
+        is_whole = self._run.concerns.all_node_types
+        done, total = 0, reads.content_graph(self._source).count_all_nodes() if is_whole else 0
+        with Spool() as spool:
+            for index, commands in plan.global_commands.items():
+                for command in commands:
+                    spool.add(index, command)
+            for aggregate in content:
+                work = plan.work_on(aggregate, tally.matches)
+                tally.add_work(work)
+                for index, command in work.commands:
+                    spool.add(index, command)
+                for edit in plan.checked_edits(work):
+                    if work.commands or not plan.has_node_steps_only:
+                        spool.add(last, edit)
+                    else:
+                        tally.add_command(edit)
+                        sink.write(edit)
+                report(done := done + len(aggregate.nodes), total)
+            total = done + spool.count
+            for phase in spool.phases():
+                for command in phase:
+                    tally.add_command(command)
+                    sink.write(command)
+                    report(done := done + 1, total)
+                sink.end_phase()
+            sink.end_phase()
+
+    # Editors' changes
+
+    def _amendments(
+        self,
+        plan: Plan,
+        late: LateChanges,
+        planned: Reads | None,
+        tally: Tally,
+        earlier_plans: Sequence[Plan] = (),
+    ) -> Iterator[Amendment]:
+        """`planned` reads the source as the target's commands have seen it."""
+        reads = self._client.reads(late.position)
+        for name, ids in late.ids.items():
+            if name != self._source:
+                found = self._in_draft(plan, reads, name, ids, late.earlier[name], earlier_plans)
+            elif planned and self._options.publish:
+                found = self._in_source(plan, reads, planned, ids)
+            else:
+                continue
+            for each in found:
+                tally.add_amendment(each)
+                yield each
+
+    def _in_draft(
+        self,
+        plan: Plan,
+        reads: Reads,
+        name: str,
+        ids: Sequence[str],
+        earlier: Sequence[PointMove | Amendment],
+        earlier_plans: Sequence[Plan],
+    ) -> Iterator[Amendment]:
+        places: dict[str | None, list[int]] = defaultdict(list)
+        for index, each in enumerate(earlier):
+            places[each.node_aggregate_id if isinstance(each, Amendment) else None].append(index)
+        for structure in _by_ids(reads, name, ids, with_fork=True):
+            now = aggregate_of(structure)
+            at_fork = aggregate_of(structure.at_fork) if structure.at_fork else None
+            for index in sorted(places[None] + places[now.id]):
+                now, at_fork = brought_up(now, at_fork, earlier[index])
+            now = _after(earlier_plans, now)
+            at_fork = _after(earlier_plans, at_fork) if at_fork else None
+            try:
+                yield amendment_in_draft(plan, name, now, at_fork)
+            except errors.TreeringError as refusal:
+                raise refusal.at(f"The draft {name!r}") from refusal.__cause__
+
+    def _in_source(
+        self, plan: Plan, reads: Reads, planned: Reads, ids: Sequence[str]
+    ) -> Iterator[Amendment]:
+        if EVERY_AGGREGATE in ids:
+            raise errors.NodeWasChanged(
+                f"All of {self._source!r} has changed during the migration. Discard "
+                f"{self._target!r} if that is still there, and run it again."
+            )
+        for start in range(0, len(ids), limits.PAGE_ITEMS):
+            some = ids[start : start + limits.PAGE_ITEMS]
+            before = {x.id: aggregate_of(x) for x in _by_ids(planned, self._source, some)}
+            for now in map(aggregate_of, _by_ids(reads, self._source, some)):
+                yield amendment_in_source(plan, self._source, now, before.get(now.id))
+
+
+def _by_ids(
+    reads: Reads, workspace_name: str, ids: Sequence[str], with_fork: bool = False
+) -> Iterator[NodeStructure]:
+    for start in range(0, len(ids), limits.PAGE_ITEMS):
+        some = ids[start : start + limits.PAGE_ITEMS]
+        yield from walk(reads, workspace_name, ids=some, only_changed=with_fork)
+
+
+def _after(plans: Iterable[Plan], aggregate: Aggregate) -> Aggregate:
+    for each in plans:
+        aggregate = each.work_on(aggregate).after
+    return aggregate
+
+
+def _default_target(version: str, source_name: str) -> str:
+    name = re.sub("[^a-z0-9]+", "-", f"migration-{version}-{source_name}".lower())
+    return name[:WORKSPACE_NAME_LENGTH]
+
+
+def _dropping(points: Iterable[object]) -> str:
+    return f"Updating the root removes all content at {', '.join(map(str, points))}."
