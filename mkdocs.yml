@@ -59,6 +59,7 @@ nav:
       - commands.md
       - queries.md
       - workspaces.md
+      - scheduling.md
       - trash.md
       - validation.md
       - urls.md

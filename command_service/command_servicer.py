@@ -34,6 +34,7 @@ from treering.model.identifiers import LIVE
 from treering.model.subscriptions import CodeKind
 from treering.model.values import parse
 from treering.v1 import command_service_pb2 as pb
+from treering.v1.schedule_service_pb2 import ScheduleRequestRequest
 
 T = TypeVar("T")
 
@@ -65,7 +66,7 @@ class CommandServicer:
 
     async def send(self, request: pb.SendRequest, call: Call) -> pb.SendResponse:
         repository = pick_repository(self._repositories, request.repository)
-        leave = _take_place(repository, request.ByteSize())
+        leave = take_place(repository, request.ByteSize())
         try:
             prepared = await self._prepare(repository, request, call)
             (outcome,) = await repository.writer.submit_for_caller([prepared])
@@ -148,7 +149,7 @@ class CommandServicer:
         self, repository: Repository, request: pb.SendRequest, call: Call
     ) -> Request | TreeringError:
         try:
-            caller, commands, preconditions = _parse(request, call.identity)
+            caller, commands, preconditions = parse_request(request, call.identity, request.dry_run)
             if not (access := call.identity.access(repository.id)).is_admin:
                 require_named_workspaces(access, commands, preconditions)
             as_sent = repository.request(caller, commands, preconditions, call.identity)
@@ -192,7 +193,7 @@ class CommandServicer:
         return to_message({"cleared": cleared}, pb.ClearCommandHookErrorsResponse())
 
 
-def _take_place(repository: Repository, size: int) -> Callable[..., None]:
+def take_place(repository: Repository, size: int) -> Callable[..., None]:
     """In the waiting room. Returns the function by which to leave."""
     try:
         return repository.writer.waiting_room.enter(size)
@@ -211,7 +212,7 @@ async def _submit(
     """A stream's group takes one place. While the room is full, its own earlier ones make way."""
     while unanswered and not repository.writer.waiting_room.has_room(size):
         await asyncio.wait(unanswered, return_when=asyncio.FIRST_COMPLETED)
-    leave = _take_place(repository, size)
+    leave = take_place(repository, size)
     unanswered.add(submitted := repository.writer.submit_for_caller(group, chain))
     submitted.add_done_callback(leave)
     submitted.add_done_callback(unanswered.discard)
@@ -236,8 +237,8 @@ async def _until(stopping: asyncio.Event, messages: AsyncIterator[T]) -> AsyncIt
         following.cancel()
 
 
-def _parse(
-    request: pb.SendRequest, identity: Identity
+def parse_request(
+    request: pb.SendRequest | ScheduleRequestRequest, identity: Identity, dry_run: bool = False
 ) -> tuple[Caller, list[Command], list[UnchangedSince]]:
     if len(request.commands) > limits.REQUEST_COMMANDS:
         raise LimitExceeded(f"A request may have {limits.REQUEST_COMMANDS:,} commands at most.")
@@ -246,7 +247,7 @@ def _parse(
         raise LimitExceeded(
             f"A request's preconditions may name {limits.PRECONDITION_AGGREGATES:,} nodes at most."
         )
-    caller = caller_for(identity, request.author, request.request_id, request.dry_run)
+    caller = caller_for(identity, request.author, request.request_id, dry_run)
     preconditions = [
         parse(to_plain(each) | {"workspaceName": each.workspace_name or LIVE}, UnchangedSince)
         for each in request.preconditions

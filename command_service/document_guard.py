@@ -24,6 +24,7 @@ from treering.hooks.command import Caller
 from treering.model import commands as c
 from treering.model import events as e
 from treering.model.points import Point
+from treering.model.timeable import DATES
 
 _A_DOCUMENT = "a document that no role of the token may read"
 _ID_SUFFIXES = ("node_aggregate_id", "attachment_point")
@@ -196,6 +197,11 @@ def _taken_along(event: e.NodeEvent, top: Aggregate) -> Collection[Point]:
             return event.affected_covered_dimension_space_points
         case e.SubtreeWasTagged() | e.SubtreeWasUntagged():
             return event.affected_dimension_space_points
+        case e.NodePropertiesWereSet() if event.property_values.keys() & DATES:
+            old = top.nodes[event.origin_dimension_space_point].properties
+            new = {name: each.value for name, each in event.property_values.items()}
+            if any(new[name] != old.get(name) for name in new.keys() & DATES):
+                return event.affected_dimension_space_points
         case e.NodeAggregateWasMoved(new_parent_node_aggregate_id=str(parent_id)):
             moved = {each.dimension_space_point for each in event.succeeding_siblings_for_coverage}
             return [p for p, x in top.placements.items() if p in moved and x.parent_id != parent_id]

@@ -28,4 +28,14 @@ TURNED_AWAY = Counter(
 WAITING = Lookup(
     "treering_write_requests_waiting", "Requests that wait for the writer.", ("repository",)
 )
+SCHEDULED = Lookup(
+    "treering_scheduled_requests",
+    "Scheduled requests that wait, or whose refusal nobody has dismissed.",
+    ("repository", "status"),
+)
+OVERDUE = Lookup(
+    "treering_schedule_overdue_seconds",
+    "How long the oldest waiting request has been due.",
+    ("repository",),
+)
 HEAD = Lookup("treering_log_position", "The position of the newest event.", ("repository",))

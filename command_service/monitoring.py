@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
 
 from command_service.log.event_log import EventLog
-from command_service.metrics import HEAD, REQUESTS, TURNED_AWAY, WAITING
+from command_service.metrics import HEAD, OVERDUE, REQUESTS, SCHEDULED, TURNED_AWAY, WAITING
 from command_service.repository import Repository
+from command_service.scheduling.store import ScheduleStore
 from command_service.writing.counting import OUTCOMES
 from treering._server.postgres.connections import Connection, Database
 from treering._server.telemetry.database import DatabaseSource
@@ -26,6 +27,10 @@ def watching(
             yield HEAD.of(EventLog(connection, name).head(), name)
             counts = repository.hook_errors.stored(connection).counts(repository.hook_names)
             yield from (UNCLEARED_ERRORS.of(count, name, "", x) for x, count in counts.items())
+            backlog = ScheduleStore(connection, name).backlog()
+            yield SCHEDULED.of(backlog.waiting, name, "waiting")
+            yield SCHEDULED.of(backlog.refused, name, "refused")
+            yield OVERDUE.of(backlog.overdue_seconds, name)
 
     for name in repositories:
         TURNED_AWAY.add(0, name)

@@ -56,17 +56,14 @@ class Repository:
         remote_effects: Mapping[int, Effects] | None = None,
     ) -> Request:
         """For `writer.submit`. The commands must have been validated."""
-        if not commands:
-            raise InvalidArgumentException("A request needs at least one command.")
-        require_label("request_id", caller.request_id)
-        require_label("author", caller.author)
+        require_well_formed(caller, commands)
         run = partial(
-            self._handle, identity.access(self.id), caller, commands, preconditions, remote_effects
+            self.handle, identity.access(self.id), caller, commands, preconditions, remote_effects
         )
         request = Request(run, caller.request_id, caller.dry_run, commands)
         return as_sent_by(identity, request)
 
-    def _handle(
+    def handle(
         self,
         access: Access,
         caller: Caller,
@@ -74,15 +71,19 @@ class Repository:
         preconditions: Sequence[UnchangedSince],
         remote_effects: Mapping[int, Effects] | None,
         transaction: Transaction,
+        before_each: Callable[[int, Command], None] | None = None,
     ) -> Sequence[Conflict]:
+        """Within the writer's work. `before_each` gets a command's index, and may refuse it."""
         is_guarded = minds_permissions(access, transaction.model)
         guard = DocumentGuard(transaction, caller) if is_guarded else None
 
-        def check(command: Command) -> None:
+        def check(index: int, command: Command) -> None:
             require_rights_in_base(access, transaction, command)
             if guard:
                 guard.start_anew()
                 guard.require_named(command)
+            if before_each:
+                before_each(index, command)
 
         since = transaction.position
         skipped = self.handler.handle(
@@ -90,7 +91,7 @@ class Repository:
             caller,
             commands,
             preconditions,
-            None if access.is_admin else check,
+            before_each if access.is_admin else check,
             guard,
             remote_effects,
         )
@@ -139,6 +140,13 @@ def as_sent_by(identity: Identity, request: Request) -> Request:
         return request.run(transaction)
 
     return replace(request, run=run, id=own_id)
+
+
+def require_well_formed(caller: Caller, commands: Sequence[Command]) -> None:
+    if not commands:
+        raise InvalidArgumentException("A request needs at least one command.")
+    require_label("request_id", caller.request_id)
+    require_label("author", caller.author)
 
 
 def require_label(field: str, text: str) -> None:

@@ -20,7 +20,10 @@ from command_service.migration_servicer import MIGRATION_SERVICE, MigrationServi
 from command_service.monitoring import watching
 from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository
+from command_service.scheduling.scheduler import Scheduler
+from command_service.scheduling.servicer import SCHEDULE_SERVICE, ScheduleServicer
 from command_service.trash.servicer import TRASH_SERVICE, TrashServicer
+from treering._server.access.tokens import Tokens
 from treering._server.config.configuration import Configuration, RepositoryConfiguration
 from treering._server.postgres.connections import Database
 from treering._server.postgres.heartbeat import Heartbeat
@@ -49,12 +52,14 @@ class CommandService:
     name = "command service"
     address: str
     local_address: str
+    tokens: Tokens | None
 
     def __init__(self, configuration: Configuration, database_url: str) -> None:
         self.stopping = asyncio.Event()
         self.vitals = Vitals()
         self.repositories: dict[str, Repository] = {}
         self._job_runners: dict[str, JobRunner] = {}
+        self._schedulers: dict[str, Scheduler] = {}
         self._configuration = configuration
         self._database_url = database_url
         self._started = ExitStack()
@@ -68,6 +73,7 @@ class CommandService:
         self._heartbeat = running(
             self._started, Heartbeat(self._database, PROCESS_SCHEMA, self._report)
         )
+        self._remote_hooks = self._started.enter_context(RemoteHooks(self._configuration))
         for name, configuration in self._configuration.repositories.items():
             with self.vitals.covering(name):
                 self._start_repository(configuration)
@@ -82,12 +88,17 @@ class CommandService:
         flows = load_flows(configuration)
         runner = JobRunner(repository, configuration, flows, self._database)
         self._job_runners[repository.id] = running(self._started, runner)
+        scheduler = Scheduler(
+            repository, configuration.model, self._database, self._remote_hooks, self.tokens
+        )
+        self._schedulers[repository.id] = running(self._started, scheduler)
 
     def _set_up_again(self) -> None:
         with self._database.borrow() as connection:
             for name, jobs in self._job_runners.items():
                 set_up(connection, name)
                 jobs.set_up(connection)
+                self._schedulers[name].set_up(connection)
 
     def stop(self) -> None:
         self._started.close()
@@ -99,7 +110,7 @@ class CommandService:
         return self._heartbeat.is_connected
 
     def servicers(self) -> Mapping[ServiceDescriptor, object]:
-        remote_hooks = self._started.enter_context(RemoteHooks(self._configuration))
+        remote_hooks = self._remote_hooks
         commands = CommandServicer(self.repositories, self._database, remote_hooks, self.stopping)
         events = EventServicer(self.repositories, self._database, self._wakeups, self.stopping)
         flows = FlowServicer(self._job_runners, self._database, self._wakeups, self.stopping)
@@ -112,6 +123,7 @@ class CommandService:
                 self._configuration, self.repositories, self._database, remote_hooks
             ),
             STORY_SERVICE: StoryServicer(self.repositories, self._database),
+            SCHEDULE_SERVICE: ScheduleServicer(self._schedulers, self._database),
             TRASH_SERVICE: TrashServicer(
                 self._configuration, self.repositories, self._database, remote_hooks
             ),
@@ -124,3 +136,4 @@ class CommandService:
         with self._database.borrow() as connection:
             for repository in self.repositories.values():
                 self._tidier.step_through(repository.tidy(connection))
+                self._tidier.step_through(self._schedulers[repository.id].tidy(connection))

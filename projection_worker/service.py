@@ -29,6 +29,7 @@ from projection_worker.status.servicer import SubscriptionServicer
 from projection_worker.status.stalls import Stalls
 from projection_worker.subscriptions.running import RunningSubscription
 from projection_worker.urls.servicer import URL_SERVICE, UrlServicer
+from treering._server.access.tokens import Tokens
 from treering._server.config.configuration import Configuration, RepositoryConfiguration
 from treering._server.config.routing import URLS
 from treering._server.config.settings import CONTENT_GRAPH
@@ -69,6 +70,7 @@ class ProjectionWorker:
     name = "projection worker"
     address: str
     local_address: str
+    tokens: Tokens | None
 
     def __init__(
         self,

@@ -36,6 +36,7 @@ PUBLIC = {
     "treering.client.queue": "Queue",
     "treering.client.trash": "Trash",
     "treering.model.trash": "Emptying KeptEntry TrashEntry",
+    "treering.client.schedule": "Schedule",
     "treering.client.urls": "RemoteUrls",
     "treering.errors": """AlreadyExists BaseWorkspaceDoesNotExist
         BaseWorkspaceEqualsWorkspaceException BaseWorkspaceHasBeenModifiedInTheMeantime
@@ -64,6 +65,7 @@ PUBLIC = {
         WorkspaceRebaseFailed
         InvalidMigrationConfiguration InvalidMigrationFilterSpecified MigrationException
         MigrationHasRun NodeMigrationRequireConfirmationException
+        ScheduledRequestHasEnded ScheduledRequestNotFound SelectionHasChanged
         PropertyViolation ValidationFailed""",
     "treering.logs": "configure_logging",
     "treering.model.commands": """AddDimensionShineThrough ChangeBaseWorkspace
@@ -90,6 +92,7 @@ PUBLIC = {
         WorkspaceWasPartiallyDiscarded WorkspaceWasPartiallyPublished WorkspaceWasPublished
         WorkspaceWasRebased WorkspaceWasRemoved decode_event AssetVariantWasRegistered
         AmendmentWasStaged MigrationEvent MigrationWasRecorded MigrationWasStaged
+        ScheduledRequestWasRefused
         AssetWasRegistered RegistryEvent SitesWereImported""",
     "treering.model.queries": "ContentGraph Graph Subgraph",
     "treering.model.filters": """ALL_NODES ALL_REFERENCES NodeFilter Ordering ReferenceFilter
@@ -105,6 +108,7 @@ PUBLIC = {
         HookCount HookEffect LoggedEvent MessageCount RequestStory""",
     "treering.model.queue": """ContentEventName EventName Item ItemStatus Message Publication
         PublishedChange PurgerSummary QueueSummary SubscriberKind SubscriberSummary""",
+    "treering.model.schedule": "Refusal ScheduleBacklog ScheduleStatus ScheduledRequest",
     "treering.model.urls": "Outcome Page Resolution TargetMode UrlChange Urls",
     "treering.model.assets": "Asset AssetUsage AssetVariant",
     "treering.model.sites": "Domain Site",

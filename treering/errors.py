@@ -171,6 +171,10 @@ class JobNotFound(NotFound):
     """No job has the id, or it is no longer kept."""
 
 
+class ScheduledRequestNotFound(NotFound):
+    """The token has scheduled no request with the id, or it is no longer kept."""
+
+
 class WorkspaceDoesNotExist(NotFound):
     """No workspace has the name."""
 
@@ -309,6 +313,14 @@ class MigrationException(RuleViolated):
 
 class NodeMigrationRequireConfirmationException(RuleViolated):
     """The migration has warnings, or drops points, and was not forced."""
+
+
+class SelectionHasChanged(RuleViolated):
+    """A scheduled publish would publish something else than when it was scheduled."""
+
+
+class ScheduledRequestHasEnded(RuleViolated):
+    """It has run or was refused, so it cannot be canceled."""
 
 
 class CommandRefused(RuleViolated):

@@ -40,3 +40,5 @@ TRIGGER_DATA_BYTES = MIB
 DONE_ITEM_LIFETIME = timedelta(days=1)
 REQUEST_ID_LIFETIME = timedelta(days=1)
 FLUSH_LIFETIME = timedelta(days=7)
+SCHEDULED_IN_THE_PAST = timedelta(minutes=5)
+SCHEDULED_REQUEST_LIFETIME = timedelta(days=30)

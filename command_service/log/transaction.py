@@ -62,6 +62,8 @@ class Transaction:
         self.position: int = position
         self.now: datetime = now
         self.request_id = ""
+        # When the author of the request in hand has acted. For a scheduled one, its time.
+        self.initiated_at: datetime = now
         self.traceparent: str | None = None
         self.listener: Callable[[StoredEvent], None] | None = None
         # Raises if nobody waits for the request in hand any more.
@@ -82,6 +84,7 @@ class Transaction:
 
     def begin_request(self, id_: str, traceparent: str | None) -> None:
         self.request_id, self.traceparent, self._decided_events = id_, traceparent, 0
+        self.initiated_at = self.now
         self.notebook.begin_request()
 
     # Appending

@@ -15,6 +15,7 @@ from command_service.log.event_log import StoredEvent, content_event
 from command_service.log.ids import new_id
 from command_service.log.transaction import Rules, TakeBack, Transaction
 from command_service.rules.decide import decide
+from command_service.timed_visibility.tagging import apply_written_dates
 from command_service.workspaces.discarding import without_selected
 from command_service.workspaces.migrating.drafts import MigratedDraft
 from command_service.workspaces.migrating.landing import Landing
@@ -75,6 +76,7 @@ class _Workspaces:
         self._name = name
         self._origin = origin
         self._guard = guard
+        self._start = transaction.position
 
     def require_nothing_withheld_at_stake(self, deletes: bool) -> None:
         if not (self._guard and (workspace := self._graph.workspace(self._name))):
@@ -276,6 +278,9 @@ class _Workspaces:
         return replay.conflicts
 
     def fork_anew(self, kind: type[e.WorkspaceWasForkedAnew], **fields: Any) -> None:
+        if issubclass(kind, e.WorkspaceWasPublished):
+            # Before the fork, or the tags would leave the draft outdated by its own publish.
+            apply_written_dates(self._transaction, self._start)
         workspace, base = self._with_base()
         self._fork(kind, base, previous_content_stream_id=workspace.content_stream_id, **fields)
         if kind not in (e.WorkspaceWasPublished, e.WorkspaceWasDiscarded):

@@ -17,6 +17,7 @@ from command_service.log.event_log import StoredEvent
 from command_service.log.ids import new_id
 from command_service.log.transaction import Transaction
 from command_service.rules.decide import decide
+from command_service.timed_visibility.tagging import apply_written_dates
 from command_service.workspaces.commands import handle_workspace_command
 from command_service.workspaces.migrating.ledger import require_source_migrated
 from command_service.writing.hangs import Hangs
@@ -25,6 +26,7 @@ from command_service.writing.hook_errors import CommandHookErrors
 from command_service.writing.hook_methods import HookMethod, own_methods
 from command_service.writing.preconditions import require_unchanged
 from treering import limits
+from treering._server.config.command_hooks import is_built_in
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.graph.queries.context import QueryContext
 from treering._server.graph.queries.graph import LocalGraph
@@ -105,6 +107,7 @@ class CommandHandler:
             )
             for name, method in own_methods(component, component.build(CommandHook, context)):
                 methods[name].append(method)
+        self._built_in = {each.name for each in repository.command_hooks if is_built_in(each)}
         self._before = methods["on_before_handle"]
         self._after = methods["on_after_handle"]
         self._at_end = methods["on_before_commit"]
@@ -140,7 +143,7 @@ class CommandHandler:
         caller: Caller,
         commands: Sequence[Command],
         preconditions: Iterable[UnchangedSince] = (),
-        check: Callable[[Command], None] | None = None,
+        check: Callable[[int, Command], None] | None = None,
         guard: DocumentGuard | None = None,
         remote_effects: Mapping[int, Effects] | None = None,
     ) -> list[Conflict]:
@@ -150,12 +153,14 @@ class CommandHandler:
             if guard:
                 guard.require_readable(precondition.workspace_name, precondition.node_aggregate_ids)
             require_unchanged(transaction, precondition)
-        origin = Metadata(initiating_user_id=caller.author, initiating_timestamp=transaction.now)
+        origin = Metadata(
+            initiating_user_id=caller.author, initiating_timestamp=transaction.initiated_at
+        )
         skipped = []
         for index, command in enumerate(commands):
             try:
                 if check:
-                    check(command)
+                    check(index, command)
                 if self._may_time_out:
                     self._hangs.take_up(command)
                 provenance = (
@@ -176,8 +181,17 @@ class CommandHandler:
             left.append(self._as_hooks_leave(command, _AS_SENT)[0])
         return left
 
+    def with_safe_defaults(self, caller: Caller, command: Command) -> Command:
+        """As the built-in hooks mark it, for a trial of which users' hooks are not to hear."""
+        self._caller = caller
+        for method in self._before:
+            if method.hook in self._built_in and isinstance(command, method.command_types):
+                command = self._call(method, _as_command, command)
+        return command
+
     def conclude(self, transaction: Transaction, caller: Caller, since: int) -> None:
         """After all that stands or falls together, which began at that position."""
+        apply_written_dates(transaction, since)
         if not self._at_end or transaction.position == since:
             return
         self._caller = caller

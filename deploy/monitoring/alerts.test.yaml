@@ -412,3 +412,29 @@ tests:
           - exp_labels: {severity: critical, repository: r, purger: cdn}
             exp_annotations:
               summary: "The purger cdn keeps failing. See `treering status`."
+
+  - name: a scheduled request is late, then refused, then dismissed
+    interval: 1m
+    input_series:
+      - series: 'treering_schedule_overdue_seconds{repository="r"}'
+        values: 1 61 0 0
+      - series: 'treering_scheduled_requests{repository="r", status="waiting"}'
+        values: 1 1 0 0
+      - series: 'treering_scheduled_requests{repository="r", status="refused"}'
+        values: 0 0 1 0
+    alert_rule_test:
+      - {alertname: TreeringScheduleIsOverdue, eval_time: 0m, exp_alerts: []}
+      - alertname: TreeringScheduleIsOverdue
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, repository: r}
+            exp_annotations:
+              summary: "Scheduled requests in r do not run. See `treering status`."
+      - {alertname: TreeringScheduledRequestRefused, eval_time: 1m, exp_alerts: []}
+      - alertname: TreeringScheduledRequestRefused
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: warning, repository: r}
+            exp_annotations:
+              summary: "A scheduled request in r was refused. See `treering status`."
+      - {alertname: TreeringScheduledRequestRefused, eval_time: 3m, exp_alerts: []}

@@ -150,6 +150,18 @@ groups:
         annotations:
           summary: "The remote hook {{ $labels.hook }} of {{ $labels.repository }} often gives no answer."
 
+      - alert: TreeringScheduledRequestRefused
+        expr: max by (repository) (treering_scheduled_requests{status="refused"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A scheduled request in {{ $labels.repository }} was refused. See `treering status`."
+
+      - alert: TreeringScheduleIsOverdue
+        expr: max by (repository) (treering_schedule_overdue_seconds) > 60
+        labels: {severity: critical}
+        annotations:
+          summary: "Scheduled requests in {{ $labels.repository }} do not run. See `treering status`."
+
   - name: treering-delivery
     rules:
       - alert: TreeringQueueIsOld

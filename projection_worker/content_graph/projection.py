@@ -22,8 +22,14 @@ from treering._server.postgres.connections import Connection
 from treering._server.postgres.schemas import migrate
 from treering._server.postgres.writes import Table, Writes
 from treering.hooks import CompletedRequest, Projection, ProjectionContext
-from treering.model.events import AssetVariantWasRegistered, Envelope, Event
+from treering.model.events import (
+    AssetVariantWasRegistered,
+    Envelope,
+    Event,
+    ScheduledRequestWasRefused,
+)
 from treering.model.queries import Graph
+from treering.model.schedule import refusal_trigger
 
 _ASSET_VARIANTS = Table("asset_variants", variant="text", position="bigint", original="text")
 
@@ -132,6 +138,8 @@ class ContentGraphProjection(GraphProjection):
             variant = event.variant
             row = (variant.identifier, envelope.position, variant.original_asset_identifier)
             self._asset_variants.append(row)
+        elif isinstance(event, ScheduledRequestWasRefused):
+            self.context.batch.trigger(refusal_trigger(event, envelope))
         super().apply(event, envelope)
 
     def _rows_beside_graph(self) -> Writes:

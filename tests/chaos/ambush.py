@@ -24,6 +24,7 @@ class Commit(Enum):
     """Each is known by a table that it writes. The first that fits counts."""
 
     JOB = "job_marks"
+    SCHEDULE = "scheduled_requests"
     REQUEST = "events"
     BATCH = "witnessed"
     LEASE = "queue_items"

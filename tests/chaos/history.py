@@ -36,6 +36,19 @@ class Call:
     is_abandoned: bool = False
 
 
+@dataclass
+class Plan:
+    """A request that was scheduled, for a later time than all before it."""
+
+    # The scheduled request's.
+    id: str
+    at: float
+    # It edits a node that does not exist.
+    is_doomed: bool = False
+    # If that was acknowledged.
+    is_canceled: bool = False
+
+
 class Read(NamedTuple):
     """Of one writer's pair of pages. Its nth request sets both to n."""
 
@@ -101,6 +114,8 @@ class Loss:
     jobs: set = field(default_factory=set)
     queue_items: set = field(default_factory=set)
     triggers: set = field(default_factory=set)
+    plans: set = field(default_factory=set)
+    cancellations: set = field(default_factory=set)
 
     @property
     def cut(self):
@@ -127,6 +142,8 @@ class History:
     purged_tags: list = field(default_factory=list)
     # By job id: the number of the file that it was started with.
     jobs: dict = field(default_factory=dict)
+    # By request id.
+    plans: dict = field(default_factory=dict)
     losses: list = field(default_factory=list)
     # After each failover: the seconds until every command service had taken a write.
     resumptions: list = field(default_factory=list)

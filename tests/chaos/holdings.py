@@ -45,6 +45,9 @@ def read_holdings(connection):
     if LOG_SCHEMA in schemas:
         held["events"] = set(events(connection))
         held["jobs"] = column(connection, f"SELECT id FROM {LOG_SCHEMA}.jobs")
+        plans = f"SELECT id FROM {LOG_SCHEMA}.scheduled_requests"
+        held["plans"] = column(connection, plans)
+        held["cancellations"] = column(connection, f"{plans} WHERE status = 'canceled'")
     if WORKER_SCHEMA in schemas:
         held["flushes"] = set(flushes(connection))
         held["queue_items"] = column(

@@ -2,6 +2,8 @@
 
 from unittest.mock import patch
 
+from command_service.scheduling.scheduler import Scheduler
+from command_service.scheduling.store import ScheduleStore
 from command_service.writing.requests import RequestGroup
 from projection_worker import service as worker
 from projection_worker.content_graph.read_cache import ReadCache
@@ -133,6 +135,25 @@ def forget_what_a_new_hook_misses():
 
 def leave_lost_changes_with_subscribers():
     _replace(lost_events, _undoing=lambda *_: ())
+
+
+def end_scheduled_requests_after_the_commit():
+    end, run, put_off = ScheduleStore.end, Scheduler._run, []
+
+    def run_and_end(scheduler, group):
+        put_off.clear()
+        run(scheduler, group)
+        with scheduler._database.borrow() as connection:
+            for arguments in put_off:
+                end(ScheduleStore(connection, scheduler.repository.id), *arguments)
+
+    def touch_only(store, id_, *arguments):
+        # By this write, an ambush knows the commit.
+        store.run("cancel", id="", owner=None)
+        put_off.append((id_, *arguments))
+
+    _replace(ScheduleStore, end=touch_only)
+    _replace(Scheduler, _run=run_and_end)
 
 
 def finish_abandoned_requests():

@@ -109,6 +109,7 @@ def _come_to_rest(scene, client):
     scene.crew.wind_down()
     wait_until(scene.crew.has_wound_down, "A client never got its answer.")
     wait_until(lambda: all(each.time_ended for each in client.flows.jobs()), "A job did not end.")
+    wait_until(lambda: not client.schedule.backlog().waiting, "A scheduled request did not run.")
     wait_until(lambda: _has_caught_up(client), "A projection did not catch up.")
     wait_until(lambda: _is_drained(client.queue.summary()), "The queue or a purger did not drain.")
     wait_until(followers_have_heard_all, "A flush stream stood still.")

@@ -51,6 +51,12 @@ SAFEGUARDS = {
         in_database=_FORGET_REQUEST_IDS,
         tries=6,
     ),
+    "schedule-in-commit": Safeguard(
+        _cut_after(Commit.SCHEDULE),
+        checks.scheduled_requests_run_once,
+        removals.end_scheduled_requests_after_the_commit,
+        tries=8,
+    ),
     "flushes-in-batch": Safeguard(
         _cut_after(Commit.BATCH),
         checks.every_flush_arrives,

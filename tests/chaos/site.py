@@ -45,7 +45,7 @@ CONTENT = (
     commands.CreateRootWorkspace(workspace_name=LEDGER),
     replace(s.ROOT, workspace_name=LEDGER),
     *(create(page, rank=0) for writer in WRITERS for page in pages_of(writer)),
-    *map(create, ["board", "scrap", SLOW_PAGE, "home"]),
+    *map(create, ["board", "scrap", "agenda", SLOW_PAGE, "home"]),
     # Nothing ever changes below `home`, so only a rollout can outdate a read of it.
     create("news", "home"),
 )

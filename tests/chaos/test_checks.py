@@ -15,6 +15,7 @@ from tests.chaos.history import (
     Logged,
     Loss,
     Outcome,
+    Plan,
     Read,
     Sighting,
     Wait,
@@ -73,6 +74,8 @@ def sound_run():
         events=request(3, 6, at=31),
         flushes=lost_flushes,
         jobs={"lost job"},
+        plans={"lost plan"},
+        cancellations={"revived"},
         queue_items={each.id for each in lost_arrivals},
         triggers={f"{PUBLISHER}-2"},
     )
@@ -89,6 +92,12 @@ def sound_run():
         # The flush of everything has spared the first its second purge.
         purged_tags=[tag_of(1), *map(tag_of, (2, 4, 5) * 2)],
         jobs={"job": 1, "lost job": 2},
+        plans={
+            "lost": Plan("lost plan", 5),
+            "canceled": Plan("canceled plan", 6, is_canceled=True),
+            "first-5": Plan("revived", 50, is_canceled=True),
+            "first-4": Plan("plan", 40),
+        },
         losses=[loss],
         resumptions=[29],
     )
@@ -116,6 +125,10 @@ def adding(field, *items):
 
 def calling(name, *arguments, **fields):
     return lambda history, _: history.calls.update({name: Call((), *arguments, **fields)})
+
+
+def planning(request_id, *arguments, **fields):
+    return lambda history, _: history.plans.update({request_id: Plan("id", *arguments, **fields)})
 
 
 def judging(head, request_id, verdict):
@@ -250,6 +263,14 @@ HARMS = {
         "not taken back": keep_the_lost_change,
         "taken back too late": delivering(Arrival("undo", PAGE, 2, 3, takes_back=True)),
         "lost state last": deliver_a_lost_state_last,
+    },
+    checks.scheduled_requests_run_once: {
+        "never": planning("forgotten", 7),
+        "twice": logging("first-4"),
+        "though canceled": logging("canceled"),
+        "early": planning("first-4", 42),
+        "out of order": planning("first-5", 39),
+        "not refused": planning("first-4", 40, is_doomed=True),
     },
     checks.work_resumes_by_itself: {
         "never": adding("stalls", "No new write could be read."),

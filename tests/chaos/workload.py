@@ -6,17 +6,23 @@ import sys
 import time
 import traceback
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import partial
 from types import SimpleNamespace
 
 from tests import site as s
 from tests.chaos import site
-from tests.chaos.history import Arrival, Read, Wait
+from tests.chaos.history import Arrival, Plan, Read, Wait
 from tests.chaos.site import FOLLOWERS, LEDGER, PUBLISHER, WRITERS, pages_of
 from tests.chaos.waiting import PATIENCE_SECONDS
 from tests.queue.receiver import Receiver
 from tests.random_commands import RandomEditor
-from treering.errors import EventLogMismatch, JobNotFound
+from treering.errors import (
+    EventLogMismatch,
+    JobNotFound,
+    ScheduledRequestHasEnded,
+    ScheduledRequestNotFound,
+)
 
 _PAUSE_SECONDS = 0.5
 # A writer waits for the request that it sent so many turns ago, which a failover may have lost.
@@ -66,6 +72,7 @@ def start_workload(crew, folder, edits_at_random):
         crew.spawn(_write, crew, client, writer)
         crew.spawn(_read, crew, client, writer)
     crew.spawn(_publish, crew, crew.client())
+    crew.spawn(_plan, crew, crew.client())
     # Each call of `start` is a new job, so this client must not give up on one.
     crew.spawn(_load_files, crew, crew.client(retry_seconds=PATIENCE_SECONDS), folder)
     crew.spawn(_hurry, crew, [crew.client(timeout=x, retry_seconds=0) for x in _HASTY_SECONDS])
@@ -175,6 +182,25 @@ def _load_files(crew, client, folder):
         # The checks tell whether a failover has lost it.
         with suppress(JobNotFound):
             crew.persist(client.flows.wait, job_id)
+
+
+def _plan(crew, client):
+    """A turn lasts until its requests have ended, so that none runs while the crew is paused."""
+    chance, numbers, at = crew.chance("planner"), itertools.count(1), 0
+    for _ in crew.writing_turns("planner", _PAUSE_SECONDS):
+        for number in itertools.islice(numbers, 3):
+            at, is_doomed = max(at, time.time()) + chance.uniform(0.01, 0.3), chance.random() < 0.2
+            request_id, when = f"planner-{number}", datetime.fromtimestamp(at, UTC)
+            edit = site.edit("nowhere" if is_doomed else "agenda", title=request_id)
+            send = partial(client.schedule.send, edit, at=when, request_id=request_id)
+            plan = Plan(crew.persist(send).id, when.timestamp(), is_doomed)
+            crew.history.plans[request_id] = plan
+            if chance.random() < 0.2:
+                # The checks tell whether a failover has lost it.
+                with suppress(ScheduledRequestHasEnded, ScheduledRequestNotFound):
+                    plan.is_canceled = bool(crew.persist(client.schedule.cancel, plan.id))
+        while crew.persist(client.schedule.backlog).waiting:
+            time.sleep(0.2)
 
 
 def _publish(crew, client):

@@ -70,7 +70,7 @@ def envelope_of(event: event_service_pb2.Event) -> Envelope:
     return Envelope(
         position=event.position,
         id=event.id,
-        recorded_at=_read_timestamp(event.recorded_at),
+        recorded_at=read_timestamp(event.recorded_at),
         request_id=event.request_id,
         ends_request=event.ends_request,
         metadata_json=event.metadata,
@@ -137,7 +137,7 @@ def _value_reader(field: Any) -> Reader | None:
         _POINT: lambda point: dict(point.coordinates),
         _STRUCT: _read_struct,
         _VALUE: _read_json,
-        _TIMESTAMP: _read_timestamp,
+        _TIMESTAMP: read_timestamp,
     }
     return special.get(field.message_type.full_name, to_plain)
 
@@ -147,7 +147,7 @@ def _enum_names(enum: Any) -> dict[int, str]:
     return {value.number: camel_case(value.name[prefix:]) for value in enum.values if value.number}
 
 
-def _read_timestamp(timestamp: Any) -> datetime:
+def read_timestamp(timestamp: Any) -> datetime:
     try:
         return _EPOCH + timedelta(0, timestamp.seconds, timestamp.nanos // 1_000)
     except OverflowError:

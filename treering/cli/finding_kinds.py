@@ -28,6 +28,8 @@ class Kind(StrEnum):
     STOPPED_SUBSCRIBER = "stoppedSubscriber"
     FAILING_PURGER = "failingPurger"
     STOPPED_PURGER = "stoppedPurger"
+    REFUSED_REQUEST = "refusedRequest"
+    OVERDUE_REQUESTS = "overdueRequests"
     CONFIGURATIONS_DIFFER = "configurationsDiffer"
 
 

@@ -14,6 +14,7 @@ from treering.cli.finding_kinds import Finding, Kind, finding
 from treering.model.identifiers import DEFAULT_REPOSITORY, snake_case
 from treering.model.processes import FailureCause, Process, Task, differences
 from treering.model.queue import PurgerSummary, SubscriberKind, SubscriberSummary
+from treering.model.schedule import ScheduleBacklog, ScheduledRequest
 from treering.model.subscriptions import (
     COMMAND_HOOKS,
     CodeKind,
@@ -27,6 +28,7 @@ from treering.model.subscriptions import (
 STALL = timedelta(minutes=5)
 ROLLOUT = timedelta(minutes=15)
 QUEUE_WAIT = timedelta(minutes=15)
+OVERDUE = timedelta(minutes=1)
 PURGER_RETRIES = timedelta(seconds=5)
 
 _WRITES, _READS, _JOBS = "Writes wait for it. ", "Reads fall behind. ", "Later jobs wait for it. "
@@ -246,6 +248,30 @@ class Examiner:
                 "If a transaction or a backup is using it, it follows within a minute of their "
                 "end. Otherwise create it again on today's views, or drop it.",
             )
+
+    # Scheduled requests
+
+    def schedule(
+        self, backlog: ScheduleBacklog, refused: list[ScheduledRequest]
+    ) -> Iterator[Finding]:
+        """`refused` has the first few."""
+        for each in refused:
+            show, dismiss = (self._command("schedule", x, each.id) for x in ("show", "dismiss"))
+            yield finding(
+                Kind.REFUSED_REQUEST,
+                each.id,
+                f"{each.summary}, which {each.author} had scheduled for {as_time(each.at)}, was "
+                f"refused: {each.refusal and each.refusal.message}",
+                f"{show} has the request. Send it again if it is still wanted, then run {dismiss}.",
+            )
+        if (more := backlog.refused - len(refused)) > 0:
+            message = f"Further scheduled requests that were refused: {more:,}."
+            remedy = f"{self._command('schedule', 'list')} shows them."
+            yield finding(Kind.REFUSED_REQUEST, "schedule", message, remedy)
+        if backlog.overdue_seconds >= OVERDUE.total_seconds():
+            message = f"A scheduled request has been due for {backlog.overdue_seconds:,.0f} s."
+            remedy = "Remove what holds up writes, and see the command services' logs."
+            yield finding(Kind.OVERDUE_REQUESTS, "schedule", message, remedy)
 
     # The queue and purgers
 

@@ -19,6 +19,7 @@ from treering.cli import (
     querying,
     queue,
     safe_copy,
+    schedule,
     sending,
     serving,
     status,
@@ -68,6 +69,7 @@ for panel, commands in _PANELS.items():
 app.add_typer(flows.flow_app, name="flow", rich_help_panel="Write")
 app.add_typer(flows.jobs_app, name="jobs", rich_help_panel="Operate")
 app.add_typer(workspaces.app, name="workspace", rich_help_panel="Write")
+app.add_typer(schedule.app, name="schedule", rich_help_panel="Write")
 app.add_typer(trash.app, name="trash", rich_help_panel="Write")
 app.add_typer(tokens.app, name="token", rich_help_panel="Operate")
 app.add_typer(queue.app, name="queue", rich_help_panel="Operate")

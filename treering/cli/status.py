@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Annotated, Any, TypeVar
 
 import typer
@@ -17,6 +18,7 @@ from treering.client import Client
 from treering.errors import ServiceUnavailable, TreeringError
 from treering.model.identifiers import DEFAULT_REPOSITORY
 from treering.model.processes import differences
+from treering.model.schedule import ScheduledRequest
 from treering.model.values import storable
 
 T = TypeVar("T")
@@ -24,6 +26,7 @@ T = TypeVar("T")
 _COMMAND_SERVICE, _WORKER = "command-service", "projection-worker"
 # A service that is frozen must not keep the other's answer from being shown.
 _ANSWER_SECONDS = 10
+_REFUSALS = 10
 
 
 def status(
@@ -57,6 +60,11 @@ class Survey:
         self.writer = writer = self._ask(_COMMAND_SERVICE, client.command_service_status)
         self.worker = worker = self._ask(_WORKER, client.worker_status)
         self.queue = worker and self._ask(_WORKER, client.queue.summary)
+        self.schedule = writer and self._ask(_COMMAND_SERVICE, client.schedule.backlog)
+        self._refused: list[ScheduledRequest] = []
+        if self.schedule and self.schedule.refused:
+            first = islice(client.schedule.requests("refused", page_size=_REFUSALS), _REFUSALS)
+            self._refused = self._ask(_COMMAND_SERVICE, lambda: list(first)) or []
         errors = list(self.silences.values())
         if not (writer or worker or any(isinstance(x, ServiceUnavailable) for x in errors)):
             # Both refuse the question, as for a wrong token or repository.
@@ -89,6 +97,7 @@ class Survey:
             found += examine.subscriber(subscriber)
         for purger in self.queue.purgers if self.queue else ():
             found += examine.purger(purger)
+        found += examine.schedule(self.schedule, self._refused) if self.schedule else ()
         found += examine.configurations(self._everyone)
         # A subscriber's couriers tend to fail alike.
         return list(dict.fromkeys(found))
@@ -102,6 +111,7 @@ class Survey:
             "commandHookErrors": self.writer.uncleared_errors if self.writer else (),
             "subscriptions": self.subscriptions,
             "queue": self.queue,
+            "schedule": self.schedule,
             "commandServices": self.processes[_COMMAND_SERVICE],
             "workers": self.processes[_WORKER],
             "configurationDifferences": {

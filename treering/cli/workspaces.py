@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from treering.cli.findings import as_time
 from treering.cli.options import (
     At,
     Author,
@@ -18,6 +19,7 @@ from treering.cli.options import (
     reads_at,
 )
 from treering.cli.output import brief, say, say_json, say_table, warn
+from treering.cli.schedule import When, time_to_run
 from treering.client import Request
 from treering.errors import Conflict, InvalidArgumentException, TreeringError
 from treering.model import commands as c
@@ -85,6 +87,7 @@ def publish(
     ] = None,
     nodes: Nodes = None,
     points: Points = None,
+    at: When = None,
     dry_run: DryRun = False,
     author: Author = "",
     repository: Repository = DEFAULT_REPOSITORY,
@@ -101,7 +104,12 @@ def publish(
                 for x in pages or ()
             ),
         )
-    _send(command, "published", repository, author, dry_run)
+    if time := time_to_run(at, dry_run):
+        with connect(repository, author) as client:
+            scheduled = client.schedule.send(command, at=time)
+        say(f"Scheduled the publish of {name} for {as_time(time)}, as {scheduled.id}.")
+    else:
+        _send(command, "published", repository, author, dry_run)
 
 
 @app.command()

@@ -13,6 +13,7 @@ from treering.client.core import CoreClient, Progress
 from treering.client.drift import Drift
 from treering.client.flows import Flows
 from treering.client.migration_calls import MigrationCalls
+from treering.client.schedule import Schedule
 from treering.client.sending import Sent, new_request_id, refuse_in_catch_up_hooks
 from treering.client.trash import Trash
 from treering.errors import PositionNotFound
@@ -48,6 +49,10 @@ class Client(CoreClient):
     def migration_calls(self, workspace_name: str) -> MigrationCalls:
         """For `treering.migrations`."""
         return MigrationCalls(self._writer, self.repository, self._author, workspace_name)
+
+    @cached_property
+    def schedule(self) -> Schedule:
+        return Schedule(self._writer, self.repository, self._author, self._seen)
 
     def import_folder(
         self,

@@ -309,6 +309,17 @@ class MigrationWasRecorded(MigrationEvent, frozen=True, kw_only=True):
     has_changed_content: bool = False
 
 
+class ScheduledRequestWasRefused(Event, frozen=True, kw_only=True):
+    """It changes nothing. `client.schedule.get` has the whole refusal."""
+
+    scheduled_request_id: str
+    at: datetime
+    # That of its first command.
+    workspace_name: WorkspaceName
+    # Such as "SelectionHasChanged".
+    error: str
+
+
 EVENTS: dict[str, type[Event]] = {
     event.__name__: event
     for event in (
@@ -340,6 +351,7 @@ EVENTS: dict[str, type[Event]] = {
         SitesWereImported,
         AssetWasRegistered,
         AssetVariantWasRegistered,
+        ScheduledRequestWasRefused,
         MigrationWasStaged,
         AmendmentWasStaged,
         MigrationWasRecorded,
@@ -368,6 +380,8 @@ class Metadata(Record, frozen=True, kw_only=True, omit_defaults=True):
     published_from: str | None = None
     # On an imported event: a further request began with it in the log that was exported.
     begins_request: bool = False
+    # On a tag that a timeable node's date has set or taken away.
+    follows_date: bool = False
 
 
 decode_metadata = msgspec.json.Decoder(Metadata).decode

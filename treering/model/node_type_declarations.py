@@ -31,6 +31,7 @@ from treering.model.node_types import (
 from treering.model.positioning import in_position_order
 from treering.model.presets import Presets, are_settings
 from treering.model.property_types import PropertyTypes
+from treering.model.timeable import TIMEABLE, TIMEABLE_DECLARATION
 from treering.model.values import deep_merge, suggestion
 
 T = TypeVar("T")
@@ -59,7 +60,14 @@ def build_node_types(
             earlier = declarations.get(name, {})
             declarations[name] = deep_merge(earlier, _map(declaration, f"{file}: {name}"))
             files.setdefault(name, []).append(file)
+    if TIMEABLE not in declarations and any(map(_is_timeable, declarations.values())):
+        declarations[TIMEABLE] = TIMEABLE_DECLARATION
     return _Builder(declarations, files, presets, property_types or PropertyTypes()).build()
+
+
+def _is_timeable(declaration: Declaration) -> bool:
+    super_types = declaration.get("superTypes")
+    return isinstance(super_types, dict | list) and TIMEABLE in super_types
 
 
 class _Builder:

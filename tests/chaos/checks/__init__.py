@@ -16,6 +16,7 @@ from tests.chaos.checks.requests import (
     nothing_is_lost,
     positions_have_no_gaps,
     refusals_leave_nothing,
+    scheduled_requests_run_once,
 )
 
 _RESUME_SECONDS = 30
@@ -40,6 +41,7 @@ CHECKS = (
     refusals_leave_nothing,
     abandoned_calls_stop,
     jobs_finish_with_their_documents,
+    scheduled_requests_run_once,
     reads_see_their_writes,
     reads_see_whole_requests,
     only_lost_writes_are_reported_lost,
@@ -52,6 +54,7 @@ CHECKS = (
 )
 _ONLY_AT_REST = (
     jobs_finish_with_their_documents,
+    scheduled_requests_run_once,
     projections_equal_a_replay,
     every_flush_arrives,
     every_message_arrives,

@@ -1,6 +1,7 @@
 """What became of the requests and jobs."""
 
 from collections import Counter
+from itertools import pairwise
 
 from tests.chaos.checks.comparing import differences, up_to
 from tests.chaos.site import ROWS_IN_A_FILE
@@ -78,3 +79,22 @@ def jobs_finish_with_their_documents(history, outcome):
     rows = [(number, row) for number in files for row in range(ROWS_IN_A_FILE)]
     for workspace, documents in outcome.documents.items():
         yield from differences(f"The workspace {workspace}", documents, rows)
+
+
+def scheduled_requests_run_once(history, outcome):
+    """Not early, in order, and with the right result. A refusal is an event too."""
+    lost = {id_ for loss in history.losses for id_ in loss.plans}
+    revived = {id_ for loss in history.losses for id_ in loss.cancellations}
+    due = [name for name, x in history.plans.items() if not (x.is_canceled or x.id in lost)]
+    optional = [name for name, x in history.plans.items() if x.id in revived - lost]
+    runs = [each for each in outcome.log if each.request_id in history.plans and each.ends_request]
+    yield from differences("The scheduled runs", [x.request_id for x in runs], due, optional)
+    for run in runs:
+        plan = history.plans[run.request_id]
+        if run.recorded_at < plan.at:
+            yield f"{run.request_id} ran {plan.at - run.recorded_at:.3f} s early."
+        if plan.is_doomed != (run.type == "ScheduledRequestWasRefused"):
+            yield f"{run.request_id} ended with {run.type}."
+    for earlier, later in pairwise(each.request_id for each in runs):
+        if history.plans[earlier].at > history.plans[later].at:
+            yield f"{earlier} ran before {later}."

@@ -104,6 +104,14 @@ RULES: dict[str, dict[str, Rule]] = {
         "FindDocuments": _READ,
         "Unmerge": _WRITE,
     },
+    "ScheduleService": {
+        "ScheduleRequest": _WRITE,
+        "GetScheduledRequest": _WRITE,
+        "ListScheduledRequests": _WRITE,
+        "CancelScheduledRequest": _WRITE,
+        "DismissRefusals": _WRITE,
+        "GetScheduleBacklog": _ADMIN,
+    },
     "QueryService": {
         # What belongs to no workspace: their list, node types, dimensions and points.
         each.rpc.name: _READ if each.interface is Graph else _READ_WORKSPACE

@@ -75,6 +75,10 @@ class Tokens:
             return identity
         raise Unauthenticated("The token is not known to this service.")
 
+    def named(self, name: str) -> Identity | None:
+        known = self._known.get(name)
+        return known[1] if known else None
+
     def refresh(self) -> None:
         """Take up a changed file. A faulty one is reported once, and changes nothing."""
         if (content := self._read()) != self._content:

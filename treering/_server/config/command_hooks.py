@@ -42,9 +42,13 @@ def command_names(given: list[str] | str, place: Place) -> list[str]:
     return names
 
 
+def is_built_in(hook: Component[CommandHookSettings]) -> bool:
+    return hook.reference in _BUILT_IN.values()
+
+
 def may_hang(hooks: CommandHooks) -> bool:
     """Whether a call of one of them may have to be given up."""
-    return any(each.timeout or each.reference not in _BUILT_IN.values() for each in hooks)
+    return any(each.timeout or not is_built_in(each) for each in hooks)
 
 
 def _merged(name: str, entry: Any, place: Place) -> Any:

@@ -56,6 +56,8 @@ class Service(Protocol):
     # Where it listens, and where its own child processes reach it. Set before `start`.
     address: str
     local_address: str
+    # Likewise. For what it does in a token's name when no call is open.
+    tokens: Tokens | None
     # Set when the shutdown begins. Streams that would go on for ever end then.
     stopping: asyncio.Event
     vitals: Vitals
@@ -90,6 +92,7 @@ async def serve(
     port = _bind(server, service, listening.address, credentials)
     address = f"{listening.address.rpartition(':')[0]}:{port}"
     service.address = service.local_address = address
+    service.tokens = listening.tokens
     await status.join(server)
     async with AsyncExitStack() as stack:
         stack.enter_context(service.vitals.covering())

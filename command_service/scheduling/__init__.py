@@ -1,0 +1,1 @@
+"""Requests that run at a given time, and the clock that makes nodes' dates take effect."""

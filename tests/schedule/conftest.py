@@ -1,0 +1,3 @@
+from tests.telemetry.scraping import scrape
+
+__all__ = ["scrape"]
