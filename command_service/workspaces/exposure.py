@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from treering._server.graph.source import View
 from treering._server.graph.traversal import lineage
 from treering.model.identifiers import DISABLED, REMOVED
 from treering.model.points import Point
-from treering.model.urls import SEGMENT_PROPERTY
+from treering.model.urls import SEGMENT_PROPERTY, composed, is_usable_segment
 
 
 class _Look(NamedTuple):
@@ -25,6 +26,16 @@ class _Look(NamedTuple):
     is_online: bool = False
     # What an online document's URL is made of.
     address: tuple[object, ...] = ()
+
+
+class _Claim(NamedTuple):
+    """A page's claim to a segment below its parent."""
+
+    path: tuple[Point, str, str]
+    is_enabled: bool
+
+    def exceeds(self, other: _Claim | None) -> bool:
+        return other is None or self.path != other.path or self.is_enabled > other.is_enabled
 
 
 class Exposure:
@@ -40,10 +51,15 @@ class Exposure:
         self._published = published
         self._selection = selection
         if any(x.aspect not in VALUES or x.name == SEGMENT_PROPERTY for x in published.writers):
-            for id_ in dict.fromkeys(each.id for each in (*published.writers, *whole.writers)):
-                states = filter(None, (self._base.aggregate(id_), self._after.aggregate(id_)))
-                for point in dict.fromkeys(point for each in states for point in each.placements):
-                    self._judge(id_, point)
+            places = list(self._places((*published.writers, *whole.writers)))
+            for place in places:
+                self._judge(*place)
+            self._find_lingering_rivals(places)
+
+    def _places(self, facts: Iterable[Fact]) -> Iterator[Place]:
+        for id_ in dict.fromkeys(each.id for each in facts):
+            states = filter(None, (self._base.aggregate(id_), self._after.aggregate(id_)))
+            yield from dict.fromkeys((id_, point) for each in states for point in each.placements)
 
     def _judge(self, id_: str, point: Point) -> None:
         before, after = self._look(self._base, id_, point), self._look(self._after, id_, point)
@@ -68,6 +84,32 @@ class Exposure:
         if selected and after.is_online:
             way_down = line[: ids.index(selected[0])]
             self.unlike_draft += self._first_difference(way_down, self._draft, bool(after.address))
+
+    def _find_lingering_rivals(self, places: Iterable[Place]) -> None:
+        """A page that arrives gets no URL, or a number for good, while a sibling holds a segment
+        that it has given up only in the draft."""
+        claims = {place: claim for place in places if (claim := self._claim(self._after, *place))}
+        arrivals = defaultdict(set)
+        for place, claim in claims.items():
+            if claim.exceeds(self._claim(self._base, *place)):
+                arrivals[claim.path].add(place)
+        for (id_, point), claim in claims.items():
+            is_wanted = any(each != (id_, point) for each in arrivals.get(claim.path, ()))
+            if is_wanted and claim.exceeds(self._claim(self._draft, id_, point)):
+                own = lineage(self._after, point, id_)[:1]
+                self.unlike_draft += self._first_difference(own, self._draft)
+
+    def _claim(self, view: View, id_: str, point: Point) -> _Claim | None:
+        aggregate = view.aggregate(id_)
+        if not (aggregate and self._step(view, id_, point)):
+            return None
+        own = aggregate.placements[point]
+        # A home page's segment is no part of a URL.
+        if REMOVED in own.tags or not self._step(view, own.parent_id, point):
+            return None
+        given = aggregate.nodes[own.origin].properties.get(SEGMENT_PROPERTY)
+        segment = composed(str(given)) if is_usable_segment(given) else id_
+        return _Claim((point, own.parent_id, segment), DISABLED not in own.tags)
 
     def _look(self, view: View, id_: str, point: Point) -> _Look:
         line = lineage(view, point, id_)

@@ -211,6 +211,51 @@ def test_a_refusal_names_what_else_to_select_and_that_is_enough(drafted, edits, 
     drafted(edits, work)
 
 
+def news(id_, parent="b"):
+    return s.page(id_, parent, uriPathSegment="news")
+
+
+GIVING_UP = {
+    "another segment": s.edit("old", uriPathSegment="archive"),
+    "a move": s.move("old", "a"),
+    "a removal": s.remove("old"),
+    "the trash": s.tag("old", tag="removed"),
+    "a hiding": s.disable("old"),
+}
+ARRIVING = {
+    "new": news("new"),
+    "moved": s.move("far", "b"),
+    "near": s.edit("near", uriPathSegment="news"),
+}
+
+
+@pytest.mark.parametrize("giving_up", GIVING_UP.values(), ids=GIVING_UP)
+@pytest.mark.parametrize("arriving", ARRIVING.values(), ids=ARRIVING)
+def test_a_page_needs_the_sibling_that_gives_up_its_segment(drafted, giving_up, arriving):
+    def work(desk):
+        desk.send(news("old"), news("far", "a"), s.page("near", "b"), s.rebase("draft"))
+        desk.send(*(replace(x, workspace_name="draft") for x in (giving_up, arriving)))
+        with pytest.raises(errors.SelectionIsIncomplete) as refusal:
+            desk.send(node(arriving.node_aggregate_id))
+        assert advice_of(refusal.value) == [("old", EN)]
+        desk.send(publish_some([(arriving.node_aggregate_id, None), ("old", EN)]))
+        assert not desk.has_changes
+
+    drafted([], work)
+
+
+def test_a_page_does_not_need_a_sibling_that_keeps_the_same_segment(drafted):
+    def work(desk):
+        desk.send(news("old"), s.rebase("draft"))
+        desk.send(
+            s.edit("old", title="T", ws="draft"), replace(news("new"), workspace_name="draft")
+        )
+        desk.send(page("new"))
+        assert ("new", EN) in desk.look("live").rows
+
+    drafted([], work)
+
+
 DISCARDED = {
     "a node without a point": (
         [s.edit("a", title="en"), s.edit("a", at=FR, title="fr"), s.edit("b", title="b")],
