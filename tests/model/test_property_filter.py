@@ -71,6 +71,14 @@ def test_a_malformed_filter_names_the_place_of_the_fault(expression, character, 
         parse_property_filter(expression)
 
 
+@pytest.mark.parametrize("text", ["04.05.2031", "2031-5-4", "2031-13-01", "tomorrow"])
+def test_a_time_is_not_before_or_after_a_text_that_is_none(text):
+    with pytest.raises(errors.ParserException, match="character 10: 'starts' is a time"):
+        parse_property_filter(f"starts > '{text}'").matches(PROPERTIES, TYPES)
+    as_text = parse_property_filter(f"code > '{text}'").matches(PROPERTIES, TYPES)
+    assert as_text is (PROPERTIES["code"] > text)
+
+
 def test_the_limits_hold_and_all_below_them_works():
     assert parse_property_filter("(" * 50 + "rank = 10" + ")" * 50).matches(PROPERTIES, TYPES)
     assert parse_property_filter(" OR ".join(["a=1"] * 580 + ["rank=10"])).matches(

@@ -55,6 +55,7 @@ _RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
     ">=": operator.ge,
 }
 _OPERATORS = {"=": operator.eq, "!=": operator.eq} | _TEXT_OPERATORS | _RELATIONS
+_A_TIME = "'2031-05-04' or '2031-05-04T09:30:00+02:00'"
 
 Properties = Mapping[str, Any]
 # The names of the properties' types, as far as they are known.
@@ -141,9 +142,13 @@ def _comparison(name_token: lark.Token, sign: lark.Token, token: lark.Token) -> 
     kind, wanted = classified(fold(str(literal)) if folds_case else literal, "string")
     moment = instant(str(literal)) if kind is Kind.TEXT and symbol not in _TEXT_OPERATORS else None
     holds, negated = _OPERATORS[symbol], symbol == "!="
+    # All that is set lies after the empty text.
+    is_no_time = symbol in _RELATIONS and kind is Kind.TEXT and literal and not moment
 
     def matches(properties: Properties, types: Types) -> bool:
         value: Any = properties.get(name)
+        if is_no_time and name in types and classified(value, types[name])[0] is Kind.TIME:
+            raise _fault(token.start_pos, f"{name!r} is a time, so write one like {_A_TIME}")
         # Beside anything but a time, a time is its text.
         found, compared = classified(value, types.get(name) if moment else "string")
         if found is Kind.TIME:
