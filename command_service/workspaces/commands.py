@@ -20,6 +20,7 @@ from command_service.workspaces.discarding import without_selected
 from command_service.workspaces.migrating.drafts import MigratedDraft
 from command_service.workspaces.migrating.landing import Landing
 from command_service.workspaces.migrating.ledger import Ledger, hand_on, stage
+from command_service.workspaces.moved_points import following, missed_moves
 from command_service.workspaces.order import DraftOrder
 from command_service.workspaces.publishing import split_draft
 from command_service.workspaces.recorded import RecordedCommand, recorded_commands
@@ -333,11 +334,15 @@ class _Workspaces:
         def given() -> Iterator[RecordedCommand]:
             return recorded_commands(self._events(workspace))
 
-        if not (workspace.has_changes and (missed := self._ledger.pending(workspace))):
+        if not workspace.has_changes:
             return given()
-        self._ledger.require_migrated(self._with_base()[1], f"go on with {self._name!r}")
-        views = self._graph.view(workspace), self._graph.view_at_fork(workspace)
-        return MigratedDraft(self._transaction.model, *views).commands(given, missed)
+        commands, base = given(), self._with_base()[1]
+        if missed := self._ledger.pending(workspace):
+            self._ledger.require_migrated(base, f"go on with {self._name!r}")
+            views = self._graph.view(workspace), self._graph.view_at_fork(workspace)
+            commands = MigratedDraft(self._transaction.model, *views).commands(given, missed)
+        migrated = (move for each in missed for move in each.landed.moves)
+        return following(missed_moves(self._transaction.log(), workspace, base, migrated), commands)
 
     @cached_property
     def _ledger(self) -> Ledger:

@@ -42,8 +42,10 @@ def _still_shown(
     draft: View, id_: str, origin: Point, lists: tuple[c.NamedReferences, ...]
 ) -> tuple[c.NamedReferences, ...]:
     aggregate = draft.aggregate(id_) if lists else None
-    node = aggregate.nodes.get(origin) if aggregate else None
-    shown = {(link.name, link.target) for link in node.links} if node else set()
+    nodes = aggregate.nodes if aggregate else {}
+    # If the base has moved the point, the draft still has the node at the old one.
+    candidates = [nodes[origin]] if origin in nodes else nodes.values()
+    shown = {(link.name, link.target) for node in candidates for link in node.links}
     return tuple(
         replace(
             each,

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from command_service.workspaces.migrating.folding import Fold, Values
 from command_service.workspaces.migrating.ledger import Pending
+from command_service.workspaces.moved_points import with_points_moved
 from command_service.workspaces.recorded import RecordedCommand
 from treering._server.graph.source import View
 from treering.model import commands as c
 from treering.model import events as e
 from treering.model.content_model import ContentModel
 from treering.model.migrations import Amendment, PointMove, after_moves
-from treering.model.points import Point
 
 # Each call reads them anew, since a draft may be too large to hold.
 Commands = Callable[[], Iterator[RecordedCommand]]
@@ -52,7 +50,7 @@ class MigratedDraft:
     ) -> Iterator[RecordedCommand]:
         """Those that were given after the migration had last looked stay as they are."""
         folds = {each.node_aggregate_id: Fold(each, self._model) for each in amendments}
-        moved = partial(_with_points_moved, landed.moves)
+        moved = partial(with_points_moved, landed.moves)
         for recorded in map(moved, read()):
             if recorded.position <= landed.drafts_checked_until:
                 _study(recorded, folds)
@@ -168,19 +166,3 @@ def _with_creations(
 
 def _with(recorded: RecordedCommand, command: c.NodeCommand) -> RecordedCommand:
     return RecordedCommand(recorded.position, command, recorded.origin, recorded.events)
-
-
-def _with_points_moved(moves: Sequence[PointMove], recorded: RecordedCommand) -> RecordedCommand:
-    def moved(part: Any) -> Any:
-        if isinstance(part, Point):
-            return after_moves(part, moves)
-        if isinstance(part, tuple):
-            return tuple(map(moved, part))
-        if isinstance(part, msgspec.Struct):
-            return replace(part, **{x: moved(getattr(part, x)) for x in part.__struct_fields__})
-        return part
-
-    if not moves:
-        return recorded
-    events = list(map(moved, recorded.events))
-    return RecordedCommand(recorded.position, moved(recorded.command), recorded.origin, events)
