@@ -60,6 +60,7 @@ nav:
       - queries.md
       - workspaces.md
       - scheduling.md
+      - going-back.md
       - trash.md
       - validation.md
       - urls.md

@@ -17,7 +17,8 @@ from command_service.rules.decide import decide
 from command_service.rules.situation import Decision, Situation
 from treering._server.access.restrictions import Present, Restrictions, has_restrictions, ids_below
 from treering._server.graph.records import LATEST, Aggregate, WorkspaceRecord
-from treering._server.graph.source import require_workspace
+from treering._server.graph.source import View, require_workspace
+from treering._server.graph.stored import StoredGraph
 from treering._server.graph.traversal import chunks
 from treering.errors import PermissionDenied, TreeringError
 from treering.hooks.command import Caller
@@ -51,9 +52,12 @@ class DocumentGuard:
 
     # What is named
 
-    def require_readable(self, workspace_name: str, ids: Collection[str]) -> None:
+    def withheld(self, workspace_name: str, ids: Collection[str]) -> set[str]:
         workspace = self._graph.workspace(workspace_name)
-        if workspace and (withheld := self._in(workspace).withheld(ids)):
+        return self._in(workspace).withheld(ids) if workspace else set()
+
+    def require_readable(self, workspace_name: str, ids: Collection[str]) -> None:
+        if withheld := self.withheld(workspace_name, ids):
             raise PermissionDenied(f"No role of the token may read {min(withheld)!r}.")
 
     def require_named(self, command: c.Command) -> None:
@@ -148,6 +152,24 @@ class DocumentGuard:
                     "Use a token that may."
                 )
 
+    # The past
+
+    def require_none_withheld(self, workspace: WorkspaceRecord, ids: Iterable[str]) -> None:
+        _refuse_any(self._in(workspace).among(ids))
+
+    def require_none_withheld_then(
+        self,
+        workspace: WorkspaceRecord,
+        position: int,
+        view: View,
+        today: StoredGraph,
+        ids: Iterable[str],
+    ) -> None:
+        """As a read of the past judges them. `today` must have the versions since the position."""
+        roles = self._caller.roles
+        present = Present(roles, today, workspace, position, today.workspace)
+        _refuse_any(Restrictions(roles, view, present.withheld).among(ids))
+
     # Judging
 
     def _in(self, workspace: WorkspaceRecord) -> Restrictions:
@@ -178,6 +200,11 @@ class DocumentGuard:
         """Spares a repository without restricted documents every search for one."""
         self._graph.write_pending()
         return has_restrictions(self._graph.stored)
+
+
+def _refuse_any(withheld: Iterable[str]) -> None:
+    if any(withheld):
+        raise PermissionDenied(f"This involves {_A_DOCUMENT}.")
 
 
 def _targets(lists: Iterable[c.NamedReferences]) -> set[str]:

@@ -39,6 +39,8 @@ def require_named_workspaces(
         access.require(Right.WRITE, command.workspace_name)
         if isinstance(command, c.CreateWorkspace | c.ChangeBaseWorkspace):
             access.require(Right.READ, command.base_workspace_name)
+        elif isinstance(command, c.RestoreNodes | c.UndoRequests):
+            access.require(Right.READ, command.source_workspace_name or command.workspace_name)
     for precondition in preconditions:
         access.require(Right.READ, precondition.workspace_name)
 

@@ -8,7 +8,8 @@ from functools import partial
 from msgspec.structs import replace
 
 from command_service.document_guard import DocumentGuard
-from command_service.log.event_log import SQL, EventLog, schema_of, set_up
+from command_service.going_back.archive import Archive
+from command_service.log.event_log import SQL, schema_of, set_up
 from command_service.log.notes import drop_old_notes
 from command_service.log.transaction import Transaction
 from command_service.permissions import require_rights_in_base
@@ -20,7 +21,6 @@ from treering import limits
 from treering._server.access.rights import ANYONE, Access, Identity
 from treering._server.access.visible_graph import minds_permissions
 from treering._server.config.configuration import RepositoryConfiguration
-from treering._server.graph.compaction import compact
 from treering._server.postgres.connections import Connection, Database
 from treering._server.postgres.wakeups import Wakeups
 from treering.errors import Conflict, InvalidArgumentException, LimitExceeded
@@ -34,13 +34,17 @@ class Repository:
         self, configuration: RepositoryConfiguration, database: Database, wakeups: Wakeups
     ) -> None:
         self.id = configuration.id
+        self.history_window = configuration.history_window
         with database.borrow() as connection:
-            set_up(connection, self.id)
+            self.set_up(connection)
         self.writer = Writer(configuration, database, wakeups)
         self.hook_errors = self.writer.workbench.hook_errors
         self.hook_names = [each.name for each in configuration.command_hooks]
         self.hook_names += (each.name for each in configuration.remote_command_hooks)
-        self._history_window = configuration.history_window
+
+    def set_up(self, connection: Connection) -> None:
+        set_up(connection, self.id)
+        Archive(connection, self.id, self.history_window).set_up()
 
     @property
     def handler(self) -> CommandHandler:
@@ -120,14 +124,14 @@ class Repository:
         return as_sent_by(identity, Request(run, caller.request_id))
 
     def tidy(self, connection: Connection) -> Iterator[None]:
-        """In small steps. This copy of the graph keeps no history."""
+        """In small steps."""
         schema = schema_of(self.id)
         forget = SQL("forget_requests", schema)
         while connection.execute(forget, [limits.REQUEST_ID_LIFETIME]).rowcount:
             yield
         self.hook_errors.drop_old(connection)
-        yield from drop_old_notes(connection, schema, self._history_window)
-        yield from compact(connection, schema, EventLog(connection, self.id).head())
+        yield from drop_old_notes(connection, schema, self.history_window)
+        yield from Archive(connection, self.id, self.history_window).tidy()
 
 
 def as_sent_by(identity: Identity, request: Request) -> Request:

@@ -15,7 +15,7 @@ from command_service.explaining import STORY_SERVICE, StoryServicer
 from command_service.flows.loading import load_flows
 from command_service.flows.running.runner import JobRunner
 from command_service.flows.servicer import FlowServicer
-from command_service.log.event_log import set_up
+from command_service.going_back_servicer import GOING_BACK_SERVICE, GoingBackServicer
 from command_service.migration_servicer import MIGRATION_SERVICE, MigrationServicer
 from command_service.monitoring import watching
 from command_service.remote_hooks import RemoteHooks
@@ -96,7 +96,7 @@ class CommandService:
     def _set_up_again(self) -> None:
         with self._database.borrow() as connection:
             for name, jobs in self._job_runners.items():
-                set_up(connection, name)
+                self.repositories[name].set_up(connection)
                 jobs.set_up(connection)
                 self._schedulers[name].set_up(connection)
 
@@ -122,6 +122,7 @@ class CommandService:
             MIGRATION_SERVICE: MigrationServicer(
                 self._configuration, self.repositories, self._database, remote_hooks
             ),
+            GOING_BACK_SERVICE: GoingBackServicer(self.repositories, self._database, remote_hooks),
             STORY_SERVICE: StoryServicer(self.repositories, self._database),
             SCHEDULE_SERVICE: ScheduleServicer(self._schedulers, self._database),
             TRASH_SERVICE: TrashServicer(

@@ -66,6 +66,7 @@ PUBLIC = {
         InvalidMigrationConfiguration InvalidMigrationFilterSpecified MigrationException
         MigrationHasRun NodeMigrationRequireConfirmationException
         ScheduledRequestHasEnded ScheduledRequestNotFound SelectionHasChanged
+        NothingToUndo RestoreIsBlocked UndoIsBlocked
         PropertyViolation ValidationFailed""",
     "treering.logs": "configure_logging",
     "treering.model.commands": """AddDimensionShineThrough ChangeBaseWorkspace
@@ -78,6 +79,7 @@ PUBLIC = {
         PublishWorkspace RebaseErrorHandlingStrategy RebaseWorkspace ReferenceTarget
         RelationDistributionStrategy RemoveNodeAggregate SetNodeProperties SetNodeReferences
         TagSubtree TypeChangeStrategy UnchangedSince UntagSubtree UpdateRootNodeAggregateDimensions
+        RestoreNodes RestoreExtent UndoRequests
         RepairNodeAggregate WorkspaceCommand parse_command validated""",
     "treering.model.events": """Classification ContentEvent DimensionEvent
         DimensionShineThroughWasAdded DimensionSpacePointWasMoved Envelope Event Metadata
@@ -108,6 +110,7 @@ PUBLIC = {
         HookCount HookEffect LoggedEvent MessageCount RequestStory""",
     "treering.model.queue": """ContentEventName EventName Item ItemStatus Message Publication
         PublishedChange PurgerSummary QueueSummary SubscriberKind SubscriberSummary""",
+    "treering.model.reversals": "Reversal RevertedNode",
     "treering.model.schedule": "Refusal ScheduleBacklog ScheduleStatus ScheduledRequest",
     "treering.model.urls": "Outcome Page Resolution TargetMode UrlChange Urls",
     "treering.model.assets": "Asset AssetUsage AssetVariant",

@@ -371,6 +371,18 @@ class ShortcutCannotBeFollowed(RuleViolated):
     """Its target is missing or disabled, or shortcuts form a circle."""
 
 
+class RestoreIsBlocked(RuleViolated):
+    """Its `conflicts` name the nodes that cannot be restored, and why."""
+
+
+class UndoIsBlocked(RuleViolated):
+    """Its `conflicts` name the later changes that are in the way."""
+
+
+class NothingToUndo(RuleViolated):
+    """The request or job has changed no content."""
+
+
 class ConfigurationError(TreeringError):
     """The configuration, or the surroundings that it names, cannot be used."""
 

@@ -46,6 +46,7 @@ class Registry:
             if isinstance(each, e.MigrationWasRecorded)
             and each.stream == workspace.stream
             and at <= position
+            and not each.is_undone
         )
         return registry
 

@@ -12,6 +12,7 @@ from command_service.rules import (
     references,
     repairing,
     retyping,
+    reverting,
     subtrees,
     variation,
 )
@@ -37,6 +38,7 @@ _RULES: dict[type[c.NodeCommand], Callable[[Situation, Any], Decision]] = {
     c.MoveDimensionSpacePoint: dimensions.move_point,
     c.AddDimensionShineThrough: dimensions.add_shine_through,
     c.RepairNodeAggregate: repairing.repair,
+    reverting.RevertNodeAggregate: reverting.revert,
 }
 
 

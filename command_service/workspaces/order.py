@@ -99,7 +99,7 @@ class DraftOrder:
         view, id_ = situation.view, event.node_aggregate_id
         asked = {x.dimension_space_point: x.node_aggregate_id for x in getattr(event, field)}
         parents = _destinations(view, event, asked)
-        if isinstance(event, e.NodeAggregateWithNodeWasCreated):
+        if isinstance(event, e.NodeAggregateWithNodeWasCreated) and not view.aggregate(id_):
             self._created.add(id_)
         elif isinstance(event, e.NodeAggregateWasMoved) and not event.new_parent_node_aggregate_id:
             # The rule leaves out a point at which it finds none of the siblings that it tries.

@@ -10,11 +10,14 @@ import msgspec
 from msgspec.structs import replace
 
 from command_service.log.event_log import StoredEvent, content_event
+from command_service.rules.reverting import RevertNodeAggregate
 from treering.errors import Conflict
 from treering.model import commands as c
 from treering.model.events import (
     ContentEvent,
     Metadata,
+    NodePropertiesWereSet,
+    NodeReferencesWereSet,
     PropertyValue,
     decode_metadata,
 )
@@ -22,6 +25,7 @@ from treering.model.identifiers import DEFAULT_AUTHOR
 from treering.model.points import Point, decode_point
 
 _UNSET = PropertyValue(None, "")
+_RECORDED = c.COMMANDS | {RevertNodeAggregate.__name__: RevertNodeAggregate}
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +51,14 @@ class RecordedCommand:
 
     @property
     def is_for_all_points(self) -> bool:
-        if isinstance(self.command, c.RepairNodeAggregate):
+        if isinstance(self.command, c.RepairNodeAggregate | RevertNodeAggregate):
             return self.point is None
         return isinstance(self.command, c.ChangeNodeAggregateName | c.ChangeNodeAggregateType)
 
     @property
     def is_edit(self) -> bool:
+        if isinstance(self.command, RevertNodeAggregate):
+            return isinstance(self.events[0], NodePropertiesWereSet | NodeReferencesWereSet)
         return isinstance(self.command, c.SetNodeProperties | c.SetNodeReferences)
 
     def is_given_for(self, aggregate_id: str, point: Point | None) -> bool:
@@ -81,7 +87,7 @@ def point_of(command: c.NodeCommand) -> Point | None:
             return command.target_origin
         case c.CoverageCommand():
             return command.covered_dimension_space_point
-        case c.MoveNodeAggregate() | c.RepairNodeAggregate():
+        case c.MoveNodeAggregate() | c.RepairNodeAggregate() | RevertNodeAggregate():
             return command.dimension_space_point
         case c.CopyNodesRecursively():
             return command.target_dimension_space_point
@@ -122,7 +128,7 @@ def replayable(decided: c.NodeCommand) -> c.NodeCommand:
 
 
 def _decode(name: str, payload: msgspec.Raw) -> c.NodeCommand:
-    command = msgspec.json.decode(payload, type=c.COMMANDS[name], dec_hook=decode_point)
+    command = msgspec.json.decode(payload, type=_RECORDED[name], dec_hook=decode_point)
     match command:
         case c.CreateNodeAggregateWithNode():
             values, lists = command.initial_property_values, command.references

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
@@ -13,6 +14,7 @@ import structlog
 from msgspec.structs import replace
 
 from command_service.document_guard import DocumentGuard
+from command_service.going_back.commands import go_back
 from command_service.log.event_log import StoredEvent
 from command_service.log.ids import new_id
 from command_service.log.transaction import Transaction
@@ -38,7 +40,9 @@ from treering.model.commands import (
     Command,
     CopyNodesRecursively,
     NodeCommand,
+    RestoreNodes,
     UnchangedSince,
+    UndoRequests,
     validated,
 )
 from treering.model.events import Event, Metadata, decode_event
@@ -91,6 +95,7 @@ class CommandHandler:
         }
         self._caller = Caller(author=DEFAULT_AUTHOR)
         self._follow_ups = 0
+        self._window = repository.history_window
         self._hangs = Hangs()
         self._may_time_out = self.longest_timeout > 0
         self._queries = QueryContext(graph, repository.model)
@@ -225,11 +230,11 @@ class CommandHandler:
         held_by = None if depth and isinstance(command, NodeCommand) else guard
         after = [each for each in self._after if isinstance(command, each.command_types)]
         if not after:
-            return _run(transaction, command, origin, held_by, provenance)
+            return _run(transaction, command, origin, held_by, provenance, self._window)
         appended: list[StoredEvent] = []
         transaction.listener = appended.append
         try:
-            skipped = _run(transaction, command, origin, held_by, provenance)
+            skipped = _run(transaction, command, origin, held_by, provenance, self._window)
         finally:
             transaction.listener = None
         # By position, so that an event that a rebase took back gives way to its successor.
@@ -336,11 +341,14 @@ def _run(
     origin: Metadata,
     guard: DocumentGuard | None,
     provenance: _Provenance,
+    history_window: timedelta,
 ) -> list[Conflict]:
     start, skipped = transaction.position, []
     if isinstance(command, CopyNodesRecursively):
         require_source_migrated(transaction, command)
-    if isinstance(command, NodeCommand):
+    if isinstance(command, RestoreNodes | UndoRequests):
+        go_back(transaction, command, origin, guard, history_window)
+    elif isinstance(command, NodeCommand):
         transaction.run(command, origin, rules=guard.decide if guard else decide)
         if provenance == _AS_SENT and transaction.position > start:
             return []

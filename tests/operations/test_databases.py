@@ -70,7 +70,11 @@ def use_every_part(folder, log_url, worker_url):
 def test_the_services_work_on_separate_databases(treering, tmp_path):
     log_url, worker_url = treering.empty_database(), treering.empty_database()
     use_every_part(tmp_path, log_url, worker_url)
-    assert sql(log_url, SCHEMAS) == [("treering_command",), ("treering_default__log",)]
+    assert sql(log_url, SCHEMAS) == [
+        ("treering_command",),
+        ("treering_default__log",),
+        ("treering_default__past",),
+    ]
     assert set(sql(worker_url, SCHEMAS)).isdisjoint(sql(log_url, SCHEMAS))
 
 

@@ -92,7 +92,7 @@ def summary_of(event: e.Event) -> str:
         case e.NodeAggregateWasRemoved():
             return f"removed at {brief(event.affected_covered_dimension_space_points)}"
         case e.NodeAggregateNameWasChanged():
-            return f"renamed to {event.new_node_name}"
+            return f"renamed to {event.new_node_name}" if event.new_node_name else "lost its name"
         case e.NodeAggregateTypeWasChanged():
             return f"changed the type to {event.new_node_type_name}"
     return type(event).__name__

@@ -13,6 +13,7 @@ from treering.cli import (
     explaining,
     flows,
     flushing,
+    going_back,
     history,
     migrating,
     operating,
@@ -42,7 +43,14 @@ app = typer.Typer(
 
 _PANELS: dict[str, list[Callable[..., object]]] = {
     "Run": [serving.dev, serving.command_service, serving.projection_worker],
-    "Write": [sending.send, exchange.import_, migrating.migrate, assets.register_variant],
+    "Write": [
+        sending.send,
+        exchange.import_,
+        migrating.migrate,
+        going_back.restore,
+        going_back.undo,
+        assets.register_variant,
+    ],
     "Read": [
         tree.tree,
         querying.query,

@@ -78,12 +78,17 @@ def _notice_if_slow(message: str) -> Iterator[None]:
 def reads_at(client: Client, at: str | None) -> Reads:
     if at is None:
         return client.reads()
+    when = position_or_time(at)
+    if isinstance(when, int) and when > (head := _head(client)):
+        raise InvalidArgumentException(f"--at: The log ends at position {head}.")
+    return client.reads(when)
+
+
+def position_or_time(at: str) -> int | datetime:
     if re.fullmatch("[0-9]{1,18}", at):
-        if int(at) > (head := _head(client)):
-            raise InvalidArgumentException(f"--at: The log ends at position {head}.")
-        return client.reads(int(at))
+        return int(at)
     try:
-        return client.reads(datetime.fromisoformat(at).astimezone())
+        return datetime.fromisoformat(at).astimezone()
     except (ValueError, OverflowError):
         raise InvalidArgumentException(
             f"--at: {at!r:.40} is neither a position nor a time."

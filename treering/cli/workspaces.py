@@ -239,6 +239,8 @@ def _send(
 
 
 def describe_conflict(conflict: Conflict) -> str:
+    if not conflict.command:
+        return f"{conflict.error}: {conflict.message}"
     node = f" on {conflict.node_aggregate_id}" if conflict.node_aggregate_id else ""
     origin = f"by {conflict.author} (position {conflict.position})"
     return f"{conflict.command}{node} {origin}: {conflict.error}: {conflict.message}"

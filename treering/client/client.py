@@ -9,9 +9,10 @@ from pathlib import Path
 from treering._wire.convert import from_message, to_message
 from treering._wire.export_format import EVENTS_FILE
 from treering.client import explaining, export_files
-from treering.client.core import CoreClient, Progress
+from treering.client.core import Progress
 from treering.client.drift import Drift
 from treering.client.flows import Flows
+from treering.client.going_back import GoingBack
 from treering.client.migration_calls import MigrationCalls
 from treering.client.schedule import Schedule
 from treering.client.sending import Sent, new_request_id, refuse_in_catch_up_hooks
@@ -26,7 +27,7 @@ from treering.v1.command_service_pb2 import ClearCommandHookErrorsRequest
 from treering.v1.event_service_pb2 import RegisterAssetVariantsRequest
 
 
-class Client(CoreClient):
+class Client(GoingBack):
     """Safe to share between threads. Failures are raised as the classes in `treering.errors`.
 
     While a service is away, a call is tried again for `retry_seconds`. Each request gets an id, so

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from enum import StrEnum
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import field
+from msgspec import Meta, field
 from msgspec.structs import force_setattr
 
 from treering.errors import InvalidArgumentException, TreeringError
@@ -38,6 +38,12 @@ class TypeChangeStrategy(StrEnum):
 class RebaseErrorHandlingStrategy(StrEnum):
     FAIL = "fail"
     FORCE = "force"
+
+
+class RestoreExtent(StrEnum):
+    NODE = "node"
+    PAGE = "page"
+    SUBTREE = "subtree"
 
 
 class _Input(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -220,6 +226,25 @@ class RepairNodeAggregate(NodeCommand, frozen=True, kw_only=True):
     allow_removal: bool = False
     # Of what it deleted when it first ran. The service fills it in.
     content_digest: str = ""
+
+
+class RestoreNodes(NodeCommand, frozen=True, kw_only=True):
+    """Makes nodes what they were at a position in the history window."""
+
+    node_aggregate_id: NodeId
+    position: Annotated[int, Meta(ge=0)]
+    extent: RestoreExtent = RestoreExtent.PAGE
+    # Whose past it is. By default, the workspace's own.
+    source_workspace_name: WorkspaceName | None = None
+
+
+class UndoRequests(NodeCommand, frozen=True, kw_only=True):
+    """Takes back what some requests did to one workspace, and keeps what has happened since."""
+
+    # Of any event of each.
+    positions: Annotated[tuple[int, ...], Meta(min_length=1)]
+    # The one in which they did it. By default, the same.
+    source_workspace_name: WorkspaceName | None = None
 
 
 class CreateRootWorkspace(WorkspaceCommand, frozen=True, kw_only=True):

@@ -179,7 +179,8 @@ class NodeAggregateWasMoved(NodeEvent, frozen=True, kw_only=True):
 
 
 class NodeAggregateNameWasChanged(NodeEvent, frozen=True, kw_only=True):
-    new_node_name: NodeName
+    # None only from a restore or undo, for a node that is to have no name.
+    new_node_name: NodeName | None
 
 
 class NodeAggregateTypeWasChanged(NodeEvent, frozen=True, kw_only=True):
@@ -307,6 +308,8 @@ class MigrationWasRecorded(MigrationEvent, frozen=True, kw_only=True):
     # The migration's events lie between this position and the record.
     began_after: int = 0
     has_changed_content: bool = False
+    # It has been undone, and so the workspace has not had it after all.
+    is_undone: bool = False
 
 
 class ScheduledRequestWasRefused(Event, frozen=True, kw_only=True):

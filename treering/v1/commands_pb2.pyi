@@ -93,6 +93,31 @@ TYPE_CHANGE_STRATEGY_MARK_WITH_TAG: TypeChangeStrategy.ValueType  # 4
 """Give them the command's tag."""
 Global___TypeChangeStrategy: _TypeAlias = TypeChangeStrategy  # noqa: Y015
 
+class _RestoreExtent:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _RestoreExtentEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_RestoreExtent.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    RESTORE_EXTENT_UNSPECIFIED: _RestoreExtent.ValueType  # 0
+    """Means PAGE."""
+    RESTORE_EXTENT_NODE: _RestoreExtent.ValueType  # 1
+    """The node with its tethered descendants."""
+    RESTORE_EXTENT_PAGE: _RestoreExtent.ValueType  # 2
+    """As NODE and, for a page, its content."""
+    RESTORE_EXTENT_SUBTREE: _RestoreExtent.ValueType  # 3
+
+class RestoreExtent(_RestoreExtent, metaclass=_RestoreExtentEnumTypeWrapper): ...
+
+RESTORE_EXTENT_UNSPECIFIED: RestoreExtent.ValueType  # 0
+"""Means PAGE."""
+RESTORE_EXTENT_NODE: RestoreExtent.ValueType  # 1
+"""The node with its tethered descendants."""
+RESTORE_EXTENT_PAGE: RestoreExtent.ValueType  # 2
+"""As NODE and, for a page, its content."""
+RESTORE_EXTENT_SUBTREE: RestoreExtent.ValueType  # 3
+Global___RestoreExtent: _TypeAlias = RestoreExtent  # noqa: Y015
+
 class _RebaseErrorHandlingStrategy:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -145,6 +170,8 @@ class Command(_message.Message):
     CHANGE_BASE_WORKSPACE_FIELD_NUMBER: _builtins.int
     DELETE_WORKSPACE_FIELD_NUMBER: _builtins.int
     REPAIR_NODE_AGGREGATE_FIELD_NUMBER: _builtins.int
+    RESTORE_NODES_FIELD_NUMBER: _builtins.int
+    UNDO_REQUESTS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def create_root_node_aggregate_with_node(self) -> Global___CreateRootNodeAggregateWithNode: ...
     @_builtins.property
@@ -199,6 +226,10 @@ class Command(_message.Message):
     def delete_workspace(self) -> Global___DeleteWorkspace: ...
     @_builtins.property
     def repair_node_aggregate(self) -> Global___RepairNodeAggregate: ...
+    @_builtins.property
+    def restore_nodes(self) -> Global___RestoreNodes: ...
+    @_builtins.property
+    def undo_requests(self) -> Global___UndoRequests: ...
     def __init__(
         self,
         *,
@@ -229,12 +260,14 @@ class Command(_message.Message):
         change_base_workspace: Global___ChangeBaseWorkspace | None = ...,
         delete_workspace: Global___DeleteWorkspace | None = ...,
         repair_node_aggregate: Global___RepairNodeAggregate | None = ...,
+        restore_nodes: Global___RestoreNodes | None = ...,
+        undo_requests: Global___UndoRequests | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["add_dimension_shine_through", b"add_dimension_shine_through", "change_base_workspace", b"change_base_workspace", "change_node_aggregate_name", b"change_node_aggregate_name", "change_node_aggregate_type", b"change_node_aggregate_type", "command", b"command", "copy_nodes_recursively", b"copy_nodes_recursively", "create_node_aggregate_with_node", b"create_node_aggregate_with_node", "create_node_variant", b"create_node_variant", "create_root_node_aggregate_with_node", b"create_root_node_aggregate_with_node", "create_root_workspace", b"create_root_workspace", "create_workspace", b"create_workspace", "delete_workspace", b"delete_workspace", "disable_node_aggregate", b"disable_node_aggregate", "discard_individual_nodes_from_workspace", b"discard_individual_nodes_from_workspace", "discard_workspace", b"discard_workspace", "enable_node_aggregate", b"enable_node_aggregate", "move_dimension_space_point", b"move_dimension_space_point", "move_node_aggregate", b"move_node_aggregate", "publish_individual_nodes_from_workspace", b"publish_individual_nodes_from_workspace", "publish_workspace", b"publish_workspace", "rebase_workspace", b"rebase_workspace", "remove_node_aggregate", b"remove_node_aggregate", "repair_node_aggregate", b"repair_node_aggregate", "set_node_properties", b"set_node_properties", "set_node_references", b"set_node_references", "tag_subtree", b"tag_subtree", "untag_subtree", b"untag_subtree", "update_root_node_aggregate_dimensions", b"update_root_node_aggregate_dimensions"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["add_dimension_shine_through", b"add_dimension_shine_through", "change_base_workspace", b"change_base_workspace", "change_node_aggregate_name", b"change_node_aggregate_name", "change_node_aggregate_type", b"change_node_aggregate_type", "command", b"command", "copy_nodes_recursively", b"copy_nodes_recursively", "create_node_aggregate_with_node", b"create_node_aggregate_with_node", "create_node_variant", b"create_node_variant", "create_root_node_aggregate_with_node", b"create_root_node_aggregate_with_node", "create_root_workspace", b"create_root_workspace", "create_workspace", b"create_workspace", "delete_workspace", b"delete_workspace", "disable_node_aggregate", b"disable_node_aggregate", "discard_individual_nodes_from_workspace", b"discard_individual_nodes_from_workspace", "discard_workspace", b"discard_workspace", "enable_node_aggregate", b"enable_node_aggregate", "move_dimension_space_point", b"move_dimension_space_point", "move_node_aggregate", b"move_node_aggregate", "publish_individual_nodes_from_workspace", b"publish_individual_nodes_from_workspace", "publish_workspace", b"publish_workspace", "rebase_workspace", b"rebase_workspace", "remove_node_aggregate", b"remove_node_aggregate", "repair_node_aggregate", b"repair_node_aggregate", "restore_nodes", b"restore_nodes", "set_node_properties", b"set_node_properties", "set_node_references", b"set_node_references", "tag_subtree", b"tag_subtree", "undo_requests", b"undo_requests", "untag_subtree", b"untag_subtree", "update_root_node_aggregate_dimensions", b"update_root_node_aggregate_dimensions"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["add_dimension_shine_through", b"add_dimension_shine_through", "change_base_workspace", b"change_base_workspace", "change_node_aggregate_name", b"change_node_aggregate_name", "change_node_aggregate_type", b"change_node_aggregate_type", "command", b"command", "copy_nodes_recursively", b"copy_nodes_recursively", "create_node_aggregate_with_node", b"create_node_aggregate_with_node", "create_node_variant", b"create_node_variant", "create_root_node_aggregate_with_node", b"create_root_node_aggregate_with_node", "create_root_workspace", b"create_root_workspace", "create_workspace", b"create_workspace", "delete_workspace", b"delete_workspace", "disable_node_aggregate", b"disable_node_aggregate", "discard_individual_nodes_from_workspace", b"discard_individual_nodes_from_workspace", "discard_workspace", b"discard_workspace", "enable_node_aggregate", b"enable_node_aggregate", "move_dimension_space_point", b"move_dimension_space_point", "move_node_aggregate", b"move_node_aggregate", "publish_individual_nodes_from_workspace", b"publish_individual_nodes_from_workspace", "publish_workspace", b"publish_workspace", "rebase_workspace", b"rebase_workspace", "remove_node_aggregate", b"remove_node_aggregate", "repair_node_aggregate", b"repair_node_aggregate", "set_node_properties", b"set_node_properties", "set_node_references", b"set_node_references", "tag_subtree", b"tag_subtree", "untag_subtree", b"untag_subtree", "update_root_node_aggregate_dimensions", b"update_root_node_aggregate_dimensions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["add_dimension_shine_through", b"add_dimension_shine_through", "change_base_workspace", b"change_base_workspace", "change_node_aggregate_name", b"change_node_aggregate_name", "change_node_aggregate_type", b"change_node_aggregate_type", "command", b"command", "copy_nodes_recursively", b"copy_nodes_recursively", "create_node_aggregate_with_node", b"create_node_aggregate_with_node", "create_node_variant", b"create_node_variant", "create_root_node_aggregate_with_node", b"create_root_node_aggregate_with_node", "create_root_workspace", b"create_root_workspace", "create_workspace", b"create_workspace", "delete_workspace", b"delete_workspace", "disable_node_aggregate", b"disable_node_aggregate", "discard_individual_nodes_from_workspace", b"discard_individual_nodes_from_workspace", "discard_workspace", b"discard_workspace", "enable_node_aggregate", b"enable_node_aggregate", "move_dimension_space_point", b"move_dimension_space_point", "move_node_aggregate", b"move_node_aggregate", "publish_individual_nodes_from_workspace", b"publish_individual_nodes_from_workspace", "publish_workspace", b"publish_workspace", "rebase_workspace", b"rebase_workspace", "remove_node_aggregate", b"remove_node_aggregate", "repair_node_aggregate", b"repair_node_aggregate", "restore_nodes", b"restore_nodes", "set_node_properties", b"set_node_properties", "set_node_references", b"set_node_references", "tag_subtree", b"tag_subtree", "undo_requests", b"undo_requests", "untag_subtree", b"untag_subtree", "update_root_node_aggregate_dimensions", b"update_root_node_aggregate_dimensions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_command: _TypeAlias = _typing.Literal["create_root_node_aggregate_with_node", "update_root_node_aggregate_dimensions", "create_node_aggregate_with_node", "create_node_variant", "set_node_properties", "set_node_references", "tag_subtree", "untag_subtree", "disable_node_aggregate", "enable_node_aggregate", "remove_node_aggregate", "move_node_aggregate", "change_node_aggregate_name", "change_node_aggregate_type", "copy_nodes_recursively", "move_dimension_space_point", "add_dimension_shine_through", "create_root_workspace", "create_workspace", "publish_workspace", "publish_individual_nodes_from_workspace", "discard_workspace", "discard_individual_nodes_from_workspace", "rebase_workspace", "change_base_workspace", "delete_workspace", "repair_node_aggregate"]  # noqa: Y015
+    _WhichOneofReturnType_command: _TypeAlias = _typing.Literal["create_root_node_aggregate_with_node", "update_root_node_aggregate_dimensions", "create_node_aggregate_with_node", "create_node_variant", "set_node_properties", "set_node_references", "tag_subtree", "untag_subtree", "disable_node_aggregate", "enable_node_aggregate", "remove_node_aggregate", "move_node_aggregate", "change_node_aggregate_name", "change_node_aggregate_type", "copy_nodes_recursively", "move_dimension_space_point", "add_dimension_shine_through", "create_root_workspace", "create_workspace", "publish_workspace", "publish_individual_nodes_from_workspace", "discard_workspace", "discard_individual_nodes_from_workspace", "rebase_workspace", "change_base_workspace", "delete_workspace", "repair_node_aggregate", "restore_nodes", "undo_requests"]  # noqa: Y015
     _WhichOneofArgType_command: _TypeAlias = _typing.Literal["command", b"command"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_command) -> _WhichOneofReturnType_command | None: ...
 
@@ -1039,6 +1072,75 @@ class RepairNodeAggregate(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__name) -> _WhichOneofReturnType__name | None: ...
 
 Global___RepairNodeAggregate: _TypeAlias = RepairNodeAggregate  # noqa: Y015
+
+@_typing.final
+class RestoreNodes(_message.Message):
+    """Makes nodes what they were at a position in the history window."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WORKSPACE_NAME_FIELD_NUMBER: _builtins.int
+    NODE_AGGREGATE_ID_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
+    EXTENT_FIELD_NUMBER: _builtins.int
+    SOURCE_WORKSPACE_NAME_FIELD_NUMBER: _builtins.int
+    workspace_name: _builtins.str
+    node_aggregate_id: _builtins.str
+    position: _builtins.int
+    extent: Global___RestoreExtent.ValueType
+    source_workspace_name: _builtins.str
+    """Whose past it is. Default: the workspace's own."""
+    def __init__(
+        self,
+        *,
+        workspace_name: _builtins.str = ...,
+        node_aggregate_id: _builtins.str = ...,
+        position: _builtins.int = ...,
+        extent: Global___RestoreExtent.ValueType = ...,
+        source_workspace_name: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_source_workspace_name", b"_source_workspace_name", "source_workspace_name", b"source_workspace_name"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_source_workspace_name", b"_source_workspace_name", "extent", b"extent", "node_aggregate_id", b"node_aggregate_id", "position", b"position", "source_workspace_name", b"source_workspace_name", "workspace_name", b"workspace_name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__source_workspace_name: _TypeAlias = _typing.Literal["source_workspace_name"]  # noqa: Y015
+    _WhichOneofArgType__source_workspace_name: _TypeAlias = _typing.Literal["_source_workspace_name", b"_source_workspace_name"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__source_workspace_name) -> _WhichOneofReturnType__source_workspace_name | None: ...
+
+Global___RestoreNodes: _TypeAlias = RestoreNodes  # noqa: Y015
+
+@_typing.final
+class UndoRequests(_message.Message):
+    """Takes back what some requests did to one workspace, and keeps what has happened since."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WORKSPACE_NAME_FIELD_NUMBER: _builtins.int
+    POSITIONS_FIELD_NUMBER: _builtins.int
+    SOURCE_WORKSPACE_NAME_FIELD_NUMBER: _builtins.int
+    workspace_name: _builtins.str
+    source_workspace_name: _builtins.str
+    """The one in which they did it. Default: the same."""
+    @_builtins.property
+    def positions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Of any event of each."""
+
+    def __init__(
+        self,
+        *,
+        workspace_name: _builtins.str = ...,
+        positions: _abc.Iterable[_builtins.int] | None = ...,
+        source_workspace_name: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_source_workspace_name", b"_source_workspace_name", "source_workspace_name", b"source_workspace_name"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_source_workspace_name", b"_source_workspace_name", "positions", b"positions", "source_workspace_name", b"source_workspace_name", "workspace_name", b"workspace_name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__source_workspace_name: _TypeAlias = _typing.Literal["source_workspace_name"]  # noqa: Y015
+    _WhichOneofArgType__source_workspace_name: _TypeAlias = _typing.Literal["_source_workspace_name", b"_source_workspace_name"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__source_workspace_name) -> _WhichOneofReturnType__source_workspace_name | None: ...
+
+Global___UndoRequests: _TypeAlias = UndoRequests  # noqa: Y015
 
 @_typing.final
 class CreateRootWorkspace(_message.Message):

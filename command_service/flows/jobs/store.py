@@ -66,6 +66,11 @@ class StoredJob(NamedTuple):
     version: int
 
 
+def batch_id(job_id: str, number: int | str) -> str:
+    """The request id by which an undo finds a job's events."""
+    return f"{job_id}/batch-{number}"
+
+
 def now() -> datetime:
     return datetime.now(UTC)
 

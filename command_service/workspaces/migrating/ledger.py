@@ -52,7 +52,8 @@ class Ledger:
     def had_by(self, workspace: WorkspaceRecord) -> dict[str, e.MigrationWasRecorded]:
         """By version, oldest first. Like content, a record shows in the forks of its stream."""
         ends = {each.stream: each.position for each in workspace.layers(LATEST)}
-        return {x.record.version: x for at, x in self._recorded if at <= ends.get(x.stream, 0)}
+        last = {x.record.version: x for at, x in self._recorded if at <= ends.get(x.stream, 0)}
+        return {version: each for version, each in last.items() if not each.is_undone}
 
     def own(self, workspace: WorkspaceRecord) -> list[e.MigrationWasRecorded]:
         return [each for _, each in self._recorded if each.stream == workspace.stream]
@@ -155,11 +156,25 @@ def hand_on(
 ) -> None:
     """A draft that was migrated by itself passes its records on with its commands."""
     for each in records:
-        if each.record.version not in Ledger.of(transaction).had_by(heir):
+        if each.is_undone == (each.record.version in Ledger.of(transaction).had_by(heir)):
             event = replace(
                 each, workspace_name=heir.name, stream=heir.stream, began_after=transaction.position
             )
             transaction.append(event, origin, None)
+
+
+def reverse(
+    transaction: Transaction,
+    records: Iterable[e.MigrationWasRecorded],
+    workspace: WorkspaceRecord,
+    origin: e.Metadata,
+) -> None:
+    """For an undo of the request that has made these records."""
+    reversed_records = (
+        e.MigrationWasRecorded(stream=0, record=each.record, is_undone=not each.is_undone)
+        for each in records
+    )
+    hand_on(transaction, reversed_records, workspace, origin)
 
 
 def require_source_migrated(transaction: Transaction, copy: CopyNodesRecursively) -> None:

@@ -80,6 +80,7 @@ RULES: dict[str, dict[str, Rule]] = {
         "ImportEvents": _ADMIN,
         "RegisterAssetVariants": _WRITE_EVERYWHERE,
     },
+    "GoingBackService": {"Restore": _WRITE_WORKSPACE, "Undo": _WRITE},
     "TrashService": {
         "ListTrash": _READ_WORKSPACE,
         "RestoreFromTrash": _WRITE_WORKSPACE,

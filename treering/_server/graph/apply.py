@@ -96,12 +96,13 @@ class _Content:
             case e.NodeAggregateWasRemoved():
                 self._remove(event)
             case e.NodeAggregateNameWasChanged():
-                old, name = self._existing(event.node_aggregate_id), event.new_node_name.lower()
+                old, given = self._existing(event.node_aggregate_id), event.new_node_name
+                name = given and given.lower()
                 nodes = {origin: self._modified(node) for origin, node in old.nodes.items()}
                 self._put(old, nodes, {p: replace(x, name=name) for p, x in old.placements.items()})
             case e.NodeAggregateTypeWasChanged():
-                old, name = self._existing(event.node_aggregate_id), event.new_node_type_name
-                nodes = {o: self._modified(n, node_type_name=name) for o, n in old.nodes.items()}
+                old, kind = self._existing(event.node_aggregate_id), event.new_node_type_name
+                nodes = {o: self._modified(n, node_type_name=kind) for o, n in old.nodes.items()}
                 self._put(old, nodes, old.placements)
             case e.RootNodeAggregateWithNodeWasCreated():
                 self._create_root(event)
@@ -218,12 +219,11 @@ class _Content:
         source, home = old.nodes[event.source_origin], old.home(event.source_origin)
         timestamps = Timestamps(self._occasion.recorded_at, self._occasion.initiated_at)
         tags = home.tags if isinstance(event, e.NodeGeneralizationVariantWasCreated) else ()
-        self._add_node(
-            old,
-            replace(source, timestamps=timestamps, born=self._occasion.position),
-            replace(home, origin=event.target_origin, tags=tags),
-            event.siblings,
-        )
+        # A restore makes a node its own variant, to give it back the points that it has lost.
+        if event.target_origin != event.source_origin:
+            source = replace(source, timestamps=timestamps, born=self._occasion.position)
+        model = replace(home, origin=event.target_origin, tags=tags)
+        self._add_node(old, source, model, event.siblings)
 
     def _add_node(
         self, old: Aggregate, node: NodeRecord, model: Placement, siblings: Iterable[e.Sibling]

@@ -14,8 +14,13 @@ _COMPACTION = Statements(__package__, "compaction.sql")
 _TABLES = ("fields", "nodes", "placements")
 
 
-def compact(connection: Connection, schema: str, horizon: int, step: int = 1_000) -> Iterator[None]:
-    """Yields after each step, a transaction of about `step` rows, so the caller can pause."""
+def compact(
+    connection: Connection, schema: str, horizon: int, step: int = 1_000, archive: str = ""
+) -> Iterator[None]:
+    """Yields after each step, a transaction of about `step` rows, so the caller can pause.
+
+    With the schema of an `archive`, nodes and placements move there, marked with the horizon.
+    """
     forks = connection.execute(_COMPACTION("forks", schema), {"horizon": horizon}).fetchall()
     ended = connection.execute(_COMPACTION("ended_streams", schema), {"horizon": horizon})
     unused = {stream for (stream,) in ended} - {stream for stream, _ in forks}
@@ -26,10 +31,12 @@ def compact(connection: Connection, schema: str, horizon: int, step: int = 1_000
         "positions": integer_array(position for _, position in forks),
     }
     for table in _TABLES:
-        drop = _COMPACTION("drop_from_stream", schema, table=table)
+        verb = "archive" if archive and table != "fields" else "drop"
+        names = {"table": table, "archive": archive, "old_table": f"old_{table}"}
+        drop = _COMPACTION(f"{verb}_from_stream", schema, **names)
         for stream in unused:
-            while connection.execute(drop, {"stream": stream, "limit": step}).rowcount:
+            while connection.execute(drop, scope | {"stream": stream}).rowcount:
                 yield
-        drop, after = _COMPACTION(f"drop_ended_{table}", schema, table=table), 0
+        drop, after = _COMPACTION(f"{verb}_ended_{table}", schema, **names), 0
         while after := connection.execute(drop, scope | {"after": after}).fetchall()[0][0]:
             yield

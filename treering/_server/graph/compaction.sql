@@ -41,6 +41,12 @@ DELETE FROM {schema}.{table} WHERE ctid = ANY (ARRAY(
     SELECT ctid FROM {schema}.{table} WHERE valid_from > 0 AND stream = %(stream)s LIMIT %(limit)s
 ))
 
+-- name: into_archive
+INSERT INTO {archive}.{old_table} SELECT *, %(horizon)s FROM dropped
+
+-- name: archive_from_stream
+WITH dropped AS ({drop_from_stream} RETURNING *) {into_archive}
+
 -- name: next_versions
 SELECT ctid AS row_id, * FROM {schema}.{table}
 WHERE valid_to < 9223372036854775807 AND valid_to > %(after)s AND valid_to <= %(horizon)s
@@ -54,7 +60,7 @@ WHERE fork.stream = next.stream AND fork.position < next.valid_to
 SELECT FROM {schema}.{table} AS later
 WHERE aggregate = next.aggregate AND stream = next.stream AND valid_to > next.valid_to
 
--- name: drop_ended_nodes
+-- name: dropping_nodes
 -- Looks at the next versions by their end, and returns how far it got. Versions that a fork
 -- shows stay; the cursor moves past them. So does the last version of a removed node that had
 -- permissions, while a fork is older: they still say who may see the node there.
@@ -66,10 +72,16 @@ WITH next AS ({next_versions}), dropped AS (
             END)
         )
     ))
+    RETURNING *
 )
-SELECT max(valid_to) FROM next
 
--- name: drop_ended_placements
+-- name: drop_ended_nodes
+{dropping_nodes} SELECT max(valid_to) FROM next
+
+-- name: archive_ended_nodes
+{dropping_nodes}, archived AS ({into_archive}) SELECT max(valid_to) FROM next
+
+-- name: dropping_placements
 -- Likewise. The last place of a removed node may have been below a restricted document.
 WITH next AS ({next_versions}), dropped AS (
     DELETE FROM {schema}.placements WHERE ctid = ANY (ARRAY(
@@ -81,8 +93,14 @@ WITH next AS ({next_versions}), dropped AS (
             ))
         )
     ))
+    RETURNING *
 )
-SELECT max(valid_to) FROM next
+
+-- name: drop_ended_placements
+{dropping_placements} SELECT max(valid_to) FROM next
+
+-- name: archive_ended_placements
+{dropping_placements}, archived AS ({into_archive}) SELECT max(valid_to) FROM next
 
 -- name: drop_ended_fields
 WITH next AS ({next_versions}), dropped AS (

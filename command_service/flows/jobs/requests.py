@@ -1,0 +1,55 @@
+"""Which requests a job has made. Their ids begin with its own.
+
+A batch of 0.1 has no id, and is known by the job's stamp on the documents that it wrote.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+from command_service.flows.jobs.store import JobStore, batch_id
+from command_service.going_back.past import Past, Span
+from command_service.log.event_log import schema_of
+from treering._server.postgres.connections import Connection
+from treering._server.postgres.statements import Statements
+from treering.errors import JobIsRunning, JobNotFound
+
+_SQL = Statements(__package__, "requests.sql")
+# A job's times are the service's, and those of its events the database's.
+_CLOCKS_APART = timedelta(minutes=10)
+
+
+class JobRequests:
+    def __init__(self, connection: Connection, repository: str, past: Past) -> None:
+        self._connection = connection
+        self._schema = schema_of(repository)
+        self._store = JobStore(connection, repository)
+        self._past = past
+
+    def _rows(self, statement: str, **parameters: Any) -> list[tuple[Any, ...]]:
+        return self._connection.execute(_SQL(statement, self._schema), parameters).fetchall()
+
+    def of(self, job_id: str) -> list[Span]:
+        job = self._store.get(job_id).state.job
+        if job.time_ended is None:
+            raise JobIsRunning(f"The job {job_id} has not ended. Wait for it, or cancel it.")
+        after = self._past.at(job.time_started - _CLOCKS_APART)
+        until = self._past.at(job.time_ended + _CLOCKS_APART)
+        named = dict(self._rows("requests_of_job", prefix=f"{job_id}/", after=after, until=until))
+        positions = list(named)
+        if not any(each.startswith(batch_id(job_id, "")) for each in named.values()):
+            stamped = self._rows("events_stamped_by_job", job=job_id, after=after, until=until)
+            positions += (position for (position,) in stamped)
+        return self._past.spans(positions)
+
+    def around(self, request: Span) -> tuple[str, list[Span]]:
+        """The job that has made a request, with all of its requests. Or none, and only that one."""
+        ((request_id,),) = self._rows("request_id_at", position=request.until)
+        named = [[request_id.partition("/")[0]]] if request_id else None
+        for (job_id,) in named or self._rows("stamped_job", **request._asdict()):
+            with suppress(JobNotFound):
+                if request in (spans := self.of(job_id)):
+                    return job_id, spans
+        return "", [request]
