@@ -97,6 +97,10 @@ def test_a_json_file_without_whole_records_is_refused(text, cause, line):
         ("Is <b>not</b> safe", "Is <b>not</b> safe"),
         ('<a href="x?a&amp;b">A</a> &amp; B<br/>', '<a href="x?a&amp;b">A</a> &amp; B<br />'),
         ("\n<p>One</p>\n<p>T<i>w<b>o</b></i></p>\n", {"p": ["One", "T<i>w<b>o</b></i>"]}),
+        (
+            '<p xsi:nil="true"/><q i:nil="1" c="EUR"/>',
+            {"p": None, "q": {"@i:nil": "1", "@c": "EUR"}},
+        ),
         (" A &amp; <![CDATA[<B> &c;]]><!-- &d; --> E ", "A & <B> &c; E"),
         ('<g:p c="EUR">5</g:p><none/>', {"g:p": {"@c": "EUR", "#text": "5"}, "none": None}),
     ],

@@ -38,6 +38,7 @@ def table(text, encoding="utf-8", separator=None, **layout):
         "Orders, all of May;;\n;;\n" + CLEAN.replace(",", ";"),
         "Exported,2031-05-04\n\n" + CLEAN,
         CLEAN + "id,city,note\n",
+        CLEAN.replace("note\n", "note\n--,----,----\n"),
         "Orders in May,,\n" + CLEAN,
         "Shop Ltd\nOrders in May\nExported on 4 May 2031\n\n" + CLEAN,
         "Orders in May\n" + CLEAN.replace(",", ", "),
@@ -113,6 +114,14 @@ def test_an_ambiguous_table_is_refused_with_its_cause(text, cause, line):
     with pytest.raises(Unreadable, match=cause) as refusal:
         table(text)
     assert refusal.value.line == line
+
+
+@pytest.mark.parametrize("more", ["city,id,note\nGraz,3,third\n", "ID,City,Country\n3,Graz,AT\n"])
+def test_records_below_a_second_header_do_not_get_the_names_of_the_first(more):
+    with pytest.raises(Unreadable, match="second table") as refusal:
+        table(CLEAN + more, columns=["id"])
+    assert refusal.value.line == 4
+    assert len(table(CLEAN + more, columns=["id"], footer_rows=0)) == 4
 
 
 def test_options_settle_what_is_ambiguous():

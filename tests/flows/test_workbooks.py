@@ -1,5 +1,6 @@
 import io
 from datetime import date, datetime, time, timedelta
+from pathlib import Path
 
 import pytest
 import xlsxwriter
@@ -73,6 +74,12 @@ def test_a_cell_without_a_value_is_not_taken_for_an_empty_one():
     assert (error.line, error.error) == (2, "The cell in column 2 holds the error #N/A.")
     assert "formula without a result" in uncalculated.error
     assert right.record == {"id": 3, "price": 5}
+
+
+def test_an_error_fails_its_row_in_the_old_format_too():
+    error, right = rows_of(Path(__file__).with_name("error_cell.xls").read_bytes())
+    assert (error.line, error.error) == (3, "The cell in column 2 holds the error #N/A.")
+    assert right.record == {"id": 2, "price": 5}
 
 
 def test_a_cell_that_is_merged_downwards_counts_for_each_row():

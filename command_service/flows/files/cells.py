@@ -40,6 +40,11 @@ class Cells(NamedTuple):
     def has_gap_before(self, following: Cells) -> bool:
         return following.line > self.last_line + 1
 
+    @property
+    def is_ruler(self) -> bool:
+        """As the shells of databases draw below the header."""
+        return {*"".join(self.cells)} == {"-"} and "---" in " ".join(self.cells)
+
     def repeats(self, header: Cells) -> bool:
         own, names = self.cells[: self.extent], header.cells[: header.extent]
         return len(own) == len(names) and all(

@@ -1,4 +1,4 @@
-"""What calamine does not tell of a sheet in an .xlsx file.
+"""What calamine does not tell of a sheet.
 
 It reads a cell that holds an error, or a formula that was never calculated, as an empty one. And it
 takes memory for every cell up to the last, however few of them are filled.
@@ -6,12 +6,15 @@ takes memory for every cell up to the last, however few of them are filled.
 
 from __future__ import annotations
 
+import io
 import posixpath
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NoReturn
 from xml.parsers import expat
 from zipfile import ZipFile
+
+import xlrd
 
 _Start = Callable[[str, dict[str, str]], None]
 
@@ -36,6 +39,25 @@ def survey_sheet(archive: ZipFile, name: str) -> Survey:
     _walk(archive, posixpath.join(folder, targets[ids[name]]), cells.start, cells.text)
     cells.end_cell()
     return cells.survey
+
+
+def survey_old_sheet(data: bytes, name: str) -> Survey:
+    """Of an .xls file."""
+    try:
+        with xlrd.open_workbook(
+            file_contents=data, logfile=io.StringIO(), on_demand=True, ragged_rows=True
+        ) as book:
+            sheet = book.sheet_by_name(name)
+    # For a damaged file, xlrd raises whatever it runs into.
+    except Exception as error:
+        raise ValueError(error) from None
+    survey = Survey(sheet.nrows, sheet.ncols)
+    for index in range(sheet.nrows):
+        if xlrd.XL_CELL_ERROR in (types := sheet.row_types(index)):
+            column = types.index(xlrd.XL_CELL_ERROR)
+            text = xlrd.error_text_from_code.get(sheet.cell_value(index, column), "#N/A")
+            survey.errors[index + 1] = f"The cell in column {column + 1} holds the error {text}."
+    return survey
 
 
 def _all(archive: ZipFile, part: str, wanted: str = "Relationship") -> list[dict[str, str]]:

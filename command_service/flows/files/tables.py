@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from command_service.flows.files.cells import Cells, are_amounts, is_labelled_total
+from command_service.flows.files.cells import Cells, are_amounts, is_labelled_total, is_value
 from command_service.flows.files.headers import find_header
 from command_service.flows.files.text import Row, Unreadable, folded
 
@@ -33,16 +33,20 @@ def read_table(rows: Iterable[Cells], layout: Layout) -> Iterator[Row]:
     index = 0 if layout.header_line else find_header(sample, layout.columns)
     header = sample[index]
     names = _names(header, layout)
+    if sample[index + 1 :] and sample[index + 1].is_ruler:
+        index += 1
     # Some programs end every record with a separator. In a single row, a cell too many has more
     # likely pushed an empty one over the edge.
     lengths = Counter(len(each.cells) for each in sample[index + 1 :])
     width = max([len(header.cells), *(n for n in lengths if 2 * lengths[n] > lengths.total())])
     # As where several exports have been pasted together. A lone word could be a record.
-    body = (
+    body: Iterable[Cells] = (
         each
         for each in chain(sample[index + 1 :], rows)
         if each.cells != header.cells or header.filled == 1
     )
+    if layout.footer_rows != 0:
+        body = _in_one_order(body, header)
     for row, doubt in _without_footer(body, header, layout.footer_rows):
         yield Row(row.line, error=doubt) if doubt else _record(row, names, width)
 
@@ -61,6 +65,21 @@ def _names(header: Cells, layout: Layout) -> list[str]:
     if problem:
         raise Unreadable(f"{problem} If this is not the header, set `headerLine`.", header.line)
     return names
+
+
+def _in_one_order(rows: Iterable[Cells], header: Cells) -> Iterator[Cells]:
+    """Below a second header with other columns, each value would go under a wrong name."""
+    # Years and the like may be values too.
+    names = {each.casefold() for each in header.cells if each and not is_value(each)}
+    for row in rows:
+        shared = len(names.intersection(map(str.casefold, row.cells)))
+        if shared > max(1, len(names) / 2) and not row.repeats(header):
+            raise Unreadable(
+                "This looks like the header of a second table, with other columns. Give that "
+                "a file of its own, or set `footerRows` to 0 if this is a record.",
+                row.line,
+            )
+        yield row
 
 
 def _without_footer(

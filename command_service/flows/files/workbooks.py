@@ -22,7 +22,7 @@ from python_calamine import (
 
 from command_service.flows.files.cells import Cells
 from command_service.flows.files.headers import has_columns
-from command_service.flows.files.sheet_survey import Survey, survey_sheet
+from command_service.flows.files.sheet_survey import Survey, survey_old_sheet, survey_sheet
 from command_service.flows.files.tables import SAMPLE_ROWS, Layout, read_table
 from command_service.flows.files.text import Row, Unreadable
 from treering.limits import MIB
@@ -50,7 +50,7 @@ def read_workbook(file: IO[bytes], wanted: str | int | None, layout: Layout) -> 
 
 
 def _open(
-    data: IO[bytes], wanted: str | int | None, columns: Sequence[str]
+    data: io.BytesIO, wanted: str | int | None, columns: Sequence[str]
 ) -> tuple[CalamineSheet, Survey]:
     archive = ZipFile(data) if is_zipfile(data) else None
     if archive and sum(each.file_size for each in archive.infolist()) > _UNPACKED_BYTES:
@@ -60,7 +60,9 @@ def _open(
     with CalamineWorkbook.from_filelike(data) as workbook:
         names = _candidates(workbook, wanted)
         for name in names:
-            survey = survey_sheet(archive, name) if archive else Survey()
+            survey = (
+                survey_sheet(archive, name) if archive else survey_old_sheet(data.getvalue(), name)
+            )
             if survey.rows * survey.columns > _MOST_CELLS:
                 problem = f"The sheet {name!r} has {survey.rows:,} rows of {survey.columns} cells"
                 raise Unreadable(f"{problem}, but may have {_MOST_CELLS:,} cells. {_INSTEAD}")

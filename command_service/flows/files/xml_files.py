@@ -168,6 +168,8 @@ class _Records:
 
 
 def _value(element: Element, path: _Path, lists: list[_Path]) -> Any:
+    if _is_nil(element):
+        return None
     value: dict[str, Any] = {f"@{name}": text for name, text in element.attrib.items()}
     text = element.text or ""
     if len(element) and any(x and x.strip() for x in (text, *(each.tail for each in element))):
@@ -183,3 +185,9 @@ def _value(element: Element, path: _Path, lists: list[_Path]) -> Any:
     if not (text := text.strip()):
         return value or None
     return value | {"#text": text} if value else text
+
+
+def _is_nil(element: Element) -> bool:
+    """As in `<price xsi:nil="true"/>`, under any prefix."""
+    said = [(k.partition(":")[2], v) for k, v in element.items() if not k.startswith("xmlns")]
+    return said in ([("nil", "true")], [("nil", "1")]) and not (len(element) or element.text)
