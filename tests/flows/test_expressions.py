@@ -25,6 +25,12 @@ def evaluate(text):
         ("max_by(mixed, &@)", "to_number"),
         ("contains(word, n)", "to_string"),
         ("to_number(comma)", "'12,5'"),
+        ("to_number('12 EUR')", "'12 EUR'"),
+        ("to_number('(12.50)')", "such as 1234.5"),
+        ("max([nine, ten])", "to_number"),
+        ("sort_by([nine, ten], &@)", "to_number"),
+        ("contains(`[9, 10]`, nine)", "to_number"),
+        ("'true' == `true`", "text with text"),
         ("ceil(to_number('1e999'))", "too large"),
         ("split(word, '')", "needs a separator"),
         ("mixed[::0]", "step cannot be zero"),
@@ -44,6 +50,10 @@ def test_an_expression_that_has_no_right_answer_says_why(text, cause):
         ("'01234' < '20000'", True),
         ("absent > `1`", None),
         ("to_number(word)", None),
+        ("to_string(absent)", None),
+        ("not_null('', absent, `false`)", False),
+        ("max([nine, ten, '95']) == '95'", True),
+        ("contains(mixed, '2')", True),
     ],
 )
 def test_comparisons_that_have_one_meaning_are_answered(text, expected):

@@ -45,7 +45,9 @@ def convert(value: Any, wanted: PropertyType, spelling: Spelling) -> Any:
     try:
         return wanted.accept(converted)
     except WrongType as expected:
-        raise ValueError(f"{value!r:.80} is not {expected}.") from None
+        has_text = isinstance(value, dict) and "#text" in value
+        hint = ' Add `."#text"` to take the text without its attributes.' if has_text else ""
+        raise ValueError(f"{value!r:.80} is not {expected}.{hint}") from None
 
 
 def as_list(value: Any, spelling: Spelling) -> list[Any]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 import jmespath
@@ -16,7 +15,6 @@ from treering.errors import InvalidArgumentException
 from treering.model.values import suggestion
 
 _TEXT: Any = {"types": ["string", "null"]}
-_FORMATTED_NUMBER = re.compile(r"[-+\s$€£¥]*\d[\d\s.,']*[$€£¥]?")
 
 
 class _Functions(functions.Functions):
@@ -42,9 +40,19 @@ class _Functions(functions.Functions):
     def _func_to_number(self, value: Any) -> Any:
         """Null stands for text that is no number, and not for one that is written another way."""
         number = super()._func_to_number(value)  # type: ignore[misc]
-        if number is None and isinstance(value, str) and _FORMATTED_NUMBER.fullmatch(value):
+        if number is None and isinstance(value, str) and any(map(str.isdigit, value)):
             raise ValueError(f"`to_number` reads numbers such as 1234.5, not {value!r:.80}.")
         return number
+
+    @functions.signature({"types": []})
+    def _func_to_string(self, value: Any) -> Any:
+        """An absent value stays absent, instead of becoming the word "null"."""
+        return None if value is None else super()._func_to_string(value)  # type: ignore[misc]
+
+    @functions.signature({"types": [], "variadic": True})
+    def _func_not_null(self, *values: Any) -> Any:
+        """A table has empty cells where JSON has null."""
+        return next((each for each in values if each not in (None, "")), None)
 
     @functions.signature({"types": [], "variadic": True})
     def _func_concat(self, *parts: Any) -> str | None:

@@ -11,6 +11,7 @@ from jmespath.visitor import TreeInterpreter
 from command_service.flows.steps.times import instant
 
 _NUMBER = re.compile(r"\s*[-+]?(\d+(\.\d*)?|\.\d+)\s*")
+_BOOLEAN = re.compile(r"true|false|yes|no|[yn01]", re.IGNORECASE)
 _ADVICE = "Convert text with `to_number(…)`."
 
 _ORDERINGS = ("max", "min", "sort", "max_by", "min_by", "sort_by")
@@ -65,8 +66,13 @@ class Interpreter(TreeInterpreter):
 
     def visit_function_expression(self, node: Any, value: Any) -> Any:
         name, arguments = node["value"], [self.visit(each, value) for each in node["children"]]
-        if name in _ORDERINGS and (ordered := _by_instant(name, arguments)):
-            return ordered if name.startswith("sort") else ordered[0]
+        if name in _ORDERINGS and (keys := _sort_keys(name, arguments)):
+            if ordered := _by_instant(name, arguments[0], keys):
+                return ordered if name.startswith("sort") else ordered[0]
+            _require_one_order(name, keys)
+        if name == "contains" and len(arguments) == 2 and isinstance(arguments[0], list):
+            for each in () if arguments[1] in arguments[0] else arguments[0]:
+                _require_comparable(each, arguments[1])
         literals = [*map(_literal, arguments)]
         return super().visit_function_expression(node | {"children": literals}, value)
 
@@ -78,9 +84,7 @@ class Interpreter(TreeInterpreter):
         texts = [each for each in sides if isinstance(each, str)]
         is_numeric = all(_NUMBER.fullmatch(each) for each in texts)
         is_order = node["value"] not in ("eq", "ne")
-        # `price == 'n/a'` has a right answer, whereas `'0' == 0` is false by surprise.
-        if texts and any(type(x) in (int, float) for x in sides) and (is_order or is_numeric):
-            raise ValueError(f"It compares {left!r:.80} with {right!r:.80}. {_ADVICE}")
+        _require_comparable(left, right, is_order)
         literals = [*map(_literal, sides)]
         answer = super().visit_comparator(node | {"children": literals}, value)
         if is_order and len(texts) == 2 and is_numeric:
@@ -113,15 +117,39 @@ def _listed(value: Any) -> Any:
     )
 
 
-def _by_instant(function: str, arguments: list[Any]) -> list[Any]:
-    """The items in the function's order if it orders them by times, and otherwise none."""
+def _require_comparable(left: Any, right: Any, is_order: bool = False) -> None:
+    """`price == 'n/a'` has a right answer, whereas `'0' == 0` is false by surprise."""
+    text, other = (left, right) if isinstance(left, str) else (right, left)
+    if not isinstance(text, str):
+        return
+    if type(other) in (int, float) and (is_order or _NUMBER.fullmatch(text)):
+        advice = _ADVICE
+    elif isinstance(other, bool) and _BOOLEAN.fullmatch(text):
+        advice = f"Compare text with text, as in `== {text!r}`."
+    else:
+        return
+    raise ValueError(f"It compares {left!r:.80} with {right!r:.80}. {advice}")
+
+
+def _sort_keys(function: str, arguments: list[Any]) -> list[Any]:
     match arguments:
         case [list(items)] if not function.endswith("_by"):
-            keys = items
+            return items
         case [list(items), key] if function.endswith("_by") and hasattr(key, "expression"):
-            keys = [key.visit(key.expression, each) for each in items]
-        case _:
-            return []
+            return [key.visit(key.expression, each) for each in items]
+    return []
+
+
+def _require_one_order(function: str, keys: list[Any]) -> None:
+    if all(isinstance(each, str) and _NUMBER.fullmatch(each) for each in keys):
+        as_text, as_numbers = [*map(float, sorted(keys))], sorted(map(float, keys))
+        used = {"max": slice(-1, None), "min": slice(1)}.get(function[:3], slice(None))
+        if as_text[used] != as_numbers[used]:
+            raise ValueError(f"{keys!r:.80} have another order as numbers. {_ADVICE}")
+
+
+def _by_instant(function: str, items: list[Any], keys: list[Any]) -> list[Any]:
+    """The items in the function's order if it orders them by times, and otherwise none."""
     timed = [(time, x) for key, x in zip(keys, items, strict=True) if (time := instant(key))]
     timed.sort(key=lambda pair: pair[0], reverse=function.startswith("max"))
     return [each for _, each in timed] if len(timed) == len(items) else []
