@@ -42,3 +42,29 @@ def note_dry_run(content, database, options):
 def hold_if_asked(content):
     if content[0].instance["title"] == "hold":
         hold_in_process()
+
+
+def save_card(content, database):
+    for each in content:
+        values = {"title": each.instance["Shop:Product"]["title"]}
+        instance = {"info": {"title": "Shop:Product"}, "Shop:Product": values}
+        database.insert(Content(each.uri.replace(".json", "-card.json"), instance))
+
+
+def save_note(content, database):
+    for each in content:
+        stored = database.get(each.uri)
+        stored.instance["Shop:Product"]["note"] = "seen"
+        database.insert(stored)
+
+
+def look_at_stored(content, database):
+    for each in content:
+        database.get(each.uri)
+    database.insert(Content("/last-batch", {"size": len(content)}))
+
+
+def keep_history(content, database):
+    for each in content:
+        if stored := database.get(each.uri):
+            database.insert(Content(f"/history{each.uri}", {"was": stored.instance}))

@@ -74,6 +74,28 @@ FLOWS = {
         {"sku": "id", "related": {"sourcedFrom": "to", "targetEntityType": "Shop:Store"}},
     ),
     **lane("stores", {"city": "city"}, *merging("Shop:Store", "city"), entity="Shop:Store"),
+    **lane("copied", PLAIN | {"note": "note"}),
+    **lane("hooked", PLAIN, customHook={"module": f"{CODE}:save_card"}),
+    **lane(
+        "intercepted",
+        PLAIN,
+        interceptors=[{"path": f"{CODE}:save_card", "when": "beforeContentPersisted"}],
+    ),
+    **lane(
+        "noted",
+        PLAIN,
+        step(
+            "custom",
+            modulePath=f"{CODE}:change_nothing",
+            sourceDatabase="final",
+            sourceQuery={"collections": ["Noted"]},
+            customHook={"module": f"{CODE}:save_note", "runBefore": True},
+        ),
+        collections=["Noted"],
+    ),
+    **customers("parted"),
+    **customers("closed"),
+    **customers("partly"),
     **customers("whole"),
     **customers("split", split=True),
     **lane(
@@ -257,6 +279,86 @@ def test_corrections_pass_through_merges(shop, name):
     load("c,Olso,1", "c,Bergen,2", *others)
     large = values_of(shop.documents("final")[merged_with(shop, f"/{name}/3.json")])
     assert (large["en"]["phone"], large["de"]["city"]) == ("47", "Oslo (DE)")
+
+
+def test_unmerging_gives_each_edit_to_the_source_whose_value_it_replaced(shop):
+    people = Lane(shop, "parted")
+    rows = "id,email,city,phone\n1,parted,,1\n2,parted,Olso,\n"
+    people.load(rows)
+    id_ = document_id(merged := merged_with(shop, "/parted/1.json"))
+    people.send(edit(id_, city="Oslo", phone=None, tags=["vip"]))
+    people.send(vary(id_, DE), edit(id_, at=DE, city="Oslo (DE)"))
+    shop.flows.unmerge(merged)
+    assert ("en", "city", "Oslo", "Olso", False) in people.load(rows)
+    assert people.values(1) == {"email": "parted", "tags": ["vip"]}
+    assert people.values(2) == {"email": "parted", "city": "Oslo"}
+    assert people.values(2, "de") == {"email": "parted", "city": "Oslo (DE)"}
+
+
+def test_unmerging_gives_no_edit_to_a_source_that_more_people_may_read(shop):
+    people = Lane(shop, "closed")
+    people.load("id,email,city,phone\n1,closed,Oslo,\n")
+    options = {"stepOptions": {"2": {"permissions": "finance,read"}}}
+    people.load(
+        "id,email,city,phone\n2,closed,,\n",
+        options=options | {"constrainSourceQueryToJob": True},
+        steps=[1, 2],
+    )
+    shop.flows.run("closed", steps=[3])
+    merged = merged_with(shop, "/closed/1.json")
+    people.send(edit(document_id(merged), city="Secret", phone="47"))
+    shop.flows.unmerge(merged)
+    assert people.values(1) == {"email": "closed", "city": "Oslo"}
+    assert people.values(2) == {"email": "closed", "phone": "47"}
+
+
+def test_a_language_that_only_one_source_has_keeps_the_values_of_the_others(shop):
+    people, rows = Lane(shop, "partly"), "id,email,city,phone\n1,partly,Rome,\n2,{},,{}\n"
+    people.load(rows.format("apart", 1))
+    people.send(vary(people.id(1), DE), edit(people.id(1), at=DE, city="Rom"))
+    for phone in "12":
+        differences = people.load(rows.format("partly", phone))
+        assert [each for each in differences if each[1] == "phone" and each[4]] == []
+        german = people.values(merged_with(shop, "/partly/1.json"), "de")
+        assert german == {"email": "partly", "city": "Rom", "phone": phone}
+
+
+def test_a_variant_that_editors_have_made_follows_in_what_they_have_not_translated(shop):
+    site = Lane(shop, "copied")
+    site.load("id,title,price,note\n1,Lamp,10,Sale\n")
+    site.send(vary(site.id(1), DE), edit(site.id(1), at=DE, title="Lampe"))
+    site.load("id,title,price,note\n1,Light,12,\n")
+    assert site.values(1, "de") == {"title": "Lampe", "price": 12}
+
+
+@pytest.mark.parametrize("name", ["hooked", "intercepted"])
+def test_what_code_saves_through_its_database_undoes_no_correction(shop, name):
+    site, rows = Lane(shop, name), "id,title,price\n1,{},10\n"
+    site.load(rows.format("Lmap"))
+    site.send(edit(site.id("1-card"), title="Lamp"))
+    head = shop.client.head()
+    assert site.load(rows.format("Lmap")) == [("en", "title", "Lamp", "Lmap", False)]
+    assert shop.client.head() == head
+    assert site.load(rows.format("Light")) == [("en", "title", "Lamp", "Light", True)]
+    assert site.values("1-card") == {"title": "Light"}
+
+
+def test_an_entity_that_a_hook_of_0_1_saved_follows_its_source_after_the_first_run(shop):
+    site, rows = Lane(shop, "hooked"), "id,title,price\n2,{},10\n"
+    site.load(rows.format("Desk"), options={"constrainSourceQueryToJob": True})
+    site.send(edit(site.id("2-card"), flowMetadata={}))
+    for title in ("Desk", "Table"):
+        assert site.load(rows.format(title), options={"constrainSourceQueryToJob": True}) == []
+        assert site.values("2-card") == {"title": title}
+
+
+def test_code_that_saves_what_it_has_read_leaves_a_correction_the_editor_s(shop):
+    site, rows = Lane(shop, "noted"), "id,title,price\n1,Lmap,10\n"
+    site.load(rows)
+    site.send(edit(site.id(1), title="Lamp"))
+    for _ in range(2):
+        assert site.load(rows) == [("en", "title", "Lamp", "Lmap", False)]
+    assert site.values(1) == {"title": "Lamp", "price": 10, "note": "seen"}
 
 
 def test_a_merge_compares_the_times_of_sources_as_instants(shop):

@@ -51,6 +51,12 @@ def hooked(name, archive):
     return flow(into(name, batchSize=1, customHook=hook))
 
 
+def meeting(name, function, is_hook=False):
+    path = f"tests.flows.nightly_code:{function}"
+    code = {"interceptors": [{"path": path, "when": "beforeContentPersisted"}]}
+    return flow(into(name, batchSize=1, **({"customHook": {"module": path}} if is_hook else code)))
+
+
 def priced(name, *factors):
     query = {"collections": [name]}
     steps = [
@@ -76,6 +82,9 @@ FLOWS = {
             interceptors=[interceptor("", **ARCHIVE) | {"path": "archiving:interceptor"}],
         )
     ),
+    "looking": meeting("looking", "look_at_stored"),
+    "peeking": meeting("peeking", "look_at_stored", is_hook=True),
+    "keeping": meeting("keeping", "keep_history"),
     "hooked": hooked("hooked", "Archive"),
     "resumed": hooked("resumed", "Older"),
     "held": flow(into("held", batchSize=1, interceptors=[interceptor("hold_in_process")])),
@@ -123,6 +132,18 @@ def test_rows_that_share_a_key_but_differ_fail_unless_one_is_chosen(
     for error in shop.errors(job):
         assert error.startswith("b.csv, line 2: It has the same key as a.csv, line 2,")
         assert "`onDuplicate`" in error
+
+
+@pytest.mark.parametrize(("name", "kept"), [("looking", "a"), ("peeking", "a"), ("keeping", "b")])
+def test_code_takes_care_of_a_duplicate_by_keeping_it_and_not_by_looking_at_it(shop, name, kept):
+    job = shop.run(name, "id,v\n1,a\n1,b\n")
+    assert values(shop, name, "v") == [kept]
+    assert ["`onDuplicate`" in each for each in shop.errors(job)] == [True] * (kept == "a")
+
+
+def test_an_idle_option_is_explained_by_the_step_that_it_is_for(shop):
+    with pytest.raises(InvalidArgumentException, match="It is for times"):
+        shop.run("taxed", "id\n", options={"dateOrder": "dmy"}, steps=[1, 2])
 
 
 @pytest.mark.parametrize("size", [1, 100])

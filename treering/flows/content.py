@@ -71,7 +71,8 @@ class Database(Protocol):
         """The answers to many queries, for the price of one round trip."""
 
     def insert(self, content: Content) -> None:
-        """Create or replace the document at its URI."""
+        """Create or replace the document at its URI. In an entity, what editors have changed
+        stays until you give another value than before."""
 
     def delete(self, uri: str) -> None: ...
 

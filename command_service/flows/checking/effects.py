@@ -100,7 +100,8 @@ class Effects:
     def refuse_idle(self, refusals: Refusals) -> None:
         for place, reasons in self._reasons.items():
             if all(reasons):
-                refusals.add(place, reasons[0])
+                # A step of the type that the option is for knows best.
+                refusals.add(place, min(reasons, key=lambda each: each.endswith(" steps.")))
 
 
 def require_effective(options: Mapping[str, Any], flow: Flow, steps: Sequence[Step]) -> None:

@@ -78,12 +78,12 @@ class EditorsWork:
     def hide(self, id_: str) -> None:
         self._set_disabled(id_, self._existing(id_).placements)
 
-    def hand_on(self, merged: Aggregate) -> Aggregate | None:
+    def hand_on(self, merged: Aggregate) -> list[Aggregate]:
         """Before it is removed: to its sources, or to the merged entity that they have joined.
-        Returns that one, if so."""
+        Returns those heirs."""
         sources = [self._existing(each) for each in self._leavers.pop(merged.id, ())]
         if not sources:
-            return None
+            return []
         hidden = self._hidden_by_editors(merged)
         if absorber := merged_into(_properties(sources[0]).get(n.METADATA, {})):
             heirs = [self._existing(document_id(absorber))]
@@ -94,7 +94,7 @@ class EditorsWork:
         for heir in heirs:
             self._disable(heir, hidden)
         self._move_children(merged, heirs)
-        return heirs[0] if absorber else None
+        return heirs
 
     @property
     def _view(self) -> View:

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from command_service.flows.documents.last_source import LastSource, Sourcing, Supply, Verdict, same
+from command_service.flows.documents.last_source import Sourcing, Supply, Verdict, same
+from command_service.flows.documents.merged_edits import Edits, edits_of
 from command_service.flows.documents.nodes import values_of
 from treering._server.graph.records import Aggregate
 from treering.flows import Content, document_id
 from treering.model import commands as c
-from treering.model import documents as n
 from treering.model.node_types import NodeType
 from treering.model.points import Point
 from treering.model.property_types import WrongType
@@ -33,6 +33,7 @@ class Variant(Record, frozen=True, kw_only=True):
 
 
 class Disagreement(NamedTuple):
+    workspace_name: str
     uri: str
     point: Point
     name: str
@@ -71,6 +72,16 @@ def changes_since(read: list[Variant], variants: list[Variant]) -> list[Variant]
         known = before.get(variant.point, {})
         values = variant.properties.items()
         return {k: v for k, v in values if k not in known or not same(v, known[k])}
+
+    return [replace(each, properties=changed(each)) for each in variants]
+
+
+def changes_to(stored: Aggregate, variants: list[Variant]) -> list[Variant]:
+    def changed(variant: Variant) -> dict[str, Any]:
+        if variant.point not in stored.nodes:
+            return variant.properties
+        present = values_of(stored.nodes[variant.point])
+        return {k: v for k, v in variant.properties.items() if not same(v, present.get(k))}
 
     return [replace(each, properties=changed(each)) for each in variants]
 
@@ -132,6 +143,17 @@ class EntityWriter:
                 elif variant is main:
                     kept_in_main.add(name)
             self._set(variant.point, values)
+        if len(self._node.nodes) > 1 and main.point == self._node.origins[-1]:
+            self._update_copies(main, main_before, supply)
+
+    def _update_copies(self, main: Variant, before: dict[str, Any], supply: Supply) -> None:
+        """A variant that editors have made would otherwise keep the price of the day it was."""
+        now = self._values(main.point)
+        changed = [name for name in main.properties if not same(now.get(name), before.get(name))]
+        for point in self._node.origins[:-1]:
+            present, given = self._values(point), supply.names_at(point)
+            copies = (x for x in changed if x not in given and same(present.get(x), before.get(x)))
+            self._set(point, {name: now.get(name) for name in copies})
 
     def _wants(self, variant: Variant, supply: Supply) -> bool:
         """One that editors have removed comes back only with new values of its own."""
@@ -167,44 +189,21 @@ class EntityWriter:
 
     def take_over(self, absorbed: Aggregate) -> None:
         """What editors have set on a merged entity that this one absorbs."""
-        for point in reversed(absorbed.origins):
-            if not (edits := self._edits_of(absorbed, point)):
-                continue
-            own = self._edits_of(self._node, point)
-            if point not in self._node.nodes:
-                self._create(point)
+        for point, edits in edits_of(absorbed, self._type).items():
+            own = edits_of(self._node, self._type).get(point, {})
             for name in sorted(edits.keys() & own.keys()):
                 if not same(lost := edits.pop(name), own[name]):
                     self._disagree(point, name, lost, own[name], overwritten=True)
-            self._set(point, edits)
+            self.repeat({point: edits})
 
-    def _edits_of(self, merged: Aggregate, point: Point) -> dict[str, Any]:
-        if point not in merged.nodes:
-            return {}
-        stored = merged.nodes[merged.origins[-1]].properties
-        last = LastSource(stored[n.URI], stored.get(n.METADATA, {}))
-        # A merge of 0.1 says only which properties it has set.
-        unknown = () if last.by_step else stored[n.ENVELOPE]["headers"].get("mergedNames", ())
-        return {
-            name: value
-            for name, value in values_of(merged.nodes[point]).items()
-            if not last.givers(point, name, value)
-            and not (name in unknown and same(value, self._main_values(merged).get(name)))
-            and not self._is_default(name, value)
-        }
-
-    @staticmethod
-    def _main_values(node: Aggregate) -> dict[str, Any]:
-        return values_of(node.nodes[node.origins[-1]])
-
-    def _is_default(self, name: str, value: Any) -> bool:
-        return name in self._type.properties and same(value, self._type.properties[name].default)
+    def repeat(self, edits: Edits) -> None:
+        self.write([Variant(point=point, properties=each) for point, each in edits.items()])
 
     def _disagree(
         self, point: Point, name: str, editors: Any, source: Any, overwritten: bool
     ) -> None:
         self.disagreements.append(
-            Disagreement(self._uri, point, name, editors, source, overwritten)
+            Disagreement(self._workspace, self._uri, point, name, editors, source, overwritten)
         )
 
     # Commands

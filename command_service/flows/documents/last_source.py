@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any, Literal
 
@@ -25,6 +25,7 @@ from treering.model.record import Record
 # The key in a document's metadata.
 LAST_SOURCE = "lastSource"
 _MOST_DIGESTS = 20
+_SAVING = "/database"
 
 Overwrite = Literal["changed", "always"]
 _Digests = dict[str, None]
@@ -52,6 +53,10 @@ class Supplier:
     repeats: bool = False
     # What it does not list, it has no value for.
     lists_all: bool = False
+
+    def saving(self) -> Supplier:
+        """What the step's code saves through `database` is a source beside the step's output."""
+        return replace(self, name=self.name + _SAVING, lists_all=False)
 
 
 class Verdict(Enum):
@@ -84,6 +89,9 @@ class LastSource:
 
     def given(self, step: str, point: Point, name: str) -> Collection[str]:
         return self.by_step.get(step, {}).get(point.key, {}).get(name, ())
+
+    def names_at(self, point: Point) -> set[str]:
+        return {name for points in self.by_step.values() for name in points.get(point.key, ())}
 
     def givers(self, point: Point, name: str, value: Any) -> set[str]:
         """The steps that gave this value. A variant that a step does not know may be a copy."""
@@ -128,9 +136,12 @@ class Supply:
         )
 
     def as_metadata(self) -> dict[str, Any]:
-        return {LAST_SOURCE: self._last.by_step | {self._supplier.name: self._noted}}
+        own = {self._supplier.name: self._noted} if self._noted else {}
+        return {LAST_SOURCE: steps} if (steps := self._last.by_step | own) else {}
 
     def note(self, point: Point, values: Mapping[str, Any], how: Mapping[str, Sourcing]) -> None:
+        if not values and self._supplier.name.endswith(_SAVING):
+            return
         names = self._noted.setdefault(point.key, {})
         for name, value in values.items():
             digests, old = self._digests(name, value, how.get(name)), names.get(name, {})
@@ -146,6 +157,10 @@ class Supply:
     def knows(self, point: Point) -> bool:
         return point.key in self._own
 
+    def names_at(self, point: Point) -> set[str]:
+        """Those that this step or any other gives there."""
+        return {*self._noted.get(point.key, ()), *self._last.names_at(point)}
+
     def is_master(self, how: Sourcing) -> bool:
         return (how.overwrite or self._supplier.overwrite) == "always"
 
@@ -160,7 +175,8 @@ class Supply:
         step, givers = self._supplier.name, self._last.givers(point, name, present)
         is_new = self.has_changed(point, name, value, how)
         if givers:
-            wins = step in givers or is_new or self.is_master(how) or self._comes_after(givers)
+            is_own = not givers.isdisjoint([step, step + _SAVING])
+            wins = is_own or is_new or self.is_master(how) or self._comes_after(givers)
             return Verdict.WRITE if wins else Verdict.LEAVE
         is_first = not self._last.given(step, point, name)
         if is_first and is_vacant and not self._has_forgotten:

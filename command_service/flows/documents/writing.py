@@ -16,10 +16,12 @@ from command_service.flows.documents.entities import (
     Disagreement,
     EntityWriter,
     changes_since,
+    changes_to,
     variants_of,
 )
 from command_service.flows.documents.last_source import LAST_SOURCE, Supplier, Supply, same
 from command_service.flows.documents.loads import as_metadata, combined, loads_of
+from command_service.flows.documents.merged_edits import shared_out
 from command_service.flows.documents.nodes import (
     MASTERING,
     MASTERING_PREFIX,
@@ -57,8 +59,8 @@ class Policy:
     # Entities as the step read them. Values that it left as they were are not written back,
     # because an editor may have changed them since.
     read: Mapping[str, Content] = field(default_factory=dict)
-    # The step, and its own output by workspace and URI. That is written around editors' work,
-    # whereas what users' code saves through `database` replaces what is there.
+    # The step, and its own output by workspace and URI. The rest is what its code has saved
+    # through `database`. Both are written around editors' work.
     supplier: Supplier | None = None
     supplied: Collection[tuple[str, str]] = ()
 
@@ -128,8 +130,8 @@ class DocumentWriter:
         editors = self._editors[workspace]
         if content.delete:
             if stored:
-                if absorber := editors.hand_on(stored):
-                    self._hand_on_values(workspace, stored, absorber)
+                if heirs := editors.hand_on(stored):
+                    self._hand_on_values(workspace, stored, heirs)
                 self._remove(workspace, stored)
             return
         old = _document_of(stored)
@@ -210,14 +212,19 @@ class DocumentWriter:
         variants, supply = variants_of(content, node_type, point), None
         if read := stored and self._policy.read.get(content.uri):
             variants = changes_since(variants_of(read, node_type, point), variants)
-        if self._policy.supplier and (workspace, content.uri) in self._policy.supplied:
+        if supplier := self._policy.supplier:
+            is_saved = (workspace, content.uri) not in self._policy.supplied
+            supplier = supplier.saving() if is_saved else supplier
+            if is_saved and stored and LAST_SOURCE in content.context.metadata:
+                # Code that saves what it has read does not become the source of editors' values.
+                variants = changes_to(stored, variants)
             old = _document_of(stored).get(n.METADATA, {})
-            supply = Supply(self._policy.supplier, content.uri, old, has_read=bool(read))
+            supply = Supply(supplier, content.uri, old, has_read=bool(read) or is_saved)
             for each in variants:
                 supply.note(each.point, each.properties, each.sourcing)
             document[n.METADATA] |= supply.as_metadata()
-            if read:
-                document[n.METADATA] |= Replaced(read, self._policy.supplier.name).after(variants)
+            if read and not is_saved:
+                document[n.METADATA] |= Replaced(read, supplier.name).after(variants)
         if stored is None:
             own = _without(variants[0].properties, node_type.references)
             parent = content.instance["info"].get("parent")
@@ -248,11 +255,17 @@ class DocumentWriter:
             )
         )
 
-    def _hand_on_values(self, workspace: str, absorbed: Aggregate, heir: Aggregate) -> None:
-        uri, node_type = _document_of(heir)[n.URI], self._model.node_types[heir.node_type_name]
-        entity = EntityWriter(workspace, uri, node_type, self._find, self._send)
-        entity.take_over(absorbed)
-        self.disagreements += entity.disagreements
+    def _hand_on_values(self, workspace: str, merged: Aggregate, heirs: list[Aggregate]) -> None:
+        node_type = self._model.node_types[merged.node_type_name]
+        shares = shared_out(merged, heirs, node_type)
+        for heir in heirs:
+            document = _document_of(heir)
+            entity = EntityWriter(workspace, document[n.URI], node_type, self._find, self._send)
+            if f"{MASTERING_PREFIX}{node_type.name}-merged" in document[n.COLLECTIONS]:
+                entity.take_over(merged)
+            else:
+                entity.repeat(shares.get(heir.id, {}))
+            self.disagreements += entity.disagreements
 
     def _set(self, workspace: str, id_: str, origin: Point, values: dict[str, Any]) -> None:
         stored = self._find(workspace, id_)

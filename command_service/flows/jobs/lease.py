@@ -15,6 +15,7 @@ import psycopg
 from msgspec.structs import replace
 
 from command_service.flows.documents.changes import Change
+from command_service.flows.documents.entities import Disagreement
 from command_service.flows.documents.stored import StoredDocuments
 from command_service.flows.documents.writing import DocumentWriter, Policy
 from command_service.flows.jobs.store import JobState, JobStore, StoredJob
@@ -150,16 +151,21 @@ class Lease:
         is_confined = not self.state.caller_sees_everything
         return DocumentWriter(transaction, self._handler, author, policy, caller, is_confined)
 
-    def write(self, changes: Sequence[Change], author: str = "", request_id: str = "") -> None:
+    def write(
+        self, changes: Sequence[Change], policy: Policy, author: str, request_id: str
+    ) -> list[Disagreement]:
         """As a request of their own."""
+        found: list[Disagreement] = []
 
         def run(transaction: Transaction, store: JobStore) -> None:
-            writer = self.writer(transaction, Policy(), author)
+            writer = self.writer(transaction, policy, author)
             writer.prefetch(changes)
             writer.apply(changes)
+            found[:] = writer.disagreements
             store.run("count_change", job=self.state.job.job_id)
 
         self._under_lock(run, request_id)
+        return found
 
     def advance(self, step: Callable[[Transaction, JobStore], tuple[JobState, Records]]) -> None:
         """What `step` writes and the state that it returns commit as one request."""

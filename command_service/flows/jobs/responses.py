@@ -23,10 +23,10 @@ def item_error(step: int, message: str, uri: str = "", file: str = "", line: int
     return ItemError(step_number=step, message=message, uri=uri, file=file, line=line)
 
 
-def difference(step: int, workspace_name: str, found: Disagreement) -> Difference:
+def difference(step: int, found: Disagreement) -> Difference:
     return Difference(
         step_number=step,
-        workspace_name=workspace_name,
+        workspace_name=found.workspace_name,
         uri=found.uri,
         point=dict(found.point),
         property=found.name,

@@ -10,6 +10,7 @@ from typing import Any
 
 from command_service.flows.definitions.artifacts import When
 from command_service.flows.documents.changes import Change, ChangingDatabase, enveloped
+from command_service.flows.documents.entities import Disagreement
 from command_service.flows.documents.last_source import Supplier
 from command_service.flows.documents.loads import loads_of
 from command_service.flows.documents.replaced import Replaced
@@ -19,7 +20,7 @@ from command_service.flows.jobs.lease import Lease
 from command_service.flows.jobs.scratch import Claim, Item
 from command_service.flows.jobs.store import now
 from command_service.flows.running.accounting import accounted_for
-from command_service.flows.running.duplicates import Duplicates
+from command_service.flows.running.duplicates import Duplicates, states_of, taken_care_of
 from command_service.flows.running.hook_process import HookProcess
 from command_service.flows.running.output import Output
 from command_service.flows.steps.custom import CustomStep
@@ -62,6 +63,8 @@ class StepBatch:
         self._hooks_scope = f"hooks {around.scratch.plan} {self._first_turn}"
         self._items = {item.number: item for _, item in turns}
         self._claims: dict[int, dict[str, Claim]] = {}
+        self._dealt_with: set[str] = set()
+        self._hooks_disagreements: list[Disagreement] = []
         self._read: dict[str, Content] = {}
         self._records: dict[int, list[str]] = {}
         dry_run = {"dryRun": True} if lease.state.job.dry_run else {}
@@ -80,6 +83,7 @@ class StepBatch:
         policy = Policy(stamped, step.owns_mastering, self._read, self._supplier(), supplied)
         output = Output(self._items, workspace, policy, work.failures)
         output.records, output.aims = self._records, work.aims
+        output.hooks_disagreements = self._hooks_disagreements
         try:
             contents = self._phases()
         except _BatchFailed as failure:
@@ -125,6 +129,8 @@ class StepBatch:
         work.content = self._numbered(content)
         with _blaming("The step"):
             content = step.run(work) if work.content else []
+            # A module's output is all its own, so it may have made it of whatever it has read.
+            self._dealt_with |= work.met.pop(around.target.workspace_name, set())
             content = [each for each in content if each.item not in work.failures]
             for each in content:
                 self._finish(each)
@@ -144,7 +150,7 @@ class StepBatch:
         work, step, target = self._work, self._step, self._around.target
         if step.on_duplicate:
             duplicates = Duplicates(work, self._items, step.on_duplicate)
-            dealt_with = work.met[target.workspace_name]
+            dealt_with = self._dealt_with
             if self._hooks:
                 uris = (each.uri for each in content)
                 dealt_with |= self._around.scratch.marked(self._hooks_scope, uris)
@@ -203,8 +209,11 @@ class StepBatch:
                 }
                 with _blaming(f"The interceptor {each.code.reference}"):
                     offered = copy.deepcopy(dict(each.vars)) | own
+                    before = states_of(content) if each.code.takes("database") else set()
+                    known_changes = len(work.changes)
                     self._around.timekeeper.run(partial(each.code, **offered))
                     as_contents(content)
+                    self._note_care(before, content, work.changes[known_changes:])
         return content
 
     def _call_hooks(
@@ -224,20 +233,34 @@ class StepBatch:
             saved: list[Change] = []
             database = ChangingDatabase(stored, saved, self._work.met[stored.workspace_name])
             with _blaming(f"The custom hook {process.hook.code.reference}"):
+                before = states_of(content) if process.hook.code.takes("database") else set()
                 with self._around.timekeeper.counting_timeouts():
                     content = process.call(content, offered, database)
+                self._note_care(before, content, saved)
                 if saved:
                     self._mark_own_output(saved)
                     self._remember_met(content)
                     # If the batch runs again after a crash, this id keeps them from being doubled.
                     request_id = f"{state.job.job_id}/{step.number}/{self._first_turn}/{index}"
-                    self._lease.write(saved, process.hook.settings.user, request_id)
+                    self._hooks_disagreements += self._lease.write(
+                        saved,
+                        Policy(supplier=self._supplier()),
+                        process.hook.settings.user,
+                        request_id,
+                    )
         return content
+
+    def _note_care(
+        self, before: set[tuple[str, str]], after: list[Content], saved: Sequence[Change]
+    ) -> None:
+        target = self._around.target
+        met = self._work.met.pop(target.workspace_name, set())
+        self._dealt_with |= taken_care_of(met, before, after, saved, target)
 
     def _remember_met(self, content: list[Content]) -> None:
         """If the batch runs again, a hook no longer finds the duplicate that it has archived."""
-        met = self._work.met[self._around.target.workspace_name]
-        if marks := [(self._hooks_scope, x) for x in met & {str(each.uri) for each in content}]:
+        uris = self._dealt_with & {str(each.uri) for each in content}
+        if marks := [(self._hooks_scope, each) for each in uris]:
             self._lease.write_scratch(partial(self._around.scratch.mark, marks=marks))
 
 

@@ -56,8 +56,8 @@ class BatchCommit:
             counts = {"retired_documents": self._count_retired(store, written)}
         job = responses.counted(state.job, self._number, errors, **counts)
         differences = [
-            responses.difference(self._number, output.workspace_name, each)
-            for each in written.disagreements
+            responses.difference(self._number, each)
+            for each in (*output.hooks_disagreements, *written.disagreements)
         ]
         job = responses.with_differences(job, self._number, differences)
         progress = replace(state.progress, after_turn=self.last_turn)

@@ -7,12 +7,14 @@ takeover. Later items are judged by what they have come to after all of the step
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from command_service.flows.documents.changes import enveloped
+from command_service.flows.documents.changes import Change, enveloped
+from command_service.flows.documents.stored import StoredDocuments
 from command_service.flows.jobs.scratch import Claim, Item
 from command_service.flows.steps.mastered import digest
 from command_service.flows.steps.step import BatchWork
@@ -35,7 +37,7 @@ class Duplicates:
         self.claims: dict[int, dict[str, Claim]] = defaultdict(dict)
 
     def resolved(self, contents: list[Content], dealt_with: Collection[str]) -> list[Content]:
-        """`dealt_with` are the URIs whose stored documents the step's code has read or changed."""
+        """`dealt_with` are the URIs whose stored documents the step's code has taken care of."""
         by_item: dict[int, list[Content]] = defaultdict(list)
         for each in contents:
             if each.item in self._items and each.item not in self._work.deferred:
@@ -90,6 +92,39 @@ class Duplicates:
             if kept.uri in self._own:
                 self.claims[number][kept.uri] = self._own[kept.uri][0]
         return outcomes
+
+
+def states_of(contents: Sequence[Content]) -> set[tuple[str, str]]:
+    return {(str(each.uri), _values_digest(each)) for each in contents}
+
+
+def taken_care_of(
+    met: set[str],
+    before: set[tuple[str, str]],
+    after: Sequence[Content],
+    saved: Sequence[Change],
+    stored: StoredDocuments,
+) -> set[str]:
+    """Of the documents that one call of users' code has met, those that it has changed or copied,
+    or for which it has changed the batch, as by adding up. To look at one is not enough."""
+    if not met:
+        return set()
+    documents = [each[1] for each in saved if isinstance(each, tuple)]
+    documents += [x for x in after if (str(x.uri), _values_digest(x)) not in before]
+    changed = met & {str(each.uri) for each in documents}
+    if not (documents and (rest := met & {str(each.uri) for each in after} - changed)):
+        return changed
+    copies = [set(_leaves(each.value)) for each in documents]
+    old = {uri: set(_leaves(each.instance)) for uri, each in stored.get_all(rest).items()}
+    return changed | {uri for uri, values in old.items() if any(values <= x for x in copies)}
+
+
+def _leaves(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(each)
+    else:
+        yield str(value)
 
 
 def _values_digest(content: Content) -> str:

@@ -49,6 +49,8 @@ class Output:
     # By item, the records that it stems from, and the URIs that it would yield even if it fails.
     records: dict[int, list[str]] = field(default_factory=dict)
     aims: dict[int, list[str]] = field(default_factory=dict)
+    # Their writes stand, whatever becomes of the batch.
+    hooks_disagreements: list[Disagreement] = field(default_factory=list)
     stops_on_error: bool = False
     _batch_failure: str = ""
 
@@ -99,10 +101,10 @@ class Output:
             x: failures[leader] for x, leader in self.follows.items() if leader in failures
         }
         uris = tuple({uri: None for number, uri in last if number not in failures})
-        written = set(uris)
+        written = {*uris, *(each[1].uri for each in by_item[None] if isinstance(each, tuple))}
         # Each value once, however many items have brought its entity.
         found = {
-            (x.uri, x.point, x.name, x.overwritten): x
+            (x.workspace_name, x.uri, x.point, x.name, x.overwritten): x
             for x in writer.disagreements
             if x.uri in written
         }

@@ -139,14 +139,14 @@ class Merger:
         earlier = self._documents.get(uri)
         # What no source has any longer is unset. What only editors have set is not listed.
         gone = dict.fromkeys(earlier.envelope["headers"].get("mergedNames", ()) if earlier else ())
-        listed: list[dict[str, Any]] = [
-            {
-                "point": point,
-                "properties": gone | values,
-                "sourcing": _sourcing(gone | values, offers[point], is_variant=index > 0),
-            }
-            for index, (point, (values, _)) in enumerate(merged.items())
-        ]
+        main_values, listed = next(iter(merged.values()))[0], list[dict[str, Any]]()
+        for point, (own, _) in merged.items():
+            # A language that only some sources have gets what the others alone know.
+            corrected = {name for each in offers[point] for name in each.corrected}
+            inherited = {k: None if k in corrected else v for k, v in main_values.items()}
+            values = gone | inherited | own
+            sourcing = _sourcing(values, offers[point], is_variant=bool(listed))
+            listed.append({"point": point, "properties": values, "sourcing": sourcing})
         first, *variants = listed
         ids, parents = (
             {document_id(x.uri) for x in sources},
