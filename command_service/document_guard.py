@@ -224,12 +224,18 @@ def _taken_along(event: e.NodeEvent, top: Aggregate) -> Collection[Point]:
             return event.affected_covered_dimension_space_points
         case e.SubtreeWasTagged() | e.SubtreeWasUntagged():
             return event.affected_dimension_space_points
-        case e.NodePropertiesWereSet() if event.property_values.keys() & DATES:
-            old = top.nodes[event.origin_dimension_space_point].properties
-            new = {name: each.value for name, each in event.property_values.items()}
-            if any(new[name] != old.get(name) for name in new.keys() & DATES):
-                return event.affected_dimension_space_points
+        case e.NodePropertiesWereSet() if _changes_dates(event, top):
+            return event.affected_dimension_space_points
         case e.NodeAggregateWasMoved(new_parent_node_aggregate_id=str(parent_id)):
             moved = {each.dimension_space_point for each in event.succeeding_siblings_for_coverage}
             return [p for p, x in top.placements.items() if p in moved and x.parent_id != parent_id]
     return ()
+
+
+def _changes_dates(event: e.NodePropertiesWereSet, top: Aggregate) -> bool:
+    """Timed visibility would turn that into a tag."""
+    node = top.nodes.get(event.origin_dimension_space_point)
+    old = node.properties if node else {}
+    new = dict.fromkeys(event.properties_to_unset)
+    new |= {name: each.value for name, each in event.property_values.items()}
+    return any(new[name] != old.get(name) for name in new.keys() & DATES)

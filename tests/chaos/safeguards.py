@@ -55,7 +55,7 @@ SAFEGUARDS = {
         _cut_after(Commit.SCHEDULE),
         checks.scheduled_requests_run_once,
         removals.end_scheduled_requests_after_the_commit,
-        tries=8,
+        tries=16,
     ),
     "flushes-in-batch": Safeguard(
         _cut_after(Commit.BATCH),

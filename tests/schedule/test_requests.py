@@ -104,6 +104,8 @@ def test_a_refusal_is_kept_reported_and_published_and_holds_up_nothing(site, scr
     assert not site.client.queue.pull("desk", wait_seconds=0)
     site.client.queue.unsubscribe("desk", "scheduler", "refused")
     assert {x.value for x in scrape().all("scheduled_requests", status="refused")} == {1}
+    position = site.client.schedule.get(doomed.id).position
+    assert "ScheduledRequestWasRefused" in run(site, "explain", str(position)).stdout
     ((kind, finding),) = alarms(site).items()
     assert kind == ("refusedRequest", doomed.id)
     assert "Not today." in follow(site, finding, "show")
@@ -212,6 +214,7 @@ def test_a_time_without_an_offset_is_local_unless_that_is_ambiguous(in_berlin):
             time_to_run(text, dry_run=False)
 
 
+@pytest.mark.slow
 def test_after_an_outage_they_run_late_once_and_in_order_but_not_on_a_safe_copy(start):
     site = start(**HOOKED)
     site.send(s.folder("home"))

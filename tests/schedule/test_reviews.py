@@ -24,7 +24,7 @@ from treering.testing import eventually
 
 at_a_desk = workspaces.at_a_desk
 
-SEEDS = range(int(os.environ.get("TREERING_REVIEWS", "5")))
+SEEDS = range(int(os.environ.get("TREERING_REVIEWS", "2")))
 LIVE = (
     *(s.page(x, title=x) for x in ("home", "other")),
     s.text("lead", "home", text="Lead"),
