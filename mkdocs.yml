@@ -59,6 +59,7 @@ nav:
       - commands.md
       - queries.md
       - workspaces.md
+      - pages.md
       - scheduling.md
       - going-back.md
       - trash.md

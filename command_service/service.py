@@ -18,6 +18,7 @@ from command_service.flows.servicer import FlowServicer
 from command_service.going_back_servicer import GOING_BACK_SERVICE, GoingBackServicer
 from command_service.migration_servicer import MIGRATION_SERVICE, MigrationServicer
 from command_service.monitoring import watching
+from command_service.pages.servicer import PAGE_SERVICE, PageServicer
 from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository
 from command_service.scheduling.scheduler import Scheduler
@@ -125,6 +126,7 @@ class CommandService:
             GOING_BACK_SERVICE: GoingBackServicer(self.repositories, self._database, remote_hooks),
             STORY_SERVICE: StoryServicer(self.repositories, self._database),
             SCHEDULE_SERVICE: ScheduleServicer(self._schedulers, self._database),
+            PAGE_SERVICE: PageServicer(self._configuration, self._database),
             TRASH_SERVICE: TrashServicer(
                 self._configuration, self.repositories, self._database, remote_hooks
             ),

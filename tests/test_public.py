@@ -33,12 +33,14 @@ PUBLIC = {
     "treering.client.cache": "Cache",
     "treering.client.drift": "Drift",
     "treering.client.flows": "Flows",
+    "treering.client.pages": "Pages",
+    "treering.model.pages": "Edit EditKind PageDiff PageRequest UnpublishedChange",
     "treering.client.queue": "Queue",
     "treering.client.trash": "Trash",
     "treering.model.trash": "Emptying KeptEntry TrashEntry",
     "treering.client.schedule": "Schedule",
     "treering.client.urls": "RemoteUrls",
-    "treering.errors": """AlreadyExists BaseWorkspaceDoesNotExist
+    "treering.errors": """AlreadyExists BaseValueWouldBeOverwritten BaseWorkspaceDoesNotExist
         BaseWorkspaceEqualsWorkspaceException BaseWorkspaceHasBeenModifiedInTheMeantime
         CallerHasLeft CircularRelationBetweenWorkspacesException CommandFromCatchUpHook
         CommandHookFailed CommandRefused ConfigurationError Conflict
@@ -51,7 +53,7 @@ PUBLIC = {
         NodeAggregateDoesCurrentlyNotCoverDimensionSpacePointSet NodeAggregateIsDescendant
         NodeAggregateIsNoChild NodeAggregateIsNoSibling NodeAggregateIsNotRoot NodeAggregateIsRoot
         NodeAggregateIsTethered NodeAggregateIsUntethered NodeConfigurationException
-        NodeIsNotInTrash
+        NodeIsNotInTrash Overwrite
         NodeConstraintException NodeNameIsAlreadyCovered NodeTypeIsAbstract NodeTypeIsFinalException
         NodeTypeIsNotOfTypeRoot NodeTypeIsOfTypeRoot NodeTypeNotFound NodeWasChanged NotFound
         ParserException PermissionDenied PositionNoLongerKept PositionNotFound
@@ -78,7 +80,8 @@ PUBLIC = {
         NodeVariantSelectionStrategy PageSelection PublishIndividualNodesFromWorkspace
         PublishWorkspace RebaseErrorHandlingStrategy RebaseWorkspace ReferenceTarget
         RelationDistributionStrategy RemoveNodeAggregate SetNodeProperties SetNodeReferences
-        TagSubtree TypeChangeStrategy UnchangedSince UntagSubtree UpdateRootNodeAggregateDimensions
+        TagSubtree TranslatePage TypeChangeStrategy
+        UnchangedSince UntagSubtree UpdateRootNodeAggregateDimensions
         RestoreNodes RestoreExtent UndoRequests
         RepairNodeAggregate WorkspaceCommand parse_command validated""",
     "treering.model.events": """Classification ContentEvent DimensionEvent
@@ -92,7 +95,8 @@ PUBLIC = {
         SubtreeWasTagged SubtreeWasUntagged WorkspaceBaseWorkspaceWasChanged WorkspaceEvent
         WorkspaceWasCreated WorkspaceWasDiscarded WorkspaceWasForkedAnew
         WorkspaceWasPartiallyDiscarded WorkspaceWasPartiallyPublished WorkspaceWasPublished
-        WorkspaceWasRebased WorkspaceWasRemoved decode_event AssetVariantWasRegistered
+        WorkspaceWasRebased WorkspaceWasRemoved WorkspaceWasHeldBack Contested decode_event
+        AssetVariantWasRegistered
         AmendmentWasStaged MigrationEvent MigrationWasRecorded MigrationWasStaged
         ScheduledRequestWasRefused
         AssetWasRegistered RegistryEvent SitesWereImported""",

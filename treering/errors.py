@@ -7,6 +7,22 @@ from typing import Any, ClassVar
 import msgspec
 
 
+class Overwrite(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
+    """A value that a draft and its base have both changed."""
+
+    # Of the property or reference.
+    name: str
+    is_reference: bool = False
+    origin: dict[str, str]
+    # None means unset. References are a list of `target` and `properties`.
+    value: Any = None
+    base_value: Any = None
+    base_author: str
+    base_position: int = 0
+    # The values were too long to be sent, and are the beginnings of their JSON.
+    is_shortened: bool = False
+
+
 class Conflict(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
     """A workspace's command that cannot be replayed on the present state of its base.
 
@@ -20,6 +36,8 @@ class Conflict(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
     author: str
     error: str
     message: str
+    # With the error `BaseValueWouldBeOverwritten`.
+    overwrite: Overwrite | None = None
 
 
 class PropertyViolation(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
@@ -297,6 +315,10 @@ class BaseWorkspaceHasBeenModifiedInTheMeantime(RuleViolated):
 
 class WorkspaceRebaseFailed(RuleViolated):
     """Commands conflict with the base; `conflicts` lists them."""
+
+
+class BaseValueWouldBeOverwritten(RuleViolated):
+    """The draft sets a value that the base has changed since; `conflicts` has both."""
 
 
 class SelectionIsIncomplete(RuleViolated):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -218,6 +218,19 @@ class EventLog:
         while rows := self._rows("last_tagging", parameters | {"before": before}):
             yield (event := StoredEvent._make(rows[0]))
             before = event.position
+
+    def event_at(self, position: int) -> StoredEvent | None:
+        return next(iter(self._page("event_at", position=position)), None)
+
+    def earlier_events(
+        self, layers: Sequence[Layer], aggregate_id: str, before: int, name: str, limit: int
+    ) -> list[StoredEvent]:
+        """Newest first, those that make one of the aggregate's nodes or may set the named value."""
+        asked = {"aggregate": aggregate_id, "before": before, "name": as_json(name), "limit": limit}
+        return self._page("earlier_events", **asked, **layer_parameters(layers))
+
+    def has_contested(self, stream: int) -> bool:
+        return bool(self._rows("any_contested", [stream]))
 
     def last_node_events(
         self, workspace: WorkspaceRecord, position: int, ids: Collection[str], of_type: str = ""

@@ -76,6 +76,23 @@ WHERE (aggregate, position) < (%(aggregate)s, %(before)s) AND aggregate >= %(agg
     AND type = 'SubtreeWasTagged' AND {in_a_layer}
 ORDER BY aggregate DESC, position DESC LIMIT 1
 
+-- name: columns
+position, id, type, payload::text, metadata::text, recorded_at, request_id, ends_request
+
+-- name: event_at
+SELECT {columns} FROM {schema}.events WHERE position = %(position)s
+
+-- name: earlier_events
+SELECT {columns} FROM {schema}.events
+WHERE (aggregate, position) < (%(aggregate)s, %(before)s) AND aggregate >= %(aggregate)s
+    AND {in_a_layer}
+    AND (aggregate = '' OR type LIKE '%%WasCreated' OR strpos(payload::text, %(name)s) > 0)
+ORDER BY aggregate DESC, position DESC LIMIT %(limit)s
+
+-- name: any_contested
+SELECT FROM {schema}.events
+WHERE stream = %s AND strpos(metadata::text, '"contested":[{"origin":') > 0 LIMIT 1
+
 -- name: last_node_events
 SELECT asked.id, (
     SELECT position FROM {schema}.events

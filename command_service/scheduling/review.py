@@ -22,6 +22,7 @@ from command_service.workspaces.commands import handle_workspace_command
 from command_service.workspaces.facts import GONE, Aspect, Fact, changed_facts, value_of
 from command_service.workspaces.recorded import RecordedCommand, recorded_commands
 from command_service.workspaces.sketch import Sketch, placement
+from command_service.writing.shorthands import spelled_out
 from treering._server.graph.apply import EventOccasion
 from treering._server.graph.records import Layer, WorkspaceRecord
 from treering._server.graph.source import View, require_workspace
@@ -105,7 +106,10 @@ class Reviewer:
         )
         if guard:
             guard.require_named(command)
-        if isinstance(command, c.NodeCommand):
+        if isinstance(command, c.TranslatePage):
+            for each in spelled_out(transaction, command, guard):
+                self.run(each)
+        elif isinstance(command, c.NodeCommand):
             transaction.run(command, origin, rules=guard.decide if guard else decide)
         else:
             handle_workspace_command(transaction, command, origin, guard)

@@ -17,7 +17,7 @@ from treering.model.events import Classification
 from treering.model.identifiers import DISABLED, REMOVED
 
 
-def without_selected(whole: Rehearsal, nodes: Sequence[c.NodeSelection]) -> list[RecordedCommand]:
+def without_selected(whole: Rehearsal, nodes: Sequence[c.NodeSelection]) -> Piece:
     """`whole` is the draft, run on its base. It refuses if other work would be lost."""
     selected = Nodes(whole.stage.model.dimensions, nodes)
     advice, dropped = Advice(whole, selected, "discard"), set[RecordedCommand]()
@@ -26,7 +26,7 @@ def without_selected(whole: Rehearsal, nodes: Sequence[c.NodeSelection]) -> list
         remainder = _Remainder(whole, selected, dropped)
         if not (lost := remainder.lost_commands()):
             advice.refuse_if_any()
-            return remainder.piece.played
+            return remainder.piece
         if going_along := [each for each in lost if remainder.goes_with_its_parent(each)]:
             dropped.update(going_along)
             continue

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-
 from command_service.workspaces.rehearsal import Rehearsal
+from treering._server.graph.pages import holders, is_document
 from treering._server.graph.queries.differences import Place
-from treering._server.graph.records import NO_PARENT, Aggregate
+from treering._server.graph.records import Aggregate
 from treering._server.graph.source import View
-from treering.model.events import Classification
 from treering.model.points import Point
 
 
 class Pages:
-    """A page's content is all below it up to the next document or, if the repository has no
-    document type, all below its tethered children."""
-
     def __init__(self, whole: Rehearsal) -> None:
         self._whole = whole
         self._model = whole.stage.model
@@ -24,7 +19,8 @@ class Pages:
     def holding(self, id_: str, point: Point) -> tuple[str, ...]:
         """In the draft or in the base: content that has left a page changes that page."""
         if (place := (id_, point)) not in self._known:
-            found = *self._walk(id_, point, self._in_draft), *self._walk(id_, point, self._in_base)
+            sides = self._in_draft, self._in_base
+            found = (x for find in sides for x in holders(self._model, id_, point, find))
             self._known[place] = tuple(dict.fromkeys(found))
         return self._known[place]
 
@@ -37,23 +33,7 @@ class Pages:
         return None
 
     def is_document(self, aggregate: Aggregate) -> bool:
-        return self._model.node_types.is_of_type(
-            aggregate.node_type_name, self._model.document_type
-        )
-
-    def _walk(
-        self, id_: str, point: Point, find: Callable[[str, Point], Aggregate | None]
-    ) -> Iterator[str]:
-        has_documents, seen = self._model.document_type in self._model.node_types, set()
-        yield id_
-        # Places from different times may form a circle.
-        while id_ not in seen and (aggregate := find(id_, point)):
-            seen.add(id_)
-            id_ = aggregate.placements[point].parent_id
-            if id_ == NO_PARENT or self.is_document(aggregate):
-                return
-            if has_documents or aggregate.classification is Classification.TETHERED:
-                yield id_
+        return is_document(self._model, aggregate.node_type_name)
 
     def _in_draft(self, id_: str, point: Point) -> Aggregate | None:
         """Or where it was last."""

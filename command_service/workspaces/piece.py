@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from command_service.workspaces.facts import GONE, VALUES, Aspect, Fact, differs, value_of
 from command_service.workspaces.order import DraftOrder
 from command_service.workspaces.recorded import RecordedCommand, parent_field
-from command_service.workspaces.rehearsal import Rehearsal
+from command_service.workspaces.rehearsal import Rehearsal, Stage
 from command_service.workspaces.sketch import placement
 from treering._server.graph.records import Aggregate
 from treering._server.graph.source import View
@@ -40,6 +41,17 @@ class Piece(Rehearsal):
             if shown and not placement(self.view, getattr(command, field), point):
                 return replace(command, **{field: shown.parent_id})
         return command
+
+    def own_order(self) -> DraftOrder:
+        """For the piece as a draft of its own."""
+        return DraftOrder(self.view, self.below)
+
+    def rebased(self, stage: Stage, base: View) -> Rehearsal:
+        rebased = Rehearsal(
+            dataclasses.replace(stage, base=base), base, self.view, self.own_order()
+        )
+        rebased.play_all(self.played)
+        return rebased
 
     def is_beside_the_point(self, fact: Fact) -> bool:
         """Whether no command of the draft has asked for this, in the state that is here."""

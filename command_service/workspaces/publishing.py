@@ -27,8 +27,8 @@ from treering.model.identifiers import REMOVED
 
 
 class Split(NamedTuple):
-    published: list[RecordedCommand]
-    staying: list[RecordedCommand]
+    published: Piece
+    staying: Piece
 
 
 def split_draft(
@@ -40,6 +40,15 @@ def split_draft(
         splitter.advice.end_round()
     splitter.advice.refuse_if_any()
     return split
+
+
+def require_nothing_exposed(
+    whole: Rehearsal, nodes: Sequence[c.NodeSelection], pages: Sequence[c.PageSelection]
+) -> None:
+    """`whole` is all to be published, and must reach no further than the selection."""
+    splitter = _Splitter(whole, Selection(whole, nodes, pages))
+    splitter.judge_all()
+    splitter.advice.refuse_if_any()
 
 
 class _Splitter:
@@ -67,9 +76,14 @@ class _Splitter:
         else:
             staying = Piece(whole, left, published.view, order)
             if not (wrong := staying.align(self._all_facts(published, staying))):
-                return Split(published.played, staying.played)
+                return Split(published, staying)
             self._need(blame.for_draft(wrong, staying), "its changes could not stay behind")
         return None
+
+    def judge_all(self) -> None:
+        whole = self._whole
+        published = Piece(whole, whole.played, self._base, DraftOrder(whole.view, self._base))
+        self._ask_for(Exposure(whole, published, self._selection).unasked, published)
 
     def _promised(self, published: Piece) -> list[Fact]:
         """What the taken commands change, in the draft or in the base, must be as drafted."""

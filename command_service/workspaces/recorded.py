@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,7 @@ from treering.errors import Conflict
 from treering.model import commands as c
 from treering.model.events import (
     ContentEvent,
+    Contested,
     Metadata,
     NodePropertiesWereSet,
     NodeReferencesWereSet,
@@ -64,6 +65,9 @@ class RecordedCommand:
     def is_given_for(self, aggregate_id: str, point: Point | None) -> bool:
         return self.node_aggregate_id == aggregate_id and self.point == point
 
+    def replayable(self) -> RecordedCommand:
+        return RecordedCommand(self.position, replayable(self.command), self.origin, self.events)
+
     def as_conflict(self, error: str, message: str) -> Conflict:
         return Conflict(
             position=self.position,
@@ -74,6 +78,9 @@ class RecordedCommand:
             error=error,
             message=message,
         )
+
+
+Marks = Mapping[RecordedCommand, tuple[Contested, ...]]
 
 
 def point_of(command: c.NodeCommand) -> Point | None:
@@ -110,6 +117,7 @@ def recorded_commands(events: Iterable[StoredEvent]) -> Iterator[RecordedCommand
             origin = Metadata(
                 initiating_user_id=metadata.initiating_user_id,
                 initiating_timestamp=metadata.initiating_timestamp,
+                contested=metadata.contested,
             )
             command = _decode(metadata.command_class, metadata.command_payload)
             current = RecordedCommand(stored.position, command, origin, [])

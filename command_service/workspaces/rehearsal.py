@@ -16,6 +16,7 @@ from command_service.rules.situation import Situation
 from command_service.workspaces.facts import Aspect, Fact, changed_facts
 from command_service.workspaces.order import DraftOrder
 from command_service.workspaces.recorded import RecordedCommand, replayable
+from command_service.workspaces.replay import as_rehearsed
 from command_service.workspaces.sketch import Sketch
 from command_service.workspaces.withdrawn import passing_over_withdrawn
 from treering._server.graph.apply import EventOccasion, named_aggregates
@@ -40,6 +41,8 @@ class Stage:
     occasion: EventOccasion
     # Raises if nobody waits for the outcome any more.
     require_caller: Callable[[], None]
+    # The positions of commands that break today's rules wherever they run. See `AsRecorded`.
+    unruly: set[int] = field(default_factory=set)
     _ticks: Iterator[int] = field(default_factory=lambda: count(1))
 
     def next_occasion(self) -> EventOccasion:
@@ -57,6 +60,7 @@ class Rehearsal:
     def __init__(self, stage: Stage, below: View, draft: View, order: DraftOrder) -> None:
         self.stage = stage
         self.order = order
+        self.below = below
         self.view = Sketch(below, stage.workspace)
         # As they came out here. Those that failed, or did nothing, are not among them.
         self.played: list[RecordedCommand] = []
@@ -66,6 +70,7 @@ class Rehearsal:
         # What was both made and removed here, as it was last.
         self.departed: dict[Place, Aggregate] = {}
         self._rules = as_drafted(draft, order)
+        self._repeating = order.kept_by(as_rehearsed(None))
 
     def play_all(
         self,
@@ -91,8 +96,11 @@ class Rehearsal:
             recorded.events,
             gaps=self.view.gaps,
         )
+        is_unruly = recorded.position in stage.unruly and recorded.events
         try:
-            decision = self._rules(situation, replayable(command))
+            decision = (self._repeating if is_unruly else self._rules)(
+                situation, replayable(command)
+            )
             for event in decision.events:
                 self.view.apply(event, stage.next_occasion())
                 events.append(event)
@@ -131,3 +139,14 @@ class Rehearsal:
             return False
         declared = node_type.properties if fact.aspect is Aspect.PROPERTY else node_type.references
         return fact.name in declared and declared[fact.name].scope is PropertyScope.NODE_AGGREGATE
+
+
+class AsRecorded(Rehearsal):
+    """A draft on its own fork. A command that the model has since come to forbid gives the events
+    that it gave before, here and in each piece."""
+
+    def play(self, recorded: RecordedCommand, command: c.NodeCommand) -> None:
+        super().play(recorded, command)
+        if self.failures.pop(recorded, None):
+            self.stage.unruly.add(recorded.position)
+            super().play(recorded, command)

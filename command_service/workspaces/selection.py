@@ -60,6 +60,31 @@ def as_in_neos(nodes: Iterable[c.NodeSelection]) -> Callable[[RecordedCommand], 
     return takes
 
 
+def nodes_on_pages(whole: Rehearsal, pages: Sequence[c.PageSelection]) -> list[c.NodeSelection]:
+    """The pages and the content that the draft has touched, each at the points chosen."""
+    dimensions, known = whole.stage.model.dimensions, Pages(whole)
+    chosen = Nodes(dimensions)
+    for page in pages:
+        _require_page(whole, page.node_aggregate_id)
+        for point in page.dimension_space_points or (None,):
+            chosen.add(page.node_aggregate_id, point)
+    places = {(x.node_aggregate_id, x.point) for x in whole.played}
+    places |= {(fact.id, fact.point) for fact in whole.writers}
+    return [
+        c.NodeSelection(node_aggregate_id=id_, dimension_space_point=point)
+        for id_, given in places
+        for point in (dimensions.points if given is None else [given])
+        if id_ and any(chosen.names(page, point) for page in known.holding(id_, point))
+    ]
+
+
+def _require_page(whole: Rehearsal, id_: str) -> None:
+    if not (Fact(Aspect.TYPE, id_) in whole.writers or whole.stage.base.aggregate(id_)):
+        raise NodeAggregateCurrentlyDoesNotExist(
+            f"The page {id_!r} is not in the workspace.", node_aggregate_id=id_
+        )
+
+
 class Selection:
     """Nodes, pages with their content, and the pages' ancestors that the base lacks."""
 
@@ -77,11 +102,7 @@ class Selection:
             self._add_page(page.node_aggregate_id, page.dimension_space_points)
 
     def _add_page(self, id_: str, chosen: Sequence[Point]) -> None:
-        was_made = Fact(Aspect.TYPE, id_) in self._whole.writers
-        if not (was_made or self._base.aggregate(id_)):
-            raise NodeAggregateCurrentlyDoesNotExist(
-                f"The page {id_!r} is not in the workspace.", node_aggregate_id=id_
-            )
+        _require_page(self._whole, id_)
         for each in chosen or (None,):
             self._pages.add(id_, each)
         shown = self._whole.view.aggregate(id_)

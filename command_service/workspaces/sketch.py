@@ -15,13 +15,14 @@ from treering._server.graph.gaps import Gaps
 from treering._server.graph.records import (
     NO_PARENT,
     Aggregate,
+    Layer,
     NodeRecord,
     Placement,
     WorkspaceRecord,
 )
 from treering._server.graph.sort_keys import key_between
 from treering._server.graph.source import View
-from treering._server.graph.stored import StoredView
+from treering._server.graph.stored import Rows, StoredView
 from treering._server.graph.traversal import children_of
 from treering._server.graph.unit_of_work import UnitOfWork
 from treering.model.events import ContentEvent
@@ -200,6 +201,19 @@ class Sketch(StoredView):
             for view in (self, self._below)
         )
         return self._below.count_placements(point) + now - below
+
+
+class Remembering(StoredView):
+    """Layers that do not change, with each aggregate read once."""
+
+    def __init__(self, rows: Rows, layers: Sequence[Layer]) -> None:
+        super().__init__(rows, layers)
+        self._known: dict[str, Aggregate | None] = {}
+
+    def aggregates(self, ids: Collection[str]) -> dict[str, Aggregate]:
+        if missing := dict.fromkeys(id_ for id_ in ids if id_ not in self._known):
+            self._known |= missing | super().aggregates(missing)
+        return {id_: found for id_ in ids if (found := self._known[id_])}
 
 
 def _no_rows(statement: str, parameters: dict[str, Any]) -> NoReturn:

@@ -27,6 +27,7 @@ from command_service.writing.hook_effects import Effects, Snapshot, effects_of, 
 from command_service.writing.hook_errors import CommandHookErrors
 from command_service.writing.hook_methods import HookMethod, own_methods
 from command_service.writing.preconditions import require_unchanged
+from command_service.writing.shorthands import spelled_out
 from treering import limits
 from treering._server.config.command_hooks import is_built_in
 from treering._server.config.configuration import RepositoryConfiguration
@@ -41,6 +42,7 @@ from treering.model.commands import (
     CopyNodesRecursively,
     NodeCommand,
     RestoreNodes,
+    TranslatePage,
     UnchangedSince,
     UndoRequests,
     validated,
@@ -226,6 +228,13 @@ class CommandHandler:
         depth = provenance.depth
         if guard and command is not sent:
             guard.allow_changes(sent, command)
+        if isinstance(command, TranslatePage):
+            _note(transaction, command, origin, provenance, transaction.position)
+            skipped = []
+            for each in spelled_out(transaction, command, None if depth else guard):
+                own = provenance._replace(effects=())
+                skipped += self._handle(transaction, each, origin, guard, own)
+            return skipped
         # A follow-up is the hook's own, but the commands that a publish or rebase runs are not.
         held_by = None if depth and isinstance(command, NodeCommand) else guard
         after = [each for each in self._after if isinstance(command, each.command_types)]
@@ -354,6 +363,17 @@ def _run(
             return []
     else:
         skipped = handle_workspace_command(transaction, command, origin, guard)
+    _note(transaction, command, origin, provenance, start)
+    return skipped
+
+
+def _note(
+    transaction: Transaction,
+    command: Command,
+    origin: Metadata,
+    provenance: _Provenance,
+    start: int,
+) -> None:
     handled = HandledCommand(
         type=type(command).__name__,
         workspace_name=command.workspace_name,
@@ -362,4 +382,3 @@ def _run(
         **provenance._asdict(),
     )
     transaction.note(handled, start)
-    return skipped

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 from google.protobuf.message import Message
 
+from projection_worker.content_graph.draft_edits import read_edits
 from projection_worker.content_graph.read_cache import ReadCache
 from projection_worker.content_graph.snapshot import Snapshot
 from projection_worker.freshness import Freshness, Wanted
@@ -109,7 +110,8 @@ def _read(
     source = visible_graph(
         snapshot.graph, access, model, snapshot.latest.position, Reader(hiding_tag, on_permissions)
     )
-    graph = LocalGraph(QueryContext(source, model, page, dependencies))
+    edits_in = partial(read_edits, snapshot.graph)
+    graph = LocalGraph(QueryContext(source, model, page, dependencies, edits_in))
     workspace_name = request.scope.workspace_name or LIVE
     reader: object = graph
     if query.interface is Subgraph:

@@ -9,6 +9,7 @@ from typing import Any
 
 import psycopg
 
+from projection_worker.content_graph.draft_edits import drop_ended
 from projection_worker.schemas import serving_schema
 from projection_worker.subscriptions.copies import ProjectionCopies
 from treering._server.config.settings import CONTENT_GRAPH
@@ -78,3 +79,5 @@ class ReadablePositions:
                 ).rowcount:
                     yield
                 yield from compact(self._connection, copy.schema, horizon)
+                if self._names[1] == CONTENT_GRAPH:
+                    yield from drop_ended(self._connection, copy.schema, horizon)

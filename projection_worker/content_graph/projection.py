@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import NoReturn, cast
+from typing import Any, NoReturn, cast
 
 import msgspec
 
+from projection_worker.content_graph.draft_edits import DRAFT_EDITS, row_for
 from projection_worker.content_graph.journal import Journal
 from projection_worker.content_graph.positions import POSITIONS
 from projection_worker.content_graph.requests import GraphRequest
@@ -24,6 +25,7 @@ from treering._server.postgres.writes import Table, Writes
 from treering.hooks import CompletedRequest, Projection, ProjectionContext
 from treering.model.events import (
     AssetVariantWasRegistered,
+    ContentEvent,
     Envelope,
     Event,
     ScheduledRequestWasRefused,
@@ -121,6 +123,7 @@ class ContentGraphProjection(GraphProjection):
         not_yet = _Unreadable("The graph can be read in the hook's methods, not while it is built.")
         self._query_context = QueryContext(cast(GraphSource, not_yet), context.model)
         self._asset_variants: list[tuple[str, int, str]] = []
+        self._draft_edits: list[tuple[Any, ...]] = []
 
     @property
     def state(self) -> Graph:
@@ -140,10 +143,15 @@ class ContentGraphProjection(GraphProjection):
             self._asset_variants.append(row)
         elif isinstance(event, ScheduledRequestWasRefused):
             self.context.batch.trigger(refusal_trigger(event, envelope))
+        elif isinstance(event, ContentEvent):
+            workspace = self.graph.workspace(event.workspace_name)
+            if workspace and workspace.inherited:
+                self._draft_edits.append(row_for(workspace.stream, event, envelope))
         super().apply(event, envelope)
 
     def _rows_beside_graph(self) -> Writes:
         writes = super()._rows_beside_graph()
         writes.insert(_ASSET_VARIANTS, self._asset_variants)
-        self._asset_variants = []
+        writes.insert(DRAFT_EDITS, self._draft_edits)
+        self._asset_variants, self._draft_edits = [], []
         return writes

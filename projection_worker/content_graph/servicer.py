@@ -126,6 +126,9 @@ class QueryServicer:
     async def find_unpublished_changes(self, request: Message, call: Call) -> Message:
         return await self._answer(ContentGraph.find_unpublished_changes, request, call)
 
+    async def find_unpublished_edits(self, request: Message, call: Call) -> Message:
+        return await self._answer(ContentGraph.find_unpublished_edits, request, call)
+
     async def find_integrity_violations(self, request: Message, call: Call) -> Message:
         return await self._answer(ContentGraph.find_integrity_violations, request, call)
 

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from tests.flows.lanes import PRODUCT, Lane, lane, start, values_of
 from tests.flows.shop import mapping, step
 from tests.site import BELOW, DE, discard, edit, publish, refer, remove, vary
-from treering import NodeFilter
+from treering import NodeFilter, errors
 from treering.cli.main import app
 from treering.flows import document_id
 from treering.testing import eventually
@@ -193,6 +193,18 @@ def test_a_discarded_load_is_proposed_again_and_a_published_one_is_not(shop):
         assert drafts.values(1)["price"] == price
     drafts.send(edit(drafts.id(1), price=11))
     assert drafts.load(rows, workspace_name="review") == [("en", "price", 11, 12, False)]
+
+
+def test_loads_into_a_draft_and_its_base_conflict_only_over_values(shop):
+    drafts = Lane(shop, "drafts")
+    drafts.load("id,title,price\n2,Desk,10\n")
+    drafts.load("id,title,price\n2,Desk,12\n", workspace_name="same")
+    drafts.load("id,title,price\n2,Desk,13\n", workspace_name="other")
+    drafts.load("id,title,price\n2,Table,12\n")
+    drafts.send(publish("same", rebase=True))
+    with pytest.raises(errors.WorkspaceRebaseFailed) as refusal:
+        drafts.send(publish("other", rebase=True))
+    assert [x.overwrite.name for x in refusal.value.conflicts] == ["price"]
 
 
 def test_the_first_run_on_an_entity_of_0_1_keeps_and_reports_what_differs(shop):

@@ -81,6 +81,23 @@ def test_a_draft_with_a_conflict_keeps_it_and_gets_each_migration_later(plot):
     assert summaries == [{"summary": x} for x in ("[my a]", "[later]", "[new]")]
 
 
+@pytest.mark.parametrize("is_early", [True, False], ids=["before", "after"])
+def test_a_migration_makes_no_conflict_and_hides_none(plot, is_early):
+    plot.send(*(s.folder(x, blurb=x, title=x) for x in ("a", "b", "gone")), s.fork("ada"))
+    plot.send(*(s.edit(x, blurb="mine", title="mine", ws="ada") for x in ("a", "b", "gone")))
+    plot.send(s.remove("gone"), *[s.edit("a", blurb="theirs")] * is_early, author="bob")
+    plot.migrate(step(rename(), wrap()))
+    if not is_early:
+        plot.send(s.edit("a", summary="theirs"), author="bob")
+    plot.send(some("b", ws="ada"))
+    assert plot.values("b") == {"title": "[mine]", "summary": "mine"}
+    plot.client.pages.discard("gone", plot.named("ada"))
+    with pytest.raises(errors.WorkspaceRebaseFailed) as refusal:
+        plot.send(s.publish("ada", rebase=True))
+    found = {(x.node_aggregate_id, x.overwrite.base_value) for x in refusal.value.conflicts}
+    assert found == {("a", "theirs")}
+
+
 def test_what_a_function_creates_follows_the_draft(plot):
     def extract(node):
         yield s.text(f"{node.id}-text", node.id, text=node.properties["blurb"])

@@ -145,7 +145,7 @@ def test_edits_during_the_run_are_migrated_too(plot):
 def test_an_edit_in_the_last_moment_is_not_lost_without_any_hook(
     treering, tmp_path, before_each_publish
 ):
-    hooks = dict.fromkeys(("keepHidden", "keepOrder"))
+    hooks = dict.fromkeys(("keepHidden", "keepOrder", "guardOverwrites"))
     plot = Plot(treering(**MODEL, command_hooks=hooks), tmp_path)
     fill(plot)
     plot.send(s.fork("ada"))

@@ -54,18 +54,22 @@ def publish_some(nodes=(), pages=()):
     return commands.PublishIndividualNodesFromWorkspace(
         workspace_name="draft",
         nodes_to_publish=_selections(nodes),
-        pages_to_publish=tuple(
-            commands.PageSelection(
-                node_aggregate_id=id_, dimension_space_points=(point,) if point else ()
-            )
-            for id_, point in pages
-        ),
+        pages_to_publish=_pages(pages),
     )
 
 
-def discard_some(nodes):
+def discard_some(nodes=(), pages=()):
     return commands.DiscardIndividualNodesFromWorkspace(
-        workspace_name="draft", nodes_to_discard=_selections(nodes)
+        workspace_name="draft", nodes_to_discard=_selections(nodes), pages_to_discard=_pages(pages)
+    )
+
+
+def _pages(pages):
+    return tuple(
+        commands.PageSelection(
+            node_aggregate_id=id_, dimension_space_points=(point,) if point else ()
+        )
+        for id_, point in pages
     )
 
 

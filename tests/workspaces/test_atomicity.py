@@ -20,7 +20,7 @@ def test_an_edit_that_races_a_publish_is_published_or_still_in_the_workspace(
 ):
     gate = Gate()
     racers = {
-        "publish": replace(s.publish("draft"), keep_order=True),
+        "publish": replace(s.publish("draft"), keep_order=True, guard_overwrites=True),
         "edit": s.folder("racing", ws="draft"),
     }
 

@@ -84,7 +84,7 @@ def test_conflicts_name_each_command_with_its_node_author_and_error(site):
         author="editor-1",
     )
     site.send(s.folder("c", ws="draft", name="same"), author="editor-2")
-    site.send(s.remove("a"), s.edit("b", title="theirs"), s.rename("b", "same"))
+    site.send(s.remove("a"), s.edit("b", slug="theirs"), s.rename("b", "same"))
     expected = [
         (5, "SetNodeProperties", "a", "editor-1", "NodeAggregateCurrentlyDoesNotExist"),
         (7, "CreateNodeAggregateWithNode", "c", "editor-2", "NodeNameIsAlreadyCovered"),
@@ -97,7 +97,7 @@ def test_conflicts_name_each_command_with_its_node_author_and_error(site):
         (s.rebase("draft"), errors.WorkspaceRebaseFailed),
         (s.publish("draft", rebase=True), errors.WorkspaceRebaseFailed),
         (s.publish("draft"), errors.BaseWorkspaceHasBeenModifiedInTheMeantime),
-        (publish_nodes("draft", "b"), errors.NodeAggregateCurrentlyDoesNotExist),
+        (publish_nodes("draft", "a", "b", "c"), errors.NodeAggregateCurrentlyDoesNotExist),
     ]:
         for send in (site.client.dry_run, site.client.send):
             with pytest.raises(error) as refusal:
@@ -140,7 +140,8 @@ def test_a_rebase_keeps_generated_ids_copies_and_unchecked_values(site):
         s.retype("a", "Site:Article", ws="draft"),
     )
     before = ids(s.tree(site.client.graph, ws="draft"))
-    site.send(s.edit("a", title="now"), s.retype("b", "Site:Page"), s.rebase("draft"))
+    site.send(s.edit("a", title="now"), s.retype("b", "Site:Page"))
+    assert not site.send(s.rebase("draft", "force")).skipped
     after = s.tree(site.client.graph, ws="draft")
     assert ids(after) == [each for each in before if each != "b-aside"]
     assert [x.properties for x in after if x.classification == "regular"] == [

@@ -6,12 +6,13 @@ import re
 import string
 from base64 import b64encode
 from bisect import bisect
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from operator import sub
 from urllib.parse import quote
 
 import grpc
+import msgspec
 from google.protobuf.any_pb2 import Any as AnyMessage
 from google.rpc import error_details_pb2, status_pb2
 from grpc_status import rpc_status
@@ -22,10 +23,12 @@ from treering._wire.secrecy import masked
 from treering.errors import (
     Conflict,
     LimitExceeded,
+    Overwrite,
     PropertyViolation,
     ServiceUnavailable,
     TreeringError,
 )
+from treering.limits import MIB
 from treering.model.identifiers import snake_case
 from treering.model.values import printable
 from treering.v1.errors_pb2 import Refusal
@@ -38,6 +41,7 @@ _TRAILER_BYTES = 7_000
 # These alone fit in any script, though the message is in there three times and the name twice.
 _MESSAGE_BYTES, _NAME_BYTES = 800, 200
 _CONFLICT_MESSAGE_BYTES = 400
+_VALUE_BYTES, _ALL_VALUES_BYTES = 200, 2 * MIB
 _MOST_LISTED, _MOST_DETAILS = 50, 500
 _COUNTS = ("omitted_details", "omitted_conflicts", "omitted_violations")
 # Programs act on these, so they are the last to be left out.
@@ -49,8 +53,15 @@ _TLS_FAILURE = re.compile(
 
 
 def to_refusal(error: TreeringError) -> Refusal:
-    lists = {"conflicts": error.conflicts, "violations": error.violations}
+    lists = {"conflicts": list(_within_room(error.conflicts)), "violations": error.violations}
     return to_message(_head(error) | {"details": _clipped(error.details)} | lists, Refusal())
+
+
+def _within_room(conflicts: Iterable[Conflict]) -> Iterator[Conflict]:
+    room = _ALL_VALUES_BYTES
+    for each in conflicts:
+        room -= len(msgspec.json.encode(each.overwrite)) if each.overwrite else 0
+        yield each if room >= 0 else _shortened(each)
 
 
 def _head(error: TreeringError) -> dict[str, object]:
@@ -102,7 +113,17 @@ def to_status(error: TreeringError) -> grpc.Status:
 
 def _shortened(conflict: Conflict) -> Conflict:
     """So that one long conflict does not take the room of all."""
-    return replace(conflict, message=_clip(conflict.message, _CONFLICT_MESSAGE_BYTES))
+    overwrite = conflict.overwrite and _with_short_values(conflict.overwrite)
+    message = _clip(conflict.message, _CONFLICT_MESSAGE_BYTES)
+    return replace(conflict, message=message, overwrite=overwrite)
+
+
+def _with_short_values(overwrite: Overwrite) -> Overwrite:
+    texts = [msgspec.json.encode(each) for each in (overwrite.value, overwrite.base_value)]
+    if overwrite.is_shortened or max(map(len, texts)) <= _VALUE_BYTES:
+        return overwrite
+    value, base_value = (_clip(each.decode(), _VALUE_BYTES) for each in texts)
+    return replace(overwrite, value=value, base_value=base_value, is_shortened=True)
 
 
 def _packed(code: grpc.StatusCode, refusal: Refusal) -> status_pb2.Status:

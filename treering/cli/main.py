@@ -17,6 +17,7 @@ from treering.cli import (
     history,
     migrating,
     operating,
+    pages,
     querying,
     queue,
     safe_copy,
@@ -78,6 +79,7 @@ app.add_typer(flows.flow_app, name="flow", rich_help_panel="Write")
 app.add_typer(flows.jobs_app, name="jobs", rich_help_panel="Operate")
 app.add_typer(workspaces.app, name="workspace", rich_help_panel="Write")
 app.add_typer(schedule.app, name="schedule", rich_help_panel="Write")
+app.add_typer(pages.app, name="page", rich_help_panel="Write")
 app.add_typer(trash.app, name="trash", rich_help_panel="Write")
 app.add_typer(tokens.app, name="token", rich_help_panel="Operate")
 app.add_typer(queue.app, name="queue", rich_help_panel="Operate")

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
+from treering.cli.diffs import change_lines, page_lines
 from treering.cli.findings import as_time
 from treering.cli.options import (
     At,
@@ -18,12 +18,12 @@ from treering.cli.options import (
     json_option,
     reads_at,
 )
-from treering.cli.output import brief, say, say_json, say_table, warn
+from treering.cli.output import say, say_json, say_table, warn
 from treering.cli.schedule import When, time_to_run
 from treering.client import Request
+from treering.client.pages import grouped
 from treering.errors import Conflict, InvalidArgumentException, TreeringError
 from treering.model import commands as c
-from treering.model.changes import NodeChange
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
 from treering.model.points import Point
 
@@ -38,6 +38,9 @@ DryRun = Annotated[
 ]
 Nodes = Annotated[
     list[str] | None, typer.Option("--node", metavar="ID", help="Only this node's own changes.")
+]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Even values that the base has changed meanwhile.")
 ]
 Points = Annotated[
     list[str] | None,
@@ -87,6 +90,7 @@ def publish(
     ] = None,
     nodes: Nodes = None,
     points: Points = None,
+    overwrite: Overwrite = False,
     at: When = None,
     dry_run: DryRun = False,
     author: Author = "",
@@ -94,15 +98,13 @@ def publish(
 ) -> None:
     """Publish all changes, or chosen pages and nodes, to the base."""
     chosen = _points(points, pages or nodes)
-    command: c.Command = c.PublishWorkspace(workspace_name=name, rebase=rebase)
+    command: c.Command = c.PublishWorkspace(workspace_name=name, rebase=rebase, overwrite=overwrite)
     if pages or nodes:
         command = c.PublishIndividualNodesFromWorkspace(
             workspace_name=name,
             nodes_to_publish=_selection(nodes or [], chosen, repository),
-            pages_to_publish=tuple(
-                c.PageSelection(node_aggregate_id=x, dimension_space_points=chosen)
-                for x in pages or ()
-            ),
+            pages_to_publish=_pages(pages or [], chosen),
+            overwrite=overwrite,
         )
     if time := time_to_run(at, dry_run):
         with connect(repository, author) as client:
@@ -116,34 +118,42 @@ def publish(
 def rebase(
     name: Name,
     force: Annotated[
-        bool, typer.Option("--force", help="Drop the commands that conflict.")
+        bool, typer.Option("--force", help="Overwrite, and drop the commands that cannot run.")
     ] = False,
+    overwrite: Overwrite = False,
     dry_run: DryRun = False,
     author: Author = "",
     repository: Repository = DEFAULT_REPOSITORY,
 ) -> None:
     """Run the workspace's commands again on the present state of its base."""
     strategy = c.RebaseErrorHandlingStrategy.FORCE if force else c.RebaseErrorHandlingStrategy.FAIL
-    command = c.RebaseWorkspace(workspace_name=name, rebase_error_handling_strategy=strategy)
+    command = c.RebaseWorkspace(
+        workspace_name=name, rebase_error_handling_strategy=strategy, overwrite=overwrite
+    )
     _send(command, "rebased", repository, author, dry_run)
 
 
 @app.command()
 def discard(
     name: Name,
+    pages: Annotated[
+        list[str] | None,
+        typer.Option("--page", metavar="ID", help="Only this node and its content."),
+    ] = None,
     nodes: Nodes = None,
     points: Points = None,
     dry_run: DryRun = False,
     author: Author = "",
     repository: Repository = DEFAULT_REPOSITORY,
 ) -> None:
-    """Drop all changes, or those of chosen nodes."""
-    chosen = _points(points, nodes)
+    """Drop all changes, or those of chosen pages and nodes."""
+    chosen = _points(points, pages or nodes)
     command: c.Command = c.DiscardWorkspace(workspace_name=name)
-    if nodes:
-        selection = _selection(nodes, chosen, repository)
+    if pages or nodes:
         command = c.DiscardIndividualNodesFromWorkspace(
-            workspace_name=name, nodes_to_discard=selection
+            workspace_name=name,
+            nodes_to_discard=_selection(nodes or [], chosen, repository),
+            pages_to_discard=_pages(pages or [], chosen),
         )
     _send(command, "discarded", repository, author, dry_run)
 
@@ -171,36 +181,24 @@ def delete(
 
 @app.command()
 def diff(
-    name: Name, json: Json = False, at: At = None, repository: Repository = DEFAULT_REPOSITORY
+    name: Name,
+    by_page: Annotated[bool, typer.Option("--by-page", help="Group the changes by page.")] = False,
+    json: Json = False,
+    at: At = None,
+    repository: Repository = DEFAULT_REPOSITORY,
 ) -> None:
-    """Show what the workspace would publish."""
+    """Show what the workspace would publish, and who changed it when."""
     with caught_up(repository) as client:
-        changes = reads_at(client, at).content_graph(name).find_unpublished_changes()
+        changes = reads_at(client, at).content_graph(name).find_unpublished_edits()
     if json:
-        return say_json(changes)
-    for change in changes:
-        node = change.node
-        say(f"{', '.join(change.kinds)}  {node.id}  {node.node_type_name}  {node.point}")
-        for line in differences(change):
-            say(f"    {line}")
+        return say_json(grouped(changes) if by_page else [each.change for each in changes])
+    for line in page_lines(grouped(changes)) if by_page else change_lines(changes):
+        say(line)
     return None if changes else warn(f"{name} has nothing to publish.")
 
 
-def differences(change: NodeChange) -> Iterator[str]:
-    before, after = change.before, change.after
-    if after is None:
-        return
-    for name in change.properties:
-        old = f"{brief(before.properties.get(name))} → " if before else ""
-        yield f"{name}: {old}{brief(after.properties.get(name))}"
-    for name in change.references:
-        old_targets, new_targets = (
-            [x.target for x in n.references if x.name == name] if n else [] for n in (before, after)
-        )
-        yield f"{name}: {brief(old_targets)} → {brief(new_targets)}"
-    for field in ("parent_id", "name", "node_type_name", "origin", "tags") if before else ():
-        if (was := getattr(before, field)) != (now := getattr(after, field)):
-            yield f"({field.replace('_', ' ')}): {brief(was)} → {brief(now)}"
+def _pages(ids: list[str], points: tuple[Point, ...]) -> tuple[c.PageSelection, ...]:
+    return tuple(c.PageSelection(node_aggregate_id=x, dimension_space_points=points) for x in ids)
 
 
 def _points(texts: list[str] | None, chosen_nodes: list[str] | None) -> tuple[Point, ...]:
@@ -212,11 +210,12 @@ def _points(texts: list[str] | None, chosen_nodes: list[str] | None) -> tuple[Po
 
 
 def _selection(
-    ids: list[str], points: tuple[Point, ...], repository: str
+    ids: list[str], points: tuple[Point | None, ...], repository: str
 ) -> tuple[c.NodeSelection, ...]:
+    """Neos needs each point named. None adds those that are no longer configured."""
     if ids and not points:
         with connect(repository) as client:
-            points = tuple(client.graph.list_points())
+            points = (*client.graph.list_points(), None)
     return tuple(
         c.NodeSelection(node_aggregate_id=x, dimension_space_point=p) for x in ids for p in points
     )

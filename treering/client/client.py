@@ -14,6 +14,7 @@ from treering.client.drift import Drift
 from treering.client.flows import Flows
 from treering.client.going_back import GoingBack
 from treering.client.migration_calls import MigrationCalls
+from treering.client.pages import Pages
 from treering.client.schedule import Schedule
 from treering.client.sending import Sent, new_request_id, refuse_in_catch_up_hooks
 from treering.client.trash import Trash
@@ -42,6 +43,10 @@ class Client(GoingBack):
     @cached_property
     def drift(self) -> Drift:
         return Drift(self)
+
+    @cached_property
+    def pages(self) -> Pages:
+        return Pages(self, self._writer)
 
     @cached_property
     def trash(self) -> Trash:

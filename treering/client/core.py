@@ -28,13 +28,14 @@ from treering.client.sending import (
     DryRun,
     Request,
     Sent,
+    is_cut_short,
     new_request_id,
     outcome_of,
     refuse_in_catch_up_hooks,
     to_request_message,
 )
 from treering.client.urls import RemoteUrls
-from treering.errors import TreeringError, ValidationFailed
+from treering.errors import RuleViolated, TreeringError
 from treering.model.arguments import names, separate
 from treering.model.bookmarks import Bookmark
 from treering.model.commands import Command, UnchangedSince
@@ -166,10 +167,10 @@ class CoreClient:
         message = to_request_message(request, self.repository, self._author, self._seen)
         try:
             response = self._writer.call(self._commands.Send, message)
-        except ValidationFailed as refusal:
-            # A status has room for few violations. The answer to a dry run has them all.
+        except RuleViolated as refusal:
+            # A status has little room. The answer to a dry run has all violations and values.
             message.dry_run = True
-            if "omitted_violations" not in refusal.details or not (
+            if not is_cut_short(refusal) or not (
                 response := self._writer.call(self._commands.Send, message)
             ).HasField("refusal"):
                 raise

@@ -9,6 +9,7 @@ from treering._wire.queries import QUERIES
 from treering.model.changes import NodeChange
 from treering.model.filters import ALL_NODES, ALL_REFERENCES, NodeFilter, ReferenceFilter
 from treering.model.nodes import Node, NodeAggregate, Reference, SubtreeEntry, Violation
+from treering.model.pages import UnpublishedChange
 from treering.model.points import Point
 from treering.model.queries import ContentGraph, Subgraph
 
@@ -172,6 +173,9 @@ class RemoteContentGraph(_Remote, ContentGraph):
 
     def find_unpublished_changes(self) -> list[NodeChange]:
         return self._ask(self.find_unpublished_changes)
+
+    def find_unpublished_edits(self) -> list[UnpublishedChange]:
+        return self._ask(self.find_unpublished_edits)
 
     def find_integrity_violations(self) -> list[Violation]:
         return self._ask(self.find_integrity_violations)

@@ -109,3 +109,8 @@ def outcome_of(response: pb.SendResponse) -> Sent | TreeringError:
         return from_refusal(response.refusal)
     skipped = tuple(from_message(each, Conflict) for each in response.skipped)
     return Sent(response.position, response.event_count, response.repeated, skipped, response.stamp)
+
+
+def is_cut_short(refusal: TreeringError) -> bool:
+    overwrites = (each.overwrite for each in refusal.conflicts if each.overwrite)
+    return "omitted_violations" in refusal.details or any(x.is_shortened for x in overwrites)

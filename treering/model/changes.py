@@ -36,7 +36,7 @@ class NodeChange(Record, frozen=True, kw_only=True):
     properties: tuple[str, ...] = ()
     references: tuple[str, ...] = ()
     # Of the request that made the change, and of its last event that touched the node.
-    # Not set in a workspace's diff.
+    # A workspace's diff has only `author`.
     position: int = 0
     request_id: str = ""
     author: str = ""

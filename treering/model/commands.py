@@ -247,6 +247,14 @@ class UndoRequests(NodeCommand, frozen=True, kw_only=True):
     source_workspace_name: WorkspaceName | None = None
 
 
+class TranslatePage(NodeCommand, frozen=True, kw_only=True):
+    """Stands for the `CreateNodeVariant`s that a page, its content and its ancestors need."""
+
+    node_aggregate_id: NodeId
+    source_dimension_space_point: Point
+    target_origin: Point
+
+
 class CreateRootWorkspace(WorkspaceCommand, frozen=True, kw_only=True):
     pass
 
@@ -260,6 +268,10 @@ class PublishWorkspace(WorkspaceCommand, frozen=True, kw_only=True):
     rebase: bool = False
     # Keep the draft as it looks, its order above all. The hook `keepOrder` sets this.
     keep_order: bool = False
+    # Conflict where the base has changed a value too. The hook `guardOverwrites` sets this.
+    guard_overwrites: bool = False
+    # Let the draft win there.
+    overwrite: bool = False
 
 
 class NodeSelection(_Input, frozen=True, kw_only=True):
@@ -271,7 +283,7 @@ class NodeSelection(_Input, frozen=True, kw_only=True):
 
 
 class PageSelection(_Input, frozen=True, kw_only=True):
-    """A node, its content and the unpublished ancestors that it needs. No points means all."""
+    """A node with its content and, to publish it, the ancestors it needs. No points means all."""
 
     node_aggregate_id: NodeId
     dimension_space_points: tuple[Point, ...] = ()
@@ -281,6 +293,8 @@ class PublishIndividualNodesFromWorkspace(WorkspaceCommand, frozen=True, kw_only
     nodes_to_publish: tuple[NodeSelection, ...] = ()
     pages_to_publish: tuple[PageSelection, ...] = ()
     keep_order: bool = False
+    guard_overwrites: bool = False
+    overwrite: bool = False
 
 
 class DiscardWorkspace(WorkspaceCommand, frozen=True, kw_only=True):
@@ -288,13 +302,18 @@ class DiscardWorkspace(WorkspaceCommand, frozen=True, kw_only=True):
 
 
 class DiscardIndividualNodesFromWorkspace(WorkspaceCommand, frozen=True, kw_only=True):
-    nodes_to_discard: tuple[NodeSelection, ...]
+    nodes_to_discard: tuple[NodeSelection, ...] = ()
+    pages_to_discard: tuple[PageSelection, ...] = ()
     keep_order: bool = False
+    guard_overwrites: bool = False
 
 
 class RebaseWorkspace(WorkspaceCommand, frozen=True, kw_only=True):
     rebase_error_handling_strategy: RebaseErrorHandlingStrategy = RebaseErrorHandlingStrategy.FAIL
     keep_order: bool = False
+    guard_overwrites: bool = False
+    # `force` implies it.
+    overwrite: bool = False
 
 
 class ChangeBaseWorkspace(WorkspaceCommand, frozen=True, kw_only=True):
@@ -328,6 +347,7 @@ _LISTS_OF_RECORDS = {
     "nodesToPublish",
     "pagesToPublish",
     "nodesToDiscard",
+    "pagesToDiscard",
 }
 _MARK_WITH_TAG = "mark_with_tag:"
 

@@ -220,11 +220,23 @@ class WorkspaceBaseWorkspaceWasChanged(WorkspaceEvent, frozen=True, kw_only=True
     new_content_stream_id: str
 
 
-class WorkspaceWasForkedAnew(WorkspaceEvent, frozen=True, kw_only=True):
+class WorkspaceWasHeldBack(WorkspaceEvent, frozen=True, kw_only=True):
+    """The workspace is back at its fork, since its changes cannot all run on its base any more.
+
+    The events that follow repeat there what is being published. A partial publish or discard with
+    `held_back` then makes that its new fork.
+    """
+
+    new_content_stream_id: str
+
+
+class WorkspaceWasForkedAnew(WorkspaceEvent, frozen=True, kw_only=True, omit_defaults=True):
     """The workspace now equals its base. The changes that it keeps follow as new events."""
 
     new_content_stream_id: str
     previous_content_stream_id: str
+    # It stays as it is instead. See `WorkspaceWasHeldBack`.
+    held_back: bool = False
 
 
 class WorkspaceWasPublished(WorkspaceWasForkedAnew, frozen=True, kw_only=True):
@@ -350,6 +362,7 @@ EVENTS: dict[str, type[Event]] = {
         WorkspaceWasDiscarded,
         WorkspaceWasPartiallyDiscarded,
         WorkspaceWasRebased,
+        WorkspaceWasHeldBack,
         WorkspaceWasRemoved,
         SitesWereImported,
         AssetWasRegistered,
@@ -372,6 +385,16 @@ def decode_event(type_name: str, payload: str | bytes) -> Event:
     return _DECODERS[type_name].decode(payload)
 
 
+class Contested(Record, frozen=True):
+    """A value that a draft's command sets, and that its base had changed before the last fork."""
+
+    origin: Point
+    name: str
+    is_reference: bool
+    # Of the event that gave the value which the editor replaced, or 0 if there was none.
+    replaced_at: int
+
+
 class Metadata(Record, frozen=True, kw_only=True, omit_defaults=True):
     """What Treering itself reads and writes of an event's metadata."""
 
@@ -383,11 +406,13 @@ class Metadata(Record, frozen=True, kw_only=True, omit_defaults=True):
     published_from: str | None = None
     # On an imported event: a further request began with it in the log that was exported.
     begins_request: bool = False
+    # Only in a draft.
+    contested: tuple[Contested, ...] = ()
     # On a tag that a timeable node's date has set or taken away.
     follows_date: bool = False
 
 
-decode_metadata = msgspec.json.Decoder(Metadata).decode
+decode_metadata = msgspec.json.Decoder(Metadata, dec_hook=decode_point).decode
 
 
 class Envelope(Record, frozen=True, kw_only=True):

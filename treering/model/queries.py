@@ -23,6 +23,7 @@ from treering.model.nodes import (
     Violation,
     Workspace,
 )
+from treering.model.pages import UnpublishedChange
 from treering.model.points import Point
 
 # What a visitor of the site must not see.
@@ -159,6 +160,9 @@ class ContentGraph(Protocol):
 
     def find_unpublished_changes(self) -> list[NodeChange]:
         """What the workspace would publish: how it differs from its base when it was forked."""
+
+    def find_unpublished_edits(self) -> list[UnpublishedChange]:
+        """The same, each with its page. Clients also learn who changed what, and when."""
 
     def find_integrity_violations(self) -> list[Violation]: ...
 

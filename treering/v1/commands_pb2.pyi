@@ -172,6 +172,7 @@ class Command(_message.Message):
     REPAIR_NODE_AGGREGATE_FIELD_NUMBER: _builtins.int
     RESTORE_NODES_FIELD_NUMBER: _builtins.int
     UNDO_REQUESTS_FIELD_NUMBER: _builtins.int
+    TRANSLATE_PAGE_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def create_root_node_aggregate_with_node(self) -> Global___CreateRootNodeAggregateWithNode: ...
     @_builtins.property
@@ -230,6 +231,8 @@ class Command(_message.Message):
     def restore_nodes(self) -> Global___RestoreNodes: ...
     @_builtins.property
     def undo_requests(self) -> Global___UndoRequests: ...
+    @_builtins.property
+    def translate_page(self) -> Global___TranslatePage: ...
     def __init__(
         self,
         *,
@@ -262,12 +265,13 @@ class Command(_message.Message):
         repair_node_aggregate: Global___RepairNodeAggregate | None = ...,
         restore_nodes: Global___RestoreNodes | None = ...,
         undo_requests: Global___UndoRequests | None = ...,
+        translate_page: Global___TranslatePage | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["add_dimension_shine_through", b"add_dimension_shine_through", "change_base_workspace", b"change_base_workspace", "change_node_aggregate_name", b"change_node_aggregate_name", "change_node_aggregate_type", b"change_node_aggregate_type", "command", b"command", "copy_nodes_recursively", b"copy_nodes_recursively", "create_node_aggregate_with_node", b"create_node_aggregate_with_node", "create_node_variant", b"create_node_variant", "create_root_node_aggregate_with_node", b"create_root_node_aggregate_with_node", "create_root_workspace", b"create_root_workspace", "create_workspace", b"create_workspace", "delete_workspace", b"delete_workspace", "disable_node_aggregate", b"disable_node_aggregate", "discard_individual_nodes_from_workspace", b"discard_individual_nodes_from_workspace", "discard_workspace", b"discard_workspace", "enable_node_aggregate", b"enable_node_aggregate", "move_dimension_space_point", b"move_dimension_space_point", "move_node_aggregate", b"move_node_aggregate", "publish_individual_nodes_from_workspace", b"publish_individual_nodes_from_workspace", "publish_workspace", b"publish_workspace", "rebase_workspace", b"rebase_workspace", "remove_node_aggregate", b"remove_node_aggregate", "repair_node_aggregate", b"repair_node_aggregate", "restore_nodes", b"restore_nodes", "set_node_properties", b"set_node_properties", "set_node_references", b"set_node_references", "tag_subtree", b"tag_subtree", "undo_requests", b"undo_requests", "untag_subtree", b"untag_subtree", "update_root_node_aggregate_dimensions", b"update_root_node_aggregate_dimensions"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["add_dimension_shine_through", b"add_dimension_shine_through", "change_base_workspace", b"change_base_workspace", "change_node_aggregate_name", b"change_node_aggregate_name", "change_node_aggregate_type", b"change_node_aggregate_type", "command", b"command", "copy_nodes_recursively", b"copy_nodes_recursively", "create_node_aggregate_with_node", b"create_node_aggregate_with_node", "create_node_variant", b"create_node_variant", "create_root_node_aggregate_with_node", b"create_root_node_aggregate_with_node", "create_root_workspace", b"create_root_workspace", "create_workspace", b"create_workspace", "delete_workspace", b"delete_workspace", "disable_node_aggregate", b"disable_node_aggregate", "discard_individual_nodes_from_workspace", b"discard_individual_nodes_from_workspace", "discard_workspace", b"discard_workspace", "enable_node_aggregate", b"enable_node_aggregate", "move_dimension_space_point", b"move_dimension_space_point", "move_node_aggregate", b"move_node_aggregate", "publish_individual_nodes_from_workspace", b"publish_individual_nodes_from_workspace", "publish_workspace", b"publish_workspace", "rebase_workspace", b"rebase_workspace", "remove_node_aggregate", b"remove_node_aggregate", "repair_node_aggregate", b"repair_node_aggregate", "restore_nodes", b"restore_nodes", "set_node_properties", b"set_node_properties", "set_node_references", b"set_node_references", "tag_subtree", b"tag_subtree", "translate_page", b"translate_page", "undo_requests", b"undo_requests", "untag_subtree", b"untag_subtree", "update_root_node_aggregate_dimensions", b"update_root_node_aggregate_dimensions"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["add_dimension_shine_through", b"add_dimension_shine_through", "change_base_workspace", b"change_base_workspace", "change_node_aggregate_name", b"change_node_aggregate_name", "change_node_aggregate_type", b"change_node_aggregate_type", "command", b"command", "copy_nodes_recursively", b"copy_nodes_recursively", "create_node_aggregate_with_node", b"create_node_aggregate_with_node", "create_node_variant", b"create_node_variant", "create_root_node_aggregate_with_node", b"create_root_node_aggregate_with_node", "create_root_workspace", b"create_root_workspace", "create_workspace", b"create_workspace", "delete_workspace", b"delete_workspace", "disable_node_aggregate", b"disable_node_aggregate", "discard_individual_nodes_from_workspace", b"discard_individual_nodes_from_workspace", "discard_workspace", b"discard_workspace", "enable_node_aggregate", b"enable_node_aggregate", "move_dimension_space_point", b"move_dimension_space_point", "move_node_aggregate", b"move_node_aggregate", "publish_individual_nodes_from_workspace", b"publish_individual_nodes_from_workspace", "publish_workspace", b"publish_workspace", "rebase_workspace", b"rebase_workspace", "remove_node_aggregate", b"remove_node_aggregate", "repair_node_aggregate", b"repair_node_aggregate", "restore_nodes", b"restore_nodes", "set_node_properties", b"set_node_properties", "set_node_references", b"set_node_references", "tag_subtree", b"tag_subtree", "undo_requests", b"undo_requests", "untag_subtree", b"untag_subtree", "update_root_node_aggregate_dimensions", b"update_root_node_aggregate_dimensions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["add_dimension_shine_through", b"add_dimension_shine_through", "change_base_workspace", b"change_base_workspace", "change_node_aggregate_name", b"change_node_aggregate_name", "change_node_aggregate_type", b"change_node_aggregate_type", "command", b"command", "copy_nodes_recursively", b"copy_nodes_recursively", "create_node_aggregate_with_node", b"create_node_aggregate_with_node", "create_node_variant", b"create_node_variant", "create_root_node_aggregate_with_node", b"create_root_node_aggregate_with_node", "create_root_workspace", b"create_root_workspace", "create_workspace", b"create_workspace", "delete_workspace", b"delete_workspace", "disable_node_aggregate", b"disable_node_aggregate", "discard_individual_nodes_from_workspace", b"discard_individual_nodes_from_workspace", "discard_workspace", b"discard_workspace", "enable_node_aggregate", b"enable_node_aggregate", "move_dimension_space_point", b"move_dimension_space_point", "move_node_aggregate", b"move_node_aggregate", "publish_individual_nodes_from_workspace", b"publish_individual_nodes_from_workspace", "publish_workspace", b"publish_workspace", "rebase_workspace", b"rebase_workspace", "remove_node_aggregate", b"remove_node_aggregate", "repair_node_aggregate", b"repair_node_aggregate", "restore_nodes", b"restore_nodes", "set_node_properties", b"set_node_properties", "set_node_references", b"set_node_references", "tag_subtree", b"tag_subtree", "translate_page", b"translate_page", "undo_requests", b"undo_requests", "untag_subtree", b"untag_subtree", "update_root_node_aggregate_dimensions", b"update_root_node_aggregate_dimensions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_command: _TypeAlias = _typing.Literal["create_root_node_aggregate_with_node", "update_root_node_aggregate_dimensions", "create_node_aggregate_with_node", "create_node_variant", "set_node_properties", "set_node_references", "tag_subtree", "untag_subtree", "disable_node_aggregate", "enable_node_aggregate", "remove_node_aggregate", "move_node_aggregate", "change_node_aggregate_name", "change_node_aggregate_type", "copy_nodes_recursively", "move_dimension_space_point", "add_dimension_shine_through", "create_root_workspace", "create_workspace", "publish_workspace", "publish_individual_nodes_from_workspace", "discard_workspace", "discard_individual_nodes_from_workspace", "rebase_workspace", "change_base_workspace", "delete_workspace", "repair_node_aggregate", "restore_nodes", "undo_requests"]  # noqa: Y015
+    _WhichOneofReturnType_command: _TypeAlias = _typing.Literal["create_root_node_aggregate_with_node", "update_root_node_aggregate_dimensions", "create_node_aggregate_with_node", "create_node_variant", "set_node_properties", "set_node_references", "tag_subtree", "untag_subtree", "disable_node_aggregate", "enable_node_aggregate", "remove_node_aggregate", "move_node_aggregate", "change_node_aggregate_name", "change_node_aggregate_type", "copy_nodes_recursively", "move_dimension_space_point", "add_dimension_shine_through", "create_root_workspace", "create_workspace", "publish_workspace", "publish_individual_nodes_from_workspace", "discard_workspace", "discard_individual_nodes_from_workspace", "rebase_workspace", "change_base_workspace", "delete_workspace", "repair_node_aggregate", "restore_nodes", "undo_requests", "translate_page"]  # noqa: Y015
     _WhichOneofArgType_command: _TypeAlias = _typing.Literal["command", b"command"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_command) -> _WhichOneofReturnType_command | None: ...
 
@@ -1143,6 +1147,42 @@ class UndoRequests(_message.Message):
 Global___UndoRequests: _TypeAlias = UndoRequests  # noqa: Y015
 
 @_typing.final
+class TranslatePage(_message.Message):
+    """Gives a page, its content and the ancestors that it needs a variant at the target, unless they
+    have one. It is handled as those CreateNodeVariant commands, each with `keep_hidden`.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WORKSPACE_NAME_FIELD_NUMBER: _builtins.int
+    NODE_AGGREGATE_ID_FIELD_NUMBER: _builtins.int
+    SOURCE_DIMENSION_SPACE_POINT_FIELD_NUMBER: _builtins.int
+    TARGET_ORIGIN_FIELD_NUMBER: _builtins.int
+    workspace_name: _builtins.str
+    node_aggregate_id: _builtins.str
+    @_builtins.property
+    def source_dimension_space_point(self) -> _content_pb2.Point:
+        """The page is copied as it shows there."""
+
+    @_builtins.property
+    def target_origin(self) -> _content_pb2.Point: ...
+    def __init__(
+        self,
+        *,
+        workspace_name: _builtins.str = ...,
+        node_aggregate_id: _builtins.str = ...,
+        source_dimension_space_point: _content_pb2.Point | None = ...,
+        target_origin: _content_pb2.Point | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["source_dimension_space_point", b"source_dimension_space_point", "target_origin", b"target_origin"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["node_aggregate_id", b"node_aggregate_id", "source_dimension_space_point", b"source_dimension_space_point", "target_origin", b"target_origin", "workspace_name", b"workspace_name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TranslatePage: _TypeAlias = TranslatePage  # noqa: Y015
+
+@_typing.final
 class CreateRootWorkspace(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -1190,21 +1230,29 @@ class PublishWorkspace(_message.Message):
     WORKSPACE_NAME_FIELD_NUMBER: _builtins.int
     REBASE_FIELD_NUMBER: _builtins.int
     KEEP_ORDER_FIELD_NUMBER: _builtins.int
+    GUARD_OVERWRITES_FIELD_NUMBER: _builtins.int
+    OVERWRITE_FIELD_NUMBER: _builtins.int
     workspace_name: _builtins.str
     rebase: _builtins.bool
     """Rebase an outdated workspace first, instead of refusing."""
     keep_order: _builtins.bool
     """Keep the draft as it looks, its order above all. The hook `keepOrder` sets this."""
+    guard_overwrites: _builtins.bool
+    """Conflict where the base has changed a value too. The hook `guardOverwrites` sets this."""
+    overwrite: _builtins.bool
+    """Let the draft win there."""
     def __init__(
         self,
         *,
         workspace_name: _builtins.str = ...,
         rebase: _builtins.bool = ...,
         keep_order: _builtins.bool = ...,
+        guard_overwrites: _builtins.bool = ...,
+        overwrite: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["keep_order", b"keep_order", "rebase", b"rebase", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["guard_overwrites", b"guard_overwrites", "keep_order", b"keep_order", "overwrite", b"overwrite", "rebase", b"rebase", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1241,7 +1289,7 @@ Global___NodeSelection: _TypeAlias = NodeSelection  # noqa: Y015
 
 @_typing.final
 class PageSelection(_message.Message):
-    """Selects a node, its content and the unpublished ancestors that it needs."""
+    """Selects a node with its content and, to publish it, the unpublished ancestors that it needs."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -1274,9 +1322,15 @@ class PublishIndividualNodesFromWorkspace(_message.Message):
     NODES_TO_PUBLISH_FIELD_NUMBER: _builtins.int
     PAGES_TO_PUBLISH_FIELD_NUMBER: _builtins.int
     KEEP_ORDER_FIELD_NUMBER: _builtins.int
+    GUARD_OVERWRITES_FIELD_NUMBER: _builtins.int
+    OVERWRITE_FIELD_NUMBER: _builtins.int
     workspace_name: _builtins.str
     keep_order: _builtins.bool
     """Keep the draft as it looks, its order above all. The hook `keepOrder` sets this."""
+    guard_overwrites: _builtins.bool
+    """Conflict where the base has changed a value too. The hook `guardOverwrites` sets this."""
+    overwrite: _builtins.bool
+    """Let what is selected win there."""
     @_builtins.property
     def nodes_to_publish(self) -> _containers.RepeatedCompositeFieldContainer[Global___NodeSelection]: ...
     @_builtins.property
@@ -1288,10 +1342,12 @@ class PublishIndividualNodesFromWorkspace(_message.Message):
         nodes_to_publish: _abc.Iterable[Global___NodeSelection] | None = ...,
         pages_to_publish: _abc.Iterable[Global___PageSelection] | None = ...,
         keep_order: _builtins.bool = ...,
+        guard_overwrites: _builtins.bool = ...,
+        overwrite: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["keep_order", b"keep_order", "nodes_to_publish", b"nodes_to_publish", "pages_to_publish", b"pages_to_publish", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["guard_overwrites", b"guard_overwrites", "keep_order", b"keep_order", "nodes_to_publish", b"nodes_to_publish", "overwrite", b"overwrite", "pages_to_publish", b"pages_to_publish", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1323,21 +1379,29 @@ class DiscardIndividualNodesFromWorkspace(_message.Message):
     WORKSPACE_NAME_FIELD_NUMBER: _builtins.int
     NODES_TO_DISCARD_FIELD_NUMBER: _builtins.int
     KEEP_ORDER_FIELD_NUMBER: _builtins.int
+    PAGES_TO_DISCARD_FIELD_NUMBER: _builtins.int
+    GUARD_OVERWRITES_FIELD_NUMBER: _builtins.int
     workspace_name: _builtins.str
     keep_order: _builtins.bool
     """Keep the draft as it looks, its order above all. The hook `keepOrder` sets this."""
+    guard_overwrites: _builtins.bool
+    """Remember which of the values that stay are in conflict. The hook `guardOverwrites` sets this."""
     @_builtins.property
     def nodes_to_discard(self) -> _containers.RepeatedCompositeFieldContainer[Global___NodeSelection]: ...
+    @_builtins.property
+    def pages_to_discard(self) -> _containers.RepeatedCompositeFieldContainer[Global___PageSelection]: ...
     def __init__(
         self,
         *,
         workspace_name: _builtins.str = ...,
         nodes_to_discard: _abc.Iterable[Global___NodeSelection] | None = ...,
         keep_order: _builtins.bool = ...,
+        pages_to_discard: _abc.Iterable[Global___PageSelection] | None = ...,
+        guard_overwrites: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["keep_order", b"keep_order", "nodes_to_discard", b"nodes_to_discard", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["guard_overwrites", b"guard_overwrites", "keep_order", b"keep_order", "nodes_to_discard", b"nodes_to_discard", "pages_to_discard", b"pages_to_discard", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1350,20 +1414,28 @@ class RebaseWorkspace(_message.Message):
     WORKSPACE_NAME_FIELD_NUMBER: _builtins.int
     REBASE_ERROR_HANDLING_STRATEGY_FIELD_NUMBER: _builtins.int
     KEEP_ORDER_FIELD_NUMBER: _builtins.int
+    GUARD_OVERWRITES_FIELD_NUMBER: _builtins.int
+    OVERWRITE_FIELD_NUMBER: _builtins.int
     workspace_name: _builtins.str
     rebase_error_handling_strategy: Global___RebaseErrorHandlingStrategy.ValueType
     keep_order: _builtins.bool
     """Keep the draft as it looks, its order above all. The hook `keepOrder` sets this."""
+    guard_overwrites: _builtins.bool
+    """Conflict where the base has changed a value too. The hook `guardOverwrites` sets this."""
+    overwrite: _builtins.bool
+    """Let the draft win there. FORCE implies it."""
     def __init__(
         self,
         *,
         workspace_name: _builtins.str = ...,
         rebase_error_handling_strategy: Global___RebaseErrorHandlingStrategy.ValueType = ...,
         keep_order: _builtins.bool = ...,
+        guard_overwrites: _builtins.bool = ...,
+        overwrite: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["keep_order", b"keep_order", "rebase_error_handling_strategy", b"rebase_error_handling_strategy", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["guard_overwrites", b"guard_overwrites", "keep_order", b"keep_order", "overwrite", b"overwrite", "rebase_error_handling_strategy", b"rebase_error_handling_strategy", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

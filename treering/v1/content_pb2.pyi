@@ -86,6 +86,49 @@ CHANGE_KIND_HIDDEN: ChangeKind.ValueType  # 5
 CHANGE_KIND_SHOWN: ChangeKind.ValueType  # 6
 Global___ChangeKind: _TypeAlias = ChangeKind  # noqa: Y015
 
+class _EditKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _EditKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EditKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    EDIT_KIND_UNSPECIFIED: _EditKind.ValueType  # 0
+    EDIT_KIND_CREATED: _EditKind.ValueType  # 1
+    """`new` is the node type."""
+    EDIT_KIND_TRANSLATED: _EditKind.ValueType  # 2
+    """A variant was made. `old` and `new` are origins."""
+    EDIT_KIND_PROPERTY_SET: _EditKind.ValueType  # 3
+    EDIT_KIND_REFERENCES_SET: _EditKind.ValueType  # 4
+    """The values are lists of objects with `target` and `properties`."""
+    EDIT_KIND_TAGGED: _EditKind.ValueType  # 5
+    EDIT_KIND_UNTAGGED: _EditKind.ValueType  # 6
+    EDIT_KIND_MOVED: _EditKind.ValueType  # 7
+    """`old` and `new` are parents. Among its siblings, they are equal or absent."""
+    EDIT_KIND_RENAMED: _EditKind.ValueType  # 8
+    EDIT_KIND_RETYPED: _EditKind.ValueType  # 9
+    EDIT_KIND_REMOVED: _EditKind.ValueType  # 10
+    EDIT_KIND_DIMENSIONS_CHANGED: _EditKind.ValueType  # 11
+
+class EditKind(_EditKind, metaclass=_EditKindEnumTypeWrapper): ...
+
+EDIT_KIND_UNSPECIFIED: EditKind.ValueType  # 0
+EDIT_KIND_CREATED: EditKind.ValueType  # 1
+"""`new` is the node type."""
+EDIT_KIND_TRANSLATED: EditKind.ValueType  # 2
+"""A variant was made. `old` and `new` are origins."""
+EDIT_KIND_PROPERTY_SET: EditKind.ValueType  # 3
+EDIT_KIND_REFERENCES_SET: EditKind.ValueType  # 4
+"""The values are lists of objects with `target` and `properties`."""
+EDIT_KIND_TAGGED: EditKind.ValueType  # 5
+EDIT_KIND_UNTAGGED: EditKind.ValueType  # 6
+EDIT_KIND_MOVED: EditKind.ValueType  # 7
+"""`old` and `new` are parents. Among its siblings, they are equal or absent."""
+EDIT_KIND_RENAMED: EditKind.ValueType  # 8
+EDIT_KIND_RETYPED: EditKind.ValueType  # 9
+EDIT_KIND_REMOVED: EditKind.ValueType  # 10
+EDIT_KIND_DIMENSIONS_CHANGED: EditKind.ValueType  # 11
+Global___EditKind: _TypeAlias = EditKind  # noqa: Y015
+
 @_typing.final
 class Point(_message.Message):
     """A dimension space point, such as {"language": "en"}. Empty without dimensions."""
@@ -482,7 +525,7 @@ class NodeChange(_message.Message):
     TAKES_BACK_FIELD_NUMBER: _builtins.int
     position: _builtins.int
     """Of the request that made the change, and of its last event that touched the node.
-    Not set in a workspace's diff.
+    A workspace's diff has only `author`.
     """
     request_id: _builtins.str
     author: _builtins.str
@@ -529,6 +572,97 @@ class NodeChange(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__published_from) -> _WhichOneofReturnType__published_from | None: ...
 
 Global___NodeChange: _TypeAlias = NodeChange  # noqa: Y015
+
+@_typing.final
+class Edit(_message.Message):
+    """One thing that someone did to one node."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NODE_AGGREGATE_ID_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    POINTS_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    OLD_FIELD_NUMBER: _builtins.int
+    NEW_FIELD_NUMBER: _builtins.int
+    AUTHOR_FIELD_NUMBER: _builtins.int
+    AT_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
+    node_aggregate_id: _builtins.str
+    kind: Global___EditKind.ValueType
+    name: _builtins.str
+    """Of the property, reference or tag."""
+    author: _builtins.str
+    position: _builtins.int
+    """Of the event."""
+    @_builtins.property
+    def points(self) -> _containers.RepeatedCompositeFieldContainer[Global___Point]:
+        """For a value, the origins that got it. Empty means all."""
+
+    @_builtins.property
+    def old(self) -> _struct_pb2.Value:
+        """Absent means unset."""
+
+    @_builtins.property
+    def new(self) -> _struct_pb2.Value: ...
+    @_builtins.property
+    def at(self) -> _timestamp_pb2.Timestamp:
+        """When the editor acted, which a publish or rebase keeps."""
+
+    def __init__(
+        self,
+        *,
+        node_aggregate_id: _builtins.str = ...,
+        kind: Global___EditKind.ValueType = ...,
+        points: _abc.Iterable[Global___Point] | None = ...,
+        name: _builtins.str = ...,
+        old: _struct_pb2.Value | None = ...,
+        new: _struct_pb2.Value | None = ...,
+        author: _builtins.str = ...,
+        at: _timestamp_pb2.Timestamp | None = ...,
+        position: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "new", b"new", "old", b"old"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "author", b"author", "kind", b"kind", "name", b"name", "new", b"new", "node_aggregate_id", b"node_aggregate_id", "old", b"old", "points", b"points", "position", b"position"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Edit: _TypeAlias = Edit  # noqa: Y015
+
+@_typing.final
+class UnpublishedChange(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHANGE_FIELD_NUMBER: _builtins.int
+    PAGE_IDS_FIELD_NUMBER: _builtins.int
+    EDITS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def change(self) -> Global___NodeChange: ...
+    @_builtins.property
+    def page_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Its page, and then the one that it has left, if any. A node on no page is one by itself."""
+
+    @_builtins.property
+    def edits(self) -> _containers.RepeatedCompositeFieldContainer[Global___Edit]:
+        """Those that it still shows, oldest first: for each value, the last. Their old values are the
+        base's at the fork. A node that went with an ancestor has that one's removal.
+        """
+
+    def __init__(
+        self,
+        *,
+        change: Global___NodeChange | None = ...,
+        page_ids: _abc.Iterable[_builtins.str] | None = ...,
+        edits: _abc.Iterable[Global___Edit] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["change", b"change"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "edits", b"edits", "page_ids", b"page_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UnpublishedChange: _TypeAlias = UnpublishedChange  # noqa: Y015
 
 @_typing.final
 class Violation(_message.Message):

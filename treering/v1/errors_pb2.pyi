@@ -144,6 +144,7 @@ class Conflict(_message.Message):
     ERROR_FIELD_NUMBER: _builtins.int
     MESSAGE_FIELD_NUMBER: _builtins.int
     DIMENSION_SPACE_POINT_FIELD_NUMBER: _builtins.int
+    OVERWRITE_FIELD_NUMBER: _builtins.int
     position: _builtins.int
     """Of the command's first event."""
     command: _builtins.str
@@ -155,6 +156,10 @@ class Conflict(_message.Message):
     def dimension_space_point(self) -> _content_pb2.Point:
         """The point that the command was given for, if any."""
 
+    @_builtins.property
+    def overwrite(self) -> Global___Overwrite:
+        """With the error "BaseValueWouldBeOverwritten"."""
+
     def __init__(
         self,
         *,
@@ -165,10 +170,11 @@ class Conflict(_message.Message):
         error: _builtins.str = ...,
         message: _builtins.str = ...,
         dimension_space_point: _content_pb2.Point | None = ...,
+        overwrite: Global___Overwrite | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_dimension_space_point", b"_dimension_space_point", "_node_aggregate_id", b"_node_aggregate_id", "dimension_space_point", b"dimension_space_point", "node_aggregate_id", b"node_aggregate_id"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_dimension_space_point", b"_dimension_space_point", "_node_aggregate_id", b"_node_aggregate_id", "dimension_space_point", b"dimension_space_point", "node_aggregate_id", b"node_aggregate_id", "overwrite", b"overwrite"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_dimension_space_point", b"_dimension_space_point", "_node_aggregate_id", b"_node_aggregate_id", "author", b"author", "command", b"command", "dimension_space_point", b"dimension_space_point", "error", b"error", "message", b"message", "node_aggregate_id", b"node_aggregate_id", "position", b"position"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_dimension_space_point", b"_dimension_space_point", "_node_aggregate_id", b"_node_aggregate_id", "author", b"author", "command", b"command", "dimension_space_point", b"dimension_space_point", "error", b"error", "message", b"message", "node_aggregate_id", b"node_aggregate_id", "overwrite", b"overwrite", "position", b"position"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__dimension_space_point: _TypeAlias = _typing.Literal["dimension_space_point"]  # noqa: Y015
     _WhichOneofArgType__dimension_space_point: _TypeAlias = _typing.Literal["_dimension_space_point", b"_dimension_space_point"]  # noqa: Y015
@@ -180,3 +186,55 @@ class Conflict(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__node_aggregate_id) -> _WhichOneofReturnType__node_aggregate_id | None: ...
 
 Global___Conflict: _TypeAlias = Conflict  # noqa: Y015
+
+@_typing.final
+class Overwrite(_message.Message):
+    """A value that a draft and its base have both changed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    IS_REFERENCE_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    BASE_VALUE_FIELD_NUMBER: _builtins.int
+    BASE_AUTHOR_FIELD_NUMBER: _builtins.int
+    BASE_POSITION_FIELD_NUMBER: _builtins.int
+    IS_SHORTENED_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Of the property or reference."""
+    is_reference: _builtins.bool
+    base_author: _builtins.str
+    """Who gave the base its value, and the position of that event."""
+    base_position: _builtins.int
+    is_shortened: _builtins.bool
+    """The values were too long to be sent, and are the beginnings of their JSON. A status has room for
+    200 bytes of each; a dry run and SendStream for the first 2 MiB of all.
+    """
+    @_builtins.property
+    def origin(self) -> _content_pb2.Point: ...
+    @_builtins.property
+    def value(self) -> _struct_pb2.Value:
+        """Absent means unset. References are a list of objects with `target` and `properties`."""
+
+    @_builtins.property
+    def base_value(self) -> _struct_pb2.Value: ...
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        is_reference: _builtins.bool = ...,
+        origin: _content_pb2.Point | None = ...,
+        value: _struct_pb2.Value | None = ...,
+        base_value: _struct_pb2.Value | None = ...,
+        base_author: _builtins.str = ...,
+        base_position: _builtins.int = ...,
+        is_shortened: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["base_value", b"base_value", "origin", b"origin", "value", b"value"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base_author", b"base_author", "base_position", b"base_position", "base_value", b"base_value", "is_reference", b"is_reference", "is_shortened", b"is_shortened", "name", b"name", "origin", b"origin", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Overwrite: _TypeAlias = Overwrite  # noqa: Y015

@@ -202,6 +202,11 @@ class QueryServiceStub(object):
                 request_serializer=treering_dot_v1_dot_query__service__pb2.FindUnpublishedChangesRequest.SerializeToString,
                 response_deserializer=treering_dot_v1_dot_query__service__pb2.FindUnpublishedChangesResponse.FromString,
                 )
+        self.FindUnpublishedEdits = channel.unary_unary(
+                '/treering.v1.QueryService/FindUnpublishedEdits',
+                request_serializer=treering_dot_v1_dot_query__service__pb2.FindUnpublishedEditsRequest.SerializeToString,
+                response_deserializer=treering_dot_v1_dot_query__service__pb2.FindUnpublishedEditsResponse.FromString,
+                )
         self.FindIntegrityViolations = channel.unary_unary(
                 '/treering.v1.QueryService/FindIntegrityViolations',
                 request_serializer=treering_dot_v1_dot_query__service__pb2.FindIntegrityViolationsRequest.SerializeToString,
@@ -479,6 +484,13 @@ class QueryServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def FindUnpublishedEdits(self, request, context):
+        """The same, each with its page, and with who changed what and when.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def FindIntegrityViolations(self, request, context):
         """Reads the whole workspace.
         """
@@ -696,6 +708,11 @@ def add_QueryServiceServicer_to_server(servicer, server):
                     servicer.FindUnpublishedChanges,
                     request_deserializer=treering_dot_v1_dot_query__service__pb2.FindUnpublishedChangesRequest.FromString,
                     response_serializer=treering_dot_v1_dot_query__service__pb2.FindUnpublishedChangesResponse.SerializeToString,
+            ),
+            'FindUnpublishedEdits': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindUnpublishedEdits,
+                    request_deserializer=treering_dot_v1_dot_query__service__pb2.FindUnpublishedEditsRequest.FromString,
+                    response_serializer=treering_dot_v1_dot_query__service__pb2.FindUnpublishedEditsResponse.SerializeToString,
             ),
             'FindIntegrityViolations': grpc.unary_unary_rpc_method_handler(
                     servicer.FindIntegrityViolations,
@@ -1349,6 +1366,23 @@ class QueryService(object):
         return grpc.experimental.unary_unary(request, target, '/treering.v1.QueryService/FindUnpublishedChanges',
             treering_dot_v1_dot_query__service__pb2.FindUnpublishedChangesRequest.SerializeToString,
             treering_dot_v1_dot_query__service__pb2.FindUnpublishedChangesResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def FindUnpublishedEdits(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/treering.v1.QueryService/FindUnpublishedEdits',
+            treering_dot_v1_dot_query__service__pb2.FindUnpublishedEditsRequest.SerializeToString,
+            treering_dot_v1_dot_query__service__pb2.FindUnpublishedEditsResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

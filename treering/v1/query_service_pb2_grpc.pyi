@@ -99,6 +99,8 @@ class QueryServiceStub:
     """Each variant counts once."""
     FindUnpublishedChanges: _grpc.UnaryUnaryMultiCallable[_query_service_pb2.FindUnpublishedChangesRequest, _query_service_pb2.FindUnpublishedChangesResponse]
     """What the workspace would publish."""
+    FindUnpublishedEdits: _grpc.UnaryUnaryMultiCallable[_query_service_pb2.FindUnpublishedEditsRequest, _query_service_pb2.FindUnpublishedEditsResponse]
+    """The same, each with its page, and with who changed what and when."""
     FindIntegrityViolations: _grpc.UnaryUnaryMultiCallable[_query_service_pb2.FindIntegrityViolationsRequest, _query_service_pb2.FindIntegrityViolationsResponse]
     """Reads the whole workspace."""
     FindWorkspaces: _grpc.UnaryUnaryMultiCallable[_query_service_pb2.FindWorkspacesRequest, _query_service_pb2.FindWorkspacesResponse]
@@ -180,6 +182,8 @@ class QueryServiceAsyncStub(QueryServiceStub):
     """Each variant counts once."""
     FindUnpublishedChanges: _aio.UnaryUnaryMultiCallable[_query_service_pb2.FindUnpublishedChangesRequest, _query_service_pb2.FindUnpublishedChangesResponse]  # type: ignore[assignment]
     """What the workspace would publish."""
+    FindUnpublishedEdits: _aio.UnaryUnaryMultiCallable[_query_service_pb2.FindUnpublishedEditsRequest, _query_service_pb2.FindUnpublishedEditsResponse]  # type: ignore[assignment]
+    """The same, each with its page, and with who changed what and when."""
     FindIntegrityViolations: _aio.UnaryUnaryMultiCallable[_query_service_pb2.FindIntegrityViolationsRequest, _query_service_pb2.FindIntegrityViolationsResponse]  # type: ignore[assignment]
     """Reads the whole workspace."""
     FindWorkspaces: _aio.UnaryUnaryMultiCallable[_query_service_pb2.FindWorkspacesRequest, _query_service_pb2.FindWorkspacesResponse]  # type: ignore[assignment]
@@ -474,6 +478,14 @@ class QueryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_query_service_pb2.FindUnpublishedChangesResponse, _abc.Awaitable[_query_service_pb2.FindUnpublishedChangesResponse]]:
         """What the workspace would publish."""
+
+    @_abc_1.abstractmethod
+    def FindUnpublishedEdits(
+        self,
+        request: _query_service_pb2.FindUnpublishedEditsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_query_service_pb2.FindUnpublishedEditsResponse, _abc.Awaitable[_query_service_pb2.FindUnpublishedEditsResponse]]:
+        """The same, each with its page, and with who changed what and when."""
 
     @_abc_1.abstractmethod
     def FindIntegrityViolations(

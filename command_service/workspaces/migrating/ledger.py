@@ -70,6 +70,11 @@ class Ledger:
         found = (Pending(each, self.amendments(each.run_id, draft)) for each in missed)
         return [each for each in found if each.amendments or each.landed.has_changed_content]
 
+    def missed_positions(self, draft: WorkspaceRecord) -> list[range]:
+        """Where the events of its pending migrations lie, as they first landed."""
+        ends = {each.run_id: position for position, each in reversed(self._recorded)}
+        return [range(x.began_after + 1, ends[x.run_id]) for x, _ in self.pending(draft)]
+
     def still_to_come(self, draft: WorkspaceRecord) -> Iterator[PointMove | Amendment]:
         """For whoever plans a further migration: how the draft will look after the pending ones."""
         for each in self.pending(draft):

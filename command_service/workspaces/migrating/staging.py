@@ -25,6 +25,7 @@ _RUN_SUFFIX = 6
 _NO_AMENDMENT = (
     c.WorkspaceCommand,
     c.CopyNodesRecursively,
+    c.TranslatePage,
     c.MoveDimensionSpacePoint,
     c.AddDimensionShineThrough,
 )

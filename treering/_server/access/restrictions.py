@@ -180,7 +180,7 @@ def ids_below(view: View, tops: Iterable[Placement]) -> Iterator[str]:
 
 def _fork_of(workspace: WorkspaceRecord) -> list[tuple[str, int]]:
     """Its base's name, and the position at which it left that."""
-    return [(workspace.base_name, workspace.inherited[0].position)] if workspace.base_name else []
+    return [(workspace.base_name, workspace.fork[0].position)] if workspace.base_name else []
 
 
 def _with_descendants(tops: set[str], children: dict[str, list[str]]) -> set[str]:

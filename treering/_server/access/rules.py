@@ -46,6 +46,14 @@ def _as_its_subscriber(identity: Identity, request: Any) -> None:
         )
 
 
+def _as_an_editor(identity: Identity, request: Any) -> None:
+    """For what shows the states within a publish, which a visitor has never been able to read."""
+    _READ_WORKSPACE(identity, request)
+    access = _access(identity, request)
+    if not any(map(access.has_somewhere, (Right.WRITE, Right.PUBLISH, Right.EVENTS))):
+        raise access.lacks(Right.WRITE, "in this repository")
+
+
 def _in_any_repository(right: Right, identity: Identity, request: Any) -> None:
     """For a stream whose requests each name their repository, and are each checked."""
     if not any(each.has_somewhere(right) for each in identity.repositories.values()):
@@ -81,6 +89,7 @@ RULES: dict[str, dict[str, Rule]] = {
         "RegisterAssetVariants": _WRITE_EVERYWHERE,
     },
     "GoingBackService": {"Restore": _WRITE_WORKSPACE, "Undo": _WRITE},
+    "PageService": {"ListPageHistory": _as_an_editor},
     "TrashService": {
         "ListTrash": _READ_WORKSPACE,
         "RestoreFromTrash": _WRITE_WORKSPACE,

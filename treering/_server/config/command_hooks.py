@@ -17,6 +17,7 @@ CommandHooks = list[Component[CommandHookSettings]]
 _BUILT_IN = {
     "keepHidden": "command_service.safe_defaults.keep_hidden:KeepHidden",
     "keepOrder": "command_service.safe_defaults.keep_order:KeepOrder",
+    "guardOverwrites": "command_service.safe_defaults.guard_overwrites:GuardOverwrites",
     "validate": "command_service.validation.hook:Validate",
 }
 _OFF_UNTIL_NAMED = {"validate": None}

@@ -23,6 +23,10 @@ def apply_to_workspaces(graph: UnitOfWork, event: e.WorkspaceEvent, position: in
             base = None
         case e.WorkspaceWasCreated() | e.WorkspaceBaseWorkspaceWasChanged():
             base = existing_workspace(graph, event.base_workspace_name)
+        case e.WorkspaceWasHeldBack() | e.WorkspaceWasForkedAnew(held_back=True):
+            held = _held_back(existing_workspace(graph, name), event, position)
+            graph.put_workspace(position, name, held)
+            return
         case e.WorkspaceWasForkedAnew():
             base = existing_workspace(graph, existing_workspace(graph, name).base_name)
         case _:
@@ -38,3 +42,18 @@ def apply_to_workspaces(graph: UnitOfWork, event: e.WorkspaceEvent, position: in
         inherited=base.layers(position) if base else (),
     )
     graph.put_workspace(position, name, workspace)
+
+
+def _held_back(
+    old: WorkspaceRecord, event: e.WorkspaceWasHeldBack | e.WorkspaceWasForkedAnew, position: int
+) -> WorkspaceRecord:
+    """What is published goes into one stream below its own, however often that happens."""
+    is_done = isinstance(event, e.WorkspaceWasForkedAnew)
+    return WorkspaceRecord(
+        name=old.name,
+        base_name=old.base_name,
+        content_stream_id=event.new_content_stream_id,
+        stream=old.inherited[0].stream if old.is_held_back else position,
+        inherited=old.layers(position) if is_done else old.fork,
+        is_held_back=is_done,
+    )

@@ -124,10 +124,17 @@ class WorkspaceRecord(Record, frozen=True, kw_only=True):
     # every fork whether it is outdated, and spares all other events a write.
     changed_at: int = 0
     forked_since_change: bool = True
+    # The first inherited layer is then its own, with what it has published since the fork.
+    is_held_back: bool = False
 
     @property
     def has_changes(self) -> bool:
         return self.changed_at > 0
+
+    @property
+    def fork(self) -> tuple[Layer, ...]:
+        """Its base as of the fork, and what lay below that."""
+        return self.inherited[1:] if self.is_held_back else self.inherited
 
     def layers(self, position: int) -> tuple[Layer, ...]:
         """All that it shows at a position, its own stream first."""

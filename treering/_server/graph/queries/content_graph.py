@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from treering._server.graph.queries.context import QueryContext, detached, detached_links
 from treering._server.graph.queries.differences import changes_at, differing_places
 from treering._server.graph.queries.integrity import violations
 from treering._server.graph.queries.spelling import Spelling
+from treering._server.graph.queries.unpublished import explained
 from treering._server.graph.records import LATEST, NO_PARENT, Aggregate, Layer
 from treering._server.graph.source import View, require_workspace
 from treering._server.graph.traversal import child_aggregates, chunks, line_of
@@ -15,6 +17,7 @@ from treering.model.cache_tags import TagKind
 from treering.model.changes import NodeChange
 from treering.model.events import Classification
 from treering.model.nodes import NodeAggregate, TaggedPoints, Variant, Violation
+from treering.model.pages import UnpublishedChange
 from treering.model.points import Point
 
 
@@ -129,6 +132,12 @@ class LocalContentGraph:
         return sum(self._view(TagKind.ANY_PLACE).count_nodes_by_type().values())
 
     def find_unpublished_changes(self) -> list[NodeChange]:
+        return self._context.pager.take(each.change for each in self._unpublished())
+
+    def find_unpublished_edits(self) -> list[UnpublishedChange]:
+        return self._context.pager.take(self._unpublished())
+
+    def _unpublished(self) -> Iterable[UnpublishedChange]:
         source, view = self._context.source, self._view(TagKind.ANY_NODE)
         workspace = require_workspace(source, self._workspace_name)
         if not workspace.inherited:
@@ -136,7 +145,8 @@ class LocalContentGraph:
         ids = source.changed_ids(Layer(workspace.stream, LATEST), after=0, is_root=False)
         base = source.view_at_fork(workspace)
         changes = changes_at(workspace.name, base, view, differing_places(base, view, ids))
-        return self._context.pager.take(changes)
+        edits_of = partial(self._context.edits_in, workspace.stream)
+        return explained(changes, self._context.model, base, view, edits_of)
 
     def find_integrity_violations(self) -> list[Violation]:
         return self._context.pager.take(violations(self._view(TagKind.ANY_NODE)))

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from typing import NoReturn, TypeVar
 
 import msgspec
 
+from treering._server.graph.queries.unpublished import Edits
 from treering._server.graph.records import NodeRecord
 from treering._server.graph.source import GraphSource
 from treering._server.graph.traversal import Visit
@@ -36,6 +37,8 @@ class QueryContext:
     pager: Pager = field(default_factory=Pager)
     # None where nobody asks for cache tags.
     dependencies: Dependencies | None = None
+    # Of some aggregates in a draft's stream. The graph itself knows no authors.
+    edits_in: Callable[[int, Collection[str]], Edits] = lambda stream, ids: {}
 
     def depend(self, workspace_name: str, kind: TagKind, subjects: Iterable[str] = ("",)) -> None:
         if self.dependencies is not None:

@@ -1,0 +1,1 @@
+"""A page's history, read from the log."""

@@ -1,0 +1,173 @@
+"""One workspace in the hands of one command: what it holds, and how it is forked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+from msgspec.structs import replace
+
+from command_service.document_guard import DocumentGuard
+from command_service.log.event_log import StoredEvent
+from command_service.log.ids import new_id
+from command_service.log.transaction import Rules, Transaction
+from command_service.rules.decide import decide
+from command_service.timed_visibility.tagging import apply_written_dates
+from command_service.workspaces.migrating.drafts import MigratedDraft
+from command_service.workspaces.migrating.ledger import Ledger, hand_on, stage
+from command_service.workspaces.moved_points import following, missed_moves
+from command_service.workspaces.order import DraftOrder
+from command_service.workspaces.overwrites import Comparison
+from command_service.workspaces.recorded import RecordedCommand, recorded_commands
+from command_service.workspaces.rehearsal import Stage, as_drafted
+from command_service.workspaces.sketch import Remembering, Sketch
+from treering import errors, limits
+from treering._server.graph.apply import EventOccasion
+from treering._server.graph.records import Layer, WorkspaceRecord
+from treering._server.graph.source import View, require_workspace
+from treering.model import events as e
+
+
+class WorkspaceHandle:
+    def __init__(
+        self, transaction: Transaction, name: str, origin: e.Metadata, guard: DocumentGuard | None
+    ) -> None:
+        self.transaction = transaction
+        self._graph = transaction.graph
+        self.name = name
+        self._origin = origin
+        self.guard = guard
+        self.decide: Rules = guard.decide if guard else decide
+        self._start = transaction.position
+
+    def rules(self, workspace: WorkspaceRecord, keep_order: bool) -> Rules:
+        """For the workspace's commands. They go by the stream that it has now."""
+        if keep_order:
+            return as_drafted(self._graph.view(workspace), self.order(workspace), self.decide)
+        return self.decide
+
+    def order(self, workspace: WorkspaceRecord) -> DraftOrder:
+        return DraftOrder(self._graph.view(workspace), self._graph.view_at_fork(workspace))
+
+    def comparison(self) -> Comparison:
+        workspace, base = self.with_base()
+        missed = self.ledger.missed_positions(workspace)
+        return Comparison(self.transaction, workspace, base, missed)
+
+    def stage(self, workspace: WorkspaceRecord, base: View) -> Stage:
+        transaction = self.transaction
+        occasion = EventOccasion(transaction.position, transaction.now, transaction.now)
+        return Stage(transaction.model, workspace, base, occasion, transaction.require_caller)
+
+    def old_fork(self) -> View:
+        """For many small reads, and with the points that the commands have by now."""
+        workspace, _ = self.with_base()
+        fork = Sketch(Remembering(self._graph.rows_after_writing, workspace.inherited), workspace)
+        for each in self._moves_since_fork():
+            fork.apply(each, self.stage(workspace, fork).occasion)
+        return fork
+
+    def _moves_since_fork(self) -> list[e.DimensionSpacePointWasMoved]:
+        workspace, base = self.with_base()
+        return [
+            e.DimensionSpacePointWasMoved(
+                workspace_name=self.name, content_stream_id="", source=x.source, target=x.target
+            )
+            for x in missed_moves(self.transaction.log(), workspace, base, followed=())
+        ]
+
+    def fork_anew(self, kind: type[e.WorkspaceWasForkedAnew], **fields: Any) -> None:
+        self._conclude(kind)
+        workspace, base = self.with_base()
+        self._fork(kind, base, previous_content_stream_id=workspace.content_stream_id, **fields)
+        if kind not in (e.WorkspaceWasPublished, e.WorkspaceWasDiscarded):
+            self._hand_on_migrations(workspace)
+
+    @contextmanager
+    def holding_back(self, kind: type[e.WorkspaceWasForkedAnew], **fields: Any) -> Iterator[None]:
+        """In place of `fork_anew`. What is appended meanwhile joins the old fork."""
+        self._conclude(kind)
+        (workspace, _), moves = self.with_base(), self._moves_since_fork()
+        self._append(e.WorkspaceWasHeldBack, new_content_stream_id=(stream_id := new_id()))
+        for each in moves:
+            self.transaction.append(replace(each, content_stream_id=stream_id), self._origin, None)
+        yield
+        self._append(
+            kind,
+            new_content_stream_id=new_id(),
+            previous_content_stream_id=workspace.content_stream_id,
+            held_back=True,
+            **fields,
+        )
+        self._hand_on_migrations(workspace)
+
+    def _conclude(self, kind: type[e.WorkspaceWasForkedAnew]) -> None:
+        if issubclass(kind, e.WorkspaceWasPublished):
+            # Before the fork, or the tags would leave the draft outdated by its own publish.
+            apply_written_dates(self.transaction, self._start)
+
+    def _hand_on_migrations(self, earlier: WorkspaceRecord) -> None:
+        """It keeps commands, and with them what it has to do with migrations."""
+        heir = require_workspace(self._graph, self.name)
+        hand_on(self.transaction, self.ledger.own(earlier), heir, self._origin)
+        if run := self.ledger.run_in(earlier):
+            stage(self.transaction, run, heir, self._origin)
+
+    def _fork(self, kind: type[e.WorkspaceEvent], base: WorkspaceRecord, **fields: Any) -> None:
+        above: WorkspaceRecord | None = base
+        while above and above.base_name:
+            if above.base_name == self.name:
+                raise errors.CircularRelationBetweenWorkspacesException(
+                    f"{base.name!r} rests on {self.name!r}, so it cannot be its base."
+                )
+            above = self._graph.workspace(above.base_name)
+        if len(base.fork) >= limits.WORKSPACE_NESTING:
+            raise errors.LimitExceeded(
+                f"Workspaces may be nested {limits.WORKSPACE_NESTING} deep at most."
+            )
+        self._append(kind, new_content_stream_id=new_id(), **fields)
+
+    def _append(self, kind: type[e.WorkspaceEvent], **fields: Any) -> None:
+        self.transaction.append(kind(workspace_name=self.name, **fields), self._origin, None)
+
+    def with_base(self) -> tuple[WorkspaceRecord, WorkspaceRecord]:
+        workspace = require_workspace(self._graph, self.name)
+        if workspace.base_name is None:
+            raise errors.WorkspaceHasNoBaseWorkspaceName(
+                f"{self.name!r} is a root workspace, without a base."
+            )
+        return workspace, self._base_named(workspace.base_name)
+
+    def _base_named(self, name: str) -> WorkspaceRecord:
+        if base := self._graph.workspace(name):
+            return base
+        raise errors.BaseWorkspaceDoesNotExist(f"The base workspace {name!r} does not exist.")
+
+    def _events(self, workspace: WorkspaceRecord) -> Iterator[StoredEvent]:
+        if workspace.has_changes:
+            transaction = self.transaction
+            yield from transaction.log().stream_events(
+                Layer(workspace.stream, transaction.position)
+            )
+
+    def commands(self, workspace: WorkspaceRecord) -> Iterator[RecordedCommand]:
+        """In the shape that the base's content has now."""
+
+        def given() -> Iterator[RecordedCommand]:
+            return recorded_commands(self._events(workspace))
+
+        if not workspace.has_changes:
+            return given()
+        commands, base = given(), self.with_base()[1]
+        if missed := self.ledger.pending(workspace):
+            self.ledger.require_migrated(base, f"go on with {self.name!r}")
+            views = self._graph.view(workspace), self._graph.view_at_fork(workspace)
+            commands = MigratedDraft(self.transaction.model, *views).commands(given, missed)
+        migrated = (move for each in missed for move in each.landed.moves)
+        return following(missed_moves(self.transaction.log(), workspace, base, migrated), commands)
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger.of(self.transaction)
