@@ -112,3 +112,9 @@ def test_text_becomes_the_declared_type(text, type_name, spelling, expected):
 def test_what_is_ambiguous_or_wrong_is_refused(text, type_name, spelling, cause):
     with pytest.raises(ValueError, match=cause):
         converted(text, type_name, **spelling)
+
+
+def test_a_long_number_that_a_spreadsheet_has_shortened_is_no_integer():
+    assert converted("1.23457E+12", "float") == 1_234_570_000_000
+    with pytest.raises(ValueError, match="its last digits are lost"):
+        converted("1,23457E+12", "integer")

@@ -195,3 +195,11 @@ def test_large_records_make_smaller_batches(open_shop):
     job = shop.run("load", "id,text\n" + "".join(f"{n},{'x' * 400_000}\n" for n in range(4)))
     assert [len(each.uris) for each in shop.flows.batches(job.job_id)] == [3, 1, 3, 1]
     assert len(shop.visible()) == 4
+
+
+def test_a_page_without_the_path_fails_as_an_item():
+    pages = '[{"items": [1]},\n{"error": {"code": 429}},\n{"items": []}, {"items": null}]'
+    assert [(x.line, x.error) for x in from_json(pages)] == [
+        (1, ""),
+        (2, "This part lacks 'items' of the `recordPath`."),
+    ]

@@ -82,14 +82,21 @@ def read_json_records(file: IO[bytes], encoding: str, path: Sequence[str]) -> It
     wanted = list(path)
     # For each open object its present key, and None for each open list.
     keys: list[str | None] = []
+    # By depth, the open objects on the way that have yet to show the path's next key.
+    awaited: dict[int, tuple[str, int]] = {}
     is_found = False
     for event in events:
-        _, kind, value = event
+        line, kind, value = event
         if kind == "map_key":
             keys[-1] = value
+            if awaited.get(len(keys), [None])[0] == value:
+                del awaited[len(keys)]
         elif kind in ("end_map", "end_array"):
+            # Such as the error that an API gave for one of its pages.
+            if (lacking := awaited.pop(len(keys), None)) and None in keys:
+                yield Row(lacking[1], None, f"This part lacks {lacking[0]!r} of the `recordPath`.")
             keys.pop()
-        elif [each for each in keys if each is not None] == wanted:
+        elif (way := [each for each in keys if each is not None]) == wanted:
             is_item = keys[-1:] == [None]
             is_found = is_found or kind != "null"
             if kind == "start_array" and not is_item:
@@ -98,6 +105,8 @@ def read_json_records(file: IO[bytes], encoding: str, path: Sequence[str]) -> It
                 yield _record(event, events)
         elif kind in _NESTING:
             keys.append("" if kind == "start_map" else None)
+            if kind == "start_map" and way == wanted[: len(way)]:
+                awaited[len(keys)] = wanted[len(way)], line
     if not is_found:
         raise Unreadable(f"It has nothing at the `recordPath` {'.'.join(path) or '$'!r}.")
 

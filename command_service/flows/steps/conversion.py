@@ -16,6 +16,7 @@ _BOOLEANS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "0"), False
 )
 _CURRENCY = re.compile(r"\A([-+]?)\s*[$€£¥]\s*|[$€£¥]\Z")
+_SHORTENED = re.compile(r"\d([.,]\d{1,5})?E\+1[1-9]")
 _EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _NUMBERS = {
     mark: re.compile(
@@ -69,6 +70,11 @@ def _convert(value: Any, type_name: str, spelling: Spelling) -> Any:
         return _BOOLEANS.get(str(value).strip().lower(), value)
     if not isinstance(value, str) or len(value) > _LONGEST_TEXT:
         return value
+    if type_name == "integer" and _SHORTENED.fullmatch(value.strip()):
+        raise ValueError(
+            f"{value!r} is how a spreadsheet shortens a long number, and its last digits are "
+            "lost. Format the column as text before you save."
+        )
     if type_name in ("integer", "float"):
         return _number(value, spelling.decimal_separator)
     if type_name == DATE_TIME:
