@@ -81,6 +81,7 @@ nav:
       - access.md
       - kubernetes.md
       - staging.md
+      - erasure.md
       - monitoring.md
   - Reference:
       - configuration.md

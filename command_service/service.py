@@ -10,6 +10,8 @@ from typing import Any
 from google.protobuf.descriptor import ServiceDescriptor
 
 from command_service.command_servicer import PROCESS_SCHEMA, CommandServicer
+from command_service.erasure.runner import Eraser
+from command_service.erasure.servicer import ERASURE_SERVICE, ErasureServicer
 from command_service.event_servicer import EventServicer
 from command_service.explaining import STORY_SERVICE, StoryServicer
 from command_service.flows.loading import load_flows
@@ -61,6 +63,7 @@ class CommandService:
         self.repositories: dict[str, Repository] = {}
         self._job_runners: dict[str, JobRunner] = {}
         self._schedulers: dict[str, Scheduler] = {}
+        self._erasers: dict[str, Eraser] = {}
         self._configuration = configuration
         self._database_url = database_url
         self._started = ExitStack()
@@ -93,6 +96,8 @@ class CommandService:
             repository, configuration.model, self._database, self._remote_hooks, self.tokens
         )
         self._schedulers[repository.id] = running(self._started, scheduler)
+        eraser = Eraser(repository, configuration.model, flows, self._database)
+        self._erasers[repository.id] = running(self._started, eraser)
 
     def _set_up_again(self) -> None:
         with self._database.borrow() as connection:
@@ -100,6 +105,7 @@ class CommandService:
                 self.repositories[name].set_up(connection)
                 jobs.set_up(connection)
                 self._schedulers[name].set_up(connection)
+                self._erasers[name].set_up(connection)
 
     def stop(self) -> None:
         self._started.close()
@@ -124,6 +130,7 @@ class CommandService:
                 self._configuration, self.repositories, self._database, remote_hooks
             ),
             GOING_BACK_SERVICE: GoingBackServicer(self.repositories, self._database, remote_hooks),
+            ERASURE_SERVICE: ErasureServicer(self._erasers, self._database, self.stopping),
             STORY_SERVICE: StoryServicer(self.repositories, self._database),
             SCHEDULE_SERVICE: ScheduleServicer(self._schedulers, self._database),
             PAGE_SERVICE: PageServicer(self._configuration, self._database),
@@ -138,5 +145,6 @@ class CommandService:
     def _tidy(self) -> None:
         with self._database.borrow() as connection:
             for repository in self.repositories.values():
+                self._erasers[repository.id].forget_old(connection)
                 self._tidier.step_through(repository.tidy(connection))
                 self._tidier.step_through(self._schedulers[repository.id].tidy(connection))

@@ -13,6 +13,7 @@ from projection_worker.assets.servicer import ASSET_SERVICE, AssetServicer
 from projection_worker.content_graph.model_servicer import MODEL_SERVICE, ModelServicer
 from projection_worker.content_graph.positions import ReadablePositions
 from projection_worker.content_graph.servicer import QueryServicer
+from projection_worker.erasure.erasures import Erasures
 from projection_worker.explaining.servicer import EFFECT_SERVICE, EffectServicer
 from projection_worker.flushes.servicer import FlushServicer
 from projection_worker.metrics import watching
@@ -87,6 +88,7 @@ class ProjectionWorker:
         self._command_address = command_address
         self._credentials = credentials or Credentials()
         self._subscriptions: dict[str, dict[str, RunningSubscription]] = {}
+        self._erasures = {name: Erasures(x) for name, x in configuration.repositories.items()}
         self._senders: list[Delivery | PurgeRunner] = []
         self._started = ExitStack()
         self._tidier = SupervisedTask("tidy", _TIDY_SECONDS, self._tidy)
@@ -124,6 +126,7 @@ class ProjectionWorker:
         self._stalls = running(self._started, Stalls(self._resources))
         running(self._started, RestoreWatch(database, WORKER_SCHEMA, self._set_up_again))
         running(self._started, self._tidier)
+        running(self._started, SupervisedTask("erasures", 1, self._follow_up_erasures))
         self._started.enter_context(watching(self._resources, self._subscriptions, self._stalls))
 
     def _senders_of(self, repository: RepositoryConfiguration) -> Iterator[Delivery | PurgeRunner]:
@@ -139,7 +142,11 @@ class ProjectionWorker:
             dependents = [subscribers] if name == CONTENT_GRAPH else []
             with self.vitals.covering(repository.id, name):
                 subscription = RunningSubscription(
-                    self._resources, repository, projection, dependents
+                    self._resources,
+                    repository,
+                    projection,
+                    dependents,
+                    self._erasures[repository.id],
                 )
             yield name, subscription
 
@@ -148,6 +155,7 @@ class ProjectionWorker:
             migrate(connection, WORKER_SCHEMA, "projection_worker")
             migrate(connection, WORKER_SCHEMA, "projection_worker.queue")
             migrate(connection, WORKER_SCHEMA, "projection_worker.purging")
+            migrate(connection, WORKER_SCHEMA, "projection_worker.erasure")
             for name, repository in self._configuration.repositories.items():
                 for subscription in self._subscriptions[name].values():
                     subscription.set_up(connection)
@@ -172,6 +180,11 @@ class ProjectionWorker:
                 living = {_fingerprint(repository), *filter(None, others)}
                 if FlushFeed(connection, name).note_configurations(living):
                     self._resources.wakeups.wake(name)
+
+    def _follow_up_erasures(self) -> None:
+        with self._resources.database.borrow() as connection:
+            for name, erasures in self._erasures.items():
+                erasures.follow_up(connection, self._subscriptions[name].values())
 
     def stop(self) -> None:
         self._started.close()

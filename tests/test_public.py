@@ -99,7 +99,7 @@ PUBLIC = {
         AssetVariantWasRegistered
         AmendmentWasStaged MigrationEvent MigrationWasRecorded MigrationWasStaged
         ScheduledRequestWasRefused
-        AssetWasRegistered RegistryEvent SitesWereImported""",
+        ValuesWereErased AssetWasRegistered RegistryEvent SitesWereImported""",
     "treering.model.queries": "ContentGraph Graph Subgraph",
     "treering.model.filters": """ALL_NODES ALL_REFERENCES NodeFilter Ordering ReferenceFilter
         TimestampField""",
@@ -118,6 +118,7 @@ PUBLIC = {
     "treering.model.schedule": "Refusal ScheduleBacklog ScheduleStatus ScheduledRequest",
     "treering.model.urls": "Outcome Page Resolution TargetMode UrlChange Urls",
     "treering.model.assets": "Asset AssetUsage AssetVariant",
+    "treering.model.erasure": "ERASED ErasedAuthor ErasedNode ErasureReport Loss",
     "treering.model.sites": "Domain Site",
     "treering.model.subscriptions": """CodeKind Failure Flush HookErrors RunningCall Subscription
         SubscriptionStatus Suspension""",

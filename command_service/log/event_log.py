@@ -29,6 +29,8 @@ from treering.model.events import (
 SQL = Statements(__package__, "log.sql")
 
 RECORDED_MIGRATIONS = ":migration:recorded:"
+# Stands where a node's event has its aggregate.
+ERASURES_KEY = ":erasure"
 
 _PAGE = {"limit": 1_000, "bytes": MIB}
 
@@ -204,6 +206,10 @@ class EventLog:
     def registered_assets(self, until: int) -> Iterator[RegistryEvent]:
         """The last event of each asset and variant."""
         return (_registry_event(*row) for row in reversed(self._rows("registered_assets", [until])))
+
+    def erased_after(self, position: int) -> set[str]:
+        """The aggregates that have lost values since."""
+        return {id_ for (id_,) in self._rows("erased_after", [ERASURES_KEY, position])}
 
     def node_events(
         self, workspace: WorkspaceRecord, position: int, aggregate_id: str, after: int, limit: int

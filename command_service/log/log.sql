@@ -141,6 +141,10 @@ SELECT DISTINCT ON (aggregate) position, type, payload::text FROM {schema}.event
 WHERE aggregate > %s AND aggregate < %s
 ORDER BY aggregate DESC, position DESC
 
+-- name: erased_after
+SELECT json_array_elements(payload -> 'nodes') ->> 'nodeAggregateId' FROM {schema}.events
+WHERE (aggregate, position) > (%s, %s) AND aggregate < ':f'
+
 -- name: registered_assets
 SELECT DISTINCT ON (aggregate) type, payload::text FROM {schema}.events
 WHERE aggregate > ':asset:' AND aggregate < ':asset;' AND position + 0 <= %s

@@ -10,7 +10,14 @@ from typing import Any
 
 import msgspec
 
-from command_service.log.event_log import EVENTS, SQL, EventLog, StoredEvent, registry_key
+from command_service.log.event_log import (
+    ERASURES_KEY,
+    EVENTS,
+    SQL,
+    EventLog,
+    StoredEvent,
+    registry_key,
+)
 from command_service.log.ids import new_id
 from command_service.log.notes import Note, Notebook
 from command_service.rules.decide import decide
@@ -27,7 +34,7 @@ from treering.errors import CallerHasLeft, LimitExceeded
 from treering.model.bookmarks import Bookmark, stamp_at
 from treering.model.commands import NodeCommand
 from treering.model.content_model import ContentModel
-from treering.model.events import ContentEvent, Event, Metadata, RegistryEvent
+from treering.model.events import ContentEvent, Event, Metadata, RegistryEvent, ValuesWereErased
 from treering.model.explanations import HandledCommand
 
 Rules = Callable[[Situation, NodeCommand], Decision]
@@ -138,6 +145,8 @@ class Transaction:
             aggregate_id = getattr(event, "node_aggregate_id", "")
         elif isinstance(event, RegistryEvent):
             aggregate_id = registry_key(event)
+        elif isinstance(event, ValuesWereErased):
+            aggregate_id = ERASURES_KEY
         if self._pending_bytes > _PENDING_BYTES:
             self._write_events()
         position = self.position + 1

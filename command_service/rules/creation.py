@@ -8,7 +8,7 @@ from uuid import UUID, uuid5
 
 from msgspec.structs import replace
 
-from command_service.rules.properties import defaults, present, typed_properties
+from command_service.rules.properties import UNSET, defaults, present, typed_properties
 from command_service.rules.references import as_stored, require_settable, typed_references
 from command_service.rules.siblings import before_first_present, last_everywhere
 from command_service.rules.situation import (
@@ -61,6 +61,8 @@ def create_node(situation: Situation, command: c.CreateNodeAggregateWithNode) ->
     id_, origin = command.node_aggregate_id, command.origin_dimension_space_point
     node_type = situation.known_type(command.node_type_name)
     values = present(typed_properties(command.initial_property_values, node_type))
+    # Only an erasure leaves such an unset in a recorded command. No default takes its place.
+    erased = {k: None for k, v in command.initial_property_values.items() if v == UNSET}
     situation.require_point(origin)
     require_concrete(node_type)
     require_non_root_type(node_type)
@@ -83,7 +85,7 @@ def create_node(situation: Situation, command: c.CreateNodeAggregateWithNode) ->
         succeeding_siblings_for_coverage=siblings,
         parent_node_aggregate_id=parent.id,
         node_name=command.node_name,
-        initial_property_values=defaults(node_type, situation.now) | values,
+        initial_property_values=present({**defaults(node_type, situation.now), **values, **erased}),
         node_aggregate_classification=e.Classification.REGULAR,
         node_references=tuple(as_stored(each) for each in references if each.references),
     )
@@ -91,7 +93,7 @@ def create_node(situation: Situation, command: c.CreateNodeAggregateWithNode) ->
     return Decision(
         replace(
             command,
-            initial_property_values=values,
+            initial_property_values={**values, **erased},
             tethered_descendant_node_aggregate_ids=ids,
             references=references,
         ),

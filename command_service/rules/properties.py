@@ -19,6 +19,8 @@ from treering.model.property_types import DATE_TIME, PropertyType, WrongType
 from treering.model.values import storable, suggestion
 
 TypedValues = dict[str, PropertyValue | None]
+# As a recorded command has it.
+UNSET = PropertyValue(None, "")
 
 
 def typed_properties(values: Mapping[str, Any], node_type: NodeType) -> TypedValues:

@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from command_service.log.event_log import StoredEvent, content_event
+from command_service.rules.properties import UNSET
 from command_service.rules.reverting import RevertNodeAggregate
 from treering.errors import Conflict
 from treering.model import commands as c
@@ -25,7 +26,6 @@ from treering.model.events import (
 from treering.model.identifiers import DEFAULT_AUTHOR
 from treering.model.points import Point, decode_point
 
-_UNSET = PropertyValue(None, "")
 _RECORDED = c.COMMANDS | {RevertNodeAggregate.__name__: RevertNodeAggregate}
 
 
@@ -130,8 +130,11 @@ def recorded_commands(events: Iterable[StoredEvent]) -> Iterator[RecordedCommand
 def replayable(decided: c.NodeCommand) -> c.NodeCommand:
     """A command that has just been decided, as it would be read from the log."""
     if isinstance(decided, c.SetNodeProperties):
-        values = {name: value or _UNSET for name, value in decided.property_values.items()}
+        values = {name: value or UNSET for name, value in decided.property_values.items()}
         return replace(decided, property_values=values)
+    if isinstance(decided, c.CreateNodeAggregateWithNode):
+        values = {name: value or UNSET for name, value in decided.initial_property_values.items()}
+        return replace(decided, initial_property_values=values)
     return decided
 
 
@@ -166,6 +169,6 @@ def _typed_targets(targets: Iterable[c.ReferenceTarget]) -> tuple[c.ReferenceTar
 def _typed(values: dict[str, Any]) -> dict[str, PropertyValue]:
     """Typed values pass the rules unchecked. So does an unset, as a typed None."""
     return {
-        name: PropertyValue(each["value"], each["type"]) if each else _UNSET
+        name: PropertyValue(each["value"], each["type"]) if each else UNSET
         for name, each in values.items()
     }

@@ -38,6 +38,7 @@ def require_unchanged(transaction: Transaction, precondition: UnchangedSince) ->
         return {id_ for id_ in asked if now[id_] != then.get(id_)}
 
     view, changed = graph.view(workspace), differing([*ids, _DIMENSION_EVENTS])
+    changed |= log.erased_after(position)
     existing = view.aggregates(ids)
     # An ancestor that was removed at some points may have taken a variant along.
     thinned = differing(ancestor_ids(view, ids), NodeAggregateWasRemoved.__name__)

@@ -34,6 +34,9 @@ class AssetUsageHook(CatchUpHook):
             # A former original's reads carry the variant's tag; coarse reads, the one without id.
             ids = ("", event.variant.identifier, event.variant.original_asset_identifier)
             self.context.flush(*(asset_usage_tag(self.context.repository, id_) for id_ in ids))
+        elif isinstance(event, events.ValuesWereErased) and event.nodes:
+            ids_json = as_json([each.node_aggregate_id for each in event.nodes])
+            self.context.connection.execute(SQL("forget"), [ids_json])
         if self._unwritten and (envelope.ends_request or len(self._unwritten) > _MOST_UNWRITTEN):
             self._write()
 

@@ -9,6 +9,15 @@ CREATE TABLE asset_mentions (
 INSERT INTO asset_mentions SELECT pair ->> 0, pair ->> 1 FROM jsonb_array_elements(%s::jsonb) AS pair
 ON CONFLICT DO NOTHING
 
+-- name: forget
+-- What no version of these aggregates has any longer.
+DELETE FROM asset_mentions AS mention
+WHERE aggregate IN (SELECT json_array_elements_text(%s::json)) AND NOT EXISTS (
+    SELECT FROM nodes WHERE aggregate = mention.aggregate
+        AND strpos(body::text, trim('"' FROM to_json(asset)::text)) > 0
+    OFFSET 0
+)
+
 -- name: of_all_assets
 SELECT asset, aggregate FROM {schema}.asset_mentions
 WHERE (asset, aggregate) >= (%(asset)s, %(aggregate)s) ORDER BY asset, aggregate LIMIT %(limit)s

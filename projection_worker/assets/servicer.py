@@ -17,7 +17,7 @@ from treering._server.rpc.server import Call
 from treering._wire.convert import to_message
 from treering._wire.paging import from_token, page_size, to_token
 from treering.model.assets import AssetUsage
-from treering.model.cache_tags import permissions_tag
+from treering.model.cache_tags import past_tag, permissions_tag
 from treering.model.values import printable
 from treering.v1 import asset_service_pb2 as pb
 
@@ -60,6 +60,8 @@ def _read_page(
     usages = Usages(snapshot, repository.model, workspace, names_nodes=access.sees_everything)
     if minds_permissions(access, repository.model):
         usages.dependencies.other_tags.add(permissions_tag(repository.id))
+    if snapshot.is_past:
+        usages.dependencies.other_tags.add(past_tag(repository.id))
     found = usages.of(request.asset_ids, (asset_id, aggregate_id))
     listed = (each for each in found if workspace or not each.inherited)
     page = list(islice(listed, cursor.offset, cursor.offset + size + 1))

@@ -29,7 +29,7 @@ from treering._wire.convert import to_message, to_plain
 from treering._wire.paging import Cursor, fill_page, from_token, page_size
 from treering._wire.queries import QUERIES, Query
 from treering.errors import LimitExceeded
-from treering.model.cache_tags import Dependencies, TagKind, permissions_tag
+from treering.model.cache_tags import Dependencies, TagKind, past_tag, permissions_tag
 from treering.model.content_model import ContentModel
 from treering.model.identifiers import LIVE
 from treering.model.points import Point
@@ -83,7 +83,7 @@ class Answers:
             return read()
         # Today's permissions hold for the past too.
         today = minds_permissions(access, repository.model) and snapshot.latest
-        state = snapshot.copy_id, snapshot.bookmark, today
+        state = snapshot.edition, snapshot.bookmark, snapshot.is_past, today
         return cache.answer(question, state, query.response_class, read)
 
 
@@ -103,6 +103,8 @@ def _read(
     arguments = msgspec.structs.asdict(parse(given, query.arguments))
 
     response, dependencies = query.response_class(), Dependencies(model.repository)
+    if snapshot.is_past:
+        dependencies.other_tags.add(past_tag(model.repository))
     start = cursor or snapshot.start
     page = _Page(request, response, query.result_field.name, start) if query.is_paged else Pager()
     hiding_tag = _FORBIDDEN if query.interface is Subgraph else None

@@ -13,6 +13,7 @@ from treering._server.graph.stored import StoredGraph
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements, as_json
 from treering._server.postgres.writes import Table
+from treering.model.erasure import ERASED, ErasedAuthor
 from treering.model.events import ContentEvent, Envelope
 from treering.model.pages import Edit, Gist, gist_of
 from treering.model.points import decode_point
@@ -47,6 +48,12 @@ def read_edits(graph: StoredGraph, stream: int, ids: Collection[str]) -> Edits:
         )
         found[id_] += [msgspec.structs.replace(edit, name=name) for name in names or ("",)]
     return found
+
+
+def erase_author(connection: Connection, schema: str, author: ErasedAuthor) -> None:
+    for (name,) in connection.execute(_SQL("authors", schema)).fetchall():
+        if author.matches(name):
+            connection.execute(_SQL("rename_author", schema), [ERASED, name])
 
 
 def drop_ended(connection: Connection, schema: str, horizon: int) -> Iterator[None]:

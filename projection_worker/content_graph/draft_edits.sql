@@ -6,6 +6,12 @@ SELECT asked.id, found.* FROM json_array_elements_text(%(ids)s::json) AS asked (
 ) AS found
 ORDER BY found.position
 
+-- name: authors
+SELECT DISTINCT author FROM {schema}.draft_edits
+
+-- name: rename_author
+UPDATE {schema}.draft_edits SET author = %s WHERE author = %s
+
 -- name: ended_streams
 SELECT stream FROM (
     SELECT (body ->> 'stream')::bigint AS stream FROM {schema}.workspaces

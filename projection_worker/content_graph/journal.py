@@ -52,6 +52,7 @@ class Journal:
         # The workspaces of which `touches` does not tell the whole story.
         self.wholly_changed: set[str] = set()
         self.publishes: list[tuple[e.WorkspaceWasPublished, Envelope]] = []
+        self.erasure: e.ValuesWereErased | None = None
         self.writes_permissions = False
         # A node may have got other ancestors.
         self.rearranges = False
@@ -66,6 +67,7 @@ class Journal:
         if not self._is_open:
             self.start, self.touches, self.wholly_changed = envelope.position - 1, {}, set()
             self._last_events, self.publishes = {}, []
+            self.erasure = None
             self.writes_permissions = self.rearranges = False
         self.last, self._is_open = envelope, not envelope.ends_request
         if not isinstance(event, ContentEvent | WorkspaceEvent):
@@ -78,6 +80,14 @@ class Journal:
                 self.publishes.append((event, envelope))
         self.writes_permissions |= _writes_permissions(event)
         self.rearranges |= isinstance(event, _REARRANGING)
+
+    def note_erasure(self, event: e.ValuesWereErased) -> None:
+        """After it is applied. The past has changed too, so old and new are the same."""
+        self.erasure = event
+        ids = [each.node_aggregate_id for each in event.nodes if each.names]
+        for workspace in self.graph.workspaces() if ids else ():
+            found = self.graph.view(workspace).aggregates(ids)
+            self.touches[workspace.name] = {k: Touch(v, v, self.last) for k, v in found.items()}
 
     def _note_change(self, change: AggregateChange) -> None:
         touches = self.touches[change.workspace.name]

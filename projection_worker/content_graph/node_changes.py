@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
+from msgspec.structs import replace
+
 from treering._server.graph.queries.differences import changes_at, differing_places
 from treering._server.graph.records import NO_PARENT, Aggregate, Placement
 from treering._server.graph.source import AggregateView, View
 from treering._server.graph.traversal import Visit, chunks, lineage, pre_order
 from treering.hooks import Watch
 from treering.model.changes import ChangeKind, NodeChange
+from treering.model.events import ValuesWereErased
 from treering.model.filters import node_type_matcher
 from treering.model.identifiers import REMOVED
 from treering.model.node_types import NodeTypes
@@ -77,6 +80,31 @@ def watched_changes(
     if watch.descendants:
         changes = _with_descendants(workspace_name, before, after, changes)
     return filter(is_watched, changes)
+
+
+def erasing_changes(
+    workspace_name: str,
+    view: View,
+    erasure: ValuesWereErased,
+    watch: Watch,
+    node_types: NodeTypes,
+) -> Iterator[NodeChange]:
+    """Wherever the nodes still are, also if only their past has lost something."""
+    names = {each.node_aggregate_id: each.names for each in erasure.nodes if each.names}
+    alone = replace(watch, descendants=False)
+    for found in watched_changes(workspace_name, Nothing(), view, names, alone, node_types):
+        node, lost = found.node, names[found.node.id]
+        references = {x.name for x in node.references for y in lost if y.startswith(f"{x.name}.")}
+        properties = tuple(x for x in lost if x.partition(".")[0] not in references)
+        if not watch.properties or not references.union(properties).isdisjoint(watch.properties):
+            yield NodeChange(
+                kinds=(ChangeKind.UPDATED,),
+                before=node,
+                after=node,
+                properties=properties,
+                references=tuple(sorted(references)),
+                erased=True,
+            )
 
 
 def _went_with_its_parent(change: NodeChange, after: View) -> bool:

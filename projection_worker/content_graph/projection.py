@@ -8,7 +8,7 @@ from typing import Any, NoReturn, cast
 
 import msgspec
 
-from projection_worker.content_graph.draft_edits import DRAFT_EDITS, row_for
+from projection_worker.content_graph.draft_edits import DRAFT_EDITS, erase_author, row_for
 from projection_worker.content_graph.journal import Journal
 from projection_worker.content_graph.positions import POSITIONS
 from projection_worker.content_graph.requests import GraphRequest
@@ -29,6 +29,7 @@ from treering.model.events import (
     Envelope,
     Event,
     ScheduledRequestWasRefused,
+    ValuesWereErased,
 )
 from treering.model.queries import Graph
 from treering.model.schedule import refusal_trigger
@@ -38,6 +39,8 @@ _ASSET_VARIANTS = Table("asset_variants", variant="text", position="bigint", ori
 
 class GraphProjection(Projection):
     """Keeps a graph, so its hooks can hear of node changes. Subclasses give them a `state`."""
+
+    handles_erasure = True
 
     def __init__(self, context: ProjectionContext) -> None:
         super().__init__(context)
@@ -72,6 +75,8 @@ class GraphProjection(Projection):
         self.note(event, envelope)
         occasion = EventOccasion(envelope.position, envelope.recorded_at, envelope.initiated_at)
         apply_event(self.graph, event, occasion, msgspec.json.encode(event).decode())
+        if isinstance(event, ValuesWereErased):
+            self.journal.note_erasure(event)
         if self.graph.is_worth_writing:
             self._write(wait=False)
 
@@ -143,6 +148,8 @@ class ContentGraphProjection(GraphProjection):
             self._asset_variants.append(row)
         elif isinstance(event, ScheduledRequestWasRefused):
             self.context.batch.trigger(refusal_trigger(event, envelope))
+        elif isinstance(event, ValuesWereErased) and event.erased_author:
+            erase_author(self.connection, self.graph.schema, event.erased_author)
         elif isinstance(event, ContentEvent):
             workspace = self.graph.workspace(event.workspace_name)
             if workspace and workspace.inherited:

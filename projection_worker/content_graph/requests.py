@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from projection_worker.content_graph.journal import Journal
-from projection_worker.content_graph.node_changes import Rewound, watched_changes
+from projection_worker.content_graph.node_changes import Rewound, erasing_changes, watched_changes
 from treering._server.access.restrictions import has_restrictions, is_any_used
 from treering._server.graph.queries.context import detached, detached_links
 from treering._server.graph.records import Aggregate
@@ -16,7 +16,7 @@ from treering._server.graph.traversal import ancestor_ids
 from treering.hooks import Footprint, Watch
 from treering.model.changes import NodeChange
 from treering.model.documents import DOCUMENT_TYPE, PERMISSIONS
-from treering.model.events import Envelope, WorkspaceWasPublished, decode_metadata
+from treering.model.events import Envelope, ValuesWereErased, WorkspaceWasPublished, decode_metadata
 from treering.model.identifiers import DEFAULT_AUTHOR
 from treering.model.node_types import NodeTypes
 from treering.model.nodes import Node
@@ -40,6 +40,9 @@ class GraphRequest:
 
     def publishes(self) -> Sequence[tuple[WorkspaceWasPublished, Envelope]]:
         return tuple(self.journal.publishes)
+
+    def erasure(self) -> ValuesWereErased | None:
+        return self.journal.erasure
 
     def footprints(self) -> Mapping[str, Sequence[Footprint] | None]:
         graph, touches = self.journal.graph, self.journal.touches
@@ -80,7 +83,11 @@ class GraphRequest:
         for name in self.journal.touches:
             if watch.workspaces and {name, "*"}.isdisjoint(watch.workspaces):
                 continue
-            if span := self.journal.span(name):
+            if not (span := self.journal.span(name)):
+                continue
+            if erasure := self.journal.erasure:
+                yield from erasing_changes(name, span.after, erasure, watch, self._node_types)
+            else:
                 before = Rewound(span.before, span.earlier) if span.earlier else span.before
                 yield from watched_changes(
                     name, before, span.after, span.ids, watch, self._node_types

@@ -22,7 +22,7 @@ _SQL = Statements(__package__, "snapshot.sql")
 
 
 class Snapshot:
-    """The same `copy_id` and `bookmark` always give the same answers, on every replica."""
+    """The same `edition` and `bookmark` always give the same answers, on every replica."""
 
     def __init__(
         self,
@@ -46,8 +46,8 @@ class Snapshot:
             rows = connection.execute(statement, names | focus.parameters()).fetchall()
         else:
             rows = connection.execute(_SQL("newest", schema), names).fetchall()
-        copy_id, is_in_step, last_stamp, stamp, stored, *_ = rows[0]
-        self.copy_id: int = copy_id
+        copy_id, erased_at, is_in_step, last_stamp, stamp, stored, *_ = rows[0]
+        self.edition: tuple[int, int] = copy_id, erased_at
         self.latest = Bookmark(stored, stamp)
         if not is_in_step:
             self._mind_the_copy(wanted)
@@ -58,7 +58,7 @@ class Snapshot:
         self.bookmark = self._find(wanted)
         self.position = self.bookmark.position
         self.graph = (
-            PreloadedGraph(connection, schema, focus, [row[4:] for row in rows])
+            PreloadedGraph(connection, schema, focus, [row[5:] for row in rows])
             if focus and self.position == stored
             else StoredGraph(connection, schema, self.position)
         )
@@ -67,6 +67,10 @@ class Snapshot:
     def start(self) -> Cursor:
         """Of a list's first page."""
         return Cursor(self.position, stamp=self.bookmark.stamp)
+
+    @property
+    def is_past(self) -> bool:
+        return self.position < self.latest.position
 
     def serving_copy(self) -> ProjectionCopy | None:
         return self._copies.find(is_serving=True)

@@ -1,6 +1,6 @@
 -- name: state
 -- A copy is in step if it has finished its first fill, and has neither failed nor lost its log.
-copy.id, error IS NULL AND copy.position >= boot_until, last_stamp,
+copy.id, erased_at, error IS NULL AND copy.position >= boot_until, last_stamp,
 (extract(epoch FROM greatest(newest.recorded_at, 'epoch')) * 1000000)::bigint
 
 -- name: copy_and_newest

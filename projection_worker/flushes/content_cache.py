@@ -6,6 +6,7 @@ from treering.hooks import CatchUpHook, CompletedRequest, Footprint
 from treering.model.cache_tags import (
     TagKind,
     WorkspaceTags,
+    past_tag,
     permissions_tag,
     tags_of_workspace,
     workspace_list_tag,
@@ -21,6 +22,8 @@ class ContentCacheHook(CatchUpHook):
         tags = {workspace_list_tag(repository)}
         if request.may_change_who_sees_what():
             tags.add(permissions_tag(repository))
+        if request.erasure():
+            tags.add(past_tag(repository))
         for workspace_name, footprints in request.footprints().items():
             scope = tags_of_workspace(repository, workspace_name)
             if footprints is None:

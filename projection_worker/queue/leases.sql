@@ -200,8 +200,10 @@ WHERE {held} RETURNING module, key
 SELECT number, attempts FROM treering_worker.queue_items WHERE {held}
 
 -- name: fail
+-- If the item was erased during this attempt, its subscriber may be quoting what it held before.
 UPDATE treering_worker.queue_items
-SET reason = %(reason)s, trace = %(trace)s,
+SET reason = CASE WHEN erased_claim = claims THEN '[erased]' ELSE %(reason)s END,
+    trace = CASE WHEN erased_claim = claims THEN '' ELSE %(trace)s END,
     status = CASE WHEN attempts < %(attempts)s THEN 'queued' ELSE 'error' END,
     finished_at = CASE WHEN attempts >= %(attempts)s THEN now() END,
     holds_key = attempts >= %(attempts)s AND module = 'content' AND NOT %(is_too_deep)s,

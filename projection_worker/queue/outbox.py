@@ -53,6 +53,11 @@ class Outbox:
         for watch, by_event in self._to_nodes.items():
             for change in request.changes(watch):
                 self._add(change, [x for event in _events(change) for x in by_event[event]])
+                if change.erased:
+                    # A publish may have been their only way to hear of the values.
+                    told = {each.subscriber for each in by_event[ContentEventName.AFTER_EDIT]}
+                    others = by_event[ContentEventName.AFTER_PUBLISH]
+                    self._add(change, [each for each in others if each.subscriber not in told])
         if request.publishes():
             self._add_publications(request)
 

@@ -28,7 +28,7 @@ class Way(NamedTuple):
 
 
 def is_takedown(change: NodeChange) -> bool:
-    return ChangeKind.REMOVED in change.kinds or ChangeKind.HIDDEN in change.kinds
+    return change.erased or ChangeKind.REMOVED in change.kinds or ChangeKind.HIDDEN in change.kinds
 
 
 def ways_through(line: Iterable[Waiting]) -> Iterator[Way]:

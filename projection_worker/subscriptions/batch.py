@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from msgspec.structs import replace
 
 from projection_worker.subscriptions.copies import ProjectionCopies, ProjectionCopy
+from projection_worker.subscriptions.dependents import Eraser
 from projection_worker.subscriptions.event_feed import EventFeed
 from projection_worker.subscriptions.failures import Halt, failure_of
 from projection_worker.subscriptions.hook_caller import Bound
@@ -17,7 +18,7 @@ from projection_worker.subscriptions.notices import Flush, Notices
 from projection_worker.subscriptions.observer import BatchObserver
 from treering.hooks import CompletedRequest
 from treering.model.bookmarks import stamp_at
-from treering.model.events import Envelope, Event, decode_event
+from treering.model.events import Envelope, Event, ValuesWereErased, decode_event
 from treering.model.subscriptions import SubscriptionStatus
 
 # With slow hooks, a batch ends by time rather than by size.
@@ -32,6 +33,7 @@ class CatchUpBatch:
         copy: ProjectionCopy,
         feed: EventFeed,
         owed: frozenset[str],
+        eraser: Eraser,
     ) -> None:
         # Moves on with each whole request.
         self.copy = copy
@@ -45,7 +47,9 @@ class CatchUpBatch:
         self._observer = BatchObserver(copy)
         self._flushes: list[Flush] = []
         self._decoded: dict[int, Event] = {}
-        self._written = copy
+        self._eraser = eraser
+        self._finish_erasure: Callable[[], None] | None = None
+        self._start, self._written = copy.position, copy
         start, has_timeouts = copies.enter(copy)
         self.has_subscriber_ahead = (start or 0) > copy.position
         self._caller.has_content_subscribers = start is not None
@@ -88,11 +92,19 @@ class CatchUpBatch:
         """Whole requests, up to a position. With a size, it may stop short."""
         last = self.copy.position + size if size else until
         deadline = time.monotonic() + _BATCH_SECONDS
-        while self.copy.position < min(until, last):
+        while self.copy.position < min(until, last) and self._has_room():
             self._apply_request()
             # After one timeout another is likely, which must not hold up this request again.
             if size and (time.monotonic() > deadline or self._caller.timeouts.has_counted_any):
                 break
+
+    def _has_room(self) -> bool:
+        """An erasure is a batch by itself, so that nothing from before it is left in memory."""
+        if self.copy.position == self._start:
+            return True
+        while not self._feed.waiting:
+            self._feed.receive()
+        return not self._finish_erasure and self._feed.waiting[0].type != ValuesWereErased.__name__
 
     def _apply_request(self) -> None:
         while True:
@@ -104,6 +116,8 @@ class CatchUpBatch:
             position, event = envelope.position, self._decoded.pop(envelope.position)
             self._caller.request_id, self._caller.event_id = envelope.request_id, envelope.id
             self._observer.enter(envelope)
+            if isinstance(event, ValuesWereErased):
+                self._begin_erasure(event, envelope)
             # Hooks get an event of their own, so that they cannot change the one that is applied.
             theirs = decode_event(type_name, payload) if self._before or self._after else event
             self._call(self._before, position, theirs, envelope)
@@ -111,6 +125,13 @@ class CatchUpBatch:
             self._call(self._after, position, theirs, envelope)
             if envelope.ends_request:
                 return self._end_request(envelope)
+
+    def _begin_erasure(self, event: ValuesWereErased, envelope: Envelope) -> None:
+        connection = self._copies.connection
+        self._finish_erasure = self._eraser.prepare(connection, self.copy, event, envelope)
+        # A copy that was begun later has only ever got the rewritten events.
+        if envelope.position > (self.copy.boot_until or 0):
+            self.copy = replace(self.copy, erased_at=envelope.position)
 
     def _decode_waiting(self) -> None:
         for envelope, type_name, payload in self._feed.waiting:
@@ -170,6 +191,9 @@ class CatchUpBatch:
             self._observer.note(failures)
             self._copies.store_hook_errors(self.copy, failures)
         self._caller.timeouts.write(self._copies.connection, self.copy)
+        if finish_erasure := self._finish_erasure:
+            self._finish_erasure = None
+            finish_erasure()
         if self._flushes:
             notices = Notices(self._copies.connection, self.copy)
             notices.flush(self._flushes, self._observer.traceparent_at)

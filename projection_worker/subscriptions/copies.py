@@ -50,6 +50,8 @@ class ProjectionCopy(msgspec.Struct, frozen=True):
     # Of its subscription's rebuild, while there is one.
     next_versions: dict[str, int] | None
     has_suspensions: bool
+    # The last erasure whose values it may have seen.
+    erased_at: int
 
     @property
     def bookmark(self) -> Bookmark:

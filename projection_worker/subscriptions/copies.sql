@@ -7,7 +7,7 @@ last_stamp, log_id, fork_position, missed, (
 ), EXISTS (
     SELECT FROM treering_worker.suspensions
     WHERE (repository, subscription) = (copies.repository, copies.subscription)
-)
+), erased_at
 
 -- name: all
 SELECT {columns} FROM treering_worker.copies WHERE repository = %s ORDER BY subscription, id
@@ -39,7 +39,7 @@ DELETE FROM treering_worker.copies WHERE id = %(id)s
 -- name: advance
 UPDATE treering_worker.copies
 SET position = %(position)s, last_event_id = %(last_event_id)s, boot_until = %(boot_until)s,
-    last_stamp = %(last_stamp)s, log_id = %(log_id)s, fork_position = NULL,
+    last_stamp = %(last_stamp)s, log_id = %(log_id)s, fork_position = NULL, erased_at = %(erased_at)s,
     versions = %(versions)s::jsonb, missed = %(missed)s::jsonb, is_serving = %(is_serving)s,
     hook_error_count = %(hook_error_count)s, error = NULL, failed_attempts = 0, retry_at = NULL
 WHERE id = %(id)s

@@ -7,6 +7,18 @@ from typing import Protocol
 
 from projection_worker.subscriptions.copies import ProjectionCopy
 from treering._server.postgres.connections import Connection
+from treering.model.events import Envelope, ValuesWereErased
+
+
+class Eraser(Protocol):
+    def prepare(
+        self,
+        connection: Connection,
+        copy: ProjectionCopy,
+        event: ValuesWereErased,
+        envelope: Envelope,
+    ) -> Callable[[], None]:
+        """Before the copy forgets the values. The result is called at the end of that batch."""
 
 
 class Dependent(Protocol):

@@ -211,7 +211,11 @@ class HookCaller:
             raised = error.error if isinstance(error, CallFailed) else error
             self._log_failure(hook, method=method, position=position, exc_info=raised)
         self._codes[hook or PROJECTION].count_error()
-        return failure_of(error, self._subscription, hook, method, position)
+        failure = failure_of(error, self._subscription, hook, method, position)
+        match self._arguments:
+            case [NodeChange(node=node)]:
+                return replace(failure, node_aggregate_id=node.id)
+        return failure
 
     def _log_failure(self, hook: str | None, **details: Any) -> None:
         event = "hook failed" if hook else "projection failed"

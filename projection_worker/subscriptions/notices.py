@@ -22,7 +22,7 @@ from treering.model.queue import Trigger
 Flush = tuple[int, set[str]]
 
 _SQL = Statements(__package__, "notices.sql")
-_TRIGGER, _FLUSH = "trigger", "flush"
+TRIGGER, _FLUSH = "trigger", "flush"
 
 
 class Notices:
@@ -32,7 +32,7 @@ class Notices:
         self._feed = FlushFeed(connection, copy.repository)
 
     def trigger(self, trigger: Trigger) -> None:
-        if not self._hold(_TRIGGER, [trigger]):
+        if not self._hold(TRIGGER, [trigger]):
             publish(self._connection, self._copy.repository, trigger)
 
     def flush(self, flushes: Sequence[Flush], traceparent_at: Callable[[int], str | None]) -> None:
@@ -53,7 +53,7 @@ class Notices:
 
     def release(self) -> None:
         """In the switch's transaction. Flushes last, as all subscriptions share their lock."""
-        for triggers in self._held(_TRIGGER, Trigger):
+        for triggers in self._held(TRIGGER, Trigger):
             with self._connection.pipeline():
                 for each in triggers:
                     publish(self._connection, self._copy.repository, each)

@@ -65,6 +65,8 @@ class Rebuilder(Runner):
         if _reach(batch, serving, target) < target:
             return
         batch.apply(target, size=None)
+        if batch.copy.position < target:
+            return
         if not _agree(serving, batch.copy):
             raise _Doubt
         batch.write()

@@ -15,7 +15,7 @@ from projection_worker.resources import Resources
 from projection_worker.subscriptions import missed, versions
 from projection_worker.subscriptions.batch import CatchUpBatch
 from projection_worker.subscriptions.copies import RESUMING, ProjectionCopies, ProjectionCopy
-from projection_worker.subscriptions.dependents import Dependent
+from projection_worker.subscriptions.dependents import Dependent, Eraser
 from projection_worker.subscriptions.event_feed import EventFeed, FeedBroken
 from projection_worker.subscriptions.failures import CATCHING_UP, Halt, failure_of
 from projection_worker.subscriptions.instances import Instances
@@ -58,6 +58,7 @@ class Runner:
         repository: RepositoryConfiguration,
         configuration: ProjectionConfiguration,
         dependents: Sequence[Dependent],
+        eraser: Eraser,
         build: Callable[[Connection], Instances],
         rebuild: Callable[[Connection], object],
         may_write: Callable[[ProjectionCopies, ProjectionCopy], bool],
@@ -70,6 +71,7 @@ class Runner:
         self._name = configuration.component.name
         self._may_write = may_write
         self._dependents = dependents
+        self._eraser = eraser
         self._build = build
         self._rebuild = rebuild
         self._connection = OwnConnection(resources.database)
@@ -174,7 +176,7 @@ class Runner:
                 if not has_work or (last and last.owed != owed):
                     break
                 batch = self._batch = CatchUpBatch(
-                    self._instances_for(copy), copies, copy, feed, owed
+                    self._instances_for(copy), copies, copy, feed, owed, self._eraser
                 )
                 if first is None:
                     first = copy

@@ -16,7 +16,7 @@ from projection_worker.resources import Resources
 from projection_worker.schemas import WORKER_SCHEMA
 from projection_worker.subscriptions import versions
 from projection_worker.subscriptions.copies import ProjectionCopies, ProjectionCopy
-from projection_worker.subscriptions.dependents import Dependent
+from projection_worker.subscriptions.dependents import Dependent, Eraser
 from projection_worker.subscriptions.instances import Instances
 from projection_worker.subscriptions.notices import Notices
 from projection_worker.subscriptions.rebuild import Rebuilder
@@ -42,6 +42,7 @@ class RunningSubscription:
         repository: RepositoryConfiguration,
         configuration: ProjectionConfiguration,
         dependents: Sequence[Dependent],
+        eraser: Eraser,
     ) -> None:
         self._events = resources.events
         self.repository = repository.id
@@ -51,6 +52,7 @@ class RunningSubscription:
         instances = self._instances({})
         self._first_hooks = {hook.component.name: hook.instance for hook in instances.hooks}
         self.versions = instances.versions
+        self._handles_erasure = instances.projection.handles_erasure
         self._hooks = set(self._first_hooks)
         for hook in instances.hooks:
             for doubt in hook.instance.watch.doubts(repository.model.node_types):
@@ -60,6 +62,7 @@ class RunningSubscription:
             repository,
             configuration,
             dependents,
+            eraser,
             self._build,
             self._rebuild_up_to_the_fork,
         )
@@ -169,6 +172,18 @@ class RunningSubscription:
             # The one under way may have gone on without the hook.
             self.request_rebuild(connection)
         self._rebuild_if_due(copies)
+
+    def replace_copies_with_erased_values(self, connection: Connection) -> None:
+        """Those of a projection that ignores erasures, and a rebuild that is stuck before one."""
+        copies = self.copies(connection)
+        if (serving := copies.find(is_serving=True)) and serving.erased_at:
+            if rebuild := copies.find(is_serving=False):
+                is_due = bool(rebuild.error) and 0 < (rebuild.boot_until or 0) < serving.erased_at
+            else:
+                is_due = not self._handles_erasure
+            if is_due and (rebuild or serving).versions == self.versions:
+                self.request_rebuild(connection)
+        copies.drop_retired()
 
     def _rebuild_up_to_the_fork(self, connection: Connection) -> None:
         if _is_astray(self.copies(connection)):

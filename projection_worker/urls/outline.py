@@ -118,6 +118,13 @@ class Outline:
             self._entries[placement.aggregate_id] = self._entry_of(placement, node)
         return self.entries([each.aggregate_id for each in placements])
 
+    def segments_of(self, id_: str) -> dict[str, str]:
+        """By id, those of a page and of the pages above it."""
+        segments = {}
+        while (entry := self.entry(id_)) and entry.parent_id != NO_PARENT:
+            segments[id_], id_ = entry.segment, entry.parent_id
+        return segments
+
     # Children
 
     def children(self, parent_id: str) -> Iterator[Entry]:

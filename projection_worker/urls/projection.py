@@ -17,7 +17,7 @@ from projection_worker.urls.original_requests import PartedJournal, begins_origi
 from projection_worker.urls.requests import UrlRequest
 from projection_worker.urls.router import Router
 from projection_worker.urls.slim_events import changes_permissions, concerns_routing, slimmed
-from projection_worker.urls.tables import UrlTables, served_by_0_1
+from projection_worker.urls.tables import UrlTables, forget_departures, served_by_0_1
 from treering._server.config.routing import Routing
 from treering._server.graph.source import require_workspace
 from treering._server.graph.stored import StoredGraph
@@ -80,6 +80,9 @@ class UrlProjection(GraphProjection):
                 self.journal.wholly_changed.add(event.workspace_name)
                 stream = require_workspace(self.graph, event.workspace_name).stream
                 self._tables.add_imported_sites(stream, event.sites, envelope.position)
+            case e.ValuesWereErased():
+                forget_departures(self.connection, self.graph.schema, event.nodes)
+                return
         if envelope.ends_request:
             self._add_departures(envelope.position)
 

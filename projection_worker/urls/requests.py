@@ -12,7 +12,7 @@ from projection_worker.content_graph.requests import GraphRequest
 from projection_worker.urls.claims import takes_part
 from projection_worker.urls.outline import Entry, Outline
 from projection_worker.urls.sitemap import Sitemap
-from projection_worker.urls.tables import UrlTables
+from projection_worker.urls.tables import Departure, UrlTables
 from treering._server.config.routing import Routing
 from treering._server.graph.queries.differences import differing_places
 from treering._server.graph.records import NO_PARENT
@@ -21,7 +21,8 @@ from treering.model.identifiers import LIVE
 from treering.model.points import Point
 from treering.model.urls import Page, UrlChange
 
-_Difference = tuple[Point, Page | None, Page | None]
+# With the state before.
+_Difference = tuple[Outline, Page | None, Page | None]
 
 
 class UrlRequest(GraphRequest):
@@ -35,8 +36,9 @@ class UrlRequest(GraphRequest):
     def url_changes(
         self, workspace_name: str = LIVE, reordered: bool = False
     ) -> Iterator[UrlChange]:
-        for point, before, after in self._differences(workspace_name, with_new_nodes=True):
-            if (reordered or before != after) and self._routing.model.dimensions.allows(point):
+        for outline, before, after in self._differences(workspace_name, with_new_nodes=True):
+            is_allowed = self._routing.model.dimensions.allows(outline.point)
+            if is_allowed and (reordered or before != after):
                 yield UrlChange(
                     before=before,
                     after=after,
@@ -46,19 +48,22 @@ class UrlRequest(GraphRequest):
                     author=self.last.author,
                 )
 
-    def departures(self) -> Iterator[Page]:
+    def departures(self) -> Iterator[Departure]:
         """The pages that have left their URL in live, as they were."""
         touches = self.journal.touches.get(LIVE, {}).values()
         if LIVE not in self.journal.wholly_changed and not any(each.old for each in touches):
             return
-        for _, old, new in self._differences(LIVE, with_new_nodes=False):
+        for before, old, new in self._differences(LIVE, with_new_nodes=False):
             if old and (new is None or (old.site, old.path) != (new.site, new.path)):
-                yield old
+                yield Departure(old, before.segments_of(old.node_aggregate_id))
 
     def _differences(self, name: str, with_new_nodes: bool) -> Iterator[_Difference]:
         if (span := self.journal.span(name)) is None:
             return
         stored, earlier, now, ids = span
+        if self.journal.erasure:
+            # Their old URLs must not be told, so the pages count as new.
+            earlier = dict.fromkeys(earlier)
         rewound, model, tables = Rewound(stored, earlier), self._routing.model, self._tables
         if not with_new_nodes:
             # An import begins with nothing, so none of its nodes need be looked up.
@@ -104,7 +109,7 @@ class _Comparison:
                 pages = (old.page if old else None, new.page if new else None)
                 is_reordered = old and new and old.order != new.order
                 if any(pages) and (pages[0] != pages[1] or is_reordered):
-                    yield self._after.point, *pages
+                    yield self._before.outline, *pages
                 if (old and old.inheritance) != (new and new.inheritance):
                     parents.append(id_)
             level = [child for each in sitemaps for child in each.outline.all_children(parents)]

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from projection_worker.urls.claims import takes_part
 from treering.hooks import CatchUpHook, RoutedRequest
+from treering.model.cache_tags import past_tag
 from treering.model.url_tags import UrlTags, url_permissions_tag
 from treering.model.urls import UrlChange
 
@@ -18,8 +19,11 @@ class RouterCacheHook(CatchUpHook[RoutedRequest]):
         model = self.context.model
         if request.may_change_who_sees_what():
             self.context.flush(url_permissions_tag(model.repository))
+        if request.erasure():
+            self.context.flush(past_tag(model.repository))
         for workspace_name, footprints in request.footprints().items():
-            if footprints is None:
+            # Nothing tells any more which URLs an erased segment was part of.
+            if footprints is None or request.erasure():
                 self.context.flush(UrlTags(model.repository, workspace_name).whole)
             elif any(takes_part(model, name) for x in footprints for name in x.node_type_names):
                 tags = UrlTags(model.repository, workspace_name)

@@ -17,6 +17,7 @@ from treering._server.rpc.server import Call
 from treering._wire.convert import to_message
 from treering._wire.paging import Cursor, fill_page, from_token
 from treering.errors import SubscriptionNotFound
+from treering.model.cache_tags import past_tag
 from treering.model.identifiers import LIVE, REMOVED
 from treering.model.points import Point
 from treering.model.url_tags import UrlTags, url_permissions_tag, url_tags_within_limits
@@ -92,7 +93,7 @@ class UrlServicer:
 
         def read(wanted: Wanted, connection: Connection) -> Any:
             snapshot = Snapshot(connection, repository, wanted, subscription=URLS)
-            tags: set[str] = set()
+            tags = {past_tag(repository.id)} if snapshot.is_past else set()
             workspace_name = scope.workspace_name or LIVE
 
             def on_hidden() -> None:

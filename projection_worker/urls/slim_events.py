@@ -38,6 +38,9 @@ def slimmed(event: e.Event, position: int) -> e.Event:
         values = _usable(event.property_values)
         unusable = (name for name in _written(event) if name not in values)
         return replace(event, property_values=values, properties_to_unset=tuple(unusable))
+    if isinstance(event, e.ValuesWereErased):
+        nodes = (x for x in event.nodes if not set(x.names).isdisjoint(_ROUTING_PROPERTIES))
+        return replace(event, nodes=tuple(nodes))
     return event
 
 

@@ -18,9 +18,10 @@ from treering._server.graph.traversal import chunks
 from treering._server.graph.unit_of_work import UnitOfWork
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements, as_json, copy_rows
+from treering.model.erasure import ErasedNode
 from treering.model.points import Point
 from treering.model.sites import Site
-from treering.model.urls import Page, composed, unicode_forms
+from treering.model.urls import SEGMENT_PROPERTY, Page, composed, unicode_forms
 
 _SQL = Statements(__package__, "tables.sql")
 # Between decoded segments, which may hold slashes.
@@ -31,6 +32,12 @@ class _Import(NamedTuple):
     position: int
     stream: int
     sites: tuple[Site, ...]
+
+
+class Departure(NamedTuple):
+    page: Page
+    # By the id of the page and of each one above it.
+    segments: dict[str, str]
 
 
 class UrlTables:
@@ -62,12 +69,12 @@ class UrlTables:
             found[segment].append(id_)
         return found
 
-    def add_departures(self, pages: Iterable[Page], position: int) -> None:
+    def add_departures(self, departures: Iterable[Departure], position: int) -> None:
         # In chunks, because finding the pages takes the connection too.
-        for chunk in chunks(pages, 1_000, 1_000):
+        for chunk in chunks(departures, 1_000, 1_000):
             rows = (
-                (x.point.key, digest, position, x.node_aggregate_id, x.is_hidden)
-                for x in chunk
+                (x.point.key, digest, position, x.node_aggregate_id, x.is_hidden, as_json(segments))
+                for x, segments in chunk
                 for digest in _stored_digests(x.site, x.path)
             )
             copy_rows(self._stored.connection, _SQL("add_departures", self.graph.schema), rows)
@@ -100,6 +107,21 @@ class UrlTables:
                 if each.stream == root.stream and each.position <= root.position:
                     return each.sites
         return ()
+
+
+def forget_departures(connection: Connection, schema: str, nodes: Sequence[ErasedNode]) -> None:
+    """Those whose URL had an erased segment."""
+    by_id = {x.node_aggregate_id: x for x in nodes if SEGMENT_PROPERTY in x.names}
+    if not by_id:
+        return
+    used = connection.execute(_SQL("used_segments", schema), {"ids": list(by_id)})
+    erased = [
+        {id_: segment}
+        for id_, segment in used
+        if segment != id_ and by_id[id_].rest_of(SEGMENT_PROPERTY, segment) is None
+    ]
+    parameters = {"ids": list(by_id), "erased": list(map(as_json, erased))}
+    connection.execute(_SQL("forget_departures", schema), parameters)
 
 
 def served_by_0_1(connection: Connection, repository: str) -> tuple[int, datetime] | None:

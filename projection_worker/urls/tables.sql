@@ -8,13 +8,29 @@ FROM json_array_elements_text(%(segments)s::json) AS asked (segment), LATERAL (
 ) AS found
 
 -- name: add_departures
-COPY {schema}.departures (point, digest, position, aggregate, was_hidden) FROM STDIN
+COPY {schema}.departures (point, digest, position, aggregate, was_hidden, segments) FROM STDIN
 
 -- name: copy_departures
 INSERT INTO {schema}.departures
-SELECT %(target)s, digest, position, aggregate, was_hidden FROM {schema}.departures
+SELECT %(target)s, digest, position, aggregate, was_hidden, segments FROM {schema}.departures
 WHERE point = %(source)s
 ON CONFLICT DO NOTHING
+
+-- name: used_segments
+SELECT DISTINCT key, value FROM {schema}.departures, jsonb_each_text(segments)
+WHERE segments ?| %(ids)s::text[] AND key = ANY (%(ids)s::text[])
+
+-- name: forget_departures
+-- A row that does not tell its segments goes if its page has ever been seen below one of these.
+WITH RECURSIVE below (aggregate) AS (
+    SELECT unnest(%(ids)s::text[]) COLLATE "C"
+    UNION
+    SELECT placements.aggregate FROM below JOIN {schema}.placements ON parent = below.aggregate
+)
+DELETE FROM {schema}.departures
+WHERE CASE WHEN segments IS NULL THEN aggregate IN (TABLE below)
+    ELSE segments @> ANY (%(erased)s::jsonb[])
+END
 
 -- name: former_holders
 SELECT aggregate FROM unnest(%(digests)s::bytea[]) WITH ORDINALITY AS asked (digest, number),

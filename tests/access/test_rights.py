@@ -71,6 +71,7 @@ def last_author(site):
 def test_every_rpc_refuses_a_caller_without_a_known_token(rpcs):
     assert {each.service for each in rpcs} == set(re.findall(r"`(\w+Service)`", MANUAL)) | {
         "CommandService",
+        "ErasureService",
         "EventService",
         "FlushService",
         "TrashService",

@@ -9,6 +9,7 @@ import typer
 from treering._wire.secrecy import masked
 from treering.cli import (
     assets,
+    erasing,
     exchange,
     explaining,
     flows,
@@ -69,6 +70,7 @@ _PANELS: dict[str, list[Callable[..., object]]] = {
         operating.reactivate,
         operating.clear_errors,
         flushing.flush,
+        erasing.erase,
         safe_copy.safe_copy,
     ],
 }

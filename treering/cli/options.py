@@ -55,7 +55,7 @@ def caught_up(repository: str, author: str = "") -> Iterator[Client]:
             warn(f"warning: The newest changes may be missing. {absence}")
         else:
             try:
-                with _notice_if_slow(
+                with notice_if_slow(
                     f"Waiting for the worker to reach position {head}; see `treering status`."
                 ):
                     client.wait_for(head)
@@ -66,7 +66,7 @@ def caught_up(repository: str, author: str = "") -> Iterator[Client]:
 
 
 @contextmanager
-def _notice_if_slow(message: str) -> Iterator[None]:
+def notice_if_slow(message: str) -> Iterator[None]:
     timer = threading.Timer(_PATIENCE_SECONDS, warn, [message])
     timer.start()
     try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -19,12 +20,15 @@ from treering.client.schedule import Schedule
 from treering.client.sending import Sent, new_request_id, refuse_in_catch_up_hooks
 from treering.client.trash import Trash
 from treering.errors import PositionNotFound
-from treering.model.arguments import separate
+from treering.model.arguments import names, separate
 from treering.model.assets import AssetVariant
+from treering.model.erasure import ErasureReport
 from treering.model.explanations import DEFAULT_LIMIT, Explanation
 from treering.model.identifiers import LIVE
 from treering.model.subscriptions import HookErrors
 from treering.v1.command_service_pb2 import ClearCommandHookErrorsRequest
+from treering.v1.erasure_service_pb2 import EraseRequest
+from treering.v1.erasure_service_pb2_grpc import ErasureServiceStub
 from treering.v1.event_service_pb2 import RegisterAssetVariantsRequest
 
 
@@ -79,6 +83,41 @@ class Client(GoingBack):
     def export_folder(self, folder: str | PathLike[str], workspace_name: str = LIVE) -> None:
         """Write a new folder as Neos reads it, without the assets' bytes."""
         export_files.write_folder(self.export_events(workspace_name), Path(folder))
+
+    def erase(
+        self,
+        nodes: Iterable[str] = (),
+        properties: Iterable[str] = (),
+        author_name: str = "",
+        *,
+        reason: str,
+        dry_run: bool = False,
+        request_id: str = "",
+        author: str = "",
+        wait: bool = True,
+    ) -> ErasureReport:
+        """Remove these properties of the nodes, or else all their values, from all history.
+
+        Likewise an author's name. With `wait`, it returns when the worker has followed.
+        """
+        refuse_in_catch_up_hooks()
+        fields = {
+            "nodeAggregateIds": names(nodes),
+            "properties": names(properties),
+            "authorName": author_name,
+            "reason": reason,
+            "dryRun": dry_run,
+            "requestId": request_id or new_request_id(),
+            "author": author or self._author,
+        }
+        request = to_message(fields, EraseRequest(repository=self.repository))
+        response = self._writer.call(ErasureServiceStub(self._writer.channel).Erase, request)
+        report = from_message(response, ErasureReport)
+        if not dry_run:
+            self._note(sent := Sent(report.position, 1, stamp=report.stamp), horizon=-1)
+            if wait:
+                self.wait_for(sent)
+        return report
 
     def register_variants(
         self, *variants: AssetVariant, request_id: str = "", author: str = ""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar, cast
 
 from treering.hooks.projection import OwnsTables, ProjectionContext
 from treering.model.changes import NodeChange
-from treering.model.events import Envelope, Event, WorkspaceWasPublished
+from treering.model.events import Envelope, Event, ValuesWereErased, WorkspaceWasPublished
 from treering.model.queries import Graph
 from treering.model.record import Record
 from treering.model.subscriptions import SubscriptionStatus
@@ -39,6 +39,9 @@ class CompletedRequest(Protocol):
 
     def publishes(self) -> Sequence[tuple[WorkspaceWasPublished, Envelope]]:
         """Its whole and partial publishes. An envelope's author is the one who published."""
+
+    def erasure(self) -> ValuesWereErased | None:
+        """Its only event, if it is an erasure."""
 
     def footprints(self) -> Mapping[str, Sequence[Footprint] | None]:
         """By workspace; None where it changed as a whole, or in too many places to list."""

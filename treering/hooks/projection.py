@@ -76,6 +76,9 @@ class OwnsTables:
 class Projection(OwnsTables):
     """Override `apply`. If it raises, the subscription parks at the last good request."""
 
+    # It deletes what `ValuesWereErased` tells of. Otherwise an erasure starts a rebuild.
+    handles_erasure: ClassVar[bool] = False
+
     def __init__(self, context: ProjectionContext) -> None:
         self.context = context
 

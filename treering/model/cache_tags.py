@@ -53,6 +53,11 @@ def permissions_tag(repository: str) -> str:
     return f"Permissions_{repository}"
 
 
+def past_tag(repository: str) -> str:
+    """Carried by reads of the past, which only an erasure can change."""
+    return f"Past_{repository}"
+
+
 def asset_usage_tag(repository: str, asset_id: str = "") -> str:
     """Flushed when a value with this asset is written; without one, for each new workspace."""
     return f"AssetUsage_{repository}_{_safe(asset_id)}".removesuffix("_")

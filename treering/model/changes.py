@@ -43,6 +43,8 @@ class NodeChange(Record, frozen=True, kw_only=True):
     published_from: str | None = None
     # For a content event: it undoes changes that the log has lost, in a failover or a restore.
     takes_back: bool = False
+    # The named properties have lost values in an erasure, which `before` lacks too.
+    erased: bool = False
 
     @property
     def node(self) -> Node:

@@ -12,6 +12,7 @@ from msgspec import Meta, field
 from treering.errors import EventCannotBeApplied
 from treering.model.assets import Asset, AssetVariant
 from treering.model.commands import NodeSelection
+from treering.model.erasure import ErasedAuthor, ErasedNode
 from treering.model.identifiers import (
     DEFAULT_AUTHOR,
     LIVE,
@@ -335,6 +336,16 @@ class ScheduledRequestWasRefused(Event, frozen=True, kw_only=True):
     error: str
 
 
+class ValuesWereErased(Event, frozen=True, kw_only=True):
+    """Earlier events have lost these values, or this author's name. It is a request by itself."""
+
+    nodes: tuple[ErasedNode, ...] = ()
+    erased_author: ErasedAuthor | None = None
+    reason: str
+    # It holds for all workspaces, but hooks may count on every event to name one.
+    workspace_name: WorkspaceName = LIVE
+
+
 EVENTS: dict[str, type[Event]] = {
     event.__name__: event
     for event in (
@@ -371,6 +382,7 @@ EVENTS: dict[str, type[Event]] = {
         MigrationWasStaged,
         AmendmentWasStaged,
         MigrationWasRecorded,
+        ValuesWereErased,
     )
 }
 

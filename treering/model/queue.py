@@ -34,6 +34,8 @@ __all__ = [
 
 # The module of the built-in events.
 CONTENT = "content"
+# The module and name of the event that tells of an erasure as a whole.
+ERASURE, AFTER_ERASE = "erasure", "after_erase"
 
 _DEPTH_PREFIX = re.compile(r"depth-([0-9]{1,4}):")
 decode_change = msgspec.json.Decoder(NodeChange, dec_hook=decode_point).decode
@@ -215,7 +217,7 @@ class Trigger(Record, frozen=True, kw_only=True):
 
 def with_cause_of(original: NodeChange, change: NodeChange) -> NodeChange:
     """For a change that is delivered in the original's stead."""
-    cause = ("position", "request_id", "author", "published_from", "takes_back")
+    cause = ("position", "request_id", "author", "published_from", "takes_back", "erased")
     return replace(change, **{name: getattr(original, name) for name in cause})
 
 

@@ -30,6 +30,8 @@ class Failure(Record, frozen=True, kw_only=True):
     message: str
     trace: str = ""
     at: datetime
+    # The node whose change was being handled, if any.
+    node_aggregate_id: str | None = None
 
     def __str__(self) -> str:
         culprit = f"{self.subscription}.{self.hook}" if self.hook else self.subscription

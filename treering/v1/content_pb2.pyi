@@ -523,6 +523,7 @@ class NodeChange(_message.Message):
     AUTHOR_FIELD_NUMBER: _builtins.int
     PUBLISHED_FROM_FIELD_NUMBER: _builtins.int
     TAKES_BACK_FIELD_NUMBER: _builtins.int
+    ERASED_FIELD_NUMBER: _builtins.int
     position: _builtins.int
     """Of the request that made the change, and of its last event that touched the node.
     A workspace's diff has only `author`.
@@ -533,6 +534,8 @@ class NodeChange(_message.Message):
     """The workspace that the change was published from."""
     takes_back: _builtins.bool
     """For a content event: it undoes changes that the log has lost, in a failover or a restore."""
+    erased: _builtins.bool
+    """The named properties have lost values in an erasure, which `before` lacks too."""
     @_builtins.property
     def kinds(self) -> _containers.RepeatedScalarFieldContainer[Global___ChangeKind.ValueType]: ...
     @_builtins.property
@@ -562,10 +565,11 @@ class NodeChange(_message.Message):
         author: _builtins.str = ...,
         published_from: _builtins.str | None = ...,
         takes_back: _builtins.bool = ...,
+        erased: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_published_from", b"_published_from", "after", b"after", "before", b"before", "published_from", b"published_from"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_published_from", b"_published_from", "after", b"after", "author", b"author", "before", b"before", "kinds", b"kinds", "position", b"position", "properties", b"properties", "published_from", b"published_from", "references", b"references", "request_id", b"request_id", "takes_back", b"takes_back"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_published_from", b"_published_from", "after", b"after", "author", b"author", "before", b"before", "erased", b"erased", "kinds", b"kinds", "position", b"position", "properties", b"properties", "published_from", b"published_from", "references", b"references", "request_id", b"request_id", "takes_back", b"takes_back"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__published_from: _TypeAlias = _typing.Literal["published_from"]  # noqa: Y015
     _WhichOneofArgType__published_from: _TypeAlias = _typing.Literal["_published_from", b"_published_from"]  # noqa: Y015

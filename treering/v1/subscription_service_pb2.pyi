@@ -282,6 +282,7 @@ class Failure(_message.Message):
     MESSAGE_FIELD_NUMBER: _builtins.int
     TRACE_FIELD_NUMBER: _builtins.int
     AT_FIELD_NUMBER: _builtins.int
+    NODE_AGGREGATE_ID_FIELD_NUMBER: _builtins.int
     subscription: _builtins.str
     hook: _builtins.str
     """Absent if the projection itself failed."""
@@ -290,6 +291,8 @@ class Failure(_message.Message):
     """The event that was being handled, if any."""
     message: _builtins.str
     trace: _builtins.str
+    node_aggregate_id: _builtins.str
+    """The node whose change was being handled, if any."""
     @_builtins.property
     def at(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
@@ -302,17 +305,22 @@ class Failure(_message.Message):
         message: _builtins.str = ...,
         trace: _builtins.str = ...,
         at: _timestamp_pb2.Timestamp | None = ...,
+        node_aggregate_id: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_hook", b"_hook", "_position", b"_position", "at", b"at", "hook", b"hook", "position", b"position"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_hook", b"_hook", "_node_aggregate_id", b"_node_aggregate_id", "_position", b"_position", "at", b"at", "hook", b"hook", "node_aggregate_id", b"node_aggregate_id", "position", b"position"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_hook", b"_hook", "_position", b"_position", "at", b"at", "hook", b"hook", "message", b"message", "method", b"method", "position", b"position", "subscription", b"subscription", "trace", b"trace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_hook", b"_hook", "_node_aggregate_id", b"_node_aggregate_id", "_position", b"_position", "at", b"at", "hook", b"hook", "message", b"message", "method", b"method", "node_aggregate_id", b"node_aggregate_id", "position", b"position", "subscription", b"subscription", "trace", b"trace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__hook: _TypeAlias = _typing.Literal["hook"]  # noqa: Y015
     _WhichOneofArgType__hook: _TypeAlias = _typing.Literal["_hook", b"_hook"]  # noqa: Y015
+    _WhichOneofReturnType__node_aggregate_id: _TypeAlias = _typing.Literal["node_aggregate_id"]  # noqa: Y015
+    _WhichOneofArgType__node_aggregate_id: _TypeAlias = _typing.Literal["_node_aggregate_id", b"_node_aggregate_id"]  # noqa: Y015
     _WhichOneofReturnType__position: _TypeAlias = _typing.Literal["position"]  # noqa: Y015
     _WhichOneofArgType__position: _TypeAlias = _typing.Literal["_position", b"_position"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__hook) -> _WhichOneofReturnType__hook | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__node_aggregate_id) -> _WhichOneofReturnType__node_aggregate_id | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__position) -> _WhichOneofReturnType__position | None: ...
 

@@ -20,6 +20,9 @@ Edits = dict[Point, dict[str, Any]]
 def edits_of(merged: Aggregate, node_type: NodeType) -> Edits:
     """The oldest variant's first."""
     main, last = merged.nodes[merged.origins[-1]], _last_source(merged)
+    if not main.properties.keys() >= {n.URI, n.ENVELOPE}:
+        # An erasure has left it no document.
+        return {}
     # A merge of 0.1 says only which properties it has set.
     unknown = () if last.by_step else main.properties[n.ENVELOPE]["headers"].get("mergedNames", ())
 
@@ -63,7 +66,7 @@ def shared_out(
 
 def _last_source(entity: Aggregate) -> LastSource:
     stored = entity.nodes[entity.origins[-1]].properties
-    return LastSource(stored[n.URI], stored.get(n.METADATA, {}))
+    return LastSource(stored.get(n.URI, ""), stored.get(n.METADATA, {}))
 
 
 def _readers(entity: Aggregate) -> set[str] | None:

@@ -13,7 +13,7 @@ import msgspec
 
 from treering._server.graph.records import Aggregate, NodeRecord
 from treering.errors import InvalidArgumentException
-from treering.flows import Content, Context, Query, document_id
+from treering.flows import Content, Context, Query, document_id, envelope
 from treering.model import documents as n
 from treering.model.identifiers import LIVE, WorkspaceName
 from treering.model.node_types import NodeTypes
@@ -85,6 +85,8 @@ def to_content(aggregate: Aggregate) -> Content | None:
     uri, parts = stored.get(n.URI), stored.get(n.ENVELOPE)
     if not isinstance(uri, str) or document_id(uri) != aggregate.id or not isinstance(parts, dict):
         return None
+    # An erasure may have taken a whole part.
+    parts = envelope(None)["envelope"] | parts
     if aggregate.node_type_name != n.RECORD_TYPE:
         parts = parts | {"instance": _entity(aggregate, origin, parts.get("instance") or {})}
     context = Context(

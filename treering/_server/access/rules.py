@@ -101,6 +101,7 @@ RULES: dict[str, dict[str, Rule]] = {
         "ListLateChanges": _WRITE,
         "AmendMigration": _WRITE,
     },
+    "ErasureService": {"Erase": _ADMIN},
     "FlowService": {
         "ListFlows": _WRITE,
         "StartJob": _WRITE,

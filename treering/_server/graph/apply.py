@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from treering._server.graph.apply_workspaces import apply_to_workspaces, existing_workspace
+from treering._server.graph.erasing import erase_versions
 from treering._server.graph.records import (
     NO_PARENT,
     Aggregate,
@@ -43,6 +44,8 @@ def apply_event(graph: UnitOfWork, event: e.Event, occasion: EventOccasion, json
             workspace = replace(workspace, changed_at=occasion.position, forked_since_change=False)
             graph.put_workspace(occasion.position, workspace.name, workspace)
         _Content(graph, workspace, occasion).apply(event)
+    elif isinstance(event, e.ValuesWereErased):
+        graph.rewrite(lambda connection: erase_versions(connection, graph.schema, event.nodes))
     graph.trim()
 
 

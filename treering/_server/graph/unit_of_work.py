@@ -186,6 +186,13 @@ class UnitOfWork:
         self._workspaces[name] = new
         self.weigh(AGGREGATE_BYTES, pending=True)
 
+    def rewrite(self, change: Callable[[Connection], None]) -> None:
+        """For what changes stored versions in place."""
+        self.before_writing()
+        self.write_pending()
+        change(self.stored.connection)
+        self.forget()
+
     # Reading
 
     def cache_of(self, workspace: WorkspaceRecord) -> StreamCache:

@@ -1,0 +1,1 @@
+"""What both services need to find erased values in whatever they store."""
