@@ -143,8 +143,8 @@ class _Lookup:
             position = self._checked(request.position, request.stamp)
         else:
             raise errors.InvalidArgumentException("Name the position or time to go back to.")
-        then = self._past.graph(self._past.at(position))
-        sources = (each for each in self._with_bases(name) if then.workspace(each))
+        then = self._past.at(position)
+        sources = (each for each in self._with_bases(name) if self._past.has_lasted(each, then))
         command = RestoreNodes(
             workspace_name=name,
             node_aggregate_id=request.node_aggregate_id,

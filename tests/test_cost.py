@@ -18,7 +18,7 @@ from treering.model.commands import validated
 from treering.model.node_type_declarations import build_node_types
 
 ROWS_READ = """SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class
-    WHERE relnamespace = 'treering_default__log'::regnamespace"""
+    WHERE relnamespace::regnamespace::text IN ('treering_default__log', 'treering_default__past')"""
 # The site has 3,000 nodes, and one parent has 1,500 children.
 FEW = 300
 
@@ -103,6 +103,24 @@ def test_promise_8_a_command_reads_few_rows(site, command):
         )
 
     assert 0 < rows_read(site, handle) < FEW
+
+
+@pytest.mark.parametrize("change", [s.edit("n8", rank=0), s.remove("n700"), s.move("n700")])
+@pytest.mark.parametrize("undoes", [False, True])
+def test_promise_8_going_back_reads_few_rows(site, change, undoes):
+    def go_back(repository, transaction):
+        def handle(command):
+            repository.handler.handle(transaction, Caller(author="editor"), [validated(command)])
+            transaction.end_request()
+            return transaction.position
+
+        before = transaction.position
+        restore = commands.RestoreNodes(node_aggregate_id=change.node_aggregate_id, position=before)
+        undo = commands.UndoRequests(positions=(handle(change),))
+        assert handle(undo if undoes else restore) > undo.positions[0]
+
+    site.command_service.service._tidy()
+    assert 0 < rows_read(site, go_back) < 3 * FEW
 
 
 @pytest.mark.parametrize("schema", ["treering_default__log", "views"])

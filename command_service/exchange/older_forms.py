@@ -21,7 +21,8 @@ _SIBLINGS_FROM_COVERAGE = {
 
 def in_current_form(type_name: str, payload: Payload) -> tuple[str, Payload]:
     """What has the wrong shape is passed on, for the parser to name."""
-    payload = {key: value for key, value in payload.items() if value is not None}
+    # A node that loses its name gets null for it.
+    payload = {k: v for k, v in payload.items() if v is not None or k == "newNodeName"}
     if "sourceNodeAggregateId" in payload:
         payload.setdefault("nodeAggregateId", payload["sourceNodeAggregateId"])
     for old, new in _SIBLINGS_FROM_COVERAGE.items():

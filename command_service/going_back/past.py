@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from command_service.log.event_log import schema_of
@@ -65,6 +66,12 @@ class Past:
                 f"That lies before the history window. The oldest position kept is {oldest}.",
                 oldest_position=oldest,
             )
+
+    def has_lasted(self, workspace_name: str, position: int) -> bool:
+        """Whether today's workspace of that name existed then, and was not deleted in between."""
+        versions = self._rows("workspace_versions", [workspace_name, position])
+        is_unbroken = all(end == start for (_, end), (start, _) in pairwise(versions))
+        return bool(versions) and versions[0][0] <= position and is_unbroken
 
     # Requests
 

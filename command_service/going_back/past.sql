@@ -83,6 +83,9 @@ SELECT type, payload::text FROM (
 ) AS event
 ORDER BY position
 
+-- name: workspace_versions
+SELECT valid_from, valid_to FROM {log}.workspaces WHERE name = %s AND valid_to > %s ORDER BY valid_to
+
 -- name: ids_referring_to_any
 SELECT DISTINCT aggregate FROM {log}.nodes
 WHERE reference_targets && %(targets)s::text[] AND reference_targets IS NOT NULL

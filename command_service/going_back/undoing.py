@@ -81,11 +81,9 @@ class Undoing:
         later = differing(after, present)
         reverted = [x for x in changed if present.get(x, GONE) != before.get(x, GONE)]
         wanted = _with_values(present, ((each, before.get(each, GONE)) for each in reverted))
-        if in_the_way := _overtaken(reverted, later) or ([] if is_whole(wanted) else later):
-            self._blocked(id_, in_the_way)
-            return
-        if not is_whole(wanted):
-            self._blocked(id_, reverted)
+        in_the_way = _overtaken(reverted, later)
+        if in_the_way or not is_whole(wanted) or (before and after and not present):
+            self._blocked(id_, in_the_way or later or reverted)
             return
         wanted = _with_values(wanted, self._shared(wanted, before, after, present))
         if in_the_way := self._at_odds(wanted, before, present, reverted, later):

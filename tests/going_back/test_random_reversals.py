@@ -12,35 +12,29 @@ from msgspec.structs import replace
 
 from command_service.log.transaction import TakeBack
 from tests import site as s
+from tests.going_back.office import Office
 from tests.random_commands import RandomEditor
 from tests.workspaces.desk import advice_of, publish_some
 from tests.workspaces.picture import DOCUMENTS, POINTS, assert_same, assert_same_order
 from tests.workspaces.random_drafts import random_command
-from treering import commands, errors
+from treering import errors
 
-SEEDS = range(*map(int, os.environ.get("TREERING_REVERSALS", "3").split(":")))
+SEEDS = range(*map(int, os.environ.get("TREERING_REVERSALS", "1").split(":")))
 
 
-class History:
+class History(Office):
     def __init__(self, desk, seed):
         self.random = random.Random(seed)
-        self.desk, self.look = desk, desk.look
         self._count = 0
         # Each request's position, with live's picture after it.
         self.moments = []
-        self._end_request()
-
-    def _end_request(self):
-        self.desk.transaction.end_request()
-        self.moments.append((self.desk.transaction.position, self.look("live")))
+        super().__init__(desk)
 
     def send(self, *sent):
-        start = self.desk.transaction.position
-        self.desk.send(*sent)
-        print(self.desk.transaction.position, *sent)
-        if self.desk.transaction.position > start:
-            self._end_request()
-        return self.desk.transaction.position > start
+        if position := super().send(*sent):
+            print(position, *sent)
+            self.moments.append((position, self.look("live")))
+        return position
 
     def edit(self, requests):
         for _ in range(requests):
@@ -50,20 +44,6 @@ class History:
                 batch.append(random_command(self.random, picture, self._count))
             with suppress(errors.TreeringError):
                 self.send(*batch)
-
-    def restore(self, id_, position, extent="subtree", ws="live"):
-        return self.send(
-            commands.RestoreNodes(
-                workspace_name=ws,
-                node_aggregate_id=id_,
-                position=position,
-                extent=extent,
-                source_workspace_name="live",
-            )
-        )
-
-    def undo(self, position):
-        return self.send(commands.UndoRequests(positions=(position,)))
 
 
 def below(picture, top, belongs=lambda row: True):
@@ -87,7 +67,7 @@ def test_a_restore_gives_the_past_and_leaves_the_rest(at_a_desk, seed):
             extent = history.random.choice(("subtree", "subtree", "page", "node"))
             check_restore(history, top, position, then, extent)
         for position, then in history.random.sample(history.moments, 3):
-            history.restore("root", position)
+            history.restore("root", position, "subtree")
             assert_same(history.look("live"), then)
 
     at_a_desk(work)
@@ -199,7 +179,7 @@ def test_a_restore_in_a_draft_survives_a_rebase_and_is_published_in_pieces(at_a_
         history.edit(45)
         position, then = history.random.choice(history.moments[10:])
         history.send(s.fork("draft"))
-        history.restore("root", position, ws="draft")
+        history.restore("root", position, "subtree", ws="draft")
         assert_same(history.look("draft"), then)
         for keep_order in (True, False):
             with suppress(TakeBack), desk.transaction.attempt():

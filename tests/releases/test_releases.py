@@ -113,6 +113,25 @@ def test_its_requests_are_explained_as_far_as_their_events_tell(load):
     assert [(x.type, x.count) for x in long.event_counts] == [("RootWorkspaceWasCreated", 201)]
 
 
+def test_its_past_can_be_restored_and_its_job_undone(release, load):
+    def tree(graph):
+        return [(x.id, x.origin, x.properties, x.tags) for p in s.POINTS for x in s.tree(graph, p)]
+
+    # As its own compaction would have left it.
+    client = load("""
+        DELETE FROM treering_default__log.nodes WHERE aggregate = 'gone';
+        DELETE FROM treering_default__log.placements WHERE aggregate = 'gone';
+    """).client
+    past = json.loads((release / "contents.json").read_text())["past"]
+    client.restore("root", past, extent="subtree")
+    assert tree(client.reads()) == tree(client.reads(past))
+
+    (job,) = client.flows.jobs()
+    assert list(client.flows.documents("staging"))
+    assert client.undo(job.position).job_id == job.job_id
+    assert not list(client.flows.documents("staging"))
+
+
 def test_its_tables_are_migrated_to_those_of_a_new_database(release, opened, treering):
     new = treering(release / "treering.yaml")
     assert set(opened.sql(SHAPE)) == set(new.sql(SHAPE))

@@ -18,7 +18,7 @@ from command_service.flows.documents.changes import Change
 from command_service.flows.documents.entities import Disagreement
 from command_service.flows.documents.stored import StoredDocuments
 from command_service.flows.documents.writing import DocumentWriter, Policy
-from command_service.flows.jobs.store import JobState, JobStore, StoredJob
+from command_service.flows.jobs.store import JobState, JobStore, StoredJob, batch_id
 from command_service.log.transaction import Transaction
 from command_service.repository import Repository
 from command_service.writing.handling import CommandHandler
@@ -107,6 +107,7 @@ class Lease:
             store = JobStore(transaction.connection, self.repository.id)
             if not self._is_held(store, lock=True):
                 raise _NotOurs("The job has changed hands.")
+            transaction.request_id = id_ or batch_id(self.state.job.job_id, self.version)
             run(transaction, store)
             return ()
 

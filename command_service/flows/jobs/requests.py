@@ -5,7 +5,7 @@ A batch of 0.1 has no id, and is known by the job's stamp on the documents that 
 
 from __future__ import annotations
 
-from contextlib import suppress
+import re
 from datetime import timedelta
 from typing import Any
 
@@ -17,6 +17,7 @@ from treering._server.postgres.statements import Statements
 from treering.errors import JobIsRunning, JobNotFound
 
 _SQL = Statements(__package__, "requests.sql")
+_IN_REQUEST_ID = re.compile("^([0-9a-f-]{36})/")
 # A job's times are the service's, and those of its events the database's.
 _CLOCKS_APART = timedelta(minutes=10)
 
@@ -47,9 +48,16 @@ class JobRequests:
     def around(self, request: Span) -> tuple[str, list[Span]]:
         """The job that has made a request, with all of its requests. Or none, and only that one."""
         ((request_id,),) = self._rows("request_id_at", position=request.until)
-        named = [[request_id.partition("/")[0]]] if request_id else None
-        for (job_id,) in named or self._rows("stamped_job", **request._asdict()):
-            with suppress(JobNotFound):
+        if request_id:
+            job_ids = _IN_REQUEST_ID.findall(request_id)
+        else:
+            job_ids = [id_ for (id_,) in self._rows("stamped_job", **request._asdict())]
+        for job_id in job_ids:
+            try:
                 if request in (spans := self.of(job_id)):
                     return job_id, spans
+            except (JobNotFound, JobIsRunning):
+                # A stamp may have come with a copy or a publish. One batch is no job to undo.
+                if request_id.startswith(batch_id(job_id, "")):
+                    raise
         return "", [request]

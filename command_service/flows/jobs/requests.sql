@@ -3,7 +3,7 @@ SELECT request_id FROM {schema}.events WHERE position = %(position)s
 
 -- name: stamped_job
 SELECT found.job FROM {schema}.events,
-    LATERAL (SELECT substring(payload::text FROM '"createdByJob":"([0-9a-f-]{36,})"')) AS found (job)
+    LATERAL (SELECT substring(payload::text FROM '"createdByJob":"([0-9a-f-]+)"')) AS found (job)
 WHERE position > %(after)s AND position <= %(until)s AND found.job IS NOT NULL
 ORDER BY position LIMIT 1
 
