@@ -5,6 +5,7 @@ import random
 from contextlib import suppress
 
 import pytest
+from msgspec.structs import replace
 
 from tests import site as s
 from tests.migrating.site import (
@@ -22,7 +23,7 @@ from tests.migrating.site import (
 )
 from treering import Point, commands, errors, migrations
 
-SEEDS = range(int(os.environ.get("TREERING_SEEDS", "2")))
+SEEDS = range(*map(int, os.environ.get("TREERING_SEEDS", "2").split(":")))
 RETYPE = step(part("ChangeNodeType", newType="Site:Note"), where=[of_type("Site:Memo")])
 EVERYTHING = (RETYPE, step(rename(), part("SplitName"), wrap(), wrap("slug")))
 
@@ -60,6 +61,34 @@ def test_an_editor_who_has_filled_the_new_property_keeps_that(plot):
     plot.send(s.folder("a", blurb="old"), s.fork("ada"), s.edit("a", summary="mine", ws="ada"))
     plot.migrate(step(rename()))
     assert plot.values("a", ws="ada") == {"summary": "mine"}
+
+
+def test_a_draft_that_has_gone_back_to_the_old_type_and_name_does_not_undo_the_migration(plot):
+    plot.send(s.create("a", "root", "Site:Memo", name="old"), s.fork("ada"))
+    plot.send(*(s.retype("a", x, ws="ada") for x in ("Site:Folder", "Site:Memo")))
+    plot.send(*(s.rename("a", x, ws="ada") for x in ("other", "old")))
+    renaming = step(part("RenameNodeAggregate", newNodeName="new"), where=[of_type("Site:Memo")])
+    plot.migrate(RETYPE, renaming)
+    plot.send(s.publish("ada"))
+    assert (plot.node("a").node_type_name, plot.node("a").name) == ("Site:Note", "new")
+
+
+def test_a_migration_that_concerns_one_draft_alone_reaches_those_on_it(plot):
+    plot.send(s.fork("team"), s.folder("a", blurb="new", ws="team"), s.fork("ada", "team"))
+    plot.migrate(step(rename()))
+    assert plot.values("a", ws="ada") == {"summary": "new"}
+
+
+def test_what_a_draft_has_restored_from_the_past_is_migrated(plot):
+    past = plot.send(s.folder("a", blurb="past"), s.create("m", "a", "Site:Memo", blurb="gone"))
+    plot.send(s.edit("a", blurb="present"), s.remove("m"), s.fork("ada"))
+    plot.client.restore(
+        "a", past, plot.named("ada"), extent="subtree", source_workspace_name=plot.name
+    )
+    plot.migrate(RETYPE, step(rename()))
+    plot.send(s.publish("ada"))
+    assert [plot.values(x) for x in "am"] == [{"summary": "past"}, {"summary": "gone"}]
+    assert plot.node("m").node_type_name == "Site:Note"
 
 
 def test_a_draft_with_a_conflict_keeps_it_and_gets_each_migration_later(plot):
@@ -163,7 +192,7 @@ def random_command(chance, ids, ws):
         [
             *4 * [s.edit(id_, at=point, ws=ws, **values)],
             *2 * [s.create(new, other, kind, ws=ws, **values), s.vary(id_, point, ws=ws)],
-            s.copy(id_, other, ids={x: f"{new}-{x}"[:60] for x in ids} | {id_: new}, ws=ws),
+            s.copy(id_, other, ws=ws),
             s.retype(id_, kind, ws=ws),
             s.move(id_, other, ws=ws),
             s.disable(id_, ws=ws),
@@ -185,6 +214,10 @@ def twins(sandbox, folder, chance):
             plot.send(s.fork(ws, base))
         for _ in range(count):
             command, new = random_command(chance, ids, ws)
+            if isinstance(command, commands.CopyNodesRecursively):
+                same_in_both = {x: f"{new}-{x}" for x, _ in plots[0].picture(ws)}
+                same_in_both[command.source_node_aggregate_id] = new
+                command = replace(command, node_aggregate_id_mapping=same_in_both)
             with suppress(errors.RuleViolated, errors.NotFound, errors.AlreadyExists):
                 for plot in plots:
                     plot.send(command)
@@ -196,6 +229,7 @@ def twins(sandbox, folder, chance):
     return plots
 
 
+@pytest.mark.slow
 def test_migrating_and_publishing_give_the_same_in_either_order(treering, tmp_path):
     sandbox = treering(**MODEL)
     cases = {seed: twins(sandbox, tmp_path, random.Random(seed)) for seed in SEEDS}
@@ -206,7 +240,8 @@ def test_migrating_and_publishing_give_the_same_in_either_order(treering, tmp_pa
             (report,) = migrations.run(
                 each.client, tmp_path, each.name, functions={"SplitName": split_name}
             )
-            assert report.lagging_drafts == (), seed
+            for name in report.lagging_drafts:
+                pytest.fail(f"{seed}: {each.client.dry_run(s.rebase(name, 'force')).skipped}")
         assert plot.picture("ada") == published.picture(), seed
         plot.send(s.publish("ada"))
         ids = sorted({id_ for id_, _ in plot.picture("team") | plot.picture()})

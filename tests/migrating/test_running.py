@@ -5,12 +5,14 @@ import json
 import threading
 
 import pytest
+from typer.testing import CliRunner
 
 from tests import site as s
 from tests.access import reports
 from tests.access.rpcs import grant, token
 from tests.migrating.site import MODEL, Plot, at, of_type, part, rename, step, wrap, write
 from treering import CommandHook, CommandRefused, commands, errors, events, migrations
+from treering.cli.main import app
 from treering.client.migration_calls import MigrationCalls
 from treering.migrations import Outcome
 
@@ -330,5 +332,53 @@ def test_a_document_that_the_token_cannot_read_refuses_it_even_in_a_draft(treeri
     with pytest.raises(errors.PermissionDenied, match="no role of the token may read"):
         migrations.run(site.connect_as("clerk"), file)
     assert site.client.head() == head
-    migrations.run(site.connect_as("finance"), file)
-    assert site.client.subgraph(s.EN, "draft").find_node_by_id("pay").properties["title"] == "[Pay]"
+    migrations.run(finance := site.connect_as("finance"), file)
+    assert finance.subgraph(s.EN, "draft").find_node_by_id("pay").properties["title"] == "[Pay]"
+
+
+def test_nested_nodes_change_their_type_in_whichever_order_they_come(treering, tmp_path):
+    only = lambda name: {"constraints": {"nodeTypes": {"*": False, name: True}}}  # noqa: E731
+    types = {
+        "Old:List": only("Old:Item"),
+        "New:List": only("New:Item"),
+        "Old:Item": {},
+        "New:Item": {},
+    }
+    types["Old:List"]["constraints"]["nodeTypes"]["New:Item"] = True
+    plot = Plot(treering(**MODEL | {"node_types": s.NODE_TYPES | types}), tmp_path)
+    plot.send(s.create("a", "root", "Old:List"), s.create("b", "a", "Old:Item"))
+    lists = step(part("ChangeNodeType", newType="New:List"), where=[of_type("Old:List")])
+    with pytest.raises(errors.NodeConstraintException, match="The node 'a'"):
+        plot.migrate(lists, dry_run=True)
+
+    @migrations.per_aggregate
+    def renew(each):
+        return s.retype(each.id, each.node_type_name.replace("Old", "New"), strategy="happypath")
+
+    everything = step(part("Renew"), where=[of_type("Site:Root", exclude=True)])
+    for dry_run in (True, False):
+        plot.migrate(everything, functions={"Renew": renew}, dry_run=dry_run)
+    assert [plot.node(x).node_type_name for x in "ab"] == ["New:List", "New:Item"]
+
+
+def test_the_command_line(plot, sandbox):
+    addresses = {
+        "TREERING_COMMAND_ADDRESS": sandbox.command_service.address,
+        "TREERING_WORKER_ADDRESS": sandbox.worker.address,
+    }
+
+    def migrate(*options, exits_with=0):
+        arguments = ["migrate", str(plot.folder), "--workspace", plot.name, *options]
+        done = CliRunner().invoke(app, arguments, env=addresses, catch_exceptions=False)
+        assert done.exit_code == exits_with
+        return done.stdout
+
+    fill(plot)
+    write(plot.folder, step(rename()), comments="Summaries\x1b[2J", warnings="Careful")
+    refusal = json.loads(migrate("--json", exits_with=1))
+    assert (refusal["ok"], refusal["error"]) == (False, "NodeMigrationRequireConfirmationException")
+    printed = migrate("--dry-run")
+    assert 'summary: null → "about a"' in printed and "SetNodeProperties: 2" in printed
+    assert "\x1b" not in printed and " pending " in migrate("--status")
+    assert json.loads(migrate("--force", "--json"))["migrations"][0]["outcome"] == "published"
+    assert " ran " in migrate("--status") and "Nothing to do" in migrate()

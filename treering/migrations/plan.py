@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -147,3 +147,9 @@ class Plan:
 def about(id_: str, refusal: TreeringError) -> TreeringError:
     refusal.details.setdefault("node_aggregate_id", id_)
     return refusal.at(f"The node {id_!r}")
+
+
+def after_plans(plans: Iterable[Plan], aggregate: Aggregate) -> Aggregate:
+    for each in plans:
+        aggregate = each.work_on(aggregate).after
+    return aggregate

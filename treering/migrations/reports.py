@@ -42,7 +42,7 @@ class Report(Record, frozen=True, kw_only=True):
     version: str
     outcome: Outcome
     target_workspace_name: str = ""
-    # For each step, the nodes or aggregates that its filters have let through.
+    # For each step, the nodes or aggregates that its filters have let through, or its commands.
     matches: tuple[int, ...] = ()
     commands: dict[str, int] = field(default_factory=dict)
     # By workspace, the aggregates that needed more because of editors' changes.
@@ -86,13 +86,14 @@ class Tally:
                 where = self._source_name, work.before.id, node.now.origin
                 self._add(*_of_values(*where, node.before.properties, node.values))
 
-    def add_amendment(self, amendment: Amendment) -> None:
+    def counted(self, amendment: Amendment) -> Amendment:
         name, id_ = amendment.workspace_name, amendment.node_aggregate_id
         if amendment.commands or any(each.changes for each in amendment.nodes):
             self.amended[name].add(id_)
         self._add(*(_of_command(name, each.parsed()) for each in amendment.commands))
         for node in amendment.nodes:
             self._add(*_of_values(name, id_, node.origin, node.replaced, node.values))
+        return amendment
 
     def _add(self, *differences: Difference) -> None:
         if self._with_differences:
@@ -128,10 +129,11 @@ def _of_values(
 
 
 def _of_command(workspace_name: str, command: c.Command) -> Difference:
+    after: object
     origin, before, after = None, None, None
     match command:
         case c.MoveDimensionSpacePoint() | c.AddDimensionShineThrough():
-            before, after = command.source.key, command.target.key
+            before, after = command.source, command.target
         case c.ChangeNodeAggregateType():
             after = command.new_node_type_name
         case c.ChangeNodeAggregateName():

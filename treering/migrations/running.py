@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,23 +10,22 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from treering import errors, limits
+from treering import errors
 from treering.client import Client, Reads, Request
 from treering.client.core import Progress
-from treering.client.migration_calls import LateChanges, MigrationCalls
+from treering.client.migration_calls import MigrationCalls
 from treering.client.sending import new_request_id
 from treering.client.whole import newest_reads, walk
-from treering.migrations.amendments import amendment_in_draft, amendment_in_source
-from treering.migrations.content import Aggregate, aggregate_of, brought_up
+from treering.migrations.catching_up import CatchUp
+from treering.migrations.content import Aggregate, aggregate_of
 from treering.migrations.files import MigrationFile, Step
-from treering.migrations.plan import Plan, concerns_of
+from treering.migrations.plan import Plan, after_plans, concerns_of
 from treering.migrations.reports import Outcome, Report, Tally
 from treering.migrations.writing import Spool, Trial, Writer
 from treering.model import commands as c
 from treering.model.content_model import ContentModel
 from treering.model.identifiers import WORKSPACE_NAME_LENGTH
-from treering.model.migrations import ANYTHING, EVERY_AGGREGATE, Amendment, MigrationRun, PointMove
-from treering.model.structures import NodeStructure
+from treering.model.migrations import ANYTHING, MigrationRun
 
 # After so many, the last edits stay as they are.
 _PATIENT_ROUNDS = 5
@@ -99,7 +97,9 @@ class Run:
         for round_ in range(1, _MOST_ROUNDS + 1):
             try:
                 late = self._service.late_changes(self._run)
-                amendments = self._amendments(plan, late, reads, tally)
+                catch_up = CatchUp(self._client, plan, late, self._source)
+                in_source = catch_up.in_source(reads) if self._options.publish else ()
+                amendments = map(tally.counted, chain(in_source, catch_up.in_drafts()))
                 amended = self._service.amend(
                     self._run, self._target, late.position, amendments, round_ > _PATIENT_ROUNDS
                 )
@@ -147,14 +147,16 @@ class Run:
             )
         trial = Trial(self._client, None if earlier else opening)
         content = map(aggregate_of, walk(reads, self._source)) if earlier else self._content(reads)
-        self._write(plan, (_after(earlier, each) for each in content), reads, trial, tally)
-        trial.run()
+        self._write(plan, (after_plans(earlier, each) for each in content), reads, trial, tally)
+        if doubt := trial.run():
+            self._options.on_note(f"warning: Only a real run can tell if this clears up. {doubt}")
         head = reads.position or 0
         run = replace(self._run, began_at=head, source_checked_until=head, for_review=True)
         if earlier:
             run = replace(run, concerns=ANYTHING)
-        for _ in self._amendments(plan, self._service.late_changes(run), None, tally, earlier):
-            pass
+        catch_up = CatchUp(self._client, plan, self._service.late_changes(run), self._source)
+        for amendment in catch_up.in_drafts(earlier):
+            tally.counted(amendment)
         self._require_something(tally)
         earlier.append(plan)
         return tally.report(begun.version, Outcome.DRY_RUN, len(self._steps), self._target)
@@ -201,6 +203,7 @@ class Run:
         done, total = 0, reads.content_graph(self._source).count_all_nodes() if is_whole else 0
         with Spool() as spool:
             for index, commands in plan.global_commands.items():
+                tally.matches[index] = len(commands)
                 for command in commands:
                     spool.add(index, command)
             for aggregate in content:
@@ -223,81 +226,6 @@ class Run:
                     report(done := done + 1, total)
                 sink.end_phase()
             sink.end_phase()
-
-    # Editors' changes
-
-    def _amendments(
-        self,
-        plan: Plan,
-        late: LateChanges,
-        planned: Reads | None,
-        tally: Tally,
-        earlier_plans: Sequence[Plan] = (),
-    ) -> Iterator[Amendment]:
-        """`planned` reads the source as the target's commands have seen it."""
-        reads = self._client.reads(late.position)
-        for name, ids in late.ids.items():
-            if name != self._source:
-                found = self._in_draft(plan, reads, name, ids, late.earlier[name], earlier_plans)
-            elif planned and self._options.publish:
-                found = self._in_source(plan, reads, planned, ids)
-            else:
-                continue
-            for each in found:
-                tally.add_amendment(each)
-                yield each
-
-    def _in_draft(
-        self,
-        plan: Plan,
-        reads: Reads,
-        name: str,
-        ids: Sequence[str],
-        earlier: Sequence[PointMove | Amendment],
-        earlier_plans: Sequence[Plan],
-    ) -> Iterator[Amendment]:
-        places: dict[str | None, list[int]] = defaultdict(list)
-        for index, each in enumerate(earlier):
-            places[each.node_aggregate_id if isinstance(each, Amendment) else None].append(index)
-        for structure in _by_ids(reads, name, ids, with_fork=True):
-            now = aggregate_of(structure)
-            at_fork = aggregate_of(structure.at_fork) if structure.at_fork else None
-            for index in sorted(places[None] + places[now.id]):
-                now, at_fork = brought_up(now, at_fork, earlier[index])
-            now = _after(earlier_plans, now)
-            at_fork = _after(earlier_plans, at_fork) if at_fork else None
-            try:
-                yield amendment_in_draft(plan, name, now, at_fork)
-            except errors.TreeringError as refusal:
-                raise refusal.at(f"The draft {name!r}") from refusal.__cause__
-
-    def _in_source(
-        self, plan: Plan, reads: Reads, planned: Reads, ids: Sequence[str]
-    ) -> Iterator[Amendment]:
-        if EVERY_AGGREGATE in ids:
-            raise errors.NodeWasChanged(
-                f"All of {self._source!r} has changed during the migration. Discard "
-                f"{self._target!r} if that is still there, and run it again."
-            )
-        for start in range(0, len(ids), limits.PAGE_ITEMS):
-            some = ids[start : start + limits.PAGE_ITEMS]
-            before = {x.id: aggregate_of(x) for x in _by_ids(planned, self._source, some)}
-            for now in map(aggregate_of, _by_ids(reads, self._source, some)):
-                yield amendment_in_source(plan, self._source, now, before.get(now.id))
-
-
-def _by_ids(
-    reads: Reads, workspace_name: str, ids: Sequence[str], with_fork: bool = False
-) -> Iterator[NodeStructure]:
-    for start in range(0, len(ids), limits.PAGE_ITEMS):
-        some = ids[start : start + limits.PAGE_ITEMS]
-        yield from walk(reads, workspace_name, ids=some, only_changed=with_fork)
-
-
-def _after(plans: Iterable[Plan], aggregate: Aggregate) -> Aggregate:
-    for each in plans:
-        aggregate = each.work_on(aggregate).after
-    return aggregate
 
 
 def _default_target(version: str, source_name: str) -> str:

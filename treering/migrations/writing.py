@@ -5,7 +5,7 @@ from __future__ import annotations
 import pickle
 import tempfile
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import IO, Self
@@ -21,7 +21,9 @@ from treering.model.migrations import misses_its_node
 
 # Editors wait while one request is handled.
 _AT_ONCE = 200
-_REQUESTS_AHEAD = 4
+# Enough to keep the service busy while the next page is read.
+_REQUESTS_AHEAD = 10
+_MOST_TRIALS = 20
 _REMOVING = (c.RemoveNodeAggregate, c.ChangeNodeAggregateType, c.UpdateRootNodeAggregateDimensions)
 
 
@@ -125,30 +127,30 @@ class Trial:
     def end_phase(self) -> None:
         pass
 
-    def run(self) -> None:
-        commands = self._commands
-        while self._opening and commands:
+    def run(self) -> errors.TreeringError | None:
+        """It gets round refusals as `Writer` would. If they are too many, it returns the last."""
+        commands, put_off, doubt = self._commands, [], None
+        for _ in range(_MOST_TRIALS):
             try:
-                self._client.dry_run(self._opening, *commands)
-                return
+                if self._opening and commands:
+                    self._client.dry_run(self._opening, *commands)
+                return None
             except errors.TreeringError as refusal:
                 if not (index := int(refusal.details.get("command", 0))):
                     if not isinstance(refusal, errors.LimitExceeded):
                         raise
-                    commands = commands[: len(commands) // 2]
+                    del commands[len(commands) // 2 :]
                     continue
                 refusal.message = refusal.message.partition(": ")[2]
-                _raise_unless_harmless(commands[: index - 1], commands[index - 1], refusal)
-                return
-
-
-def _raise_unless_harmless(
-    before: Iterable[c.NodeCommand], command: c.NodeCommand, refusal: errors.TreeringError
-) -> None:
-    is_gone = misses_its_node(command, refusal) and any(isinstance(x, _REMOVING) for x in before)
-    # Refused for a child, it may pass after that child's own change. Only a real run can tell.
-    if not (is_gone or _is_early(command, refusal)):
-        raise _explained(command, refusal)
+                doubt = _explained(command := commands.pop(index - 1), refusal)
+                has_removed = any(isinstance(each, _REMOVING) for each in commands[: index - 1])
+                if _is_early(command, refusal) and command not in put_off:
+                    put_off.append(command)
+                    retypings = (n for n, x in enumerate(commands, 1) if type(x) is type(command))
+                    commands.insert(max([index - 1, *retypings]), command)
+                elif not (has_removed and misses_its_node(command, refusal)):
+                    raise doubt from None
+        return doubt if put_off else None
 
 
 def _is_early(command: c.NodeCommand, refusal: errors.TreeringError) -> bool:

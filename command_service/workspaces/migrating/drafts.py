@@ -7,6 +7,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from command_service.rules.reverting import RevertNodeAggregate
 from command_service.workspaces.migrating.folding import Fold, Values
 from command_service.workspaces.migrating.ledger import Pending
 from command_service.workspaces.moved_points import with_points_moved
@@ -54,6 +55,8 @@ class MigratedDraft:
         for recorded in map(moved, read()):
             if recorded.position <= landed.drafts_checked_until:
                 _study(recorded, folds)
+        for fold in folds.values():
+            fold.end_study()
         closing = (command for each in folds.values() for command in each.close())
         for recorded in map(moved, read()):
             if recorded.position > landed.drafts_checked_until:
@@ -76,7 +79,10 @@ class MigratedDraft:
             command = recorded.command
             if recorded.node_aggregate_id in unbuildable:
                 continue
-            if isinstance(command, c.SetNodeProperties):
+            if isinstance(command, c.ChangeNodeAggregateType):
+                if not self._is_left_behind(command.node_aggregate_id, command.new_node_type_name):
+                    yield recorded
+            elif isinstance(command, c.SetNodeProperties):
                 values = self._not_left_over(command.node_aggregate_id, command.property_values)
                 if values:
                     yield _with(recorded, replace(command, property_values=values))
@@ -84,8 +90,16 @@ class MigratedDraft:
                 yield _with_creations(recorded, self._creation_without_leftovers)
 
     def _creation_without_leftovers(self, event: Creation) -> Creation:
-        values = self._not_left_over(event.node_aggregate_id, event.initial_property_values)
+        id_, shown = event.node_aggregate_id, self._draft.aggregate(event.node_aggregate_id)
+        if shown and self._is_left_behind(id_, event.node_type_name):
+            event = replace(event, node_type_name=shown.node_type_name)
+        values = self._not_left_over(id_, event.initial_property_values)
         return replace(event, initial_property_values=values)
+
+    def _is_left_behind(self, id_: str, node_type_name: str) -> bool:
+        shown = self._draft.aggregate(id_)
+        is_its_type = shown is not None and shown.node_type_name == node_type_name
+        return not (is_its_type or node_type_name in self._model.node_types)
 
     def _not_left_over(self, id_: str, values: Values) -> dict[str, e.PropertyValue]:
         shown = self._draft.aggregate(id_)
@@ -114,17 +128,28 @@ def _rewritten(recorded: RecordedCommand, folds: dict[str, Fold]) -> RecordedCom
     if own and isinstance(command, c.SetNodeProperties):
         edit = own.edit(command)
         return _with(recorded, edit) if edit.property_values else None
+    carried = {each.node_aggregate_id for each in _creations(recorded)}
+    for event in recorded.events:
+        if fold := folds.get(id_ := getattr(event, "node_aggregate_id", "")):
+            _note(fold, event, is_rewritten=id_ in carried)
     if own and isinstance(command, c.ChangeNodeAggregateType):
         new_type = own.type_for(command.new_node_type_name)
         return _with(recorded, replace(command, new_node_type_name=new_type))
     if own and isinstance(command, c.ChangeNodeAggregateName):
         own.renaming()
-    for event in recorded.events:
-        if isinstance(event, e.NodeVariantWasCreated) and event.node_aggregate_id in folds:
-            folds[event.node_aggregate_id].variant(event)
     return _with_creations(
-        recorded, lambda x: fold.creation(x) if (fold := folds.get(x.node_aggregate_id)) else x
+        recorded, lambda x: its.creation(x) if (its := folds.get(x.node_aggregate_id)) else x
     )
+
+
+def _note(fold: Fold, event: e.ContentEvent, is_rewritten: bool) -> None:
+    if isinstance(event, e.NodeVariantWasCreated):
+        fold.variant(event)
+    elif isinstance(event, e.NodePropertiesWereSet):
+        names = (*event.property_values, *event.properties_to_unset)
+        fold.other_write(event.origin_dimension_space_point, names)
+    elif isinstance(event, Creation) and not is_rewritten:
+        fold.other_write(event.origin_dimension_space_point, event.initial_property_values)
 
 
 def _creations(recorded: RecordedCommand) -> list[Creation]:
@@ -132,7 +157,8 @@ def _creations(recorded: RecordedCommand) -> list[Creation]:
     found = [each for each in recorded.events if isinstance(each, Creation)]
     if isinstance(recorded.command, c.CreateNodeAggregateWithNode):
         return found[:1]
-    return found if isinstance(recorded.command, c.CopyNodesRecursively) else []
+    is_verbatim = isinstance(recorded.command, c.CopyNodesRecursively | RevertNodeAggregate)
+    return found if is_verbatim else []
 
 
 def _with_creations(
@@ -159,7 +185,7 @@ def _with_creations(
             node_name=top.node_name,
             initial_property_values=values,
         )
-    else:
+    elif isinstance(command, c.CopyNodesRecursively):
         command = replace(command, target_node_name=top.node_name)
     return RecordedCommand(recorded.position, command, recorded.origin, events)
 

@@ -38,12 +38,14 @@ class Fold:
 
     def __init__(self, amendment: Amendment, model: ContentModel) -> None:
         self._id = amendment.node_aggregate_id
+        self._name = amendment.node_name
         self._model = model
         self._node_type = model.node_types.get(amendment.node_type_name)
         self._nodes = {each.origin: each for each in amendment.nodes}
         self._further = further_commands(amendment)
         self._last: RecordedCommand | None = None
         self._drafted_type: str | None = None
+        self._drafted_name: str | None = None
         self._done_renaming: c.NodeCommand | None = None
         # By origin and name: the editors' last value, and how many writes are yet to be rewritten.
         self._written: dict[Point, dict[str, Any]] = defaultdict(dict)
@@ -61,10 +63,38 @@ class Fold:
             isinstance(command, c.ChangeNodeAggregateType) and command.node_aggregate_id == self._id
         ):
             self._drafted_type = command.new_node_type_name
+        elif isinstance(command, c.ChangeNodeAggregateName):
+            self._drafted_name = command.new_node_name
 
     def study_creation(self, event: e.NodeAggregateWithNodeWasCreated) -> None:
-        self._drafted_type = event.node_type_name
+        self._drafted_type, self._drafted_name = event.node_type_name, event.node_name
         self._note_write(event.origin_dimension_space_point, event.initial_property_values)
+
+    def end_study(self) -> None:
+        """The editors may have given it the very type or name that it had, which the plan cannot
+        see. Their commands would then undo the target's."""
+        kinds, new = set(map(type, self._further)), self._node_type
+        if (
+            new
+            and self._drafted_type not in (None, new.name)
+            and c.ChangeNodeAggregateType not in kinds
+        ):
+            self._further.append(
+                c.ChangeNodeAggregateType(
+                    node_aggregate_id=self._id,
+                    new_node_type_name=new.name,
+                    strategy=c.TypeChangeStrategy.HAPPYPATH,
+                )
+            )
+        name = self._name
+        if (
+            name
+            and self._drafted_name not in (None, name)
+            and c.ChangeNodeAggregateName not in kinds
+        ):
+            self._further.append(
+                c.ChangeNodeAggregateName(node_aggregate_id=self._id, new_node_name=name)
+            )
 
     def _note_write(self, origin: Point, values: Values) -> None:
         for name, each in values.items():
@@ -119,12 +149,16 @@ class Fold:
     def variant(self, event: e.NodeVariantWasCreated) -> None:
         self._shown[event.target_origin] = dict(self._shown.get(event.source_origin, {}))
 
+    def other_write(self, origin: Point, names: Iterable[str]) -> None:
+        """By a command that is not rewritten, and that may or may not write them again."""
+        for name in names:
+            self._shown.get(origin, {}).pop(name, None)
+
     def type_for(self, drafted: str) -> str:
         """The old type stays for the time being if it has tethered children that the new one
         lacks, since the editors may have filled them."""
         old, new = self._model.node_types.get(drafted), self._node_type
-        is_retyped = any(isinstance(each, c.ChangeNodeAggregateType) for each in self._further)
-        if not (new and is_retyped and drafted == self._drafted_type):
+        if not (new and drafted == self._drafted_type):
             return drafted
         return drafted if old and old.tethered_children.keys() - new.tethered_children else new.name
 

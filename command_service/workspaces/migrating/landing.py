@@ -153,9 +153,13 @@ class Landing:
             drafts_checked_until=run.drafts_checked_until,
             moves=moves,
             began_after=self._start,
-            has_changed_content=transaction.position > self._start,
+            has_changed_content=transaction.position > self._start or self._amends_a_draft(),
         )
         transaction.append(event, self._origin, None)
+
+    def _amends_a_draft(self) -> bool:
+        drafts = self._ledger.open_drafts(self._source)
+        return any(self._ledger.amendments(self._run.id, each) for each in drafts)
 
     def rivals(self) -> dict[str, MigrationRun]:
         """By target, the runs of the same migration that were slower, or have crashed."""
