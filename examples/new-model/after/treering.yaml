@@ -1,0 +1,10 @@
+repositories:
+  default:
+    nodeTypes: [NodeTypes.yaml]
+    documentType: Kitchen:Recipe
+    dimensions:
+      language:
+        values:
+          en:
+            specializations:
+              de: {}

@@ -1,0 +1,8 @@
+repositories:
+  default:
+    nodeTypes: [NodeTypes.yaml]
+    documentType: Kitchen:Recipe
+    dimensions:
+      language:
+        values:
+          en: {}
