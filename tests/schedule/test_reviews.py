@@ -167,21 +167,21 @@ def test_a_whole_draft_is_rebased_and_published_unless_it_has_changed(site):
 
 
 def test_only_what_its_sender_had_scheduled_before_counts_as_reviewed(site):
-    def edit(name, title, **options):
-        return tomorrow(site.client, s.edit("home", ws=name, title=title), **options)
+    def add(name, title, **options):
+        return tomorrow(site.client, s.folder(name, ws=name, title=title), **options)
 
     site.send(*map(s.fork, ("own", "others", "later", "review")), s.fork("desk", "review"))
     site.send(s.folder("chained", ws="desk", title="Chained"))
-    own, others = edit("own", "Own"), edit("others", "Another's", author="ada")
+    own, others = add("own", "Own"), add("others", "Another's", author="ada")
     publishes = [tomorrow(site.client, s.publish(x)) for x in ("own", "others", "later")]
-    for each in (own, others, edit("later", "Later")):
+    for each in (own, others, add("later", "Later")):
         run_now(site, each)
     assert run_now(site, *publishes) == [None, "SelectionHasChanged", "SelectionHasChanged"]
 
     chain = [tomorrow(site.client, s.publish(x)) for x in ("desk", "review")]
     whole = s.fork("brief"), s.folder("brief", ws="brief", title="Brief"), s.publish("brief")
     assert run_now(site, *chain, tomorrow(site.client, *whole)) == [None] * 3
-    assert [title_of(site, x) for x in ("home", "chained", "brief")] == ["Own", "Chained", "Brief"]
+    assert [title_of(site, x) for x in ("own", "chained", "brief")] == ["Own", "Chained", "Brief"]
 
 
 def test_a_translation_is_published_though_its_sources_embargo_has_ended_meanwhile(site):
