@@ -1,0 +1,4 @@
+repositories:
+  default:
+    nodeTypes: [NodeTypes.yaml]
+    documentType: News:Page
