@@ -3,7 +3,7 @@
 import re
 import subprocess
 import unicodedata
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import psycopg
 
@@ -19,6 +19,8 @@ MARKER = 'Zorblaxé "Quuxwing"'
 SLUG = "zorblaxe-quuxwing"
 WORDS = ("zorblax", "quuxwing")
 REASON = "Request 2031-17"
+TABLES = """SELECT format('%I.%I', schemaname, tablename) FROM pg_tables
+    WHERE schemaname NOT IN ('pg_catalog', 'information_schema') AND schemaname !~ '^pg_temp'"""
 
 
 class TwoDatabases(Sandbox):
@@ -51,22 +53,31 @@ def two_databases(sandboxes, folder, **settings):
         site.close()
 
 
-def is_marked(text, words=WORDS):
+def is_marked(text):
     """In any case, as JSON or Python escapes it, in a URL, or as the hex of a bytea."""
     plain = unicodedata.normalize("NFKD", text).lower()
     blobs = (bytes.fromhex(x[: len(x) // 2 * 2]) for x in re.findall(r"\\x([0-9a-f]{8,})", plain))
     unpacked = "".join(x.replace(b"\0", b"").decode("latin-1") for x in blobs).lower()
-    return any(word in plain or word in unpacked for word in words)
+    return any(word in plain or word in unpacked for word in WORDS)
 
 
-def marked_tables(site, words=WORDS):
-    """By the dumps of both databases. A copy's schema has lost its number."""
+def dumps(site):
+    command = [find_programs() / "pg_dump"]
+    urls = (site.database_url, site.worker_url)
+    return "".join(subprocess.check_output([*command, url], text=True) for url in urls)
+
+
+def marked_tables(site):
+    """Quicker than the dumps, and it says where. A copy's schema has lost its number."""
     found = set()
-    for url in {site.database_url, getattr(site, "worker_url", site.database_url)}:
-        dump = subprocess.check_output([find_programs() / "pg_dump", "--data-only", url], text=True)
-        for part in dump.split("\nCOPY "):
-            if is_marked(part, words):
-                found.add(re.sub(r"^treering_(default_+)?|__\d+", "", part.split(" ", 1)[0]))
+    for url in (site.database_url, site.worker_url):
+        with psycopg.connect(url, autocommit=True) as connection:
+            for (table,) in connection.execute(TABLES).fetchall():
+                # A retired copy may be dropped meanwhile.
+                with suppress(psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName):
+                    rows = connection.execute(f"SELECT string_agg(x::text, '') FROM {table} AS x")
+                    if is_marked(rows.fetchone()[0] or ""):
+                        found.add(re.sub(r"^treering_(default_+)?|__\d+", "", table))
     return found
 
 

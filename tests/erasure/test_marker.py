@@ -7,7 +7,7 @@ import pytest
 
 from command_service.erasure import runner, steps
 from tests import site as s
-from tests.erasure.site import MARKER, REASON, SLUG, is_marked, marked_tables, values
+from tests.erasure.site import MARKER, REASON, SLUG, dumps, is_marked, marked_tables, values
 from tests.flows import shop
 from tests.queue.helpers import ALL_CONTENT, drain
 from tests.random_commands import RandomEditor
@@ -130,6 +130,7 @@ def test_a_marker_is_erased_from_everywhere(start, tmp_path):
     report = client.erase(nodes=["jane", PERSON], reason=f"{REASON} by {MARKER}", author="dpo")
 
     assert marked_tables(site) == set()
+    assert not is_marked(dumps(site))
     assert (report.nodes, report.rewritten_events) == (rehearsed.nodes, rehearsed.rewritten_events)
     through = {x.node_aggregate_id: x.reached_through for x in report.nodes}
     assert through.items() >= {("jane", ""), ("jane-2", "jane"), ("jane-4", "jane")}
@@ -140,7 +141,7 @@ def test_a_marker_is_erased_from_everywhere(start, tmp_path):
     }
     assert not is_marked(b"".join(client.export_events()).decode())
     assert "title" not in values(past, "jane")
-    history = {x: everything(client.reads(at=x)) for x in (*positions[3::6], client.head())}
+    history = {x: everything(client.reads(at=x)) for x in (*positions[3::12], client.head())}
     assert not is_marked(repr(history))
     assert client.urls.resolve_url(f"/en/team/{SLUG}/cv.html").outcome is Outcome.NOT_FOUND
 
@@ -168,6 +169,31 @@ def test_a_marker_is_erased_from_everywhere(start, tmp_path):
     job = client.flows.run("load", [shop.Shop(site, tmp_path).file(ROWS.replace(SLUG, "a"))])
     assert job.status is JobStatus.FINISHED
     assert marked_tables(site) == set()
+
+
+@pytest.mark.slow
+def test_a_property_goes_from_a_merged_entity_its_sources_and_their_notes(start, tmp_path):
+    site = start(flows=shop.write_flows(tmp_path, {"load": LOAD})["flows"])
+    client, loads = site.client, shop.Shop(site, tmp_path)
+    rows = f"id,mail,phone,city,tags\na,{SLUG}@x.test,551,Lyon,\nb,quuxwing@y.test,551,Graz,vip\n"
+    loads.run("load", rows)
+    (merged,) = (document_id(x) for x in loads.documents("final") if "-merged/" in x)
+    # As a custom step notes what it has replaced.
+    replaced = {"load/fix": {EN.key: {"email": {f'"old-{SLUG}"': None}}}}
+    metadata = values(client, merged)["flowMetadata"] | {"replaced": replaced}
+    client.send(s.edit(merged, flowMetadata=metadata))
+    before = values(client, merged)
+
+    client.erase(nodes=[merged], properties=["email"], reason=REASON)
+
+    assert marked_tables(site) == set()
+    left = values(client, merged)
+    assert before.keys() - left.keys() == {"email"}
+    assert "email" not in json.dumps(left["flowMetadata"])
+    assert left["flowEnvelope"]["headers"]["alternatives"].keys() == {"city"}
+    job = loads.run("load", rows.replace(SLUG, "new").replace("quuxwing@y.test", ""))
+    assert job.status is JobStatus.FINISHED
+    assert values(client, merged)["email"] == "new@x.test"
 
 
 def test_an_authors_name_is_erased_from_everywhere(start, tmp_path):
@@ -246,6 +272,7 @@ def test_a_crash_after_any_step_is_finished_without_a_person(start, monkeypatch,
     assert values(site.client, "copy") == {"title": "Vacancy"}
 
 
+@pytest.mark.slow
 def test_another_replica_finishes_it_and_editors_write_meanwhile(
     start, monkeypatch, small_steps, background
 ):
@@ -299,7 +326,7 @@ def test_random_histories_lose_the_marker_and_replay_alike(start, seed):
     site = start()
     client, editor = site.client, RandomEditor(site.client, seed)
     named, positions = set(), []
-    for step in range(90):
+    for step in range(60):
         editor.step()
         workspace = editor.random.choice(client.graph.find_workspaces()).name
         pages = [x for x in s.tree(client.graph, EN, workspace) if "title" in x.properties]

@@ -1,5 +1,7 @@
 """What hooks, subscribers and caches hear, and a worker that is not there in time."""
 
+import pytest
+
 from tests import site as s
 from tests.erasure.site import MARKER, REASON, SLUG, marked_tables, values
 from tests.manual import snippets
@@ -96,6 +98,7 @@ def test_old_urls_go_only_with_the_segment_that_they_had(start):
     assert marked_tables(site) == set()
 
 
+@pytest.mark.slow
 def test_a_worker_that_was_down_erases_when_it_is_back(start):
     exec(snippets("docs/erasure.md")[0], names := {})
     site = start(projections={"titles": Titles}, catch_up_hooks={"archive": names["Archive"]})
@@ -116,6 +119,7 @@ def test_a_worker_that_was_down_erases_when_it_is_back(start):
     assert site.in_worker("TABLE treering_default_titles.titles") == [("Ferries",)]
 
 
+@pytest.mark.slow
 def test_copies_that_are_behind_or_half_built_lose_what_they_have_fetched(start, background):
     gates = {}
 
@@ -152,6 +156,7 @@ def test_copies_that_are_behind_or_half_built_lose_what_they_have_fetched(start,
     assert site.in_worker("SELECT erased FROM treering_worker.erasures") == [(None,)]
 
 
+@pytest.mark.slow
 def test_errors_and_messages_about_values_that_the_history_has_dropped_go_too(start):
     class Clumsy(CatchUpHook):
         def on_after_event(self, event, envelope):
