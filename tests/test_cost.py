@@ -5,10 +5,13 @@ from functools import partial
 
 import pytest
 
+from command_service.erasure.documents import Columns
+from command_service.erasure.events import StoredEvents
+from command_service.erasure.survey import Survey
 from command_service.writing.requests import Accepted, Request
 from tests import site as s
 from tests.site import EN, FR, MODEL
-from treering import NodeFilter, commands, errors
+from treering import NodeFilter, commands, errors, events
 from treering._server.graph.queries.context import QueryContext
 from treering._server.graph.queries.graph import LocalGraph
 from treering._server.graph.records import Layer
@@ -225,3 +228,17 @@ def test_appending_between_removals_writes_nothing_early(site):
         assert transaction.graph.mark().written == written
 
     rows_read(site, handle)
+
+
+def test_promise_8_erasing_a_node_reads_few_rows(site):
+    def erase(_, transaction):
+        transaction.write_pending()
+        survey, stored = Survey(Columns(())), StoredEvents(transaction.connection, "default")
+        survey.add(["n3"], frozenset())
+        survey.advance(stored, transaction.bookmark)
+        (trail,) = survey.due()
+        survey.texts(stored, [trail])
+        stored.rewrite([x for x in stored.at(trail.unwritten) if x.erase(trail.as_erased())])
+        transaction.append(events.ValuesWereErased(nodes=(trail.as_erased(),), reason=""), {}, None)
+
+    assert rows_read(site, erase) < FEW
