@@ -149,6 +149,8 @@ class ContentGraphProjection(GraphProjection):
         elif isinstance(event, ScheduledRequestWasRefused):
             self.context.batch.trigger(refusal_trigger(event, envelope))
         elif isinstance(event, ValuesWereErased) and event.erased_author:
+            # Rows that are still pending may have the name too.
+            self._write(wait=True)
             erase_author(self.connection, self.graph.schema, event.erased_author)
         elif isinstance(event, ContentEvent):
             workspace = self.graph.workspace(event.workspace_name)

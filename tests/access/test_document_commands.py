@@ -109,7 +109,7 @@ def test_it_is_refused_when_sent_and_a_conflict_when_run_again(office, clerk, fi
     with pytest.raises(errors.WorkspaceRebaseFailed) as refusal:
         clerk.send(s.publish(draft, rebase=True))
     assert [each.error for each in refusal.value.conflicts] == ["PermissionDenied"]
-    finance.dry_run(s.publish(draft, rebase=True))
+    finance.dry_run(replace(s.publish(draft, rebase=True), overwrite=True))
     clerk.dry_run(s.discard(draft))
     assert len(clerk.send(s.rebase(draft, "force")).skipped) == 1
 

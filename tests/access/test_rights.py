@@ -95,6 +95,10 @@ def test_every_rpc_admits_a_caller_with_just_that_right(site, rpcs):
     for rpc in rpcs:
         rights = documented_rights(rpc)
         name = f"only-{rights[0]}" if len(rights) == 1 else "-".join(rights)
+        if rpc.service == "PageService":
+            # The manual names it among the tasks that need more.
+            assert code(site, rpc, name) is StatusCode.PERMISSION_DENIED
+            name = "only-publish"
         assert code(site, rpc, name) not in refusals, rpc.name
 
 

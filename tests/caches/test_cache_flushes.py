@@ -129,7 +129,8 @@ def test_an_edit_flushes_no_unrelated_page_and_a_draft_nothing_in_live(harbour):
     harbour.send(s.edit("t", text="Draft", ws="draft"), s.remove("link", ws="draft"))
     assert not live.was_flushed()
 
-    assert_flushed_by(harbour, s.publish("draft", rebase=True), live)
+    harbour.send(s.rebase("draft", "force"))
+    assert_flushed_by(harbour, s.publish("draft"), live)
     assert not right.was_flushed()
 
 

@@ -175,7 +175,7 @@ def test_a_publish_is_its_senders_command_with_the_editors_events(site):
     assert explanation.request.author == "bob"
     assert told(explanation) == [
         (None, "CreateNodeAggregateWithNode", "y", "bob", []),
-        (None, "PublishWorkspace", None, "bob", ["keepOrder"]),
+        (None, "PublishWorkspace", None, "bob", ["keepOrder", "guardOverwrites"]),
     ]
     assert {each.author for each in explanation.events} == {"ann", "bob"}
     assert changes(explanation) == {

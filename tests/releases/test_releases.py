@@ -13,7 +13,7 @@ from tests import site as s
 from tests.releases.contents import contents, projected
 from tests.staging import subscription
 from tests.workspaces.desk import publish_some
-from treering import NodeFilter
+from treering import NodeFilter, errors
 from treering.model.events import WorkspaceWasPublished
 from treering.testing import Sandbox, eventually
 
@@ -79,7 +79,11 @@ def test_its_database_is_read_whole_replayed_and_written_to(release, opened):
 
     before = projected(opened, past)
     client.replay("contentGraph"), client.replay("urls")
-    assert projected(opened, past) == before
+    after = projected(opened, past)
+    # 0.1's worker did not note who had changed a draft.
+    assert all(each.pop("author") for each in after["unpublished"])
+    assert {each.pop("author") for each in before["unpublished"]} == {""}
+    assert after == before
 
     assert opened.send(publish_some(pages=[("home", None)])).position > len(known["events"])
     assert client.subgraph(s.EN).find_node_by_id("home").properties["title"] == "Draft"
@@ -87,6 +91,16 @@ def test_its_database_is_read_whole_replayed_and_written_to(release, opened):
     opened.send(s.publish("draft"))
     assert client.subgraph(s.EN).find_node_by_id("fish").parent_id == "market"
     assert "ordered" in {each.event for each in client.queue.pull("search", max_messages=100)}
+
+
+def test_its_drafts_overwrite_nothing_and_its_pages_have_a_history(opened):
+    replaced = opened.client.subgraph(s.EN).find_node_by_id("home").properties.get("title")
+    opened.send(s.edit("home", title="Newer"))
+    opened.client.pages.publish("fish", "draft")
+    with pytest.raises(errors.WorkspaceRebaseFailed, match=r"Draft.*Newer"):
+        opened.send(s.publish("draft"))
+    assert next(opened.client.pages.history("home")).edits[0].old == replaced
+    opened.send(s.edit("home", title=replaced), s.publish("draft", rebase=True))
 
 
 def test_its_requests_are_explained_as_far_as_their_events_tell(load):
