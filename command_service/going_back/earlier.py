@@ -27,6 +27,7 @@ class Earlier(StoredView):
         self._changes = changes
         self._dropped = dropped
         self._known: dict[str, Aggregate | None] = {}
+        self._families: dict[tuple[Point, str], list[Placement]] = {}
 
     def aggregates(self, ids: Collection[str]) -> dict[str, Aggregate]:
         if unread := [id_ for id_ in ids if id_ not in self._known]:
@@ -56,6 +57,17 @@ class Earlier(StoredView):
 
     def children(
         self, point: Point, after: Mapping[str, str], limit: int, backwards: bool = False
+    ) -> dict[str, list[Placement]]:
+        """A small family is read once, since a subtree asks for each of them twice."""
+        whole = [] if backwards else [id_ for id_, key in after.items() if not key]
+        found = {x: self._families[point, x][:limit] for x in whole if (point, x) in self._families}
+        if unread := {id_: key for id_, key in after.items() if id_ not in found}:
+            found |= self._read_children(point, unread, limit, backwards)
+        self._families.update(((point, x), found[x]) for x in whole if len(found[x]) < limit)
+        return found
+
+    def _read_children(
+        self, point: Point, after: Mapping[str, str], limit: int, backwards: bool
     ) -> dict[str, list[Placement]]:
         then = point
         for change in reversed(self._changes):

@@ -78,12 +78,10 @@ class SiblingOrder:
 
     def _settle(self, members: Sequence[Placement]) -> None:
         keys = {each.aggregate_id: key for each, key in self._still_there(members)}
-        if all(keys.get(each.aggregate_id) == each.sort_key for each in members):
-            return
         others = dict(self._neighbours(members))
         keys |= {each.aggregate_id: key for each, key in others.items()}
         settled = self._settled[members[0].point, members[0].parent_id]
-        # The others cannot be moved, so they go first. And what has never moved is in order.
+        # The others cannot be moved, so they go first. And all that has its old key is in order.
         for group in (others, [each for each in members if each.aggregate_id in keys]):
             for has_moved in (False, True):
                 candidates = [x for x in group if (keys[x.aggregate_id] != x.sort_key) == has_moved]
