@@ -96,8 +96,7 @@ class LoggedRequest:
         shown = [each for each in notes if (each.command.position or each.until) <= end]
         commands = _in_order(shown, events)
         is_covered = max([end, *(each.until for each in shown)]) == self._last
-        errors_id = self._summary.errors_id or events[0].request_id
-        crashes = errors.of_request(self._connection, errors_id, limit + 1)
+        crashes = errors.of_request(self._connection, events[0].request_id, limit + 1)
         story = RequestStory(
             first_position=self._first,
             last_position=self._last,

@@ -11,8 +11,6 @@ from collections.abc import Collection, Iterable, Iterator
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
-
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements, as_json
 from treering._server.postgres.writes import Table, Writes
@@ -40,8 +38,6 @@ class Summary(Record, frozen=True, kw_only=True):
     workspace_names: tuple[str, ...]
     event_counts: tuple[EventCount, ...]
     hook_counts: tuple[HookCount, ...] = ()
-    # Of a flow's batch on whose items hooks have crashed. It has no request id to find them by.
-    errors_id: str = ""
 
 
 def summarize(
@@ -82,13 +78,13 @@ class Notebook:
         del self._event_types[len(self._event_types) - events :]
         del self.notes[notes_kept:]
 
-    def end_request(self, last: int, errors_id: str) -> None:
+    def end_request(self, last: int) -> None:
         first = last - len(self._event_types) + 1
         for number, each in enumerate(self.notes):
             self._note_rows.append((first, each.until, number, as_json(each.command)))
-        if len(self._event_types) > LONG or len(self.notes) > LONG or errors_id:
+        if len(self._event_types) > LONG or len(self.notes) > LONG:
             summary = summarize(self._workspace_names, self._event_types, self.notes)
-            self._summary_rows.append((first, last, as_json(replace(summary, errors_id=errors_id))))
+            self._summary_rows.append((first, last, as_json(summary)))
 
     def write(self, writes: Writes) -> None:
         writes.insert(_COMMAND_NOTES, self._note_rows)

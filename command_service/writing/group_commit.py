@@ -89,7 +89,7 @@ class GroupCommit:
             skipped = request.run(transaction)
             transaction.require_caller()
         if self.position > start:
-            transaction.notebook.end_request(self.position, request.hangs.errors_id)
+            transaction.notebook.end_request(self.position)
             transaction.end_request()
         accepted = Accepted(*transaction.bookmark, self.position - start, skipped)
         if request.id:

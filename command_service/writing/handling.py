@@ -16,7 +16,6 @@ from msgspec.structs import replace
 from command_service.document_guard import DocumentGuard
 from command_service.going_back.commands import go_back
 from command_service.log.event_log import StoredEvent
-from command_service.log.ids import new_id
 from command_service.log.transaction import Transaction
 from command_service.rules.decide import decide
 from command_service.timed_visibility.tagging import apply_written_dates
@@ -319,10 +318,7 @@ class CommandHandler:
         name, method = failure.call.name.name, failure.call.method.partition("(")[0]
         failure.call.code.count_error()
         if self._errors:
-            if not (self._caller.request_id or self._hangs.errors_id):
-                self._hangs.errors_id = new_id()
-            id_ = self._caller.request_id or self._hangs.errors_id
-            self._errors.note(id_, name, method, failure.reason, failure.trace)
+            self._errors.note(self._caller.request_id, name, method, failure.reason, failure.trace)
         log = _log.bind(hook=name, method=method)
         if failure.error is None:
             log.error("command hook timed out", error=failure.reason, trace=failure.trace)

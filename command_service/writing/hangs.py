@@ -20,8 +20,6 @@ _Key = tuple[_Subject, int]
 class Hangs:
     def __init__(self) -> None:
         self.failures: dict[_Key, CommandHookFailed] = {}
-        # For a request without an id: that under which its hooks' errors are stored, if any.
-        self.errors_id = ""
         self.start_over()
 
     def start_over(self) -> None:
