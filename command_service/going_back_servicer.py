@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from command_service.command_servicer import take_place
 from command_service.document_guard import DocumentGuard
 from command_service.flows.jobs.requests import JobRequests
-from command_service.going_back.past import Past
+from command_service.going_back.past import HistoryWindow
 from command_service.log.event_log import EventLog
 from command_service.log.transaction import Transaction
 from command_service.permissions import caller_for, require_named_workspaces
@@ -132,7 +132,7 @@ class _Lookup:
     def __init__(self, connection: Connection, repository: Repository, access: Access) -> None:
         self._access = access
         self._log = EventLog(connection, repository.id)
-        self._past = Past(connection, repository.id, repository.history_window)
+        self._past = HistoryWindow(connection, repository.id, repository.history_window)
         self._jobs = JobRequests(connection, repository.id, self._past)
 
     def restoring(self, request: pb.RestoreRequest) -> _Plan:

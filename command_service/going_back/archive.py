@@ -13,7 +13,7 @@ from functools import partial
 
 import structlog
 
-from command_service.going_back.past import SQL, Past, past_schema
+from command_service.going_back.past import SQL, HistoryWindow, past_schema
 from command_service.log.event_log import EventLog, schema_of
 from treering._server.graph.apply import EventOccasion, apply_event, named_aggregates, prefetch
 from treering._server.graph.compaction import compact
@@ -33,7 +33,7 @@ class Archive:
         self._connection = connection
         self._repository = repository
         self._schema = past_schema(repository)
-        self._past = Past(connection, repository, window)
+        self._past = HistoryWindow(connection, repository, window)
         self._events = EventLog(connection, repository)
         self._sql = partial(SQL, schema=self._schema, log=schema_of(repository))
 

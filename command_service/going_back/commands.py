@@ -13,7 +13,7 @@ from command_service.going_back.earlier import Earlier
 from command_service.going_back.filling import Filling
 from command_service.going_back.goal import Goal
 from command_service.going_back.obstacles import Obstacle, obstacles
-from command_service.going_back.past import Past, Span
+from command_service.going_back.past import HistoryWindow, Span
 from command_service.going_back.restoring import restoring
 from command_service.going_back.stepper import Stepper
 from command_service.going_back.undoing import Around, Undoing
@@ -64,7 +64,7 @@ class _GoingBack:
         self._origin = origin
         self._guard = guard
         self._source_name = command.source_workspace_name or workspace.name
-        self._past = Past(transaction.connection, model.repository, window)
+        self._past = HistoryWindow(transaction.connection, model.repository, window)
         self._situation = Situation(model, workspace, view, transaction.now, new_id)
         rules = guard.decide if guard else decide
         self._stepper = Stepper(transaction, self._situation, origin, rules)

@@ -31,7 +31,7 @@ def past_schema(repository: str) -> str:
     return f"treering_{repository}__past"
 
 
-class Past:
+class HistoryWindow:
     def __init__(self, connection: Connection, repository: str, window: timedelta) -> None:
         self._connection = connection
         self._repository = repository

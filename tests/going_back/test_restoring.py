@@ -183,3 +183,14 @@ def test_it_reaches_through_the_history_window_and_no_further(site):
             beyond()
     client.restore("a", between)
     assert client.subgraph(s.EN).find_node_by_id("a").properties == {"title": "c"}
+
+
+def test_an_erased_value_comes_back_neither_by_a_restore_nor_by_an_undo(site):
+    client = site.client
+    then = client.send(s.page("a", title="A. Person", slug="kept"))
+    edit, removal = client.send(s.edit("a", title="other")), client.send(s.remove("a"))
+    site.command_service.service._tidy()
+    client.erase(["a"], ["title"], reason="On request")
+    client.undo(removal), client.undo(edit), client.restore("a", then)
+    assert client.subgraph(s.EN).find_node_by_id("a").properties == {"slug": "kept"}
+    assert b"A. Person" not in b"".join(client.export_events())

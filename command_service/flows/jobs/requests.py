@@ -10,7 +10,7 @@ from datetime import timedelta
 from typing import Any
 
 from command_service.flows.jobs.store import JobStore, batch_id
-from command_service.going_back.past import Past, Span
+from command_service.going_back.past import HistoryWindow, Span
 from command_service.log.event_log import schema_of
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements
@@ -23,7 +23,7 @@ _CLOCKS_APART = timedelta(minutes=10)
 
 
 class JobRequests:
-    def __init__(self, connection: Connection, repository: str, past: Past) -> None:
+    def __init__(self, connection: Connection, repository: str, past: HistoryWindow) -> None:
         self._connection = connection
         self._schema = schema_of(repository)
         self._store = JobStore(connection, repository)
