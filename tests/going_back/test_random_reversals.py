@@ -216,6 +216,7 @@ def as_read(graph):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS[:: max(3, len(SEEDS) // 5)])
 def test_after_publishes_and_compaction_a_restore_equals_the_read_of_the_past(start, seed):
     site = start()
