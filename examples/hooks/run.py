@@ -36,7 +36,7 @@ def show(title: str, rows: list[Any]) -> list[Any]:
     return rows
 
 
-configure_logging("warning")
+configure_logging("error")
 with throwaway_postgres() as server, Sandboxes(server) as start:
     blog = start(Path(__file__).with_name("treering.yaml"))
 

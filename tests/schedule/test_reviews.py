@@ -19,7 +19,7 @@ from tests.workspaces.picture import DOCUMENTS, assert_same
 from tests.workspaces.random_drafts import random_command
 from treering import errors
 from treering.hooks import Caller
-from treering.model.commands import validated
+from treering.model.commands import RestoreNodes, validated
 from treering.testing import eventually
 
 at_a_desk = workspaces.at_a_desk
@@ -191,3 +191,13 @@ def test_a_translation_is_published_though_its_sources_embargo_has_ended_meanwhi
     eventually(lambda: shown_at(site.client, "story"))
     assert run_now(site, request) == [None]
     assert shown_at(site.client, "story") == set(s.POINTS)
+
+
+def test_a_restore_can_be_scheduled_with_its_publish(site):
+    before = site.send(s.folder("a", title="Usual")).position
+    site.send(s.edit("a", title="Sale"), s.fork("draft"))
+    restore = RestoreNodes(
+        workspace_name="draft", node_aggregate_id="a", position=before, source_workspace_name="live"
+    )
+    assert run_now(site, tomorrow(site.client, restore, s.publish("draft"))) == [None]
+    assert title_of(site, "a") == "Usual"
