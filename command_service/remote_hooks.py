@@ -11,7 +11,7 @@ import structlog
 
 from command_service.metrics import REMOTE_HOOK_SECONDS
 from command_service.repository import Repository
-from command_service.writing.hook_effects import Effects, Snapshot, effects_of
+from command_service.writing.hook_effects import Effects, Snapshot, effects_of, subject_of
 from treering import limits
 from treering._server.config.configuration import Configuration
 from treering._server.config.remote_hooks import OnNoAnswer, RemoteHook
@@ -75,7 +75,7 @@ class RemoteHooks:
             )
             for index in indexes:
                 command_to_message(commands[index], request.commands.add())
-            returned = await self._call(repository, hook, request)
+            returned = await self._call(repository, hook, request, [commands[x] for x in indexes])
             if isinstance(returned, HookEffect):
                 effects |= {index: (*effects.get(index, ()), returned) for index in indexes}
                 continue
@@ -87,7 +87,11 @@ class RemoteHooks:
         return commands, effects
 
     async def _call(
-        self, repository: Repository, hook: RemoteHook, request: BeforeHandleRequest
+        self,
+        repository: Repository,
+        hook: RemoteHook,
+        request: BeforeHandleRequest,
+        given: list[Command],
     ) -> list[Command] | HookEffect:
         """No commands or all of them, or else why the hook is passed over."""
         code = self._codes[repository.id, hook.name]
@@ -95,7 +99,11 @@ class RemoteHooks:
         async def report(problem: str) -> None:
             code.count_error()
             message = fit_to_show(problem)[:_PROBLEM_LENGTH]
-            repository.hook_errors.note(request.request_id, hook.name, _METHOD, message)
+            subjects = set(map(subject_of, given))
+            node_id = subjects.pop() if len(subjects) == 1 else None
+            repository.hook_errors.note(
+                request.request_id, hook.name, _METHOD, message, "", node_id
+            )
             await asyncio.to_thread(repository.hook_errors.store_noted)
 
         try:

@@ -106,7 +106,8 @@ SELECT DISTINCT command ->> 'author' FROM {schema}.command_notes
 -- name: notes
 SELECT request, until, number, command::text FROM {schema}.command_notes
 WHERE command ->> 'nodeAggregateId' IN (SELECT json_array_elements_text(%(ids)s::json))
-    OR command ->> 'author' = ANY (%(authors)s::text[]) OR command::text ~ '"error":"[^"]'
+    OR command ->> 'author' = ANY (%(authors)s::text[])
+    OR command::text ~ '"error":"[^"]|"field":"(n|sourceN)odeAggregateId"'
 
 -- name: rewrite_note
 UPDATE {schema}.command_notes SET command = %s::json WHERE request = %s AND until = %s AND number = %s

@@ -53,7 +53,7 @@ def command_notes(connection: Connection, erased: Erased) -> Iterator[Mend]:
     named = [each for each in authors if erased.author_as_left(each) != each]
     for *key, text in events.rows("notes", ids=as_json(list(erased.nodes)), authors=named):
         noted = msgspec.json.decode(text, type=HandledCommand)
-        is_about_node = noted.node_aggregate_id in erased.nodes
+        is_about_node = not erased.nodes.keys().isdisjoint(_subjects(noted))
         effects = tuple(
             replace(
                 each,
@@ -65,6 +65,14 @@ def command_notes(connection: Connection, erased: Erased) -> Iterator[Mend]:
         left = replace(noted, author=erased.author_as_left(noted.author), effects=effects)
         if left != noted:
             yield executing(connection, SQL("rewrite_note", events.schema), as_json(left), *key)
+
+
+def _subjects(noted: HandledCommand) -> Iterator[str | None]:
+    """A hook may have turned it to another node."""
+    yield noted.node_aggregate_id
+    for change in (each for effect in noted.effects for each in effect.changes):
+        if change.before and change.field in ("nodeAggregateId", "sourceNodeAggregateId"):
+            yield change.before.strip('"')
 
 
 def _blank(change: FieldChange) -> FieldChange:

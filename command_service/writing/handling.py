@@ -96,6 +96,8 @@ class CommandHandler:
         }
         self._caller = Caller(author=DEFAULT_AUTHOR)
         self._follow_ups = 0
+        # Of the command that a hook was last called for, so that erasure finds its error.
+        self._node_id: str | None = None
         self._window = repository.history_window
         self._hangs = Hangs()
         self._may_time_out = self.longest_timeout > 0
@@ -302,6 +304,7 @@ class CommandHandler:
         *rest: Any,
     ) -> T:
         name, hook = method.hook, method.function
+        self._node_id = subject_of(subject) if isinstance(subject, Command) else None
         about = type(subject).__name__ if isinstance(subject, Command) else "events"
         try:
             return self._codes[name].call(
@@ -318,7 +321,9 @@ class CommandHandler:
         name, method = failure.call.name.name, failure.call.method.partition("(")[0]
         failure.call.code.count_error()
         if self._errors:
-            self._errors.note(self._caller.request_id, name, method, failure.reason, failure.trace)
+            self._errors.note(
+                self._caller.request_id, name, method, failure.reason, failure.trace, self._node_id
+            )
         log = _log.bind(hook=name, method=method)
         if failure.error is None:
             log.error("command hook timed out", error=failure.reason, trace=failure.trace)

@@ -29,12 +29,21 @@ class CommandHookErrors:
         self._schema = schema_of(repository)
         self._unstored: deque[tuple[str, Failure]] = deque(maxlen=_MOST_KEPT)
 
-    def note(self, request_id: str, hook: str, method: str, message: str, trace: str = "") -> None:
+    def note(
+        self,
+        request_id: str,
+        hook: str,
+        method: str,
+        message: str,
+        trace: str = "",
+        node_id: str | None = None,
+    ) -> None:
         """From any thread. The texts must be fit to show."""
         failure = Failure(
             subscription=COMMAND_HOOKS,
             hook=hook,
             method=method,
+            node_aggregate_id=node_id,
             message=message,
             trace=trace,
             at=datetime.now(UTC),
