@@ -15,6 +15,7 @@ from treering.client.drift import Drift
 from treering.client.flows import Flows
 from treering.client.going_back import GoingBack
 from treering.client.migration_calls import MigrationCalls
+from treering.client.operating import Operating
 from treering.client.pages import Pages
 from treering.client.schedule import Schedule
 from treering.client.sending import Sent, new_request_id, refuse_in_catch_up_hooks
@@ -32,7 +33,7 @@ from treering.v1.erasure_service_pb2_grpc import ErasureServiceStub
 from treering.v1.event_service_pb2 import RegisterAssetVariantsRequest
 
 
-class Client(GoingBack):
+class Client(GoingBack, Operating):
     """Safe to share between threads. Failures are raised as the classes in `treering.errors`.
 
     While a service is away, a call is tried again for `retry_seconds`. Each request gets an id, so
