@@ -20,9 +20,13 @@ from treering._server.erasure.erased import Erased, Mend
 from treering._server.erasure.texts import Weight
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements, as_json
-from treering.model.erasure import ErasedNode
+from treering.errors import Conflict
+from treering.model.erasure import ERASED, ErasedNode
+from treering.model.schedule import Refusal
 
 _SQL = Statements(__package__, "schedule.sql")
+# Of a refusal. A hook may have put anything into the others.
+_PLAIN_DETAILS = ("command", "hook", "node_aggregate_id", "omitted_conflicts", "omitted_violations")
 
 
 class _Row(NamedTuple):
@@ -68,10 +72,28 @@ def _left(row: _Row, erased: Erased) -> _Row:
     return row._replace(
         commands=as_json(lines) if has_lost else row.commands,
         reviews=row.reviews if rests == reviews else as_json(rests),
-        refusal=row.refusal and erased.scrubbed_json(row.refusal),
+        refusal=row.refusal and _refusal(row.refusal, erased, has_lost > 0),
         author=erased.author_as_left(row.author),
         token_name=erased.author_as_left(row.token_name),
     )
+
+
+def _refusal(stored: str, erased: Erased, has_lost: bool) -> str:
+    """No search finds a value that is very short, or that only the refused request has held."""
+    refusal = msgspec.json.decode(stored, type=Refusal)
+    conflicts = tuple(_conflict(each, erased) for each in refusal.conflicts)
+    if has_lost or conflicts != refusal.conflicts:
+        details = {key: value for key, value in refusal.details.items() if key in _PLAIN_DETAILS}
+        stored = as_json(replace(refusal, message=ERASED, details=details, conflicts=conflicts))
+    return erased.scrubbed_json(stored)
+
+
+def _conflict(conflict: Conflict, erased: Erased) -> Conflict:
+    node, overwrite = erased.nodes.get(conflict.node_aggregate_id or ""), conflict.overwrite
+    if node and overwrite and any(x.partition(".")[0] == overwrite.name for x in node.names):
+        without_values = replace(overwrite, value=None, base_value=None)
+        return replace(conflict, message=ERASED, overwrite=without_values)
+    return conflict
 
 
 def _erase(command: dict[str, Any], erased: Erased) -> bool:

@@ -148,6 +148,26 @@ def test_scheduled_requests_run_without_the_values(site):
     assert (values(client, "planned"), values(client, "unborn")) == ({"rank": 1}, {"rank": 2})
 
 
+def test_the_refusal_of_a_scheduled_request_keeps_no_value(site):
+    client = site.client
+    client.send(s.folder("refused"), s.fork("rival"))
+    client.send(s.edit("refused", ws="rival", title="Qx"), s.edit("refused", title="Qy"))
+    requests = [s.edit("refused", rank=MARKER), commands.RebaseWorkspace(workspace_name="rival")]
+    ids = [client.schedule.send(each, at=datetime.now(UTC)).id for each in requests]
+    eventually(lambda: client.schedule.get(ids[-1]).ended_at)
+
+    def refusals():
+        return [client.schedule.get(each).refusal for each in ids]
+
+    assert is_marked(refusals()[0].message) and "Qx" in str(refusals()[1])
+
+    client.erase(nodes=["refused"], reason=REASON)
+
+    assert marked_tables(site) == set()
+    assert "Qx" not in str(refusals()) and "Qy" not in str(refusals())
+    assert [x.error for x in refusals()] == ["PropertyCannotBeSet", "WorkspaceRebaseFailed"]
+
+
 def records(site, collection):
     return [
         x.instance for x in shop.Shop(site, site.folder).documents("staging", collection).values()
