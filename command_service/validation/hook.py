@@ -13,7 +13,7 @@ from command_service.validation.declared import Rule, rules_by_type
 from command_service.validation.twins import Twins
 from command_service.validation.validators import Unique
 from treering import limits
-from treering.errors import PropertyViolation, ValidationFailed
+from treering.errors import PropertyViolation, ValidationFailed, WorkspaceDoesNotExist
 from treering.hooks import CommandContext, CommandHook
 from treering.model import events as e
 from treering.model.identifiers import REMOVED
@@ -71,8 +71,23 @@ class Validate(CommandHook):
                     yield from ((id_, origin, x.reference_name) for x in event.references)
             case e.SubtreeWasUntagged(tag=tag) if tag == REMOVED:
                 for point in event.affected_dimension_space_points:
-                    subtree = self._present(event.workspace_name, point).find_subtree(id_)
-                    yield from ((x.node.id, x.node.origin, _ALL) for x in subtree)
+                    yield from self._brought_back(event, point)
+            case e.NodeAggregateWasMoved() if event.new_parent_node_aggregate_id and self._rules:
+                for sibling in event.succeeding_siblings_for_coverage:
+                    if self._was_in_trash(event, sibling.dimension_space_point):
+                        yield from self._brought_back(event, sibling.dimension_space_point)
+
+    def _brought_back(self, event: e.NodeEvent, point: Point) -> Iterator[tuple[str, Point, str]]:
+        subtree = self._present(event.workspace_name, point).find_subtree(event.node_aggregate_id)
+        return ((x.node.id, x.node.origin, _ALL) for x in subtree)
+
+    def _was_in_trash(self, event: e.NodeEvent, point: Point) -> bool:
+        try:
+            subgraph = self.context.graph_before.subgraph(point, event.workspace_name)
+            node = subgraph.find_node_by_id(event.node_aggregate_id)
+        except WorkspaceDoesNotExist:
+            return False
+        return node is not None and node.has_tag(REMOVED)
 
     def _present(self, workspace_name: str, point: Point) -> Subgraph:
         return self.context.graph.subgraph(point, workspace_name, excluded_tags={REMOVED})

@@ -32,6 +32,7 @@ from treering._server.config.command_hooks import is_built_in
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.graph.queries.context import QueryContext
 from treering._server.graph.queries.graph import LocalGraph
+from treering._server.graph.stored import StoredGraph
 from treering._server.graph.unit_of_work import UnitOfWork
 from treering._server.runtime.calling import Abandoned, CallFailed, CallTimedOut
 from treering.errors import CommandHookFailed, Conflict, LimitExceeded, TreeringError
@@ -102,6 +103,10 @@ class CommandHandler:
         self._hangs = Hangs()
         self._may_time_out = self.longest_timeout > 0
         self._queries = QueryContext(graph, repository.model)
+        self._graph = graph
+        self._former_queries = QueryContext(graph, repository.model)
+        # Set while hooks judge the events after this position.
+        self._since: int | None = None
         self._is_retired = False
         methods: dict[str, list[HookMethod]] = defaultdict(list)
         for component in repository.command_hooks:
@@ -112,6 +117,7 @@ class CommandHandler:
                 model=repository.model,
                 graph=LocalGraph(self._queries),
                 current_caller=self._current_caller,
+                former_graph=self._former_graph,
             )
             for name, method in own_methods(component, component.build(CommandHook, context)):
                 methods[name].append(method)
@@ -136,10 +142,24 @@ class CommandHandler:
         """From any thread. A hook that goes on using its context is unwound."""
         self._is_retired = True
         self._queries.revoke(Abandoned(_RETIRED))
+        self._former_queries.revoke(Abandoned(_RETIRED))
 
     def _current_caller(self) -> Caller:
         self._require_in_service()
         return self._caller
+
+    def _former_graph(self) -> LocalGraph:
+        self._require_in_service()
+        if self._since is None:
+            raise RuntimeError("`graph_before` can only be read in `on_before_commit`.")
+        graph = self._graph
+        graph.write_pending()
+        self._former_queries.source = StoredGraph(
+            graph.stored.connection, graph.schema, self._since
+        )
+        # It may have been retired meanwhile, and its revocation overwritten.
+        self._require_in_service()
+        return LocalGraph(self._former_queries)
 
     def _require_in_service(self) -> None:
         if self._is_retired:
@@ -206,8 +226,12 @@ class CommandHandler:
         if self._may_time_out:
             self._hangs.take_up(None)
         events = _Appended(partial(self._events_after, transaction, since))
-        for method in self._at_end:
-            self._call(method, lambda _: None, events)
+        self._since = since
+        try:
+            for method in self._at_end:
+                self._call(method, lambda _: None, events)
+        finally:
+            self._since = None
 
     def _events_after(self, transaction: Transaction, position: int) -> Iterator[Event]:
         while position < transaction.position:

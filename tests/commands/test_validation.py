@@ -1,12 +1,14 @@
 import io
+from functools import partial
 
 import pytest
 from msgspec.structs import replace
 
 from tests import site as s
 from tests.flows.shop import Shop, flow, ingest, mapping, write_flows
+from tests.migrating.site import step, wrap, write
 from tests.site import DE, EN, FR
-from treering import CommandHook, CommandRefused, commands, errors
+from treering import CommandHook, CommandRefused, commands, errors, migrations
 
 REQUIRED = {"Neos.Neos/Validation/NotEmptyValidator": []}
 SHORT = {"Neos.Neos/Validation/StringLengthValidator": {"maximum": 5}}
@@ -97,6 +99,27 @@ def test_a_value_is_unique_among_a_type_at_each_point(start):
     assert faults(client.send, rebased) == [("c", EN, "sku", "Unique")]
     client.send(s.tag("b", tag="removed"), rebased)
     assert faults(client.send, s.untag("b", tag="removed")) == [("b", EN, "sku", "Unique")]
+
+
+def test_what_is_moved_out_of_the_trash_is_judged(start):
+    client = start(**ON).client
+    client.send(product("bin"), product("box", parent="bin"), product("a", parent="box", sku="1"))
+    client.send(DRAFT, *in_draft(s.move("box", "root")))
+    client.send(s.tag("bin", tag="removed"), product("heir", sku="1"))
+    rebased = s.publish("draft", rebase=True)
+    for leaving in (s.move("a", "root"), s.move("box", "root"), rebased):
+        assert faults(client.send, leaving) == [("a", EN, "sku", "Unique")]
+    client.send(s.move("a", "bin"), s.move("a", "box"))
+    client.send(s.edit("heir", sku="2"), rebased)
+
+
+def test_a_dry_run_of_a_migration_gives_the_violations(start, tmp_path):
+    client = start(**ON).client
+    client.send(product("a", sku="1234"))
+    write(tmp_path, step(wrap("sku")))
+    trying = partial(migrations.run, client, tmp_path, dry_run=True)
+    assert faults(trying) == [("a", EN, "sku", "StringLength")]
+    assert trying(publish=False)[0].difference_count == 1
 
 
 def test_older_faults_block_no_other_work_but_an_import_of_them(start, treering):

@@ -28,11 +28,17 @@ class CommandContext(Context):
     # Includes the earlier commands of the same request.
     graph: Graph
     current_caller: Callable[[], Caller]
+    former_graph: Callable[[], Graph]
 
     @property
     def caller(self) -> Caller:
         """Who sent the request that is being handled."""
         return self.current_caller()
+
+    @property
+    def graph_before(self) -> Graph:
+        """Only in `on_before_commit`: the content as it was before those events."""
+        return self.former_graph()
 
 
 class CommandHook:

@@ -150,6 +150,8 @@ class Run:
         self._write(plan, (after_plans(earlier, each) for each in content), reads, trial, tally)
         if doubt := trial.run():
             self._options.on_note(f"warning: Only a real run can tell if this clears up. {doubt}")
+        if self._options.publish:
+            trial.publish()
         head = reads.position or 0
         run = replace(self._run, began_at=head, source_checked_until=head, for_review=True)
         if earlier:

@@ -119,10 +119,13 @@ class Trial:
         self._client = client
         self._opening = opening
         self._commands: list[c.NodeCommand] = []
+        self._is_whole = True
 
     def write(self, command: c.NodeCommand) -> None:
         if self._opening and len(self._commands) < limits.REQUEST_COMMANDS - 1:
             self._commands.append(replace(command, workspace_name=self._opening.workspace_name))
+        else:
+            self._is_whole = False
 
     def end_phase(self) -> None:
         pass
@@ -140,6 +143,7 @@ class Trial:
                     if not isinstance(refusal, errors.LimitExceeded):
                         raise
                     del commands[len(commands) // 2 :]
+                    self._is_whole = False
                     continue
                 refusal.message = refusal.message.partition(": ")[2]
                 doubt = _explained(command := commands.pop(index - 1), refusal)
@@ -150,7 +154,21 @@ class Trial:
                     commands.insert(max([index - 1, *retypings]), command)
                 elif not (has_removed and misses_its_node(command, refusal)):
                     raise doubt from None
+        self._is_whole = False
         return doubt if put_off else None
+
+    def publish(self) -> None:
+        """After `run`, since validators judge only a publish. A part would mislead them."""
+        if not (self._opening and self._commands and self._is_whole):
+            return
+        publish = c.PublishWorkspace(workspace_name=self._opening.workspace_name)
+        try:
+            self._client.dry_run(self._opening, *self._commands, publish)
+        except errors.ValidationFailed:
+            raise
+        except (errors.InvalidInput, errors.RuleViolated, errors.PermissionDenied):
+            # A migration's own publish is not bound by all that binds a draft's.
+            pass
 
 
 def _is_early(command: c.NodeCommand, refusal: errors.TreeringError) -> bool:
