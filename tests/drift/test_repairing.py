@@ -101,6 +101,12 @@ def test_the_command_line_shows_the_drift_before_and_after_a_deployment_and_repa
     assert (lines(), lines("--fix", "--target-workspace", "t", "--publish")) == ((0, []), (0, []))
     assert site.client.head() == head
 
+    deploy(site, m.page_with(properties={"blurb": {}}))
+    site.send(s.fork("ada"), s.edit("a", ws="ada", blurb="Mine"))
+    deploy(site, m.HERO)
+    warning = CliRunner().invoke(app, ["check", "--model"], env=addresses).stderr
+    assert "--workspace ada --fix" in warning and "need --allow-removal" in warning
+
 
 def test_a_repair_never_loses_an_edit_made_meanwhile(start):
     site = start(**OLD)

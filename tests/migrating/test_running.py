@@ -367,11 +367,11 @@ def test_the_command_line(plot, sandbox):
         "TREERING_WORKER_ADDRESS": sandbox.worker.address,
     }
 
-    def migrate(*options, exits_with=0):
+    def migrate(*options, exits_with=0, stream="stdout"):
         arguments = ["migrate", str(plot.folder), "--workspace", plot.name, *options]
         done = CliRunner().invoke(app, arguments, env=addresses, catch_exceptions=False)
         assert done.exit_code == exits_with
-        return done.stdout
+        return getattr(done, stream)
 
     fill(plot)
     write(plot.folder, step(rename()), comments="Summaries\x1b[2J", warnings="Careful")
@@ -382,3 +382,8 @@ def test_the_command_line(plot, sandbox):
     assert "\x1b" not in printed and " pending " in migrate("--status")
     assert json.loads(migrate("--force", "--json"))["migrations"][0]["outcome"] == "published"
     assert " ran " in migrate("--status") and "Nothing to do" in migrate()
+
+    plot.send(s.fork("ada"), s.edit("a", ws="ada", title="Mine"), s.remove("a"))
+    for version in (2, 3):
+        write(plot.folder, step(wrap()), version=version)
+    assert migrate(stream="stderr").count(f"{plot.named('ada')} has conflicts") == 1

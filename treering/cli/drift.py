@@ -90,15 +90,20 @@ def _outcome(result: RepairReport, workspace: str) -> str:
 def _note_drafts(
     client: Client, groups: Iterable[FindingGroup], besides: Sequence[str | None] = ()
 ) -> None:
-    counts = Counter[str]()
+    counts, with_removals = Counter[str](), set[str]()
     for group in groups:
-        counts[group.examples[0].workspace_name] += group.count
+        example = group.examples[0]
+        counts[example.workspace_name] += group.count
+        if example.remedy is Remedy.REMOVAL:
+            with_removals.add(example.workspace_name)
     for each in client.graph.find_workspaces():
         if each.base_name and counts[name := each.name] and name not in besides:
             warn(
                 f"warning: Publishing {name} could bring the old shape to {each.base_name} "
                 f"(findings: {counts[name]:,}). Rebase it, then run "
                 f"`treering check --model --workspace {name} --fix --publish`."
+                + " Some repairs delete content, and need --allow-removal."
+                * (name in with_removals)
             )
 
 

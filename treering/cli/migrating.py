@@ -50,7 +50,13 @@ def migrate(
             return _say_status(migrations.status(client, path, workspace), json)
         if path is None:
             raise typer.BadParameter("Name a migration file or a folder.")
-        with progress("Migrating") as report:
+        with _lagging_drafts() as lagging, progress("Migrating") as report:
+
+            def on_report(each: Report) -> None:
+                if each.outcome is not Outcome.ALREADY_RAN:
+                    lagging[:] = each.lagging_drafts
+                _say_report(each, workspace, json, path.is_dir())
+
             reports = migrations.run(
                 client,
                 path,
@@ -61,7 +67,7 @@ def migrate(
                 dry_run=dry_run,
                 on_progress=report,
                 on_note=lambda text: _say_lines(text, aside=json),
-                on_report=lambda each: _say_report(each, workspace, json, path.is_dir()),
+                on_report=on_report,
             )
     if json:
         say_json({"ok": True, "migrations": reports})
@@ -81,6 +87,20 @@ def _refusals(json: bool) -> Iterator[None]:
         raise typer.Exit(1) from None
 
 
+@contextmanager
+def _lagging_drafts() -> Iterator[list[str]]:
+    """They are named at the end, since a later file may resolve an earlier one's conflicts."""
+    names: list[str] = []
+    try:
+        yield names
+    finally:
+        for name in names:
+            warn(
+                f"warning: The draft {name} has conflicts, and gets the migration once they are "
+                f"resolved. See them with `treering workspace rebase {name} --dry-run`."
+            )
+
+
 def _say_lines(text: str, aside: bool) -> None:
     for line in text.splitlines():
         if aside or text.startswith("warning: "):
@@ -90,11 +110,6 @@ def _say_lines(text: str, aside: bool) -> None:
 
 
 def _say_report(report: Report, workspace: str, json: bool, is_of_folder: bool) -> None:
-    for name in report.lagging_drafts:
-        warn(
-            f"warning: The draft {name} has conflicts, and gets the migration once they are "
-            f"resolved. See them with `treering workspace rebase {name} --dry-run`."
-        )
     if json or (is_of_folder and report.outcome is Outcome.ALREADY_RAN):
         return
     _say_differences(report)
