@@ -1,4 +1,4 @@
-"""Applies rendered manifests with the Secrets that they lack, and waits for the pods.
+"""Applies rendered manifests with the Secrets that they lack, waits for the pods, and migrates.
 
 A Secret that exists is never changed. Values reach kubectl on its input, not as arguments.
 """
@@ -13,6 +13,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -27,11 +28,14 @@ DATABASE = "treering-database"
 TOKENS = "treering-tokens"
 WORKER_TOKEN = "treering-worker-token"
 ADMIN_TOKEN = "treering-admin-token"
+MIGRATION_TOKEN = "treering-migration-token"
+MIGRATE = "migrate"
 # What to give `kubectl create secret generic`.
 SOURCES = {
     DATABASE: "--from-file=url=FILE",
     TOKENS: "--from-file=tokens.yaml",
     WORKER_TOKEN: "--from-file=token=FILE",
+    MIGRATION_TOKEN: "--from-file=token=FILE",
     "treering-tls": "--from-file=tls.crt --from-file=tls.key --from-file=ca.crt",
 }
 
@@ -59,6 +63,30 @@ def main() -> None:
         name = f"{each['kind']}/{each['metadata']['name']}"
         timeout = f"--timeout={options.timeout}"
         kubectl("rollout", "status", "--namespace", namespace, name, timeout, show=True)
+    if MIGRATE in names_of("CronJob", manifests):
+        migrate(namespace, options.timeout)
+
+
+def migrate(namespace: str, timeout: str) -> None:
+    """In a Job of its own, since another rollout may be running one too."""
+    name, where = f"{MIGRATE}-{secrets.token_hex(4)}", f"--namespace={namespace}"
+    kubectl("create", "job", name, f"--from=cronjob/{MIGRATE}", where, show=True)
+    # `kubectl wait` cannot wait for one of two conditions, so it only waits for the first of any.
+    kubectl(
+        "wait",
+        f"job/{name}",
+        where,
+        "--for=jsonpath={.status.conditions[0].type}",
+        f"--timeout={timeout}",
+    )
+    ends = '--output=jsonpath={.status.conditions[?(@.status=="True")].type}'
+    while not (
+        reached := {*kubectl("get", "job", name, where, ends).split()} & {"Complete", "Failed"}
+    ):
+        time.sleep(1)
+    if "Failed" in reached:
+        sys.exit(f"The migrations have failed. See why with: kubectl {where} logs job/{name}")
+    print("The content is migrated.")
 
 
 def apply(manifests: list[Manifest]) -> None:
@@ -77,7 +105,7 @@ def provide_secrets(namespace: str, manifests: list[Manifest]) -> None:
     new: Secrets = {}
     # These match each other, so they are made together or not at all.
     if {TOKENS, WORKER_TOKEN} <= missing and ADMIN_TOKEN not in present:
-        new |= new_tokens()
+        new |= new_tokens(for_migrations=MIGRATION_TOKEN in missing)
     if DATABASE in missing and "postgres" in names_of("StatefulSet", manifests):
         password = secrets.token_hex(24)
         url = f"postgresql://treering:{password}@postgres:5432/treering"
@@ -102,6 +130,8 @@ def names_of(kind: str, manifests: list[Manifest]) -> set[str]:
 def secrets_used_by(value: object) -> Iterator[str]:
     """Only Treering's own: another may be one that an operator is yet to make."""
     match value:
+        case {"optional": True}:
+            pass
         case {"secretName": name} | {"secretKeyRef": {"name": name}} if name in SOURCES:
             yield name
         case dict():
@@ -111,20 +141,22 @@ def secrets_used_by(value: object) -> Iterator[str]:
                 yield from secrets_used_by(each)
 
 
-def new_tokens() -> Secrets:
+def new_tokens(for_migrations: bool) -> Secrets:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "tokens.yaml")
 
-        def create(name: str, right: str) -> dict[str, str]:
+        def create(name: str, *rights: str) -> dict[str, str]:
             command = [sys.executable, "-m", "treering.cli", "token", "create", name]
-            command += [f"--right={right}", f"--tokens={file}"]
+            command += [*(f"--right={each}" for each in rights), f"--tokens={file}"]
             return {"token": subprocess.check_output(command, text=True).strip()}
 
-        return {
+        tokens = {
             WORKER_TOKEN: create("projection-worker", "events"),
             ADMIN_TOKEN: create("admin", "admin"),
-            TOKENS: {file.name: file.read_text()},
         }
+        if for_migrations:
+            tokens[MIGRATION_TOKEN] = create("migration", "write", "publish", "events")
+        return tokens | {TOKENS: {file.name: file.read_text()}}
 
 
 def kubectl(*arguments: str, items: list[Manifest] | None = None, show: bool = False) -> str:

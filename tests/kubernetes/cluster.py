@@ -12,7 +12,7 @@ from treering.testing import eventually
 
 ROOT = Path(__file__).parents[2]
 PATIENCE_SECONDS = 180
-_CONTROLLERS = "deployment,replicaset,statefulset,serviceaccount,disruption"
+_CONTROLLERS = "deployment,replicaset,statefulset,job,serviceaccount,disruption"
 
 
 @contextmanager

@@ -80,13 +80,16 @@ class Node:
         if name not in self.pods:
             image = manifest["spec"]["containers"][0]["image"]
             kind = PostgresPod if image.startswith("postgres:") else ServicePod
-            self.pods[name] = kind(self, manifest)
-            status = ["--subresource=status", "--patch", json.dumps(_READY)]
+            is_of_job = manifest["spec"]["restartPolicy"] == "Never"
+            self.pods[name] = (JobPod if is_of_job else kind)(self, manifest)
+            status = ["--subresource=status", "--patch", json.dumps(self.pods[name].status)]
             self.cluster.kubectl("patch", "pod", "-n", self.namespace, name, *status)
         return self.pods[name]
 
 
 class Pod:
+    status = _READY
+
     def __init__(self, node, manifest):
         self.node = node
         self.spec = manifest["spec"]
@@ -130,7 +133,7 @@ class ServicePod(Pod):
         self.log = self.folder.with_suffix(".log")
         self.identity = self._identity()
         self.update_volumes()
-        for declared in self.container["ports"]:
+        for declared in self.container.get("ports", []):
             self.assign_port(declared, free_port())
         own = {name: self._mapped(value) for name, value in self.environment().items()}
         environment = self.image.local_environment(self._local) | own
@@ -140,6 +143,9 @@ class ServicePod(Pod):
         self.process = self.node.started.enter_context(
             running(command, self.log, cwd=self.image.local("."), env=environment, **self.identity)
         )
+        self.wait_until_started()
+
+    def wait_until_started(self):
         self.wait_until_it_passes("startupProbe")
         self.wait_until_it_passes("readinessProbe")
 
@@ -191,7 +197,8 @@ class ServicePod(Pod):
         def address(match):
             host, port = match[1], int(match[2])
             if host == "0.0.0.0":
-                return f"127.0.0.1:{self.ports[port]}"
+                # A Job has the services' variables, but none of their ports.
+                return f"127.0.0.1:{self.ports[port] if self.ports else 0}"
             return match[0] if host == "127.0.0.1" else self.node.addresses(host, port)[0]
 
         if "://" not in text:
@@ -220,3 +227,10 @@ class ServicePod(Pod):
                 (folder / name).symlink_to(f"..data/{name}")
         (folder / "..next").symlink_to(version.name)
         (folder / "..next").replace(folder / "..data")
+
+
+class JobPod(ServicePod):
+    def wait_until_started(self):
+        """Until it has ended, which is all that its Job asks about."""
+        has_failed = self.process.wait(PATIENCE_SECONDS)
+        self.status = {"status": {"phase": "Failed" if has_failed else "Succeeded"}}

@@ -14,7 +14,7 @@ from tests.kubernetes.postgres import Postgres
 from tests.telemetry.collectors import HttpCollector
 from tests.telemetry.scraping import Scrape
 from tests.test_manual import snippets
-from treering import Client, Point, commands
+from treering import Client, Point, commands, migrations
 from treering.client import ClientTls, Credentials
 from treering.errors import PermissionDenied, Unauthenticated
 from treering.testing import eventually
@@ -174,7 +174,7 @@ def test_production(node, tmp_path):
     eventually(is_accepted, PATIENCE_SECONDS)
 
 
-def test_own_hooks_with_tls_and_traces(node, tmp_path):
+def test_own_hooks_with_tls_traces_and_migrations(node, tmp_path):
     node.cluster.kubectl("create", "namespace", "treering-site")
     provide_database(node, "treering-site")
     authority = Authority(tmp_path)
@@ -195,6 +195,9 @@ def test_own_hooks_with_tls_and_traces(node, tmp_path):
     client.send(ROOT, PAGE, retitle("Crème brûlée"), wait=True)
     assert home(client)["slug"] == "creme-brulee"
     assert "page changed" in "".join(x.log.read_text() for x in node.behind("projection-worker"))
+
+    (migration,) = migrations.status(client, "deploy/overlays/own-hooks/migrations")
+    assert migration.ran_at and not migration.was_changed
 
     command = collector.wait_for("treering.v1.CommandService/Send")
     assert collector.wait_for("catch up contentGraph", command.trace).parent == command.id

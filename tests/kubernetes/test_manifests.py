@@ -85,8 +85,8 @@ def test_pods_are_admitted_as_restricted_and_not_if_they_may_be_root(cluster, ov
         command = ["create", "-n", name, "--dry-run=server", "-f-"]
         return cluster.kubectl(*command, input=json.dumps(pod), check=False)
 
-    for workload in of_kind(manifests, "Deployment", "StatefulSet").values():
-        spec = workload["spec"]["template"]["spec"]
+    for workload in of_kind(manifests, "Deployment", "StatefulSet", "CronJob").values():
+        spec = workload["spec"].get("jobTemplate", workload)["spec"]["template"]["spec"]
         for claim in workload["spec"].get("volumeClaimTemplates", []):
             volume = claim["metadata"]["name"]
             spec["volumes"].append({"name": volume, "persistentVolumeClaim": {"claimName": volume}})
@@ -99,3 +99,20 @@ def test_pods_are_admitted_as_restricted_and_not_if_they_may_be_root(cluster, ov
 
         del spec["securityContext"]["runAsNonRoot"]
         assert 'violates PodSecurity "restricted:latest"' in admit(spec).stderr
+
+
+def test_migrations_wait_for_the_rollout_and_come_with_its_image():
+    manifests = render("OVERLAY=own-hooks", "IMAGE=registry.example.com/site:2")
+    template = of_kind(manifests, "CronJob")["migrate"]["spec"]
+    pod = template["jobTemplate"]["spec"]["template"]
+    assert template["suspend"] and not of_kind(manifests, "Job")
+    assert [x["image"] for x in pod["spec"]["containers"]] == ["registry.example.com/site:2"]
+    files = of_kind(manifests, "ConfigMap")[pod["spec"]["volumes"][0]["configMap"]["name"]]["data"]
+    assert files.keys() == {
+        x.name for x in (ROOT / "deploy/overlays/own-hooks/migrations").iterdir()
+    }
+    (policy,) = of_kind(manifests, "NetworkPolicy").values()
+    admitted = (x.get("podSelector") for x in policy["spec"]["ingress"][0]["from"])
+    assert any(
+        x and x["matchLabels"].items() <= pod["metadata"]["labels"].items() for x in admitted
+    )

@@ -1,4 +1,4 @@
-# The production overlay with TLS, your configuration and your code. Copy this folder to begin.
+# The production overlay with TLS, your configuration, code and migrations. Copy it to begin.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 
@@ -9,6 +9,7 @@ resources:
 
 components:
   - ../../components/tls
+  - ../../components/migrations
 
 configMapGenerator:
   - name: treering-config
@@ -17,3 +18,6 @@ configMapGenerator:
       - config/treering.yaml
       - config/NodeTypes.yaml
       - config/announcing.py
+  - name: treering-migrations
+    files:
+      - migrations/Version20310504093000.yaml
