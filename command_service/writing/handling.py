@@ -5,22 +5,18 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import structlog
 from msgspec.structs import replace
 
 from command_service.document_guard import DocumentGuard
-from command_service.going_back.commands import go_back
 from command_service.log.event_log import StoredEvent
 from command_service.log.transaction import Transaction
-from command_service.rules.decide import decide
 from command_service.timed_visibility.tagging import apply_written_dates
-from command_service.workspaces.commands import handle_workspace_command
-from command_service.workspaces.migrating.ledger import require_source_migrated
+from command_service.writing.carrying_out import AS_SENT, Provenance, carry_out, note_handled
 from command_service.writing.hangs import Hangs
 from command_service.writing.hook_effects import Effects, Snapshot, effects_of, subject_of
 from command_service.writing.hook_errors import CommandHookErrors
@@ -39,16 +35,12 @@ from treering.errors import CommandHookFailed, Conflict, LimitExceeded, Treering
 from treering.hooks.command import Caller, CommandContext, CommandHook
 from treering.model.commands import (
     Command,
-    CopyNodesRecursively,
     NodeCommand,
-    RestoreNodes,
     TranslatePage,
     UnchangedSince,
-    UndoRequests,
     validated,
 )
 from treering.model.events import Event, Metadata, decode_event
-from treering.model.explanations import HandledCommand
 from treering.model.identifiers import DEFAULT_AUTHOR
 from treering.model.subscriptions import CodeKind
 
@@ -57,18 +49,6 @@ T = TypeVar("T")
 _RETIRED = "A command hook has timed out, and all of them have been built anew since."
 
 _log = structlog.get_logger()
-
-
-class _Provenance(NamedTuple):
-    """What hooks have had to do with a command so far."""
-
-    effects: Effects = ()
-    # For a follow-up.
-    added_by: str | None = None
-    depth: int = 0
-
-
-_AS_SENT = _Provenance()
 
 
 @dataclass(frozen=True)
@@ -192,7 +172,7 @@ class CommandHandler:
                 if self._may_time_out:
                     self._hangs.take_up(command)
                 provenance = (
-                    _Provenance(remote_effects.get(index, ())) if remote_effects else _AS_SENT
+                    Provenance(remote_effects.get(index, ())) if remote_effects else AS_SENT
                 )
                 skipped += self._handle(transaction, command, origin, guard, provenance)
             except TreeringError as refusal:
@@ -206,7 +186,7 @@ class CommandHandler:
         for command in commands:
             if self._may_time_out:
                 self._hangs.take_up(command)
-            left.append(self._as_hooks_leave(command, _AS_SENT)[0])
+            left.append(self._as_hooks_leave(command, AS_SENT)[0])
         return left
 
     def with_safe_defaults(self, caller: Caller, command: Command) -> Command:
@@ -246,7 +226,7 @@ class CommandHandler:
         sent: Command,
         origin: Metadata,
         guard: DocumentGuard | None,
-        provenance: _Provenance,
+        provenance: Provenance,
     ) -> list[Conflict]:
         transaction.require_caller()
         command, provenance = self._as_hooks_leave(sent, provenance)
@@ -254,7 +234,7 @@ class CommandHandler:
         if guard and command is not sent:
             guard.allow_changes(sent, command)
         if isinstance(command, TranslatePage):
-            _note(transaction, command, origin, provenance, transaction.position)
+            note_handled(transaction, command, origin, provenance, transaction.position)
             skipped = []
             for each in spelled_out(transaction, command, None if depth else guard):
                 own = provenance._replace(effects=())
@@ -264,11 +244,11 @@ class CommandHandler:
         held_by = None if depth and isinstance(command, NodeCommand) else guard
         after = [each for each in self._after if isinstance(command, each.command_types)]
         if not after:
-            return _run(transaction, command, origin, held_by, provenance, self._window)
+            return carry_out(transaction, command, origin, held_by, provenance, self._window)
         appended: list[StoredEvent] = []
         transaction.listener = appended.append
         try:
-            skipped = _run(transaction, command, origin, held_by, provenance, self._window)
+            skipped = carry_out(transaction, command, origin, held_by, provenance, self._window)
         finally:
             transaction.listener = None
         # By position, so that an event that a rebase took back gives way to its successor.
@@ -283,7 +263,7 @@ class CommandHandler:
             self._count_follow_up(name := method.hook, depth + 1)
             author = method.follow_up_author or origin.initiating_user_id
             own_origin = replace(origin, initiating_user_id=author)
-            added = _Provenance(added_by=name, depth=depth + 1)
+            added = Provenance(added_by=name, depth=depth + 1)
             try:
                 skipped += self._handle(transaction, follow_up, own_origin, guard, added)
             except TreeringError as refusal:
@@ -293,9 +273,7 @@ class CommandHandler:
                 raise
         return skipped
 
-    def _as_hooks_leave(
-        self, sent: Command, provenance: _Provenance
-    ) -> tuple[Command, _Provenance]:
+    def _as_hooks_leave(self, sent: Command, provenance: Provenance) -> tuple[Command, Provenance]:
         command = sent
         for method in self._before:
             if isinstance(command, method.command_types):
@@ -367,43 +345,3 @@ def _as_command(returned: Command | None) -> Command:
 def _as_commands(returned: Iterable[Command] | Command | None) -> list[Command]:
     commands = [returned] if isinstance(returned, Command) else returned or ()
     return [validated(each) for each in islice(commands, limits.REQUEST_FOLLOW_UPS + 1)]
-
-
-def _run(
-    transaction: Transaction,
-    command: Command,
-    origin: Metadata,
-    guard: DocumentGuard | None,
-    provenance: _Provenance,
-    history_window: timedelta,
-) -> list[Conflict]:
-    start, skipped = transaction.position, []
-    if isinstance(command, CopyNodesRecursively):
-        require_source_migrated(transaction, command)
-    if isinstance(command, RestoreNodes | UndoRequests):
-        go_back(transaction, command, origin, guard, history_window)
-    elif isinstance(command, NodeCommand):
-        transaction.run(command, origin, rules=guard.decide if guard else decide)
-        if provenance == _AS_SENT and transaction.position > start:
-            return []
-    else:
-        skipped = handle_workspace_command(transaction, command, origin, guard)
-    _note(transaction, command, origin, provenance, start)
-    return skipped
-
-
-def _note(
-    transaction: Transaction,
-    command: Command,
-    origin: Metadata,
-    provenance: _Provenance,
-    start: int,
-) -> None:
-    handled = HandledCommand(
-        type=type(command).__name__,
-        workspace_name=command.workspace_name,
-        node_aggregate_id=subject_of(command),
-        author=origin.initiating_user_id or DEFAULT_AUTHOR,
-        **provenance._asdict(),
-    )
-    transaction.note(handled, start)
