@@ -6,12 +6,15 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 from itertools import chain, islice
 
+from msgspec.structs import replace
+
 from command_service.document_guard import DocumentGuard
 from command_service.going_back.arranging import Arranging
 from command_service.going_back.conflicts import LaterChanges
 from command_service.going_back.earlier import Earlier
 from command_service.going_back.filling import Filling
 from command_service.going_back.goal import Goal
+from command_service.going_back.marks import ReturningEdits
 from command_service.going_back.obstacles import Obstacle, obstacles
 from command_service.going_back.past import HistoryWindow, Span
 from command_service.going_back.restoring import restoring
@@ -66,8 +69,6 @@ class _GoingBack:
         self._source_name = command.source_workspace_name or workspace.name
         self._past = HistoryWindow(transaction.connection, model.repository, window)
         self._situation = Situation(model, workspace, view, transaction.now, new_id)
-        rules = guard.decide if guard else decide
-        self._stepper = Stepper(transaction, self._situation, origin, rules)
         self._dimension_events = self._dimension_events_of(workspace, self._start)
         self._points = _points_of_roots(view)
 
@@ -95,7 +96,7 @@ class _GoingBack:
         self._past.require_kept(position)
         if found:
             raise _refusal(errors.RestoreIsBlocked, f"{id_!r} cannot be restored", found)
-        self._reach(goal)
+        self._reach(goal, position)
 
     def undo(self, positions: Collection[int]) -> None:
         """The last request first. Once one is blocked, the others only add to the refusal."""
@@ -120,7 +121,7 @@ class _GoingBack:
             if conflicts:
                 left_undone |= undoing.changed_ids
             else:
-                self._reach(undoing.goal)
+                self._reach(undoing.goal, span.until, self._returning_edits(span, around))
         self._past.require_kept(spans[0].after)
         if conflicts:
             raise _refusal(errors.UndoIsBlocked, "Nothing was undone", conflicts)
@@ -143,12 +144,25 @@ class _GoingBack:
         self._require_readable(undoing.changed_ids, span.until, after)
         return undoing, around
 
-    def _reach(self, goal: Goal) -> None:
+    def _returning_edits(self, span: Span, around: Around) -> ReturningEdits | None:
+        draft = self._source_at(span.after)
+        if draft and around.forks and self._situation.workspace.base_name:
+            return ReturningEdits(self._transaction.log(), draft, span.after, around)
+        return None
+
+    def _reach(self, goal: Goal, position: int, returning: ReturningEdits | None = None) -> None:
+        then = self._transaction.log().event_at(position)
+        origin = replace(self._origin, as_of=then.recorded_at if then else None)
         top_down = goal.top_down()
-        Arranging(self._stepper, goal).run(top_down)
+        Arranging(self._stepper(origin), goal).run(top_down)
         for _, wanted in goal.pairs(top_down):
             assert wanted is not None
-            Filling(self._stepper, wanted).run()
+            marks = tuple(returning.marks(wanted.id)) if returning else ()
+            Filling(self._stepper(replace(origin, contested=marks)), wanted).run()
+
+    def _stepper(self, origin: e.Metadata) -> Stepper:
+        rules = self._guard.decide if self._guard else decide
+        return Stepper(self._transaction, self._situation, origin, rules)
 
     # The past
 

@@ -58,6 +58,14 @@ class Past:
                 return Setting(values.get(slot), stored)
         return Setting()
 
+    def mark(self, id_: str, origin: Point, slot: Slot) -> e.Contested | None:
+        """What says that a draft's edit of the value is contested."""
+        for stored in self._backwards(id_, LATEST, slot.name):
+            for each in e.decode_metadata(stored.metadata).contested:
+                if each.origin == origin and Slot(each.name, each.is_reference) == slot:
+                    return each
+        return None
+
     def _backwards(self, id_: str, before: int, name: str = "") -> Iterator[StoredEvent]:
         limit = 2
         while True:

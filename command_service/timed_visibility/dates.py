@@ -49,22 +49,36 @@ class Moment(NamedTuple):
     position: int = 0
 
 
+class _ByHand(NamedTuple):
+    hid: bool
+    acted: Moment
+    # If a restore or undo has brought the tag back: the time that it is from.
+    as_of: datetime | None
+
+
 class Past:
     """When one aggregate got its dates, and when it was last hidden or shown by hand."""
 
     def __init__(self) -> None:
         self._written: dict[Point, dict[str, tuple[datetime | None, Moment]]] = {}
-        self._by_hand: dict[Point, tuple[bool, Moment]] = {}
+        self._by_hand: dict[Point, _ByHand] = {}
 
     def overrules(self, verdict: Verdict, origin: Point, point: Point) -> bool:
         """A date has its say once: when it passes or, if that is later, when it is written."""
         if verdict.is_embargo or point not in self._by_hand:
             return False
-        hid, acted = self._by_hand[point]
+        if self.is_outdated(verdict, point):
+            return False
+        hid, acted, _ = self._by_hand[point]
         _, written = self._written.get(origin, {}).get(verdict.property_name, (None, Moment()))
         return hid != verdict.hides and acted > max(Moment(verdict.date), written)
 
-    def note(self, event: e.Event, moment: Moment) -> None:
+    def is_outdated(self, verdict: Verdict, point: Point) -> bool:
+        """Whether a restore or undo has brought back the state from before the date."""
+        last = self._by_hand.get(point)
+        return bool(last and last.as_of and last.as_of < verdict.date)
+
+    def note(self, event: e.Event, moment: Moment, as_of: datetime | None = None) -> None:
         match event:
             case e.NodeAggregateWithNodeWasCreated(origin_dimension_space_point=origin):
                 self._written[origin] = {}
@@ -83,7 +97,7 @@ class Past:
             case e.DimensionShineThroughWasAdded():
                 self._hand_down(event.source, event.source, [event.target])
             case e.SubtreeWasTagged() | e.SubtreeWasUntagged() if event.tag == DISABLED:
-                change = isinstance(event, e.SubtreeWasTagged), moment
+                change = _ByHand(isinstance(event, e.SubtreeWasTagged), moment, as_of)
                 self._by_hand |= dict.fromkeys(event.affected_dimension_space_points, change)
             case e.NodeAggregateWasRemoved():
                 for point in event.affected_covered_dimension_space_points:

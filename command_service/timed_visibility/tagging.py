@@ -48,6 +48,7 @@ def apply_written_dates(transaction: Transaction, since: int) -> None:
     if TIMEABLE not in transaction.model.node_types:
         return
     touched: dict[str, dict[str, None]] = defaultdict(dict)
+    hidden: dict[str, dict[str, None]] = defaultdict(dict)
     position = since
     while position < transaction.position:
         page = transaction.page_after(position)
@@ -56,12 +57,24 @@ def apply_written_dates(transaction: Transaction, since: int) -> None:
         for event in starmap(e.decode_event, suspects):
             if isinstance(event, e.NodeEvent):
                 touched[event.workspace_name][event.node_aggregate_id] = None
+        for name, text in page:
+            if name == e.SubtreeWasTagged.__name__ and f'"{DISABLED}"' in text:
+                tagged = e.decode_event(name, text)
+                assert isinstance(tagged, e.SubtreeWasTagged)
+                hidden[tagged.workspace_name][tagged.node_aggregate_id] = None
     for workspace_name, ids in touched.items():
         apply_dates(transaction, workspace_name, ids, since)
+    for workspace_name, ids in hidden.items():
+        others = (each for each in ids if each not in touched[workspace_name])
+        apply_dates(transaction, workspace_name, others, since, only_outdated=True)
 
 
 def apply_dates(
-    transaction: Transaction, workspace_name: str, ids: Iterable[str], since: int
+    transaction: Transaction,
+    workspace_name: str,
+    ids: Iterable[str],
+    since: int,
+    only_outdated: bool = False,
 ) -> None:
     """A tag is recorded for whoever has touched its node after `since`, if anybody has."""
     workspace = transaction.graph.workspace(workspace_name)
@@ -72,6 +85,8 @@ def apply_dates(
         mismatches = {x.id: found for x in aggregates if (found := _mismatches(transaction, x))}
         for id_, past, cause in _histories(transaction, workspace, mismatches, since):
             due = [each for each in mismatches[id_] if not past.overrules(*each)]
+            if only_outdated:
+                due = [each for each in due if past.is_outdated(each.verdict, each.point)]
             for hides, kind in ((True, e.SubtreeWasTagged), (False, e.SubtreeWasUntagged)):
                 if points := tuple(each.point for each in due if each.verdict.hides is hides):
                     event = kind(
@@ -124,7 +139,7 @@ def _histories(
         acted_at = min(metadata.initiating_timestamp or Moment().time, recorded_at)
         event = e.decode_event(type_name, payload)
         for past in [pasts[id_]] if id_ else pasts.values():
-            past.note(event, Moment(acted_at, position))
+            past.note(event, Moment(acted_at, position), metadata.as_of)
         if id_ and position > since:
             causes[id_] = replace(
                 timer,

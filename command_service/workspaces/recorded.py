@@ -118,6 +118,7 @@ def recorded_commands(events: Iterable[StoredEvent]) -> Iterator[RecordedCommand
                 initiating_user_id=metadata.initiating_user_id,
                 initiating_timestamp=metadata.initiating_timestamp,
                 contested=metadata.contested,
+                as_of=metadata.as_of,
             )
             command = _decode(metadata.command_class, metadata.command_payload)
             current = RecordedCommand(stored.position, command, origin, [])

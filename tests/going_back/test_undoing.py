@@ -3,7 +3,7 @@ import pytest
 from tests import site as s
 from tests.site import DE, FR
 from tests.workspaces.desk import discard_some
-from treering import errors
+from treering import commands, errors
 
 
 def test_it_takes_any_position_of_the_request_and_keeps_what_came_after(office):
@@ -71,5 +71,38 @@ def test_undoing_a_discard_brings_the_drafts_work_back_and_not_its_old_base(offi
         x.undo(x.send(discard), ws="draft")
         assert x.children("root", ws="draft") == ["a", "b", "c"]
         assert [x.value(each, "title", ws="draft") for each in "ab"] == ["work", "live"]
+
+    office(work)
+
+
+@pytest.mark.parametrize("is_forked_between", [False, True])
+@pytest.mark.parametrize("discard", [s.discard("draft"), discard_some([("a", s.EN)])])
+@pytest.mark.parametrize(
+    "edit",
+    [lambda value, ws: s.edit("a", title=value, ws=ws), lambda id_, ws: s.refer("a", id_, ws=ws)],
+)
+def test_an_edit_that_returns_from_a_discard_overwrites_nothing_unasked(
+    office, edit, discard, is_forked_between
+):
+    def work(x):
+        x.send(s.page("c"), s.fork("draft"), edit("b", "draft"), s.edit("b", title="1", ws="draft"))
+        x.send(edit("c", "live"))
+        if is_forked_between:
+            x.send(discard_some([("b", s.EN)]))
+        x.undo(x.send(discard), ws="draft")
+        with pytest.raises(errors.WorkspaceRebaseFailed) as refusal:
+            x.send(commands.PublishWorkspace(workspace_name="draft", guard_overwrites=True))
+        found = [(each.node_aggregate_id, each.error) for each in refusal.value.conflicts]
+        assert found == [("a", "BaseValueWouldBeOverwritten")]
+
+    office(work)
+
+
+def test_an_edit_that_returns_from_a_discard_does_not_clash_with_other_values(office):
+    def work(x):
+        x.send(s.fork("draft"), s.edit("a", title="work", ws="draft"), s.edit("a", slug="live"))
+        x.undo(x.send(s.discard("draft")), ws="draft")
+        x.send(commands.PublishWorkspace(workspace_name="draft", guard_overwrites=True))
+        assert (x.value("a", "title"), x.value("a", "slug")) == ("work", "live")
 
     office(work)

@@ -160,3 +160,26 @@ def test_what_was_stored_or_exported_without_timed_visibility_follows_its_dates(
     site.client.wait_for(sent)
     assert [each for each in given if shown_at(site.client, each, "copy")] == ["revived"]
     assert not was_ever_shown(site.client, "embargoed", since, "copy")
+
+
+def test_going_back_does_not_take_back_that_a_date_has_passed(site):
+    client, soon = site.client, date(seconds=3)
+    embargoed = ["restored", "reviewed", "returned", "withdrawn"]
+    before = client.send(
+        *(s.folder(each, **dates(soon)) for each in embargoed),
+        s.folder("expired", **dates(disable=soon)),
+    )
+    removal = client.send(s.remove("returned"))
+    eventually(lambda: shown_at(client, "restored") and not shown_at(client, "expired"))
+    withdrawal = client.send(s.disable("withdrawn"))
+    client.send(s.remove("withdrawn"), s.fork("going-back"))
+
+    client.restore("reviewed", before, "going-back")
+    client.send(commands.PublishWorkspace(workspace_name="going-back"))
+    client.restore("restored", before)
+    client.restore("expired", before)
+    client.restore("withdrawn", withdrawal)
+    client.undo(removal)
+
+    shown = [each for each in (*embargoed, "expired") if shown_at(client, each)]
+    assert shown == ["restored", "reviewed", "returned"]

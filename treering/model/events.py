@@ -422,6 +422,8 @@ class Metadata(Record, frozen=True, kw_only=True, omit_defaults=True):
     contested: tuple[Contested, ...] = ()
     # On a tag that a timeable node's date has set or taken away.
     follows_date: bool = False
+    # On a step of a restore or undo: the time whose state it brings back.
+    as_of: Annotated[datetime, Meta(tz=True)] | None = None
 
 
 decode_metadata = msgspec.json.Decoder(Metadata, dec_hook=decode_point).decode
