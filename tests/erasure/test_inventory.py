@@ -79,7 +79,7 @@ WITHOUT_VALUES = {
 WITH_VALUES = {"initialPropertyValues", "propertyValues", "properties"}
 OF_AMENDMENTS = {"values", "replaced", "commandPayload"}
 OF_ASSETS = {"resource", "imageAdjustments"}
-METADATA = """begins_request command_class command_payload contested follows_date
+METADATA = """as_of begins_request command_class command_payload contested follows_date
     initiating_timestamp initiating_user_id published_from"""
 COLUMNS = """SELECT nspname, relname, string_agg(attname, ' ' ORDER BY attname)
     FROM pg_attribute JOIN pg_class ON pg_class.oid = attrelid AND relkind IN ('r', 'p', 'm')

@@ -4,7 +4,7 @@ from tests.migrating.site import MODEL, Plot
 from treering.testing import Sandboxes
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def sandbox(treering_postgres):
     with Sandboxes(treering_postgres) as sandboxes:
         yield sandboxes(**MODEL)
