@@ -32,8 +32,8 @@ example: setup ## Run and check an example (NAME= a folder in examples/)
 test: setup ## Run the tests, on a private PostgreSQL
 	$(BIN)/pytest --quiet --numprocesses 3 --dist loadfile -m "not slow"
 
-test-slow: setup ## Run the long random histories, the large shapes, the tutorial and real processes
-	$(BIN)/pytest --quiet --numprocesses 2 -m slow
+test-slow: setup ## Run the tests that take over a second or two, such as long random histories
+	$(BIN)/pytest --quiet --numprocesses 3 -m slow
 
 test-operations: setup ## Test replicas, PgBouncer, restoring, TLS and alerts, on real processes
 	@scripts/install-pgbouncer

@@ -50,6 +50,7 @@ def questions(ws):
     ]
 
 
+@pytest.mark.slow
 def test_answers_come_and_go_with_the_permissions_of_an_ancestor_in_live(site):
     clerk, finance, past = site.connect_as("clerk"), site.connect_as("finance"), site.client.head()
     asked = [each for ws in ("live", "nested") for each in questions(ws)]
@@ -97,6 +98,7 @@ def test_a_retired_name_is_known_only_to_those_who_may_read_a_node_with_it(treer
             each(clerk.graph)
 
 
+@pytest.mark.slow
 def test_the_past_and_old_forks_follow_what_becomes_of_it(site):
     clerk, past = site.connect_as("clerk"), site.client.head()
     site.send(report("safe"))

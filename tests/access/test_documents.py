@@ -23,6 +23,7 @@ def site(shared, tmp_path_factory):
     return reports.start(shared, tmp_path_factory.mktemp("flows"))
 
 
+@pytest.mark.slow
 def test_no_read_changes_when_a_hidden_document_comes(site):
     variants = [
         {"workspace_name": workspace, "point": {"coordinates": s.EN}}

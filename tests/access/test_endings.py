@@ -32,6 +32,7 @@ def compact(site):
     tidy(site)
 
 
+@pytest.mark.slow
 def test_neither_a_removal_nor_a_new_node_with_the_id_uncovers_anything(site):
     clerk = site.connect_as("clerk")
     clerk.queue.subscribe("clerk", "content", *ALL_CONTENT)
@@ -55,6 +56,7 @@ def test_neither_a_removal_nor_a_new_node_with_the_id_uncovers_anything(site):
         clerk.send(s.copy("stray", "home", ws="old"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "ending",
     [
@@ -79,6 +81,7 @@ def test_a_document_that_ends_with_its_draft(site, ending):
     assert secrets(clerk, "nested") == {"open"}
 
 
+@pytest.mark.slow
 def test_a_message_that_is_older_than_the_history(site):
     clerk = site.connect_as("clerk")
     clerk.queue.subscribe("clerk", "content", *ALL_CONTENT)

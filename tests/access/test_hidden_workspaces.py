@@ -55,6 +55,7 @@ def work_in_secret(site, name):
     site.send(s.edit("news", ws=name, title="secret"), s.remove("more", ws=name))
 
 
+@pytest.mark.slow
 def test_no_read_changes_when_a_hidden_workspace_does(site):
     variants = [
         {"workspace_name": workspace, "database": workspace, "point": {"coordinates": s.EN}}

@@ -149,6 +149,7 @@ def test_discard_rebase_and_delete_flush_that_workspace_alone(harbour):
         harbour.send(s.edit("u", text=type(command).__name__))
 
 
+@pytest.mark.slow
 def test_reads_with_too_many_tags_get_coarser_ones_that_are_still_flushed(harbour):
     ids = [f"n{number}" for number in range(limits.CACHE_TAGS + 2)]
     harbour.send(*(s.folder(each) for each in ids), *(s.fork(each) for each in ids))

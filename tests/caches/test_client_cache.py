@@ -105,6 +105,7 @@ def test_an_entry_goes_with_its_urls_and_with_tags_of_its_own(treering):
         eventually(lambda: cache.get("menu", render)[0] > count)
 
 
+@pytest.mark.slow
 def test_it_comes_back_after_its_stream_was_refused(start, monkeypatch):
     monkeypatch.setattr(cache_module, "_RETRY_SECONDS", 0.05)
     tokens = {"web": {"grants": [{"rights": ["read"]}]}}

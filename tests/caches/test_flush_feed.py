@@ -44,6 +44,7 @@ def test_a_client_that_fell_too_far_behind_is_told_to_drop_everything(site):
     assert after(site.client, behind + 1) == []
 
 
+@pytest.mark.slow
 def test_changed_node_types_or_dimensions_flush_everything_once(site):
     entry = Cached(site.client, lambda reads: reads.subgraph(EN).find_node_by_id("root"))
     more_types = {"node_types": s.NODE_TYPES | {"Site:Video": {}}}

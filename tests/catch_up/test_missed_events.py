@@ -84,6 +84,7 @@ class Shop:
         eventually(self.site.client.head)
 
 
+@pytest.mark.slow
 def test_a_new_version_publishes_with_its_switch_what_it_has_missed(start):
     class Beside(CatchUpHook):
         def on_after_event(self, event, envelope):
@@ -179,6 +180,7 @@ def test_a_failed_call_triggers_nothing(start):
     assert shop.triggers() == [("old", 1), ("a", 2)]
 
 
+@pytest.mark.slow
 def test_a_hook_that_sums_up_after_its_run_never_has_old_and_new_events_in_one(start):
     def summing(version, gates=None):
         class Summing(base := orders(version, gates)):

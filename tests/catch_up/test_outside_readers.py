@@ -1,6 +1,7 @@
 """An operator's grants and an application's own views outlast a switch."""
 
 import psycopg
+import pytest
 import structlog
 
 from tests import site as s
@@ -65,6 +66,7 @@ def test_an_operators_grants_stay_and_those_of_a_former_table_go(start):
     """) == [(True,) * 6]
 
 
+@pytest.mark.slow
 def test_a_view_follows_as_long_as_its_columns_are_there(start):
     site = start_with_report(start)
     deploy(site, prices(2, "2 AS net, 0 AS tax, 5 AS added"))
@@ -103,6 +105,7 @@ def test_a_view_that_is_in_use_holds_up_no_switch_and_follows_later(start):
     assert site.sql("TABLE public.report") == [(2,)]
 
 
+@pytest.mark.slow
 def test_a_backup_during_the_switch_restores_with_the_view(start, treering, tmp_path):
     site = start_with_report(start)
     site.send(s.folder("a"))

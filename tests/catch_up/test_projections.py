@@ -97,6 +97,7 @@ def test_a_slow_or_failing_projection_holds_up_no_other_and_leaves_nothing_half_
     assert subscription(site.client, "created").error is None
 
 
+@pytest.mark.slow
 def test_a_projection_can_be_added_detached_and_brought_back(site):
     notified = []
     settings = MODEL | {
@@ -159,6 +160,7 @@ def test_a_rebuild_runs_beside_the_serving_copy_and_notifies_of_each_event_once(
     assert progress[-1] == (4, 4)
 
 
+@pytest.mark.slow
 def test_a_rebuild_resumes_after_a_crash(start):
     gate, seen = Gate(), []
     hooks = {"journal": journal(gate=gate), "always": {"class": notifier(seen), "onReplay": True}}
@@ -193,6 +195,7 @@ def test_a_rebuild_that_fails_leaves_the_serving_copy(start):
     assert (status.status, status.rebuild_error.hook) == (SubscriptionStatus.ACTIVE, "journal")
 
 
+@pytest.mark.slow
 def test_a_new_version_takes_over_from_a_parked_copy_and_notifies_of_what_that_never_reached(start):
     notified = []
 
@@ -221,6 +224,7 @@ def test_a_new_version_takes_over_from_a_parked_copy_and_notifies_of_what_that_n
     assert (created(site), notified) == (["a", "bad"], [1, 2, 3])
 
 
+@pytest.mark.slow
 def test_a_changed_hook_is_filled_by_a_rebuild_and_older_code_never_writes_to_it(start):
     site = start(catch_up_hooks={"journal": journal(1)})
     site.send(s.folder("a"))
@@ -252,6 +256,7 @@ def test_a_hook_that_was_left_out_for_a_while_is_filled_again(start):
     eventually(lambda: site.sql("SELECT position FROM journal ORDER BY 1") == [(1,), (2,)])
 
 
+@pytest.mark.slow
 def test_a_worker_on_another_log_says_so_and_a_replay_mends_it(site, treering):
     site.send(s.folder("a"), s.folder("b"))
     other = treering(**MODEL)

@@ -99,6 +99,7 @@ def test_only_the_hanging_call_is_lost_and_its_thread_is_refused_when_it_wakes(s
     assert subscription(site.client).hook_error_count == 1
 
 
+@pytest.mark.slow
 def test_a_hanging_statement_is_ended_with_its_locks(start):
     class Sleeping(CatchUpHook):
         def on_after_event(self, event, envelope):
@@ -109,6 +110,7 @@ def test_a_hanging_statement_is_ended_with_its_locks(start):
     assert [each.hook for each in failures_of(site, s.folder("a"))] == ["sleeping"]
 
 
+@pytest.mark.slow
 def test_a_replica_that_waits_for_the_lock_does_not_make_the_call_again(start, stuck):
     calls = []
     site = start(catch_up_hooks={"slow": timed(hanging_on_slow_nodes(stuck, calls), timeout="1s")})
@@ -120,6 +122,7 @@ def test_a_replica_that_waits_for_the_lock_does_not_make_the_call_again(start, s
     assert len(raised.value.failures) == calls.count("slow") == 1
 
 
+@pytest.mark.slow
 def test_three_timeouts_in_a_row_suspend_a_hook_until_it_is_reactivated(scrape, start, stuck):
     calls = []
     site = start(catch_up_hooks={"slow": timed(hanging_on_slow_nodes(stuck, calls))})
@@ -144,6 +147,7 @@ def test_three_timeouts_in_a_row_suspend_a_hook_until_it_is_reactivated(scrape, 
     assert newest.message == "It was suspended, and has missed events 7 to 7."
 
 
+@pytest.mark.slow
 def test_a_suspended_hook_with_tables_gets_what_it_has_missed_from_a_rebuild(start, stuck):
     gate = Gate()
     shop = Shop(start, timed(orders(gates=dict.fromkeys("abc", gate))))
@@ -161,6 +165,7 @@ def test_a_suspended_hook_with_tables_gets_what_it_has_missed_from_a_rebuild(sta
     assert shop.triggers() == shop.flushes() == [("missed", 1), ("new", 1)]
 
 
+@pytest.mark.slow
 def test_a_rebuild_goes_on_without_a_hook_that_hangs_in_it_and_still_owes_it_new_events(start):
     gate, gates = Gate(), {}
     shop = Shop(start, timed(orders(gates=gates)))
@@ -177,6 +182,7 @@ def test_a_rebuild_goes_on_without_a_hook_that_hangs_in_it_and_still_owes_it_new
     assert [id_ for id_, _ in shop.triggers()] == ["a", "b", "c", "d", "missed"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method", ["on_before_catch_up", "on_before_commit", "on_after_batch_completed"]
 )

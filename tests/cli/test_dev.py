@@ -53,6 +53,7 @@ def test_it_starts_again_after_being_killed_and_stops_all_on_a_signal(folder, ca
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("repository", "words"),
     [

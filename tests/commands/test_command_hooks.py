@@ -132,6 +132,7 @@ def test_hooks_do_not_run_again_on_what_a_rebase_or_publish_replays(start):
     assert title(site, "a") == "!"
 
 
+@pytest.mark.slow
 def test_an_operator_sees_a_command_hook_that_hangs(start, background):
     gate = Gate()
 

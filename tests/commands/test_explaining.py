@@ -296,6 +296,7 @@ def test_remote_hooks_imports_and_what_is_missing(start):
     assert alone.request == old.request and "are missing" in alone.effects.gaps[0]
 
 
+@pytest.mark.slow
 def test_a_parked_projection_is_named_with_its_error(start):
     site = start(catch_up_hooks={"mail": {"class": Mail, "onError": "halt"}})
     sent = site.client.send(s.folder("told"))

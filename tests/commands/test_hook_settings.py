@@ -24,6 +24,7 @@ def authors(site, id_):
     return [envelope.author for _, envelope in site.client.history(id_)]
 
 
+@pytest.mark.slow
 def test_a_hook_gets_the_commands_named_and_signs_its_follow_ups(start):
     ranks = {"class": Ranks, "commands": "CreateNodeAggregateWithNode"}
     tags = {"class": Tags, "commands": ["SetNodeProperties"]}

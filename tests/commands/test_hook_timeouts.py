@@ -78,6 +78,7 @@ def submit(site, id_):
     return repository.writer.submit([request])
 
 
+@pytest.mark.slow
 def test_the_call_fails_like_one_that_raised_and_is_cut_off(start, trap):
     site = start(**trap.settings)
     vitals = site.command_service.service.vitals
@@ -101,6 +102,7 @@ def test_the_call_fails_like_one_that_raised_and_is_cut_off(start, trap):
     assert children(site) == ["a", "b"]
 
 
+@pytest.mark.slow
 def test_the_other_requests_of_its_transaction_are_decided_again(start, trap):
     site = start(**trap.settings)
     with psycopg.connect(site.database_url) as other:
@@ -133,6 +135,7 @@ def test_a_change_in_place_is_made_once_although_the_request_is_decided_again(st
     assert site.client.subgraph(EN).find_node_by_id("a").properties["title"] == "Hello!"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keep_going", [False, True])
 def test_a_stream_goes_on_or_stops_as_after_any_refusal(start, trap, keep_going):
     site = start(**trap.settings)
@@ -143,6 +146,7 @@ def test_a_stream_goes_on_or_stops_as_after_any_refusal(start, trap, keep_going)
     assert children(site) == (["a", "b", "c"] if keep_going else ["a"])
 
 
+@pytest.mark.slow
 def test_a_stream_that_hangs_again_and_again_lets_others_pass(start, trap):
     site = start(**trap.settings)
     repository, caller = repository_of(site), Caller(author="editor")
@@ -187,6 +191,7 @@ def test_the_lock_is_freed_even_if_the_hook_waits_for_a_query(start):
     assert sending.result()[0].name == "CommandHookFailed"
 
 
+@pytest.mark.slow
 def test_writes_fail_while_the_hooks_cannot_be_built_and_then_go_on(start, trap):
     site = start(**trap.settings)
     trap.can_build = False
@@ -203,6 +208,7 @@ def test_writes_fail_while_the_hooks_cannot_be_built_and_then_go_on(start, trap)
     assert task.report().failing_since is None
 
 
+@pytest.mark.slow
 def test_a_flow_loses_the_documents_that_hang_and_gives_up_a_batch_after_three(
     treering, tmp_path, trap
 ):

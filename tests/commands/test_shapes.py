@@ -43,6 +43,7 @@ def test_always_inserting_in_the_middle_outgrows_the_indexed_part_of_the_keys(si
     assert ids(subgraph.find_preceding_sibling_nodes("last")) == order[-2::-1]
 
 
+@pytest.mark.slow
 def test_a_chain_can_be_500_deep_and_no_deeper(site):
     site.send(
         *(

@@ -122,6 +122,7 @@ def test_a_dry_run_of_a_migration_gives_the_violations(start, tmp_path):
     assert trying(publish=False)[0].difference_count == 1
 
 
+@pytest.mark.slow
 def test_older_faults_block_no_other_work_but_an_import_of_them(start, treering):
     site = start(node_types=TYPES)
     site.send(product("old", title=""), product("shelf"))

@@ -46,6 +46,7 @@ def hero_of(site, id_, ws="live"):
     return site.client.subgraph(EN, ws).find_node_by_path(id_, "hero")
 
 
+@pytest.mark.slow
 def test_the_command_line_shows_the_drift_before_and_after_a_deployment_and_repairs_it(
     start, tmp_path
 ):
@@ -108,6 +109,7 @@ def test_the_command_line_shows_the_drift_before_and_after_a_deployment_and_repa
     assert "--workspace ada --fix" in warning and "need --allow-removal" in warning
 
 
+@pytest.mark.slow
 def test_a_repair_never_loses_an_edit_made_meanwhile(start):
     site = start(**OLD)
     site.send(*(s.page(x, blurb="Old", title="One") for x in "abcd"), s.folder("keep"))

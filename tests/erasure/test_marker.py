@@ -100,6 +100,7 @@ def travel(site):
     client.wait_for(client.head())
 
 
+@pytest.mark.slow
 def test_a_marker_is_erased_from_everywhere(start, tmp_path):
     site = start(
         catch_up_hooks={"chatty": Chatty, "clumsy": Clumsy},

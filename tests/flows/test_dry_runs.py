@@ -71,6 +71,7 @@ def numbers(job):
     ]
 
 
+@pytest.mark.slow
 def test_later_steps_read_what_earlier_ones_would_have_written(shop):
     stores = Lane(shop, "stores")
     for rows, created, changed, retired in [

@@ -71,6 +71,7 @@ def children(shop, id_):
     return [x.id for x in shop.client.subgraph(EN).find_child_nodes(id_) if x.name != "main"]
 
 
+@pytest.mark.slow
 def test_a_record_comes_back_as_editors_left_it_in_each_language(shop):
     disable(shop, ONE, DE)
     disable(shop, TWO)
@@ -101,6 +102,7 @@ def test_a_source_in_a_disabled_folder_hides_the_merged_entity_until_it_is_enabl
     assert shown(shop) == [[uri], [uri]]
 
 
+@pytest.mark.slow
 def test_unmerging_a_disabled_entity_shows_no_source_even_one_that_comes_back(shop):
     uri = load(shop, "a", "a")
     disable(shop, document_id(uri), DE)
@@ -110,6 +112,7 @@ def test_unmerging_a_disabled_entity_shows_no_source_even_one_that_comes_back(sh
     assert shown(shop) == [["/1.json", "/2.json"], []]
 
 
+@pytest.mark.slow
 def test_children_move_to_the_merged_entity_and_back(shop):
     for id_, parent in [("z", ONE), ("y", ONE), ("x", TWO), ("text", main_of(shop, TWO))]:
         add(shop, id_, parent)
@@ -130,6 +133,7 @@ def test_children_move_to_the_merged_entity_and_back(shop):
     assert [children(shop, main_of(shop, x)) for x in (ONE, TWO)] == [["new-text"], ["text"]]
 
 
+@pytest.mark.slow
 def test_a_merged_entity_that_another_absorbs_hands_on_what_editors_did(shop):
     add(shop, "own", ONE)
     load(shop, "a", "a", "b", "b", "b")
@@ -154,6 +158,7 @@ def test_a_source_below_another_merges_beside_that(shop):
     assert children(shop, TWO) == [ONE]
 
 
+@pytest.mark.slow
 def test_a_child_that_cannot_move_refuses_the_merge_or_unmerge(shop):
     add(shop, "photos-1", ONE, name="photos")
     add(shop, "photos-2", TWO, name="photos")

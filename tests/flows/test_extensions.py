@@ -1,6 +1,8 @@
 import os
 from pathlib import Path
 
+import pytest
+
 from tests.flows import extensions
 from tests.flows.shop import CODE, counts, flow, hook, ingest, interceptor, mapping, numbered, step
 from tests.site import EN, edit
@@ -152,6 +154,7 @@ def test_what_a_hook_saves_stands_its_edits_join_the_batch_and_the_step_wins(ope
     }
 
 
+@pytest.mark.slow
 def test_a_hook_that_crashes_or_hangs_fails_its_batch_and_nothing_else(open_shop, tmp_path):
     shop = open_shop(load=flow(ingest(customHook=hook("misbehave", timeout="3s"), batchSize=1)))
     job = shop.run("load", f"id,title,note\n1,crash,{tmp_path}/pid\n2,hang,\n3,raise,\n4,fine,\n")

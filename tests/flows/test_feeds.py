@@ -190,6 +190,7 @@ def test_a_feed_becomes_one_document_for_each_record(open_shop):
     assert len(shop.documents()) == 3
 
 
+@pytest.mark.slow
 def test_large_records_make_smaller_batches(open_shop):
     shop = open_shop(load=flow(ingest(), mapping("Shop:Product", {"sku": "id"})))
     job = shop.run("load", "id,text\n" + "".join(f"{n},{'x' * 400_000}\n" for n in range(4)))

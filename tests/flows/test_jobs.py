@@ -103,6 +103,7 @@ def test_a_process_that_has_lost_its_job_cannot_write_its_batch(open_shop):
     assert counts(shop.flows.job(job.job_id)) == (4, 4, 0)
 
 
+@pytest.mark.slow
 def test_a_batch_that_loses_the_database_runs_again_and_does_not_fail(open_shop):
     shop = open_shop(
         load=flow(ingest(batchSize=2, interceptors=[interceptor("read_after_a_pause")]))

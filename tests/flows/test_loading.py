@@ -102,6 +102,7 @@ def test_loading_a_file_again_writes_only_what_has_changed(open_shop):
     assert titles == ["again", "changed", "title-3", "title-4"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("action", ["disable", "remove"])
 def test_records_that_the_file_no_longer_has_are_retired_in_final_too(open_shop, action):
     shop = open_shop(load=flow(ingest(onMissing=action, maxMissingShare=0.3), TITLES))
@@ -126,6 +127,7 @@ def test_records_that_the_file_no_longer_has_are_retired_in_final_too(open_shop,
     assert len(shop.visible()) == 5
 
 
+@pytest.mark.slow
 def test_a_draft_is_read_as_a_diff_and_then_published_or_discarded(open_shop):
     shop = open_shop(load=flow(ingest(onMissing="remove", maxMissingShare=1), TITLES))
     shop.run("load", numbered(2))
@@ -217,6 +219,7 @@ MAP_PRICES = mapping(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_one_flow", [False, True])
 def test_a_price_list_neither_keeps_nor_brings_back_a_missing_product(open_shop, is_one_flow):
     products = [ingest(inputFilePath="data.csv", **NIGHTLY), TITLES | BY_SKU]

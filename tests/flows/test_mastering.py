@@ -87,6 +87,7 @@ def test_matches_merge_across_batches_and_a_rerun_writes_nothing(open_shop, way)
     assert sorted(shop.visible()[uri].properties["tags"]) == ["gold", "new"]
 
 
+@pytest.mark.slow
 @both_ways
 def test_a_merged_customer_keeps_its_uri_as_sources_come_and_go(open_shop, way):
     shop = open_shop(load=way)

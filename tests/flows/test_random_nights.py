@@ -186,6 +186,7 @@ def check_preview(preview, before, after):
         assert (tally.count, set(map(key_of, tally.sample))) == (len(expected), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_site_holds_what_a_plain_model_does(shop, seed):
     random, site, model = Random(seed), Lane(shop, f"seed-{seed}"), Model()

@@ -27,6 +27,7 @@ def obeying(**keys):
     return step("custom", modulePath=f"{CODE}:obey", sourceQuery={}, options={"suffix": ""}, **keys)
 
 
+@pytest.mark.slow
 def test_an_item_whose_call_times_out_fails_alone_and_its_late_work_is_void(open_shop):
     shop = open_shop(load=flow(ingest(), obeying(timeout="1s")))
     job = shop.run("load", "id,title\n1,a\n2,hang\n3,wake\n4,cancel\n5,b\n")
@@ -43,6 +44,7 @@ def test_an_item_whose_call_times_out_fails_alone_and_its_late_work_is_void(open
     assert [uri for uri in shop.documents() if "hang" in uri] == []
 
 
+@pytest.mark.slow
 def test_a_step_whose_calls_keep_timing_out_is_given_up(open_shop, monkeypatch):
     monkeypatch.setattr(timekeeper, "MOST_TIMEOUTS", 2)
     shop = open_shop(load=flow(ingest(), obeying(timeout=SHORT, batchSize=4)))
@@ -83,6 +85,7 @@ def test_interceptors_and_match_rules_have_the_steps_timeout_or_their_own(open_s
     assert shop.errors(job) == [f"data.csv, line 3: {CODE}:hang_on {TIMED_OUT}"]
 
 
+@pytest.mark.slow
 def test_canceling_on_another_replica_abandons_a_call_without_a_timeout(open_shop):
     endless = interceptor("hang") | {"timeout": None}
     shop = open_shop(stuck=flow(ingest(interceptors=[endless], timeout="1ms")), load=flow(ingest()))

@@ -59,6 +59,7 @@ def test_a_bad_publish_is_undone_and_everyone_hears_of_it(start):
         client.undo(client.head() + 1)
 
 
+@pytest.mark.slow
 def test_a_restore_is_reviewed_in_a_draft_and_an_export_carries_it(site, treering, monkeypatch):
     client = site.client
     client.send(s.fork("review"))

@@ -25,6 +25,7 @@ def state(shop):
     return list(products.items()), shop.documents()
 
 
+@pytest.mark.slow
 def test_a_bad_load_is_undone_whole_and_the_next_run_starts_from_there(open_shop):
     shop = open_shop(load=LOAD)
     client = shop.client

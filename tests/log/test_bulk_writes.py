@@ -60,6 +60,7 @@ def test_its_failure_is_raised_and_takes_the_transaction_along(connection, go_on
     assert numbers(connection) == []
 
 
+@pytest.mark.slow
 def test_a_row_that_the_database_refuses_fails_only_its_own_request(site):
     site.sql("ALTER TABLE treering_default__log.nodes ADD CHECK (aggregate <> 'n7')")
     outcomes = list(site.client.send_all(map(s.folder, NAMES[:300]), keep_going=True))
@@ -68,6 +69,7 @@ def test_a_row_that_the_database_refuses_fails_only_its_own_request(site):
     assert ids(tree(site.client.graph)) == ["root", *NAMES[:7], *NAMES[8:300]]
 
 
+@pytest.mark.slow
 def test_a_hooks_rollback_spares_the_rows_that_are_being_written(start):
     class Clumsy(CatchUpHook):
         def on_after_event(self, event, envelope):
@@ -80,6 +82,7 @@ def test_a_hooks_rollback_spares_the_rows_that_are_being_written(start):
     assert site.sql("SELECT count(*) FROM nodes") == [(len(NAMES) + 1,)]
 
 
+@pytest.mark.slow
 def test_large_rows_arrive_whole(site):
     title = 'é\\"\t\n' * 70_000
     site.send(s.page("original", title=title), s.folder("copies"))

@@ -75,6 +75,7 @@ def empty(shared):
     return shared()
 
 
+@pytest.mark.slow
 def test_an_export_imports_as_the_same_graph_and_exports_the_same_again(site, treering):
     editor = RandomEditor(site.client, seed=4, workspaces=False)
     for _ in range(60):

@@ -146,6 +146,7 @@ def test_a_stream_answers_without_waiting_for_the_next_request(site):
     assert positions == [2, 3, 4]
 
 
+@pytest.mark.slow
 def test_both_services_come_back_after_their_connections_were_cut(site):
     cut_all_connections(site.database_url)
     site.send(s.folder("a"))
@@ -219,6 +220,7 @@ def test_the_event_stream_resumes_across_a_restart(site):
         next(site.client.events(after=4))
 
 
+@pytest.mark.slow
 def test_an_outage_ends_even_a_stream_that_keeps_going(start, treering_postgres, background):
     gate = Gate()
     site = start(command_hooks=holding_at(gate, "n0"))

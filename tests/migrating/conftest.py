@@ -1,13 +1,11 @@
 import pytest
 
 from tests.migrating.site import MODEL, Plot
-from treering.testing import Sandboxes
 
 
 @pytest.fixture(scope="module")
-def sandbox(treering_postgres):
-    with Sandboxes(treering_postgres) as sandboxes:
-        yield sandboxes(**MODEL)
+def sandbox(shared):
+    return shared(**MODEL)
 
 
 @pytest.fixture

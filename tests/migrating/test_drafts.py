@@ -143,6 +143,7 @@ def test_what_a_function_creates_follows_the_draft(plot):
     assert plot.values("a") == plot.values("b") == {}
 
 
+@pytest.mark.slow
 def test_drafts_follow_the_dimensions(treering, tmp_path):
     plot = Plot(sandbox := treering(**MODEL), tmp_path)
     plot.send(s.folder("a", blurb="old"), s.folder("french", at=s.FR), s.fork("ada"))

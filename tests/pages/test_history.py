@@ -124,6 +124,7 @@ def test_it_is_kept_through_a_moved_point_and_without_a_document_type(start):
     assert told(next(site.client.pages.history("a"))) == [("x", "text", "1", "2")]
 
 
+@pytest.mark.slow
 def test_tokens_learn_nothing_of_restricted_documents(treering, tmp_path):
     tokens = r.TOKENS | {"website": token(grant("read"))}
     site = treering(**r.settings(tmp_path), tokens=tokens)

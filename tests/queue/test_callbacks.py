@@ -22,6 +22,7 @@ def quick_renewal(monkeypatch):
     monkeypatch.setattr(courier, "_RENEW_SECONDS", 0.2)
 
 
+@pytest.mark.slow
 def test_each_way_of_failing_is_retried_and_then_kept_with_its_reason(start, journal):
     mail = journal.subscriber(events=ORDERS, attempts=2, retryDelay="1ms")
     queue = start(subscribers={"mail": mail}).client.queue
@@ -63,6 +64,7 @@ def test_a_test_can_wait_for_its_subscribers_and_hears_of_their_failure(start, j
         site.wait_for_subscribers()
 
 
+@pytest.mark.slow
 def test_a_hung_callback_delays_no_other_subscriber_or_command(start, journal, quick_renewal):
     site = start(
         subscribers={
@@ -88,6 +90,7 @@ def test_a_hung_callback_delays_no_other_subscriber_or_command(start, journal, q
     assert not is_running(hung["pid"])
 
 
+@pytest.mark.slow
 def test_parallel_processes_take_each_item_once_and_each_key_in_order(start, journal):
     site = start(subscribers={"mail": journal.subscriber(events=ORDERS, concurrency=2)})
     queue = site.client.queue
@@ -104,6 +107,7 @@ def test_parallel_processes_take_each_item_once_and_each_key_in_order(start, jou
     assert sorted(numbers, key=lambda x: x % 3) == sorted(range(60), key=lambda x: x % 3)
 
 
+@pytest.mark.slow
 def test_items_that_share_a_round_with_a_crash_are_not_charged_for_it(start, journal):
     site = start(subscribers={"mail": {"events": ORDERS}})
     sent = [*range(10), "exit", *range(10, 20)]
@@ -116,6 +120,7 @@ def test_items_that_share_a_round_with_a_crash_are_not_charged_for_it(start, jou
     assert [(x["data"], x["attempt"]) for x in journal.calls()] == [(x, 1) for x in sent]
 
 
+@pytest.mark.slow
 def test_a_callback_that_triggers_itself_is_stopped_and_others_miss_no_change(start):
     titles = {"events": {"content": "after_edit"}, "watch": {"nodeTypes": "Site:Folder"}}
     site = start(
@@ -174,6 +179,7 @@ def test_a_killed_worker_loses_no_item_and_leaves_no_process(start, journal, tmp
     assert (data(messages), messages[0].id) == (["hang", "next"], call["id"])
 
 
+@pytest.mark.slow
 def test_delivery_goes_on_after_the_database_was_cut_off_during_a_call(start, journal):
     site = start(subscribers={"mail": journal.subscriber(events=ORDERS)})
     queue = site.client.queue
@@ -187,6 +193,7 @@ def test_delivery_goes_on_after_the_database_was_cut_off_during_a_call(start, jo
     assert list(dict.fromkeys(journal.data())) == ["hang", "next"]
 
 
+@pytest.mark.slow
 def test_stopping_a_worker_gives_its_item_back_at_once(start, journal, quick_renewal):
     site = start(subscribers={"mail": journal.subscriber(events=ORDERS)})
     site.client.queue.trigger("shop", "ordered", "hang")

@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
+import pytest
 
 from projection_worker.content_graph.requests import GraphRequest
 from projection_worker.queue import existing_content
@@ -122,6 +123,7 @@ def test_a_subscriber_gets_no_earlier_change_although_the_worker_is_behind(start
     assert heard(site.client.queue, "index").keys() == {"after"}
 
 
+@pytest.mark.slow
 def test_a_batch_under_way_is_part_of_the_existing_content(start):
     site, gate = start_with_gate(start)
     with psycopg.connect(site.database_url, autocommit=True) as db, ThreadPoolExecutor() as pool:
@@ -140,6 +142,7 @@ def wait_for_existing(queue):
     eventually(lambda: not summary(queue, "index").awaits_existing)
 
 
+@pytest.mark.slow
 def test_existing_content_comes_first_and_only_once(site, monkeypatch):
     queue, step = site.client.queue, existing_content.ExistingContent.step
     site.send(*(folder(x, title="Old") for x in "abcde"), fork("draft"), page("other"))
@@ -160,6 +163,7 @@ def test_existing_content_comes_first_and_only_once(site, monkeypatch):
     }
 
 
+@pytest.mark.slow
 def test_a_new_worker_sends_the_log_that_it_boots_from_as_existing_content(treering):
     site = treering(**MODEL)
     site.send(ROOT, folder("a", at=FR, title="Un"), fork("draft"))

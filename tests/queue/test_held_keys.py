@@ -134,6 +134,7 @@ def test_a_published_removal_that_fails_is_not_superseded_by_its_own_second_even
     assert [each.event for each in drain(queue, "index")] == ["after_delete", "after_publish"]
 
 
+@pytest.mark.slow
 def test_a_takedown_waits_for_a_call_under_way_but_not_for_its_repeat(indexed):
     site, queue = indexed(attempts=5)
     site.send(french("a", "1"))
@@ -176,6 +177,7 @@ def test_a_reader_learns_of_a_removal_although_its_loss_of_sight_was_superseded(
     assert "Secret" not in message.data_json
 
 
+@pytest.mark.slow
 def test_callbacks_and_webhooks_get_a_retried_error_before_what_came_later(
     start, journal, receiver
 ):

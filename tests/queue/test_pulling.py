@@ -4,6 +4,7 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import psycopg
+import pytest
 
 from projection_worker.queue.leases import Leases
 from tests.queue.helpers import ORDERS, data, drain, let_time_pass, summary
@@ -50,6 +51,7 @@ def test_failures_back_off_and_end_in_an_error_that_frees_the_line(start):
     assert item.reason == "It was not acknowledged within its lease."
 
 
+@pytest.mark.slow
 def test_replicas_share_the_work_and_keep_each_key_in_order(site, queue):
     other = site.connect(worker_address=site.start_worker().address).queue
     sent = [(random.Random(number).choice("abcdefgh"), number) for number in range(120)]

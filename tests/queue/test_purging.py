@@ -3,6 +3,7 @@ import threading
 from datetime import timedelta
 
 import psycopg
+import pytest
 
 from projection_worker.publishing.flush_feed import FlushFeed
 from projection_worker.purging import runner
@@ -56,6 +57,7 @@ def repeat_now(site):
     eventually(lambda: site.sql(skip_delay) or state(site).unrepeated == 0)
 
 
+@pytest.mark.slow
 def test_a_page_whose_rendering_overlaps_an_edit_ends_up_fresh(start):
     site = start(**with_cache(cache := Cache()))
     site.send(folder("a"), folder("b"))
@@ -112,6 +114,7 @@ def test_a_purger_that_missed_flushes_which_are_no_longer_kept_purges_everything
     assert cache.purges == [[everything_tag("default")]]
 
 
+@pytest.mark.slow
 def test_a_refused_chunk_is_sent_again_after_retry_after_and_no_redirect_is_followed(
     start, receiver
 ):
@@ -130,6 +133,7 @@ def test_a_refused_chunk_is_sent_again_after_retry_after_and_no_redirect_is_foll
     assert {(x.path, x.json["type"]) for x in receiver.requests} == {("/purge", "cache.purge")}
 
 
+@pytest.mark.slow
 def test_410_stops_a_webhook_purger_which_then_goes_on_where_it_was(start, receiver):
     webhook = {"url": receiver.url, "secret": SECRET}
     site = start(purgers={"cdn": {"webhook": webhook, "repeatAfter": "1h"}})
@@ -150,6 +154,7 @@ def test_410_stops_a_webhook_purger_which_then_goes_on_where_it_was(start, recei
     assert (state(site).stopped_at, state(site).failing_since) == (None, None)
 
 
+@pytest.mark.slow
 def test_whatever_a_purger_raises_fails_that_call_alone(start):
     class Unspeakable(BaseException):
         def __str__(self):
@@ -184,6 +189,7 @@ def test_a_chunk_is_bounded_in_tags_and_in_bytes():
     assert list(chunked(tags, 2, 10)) == [["a", "b"], ["c"], ["long-one"], ["d"], [tags[-1]]]
 
 
+@pytest.mark.slow
 def test_a_purger_that_hangs_keeps_its_hold_and_is_built_anew_after_its_timeout(start, monkeypatch):
     monkeypatch.setattr(runner, "_RENEW_SECONDS", 0)
     built, purged, gate = [], [], threading.Event()

@@ -15,6 +15,7 @@ from treering._server.config.queue import unconfigured
 from treering.testing import eventually
 
 
+@pytest.mark.slow
 def test_a_webhook_gets_signed_cloud_events_and_no_secret_is_told(
     start, receiver, monkeypatch, capfd
 ):
@@ -71,6 +72,7 @@ def test_a_webhook_gets_signed_cloud_events_and_no_secret_is_told(
     assert SECRET not in told
 
 
+@pytest.mark.slow
 def test_410_stops_a_webhook_on_all_replicas_until_it_is_resumed(start, receiver):
     headers = {"Content-Type": "application/json", "Host": "erp.example", "User-Agent": "Shop"}
     webhook = {"url": receiver.url, "secret": SECRET, "headers": headers}

@@ -146,6 +146,7 @@ def test_its_past_can_be_restored_and_its_job_undone(release, load):
     assert not list(client.flows.documents("staging"))
 
 
+@pytest.mark.slow
 def test_its_tables_are_migrated_to_those_of_a_new_database(release, opened, treering):
     new = treering(release / "treering.yaml")
     assert set(opened.sql(SHAPE)) == set(new.sql(SHAPE))

@@ -254,6 +254,7 @@ def _marks(database):
     return True
 
 
+@pytest.mark.slow
 def test_a_request_has_the_rights_that_its_token_has_at_its_time(treering, tmp_path):
     editor = token(grant("write", "publish"), roles=["clerk"])
     tokens = dict.fromkeys(["stays", "leaves", "demoted"], editor)

@@ -48,6 +48,7 @@ def slow(*names):
     return [("slowCall", each) for each in names]
 
 
+@pytest.mark.slow
 def test_calls_in_both_services_show_with_their_kind(scrape, start, gate, tmp_path, background):
     journal = Journal(tmp_path)
     site = start(

@@ -9,6 +9,7 @@ from tests.status.helpers import alarms, follow, run
 from treering import CommandHook, CommandRefused, errors
 
 
+@pytest.mark.slow
 def test_crashes_and_timeouts_are_counted_and_refusals_are_not(scrape, start):
     released = threading.Event()
 

@@ -32,6 +32,7 @@ def write(site, *ids):
             site.send(s.folder(each))
 
 
+@pytest.mark.slow
 def test_hook_errors_show_until_they_are_cleared_and_later_ones_stay(scrape, start):
     site = start(catch_up_hooks={"audit": Fussy, "mail": Fussy})
     audit, mail = ("hookErrors", "contentGraph.audit"), ("hookErrors", "contentGraph.mail")
@@ -102,6 +103,7 @@ class Cdn(Purger):
         assert self.context.services["gate"].is_set(), "closed"
 
 
+@pytest.mark.slow
 def test_the_queue_and_purgers_show_and_their_remedies_work(scrape, start, gate, tmp_path, request):
     request.addfinalizer((receiver := Receiver().__enter__()).__exit__)
     receiver.answers += [(410, {})] * 2

@@ -111,6 +111,7 @@ def test_a_task_belongs_to_the_service_that_started_it():
     assert not one.tasks
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
 def test_a_dead_task_shows_until_it_is_revived(impatient, scrape, site, monkeypatch):
     vitals, errors = site.start_command_service().service.vitals, [ValueError()]
@@ -143,6 +144,7 @@ def test_a_failing_task_shows_only_to_its_own_repository(impatient, site):
     await_alarms(site)
 
 
+@pytest.mark.slow
 def test_a_replica_that_cannot_reach_the_command_service_shows_at_any_other(impatient, site):
     usual, site.command_service = site.command_service, site.start_command_service()
     site.start_worker()

@@ -142,6 +142,7 @@ def test_a_long_queue_costs_a_scrape_no_more_than_the_limit(start, monkeypatch):
         assert 100 <= connection.execute(rows_read).fetchone()[0] < 110
 
 
+@pytest.mark.slow
 def test_a_database_that_hangs_or_is_down_leaves_the_rest_of_the_scrape(
     scrape, start, monkeypatch, treering_postgres
 ):
@@ -176,6 +177,7 @@ def test_a_database_that_hangs_or_is_down_leaves_the_rest_of_the_scrape(
     eventually(lambda: scrape()("subscription_position", **GRAPH))
 
 
+@pytest.mark.slow
 def test_the_alerts_and_the_manual_name_only_what_is_exported(scrape, start, request):
     remote, gate = Remote(), threading.Event()
     request.addfinalizer(lambda: remote.server.stop(None).wait())

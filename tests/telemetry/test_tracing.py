@@ -75,6 +75,7 @@ def test_an_unsampled_command_leaves_nothing_and_a_bad_header_begins_a_trace(col
     assert trace_id(1) not in {x.trace for x in collector.spans}
 
 
+@pytest.mark.slow
 def test_a_purge_that_merges_flushes_is_in_each_of_their_traces(collector, start, receiver):
     site = start(purgers={"cdn": {"varnish": {"url": receiver.url}, "repeatAfter": "1h"}})
     eventually(lambda: site.client.queue.summary().purgers[0].waiting == 0)
@@ -92,6 +93,7 @@ def test_a_purge_that_merges_flushes_is_in_each_of_their_traces(collector, start
     assert second.links == [first.id]
 
 
+@pytest.mark.slow
 def test_messages_carry_the_span_that_queued_them(collector, start, receiver):
     class Orders(CatchUpHook):
         def on_after_event(self, event, envelope):

@@ -86,6 +86,7 @@ def test_a_request_too_large_to_note_still_gives_changes_and_redirects(site, cha
     assert answer(site.client.urls, "/en/A/B.html") == ("moved", "/en/C/B.html")
 
 
+@pytest.mark.slow
 def test_redirects_form_no_chains_or_loops_also_after_a_rebuild(site):
     urls = site.client.urls
     for request in (
@@ -159,6 +160,7 @@ def test_sites_of_one_name_compete_across_roots(start, changes):
     assert old_and_new(changes) == [("/en", None), (None, "/en"), (None, "/en/A.html")]
 
 
+@pytest.mark.slow
 def test_redirects_follow_a_moved_point_also_after_a_rebuild(site):
     site.send(s.vary("home", s.FR), s.vary("c", s.FR))
     site.send(u.set_segment("c", "ici", at=s.FR))

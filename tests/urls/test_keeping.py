@@ -40,6 +40,7 @@ def routes():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ws", ["live", "draft"])
 def test_a_page_keeps_its_url_however_another_arrives(start, treering, ws):
     client, ways = start(**u.settings()).client, routes()
@@ -88,6 +89,7 @@ def test_a_site_keeps_its_name_and_the_page_that_was_online_last_its_hidden_url(
     assert client.urls.find_url("second", s.EN) == "/en/x.html"
 
 
+@pytest.mark.slow
 def test_what_0_1_gave_to_the_older_page_stays_with_it_after_a_replay(start):
     site = start(**u.settings())
     site.send(
@@ -127,6 +129,7 @@ def test_urls_and_redirects_resolve_in_any_unicode_form(start, monkeypatch, larg
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("most_noted", [1, 5_000])
 def test_redirects_survive_exports_and_imports(start, treering, monkeypatch, most_noted):
     monkeypatch.setattr(journal, "_MOST_NOTED", most_noted)

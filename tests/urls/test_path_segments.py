@@ -90,6 +90,7 @@ def test_a_page_that_stays_where_it_is_keeps_its_segment(start):
     assert segments(client, "early") == segments(client, "early", at=s.DE) == ["news"]
 
 
+@pytest.mark.slow
 def test_every_segment_gives_a_url(start):
     sites = {"shop": {"prefixes": {"language": {"en": "en"}}}}
     settings = u.settings(prefixes={"language": {"en": "", "fr": "de-2"}}, sites=sites)

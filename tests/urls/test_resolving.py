@@ -172,6 +172,7 @@ def test_bad_questions_are_refused(client, ask, error):
         ask(client.urls)
 
 
+@pytest.mark.slow
 def test_too_many_tags_give_way_to_coarser_ones(start):
     client = start(**u.settings()).client
     client.send(u.HOME)

@@ -120,6 +120,7 @@ def command_line(site):
     return lambda *arguments: CliRunner().invoke(app, arguments, env=environment)
 
 
+@pytest.mark.slow
 def test_a_parked_subscription_harms_neither_content_nor_the_check(start):
     class Broken(CatchUpHook):
         def on_after_request(self, request):

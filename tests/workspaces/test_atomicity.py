@@ -42,6 +42,7 @@ def test_an_edit_that_races_a_publish_is_published_or_still_in_the_workspace(
     assert ids(s.tree(other.graph, ws="draft")) == ["root", "a", "racing"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command", [s.publish("draft", rebase=True), s.rebase("draft")], ids=["publish", "rebase"]
 )

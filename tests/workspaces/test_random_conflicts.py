@@ -31,6 +31,7 @@ IN_LIVE = (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_value_of_the_base_is_overwritten_unasked_and_none_of_the_draft_is_lost(at_a_desk, seed):
     at_a_desk(lambda desk: Rivals(desk, seed).work())

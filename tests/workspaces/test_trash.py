@@ -101,6 +101,7 @@ def test_a_draft_that_comes_to_need_an_entry_meanwhile_keeps_it(site, monkeypatc
     assert listed(site.client.trash.entries()) == [("a", ["de", "en"])]
 
 
+@pytest.mark.slow
 def test_age_counts_from_a_publish_and_outlasts_an_import(site, treering):
     site.send(s.folder("old"), s.folder("young"), s.folder("published"), delete("old"))
     site.send(delete("young"), s.fork("draft"), delete("published", ws="draft"), s.publish("draft"))
