@@ -24,6 +24,7 @@ from treering._server.graph.traversal import chunks
 from treering._server.graph.values import Slot, values_given
 from treering.errors import BaseValueWouldBeOverwritten, Conflict, Overwrite
 from treering.model import events as e
+from treering.model.commands import RepairNodeAggregate
 from treering.model.documents import ENVELOPE, METADATA
 from treering.model.identifiers import DEFAULT_AUTHOR
 from treering.model.migrations import is_same
@@ -87,12 +88,16 @@ class Comparison:
     def clashes(self, played: Iterable[RecordedCommand]) -> dict[Target, Clash]:
         """Of commands as they have come out on the base. Only what they set last counts."""
         found: dict[Target, Clash] = {}
-        for chunk in chunks(_settings(played), 256, 256):
+        for chunk in chunks(_settings(played, with_repairs=True), 256, 256):
             in_base = self._base.aggregates({target.id for _, target, _ in chunk})
             at_fork = self._at_fork.aggregates(in_base) if in_base else {}
             for edit, target, value in chunk:
-                found.pop(target, None)
-                if (there := in_base.get(target.id)) and target.origin in there.nodes:
+                earlier = found.pop(target, None)
+                if not edit.is_edit:
+                    # A repair can settle a clash, as when both have dropped an old property.
+                    if earlier and not _agree(target.slot, earlier.base_value, value):
+                        found[target] = earlier
+                elif (there := in_base.get(target.id)) and target.origin in there.nodes:
                     theirs = target.value_in(there)
                     if not (
                         _agree(target.slot, theirs, value)
@@ -210,14 +215,18 @@ class Comparison:
         return replace(conflict, message=message, overwrite=overwrite)
 
 
-def _settings(played: Iterable[RecordedCommand]) -> Iterator[tuple[RecordedCommand, Target, Any]]:
+def _settings(
+    played: Iterable[RecordedCommand], with_repairs: bool = False
+) -> Iterator[tuple[RecordedCommand, Target, Any]]:
     """What a variant, a copy, a retyping or a repair writes follows from the base as it is."""
     in_base: dict[Point, Point] = {}
     for recorded in played:
+        is_repair = isinstance(recorded.command, RepairNodeAggregate)
+        counts = recorded.is_edit or (with_repairs and is_repair)
         for event in recorded.events:
             if isinstance(event, e.DimensionSpacePointWasMoved):
                 in_base[event.target] = in_base.get(event.source, event.source)
-            elif recorded.is_edit and isinstance(event, e.NodeEvent):
+            elif counts and isinstance(event, e.NodePropertiesWereSet | e.NodeReferencesWereSet):
                 origins, values = values_given(event)
                 for origin in (in_base.get(each, each) for each in origins):
                     for slot, value in values.items():

@@ -96,7 +96,7 @@ def test_tree_flushes_history_and_query_show_an_edit(dev):
     assert set(flush["tags"]) & set(before["cacheTags"])
     assert json_lines(
         dev.run("tree", "--json", "--root", "ferries", "--at", str(before["position"]))
-    ) == [before]
+    ) == [before | {"cacheTags": sorted([*before["cacheTags"], "Past_default"])}]
     for command in (["tree"], ["history", "timetable"]):
         assert r'"\u001b[2J\u009b[bold]Half-hourly"' in dev.run(*command).stdout
     assert [each["author"] for each in json_lines(dev.run("history", "timetable", "--json"))] == [

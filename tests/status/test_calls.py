@@ -134,7 +134,7 @@ def test_each_kind_of_a_flows_code_shows(treering, tmp_path, background):
         "custom",
         modulePath=names[2],
         sourceQuery={},
-        folder=str(tmp_path),
+        options={"folder": str(tmp_path)},
         customHook={"module": names[0], "runBefore": True},
         interceptors=[{"path": names[1], "when": "beforeMain"}],
     )
