@@ -157,5 +157,5 @@ def test_hooks_pages_and_tokens_hold_for_the_trash(start, tmp_path):
     remote.server.stop(None)
 
     trash, request = site.client.trash, pb.ListTrashRequest(page_size=2)
-    pages = trash._pages(trash._stub.ListTrash, request)
+    pages = trash._peer.pages(trash._stub.ListTrash, request)
     assert [len(each.entries) for each in pages] == [2, 1]

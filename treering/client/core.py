@@ -331,12 +331,8 @@ class CoreClient:
             node_aggregate_id=node_aggregate_id,
             workspace_name=workspace_name,
         )
-        while True:
-            response = self._writer.call(self._events.ListNodeEvents, request)
+        for response in self._writer.pages(self._events.ListNodeEvents, request):
             yield from map(_decoded, response.events)
-            if not response.next_page_token:
-                return
-            request.page_token = response.next_page_token
 
     def import_events(
         self,

@@ -118,12 +118,12 @@ class Flows:
     def jobs(self, flow: str = "") -> Iterator[Job]:
         """Newest first."""
         request = pb.ListJobsRequest(repository=self._repository, flow=printable(flow))
-        pages = self._pages(self._stub.ListJobs, request)
+        pages = self._peer.pages(self._stub.ListJobs, request)
         return (from_message(each, Job) for page in pages for each in page.jobs)
 
     def errors(self, job_id: str) -> Iterator[ItemError]:
         request = pb.ListJobErrorsRequest(repository=self._repository, job_id=printable(job_id))
-        pages = self._pages(self._stub.ListJobErrors, request)
+        pages = self._peer.pages(self._stub.ListJobErrors, request)
         return (from_message(each, ItemError) for page in pages for each in page.errors)
 
     def differences(self, job_id: str) -> Iterator[Difference]:
@@ -131,12 +131,12 @@ class Flows:
         request = pb.ListJobDifferencesRequest(
             repository=self._repository, job_id=printable(job_id)
         )
-        pages = self._pages(self._stub.ListJobDifferences, request)
+        pages = self._peer.pages(self._stub.ListJobDifferences, request)
         return (from_message(each, Difference) for page in pages for each in page.differences)
 
     def batches(self, job_id: str) -> Iterator[BatchRecord]:
         request = pb.ListJobBatchesRequest(repository=self._repository, job_id=printable(job_id))
-        pages = self._pages(self._stub.ListJobBatches, request)
+        pages = self._peer.pages(self._stub.ListJobBatches, request)
         return (from_message(each, BatchRecord) for page in pages for each in page.batches)
 
     def documents(self, database: str = "final", query: Query | None = None) -> Iterator[Content]:
@@ -166,13 +166,6 @@ class Flows:
         job = from_message(response.job, Job)
         self._note_position(job.position)
         return job
-
-    def _pages(self, method: Callable[..., Any], request: Any) -> Iterator[Any]:
-        while True:
-            yield (response := self._peer.call(method, request))
-            if not response.next_page_token:
-                return
-            request.page_token = response.next_page_token
 
 
 def _each_once(documents: Iterable[pb.FlowDocument]) -> Iterator[Content]:

@@ -91,12 +91,8 @@ class Pages:
             yield replace(parts[0], edits=tuple(edit for each in parts for edit in each.edits))
 
     def _parts(self, request: ListPageHistoryRequest) -> Iterator[PageRequest]:
-        while True:
-            response = self._writer.call(self._stub.ListPageHistory, request)
+        for response in self._writer.pages(self._stub.ListPageHistory, request):
             yield from (from_message(each, PageRequest) for each in response.requests)
-            if not response.next_page_token:
-                return
-            request.page_token = response.next_page_token
 
 
 def grouped(changes: Iterable[UnpublishedChange]) -> list[PageDiff]:

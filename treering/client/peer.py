@@ -78,6 +78,14 @@ class Peer:
                 patience = patience or self.patience()
                 patience.pause_or_raise(self.error_of(failure))
 
+    def pages(self, method: Callable[..., Any], request: Any) -> Iterator[Any]:
+        """Each response in turn. The request is given each page's token."""
+        while True:
+            yield (response := self.call(method, request))
+            if not response.next_page_token:
+                return
+            request.page_token = response.next_page_token
+
     def upload(self, method: Callable[..., T], messages: Callable[[], Iterator[Any]]) -> T:
         """Likewise, with no time limit. Each attempt asks for the messages anew."""
         patience = self.patience()

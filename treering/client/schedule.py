@@ -73,12 +73,8 @@ class Schedule:
             repository=self._repository, with_dismissed=with_dismissed, page_size=page_size
         )
         to_message({"statuses": parse(statuses, list[ScheduleStatus])}, request)
-        while True:
-            response = self._peer.call(self._stub.ListScheduledRequests, request)
+        for response in self._peer.pages(self._stub.ListScheduledRequests, request):
             yield from map(read_scheduled, response.requests)
-            if not response.next_page_token:
-                return
-            request.page_token = response.next_page_token
 
     def cancel(self, id_: str) -> ScheduledRequest:
         """If this returns, it never runs. Otherwise it raises `ScheduledRequestHasEnded`."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -29,7 +29,7 @@ class Trash:
         """The latest deletion first."""
         fields = {"workspaceName": workspace_name, "searchTerm": search_term}
         request = to_message(fields, pb.ListTrashRequest(repository=self._repository))
-        pages = self._pages(self._stub.ListTrash, request)
+        pages = self._peer.pages(self._stub.ListTrash, request)
         found = (from_message(each, TrashEntry) for page in pages for each in page.entries)
         return sorted(found, key=lambda each: (each.removed_at, each.position), reverse=True)
 
@@ -64,7 +64,7 @@ class Trash:
         """Remove for good what has lain there for so long, unless a draft needs it."""
         fields = self._writing(workspace_name, author, dry_run)
         request = pb.EmptyTrashRequest(older_than_seconds=older_than.total_seconds())
-        pages = list(self._pages(self._stub.EmptyTrash, to_message(fields, request)))
+        pages = list(self._peer.pages(self._stub.EmptyTrash, to_message(fields, request)))
         self._note_position(max(each.position for each in pages))
         return Emptying(
             emptied=tuple(from_message(x, TrashEntry) for each in pages for x in each.emptied),
@@ -79,10 +79,3 @@ class Trash:
             "author": author or self._author,
             "dryRun": dry_run,
         }
-
-    def _pages(self, method: Any, request: Any) -> Iterator[Any]:
-        while True:
-            yield (response := self._peer.call(method, request))
-            if not response.next_page_token:
-                return
-            request.page_token = response.next_page_token
