@@ -197,11 +197,9 @@ class EventServicer:
         variants = parse(storable(list(map(to_plain, request.variants))), list[AssetVariant])
         prepared = Request(partial(register_variants, variants, author), request.request_id)
         writer = self._repository(request).writer
-        leave = writer.waiting_room.enter(request.ByteSize())
-        try:
-            (outcome,) = await writer.submit_for_caller([as_sent_by(call.identity, prepared)])
-        finally:
-            leave()
+        (outcome,) = await writer.submit_if_room(
+            [as_sent_by(call.identity, prepared)], request.ByteSize()
+        )
         if isinstance(outcome, TreeringError):
             raise outcome
         return pb.RegisterAssetVariantsResponse(

@@ -198,12 +198,8 @@ class MigrationServicer:
             results.append(work(Staging(transaction, access, origin, require_sight)))
             return ()
 
-        leave = repository.writer.waiting_room.enter(size)
-        try:
-            request = Request(run, dry_run=caller.dry_run)
-            (outcome,) = await repository.writer.submit_for_caller([request])
-        finally:
-            leave()
+        request = Request(run, dry_run=caller.dry_run)
+        (outcome,) = await repository.writer.submit_if_room([request], size)
         if isinstance(outcome, TreeringError):
             raise outcome
         # A hook's timeout makes the writer decide a request again.

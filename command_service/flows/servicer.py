@@ -241,11 +241,7 @@ class FlowServicer:
             return ()
 
         writer, own_id = runner.repository.writer, call.identity.own_id(request.request_id)
-        leave = writer.waiting_room.enter(request.ByteSize())
-        try:
-            (outcome,) = await writer.submit_for_caller([Request(run, own_id)])
-        finally:
-            leave()
+        (outcome,) = await writer.submit_if_room([Request(run, own_id)], request.ByteSize())
         if isinstance(outcome, TreeringError):
             raise outcome
         return pb.UnmergeResponse(position=outcome.position, event_count=outcome.event_count)

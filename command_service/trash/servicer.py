@@ -202,11 +202,7 @@ class TrashServicer:
         self, request: Any, requests: Sequence[Request | TreeringError]
     ) -> Sequence[Outcome]:
         writer = pick_repository(self._repositories, request.repository).writer
-        leave = writer.waiting_room.enter(request.ByteSize())
-        try:
-            return await writer.submit_for_caller(requests) if requests else ()
-        finally:
-            leave()
+        return await writer.submit_if_room(requests, request.ByteSize())
 
 
 def _page(

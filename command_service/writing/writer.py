@@ -71,6 +71,16 @@ class Writer:
         done.add_done_callback(lambda _: group.abandon() if done.cancelled() else None)
         return done
 
+    async def submit_if_room(
+        self, requests: Sequence[Request | TreeringError], size: int
+    ) -> list[Outcome]:
+        """They hold one place in the waiting room until they are answered."""
+        leave = self.waiting_room.enter(size)
+        try:
+            return await self.submit_for_caller(requests) if requests else []
+        finally:
+            leave()
+
     def _queue(self, group: RequestGroup) -> RequestGroup:
         count_when_done(self._model.repository, group)
         self._arriving.put(group)
