@@ -1,15 +1,13 @@
 """Bulk commands, catch-up and replay on 10,000 nodes, beside `eventsourcing`."""
 
-from collections import defaultdict
-from statistics import median
-
-from tests.benchmarks import site
+from tests.benchmarks import editors, site
+from tests.benchmarks.meter import median_cost
 from tests.benchmarks.peers import event_sourcing
-from tests.benchmarks.report import seconds
+from tests.benchmarks.report import ROUNDS
 from treering import CatchUpHook, events
 
 NODES = 10_000
-ROUNDS = 3
+SITTINGS = 200
 NO_HOOKS = dict.fromkeys(("contentCache", "assetUsage", "contentEvents"))
 
 
@@ -25,57 +23,51 @@ class BeforeAndAfter(CatchUpHook):
 
 
 def with_hooks(hooks, **projections):
-    return site.running(projections={"contentGraph": {"catchUpHooks": hooks}, **projections})
+    return site.metered(projections={"contentGraph": {"catchUpHooks": hooks}, **projections})
 
 
-def bulk_rate(client):
-    requests = list(site.site(NODES))
-    return len(requests) / seconds(lambda: site.send_all(client, requests))
+def sending(dev, requests):
+    requests = list(requests)
+    return dev.meter.cost(lambda: site.send_all(dev.client, requests)) / len(requests)
 
 
-def catch_up_rates(hooks, **projections):
-    """The rate of commands while the worker is paused, and then the worker's."""
-    with with_hooks(hooks, **projections) as dev:
-        dev.client.wait_for(0)
-        with site.worker_paused(dev):
-            writing, head = bulk_rate(dev.client), dev.client.head()
-        return writing, head / seconds(lambda: dev.client.wait_for(head))
+def sending_then_catching_up(dev, requests):
+    """The cost of a command while the worker is paused, and then the worker's for an event."""
+    dev.client.wait_for(start := dev.client.head())
+    with site.worker_paused(dev):
+        sent, head = sending(dev, requests), dev.client.head()
+    return sent, dev.meter.cost(lambda: dev.client.wait_for(head)) / (head - start)
 
 
-def replay_rate(client):
-    return client.head() / seconds(lambda: client.replay("contentGraph"))
+def one_round(plain):
+    costs = dict(zip(("saved", "projected", "batched"), event_sourcing.costs(), strict=True))
+    replay = plain.meter.cost(lambda: plain.client.replay("contentGraph"))
+    costs["replay"] = replay / plain.client.head()
+    with with_hooks({"measured": f"{__name__}:BeforeAndAfter"}) as dev:
+        costs["bulk"], costs["creations"] = sending_then_catching_up(dev, site.site(NODES))
+        dev.client.send(*editors.drafts())
+        _, costs["mix"] = sending_then_catching_up(dev, editors.sittings(range(SITTINGS)))
+    with site.metered() as dev:
+        costs["bulk beside"] = sending(dev, site.site(NODES))
+    return costs
 
 
 def run(report):
-    rates, measured = defaultdict(list), {"measured": f"{__name__}:BeforeAndAfter"}
-
-    def note(**figures):
-        for name, rate in figures.items():
-            rates[name].append(rate)
-
     with with_hooks(NO_HOOKS, urls=None) as plain:
-        bulk_rate(plain.client)
-        plain.client.wait_for(plain.client.head())
-        # In turns, because the machine's speed drifts.
-        for _ in range(ROUNDS):
-            saves, projected = event_sourcing.rates()
-            note(saves=saves, projected=projected, replay=replay_rate(plain.client))
-            bulk, both = catch_up_rates(measured)
-            note(bulk=bulk, both=both)
-    note(graph=catch_up_rates(measured, urls=None)[1])
-    with site.running() as dev:
-        note(bulk_beside=bulk_rate(dev.client))
+        plain.client.wait_for(site.send_all(plain.client, site.site(NODES)))
+        rounds = [one_round(plain) for _ in range(ROUNDS)]
+    costs = {name: median_cost([each[name] for each in rounds]) for name in rounds[0]}
 
+    hooks = "Catch-up with all built-in hooks and a before/after hook"
     for name, ours, theirs, target in [
-        ("Replay of contentGraph, without hooks (events/s)", "replay", "projected", 10),
-        (
-            "Catch-up with all built-in hooks and a before/after hook (events/s)",
-            "both",
-            "projected",
-            6,
-        ),
-        ("Catch-up without the urls projection (events/s)", "graph", "projected", None),
-        ("Bulk commands, the worker paused (per s)", "bulk", "saves", 2),
-        ("Bulk commands, the worker running (per s)", "bulk_beside", "saves", None),
+        ("Replay of contentGraph, without hooks (events/s)", "replay", "projected", 11),
+        (f"{hooks} (events/s)", "creations", "projected", 6),
+        (f"{hooks}, editors' mix (events/s)", "mix", "projected", 3),
+        ("Bulk commands, against batched saves (per s)", "bulk", "batched", 0.6),
+        ("Bulk commands, the worker paused (per s)", "bulk", "saved", None),
+        ("Bulk commands, the worker running (per s)", "bulk beside", "saved", None),
+        ("The peer's ProjectionRunner (events/s)", "projected", None, None),
+        ("The peer's batched saves (per s)", "batched", None, None),
     ]:
-        report.add(name, median(rates[ours]), median(rates[theirs]), at_least=target)
+        baseline = theirs and costs[theirs].rate
+        report.add(name, costs[ours].rate, baseline, at_least=target, cost=costs[ours])

@@ -5,6 +5,9 @@ import operator
 import statistics
 import time
 
+ROUNDS = 3
+PROCESSES = ("client", "services", "postgres")
+
 
 def seconds(work):
     start = time.perf_counter()
@@ -34,8 +37,11 @@ class Report:
         self._path = path
         self._figures = []
 
-    def add(self, name, value, baseline=None, at_least=None, at_most=None):
-        """The name ends in the unit. A target is for the ratio to the baseline, if there is one."""
+    def add(self, name, value, baseline=None, at_least=None, at_most=None, cost=None):
+        """The name ends in the unit. A target is for the ratio to the baseline, if there is one.
+
+        The cost is that of one call, command, event or row.
+        """
         ratio = value / baseline if baseline else None
         holds, target = (operator.ge, at_least) if at_most is None else (operator.le, at_most)
         met = None if target is None else holds(value if ratio is None else ratio, target)
@@ -47,11 +53,16 @@ class Report:
                 "ratio": ratio,
                 "target": target,
                 "met": met,
+                "cpuMs": cost and {x: 1000 * getattr(cost, x) for x in PROCESSES},
+                "statements": cost and cost.statements,
             }
         )
         against = f"  {ratio:.2f} x {baseline:,.2f}" if ratio else ""
         verdict = "" if met is None else f"  target {target:,}: {'met' if met else 'MISSED'}"
         print(f"  {name:<76}{value:>12,.2f}{against}{verdict}", flush=True)
+        if cost:
+            cpu = ", ".join(f"{1000 * getattr(cost, x):.3f} {x}" for x in PROCESSES)
+            print(f"      each: {cost.statements:.3f} statements; CPU ms: {cpu}", flush=True)
 
     def save(self):
         self._path.parent.mkdir(exist_ok=True)

@@ -9,6 +9,7 @@ import signal
 from contextlib import contextmanager
 from pathlib import Path
 
+from tests.benchmarks.meter import metered_postgres
 from treering import Point, Sent, commands
 from treering.model.values import deep_merge
 from treering.testing import DevProcess, scratch_folder
@@ -42,6 +43,15 @@ def running(database_url="", **settings):
         (folder / "treering.yaml").write_text(json.dumps({"repositories": {"default": repository}}))
         with DevProcess(folder / "treering.yaml", database_url=database_url) as dev:
             yield dev
+
+
+@contextmanager
+def metered(**settings):
+    """As `running`, with a `meter`."""
+    with metered_postgres() as meter, running(meter.url, **settings) as dev:
+        meter.services.append(dev.process.pid)
+        dev.meter = meter
+        yield dev
 
 
 def process_id(dev, service):

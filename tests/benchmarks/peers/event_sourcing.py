@@ -1,7 +1,7 @@
 """The `eventsourcing` library on PostgreSQL: saving texts, and projecting each event to a row."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing
 
 from eventsourcing.application import Application
 from eventsourcing.domain import Aggregate
@@ -10,13 +10,14 @@ from eventsourcing.projection import Projection, ProjectionRunner
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.sql import SQL
 
-from tests.benchmarks.report import seconds
+from tests.benchmarks.meter import metered_postgres
 from tests.benchmarks.site import TEXT
-from treering._server.postgres.private import private_postgres
-from treering.testing import eventually, scratch_folder
+from treering.testing import eventually
 
 EVENTS = 5_000
 THREADS = 8
+# As many as `send_all` puts into one message.
+BATCH = 250
 
 
 class Text(Aggregate):
@@ -46,40 +47,47 @@ class TextProjection(Projection):
         self.view.add(event.originator_id, event.text, tracking)
 
 
-@contextmanager
-def environment():
-    with scratch_folder() as folder, private_postgres(folder) as url:
-        address = {f"POSTGRES_{key.upper()}": x for key, x in conninfo_to_dict(url).items()}
-        yield address | {
-            "PERSISTENCE_MODULE": "eventsourcing.postgres",
-            "POSTGRES_PASSWORD": "unused",
-            "POSTGRES_ENABLE_DB_FUNCTIONS": "y",
-            "POSTGRES_POOL_SIZE": str(THREADS),
-        }
+def environment(url):
+    return {f"POSTGRES_{key.upper()}": x for key, x in conninfo_to_dict(url).items()} | {
+        "PERSISTENCE_MODULE": "eventsourcing.postgres",
+        "POSTGRES_PASSWORD": "unused",
+        "POSTGRES_ENABLE_DB_FUNCTIONS": "y",
+        "POSTGRES_POOL_SIZE": str(THREADS),
+    }
 
 
-def rates():
-    """Saves a second, and then events projected a second."""
-    with environment() as env:
-        application = Texts(env)
+def saving(meter, threads, batch, events):
+    """The cost of one event."""
+    application = Texts(environment(meter.url))
 
-        def save(thread):
-            for number in range(thread, EVENTS, THREADS):
-                application.save(Text(f"{number} {TEXT}"))
+    def save(thread):
+        for start in range(thread * batch, events, threads * batch):
+            application.save(*(Text(f"{start + n} {TEXT}") for n in range(batch)))
 
-        with ThreadPoolExecutor(THREADS) as pool:
-            saving = seconds(lambda: list(pool.map(save, range(THREADS))))
-        last = application.recorder.max_notification_id()
-        application.close()
+    with ThreadPoolExecutor(threads) as pool, closing(application):
+        return meter.cost(lambda: list(pool.map(save, range(threads)))) / events
 
-        with ProjectionRunner(
-            application_class=Texts, projection_class=TextProjection, view_class=TextRows, env=env
-        ) as runner:
 
-            def left():
-                return last - (runner.view.max_tracking_id(Texts.name) or 0)
+def projecting(meter):
+    with ProjectionRunner(
+        application_class=Texts,
+        projection_class=TextProjection,
+        view_class=TextRows,
+        env=environment(meter.url),
+    ) as runner:
 
-            # It is under way by now. Its own `wait` would look up to 0.8 s late.
-            count = left()
-            projecting = seconds(lambda: eventually(lambda: not left(), 120))
-    return EVENTS / saving, count / projecting
+        def left():
+            return EVENTS - (runner.view.max_tracking_id(Texts.name) or 0)
+
+        # It is under way by now. Its own `wait` would look up to 0.8 s late.
+        count = left()
+        return meter.cost(lambda: eventually(lambda: not left(), 120)) / count
+
+
+def costs():
+    """Of one event: saved alone, projected, and saved in a batch."""
+    with metered_postgres() as meter:
+        saved, projected = saving(meter, THREADS, 1, EVENTS), projecting(meter)
+        # One thread or two, whichever suits this machine.
+        batched = [saving(meter, threads, BATCH, 2 * EVENTS) for threads in (1, 2)]
+    return saved, projected, min(batched, key=lambda cost: cost.seconds)
