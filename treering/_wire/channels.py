@@ -67,11 +67,22 @@ class Credentials:
         )
 
 
-def open_channel(address: str, credentials: Credentials | None = None) -> grpc.Channel:
+def connect(address: str, tls: grpc.ChannelCredentials | None, api: Any = grpc) -> Any:
+    """To one replica. `api` may be `grpc.aio`."""
+    if tls is None:
+        return api.insecure_channel(address, _OPTIONS)
+    return api.secure_channel(address, tls, _OPTIONS)
+
+
+def open_channel(
+    address: str,
+    credentials: Credentials | None = None,
+    open_one: Callable[[str, grpc.ChannelCredentials | None], grpc.Channel] = connect,
+) -> grpc.Channel:
     """`address` may list several replicas, with commas between them."""
     credentials = credentials or Credentials()
     bearer = _Bearer(credentials) if credentials.token or credentials.token_file else None
-    channels = [_open(each, credentials.tls) for each in addresses_in(address)]
+    channels = [open_one(each, _tls_for(each, credentials.tls)) for each in addresses_in(address)]
     if len(channels) == 1 and bearer is None:
         return channels[0]
     return _Link(channels, bearer.metadata if bearer else tuple)
@@ -100,11 +111,9 @@ def addresses_in(address: str) -> list[str]:
     return [each.strip() for each in address.split(",") if each.strip()] or [address]
 
 
-def _open(address: str, tls: ClientTls | None) -> grpc.Channel:
+def _tls_for(address: str, tls: ClientTls | None) -> grpc.ChannelCredentials | None:
     # A Unix socket never leaves the machine, and has no name that a certificate could state.
-    if tls is None or address.startswith("unix:"):
-        return grpc.insecure_channel(address, _OPTIONS)
-    return grpc.secure_channel(address, tls.credentials(), _OPTIONS)
+    return None if tls is None or address.startswith("unix:") else tls.credentials()
 
 
 class _Bearer:
@@ -164,7 +173,7 @@ class _Link(grpc.Channel):
             except grpc.RpcError as failure:
                 self._note(index, failure.code())
                 raise
-            if len(by_replica) > 1 and isinstance(answer, grpc.Future):
+            if len(by_replica) > 1 and hasattr(answer, "add_done_callback"):
                 answer.add_done_callback(lambda x: self._note(index, cast(grpc.Call, x).code()))
             return answer
 

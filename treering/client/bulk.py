@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 
 from treering._wire.secrecy import masked
 from treering.client.sending import Sent
+from treering.client.waiting import BLOCKING, Waiting
 from treering.errors import TreeringError
 
 Outcome = Sent | TreeringError
@@ -33,6 +34,10 @@ class Outcomes(Iterator[Outcome]):
     def __next__(self) -> Outcome:
         return self._sending.take()
 
+    def finish(self) -> None:
+        """Waits until all is sent. The answers can be read afterwards."""
+        self._sending.finish()
+
     def close(self) -> None:
         """Sends nothing further. What is on its way may still commit."""
         self._sending.stop()
@@ -41,16 +46,21 @@ class Outcomes(Iterator[Outcome]):
 class BulkSend:
     """Keeps the answers until they are read, and logs the failures among those that never are."""
 
-    def __init__(self, outcomes: Iterator[Outcome], stop_sending: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        outcomes: Iterator[Outcome],
+        stop_sending: Callable[[], None],
+        waiting: Waiting = BLOCKING,
+    ) -> None:
         self._stop_sending = stop_sending
         self._caller = threading.current_thread()
-        self._changed = threading.Condition()
+        self._changed = waiting.condition()
         self._unread: deque[Outcome] = deque()
         self._taken = 0
         self._failure: Exception | None = None
         self._is_read = self._is_abandoned = self._has_ended = False
         self._may_pause = True
-        threading.Thread(target=self._send, args=[outcomes], name="send_all", daemon=True).start()
+        waiting.start(lambda: self._send(outcomes), "send_all")
 
     def take(self) -> Outcome:
         with self._changed:

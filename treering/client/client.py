@@ -73,17 +73,17 @@ class Client(GoingBack, Operating):
         on_progress: Progress = lambda done, total: None,
     ) -> Sent:
         """As `import_events`, for Neos's export folder with its sites, assets and variants."""
-        others = export_files.files_beside_events(Path(folder))
+        others = self._waiting.on_disk(export_files.files_beside_events, Path(folder))
         with Path(folder, EVENTS_FILE).open("rb") as file:
             return self._import(file, others, workspace_name, regenerate_event_ids, on_progress)
 
     def export_file(self, file: str | PathLike[str], workspace_name: str = LIVE) -> None:
         """Write events.jsonl. The file is replaced only when the export is whole."""
-        export_files.write_file(self.export_events(workspace_name), Path(file))
+        export_files.write_file(self.export_events(workspace_name), Path(file), self._waiting)
 
     def export_folder(self, folder: str | PathLike[str], workspace_name: str = LIVE) -> None:
         """Write a new folder as Neos reads it, without the assets' bytes."""
-        export_files.write_folder(self.export_events(workspace_name), Path(folder))
+        export_files.write_folder(self.export_events(workspace_name), Path(folder), self._waiting)
 
     def erase(
         self,

@@ -35,6 +35,7 @@ from treering.client.sending import (
     to_request_message,
 )
 from treering.client.urls import RemoteUrls
+from treering.client.waiting import BLOCKING
 from treering.errors import RuleViolated, TreeringError
 from treering.model.arguments import names, separate
 from treering.model.bookmarks import Bookmark
@@ -58,6 +59,8 @@ Progress = Callable[[int, int], object]
 
 
 class CoreClient:
+    _waiting = BLOCKING
+
     def __init__(
         self,
         command_address: str | None = None,
@@ -81,10 +84,9 @@ class CoreClient:
         self._seen = Seen()
         self._bulk_sends = WeakSet[BulkSend]()
         self._bulk_lock = threading.Lock()
-        self._writer = Peer("command service", command_address, credentials, timeout, retry_seconds)
-        self._worker = Peer(
-            "projection worker", worker_address, credentials, timeout, retry_seconds
-        )
+        calling = credentials, timeout, retry_seconds, self._waiting
+        self._writer = Peer("command service", command_address, *calling)
+        self._worker = Peer("projection worker", worker_address, *calling)
         self._commands = CommandServiceStub(self._writer.channel)
         self._events = EventServiceStub(self._writer.channel)
         self._subscriptions = SubscriptionServiceStub(self._worker.channel)
@@ -204,7 +206,7 @@ class CoreClient:
                 return refusal
 
         horizon = self._seen.horizon
-        pipeline = Pipeline(map(prepared, requests), keep_going)
+        pipeline = Pipeline(map(prepared, requests), keep_going, self._waiting)
 
         def noted() -> Iterator[Sent | TreeringError]:
             for outcome in pipeline.outcomes(self._writer, self._commands):
@@ -212,7 +214,7 @@ class CoreClient:
                     self._note(outcome, min(horizon, self._seen.horizon))
                 yield outcome
 
-        sending = BulkSend(noted(), pipeline.stop)
+        sending = BulkSend(noted(), pipeline.stop, self._waiting)
         with self._bulk_lock:
             self._bulk_sends.add(sending)
         outcomes = Outcomes(sending)

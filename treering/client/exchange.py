@@ -35,7 +35,7 @@ def upload(
         yield first
         yield from _in_messages(others)
         offset = 0
-        while data := read(offset):
+        while data := peer.waiting.on_disk(read, offset):
             offset += len(data)
             yield pb.ImportEventsRequest(data=data)
         yield pb.ImportEventsRequest(last=True)

@@ -8,6 +8,7 @@ import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from io import FileIO
 from os import fsync
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -23,6 +24,7 @@ from treering._wire.export_format import (
     VARIANTS_FOLDER,
     Note,
 )
+from treering.client.waiting import BLOCKING, Waiting
 from treering.errors import InvalidArgumentException, LimitExceeded
 from treering.limits import MIB
 
@@ -52,29 +54,35 @@ def _is_description(path: Path) -> bool:
     return path.suffix.lower() == ".json" and not path.name.startswith(".")
 
 
-def write_file(pieces: Iterable[bytes], path: Path) -> None:
+def write_file(pieces: Iterable[bytes], path: Path, waiting: Waiting = BLOCKING) -> None:
     if path.exists() and not path.is_file():
         # A pipe or device, which a file must not take the place of.
-        with path.open("wb") as stream:
-            stream.writelines(pieces)
+        with waiting.on_disk(FileIO, path, "w") as stream:
+            for piece in pieces:
+                while piece:
+                    piece = piece[waiting.on_disk(stream.write, piece) :]
     else:
-        with _spooled(pieces, path.resolve().parent) as spool:
-            _replace(path.resolve(), spool)
+        with _spooled(pieces, path.resolve().parent, waiting) as spool:
+            waiting.on_disk(_replace, path.resolve(), spool)
 
 
-def write_folder(pieces: Iterable[bytes], folder: Path) -> None:
+def write_folder(pieces: Iterable[bytes], folder: Path, waiting: Waiting = BLOCKING) -> None:
     for name in (EVENTS_FILE, SITES_FILE, ASSETS_FOLDER, VARIANTS_FOLDER):
         if (folder / name).exists():
             raise InvalidArgumentException(f"{folder / name} exists already. Name a new folder.")
-    with _spooled(pieces, folder if folder.exists() else folder.parent) as spool:
-        folder.mkdir(exist_ok=True)
-        for line in spool:
-            metadata = msgspec.json.decode(line)["metadata"] or {}
-            for name, record in _described(msgspec.convert(metadata.get(NOTE, {}), Note)):
-                (folder / name).parent.mkdir(exist_ok=True)
-                (folder / name).write_bytes(msgspec.json.format(msgspec.json.encode(record)))
-        # Last, because a folder without it is never taken for an export.
-        _replace(folder / EVENTS_FILE, spool)
+    with _spooled(pieces, folder if folder.exists() else folder.parent, waiting) as spool:
+        waiting.on_disk(_fill, folder, spool)
+
+
+def _fill(folder: Path, events: IO[bytes]) -> None:
+    folder.mkdir(exist_ok=True)
+    for line in events:
+        metadata = msgspec.json.decode(line)["metadata"] or {}
+        for name, record in _described(msgspec.convert(metadata.get(NOTE, {}), Note)):
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_bytes(msgspec.json.format(msgspec.json.encode(record)))
+    # Last, because a folder without it is never taken for an export.
+    _replace(folder / EVENTS_FILE, events)
 
 
 def _described(note: Note) -> Iterator[tuple[str, object]]:
@@ -89,12 +97,13 @@ def _described(note: Note) -> Iterator[tuple[str, object]]:
 
 
 @contextmanager
-def _spooled(pieces: Iterable[bytes], folder: Path) -> Iterator[IO[bytes]]:
+def _spooled(pieces: Iterable[bytes], folder: Path, waiting: Waiting) -> Iterator[IO[bytes]]:
     """In a file without a name, of which even a killed process leaves nothing behind."""
     if not folder.is_dir():
         raise InvalidArgumentException(f"There is no folder {folder}.")
     with TemporaryFile(dir=folder) as spool:
-        spool.writelines(pieces)
+        for piece in pieces:
+            waiting.on_disk(spool.write, piece)
         spool.seek(0)
         yield spool
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -55,7 +56,9 @@ class Flows:
         A dry run stores nothing, and ends with a `preview` of what it would do to entities.
         """
         refuse_in_catch_up_hooks()
-        named = list(_named_files([files] if isinstance(files, str | os.PathLike) else files))
+        on_disk = self._peer.waiting.on_disk
+        given = [files] if isinstance(files, str | os.PathLike) else files
+        named = on_disk(lambda: list(_named_files(given)))
         first = pb.StartJobRequest(
             repository=self._repository,
             flow=storable(flow),
@@ -73,8 +76,8 @@ class Flows:
             for name, path in named:
                 yield pb.StartJobRequest(file_name=printable(name))
                 try:
-                    with path.open("rb") as file:
-                        while data := file.read(MIB):
+                    with on_disk(io.FileIO, path) as file:
+                        while data := on_disk(file.read, MIB):
                             yield pb.StartJobRequest(data=data)
                 except OSError as error:
                     # Without `last`, the service drops what it has got.
@@ -83,7 +86,7 @@ class Flows:
             yield pb.StartJobRequest(last=True)
 
         try:
-            if all(path.is_file() for _, path in named):
+            if on_disk(all, (path.is_file() for _, path in named)):
                 return self._job(self._peer.upload(self._stub.StartJob, messages))
             # A pipe cannot be read twice. So wait for a service that is away, and try once.
             self.definitions()

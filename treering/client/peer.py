@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 import time
 from collections.abc import Callable, Generator, Iterator
@@ -9,8 +10,9 @@ from typing import Any, TypeVar
 
 import grpc
 
-from treering._wire.channels import Credentials, addresses_in, open_channel
+from treering._wire.channels import Credentials, addresses_in
 from treering._wire.status import from_rpc_error
+from treering.client.waiting import Waiting
 from treering.errors import ServiceOverloaded, ServiceUnavailable, TreeringError
 
 T = TypeVar("T")
@@ -21,7 +23,8 @@ _RETRY_PAUSE_SECONDS = 0.1
 class Patience:
     """For one outage. It counts from the first failure, since a call may wait long before that."""
 
-    def __init__(self, seconds: float, replicas: int) -> None:
+    def __init__(self, seconds: float, replicas: int, waiting: Waiting) -> None:
+        self._waiting = waiting
         self._seconds = seconds
         self._untried = replicas
         self._ends_at: float | None = None
@@ -36,7 +39,7 @@ class Patience:
             raise error from None
         # Those who were turned away together must not all come back together.
         spread = random.uniform(1, 10) if isinstance(error, ServiceOverloaded) else 1
-        time.sleep(_RETRY_PAUSE_SECONDS * spread)
+        self._waiting.sleep(_RETRY_PAUSE_SECONDS * spread)
 
 
 class Peer:
@@ -47,8 +50,10 @@ class Peer:
         credentials: Credentials,
         timeout: float,
         retry_seconds: float,
+        waiting: Waiting,
     ) -> None:
-        self.channel = open_channel(address, credentials)
+        self.waiting = waiting
+        self.channel = waiting.open_channel(address, credentials)
         self.is_closed = False
         self._description = f"The {name} at {address}"
         self._replicas = len(addresses_in(address))
@@ -60,7 +65,7 @@ class Peer:
         self.channel.close()
 
     def patience(self) -> Patience:
-        return Patience(self._retry_seconds, self._replicas)
+        return Patience(self._retry_seconds, self._replicas, self.waiting)
 
     def error_of(self, failure: grpc.RpcError) -> TreeringError:
         return from_rpc_error(failure, self._description)
@@ -108,11 +113,11 @@ class Peer:
         self, method: Callable[..., Iterator[T]], request: Callable[[], Any], for_ever: bool = True
     ) -> Generator[T, None, None]:
         """With `for_ever`, a stream that has been answered outlasts any absence of the service."""
-        patience = self.patience()
+        patience, endless = self.patience(), Patience(math.inf, 1, self.waiting)
         while True:
             try:
                 for response in self.stream(method, request()):
-                    patience = Patience(float("inf"), 1) if for_ever else self.patience()
+                    patience = endless if for_ever else self.patience()
                     yield response
                 return
             except ServiceUnavailable as error:

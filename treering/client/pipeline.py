@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import queue
-import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 
 from treering.client.peer import Peer
 from treering.client.sending import MESSAGE_BYTES, Sent, outcome_of
+from treering.client.waiting import Mailbox, Waiting
 from treering.errors import ServiceUnavailable, TreeringError
 from treering.v1 import command_service_pb2 as pb
 from treering.v1.command_service_pb2_grpc import CommandServiceStub
@@ -24,16 +23,16 @@ class Pipeline:
     """
 
     def __init__(
-        self, messages: Iterable[pb.SendRequest | TreeringError], keep_going: bool
+        self, messages: Iterable[pb.SendRequest | TreeringError], keep_going: bool, waiting: Waiting
     ) -> None:
         self._source = messages
         self._keep_going = keep_going
-        self._backlog = _Backlog()
+        self._backlog = _Backlog(waiting)
         # For each request: True if the service answers it, otherwise what went wrong here.
-        self._turns: queue.SimpleQueue[bool | Exception] = queue.SimpleQueue()
+        self._turns = Mailbox[bool | Exception](waiting)
 
     def outcomes(self, peer: Peer, stub: CommandServiceStub) -> Iterator[Sent | TreeringError]:
-        threading.Thread(target=self._read_source, daemon=True).start()
+        peer.waiting.start(self._read_source, "send_all source")
         responses = self._responses(peer, stub)
         try:
             while turn := self._turns.get():
@@ -99,13 +98,13 @@ class Pipeline:
 class _Backlog:
     """The requests that have no answer yet."""
 
-    def __init__(self) -> None:
+    def __init__(self, waiting: Waiting) -> None:
         self.attempt = 0
         self.is_closed = False
         self._is_connected = False
         self._unsent: deque[pb.SendRequest] = deque()
         self._sent: deque[pb.SendRequest] = deque()
-        self._changed = threading.Condition()
+        self._changed = waiting.condition()
 
     def add(self, request: pb.SendRequest) -> None:
         with self._changed:
