@@ -5,7 +5,7 @@ FROM ${PYTHON_IMAGE} AS build
 WORKDIR /src
 COPY . .
 RUN python3 -m venv /opt/treering \
-    && /opt/treering/bin/pip install --no-cache-dir --constraint requirements.lock .
+    && /opt/treering/bin/pip install --no-cache-dir --constraint requirements.lock ".[http]"
 
 FROM ${PYTHON_IMAGE}
 COPY --from=build /opt/treering /opt/treering
