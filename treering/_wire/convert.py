@@ -135,7 +135,7 @@ def _value_reader(field: Any) -> Reader | None:
         return None
     special: dict[str, Reader] = {
         _POINT: lambda point: dict(point.coordinates),
-        _STRUCT: _read_struct,
+        _STRUCT: read_struct,
         _VALUE: _read_json,
         _TIMESTAMP: read_timestamp,
     }
@@ -154,7 +154,7 @@ def read_timestamp(timestamp: Any) -> datetime:
         raise InvalidArgumentException("A time must lie between the years 1 and 9999.") from None
 
 
-def _read_struct(struct: Any) -> dict[str, Any]:
+def read_struct(struct: Any) -> dict[str, Any]:
     # A Struct has no key order, so sorting makes equal input give equal events.
     fields = struct.fields
     return {key: _read_json(fields[key]) for key in sorted(fields)}
@@ -171,7 +171,7 @@ def _read_json(value: Any) -> Any:
         case "bool_value":
             return value.bool_value
         case "struct_value":
-            return _read_struct(value.struct_value)
+            return read_struct(value.struct_value)
         case "list_value":
             return [_read_json(each) for each in value.list_value.values]
     return None
