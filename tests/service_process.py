@@ -39,8 +39,8 @@ class Replica:
         self._options = options
         # Settings for another installation must not reach this one. Bytecode halves a start.
         others = ("TREERING", "OTEL", "PYTHONDONTWRITEBYTECODE")
-        self._environment = {k: v for k, v in os.environ.items() if not k.startswith(others)}
-        self._environment |= {key: str(value) for key, value in environment.items()}
+        self.environment = {k: v for k, v in os.environ.items() if not k.startswith(others)}
+        self.environment |= {key: str(value) for key, value in environment.items()}
 
     def __enter__(self):
         self.start()
@@ -53,7 +53,7 @@ class Replica:
         with self.log.open("ab") as log:
             self._log_start = log.tell()
             self.process = subprocess.Popen(
-                self._command, env=self._environment, stdout=log, stderr=log, **self._options
+                self._command, env=self.environment, stdout=log, stderr=log, **self._options
             )
         self.pid = self.process.pid
 
