@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.benchmarks import site
-from tests.benchmarks.report import seconds
+from tests.benchmarks.meter import median_cost, metered_postgres
+from tests.benchmarks.report import ROUNDS, seconds
 from treering._wire.yaml_files import read_yaml
 from treering.flows import JobStatus
 from treering.testing import DevProcess, scratch_folder
@@ -40,7 +41,7 @@ def write_orders(path, rows):
 
 @contextmanager
 def running(rows):
-    with scratch_folder() as folder:
+    with scratch_folder() as folder, metered_postgres() as meter:
         customers = read_yaml(EXAMPLE / "flows" / "customers.yaml") | {"workspace": "live"}
         del customers["steps"]["1"]["parent"]
         repository = {
@@ -59,13 +60,14 @@ def running(rows):
         }.items():
             (folder / name).write_text(json.dumps(document))
         write_orders(folder / "orders.csv", rows)
-        with DevProcess(folder / "treering.yaml") as dev:
+        with DevProcess(folder / "treering.yaml", database_url=meter.url) as dev:
+            meter.services.append(dev.process.pid)
             site.send_all(dev.client, site.site(10))
-            yield dev, folder / "orders.csv"
+            yield dev, meter, folder / "orders.csv"
 
 
 def with_an_editor(client, work):
-    """The seconds that the work takes, and the p99 of an editor's commands meanwhile, in ms."""
+    """What the work returns, and the p99 of an editor's commands meanwhile, in ms."""
     done = threading.Event()
 
     def edit():
@@ -77,42 +79,49 @@ def with_an_editor(client, work):
     with ThreadPoolExecutor(1) as pool:
         editor = pool.submit(edit)
         try:
-            took = seconds(work)
+            result = work()
         finally:
             done.set()
-        return took, editor.result()
+        return result, editor.result()
 
 
-def measure(report, rows, baselines):
-    def add(name, value, **target):
-        baseline = baselines.get(name)
-        baselines.setdefault(name, value)
-        report.add(name.format(f"{rows:,}"), value, baseline, **(target if baseline else {}))
+def one_round(rows):
+    """The cost of a row and the editor's p99 for each job, and the command service's memory."""
 
-    def job(name, flow, files=(), **options):
+    def job(flow, files=(), **options):
         def work():
             ended = dev.client.flows.run(flow, files, **options)
             assert ended.status is JobStatus.FINISHED, ended
             assert ended.step_responses[0].successful_items == rows
 
-        took, p99 = with_an_editor(dev.client, work)
-        add(name + ", {} rows (ms a row)", 1000 * took / rows, at_most=1.3)
-        report.add(f"{name}, {rows:,} rows: an editor's p99 (ms)", p99, at_most=1_000)
+        cost, p99 = with_an_editor(dev.client, lambda: meter.cost(work))
         dev.client.wait_for(dev.client.head())
+        return cost / rows, p99
 
-    with running(rows) as (dev, orders):
-        job("Ingesting", "plain", [orders])
-        job("Ingesting them again, unchanged", "plain", [orders])
-        job("Mapping", "customers", steps=[1])
-        job("Mastering", "customers", steps=[2])
-        job("Ingesting with the archiving hook", "ordersWithHook", [orders])
-        job("Archiving every row", "ordersWithHook", [orders])
+    with running(rows) as (dev, meter, orders):
+        jobs = {
+            "Ingesting": job("plain", [orders]),
+            "Ingesting them again, unchanged": job("plain", [orders]),
+            "Mapping": job("customers", steps=[1]),
+            "Mastering": job("customers", steps=[2]),
+            "Ingesting with the archiving hook": job("ordersWithHook", [orders]),
+            "Archiving every row": job("ordersWithHook", [orders]),
+        }
+        return jobs, site.peak_megabytes(dev, "command-service")
+
+
+def run(report, sizes=(500, 5_000)):
+    rounds = [{rows: one_round(rows) for rows in sizes} for _ in range(ROUNDS)]
+    smaller = {}
+    for rows in sizes:
+        jobs, peaks = zip(*(each[rows] for each in rounds), strict=True)
+        for name in jobs[0]:
+            costs, waits = zip(*(each[name] for each in jobs), strict=True)
+            cost, baseline = median_cost(costs), smaller.get(name)
+            smaller[name], label = 1000 * cost.seconds, f"{name}, {rows:,} rows"
+            target = baseline and 1.2
+            report.add(f"{label} (ms a row)", smaller[name], baseline, at_most=target, cost=cost)
+            report.add(f"{label}: an editor's p99 (ms)", statistics.median(waits), at_most=1_000)
         # The graph's cache fills up to its bound; nothing else grows.
         name = f"Peak memory of the command service, {rows:,} rows (MB)"
-        report.add(name, site.peak_megabytes(dev, "command-service"), at_most=500)
-
-
-def run(report, sizes=(1_000, 5_000)):
-    baselines = {}
-    for rows in sizes:
-        measure(report, rows, baselines)
+        report.add(name, max(peaks), at_most=500)

@@ -2,10 +2,11 @@
 
 import json
 import operator
+import os
 import statistics
 import time
 
-ROUNDS = 3
+ROUNDS = int(os.environ.get("ROUNDS") or 3)
 PROCESSES = ("client", "services", "postgres")
 
 
