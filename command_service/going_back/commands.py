@@ -132,9 +132,10 @@ class _GoingBack:
         old, graph = self._source_at(span.after), self._past.graph(span.until)
         layers = [old.layers(span.after) if old else new.inherited, new.layers(span.until)]
         ids = graph.changed_ids(layers[1][0], span.after, is_root=not new.inherited)
-        if old and old.stream != new.stream and old.inherited:
+        if old and old.inherited and (old.stream, old.inherited) != (new.stream, new.inherited):
             layers += [old.inherited, new.inherited]
-            ids += graph.changed_ids(layers[0][0], 0, is_root=False)
+            if old.stream != new.stream:
+                ids += graph.changed_ids(layers[0][0], 0, is_root=False)
         if not ids:
             return None
         before, after, *forks = self._earlier(new, span.until, *layers)

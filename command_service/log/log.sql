@@ -49,6 +49,7 @@ WITH next AS (
     SELECT * FROM {schema}.events
     WHERE (stream, position) > (%(stream)s, %(after)s)
         AND (stream, position) <= (%(stream)s, %(until)s) AND stream IS NOT NULL
+        AND (superseded_at <= %(until)s) IS NOT TRUE
     ORDER BY stream, position LIMIT %(limit)s
 )
 {within_size}
@@ -57,6 +58,7 @@ WITH next AS (
 EXISTS (
     SELECT FROM unnest(%(streams)s::bigint[], %(positions)s::bigint[]) AS layer (stream, position)
     WHERE layer.stream = events.stream AND layer.position >= events.position
+        AND (events.superseded_at <= layer.position) IS NOT TRUE
     OFFSET 0
 )
 
@@ -91,7 +93,9 @@ ORDER BY aggregate DESC, position DESC LIMIT %(limit)s
 
 -- name: any_contested
 SELECT FROM {schema}.events
-WHERE stream = %s AND strpos(metadata::text, '"contested":[{"origin":') > 0 LIMIT 1
+WHERE stream + 0 = %s AND strpos(metadata::text, '"contested":[{"origin":') > 0
+    AND superseded_at IS NULL
+LIMIT 1
 
 -- name: last_node_events
 SELECT asked.id, (

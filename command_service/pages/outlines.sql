@@ -54,7 +54,7 @@ SELECT DISTINCT aggregate FROM (
 SELECT found.* FROM json_array_elements_text(%(ids)s::json) AS asked (id), {layer}, LATERAL (
     SELECT position, aggregate, type, payload::text FROM {schema}.events
     WHERE {is_in_outline} AND aggregate || '' = asked.id AND stream + 0 = layer.stream
-        AND position + 0 <= layer.position
+        AND position + 0 <= layer.position AND (superseded_at <= layer.position) IS NOT TRUE
     OFFSET 0
 ) AS found
 ORDER BY found.position
@@ -64,6 +64,7 @@ SELECT position FROM {schema}.events
 WHERE (aggregate, position) <= (span.id, span.until) AND (aggregate, position) >= (span.id, since)
     AND aggregate IS NOT NULL AND EXISTS (
         SELECT FROM {layer} WHERE layer.stream = events.stream AND layer.position >= events.position
+            AND (events.superseded_at <= layer.position) IS NOT TRUE
         OFFSET 0
     )
 ORDER BY aggregate DESC, position DESC

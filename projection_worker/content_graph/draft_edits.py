@@ -17,6 +17,7 @@ from treering.model.erasure import ERASED, ErasedAuthor
 from treering.model.events import ContentEvent, Envelope
 from treering.model.pages import Edit, Gist, gist_of
 from treering.model.points import decode_point
+from treering.model.renewals import Renewal
 
 DRAFT_EDITS = Table(
     "draft_edits",
@@ -29,6 +30,8 @@ DRAFT_EDITS = Table(
 )
 
 _SQL = Statements(__package__, "draft_edits.sql")
+# In place of a gist: the aggregate's earlier edits have left the draft.
+_RESET = "null"
 _decode_gist = msgspec.json.Decoder(Gist, dec_hook=decode_point).decode
 
 
@@ -37,11 +40,19 @@ def row_for(stream: int, event: ContentEvent, envelope: Envelope) -> tuple[Any, 
     return stream, id_, envelope.position, envelope.author, envelope.initiated_at, gist
 
 
+def rows_for_renewal(stream: int, renewal: Renewal, envelope: Envelope) -> list[tuple[Any, ...]]:
+    rest = envelope.position, "", envelope.recorded_at, _RESET
+    return [(stream, id_, *rest) for id_ in renewal.node_aggregate_ids]
+
+
 def read_edits(graph: StoredGraph, stream: int, ids: Collection[str]) -> Edits:
     asked = {"stream": stream, "ids": as_json(list(ids)), "position": graph.position}
     found: dict[str, list[Edit]] = defaultdict(list)
     rows = graph.connection.execute(_SQL("of_aggregates", graph.schema), asked)
     for id_, position, author, at, gist in rows:
+        if gist == _RESET:
+            found.pop(id_, None)
+            continue
         kind, points, names = _decode_gist(gist)
         edit = Edit(
             node_aggregate_id=id_, kind=kind, points=points, author=author, at=at, position=position

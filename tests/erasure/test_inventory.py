@@ -80,7 +80,7 @@ WITH_VALUES = {"initialPropertyValues", "propertyValues", "properties"}
 OF_AMENDMENTS = {"values", "replaced", "commandPayload"}
 OF_ASSETS = {"resource", "imageAdjustments"}
 METADATA = """as_of begins_request command_class command_payload contested follows_date
-    initiating_timestamp initiating_user_id published_from"""
+    initiating_timestamp initiating_user_id model_digest published_from"""
 COLUMNS = """SELECT nspname, relname, string_agg(attname, ' ' ORDER BY attname)
     FROM pg_attribute JOIN pg_class ON pg_class.oid = attrelid AND relkind IN ('r', 'p', 'm')
     JOIN pg_namespace ON pg_namespace.oid = relnamespace AND nspname LIKE 'treering%'

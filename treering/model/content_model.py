@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import sha256
 from typing import Any
 
 import msgspec
@@ -41,6 +43,10 @@ class ContentModel:
     is_url_prefix: Callable[[str, Point, str], bool] = _no_prefix
     property_types: PropertyTypes = field(default_factory=PropertyTypes)
     source: ModelSource = field(default_factory=ModelSource)
+
+    @cached_property
+    def digest(self) -> str:
+        return sha256(ascii(self.source).encode()).hexdigest()[:16]
 
     @staticmethod
     def of(repository: str, source: ModelSource) -> ContentModel:

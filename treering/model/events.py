@@ -25,6 +25,7 @@ from treering.model.identifiers import (
 from treering.model.migrations import Amendment, MigrationRecord, MigrationRun, PointMove
 from treering.model.points import Point, decode_point
 from treering.model.record import Record
+from treering.model.renewals import Renewal
 from treering.model.sites import Site
 
 
@@ -238,6 +239,8 @@ class WorkspaceWasForkedAnew(WorkspaceEvent, frozen=True, kw_only=True, omit_def
     previous_content_stream_id: str
     # It stays as it is instead. See `WorkspaceWasHeldBack`.
     held_back: bool = False
+    # Of a long draft, which keeps its content stream.
+    renewal: Renewal | None = None
 
 
 class WorkspaceWasPublished(WorkspaceWasForkedAnew, frozen=True, kw_only=True):
@@ -424,6 +427,8 @@ class Metadata(Record, frozen=True, kw_only=True, omit_defaults=True):
     follows_date: bool = False
     # On a step of a restore or undo: the time whose state it brings back.
     as_of: Annotated[datetime, Meta(tz=True)] | None = None
+    # On a fork: tells whether the node types or dimensions have changed since.
+    model_digest: str | None = None
 
 
 decode_metadata = msgspec.json.Decoder(Metadata, dec_hook=decode_point).decode

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from treering._server.graph.records import WorkspaceRecord
+from treering._server.graph.records import Aggregate, WorkspaceRecord
+from treering._server.graph.traversal import chunks
 from treering._server.graph.unit_of_work import UnitOfWork
 from treering.errors import EventCannotBeApplied
 from treering.model import events as e
+from treering.model.renewals import Renewal
 
 
 def existing_workspace(graph: UnitOfWork, name: str | None) -> WorkspaceRecord:
@@ -34,6 +36,9 @@ def apply_to_workspaces(graph: UnitOfWork, event: e.WorkspaceEvent, position: in
             return
     if base and not base.forked_since_change:
         graph.put_workspace(position, base.name, replace(base, forked_since_change=True))
+    if base and isinstance(event, e.WorkspaceWasForkedAnew) and event.renewal:
+        _renew(graph, existing_workspace(graph, name), base, event.renewal, position)
+        return
     workspace = WorkspaceRecord(
         name=name,
         base_name=base.name if base else None,
@@ -42,6 +47,48 @@ def apply_to_workspaces(graph: UnitOfWork, event: e.WorkspaceEvent, position: in
         inherited=base.layers(position) if base else (),
     )
     graph.put_workspace(position, name, workspace)
+
+
+def _renew(
+    graph: UnitOfWork,
+    old: WorkspaceRecord,
+    base: WorkspaceRecord,
+    renewal: Renewal,
+    position: int,
+) -> None:
+    """The draft keeps its stream. In it, each aggregate that is reset gets the base's version."""
+    ids, shared = renewal.node_aggregate_ids, set(renewal.shared_parent_ids)
+    for chunk in chunks(ids, 256, 256):
+        drafted, in_base = (graph.view(each).aggregates(chunk) for each in (old, base))
+        for id_ in chunk:
+            ours, theirs = drafted.get(id_), in_base.get(id_)
+            if ours and theirs and (keyed := _with_keys_of(ours, theirs, shared)) != theirs:
+                graph.put(position, base, theirs, keyed)
+                theirs = keyed
+            if ours or theirs:
+                graph.put(position, old, ours, theirs or Aggregate(id_, {}, {}))
+        graph.trim()
+    renewed = replace(
+        old,
+        inherited=base.layers(position),
+        changed_at=position,
+        forked_since_change=False,
+        resets=old.resets + len(ids),
+        events_tell_order=old.events_tell_order and not shared,
+    )
+    graph.put_workspace(position, old.name, renewed)
+    # What is cached of the draft was read through its old layers.
+    graph.write_pending()
+    graph.forget()
+
+
+def _with_keys_of(drafted: Aggregate, published: Aggregate, parent_ids: set[str]) -> Aggregate:
+    keyed = {
+        point: replace(each, sort_key=own.sort_key)
+        for point, each in published.placements.items()
+        if (own := drafted.placements.get(point)) and own.parent_id == each.parent_id in parent_ids
+    }
+    return replace(published, placements=published.placements | keyed)
 
 
 def _held_back(

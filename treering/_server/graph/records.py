@@ -126,6 +126,10 @@ class WorkspaceRecord(Record, frozen=True, kw_only=True):
     forked_since_change: bool = True
     # The first inherited layer is then its own, with what it has published since the fork.
     is_held_back: bool = False
+    # How many times a `Renewal` has reset an aggregate in its stream.
+    resets: int = 0
+    # False once a sibling was taken from among its new nodes: only its graph has their order then.
+    events_tell_order: bool = True
 
     @property
     def has_changes(self) -> bool:
