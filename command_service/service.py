@@ -55,6 +55,7 @@ class CommandService:
     name = "command service"
     address: str
     local_address: str
+    http_address: str | None
     tokens: Tokens | None
 
     def __init__(self, configuration: Configuration, database_url: str) -> None:
@@ -115,6 +116,10 @@ class CommandService:
 
     def is_healthy(self) -> bool:
         return self._heartbeat.is_connected
+
+    def sharing_seconds(self, repository: str) -> float:
+        """None of its answers has cache tags."""
+        return 0
 
     def servicers(self) -> Mapping[ServiceDescriptor, object]:
         remote_hooks = self._remote_hooks

@@ -73,6 +73,9 @@ class Freshness:
         self, repository: str, call: Call, wanted: Wanted, read: Callable[[Wanted, Connection], T]
     ) -> T:
         """While `read` raises `PositionNotReached`, try again after each batch."""
+        if call.identity.is_anonymous:
+            # A page token names a position, and so would be a way into the past.
+            wanted = wanted._replace(at=None)
         resources, remaining, now = self._resources, call.time_remaining(), time.monotonic()
         deadline = now + (
             _DEFAULT_WAIT_SECONDS if remaining is None else remaining - _DEADLINE_MARGIN_SECONDS

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from typing import Any
@@ -71,6 +72,7 @@ class ProjectionWorker:
     name = "projection worker"
     address: str
     local_address: str
+    http_address: str | None
     tokens: Tokens | None
 
     def __init__(
@@ -159,7 +161,7 @@ class ProjectionWorker:
             for name, repository in self._configuration.repositories.items():
                 for subscription in self._subscriptions[name].values():
                     subscription.set_up(connection)
-                FlushFeed(connection, name).set_up(_fingerprint(repository))
+                FlushFeed(connection, name).set_up(self._fingerprint(repository))
 
     def _set_up_again(self) -> None:
         self._set_up()
@@ -177,7 +179,7 @@ class ProjectionWorker:
             reports = living_processes(connection, WORKER_SCHEMA).values()
             for name, repository in self._configuration.repositories.items():
                 others = (each.get("fingerprints", {}).get(name) for each in reports)
-                living = {_fingerprint(repository), *filter(None, others)}
+                living = {self._fingerprint(repository), *filter(None, others)}
                 if FlushFeed(connection, name).note_configurations(living):
                     self._resources.wakeups.wake(name)
 
@@ -194,6 +196,11 @@ class ProjectionWorker:
 
     def is_healthy(self) -> bool:
         return self._heartbeat.is_connected
+
+    def sharing_seconds(self, repository: str) -> float:
+        """Half of the time until a purge is repeated. The rest is for the way to the cache."""
+        purgers = self._resources.repository(repository).purgers.values()
+        return min((x.repeat_after.total_seconds() / 2 for x in purgers), default=math.inf)
 
     def servicers(self) -> Mapping[ServiceDescriptor, object]:
         subscriptions = subscription_service_pb2.DESCRIPTOR.services_by_name["SubscriptionService"]
@@ -218,8 +225,13 @@ class ProjectionWorker:
         repositories = self._configuration.repositories.values()
         return introduction(self._configuration, self.address, self.vitals) | {
             "subscriptions": reports,
-            "fingerprints": {each.id: _fingerprint(each) for each in repositories},
+            "fingerprints": {each.id: self._fingerprint(each) for each in repositories},
         }
+
+    def _fingerprint(self, repository: RepositoryConfiguration) -> str:
+        """Of all that cached answers and their tags rest on, and of what shared caches may hold."""
+        public = self.tokens.public_workspaces(repository.id) if self.tokens else ()
+        return ":".join([str(FORMAT), repository.fingerprint, *sorted(public)])
 
     def _tidy(self) -> None:
         with self._resources.database.borrow() as connection:
@@ -238,8 +250,3 @@ class ProjectionWorker:
                             repository.history_window
                         )
                     )
-
-
-def _fingerprint(repository: RepositoryConfiguration) -> str:
-    """Of all that cached answers and their tags rest on."""
-    return f"{FORMAT}:{repository.fingerprint}"

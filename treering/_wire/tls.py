@@ -5,13 +5,17 @@ from __future__ import annotations
 
 import os
 import ssl
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Generic, TypeVar
 
 import grpc
 import structlog
 
 from treering.errors import ConfigurationError
+
+T = TypeVar("T")
 
 _log = structlog.get_logger()
 
@@ -50,23 +54,30 @@ class ServerTls:
 
     def credentials(self) -> grpc.ServerCredentials:
         """Renewed files are used from the next connection on."""
-        configuration, seen = self._configuration(), self._stamps()
-
-        def renewed() -> grpc.ServerCertificateConfiguration | None:
-            nonlocal seen
-            if (stamps := self._stamps()) != seen:
-                seen = stamps
-                try:
-                    return self._configuration()
-                except ConfigurationError as error:
-                    _log.error("the former certificate stays in use", problem=str(error))
-            return None
-
+        configuration = _Renewing(self._configuration, self._stamps)
         return grpc.dynamic_ssl_server_credentials(
-            configuration,
-            renewed,  # type: ignore[arg-type]
+            configuration.current,
+            lambda: configuration.current if configuration.renew() else None,  # type: ignore[arg-type,return-value]
             require_client_authentication=bool(self.client_ca_file),
         )
+
+    def context(self) -> ssl.SSLContext:
+        """The same for asyncio, which asks its context to wrap each new connection."""
+        latest = _Renewing(self._context, self._stamps)
+
+        class Delegating(ssl.SSLContext):
+            def wrap_bio(self, *arguments: Any, **options: Any) -> ssl.SSLObject:
+                latest.renew()
+                return latest.current.wrap_bio(*arguments, **options)
+
+        return Delegating(ssl.PROTOCOL_TLS_SERVER)
+
+    def _context(self) -> ssl.SSLContext:
+        context = _with_key_pair(self.key_file, self.cert_file)
+        if self.client_ca_file:
+            _trust(context, self.client_ca_file)
+            context.verify_mode = ssl.CERT_REQUIRED
+        return context
 
     def _configuration(self) -> grpc.ServerCertificateConfiguration:
         pair = _key_pair(self.key_file, self.cert_file)
@@ -81,27 +92,57 @@ class ServerTls:
             return []
 
 
+class _Renewing(Generic[T]):
+    """What is built from files, and built again when they have changed."""
+
+    def __init__(self, build: Callable[[], T], stamps: Callable[[], object]) -> None:
+        self._build, self._stamps = build, stamps
+        self._seen = stamps()
+        self.current = build()
+
+    def renew(self) -> bool:
+        if (stamps := self._stamps()) == self._seen:
+            return False
+        self._seen = stamps
+        try:
+            self.current = self._build()
+        except ConfigurationError as error:
+            _log.error("the former certificate stays in use", problem=str(error))
+            return False
+        return True
+
+
 def _authorities(file: str | Path) -> bytes:
     content = _read(file)
+    _trust(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), file)
+    return content
+
+
+def _trust(context: ssl.SSLContext, file: str | Path) -> None:
     try:
-        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(file)
+        context.load_verify_locations(file)
     except OSError:
         raise ConfigurationError(f"{file}: It holds no certificate in PEM form.") from None
-    return content
 
 
 def _key_pair(key_file: str | Path | None, cert_file: str | Path | None) -> tuple[bytes, bytes]:
     if not (key_file and cert_file):
         raise ConfigurationError("TLS needs both a certificate and its key.")
     pair = _read(key_file), _read(cert_file)
+    _with_key_pair(key_file, cert_file)
+    return pair
+
+
+def _with_key_pair(key_file: str | Path | None, cert_file: str | Path | None) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     try:
-        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(cert_file, key_file, password="")
+        context.load_cert_chain(cert_file or "", key_file, password="")
     except OSError:
         raise ConfigurationError(
             f"{cert_file} and {key_file} must be a certificate and its own key, "
             "in PEM form and without a passphrase."
         ) from None
-    return pair
+    return context
 
 
 def _read(file: str | Path) -> bytes:

@@ -69,6 +69,30 @@ HealthListen = Annotated[
         help="A further port, without TLS, that has only the health check.",
     ),
 ]
+HttpListen = Annotated[
+    str | None,
+    typer.Option(
+        metavar="HOST:PORT",
+        envvar="TREERING_HTTP_LISTEN",
+        help="Also serve HTTP and JSON, by the Connect protocol.",
+    ),
+]
+HttpHosts = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME",
+        envvar="TREERING_HTTP_ALLOW_HOST",
+        help="A name by which the HTTP port is called, beyond localhost. Repeat it for several.",
+    ),
+]
+HttpOrigins = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="ORIGIN",
+        envvar="TREERING_HTTP_ALLOW_ORIGIN",
+        help="Let this origin's web pages call the HTTP port. Repeat it for several.",
+    ),
+]
 DrainSeconds = Annotated[
     float,
     typer.Option(
@@ -93,6 +117,9 @@ class ServiceOptions:
     tls_key: TlsKey = None
     tls_client_ca: TlsClientCa = None
     health_listen: HealthListen = None
+    http_listen: HttpListen = None
+    http_allow_host: HttpHosts = None
+    http_allow_origin: HttpOrigins = None
     drain_seconds: DrainSeconds = 0
     log_level: Level = LogLevel.INFO
     metrics_listen: MetricsListen = None

@@ -23,6 +23,8 @@ from treering.cli.service_options import (
     Config,
     Data,
     DatabaseUrl,
+    HttpHosts,
+    HttpOrigins,
     Level,
     Listen,
     LogLevel,
@@ -44,6 +46,11 @@ def dev(
     port: Annotated[
         int, typer.Option(min=1, max=65534, help="The worker takes the next one.")
     ] = DEFAULT_PORT,
+    http_port: Annotated[
+        int | None, typer.Option(min=1, max=65534, help="Also serve HTTP, on this and the next.")
+    ] = None,
+    http_allow_host: HttpHosts = None,
+    http_allow_origin: HttpOrigins = None,
     database_url: DatabaseUrl = None,
     log_level: Level = LogLevel.INFO,
 ) -> None:
@@ -60,6 +67,10 @@ def dev(
                 "The environment asks for TLS at only one end. Set both TREERING_TLS_CERT_FILE and "
                 "TREERING_CA_FILE, or no TLS variable."
             )
+        if http_port and abs(http_port - port) < 2:
+            raise ConfigurationError(
+                f"--port takes {port} and {port + 1}. Choose another --http-port."
+            )
         configuration = _configuration(config)
         load_code_of_command_service(configuration)
         load_code_of_worker(configuration)
@@ -67,7 +78,9 @@ def dev(
         supervisor = Supervisor(data, has_started)
         with database(database_url, data) as url:
             options = ["--log-level", log_level, *(["--config", str(config)] if config else [])]
-            supervisor.run(options, url, port, list(configuration.repositories))
+            options += (f"--http-allow-host={each}" for each in http_allow_host or ())
+            options += (f"--http-allow-origin={each}" for each in http_allow_origin or ())
+            supervisor.run(options, url, port, http_port, list(configuration.repositories))
 
 
 @with_service_options
@@ -108,9 +121,13 @@ def projection_worker(
 
 def _listening(configuration: Configuration, address: str, options: ServiceOptions) -> Listening:
     from treering._server.access.tokens import Tokens
-    from treering._server.rpc.listening import Listening
+    from treering._server.rpc.listening import HttpListening, Listening
 
-    addresses = {"--listen": address}
+    addresses, http = {"--listen": address}, None
+    if options.http_listen:
+        addresses["--http-listen"] = options.http_listen
+        allowed = options.http_allow_host or (), options.http_allow_origin or ()
+        http = HttpListening.of(options.http_listen, *allowed)
     if options.health_listen:
         addresses["--health-listen"] = options.health_listen
     for option, each in addresses.items():
@@ -123,6 +140,7 @@ def _listening(configuration: Configuration, address: str, options: ServiceOptio
         tls=ServerTls(*tls_files) if any(tls_files) else None,
         health_address=options.health_listen,
         drain_seconds=options.drain_seconds,
+        http=http,
     )
     for option, each in addresses.items():
         require_free(each, option)
@@ -172,7 +190,8 @@ def _serve(
         has_started.set()
         if not options.until_input_ends:
             host = listening.address.rpartition(":")[0]
-            say(f"ready: {service.name} at {host}:{port}", flush=True)
+            http = f", HTTP at {service.http_address}" if service.http_address else ""
+            say(f"ready: {service.name} at {host}:{port}{http}", flush=True)
 
     leaving = asyncio.Event()
     configure_logging(options.log_level)

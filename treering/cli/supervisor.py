@@ -36,37 +36,46 @@ class Supervisor:
             signal.signal(each, lambda *_: self._stopping.set())
 
     def run(
-        self, options: list[str], database_url: str, port: int, repositories: list[str]
+        self,
+        options: list[str],
+        database_url: str,
+        port: int,
+        http_port: int | None,
+        repositories: list[str],
     ) -> None:
         """Until a signal arrives, or a service or the private database ends."""
         commands, worker = f"{_HOST}:{port}", f"{_HOST}:{port + 1}"
-        _require_free(port)
-        _require_free(port + 1)
+        ready = f"ready: command service at {commands}, projection worker at {worker}"
+        _require_free(port, "--port")
+        http = ["", ""]
+        if http_port:
+            _require_free(http_port, "--http-port")
+            http = [f"{_HOST}:{http_port}", f"{_HOST}:{http_port + 1}"]
+            ready += f", HTTP at {' and '.join(http)}"
         with ExitStack() as stack:
             stack.callback(self._stop_children)
-            self._start("command-service", [*options, "--listen", commands], database_url)
+            self._start("command-service", [*options, "--listen", commands], database_url, http[0])
             self._start(
                 "projection-worker",
                 [*options, "--listen", worker, "--command-address", commands],
                 database_url,
+                http[1],
             )
             for repository in repositories:
                 while self._goes_on(0.05) and not _is_ready(commands, worker, repository):
                     pass
             if self._goes_on(0):
                 self._has_started.set()
-                say(
-                    f"ready: command service at {commands}, projection worker at {worker}",
-                    flush=True,
-                )
+                say(ready, flush=True)
             while self._goes_on(0.2):
                 pass
 
-    def _start(self, name: str, options: list[str], database_url: str) -> None:
+    def _start(self, name: str, options: list[str], database_url: str, http_address: str) -> None:
         # Unbuffered, so that what a hook prints shows at once.
         own = {"TREERING_DATABASE_URL": database_url, "PYTHONUNBUFFERED": "1"}
         # The two could not share these ports.
         own |= {"TREERING_HEALTH_LISTEN": "", "TREERING_METRICS_LISTEN": ""}
+        own |= {"TREERING_HTTP_LISTEN": http_address}
         self._lines[name], theirs = socket.socketpair()
         with theirs:
             self._children[name] = subprocess.Popen(
@@ -110,13 +119,15 @@ class Supervisor:
             line.close()
 
 
-def _require_free(port: int) -> None:
-    try:
-        socket.create_server((_HOST, port)).close()
-    except OSError as error:
-        raise ConfigurationError(
-            f"Port {port} cannot be used: {os.strerror(error.errno or 0)}. Choose another --port."
-        ) from None
+def _require_free(first: int, option: str) -> None:
+    for port in (first, first + 1):
+        try:
+            socket.create_server((_HOST, port)).close()
+        except OSError as error:
+            cause = os.strerror(error.errno or 0)
+            raise ConfigurationError(
+                f"Port {port} cannot be used: {cause}. Choose another {option}."
+            ) from None
 
 
 def _is_ready(commands: str, worker: str, repository: str) -> bool:

@@ -36,6 +36,7 @@ class DevProcess:
         data: Path | None = None,
         database_url: str = "",
         log_level: str = "warning",
+        http: bool = False,
     ) -> None:
         self._cleanup = ExitStack()
         self.data = data or self._cleanup.enter_context(scratch_folder())
@@ -52,6 +53,13 @@ class DevProcess:
             f"--port={port}",
             f"--log-level={log_level}",
         ]
+        if http:
+            while abs((http_port := free_port_pair()) - port) < 2:
+                pass
+            self._options.append(f"--http-port={http_port}")
+            self.command_url, self.worker_url = (
+                f"http://127.0.0.1:{http_port + x}" for x in (0, 1)
+            )
 
     def __enter__(self) -> Self:
         command = [*TREERING, "dev", *self._options]

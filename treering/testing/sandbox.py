@@ -17,7 +17,7 @@ from treering._server.config.configuration import Configuration, build_configura
 from treering._server.config.settings import CONTENT_GRAPH
 from treering._server.namesakes import make_room_for_namesakes
 from treering._server.postgres.connections import Connection
-from treering._server.rpc.listening import Listening
+from treering._server.rpc.listening import HttpListening, Listening
 from treering._server.rpc.server import Service
 from treering._wire.yaml_files import read_yaml
 from treering.client import Client, Credentials, Sent
@@ -37,6 +37,8 @@ from projection_worker.schemas import durable_schema  # noqa: E402
 from projection_worker.service import ProjectionWorker  # noqa: E402
 from projection_worker.subscriptions.copies import ProjectionCopies  # noqa: E402
 
+_ANY_PORT = "127.0.0.1:0"
+
 
 class Sandbox:
     def __init__(self, database_url: str, folder: Path) -> None:
@@ -46,6 +48,7 @@ class Sandbox:
         self.tokens_file = folder / "tokens.yaml"
         # Those of the worker and of `client`, which may do everything.
         self.credentials = Credentials()
+        self._http: Mapping[str, Sequence[str]] | None = None
         self._secrets: dict[str, str] = {}
         self._running: list[RunningService] = []
         self._clients: list[Client] = []
@@ -58,6 +61,8 @@ class Sandbox:
         catch_up_hooks: Mapping[str, Any] | None = None,
         services: Mapping[str, Any] | None = None,
         tokens: Mapping[str, Mapping[str, Any]] | None = None,
+        anonymous: Mapping[str, Any] | None = None,
+        http: bool | Mapping[str, Sequence[str]] | None = None,
         **settings: Any,
     ) -> None:
         """For the services that are started from now on.
@@ -66,9 +71,13 @@ class Sandbox:
         with the keys in snake_case: `dimensions`, `command_hooks`, `projections` and so on. A hook
         may be given as its class, `node_types` as declarations, and `services` as objects.
         `tokens` has the entries of a tokens file, without secrets; see `connect_as`.
+        `anonymous` is that file's key of the same name. `http` gives each service a `url`; it is
+        true, or has the `hosts` and `origins` to allow.
         """
-        if tokens is not None:
-            self.set_tokens(tokens)
+        if tokens is not None or anonymous is not None:
+            self.set_tokens(tokens or {}, anonymous)
+        if http is not None:
+            self._http = {} if http is True else None if http is False else http
         path = Path(config or self.folder / "treering.yaml")
         repository = {camel_case(key): value for key, value in settings.items()}
         if isinstance(node_types, Mapping):
@@ -87,14 +96,17 @@ class Sandbox:
         self.configuration = build_configuration(document, path)
         make_room_for_namesakes()
 
-    def set_tokens(self, tokens: Mapping[str, Mapping[str, Any]]) -> None:
+    def set_tokens(
+        self, tokens: Mapping[str, Mapping[str, Any]], anonymous: Mapping[str, Any] | None = None
+    ) -> None:
         """Services that were started with tokens take these up within a second."""
         own = {DEFAULT_AUTHOR: {"namesAuthors": True, "grants": [{"rights": ["admin"]}]}}
         entries = {
             name: {"secret": self._secrets.setdefault(name, new_secret()), **entry}
             for name, entry in {**tokens, **own}.items()
         }
-        (draft := self.folder / "tokens.new").write_bytes(msgspec.json.encode({"tokens": entries}))
+        document = {"tokens": entries, "anonymous": anonymous}
+        (draft := self.folder / "tokens.new").write_bytes(msgspec.json.encode(document))
         draft.replace(self.tokens_file)
         self.credentials = self.credentials_of(DEFAULT_AUTHOR)
 
@@ -114,11 +126,11 @@ class Sandbox:
             lambda: all(x.status is not SubscriptionStatus.BOOTING for x in client.subscriptions())
         )
 
-    def start_command_service(self, address: str = "127.0.0.1:0") -> RunningService:
+    def start_command_service(self, address: str = _ANY_PORT) -> RunningService:
         """A further replica or, at its address, one that was stopped."""
         return self._run(CommandService(self.configuration, self.database_url), address)
 
-    def start_worker(self, address: str = "127.0.0.1:0") -> RunningService:
+    def start_worker(self, address: str = _ANY_PORT) -> RunningService:
         commands, credentials = self.command_service.address, self.credentials
         worker = ProjectionWorker(self.configuration, self.database_url, commands, credentials)
         return self._run(worker, address)
@@ -126,7 +138,12 @@ class Sandbox:
     def _run(self, service: Service, address: str) -> RunningService:
         repositories = list(self.configuration.repositories)
         tokens = Tokens(self.tokens_file, repositories) if self.tokens_file.exists() else None
-        self._running.append(RunningService(service, Listening(address, tokens)))
+        # A service that is started again keeps both of its ports.
+        former = (x.service.http_address for x in self._running if x.address == address)
+        http = None
+        if self._http is not None:
+            http = HttpListening.of(next(filter(None, former), _ANY_PORT), **self._http)
+        self._running.append(RunningService(service, Listening(address, tokens, http=http)))
         return self._running[-1]
 
     def restart_command_service(self) -> None:

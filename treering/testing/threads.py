@@ -35,6 +35,10 @@ class RunningService:
         if not port.done():
             self._ended.result()
         self.address = f"{_HOST}:{port.result()}"
+        # Such as http://127.0.0.1:7420, if it listens for HTTP.
+        self.url = (
+            service.http_address and f"http{'s' * bool(listening.tls)}://{service.http_address}"
+        )
 
     def ask_to_stop(self) -> None:
         _shared_loop().call_soon_threadsafe(self.service.stopping.set)

@@ -61,6 +61,9 @@ class Access:
     def has(self, right: Right, workspace_name: str) -> bool:
         return workspace_name in self._workspaces[right]
 
+    def named_in(self, right: Right) -> frozenset[str]:
+        return self._workspaces[right].texts
+
     def has_somewhere(self, right: Right) -> bool:
         return bool(self._workspaces[right].texts)
 
@@ -106,6 +109,8 @@ class Identity:
     repositories: Mapping[str, Access]
     # Its entry in the tokens file has since been changed or removed.
     is_outdated: bool = False
+    # It stands for all callers without a token, where the tokens file grants them something.
+    is_anonymous: bool = False
 
     def access(self, repository: str) -> Access:
         name = repository or DEFAULT_REPOSITORY

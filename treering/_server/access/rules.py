@@ -6,7 +6,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from treering._server.access.anonymous import require_for_visitors
 from treering._server.access.rights import Access, Identity, Right
+from treering._server.access.tokens import needs_token
 from treering._wire.queries import QUERIES
 from treering.errors import PermissionDenied
 from treering.model.identifiers import LIVE
@@ -165,7 +167,18 @@ RULES: dict[str, dict[str, Rule]] = {
 
 
 def rule_for(service: str, method: str) -> Rule:
-    return RULES.get(service, {}).get(method, _refuse)
+    rule = RULES.get(service, {}).get(method, _refuse)
+
+    def check(identity: Identity, request: Any) -> None:
+        if not identity.is_anonymous:
+            return rule(identity, request)
+        require_for_visitors(request)
+        try:
+            rule(identity, request)
+        except PermissionDenied:
+            raise needs_token("Reading this workspace") from None
+
+    return check
 
 
 def _refuse(identity: Identity, request: Any) -> None:

@@ -8,7 +8,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import structlog
 from msgspec import Meta, field
@@ -46,6 +46,25 @@ class Entry(Settings, frozen=True, kw_only=True):
     grants: list[Grant]
 
 
+class AnonymousGrant(Settings, frozen=True, kw_only=True):
+    rights: list[Literal["read"]]
+    repositories: list[_RepositoryPattern] = field(default_factory=lambda: ["*"])
+    workspaces: list[_WorkspacePattern]
+
+
+class Anonymous(Settings, frozen=True, kw_only=True):
+    """What callers without a token may do."""
+
+    grants: list[AnonymousGrant]
+
+
+def needs_token(what: str) -> Unauthenticated:
+    return Unauthenticated(
+        f"{what} needs a token. Set TREERING_TOKEN, or send the header "
+        "`authorization: Bearer TOKEN`."
+    )
+
+
 def new_secret() -> str:
     return TOKEN_PREFIX + secrets.token_hex(24)
 
@@ -60,16 +79,16 @@ class Tokens:
         self._repositories = repositories
         self._known: dict[str, tuple[Entry, Identity]] = {}
         self._by_digest: dict[bytes, Identity] = {}
+        self._anonymous: Identity | None = None
         self._content = self._read()
         self._load()
 
     def identify(self, authorization: str) -> Identity:
+        if not authorization and self._anonymous:
+            return self._anonymous
         scheme, _, secret = authorization.partition(" ")
         if scheme.lower() != "bearer":
-            raise Unauthenticated(
-                "This service needs a token. Set TREERING_TOKEN, or send the header "
-                "`authorization: Bearer TOKEN`."
-            )
+            raise needs_token("This service")
         # Only digests are compared, so the time that it takes tells nothing about any secret.
         if identity := self._by_digest.get(digest_of(secret.strip())):
             return identity
@@ -78,6 +97,11 @@ class Tokens:
     def named(self, name: str) -> Identity | None:
         known = self._known.get(name)
         return known[1] if known else None
+
+    def public_workspaces(self, repository: str) -> frozenset[str]:
+        """Those that callers without a token may read."""
+        access = self._anonymous and self._anonymous.repositories.get(repository)
+        return access.named_in(Right.READ) if access else frozenset()
 
     def refresh(self) -> None:
         """Take up a changed file. A faulty one is reported once, and changes nothing."""
@@ -99,7 +123,12 @@ class Tokens:
     def _load(self) -> None:
         known: dict[str, tuple[Entry, Identity]] = {}
         by_digest: dict[bytes, Identity] = {}
-        for name, plain in read_entries(self._path).items():
+        document = _read_document(self._path)
+        try:
+            anonymous = _anonymous(document.get("anonymous"), self._repositories)
+        except TreeringError as error:
+            raise ConfigurationError(f"{self._path}, `anonymous`: {error}") from None
+        for name, plain in document["tokens"].items():
             try:
                 entry = checked_entry(name, plain)
                 former, identity = self._known.get(name, (None, None))
@@ -111,24 +140,30 @@ class Tokens:
             except TreeringError as error:
                 raise ConfigurationError(f"{self._path}, token {name!r:.80}: {error}") from None
             known[name] = entry, identity
-        self._by_digest = by_digest
+        self._by_digest, self._anonymous = by_digest, anonymous
         for name, pair in self._known.items():
             pair[1].is_outdated = known.get(name) != pair
         self._known = known
 
 
 def read_entries(path: Path) -> dict[str, Any]:
+    return _read_document(path)["tokens"]  # type: ignore[no-any-return]
+
+
+def _read_document(path: Path) -> dict[str, Any]:
     try:
         document = read_yaml(path)
     except ConfigurationError as error:
         # What the parser says may quote a secret.
         place, is_quoting, _ = str(error).partition("This is not valid YAML")
         raise ConfigurationError(f"{place}{is_quoting}." if is_quoting else place) from None
-    if isinstance(document, dict) and list(document) == ["tokens"]:
-        entries = {} if document["tokens"] is None else document["tokens"]
+    if isinstance(document, dict) and document and document.keys() <= {"tokens", "anonymous"}:
+        entries = {} if document.get("tokens") is None else document["tokens"]
         if isinstance(entries, dict):
-            return entries
-    raise ConfigurationError(f"{path}: It must have one key, `tokens`, with an entry by name.")
+            return document | {"tokens": entries}
+    raise ConfigurationError(
+        f"{path}: It must have one key, `tokens`, with an entry by name, and may have `anonymous`."
+    )
 
 
 def checked_entry(name: str, plain: Any) -> Entry:
@@ -173,3 +208,19 @@ def _identity(name: str, entry: Entry, repositories: Collection[str]) -> Identit
             accesses[repository] = Access(name, roles, workspaces)
     subscribers = Patterns([name, *entry.subscribers])
     return Identity(name, roles, entry.names_authors, subscribers, accesses)
+
+
+def _anonymous(plain: Any, repositories: Collection[str]) -> Identity | None:
+    if plain is None:
+        return None
+    grants = [
+        Grant(
+            rights=list(map(Right, x.rights)), repositories=x.repositories, workspaces=x.workspaces
+        )
+        for x in parse(plain, Anonymous).grants
+    ]
+    if any("*" in name for grant in grants for name in grant.workspaces):
+        raise ConfigurationError("Name each workspace. With `*`, a new draft could be public.")
+    identity = _identity("", Entry(grants=grants), repositories)
+    identity.is_anonymous = True
+    return identity if identity.repositories else None

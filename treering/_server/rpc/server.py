@@ -1,4 +1,4 @@
-"""Runs a service behind gRPC, with health, reflection and a clean shutdown.
+"""Runs a service behind gRPC and, if asked, HTTP, with health, reflection and a clean shutdown.
 
 The front is asynchronous, so an open stream holds no thread. Work that blocks goes to a pool.
 """
@@ -11,12 +11,12 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, suppress
 from functools import partial
-from typing import Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import grpc
 import psycopg
 import structlog
-from google.protobuf.descriptor import ServiceDescriptor
+from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
@@ -32,6 +32,9 @@ from treering._server.telemetry.vitals import vital_samples
 from treering.errors import ConfigurationError
 from treering.logs import ensure_safe_logging
 from treering.model.identifiers import snake_case
+
+if TYPE_CHECKING:
+    from treering._server.rpc.http.server import HttpServer
 
 __all__ = ["LIVENESS", "Call", "Service", "as_reported", "serve"]
 
@@ -56,6 +59,8 @@ class Service(Protocol):
     # Where it listens, and where its own child processes reach it. Set before `start`.
     address: str
     local_address: str
+    # Likewise, if it listens for HTTP.
+    http_address: str | None
     # Likewise. For what it does in a token's name when no call is open.
     tokens: Tokens | None
     # Set when the shutdown begins. Streams that would go on for ever end then.
@@ -69,6 +74,9 @@ class Service(Protocol):
     def wake_streams(self) -> None: ...
 
     def is_healthy(self) -> bool: ...
+
+    def sharing_seconds(self, repository: str) -> float:
+        """How long a read may take, if a shared cache is still to keep its answer."""
 
     def servicers(self) -> Mapping[ServiceDescriptor, object]:
         """Each has a method for each RPC, named in snake_case, that takes (request, call)."""
@@ -108,18 +116,29 @@ async def serve(
             await status.join(probes)
             await probes.start()
             stack.push_async_callback(probes.stop, None)
+        http = _http_server(listening)
+        service.http_address = http.address if http else None
         stack.push_async_callback(asyncio.to_thread, service.stop)
-        stack.push_async_callback(server.stop, _GRACE_SECONDS)
+        stack.push_async_callback(_stop, server, http)
         try:
             await asyncio.to_thread(service.start)
         except psycopg.Error as error:
             raise as_start_failure(error) from None
-        names = [_register(server, *each, listening.tokens) for each in service.servicers().items()]
+        handlers = {
+            method: handler(method, getattr(servicer, snake_case(method.name)), listening.tokens)
+            for descriptor, servicer in service.servicers().items()
+            for method in descriptor.methods
+        }
+        names = _register(server, handlers)
         reflection.enable_server_reflection(
             [*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server
         )
         await server.start()
-        _log.info("listening", service=service.name, address=address, **listening.summary())
+        summary = listening.summary()
+        if http:
+            http.start(handlers, service.sharing_seconds)
+            summary["http"] = http.address
+        _log.info("listening", service=service.name, address=address, **summary)
         status.names += names
         await status.set_ready(service.is_healthy())
         on_listening(port)
@@ -136,6 +155,22 @@ async def serve(
         service.stopping.set()
         service.wake_streams()
     _log.info("stopped", service=service.name)
+
+
+def _http_server(listening: Listening) -> HttpServer | None:
+    if listening.http is None:
+        return None
+    try:
+        from treering._server.rpc.http.server import HttpServer
+    except ModuleNotFoundError as error:
+        raise ConfigurationError(
+            f"--http-listen needs {error.name}. Install Treering with its extra: treering[http]."
+        ) from None
+    return HttpServer(listening.http, listening.tokens, listening.tls)
+
+
+async def _stop(*servers: grpc.aio.Server | HttpServer | None) -> None:
+    await asyncio.gather(*(each.stop(_GRACE_SECONDS) for each in servers if each))
 
 
 async def _any_set(events: list[asyncio.Event], seconds: float) -> bool:
@@ -187,12 +222,13 @@ class _Health:
 
 
 def _register(
-    server: grpc.aio.Server, descriptor: ServiceDescriptor, servicer: object, tokens: Tokens | None
-) -> str:
-    handlers = {
-        method.name: handler(method, getattr(servicer, snake_case(method.name)), tokens)
-        for method in descriptor.methods
-    }
-    generic = grpc.method_handlers_generic_handler(descriptor.full_name, handlers)
-    server.add_generic_rpc_handlers([generic])
-    return descriptor.full_name
+    server: grpc.aio.Server, handlers: Mapping[MethodDescriptor, grpc.RpcMethodHandler[Any, Any]]
+) -> list[str]:
+    """Returns the services' names."""
+    services: dict[str, dict[str, grpc.RpcMethodHandler[Any, Any]]] = {}
+    for method, each in handlers.items():
+        services.setdefault(method.containing_service.full_name, {})[method.name] = each
+    server.add_generic_rpc_handlers(
+        [grpc.method_handlers_generic_handler(*each) for each in services.items()]
+    )
+    return list(services)

@@ -6,7 +6,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import aclosing, contextmanager
-from typing import Any
+from typing import Any, Protocol
 
 import grpc
 
@@ -27,7 +27,16 @@ _BEGIN_A_TRACE = {
 # The codes that OpenTelemetry's conventions count as the server's fault.
 _FAULTS = {"UNKNOWN", "DEADLINE_EXCEEDED", "UNIMPLEMENTED", "INTERNAL", "UNAVAILABLE", "DATA_LOSS"}
 
+# OpenTelemetry's names for the protocols.
+_GRPC, CONNECT = "grpc", "connect_rpc"
+
 _Call = grpc.aio.ServicerContext[Any, Any]
+
+
+class Observed(Protocol):
+    def invocation_metadata(self) -> Any: ...
+
+    def code(self) -> Any: ...
 
 
 def interceptors() -> list[grpc.aio.ServerInterceptor]:
@@ -49,15 +58,11 @@ class _Observer(grpc.aio.ServerInterceptor):
         answer = getattr(handler, kind)
 
         async def answer_once(request: Any, call: _Call) -> Any:
-            started = time.monotonic()
-            try:
-                with _observed(method, call):
-                    return await answer(request, call)
-            finally:
-                SECONDS.observe_since(started, method)
+            with observed(method, call, _GRPC, is_timed=True):
+                return await answer(request, call)
 
         async def answer_stream(request: Any, call: _Call) -> AsyncIterator[Any]:
-            with _observed(method, call):
+            with observed(method, call, _GRPC):
                 async with aclosing(answer(request, call)) as responses:
                     async for response in responses:
                         yield response
@@ -70,8 +75,8 @@ class _Observer(grpc.aio.ServerInterceptor):
 
 
 @contextmanager
-def _observed(method: str, call: _Call) -> Iterator[None]:
-    span, code = _span_for(method, call), "OK"
+def observed(method: str, call: Observed, system: str, is_timed: bool = False) -> Iterator[None]:
+    span, code, started = _span_for(method, call, system), "OK", time.monotonic()
     if span:
         # Each call is a task of its own, so there is nothing to put back.
         tracing.current.set(span.traceparent)
@@ -85,6 +90,8 @@ def _observed(method: str, call: _Call) -> Iterator[None]:
         raise
     finally:
         RPCS.add(1, method, code)
+        if is_timed:
+            SECONDS.observe_since(started, method)
         if span:
             span.annotate({"rpc.grpc.status_code": grpc.StatusCode[code].value[0]})
             if code in _FAULTS:
@@ -92,7 +99,7 @@ def _observed(method: str, call: _Call) -> Iterator[None]:
             span.end()
 
 
-def _span_for(method: str, call: _Call) -> tracing.Span | None:
+def _span_for(method: str, call: Observed, system: str) -> tracing.Span | None:
     if tracing.tracer is None:
         return None
     sent = (value for key, value in call.invocation_metadata() or () if key == tracing.HEADER)
@@ -100,5 +107,5 @@ def _span_for(method: str, call: _Call) -> tracing.Span | None:
     if not parent and method not in _BEGIN_A_TRACE:
         return None
     service, _, name = f"{_PACKAGE[1:]}{method}".partition("/")
-    attributes = {"rpc.system": "grpc", "rpc.service": service, "rpc.method": name}
+    attributes = {"rpc.system": system, "rpc.service": service, "rpc.method": name}
     return tracing.tracer.start(f"{service}/{name}", "server", parent, attributes)

@@ -1,0 +1,171 @@
+"""The ASGI application: what is refused before a body is read, and the headers of every answer."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Iterable
+from http import HTTPStatus
+from typing import Any
+
+from treering._server.rpc.http import browsers, messages, openapi
+from treering._server.rpc.http.caching import is_read
+from treering._server.rpc.http.endpoints import NOT_MODIFIED, ConnectApplication, Handlers, path_of
+from treering._server.rpc.listening import HttpListening
+from treering.errors import InvalidArgumentException, LimitExceeded, PermissionDenied, TreeringError
+
+_Event = dict[str, Any]
+_Receive = Callable[[], Awaitable[_Event]]
+_Send = Callable[[_Event], Awaitable[None]]
+
+# `connectrpc` takes the first of each parameter, so these only fill gaps.
+_QUERY_DEFAULTS = b"&encoding=json&message="
+_VARY = "Accept-Encoding, Authorization, Origin"
+
+
+class _Refused(Exception):
+    def __init__(self, status: HTTPStatus, code: str, error: TreeringError, **headers: str) -> None:
+        self.status, self.code, self.error, self.headers = status, code, error, headers
+
+
+class Front:
+    def __init__(
+        self, connect: ConnectApplication, handlers: Handlers, listening: HttpListening
+    ) -> None:
+        self._connect: Any = connect
+        self._methods = {path_of(each): each for each in handlers}
+        self._browsers = browsers.Browsers(listening)
+
+    async def __call__(self, scope: _Event, receive: _Receive, send: _Send) -> None:
+        headers = _joined(scope["headers"])
+        verb = "GET" if scope["method"] == "HEAD" else scope["method"]
+        reply = _Reply(send)
+        try:
+            reply.headers |= self._admit(headers)
+            if verb == "OPTIONS":
+                reply.headers |= browsers.preflight(headers)
+                await reply.whole(HTTPStatus.NO_CONTENT)
+            elif (verb, scope["path"]) == ("GET", openapi.PATH):
+                await reply.whole(HTTPStatus.OK, await openapi.of_paths(self._methods))
+            else:
+                self._check(verb, scope["path"], headers)
+                await self._connect(
+                    _passed_on(scope, verb, headers), _within_limit(receive), reply.pass_on
+                )
+        except _Refused as refused:
+            reply.headers |= refused.headers
+            await reply.whole(refused.status, messages.as_json(refused.error, refused.code))
+
+    def _admit(self, headers: dict[str, str]) -> dict[str, str]:
+        try:
+            return self._browsers.admit(headers)
+        except PermissionDenied as error:
+            raise _Refused(HTTPStatus.FORBIDDEN, "permission_denied", error) from None
+
+    def _check(self, verb: str, path: str, headers: dict[str, str]) -> None:
+        """With the statuses that the protocol asks for, and words that `connectrpc` would omit."""
+
+        def refused(status: HTTPStatus, message: str, **more: str) -> _Refused:
+            return _Refused(status, "unimplemented", InvalidArgumentException(message), **more)
+
+        if (method := self._methods.get(path)) is None:
+            raise refused(
+                HTTPStatus.NOT_FOUND,
+                f"There is no {path!r:.100} here; see {openapi.PATH}. Is the port right?",
+            )
+        if method.client_streaming:
+            raise refused(HTTPStatus.NOT_IMPLEMENTED, f"{method.name} is only offered over gRPC.")
+        if verb != "POST" and not (verb == "GET" and is_read(method)):
+            allow = "GET, HEAD, POST" if is_read(method) else "POST"
+            raise refused(HTTPStatus.METHOD_NOT_ALLOWED, f"Use {allow}.", allow=allow)
+        prefix = "application/connect+" if method.server_streaming else "application/"
+        given = headers.get("content-type", "").partition(";")[0].strip().lower()
+        if verb == "POST" and given not in (f"{prefix}json", f"{prefix}proto"):
+            raise refused(
+                HTTPStatus.UNSUPPORTED_MEDIA_TYPE,
+                f"The Content-Type must be {prefix}json or {prefix}proto.",
+            )
+        # A stream's message says its own length, and its refusal has another form.
+        if not method.server_streaming:
+            try:
+                messages.require_within_limit(int(headers.get("content-length", "0")))
+            except LimitExceeded as error:
+                raise _Refused(HTTPStatus.TOO_MANY_REQUESTS, "resource_exhausted", error) from None
+
+
+class _Reply:
+    def __init__(self, send: _Send) -> None:
+        self._send = send
+        self._start: _Event | None = None
+        # Only a read that has succeeded says otherwise about caching.
+        self.headers = {"cache-control": "no-store", **browsers.NOT_FOR_EMBEDDING}
+
+    async def whole(self, status: int, body: bytes = b"") -> None:
+        if body:
+            self.headers["content-type"] = "application/json"
+        await self._begin(status, len(body))
+        await self._send({"type": "http.response.body", "body": body})
+
+    async def pass_on(self, event: _Event) -> None:
+        """The head waits for the first of the body, to give its length if that is all."""
+        if event["type"] == "http.response.start":
+            self._start = event
+            return
+        if self._start:
+            status = self._start["status"]
+            self.headers |= _joined(self._start["headers"])
+            self._start = None
+            if self.headers.get("content-encoding") == "identity":
+                del self.headers["content-encoding"]
+            if self.headers.pop(NOT_MODIFIED, None) is not None:
+                self.headers.pop("content-encoding", None)
+                await self.whole(HTTPStatus.NOT_MODIFIED)
+                return
+            await self._begin(status, None if event["more_body"] else len(event["body"]))
+        await self._send(event)
+
+    async def _begin(self, status: int, length: int | None) -> None:
+        headers = self.headers | {"vary": _VARY}
+        if length is not None and status not in (HTTPStatus.NO_CONTENT, HTTPStatus.NOT_MODIFIED):
+            headers["content-length"] = str(length)
+        if status == HTTPStatus.UNAUTHORIZED:
+            headers["www-authenticate"] = "Bearer"
+        start = {"type": "http.response.start", "status": status, "headers": _encoded(headers)}
+        await self._send(start)
+
+
+def _passed_on(scope: _Event, verb: str, headers: dict[str, str]) -> _Event:
+    if verb == "GET":
+        # It could only make `connectrpc` take the request for one of another protocol.
+        headers.pop("content-type", None)
+    query = scope["query_string"] + _QUERY_DEFAULTS
+    return scope | {"method": verb, "headers": _encoded(headers), "query_string": query}
+
+
+def _within_limit(receive: _Receive) -> _Receive:
+    """For a body that does not announce its length."""
+    # A stream's message comes after five bytes.
+    size = -5
+
+    async def counting() -> _Event:
+        nonlocal size
+        event = await receive()
+        size += len(event.get("body", b""))
+        try:
+            messages.require_within_limit(size)
+        except LimitExceeded as error:
+            raise messages.refusal(error) from None
+        return event
+
+    return counting
+
+
+def _joined(pairs: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
+    """A header that comes twice counts as one list, so no check can be shown only one of them."""
+    headers: dict[str, str] = {}
+    for raw_name, raw_value in pairs:
+        name, value = raw_name.decode("latin-1"), raw_value.decode("latin-1")
+        headers[name] = f"{headers[name]}, {value}" if name in headers else value
+    return headers
+
+
+def _encoded(headers: dict[str, str]) -> list[tuple[bytes, bytes]]:
+    return [(name.encode(), value.encode("ascii", "replace")) for name, value in headers.items()]
