@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
-from functools import partial
+from collections.abc import AsyncIterator, Iterable, Mapping
 from itertools import groupby
-from typing import Any, NoReturn, TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from command_service.event_servicer import add_events
 from command_service.log.event_log import EventLog
-from command_service.metrics import TURNED_AWAY
 from command_service.permissions import caller_for, require_named_workspaces
 from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository
-from command_service.writing.requests import Chain, Outcome, Request
+from command_service.writing.requests import Chain, Outcome, Request, refusing
 from treering import limits
 from treering._server.access.rights import Identity
 from treering._server.config.configuration import pick_repository
@@ -27,7 +25,7 @@ from treering._server.rpc.server import Call
 from treering._server.telemetry.processes import introduced
 from treering._wire.convert import command_from_message, to_message, to_plain
 from treering._wire.status import to_refusal
-from treering.errors import LimitExceeded, ServiceOverloaded, ServiceUnavailable, TreeringError
+from treering.errors import LimitExceeded, ServiceUnavailable, TreeringError
 from treering.hooks.command import Caller
 from treering.model.commands import Command, UnchangedSince
 from treering.model.identifiers import LIVE
@@ -66,7 +64,7 @@ class CommandServicer:
 
     async def send(self, request: pb.SendRequest, call: Call) -> pb.SendResponse:
         repository = pick_repository(self._repositories, request.repository)
-        leave = take_place(repository, request.ByteSize())
+        leave = repository.writer.waiting_room.enter(request.ByteSize())
         try:
             prepared = await self._prepare(repository, request, call)
             (outcome,) = await repository.writer.submit_for_caller([prepared])
@@ -158,8 +156,7 @@ class CommandServicer:
         try:
             changed, effects = await self._remote_hooks.before_handle(repository, caller, commands)
         except TreeringError as refusal:
-            # The writer refuses it, unless its id is known: then the first result stands.
-            return replace(as_sent, run=partial(_refuse, refusal))
+            return replace(as_sent, run=refusing(refusal))
         if not effects:
             return as_sent
         return repository.request(caller, changed, preconditions, call.identity, effects)
@@ -193,15 +190,6 @@ class CommandServicer:
         return to_message({"cleared": cleared}, pb.ClearCommandHookErrorsResponse())
 
 
-def take_place(repository: Repository, size: int) -> Callable[..., None]:
-    """In the waiting room. Returns the function by which to leave."""
-    try:
-        return repository.writer.waiting_room.enter(size)
-    except ServiceOverloaded:
-        TURNED_AWAY.add(1, repository.id)
-        raise
-
-
 async def _submit(
     repository: Repository,
     group: list[Request | TreeringError],
@@ -212,7 +200,7 @@ async def _submit(
     """A stream's group takes one place. While the room is full, its own earlier ones make way."""
     while unanswered and not repository.writer.waiting_room.has_room(size):
         await asyncio.wait(unanswered, return_when=asyncio.FIRST_COMPLETED)
-    leave = take_place(repository, size)
+    leave = repository.writer.waiting_room.enter(size)
     unanswered.add(submitted := repository.writer.submit_for_caller(group, chain))
     submitted.add_done_callback(leave)
     submitted.add_done_callback(unanswered.discard)
@@ -253,10 +241,6 @@ def parse_request(
         for each in request.preconditions
     ]
     return caller, list(map(command_from_message, request.commands)), preconditions
-
-
-def _refuse(refusal: TreeringError, transaction: object) -> NoReturn:
-    raise refusal
 
 
 def _response(outcome: Outcome, shows_events: bool) -> pb.SendResponse:

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from command_service.command_servicer import take_place
 from command_service.document_guard import DocumentGuard
 from command_service.flows.jobs.requests import JobRequests
 from command_service.going_back.past import HistoryWindow
@@ -18,7 +17,7 @@ from command_service.log.transaction import Transaction
 from command_service.permissions import caller_for, require_named_workspaces
 from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository, as_sent_by, require_label
-from command_service.writing.requests import Request
+from command_service.writing.requests import Request, refusing
 from treering import errors, limits
 from treering._server.access.rights import Access, Right
 from treering._server.access.visible_graph import minds_permissions
@@ -86,14 +85,11 @@ class GoingBackServicer:
                 return make_plan(_Lookup(connection, repository, access), request)
 
         def run(transaction: Transaction) -> Sequence[errors.Conflict]:
-            if isinstance(ordinary, errors.TreeringError):
-                raise ordinary
             since = transaction.position
             skipped = ordinary.run(transaction)
             nodes[:] = _reverted_nodes(transaction, since, access, caller)
             return skipped
 
-        ordinary: Request | errors.TreeringError
         try:
             plan = await asyncio.to_thread(look_up)
             require_named_workspaces(access, plan.commands, ())
@@ -103,14 +99,9 @@ class GoingBackServicer:
             ordinary = repository.request(caller, changed, (), identity, effects)
             prepared = replace(ordinary, run=run)
         except errors.TreeringError as refusal:
-            # The writer refuses it, unless its id is known: then the first result stands.
-            ordinary = refusal
-            prepared = as_sent_by(identity, Request(run, caller.request_id, caller.dry_run))
-        leave = take_place(repository, request.ByteSize())
-        try:
-            (outcome,) = await repository.writer.submit_for_caller([prepared])
-        finally:
-            leave()
+            refused = Request(refusing(refusal), caller.request_id, caller.dry_run)
+            prepared = as_sent_by(identity, refused)
+        (outcome,) = await repository.writer.submit_if_room([prepared], request.ByteSize())
         if isinstance(outcome, errors.TreeringError):
             if not caller.dry_run or isinstance(outcome, errors.ServiceUnavailable):
                 raise outcome

@@ -56,6 +56,9 @@ class Admission:
             store.add(request, own_id, reviews)
         return ()
 
+    def counts_as(self) -> str:
+        return "repeated" if self.is_repeated else "accepted"
+
     def _require_allowed(self, transaction: Transaction) -> None:
         for command in self.commands:
             require_rights_in_base(self._access, transaction, command)

@@ -16,6 +16,7 @@ from command_service.repository import Repository
 from command_service.scheduling.review import PUBLISHING, Review, Reviewer
 from command_service.scheduling.store import Reviews, ScheduleStore, Stored
 from command_service.writing.hook_effects import Effects
+from command_service.writing.requests import Request
 from treering._server.access.rights import ANYONE, Identity
 from treering._server.access.tokens import Tokens
 from treering._server.access.visible_graph import minds_permissions
@@ -40,6 +41,7 @@ class DueRequest:
         self._tokens = tokens
         self._commands = list(stored.request.commands)
         self._effects: dict[int, Effects] = {}
+        self._outcome = ""
 
     async def ask(self, remote_hooks: RemoteHooks) -> None:
         try:
@@ -69,8 +71,11 @@ class DueRequest:
             roles=identity.roles,
         )
 
-    def run(self, transaction: Transaction) -> Sequence[Conflict]:
-        """A request for the writer."""
+    def for_the_writer(self) -> Request:
+        return Request(self._run, commands=self._commands, counts_as=lambda: self._outcome)
+
+    def _run(self, transaction: Transaction) -> Sequence[Conflict]:
+        self._outcome = "repeated"
         request, store = self._request, ScheduleStore(transaction.connection, self._repository.id)
         if not (waiting := store.lock_if_waiting(request.id)):
             return ()
@@ -84,8 +89,10 @@ class DueRequest:
                 self._handle(transaction, store, reviews)
         except TreeringError as refusal:
             self._refuse(transaction, store, refusal)
+            self._outcome = "refused"
         else:
             store.end(request.id, transaction.now, transaction.position)
+            self._outcome = "accepted"
         return ()
 
     def _handle(self, transaction: Transaction, store: ScheduleStore, reviews: Reviews) -> None:

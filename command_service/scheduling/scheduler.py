@@ -5,10 +5,9 @@ from __future__ import annotations
 import asyncio
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import wait
 
-from command_service.log.transaction import Transaction
 from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository
 from command_service.scheduling.clock import DateClock
@@ -18,7 +17,7 @@ from command_service.writing.requests import Chain, Outcome, Request
 from treering._server.access.tokens import Tokens
 from treering._server.postgres.connections import Connection, Database
 from treering._server.runtime.tasks import SupervisedTask
-from treering.errors import Conflict, ServiceUnavailable, TreeringError
+from treering.errors import ServiceUnavailable, TreeringError
 from treering.model.content_model import ContentModel
 from treering.model.schedule import ScheduleStatus
 
@@ -89,7 +88,7 @@ class Scheduler:
         if due := store.page([ScheduleStatus.WAITING], limit=_REQUESTS_AT_ONCE, only_due=True):
             self._run(asyncio.run(self._past_remote_hooks(due)))
         elif self._clock.is_needed:
-            self._require_success(self._clock.advance)
+            self._require_success(Request(self._clock.advance))
 
     async def _past_remote_hooks(self, due: list[Stored]) -> list[DueRequest]:
         group, deadline = [], time.monotonic() + _GROUP_SECONDS
@@ -102,17 +101,17 @@ class Scheduler:
 
     def _run(self, group: list[DueRequest]) -> None:
         """The first failure ends it, so that none overtakes another."""
-        outcomes = self._submit([Request(each.run) for each in group])
+        outcomes = self._submit([each.for_the_writer() for each in group])
         for request, outcome in zip(group, outcomes, strict=False):
             if isinstance(outcome, ServiceUnavailable):
                 raise outcome
             if isinstance(outcome, TreeringError):
                 # It has cost its transaction, and would do so for ever.
                 request.refusal = outcome
-                self._require_success(request.run)
+                self._require_success(request.for_the_writer())
 
-    def _require_success(self, run: Callable[[Transaction], Sequence[Conflict]]) -> None:
-        for outcome in self._submit([Request(run)]):
+    def _require_success(self, request: Request) -> None:
+        for outcome in self._submit([request]):
             if isinstance(outcome, TreeringError):
                 raise outcome
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from command_service.command_servicer import parse_request, take_place
+from command_service.command_servicer import parse_request
 from command_service.permissions import require_named_workspaces
 from command_service.repository import require_well_formed
 from command_service.scheduling.admission import Admission
@@ -45,11 +45,8 @@ class ScheduleServicer:
         require_well_formed(caller, commands)
         at = read_timestamp(request.at)
         admission = Admission(repository, call.identity, caller, commands, preconditions, at)
-        leave = take_place(repository, request.ByteSize())
-        try:
-            (outcome,) = await repository.writer.submit_for_caller([Request(admission.run)])
-        finally:
-            leave()
+        prepared = Request(admission.run, counts_as=admission.counts_as)
+        (outcome,) = await repository.writer.submit_if_room([prepared], request.ByteSize())
         if isinstance(outcome, TreeringError):
             raise outcome
         scheduler.wake()

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import islice
-from typing import Any, NoReturn, TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -22,7 +22,7 @@ from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository, as_sent_by, require_label
 from command_service.trash.bin import Bin
 from command_service.trash.emptying import Emptier, Verdict
-from command_service.writing.requests import Accepted, Outcome, Request
+from command_service.writing.requests import Accepted, Outcome, Request, refusing
 from treering._server.access.restrictions import Present, Restrictions
 from treering._server.access.rights import Identity
 from treering._server.access.visible_graph import minds_permissions
@@ -106,8 +106,7 @@ class TrashServicer:
                 request, call.identity, caller, commands, lambda bin_: plan(bin_) == commands
             )
         except TreeringError as refusal:
-            # The writer refuses it, unless its id is known: then the first result stands.
-            refused = Request(partial(_refuse, refusal), caller.request_id, caller.dry_run)
+            refused = Request(refusing(refusal), caller.request_id, caller.dry_run)
             prepared = as_sent_by(call.identity, refused)
         (outcome,) = await self._submit(request, [prepared])
         if isinstance(outcome, TreeringError):
@@ -235,7 +234,3 @@ def _age(request: pb.EmptyTrashRequest) -> timedelta:
     ):
         raise InvalidArgumentException("Give the age of what is to go, as zero or more seconds.")
     return timedelta(seconds=seconds)
-
-
-def _refuse(refusal: TreeringError, transaction: object) -> NoReturn:
-    raise refusal

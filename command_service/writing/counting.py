@@ -42,4 +42,6 @@ def _name_of(request: Request | TreeringError, outcome: Outcome) -> str:
         return "failed" if is_ours else "refused"
     if isinstance(request, Request) and request.dry_run:
         return "dry_run"
+    if isinstance(request, Request) and request.counts_as:
+        return request.counts_as()
     return "repeated" if outcome.repeated else "accepted"

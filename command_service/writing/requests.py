@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from typing import NoReturn
 
 import msgspec
 
@@ -23,8 +24,20 @@ class Request(msgspec.Struct, frozen=True):
     dry_run: bool = False
     # Only to load what they name ahead of time.
     commands: Sequence[Command] = ()
+    # For one that stores its own refusal or finds its own repetition: its outcome in the metrics.
+    counts_as: Callable[[], str] | None = None
     traceparent: str | None = msgspec.field(default_factory=tracing.current.get)
     hangs: Hangs = msgspec.field(default_factory=Hangs)
+
+
+def refusing(refusal: TreeringError) -> Callable[[Transaction], NoReturn]:
+    """The `run` of a request that has failed on its way. If its id is known, the first result
+    stands all the same, which only the writer can tell."""
+
+    def run(transaction: Transaction) -> NoReturn:
+        raise refusal
+
+    return run
 
 
 class Accepted(msgspec.Struct, frozen=True):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from command_service.metrics import TURNED_AWAY
 from treering import limits
 from treering.errors import ServiceOverloaded
 
@@ -11,8 +12,9 @@ from treering.errors import ServiceOverloaded
 class WaitingRoom:
     """Used on the event loop only."""
 
-    def __init__(self) -> None:
+    def __init__(self, repository: str) -> None:
         self.count = 0
+        self._repository = repository
         self._bytes = 0
 
     def has_room(self, size: int) -> bool:
@@ -21,6 +23,7 @@ class WaitingRoom:
     def enter(self, size: int) -> Callable[..., None]:
         """Returns the function by which to leave."""
         if not self.has_room(size):
+            TURNED_AWAY.add(1, self._repository)
             raise ServiceOverloaded(
                 f"At most {limits.WAITING_REQUESTS:,} requests and "
                 f"{limits.WAITING_BYTES // limits.MIB} MiB may wait for a repository's writer. "

@@ -39,7 +39,7 @@ class Writer:
         self, repository: RepositoryConfiguration, database: Database, wakeups: Wakeups
     ) -> None:
         self.workbench = Workbench(repository, database)
-        self.waiting_room = WaitingRoom()
+        self.waiting_room = WaitingRoom(repository.id)
         self._model = repository.model
         self._wakeups = wakeups
         self._arriving: queue.SimpleQueue[RequestGroup] = queue.SimpleQueue()

@@ -93,6 +93,9 @@ def test_a_refusal_is_kept_reported_and_published_and_holds_up_nothing(site, scr
 
     assert run_now(site, doomed, later) == ["CommandRefused", None]
 
+    eventually(lambda: scrape()("write_requests_total", outcome="refused") == 1)
+    # Both were scheduled, and one has run.
+    assert scrape()("write_requests_total", outcome="accepted") == 3
     assert "half" not in repr(list(site.client.history("home")))
     assert "Not today." in site.client.schedule.get(doomed.id).refusal.message
     (message,) = site.client.queue.pull("desk", wait_seconds=30)

@@ -154,12 +154,15 @@ def test_the_waiting_room_is_measured(scrape, start, gate, background, monkeypat
     assert scrape()("write_requests_turned_away_total") == 0
     waiting = background(site.client.send, s.folder("slower"))
     eventually(lambda: scrape()("write_requests_waiting") == 1)
+    client = site.connect(retry_seconds=0)
     with pytest.raises(errors.ServiceOverloaded):
-        site.connect(retry_seconds=0).send(s.folder("a"))
+        client.send(s.folder("a"))
+    with pytest.raises(errors.ServiceOverloaded):
+        client.trash.restore("a")
     gate.set()
     waiting.result(30)
     now = scrape()
-    assert (now("write_requests_waiting"), now("write_requests_turned_away_total")) == (0, 1)
+    assert (now("write_requests_waiting"), now("write_requests_turned_away_total")) == (0, 2)
 
 
 def test_too_many_calls_that_never_return_need_attention(start, gate, monkeypatch):
