@@ -58,6 +58,7 @@ nav:
       - migrations.md
       - commands.md
       - queries.md
+      - reading-a-page.md
       - workspaces.md
       - pages.md
       - scheduling.md

@@ -25,6 +25,7 @@ from projection_worker.queue.delivery import Delivery, assignments
 from projection_worker.queue.items import Items
 from projection_worker.queue.lost_events import ContentSubscribers
 from projection_worker.queue.servicer import QueueServicer
+from projection_worker.reading.servicer import READ_SERVICE, ReadServicer
 from projection_worker.resources import Resources
 from projection_worker.schemas import WORKER_SCHEMA
 from projection_worker.status.servicer import SubscriptionServicer
@@ -206,11 +207,13 @@ class ProjectionWorker:
         subscriptions = subscription_service_pb2.DESCRIPTOR.services_by_name["SubscriptionService"]
         flushes = flush_service_pb2.DESCRIPTOR.services_by_name["FlushService"]
         queue = queue_service_pb2.DESCRIPTOR.services_by_name["QueueService"]
+        queries = QueryServicer(self._resources)
         return {
             MODEL_SERVICE: ModelServicer(self._resources),
             ASSET_SERVICE: AssetServicer(self._resources),
             EFFECT_SERVICE: EffectServicer(self._resources),
-            QUERY_SERVICE: QueryServicer(self._resources),
+            QUERY_SERVICE: queries,
+            READ_SERVICE: ReadServicer(self._resources, queries.caches),
             subscriptions: SubscriptionServicer(self._resources, self._subscriptions, self._stalls),
             flushes: FlushServicer(self._resources),
             URL_SERVICE: UrlServicer(self._resources),

@@ -16,7 +16,7 @@ PUBLIC = {
     "treering": """CallbackContext CatchUpHadErrors CatchUpHook ChangeKind Client CommandHook
         CommandRefused DeliveryFailed ItemStatus Message Node NodeChange NodeFilter Ordering Point
         Projection Purger ReferenceFilter Request Sent TimestampField TreeringError Watch commands
-        errors events""",
+        errors events ContentGraph Graph Subgraph Urls HOME PAGE ask""",
     "treering.client": """CatchUpHadErrors Client ClientTls Credentials DryRun Outcomes Reads
         Request Sent""",
     "treering.flows": """BatchRecord BatchStatus Content Context Database Difference FlowDescription
@@ -114,6 +114,7 @@ PUBLIC = {
         HookCount HookEffect LoggedEvent MessageCount RequestStory""",
     "treering.model.queue": """ContentEventName EventName Item ItemStatus Message Publication
         PublishedChange PurgerSummary QueueSummary SubscriberKind SubscriberSummary""",
+    "treering.model.reading": "HOME PAGE Answers Question ask",
     "treering.model.reversals": "Reversal RevertedNode",
     "treering.model.schedule": "Refusal ScheduleBacklog ScheduleStatus ScheduledRequest",
     "treering.model.urls": "Outcome Page Resolution TargetMode UrlChange Urls",

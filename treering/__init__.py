@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from treering.model.filters import NodeFilter, Ordering, ReferenceFilter, TimestampField
     from treering.model.nodes import Node
     from treering.model.points import Point
+    from treering.model.queries import ContentGraph, Graph, Subgraph
     from treering.model.queue import ItemStatus, Message
+    from treering.model.reading import HOME, PAGE, ask
+    from treering.model.urls import Urls
 else:
     __getattr__, __dir__ = on_first_use(
         __name__,
@@ -34,11 +37,16 @@ else:
             ],
             "treering.model.nodes": ["Node"],
             "treering.model.points": ["Point"],
+            "treering.model.queries": ["ContentGraph", "Graph", "Subgraph"],
             "treering.model.queue": ["ItemStatus", "Message"],
+            "treering.model.reading": ["HOME", "PAGE", "ask"],
+            "treering.model.urls": ["Urls"],
         },
     )
 
 __all__ = [
+    "HOME",
+    "PAGE",
     "CallbackContext",
     "CatchUpHadErrors",
     "CatchUpHook",
@@ -46,7 +54,9 @@ __all__ = [
     "Client",
     "CommandHook",
     "CommandRefused",
+    "ContentGraph",
     "DeliveryFailed",
+    "Graph",
     "ItemStatus",
     "Message",
     "Node",
@@ -59,9 +69,12 @@ __all__ = [
     "ReferenceFilter",
     "Request",
     "Sent",
+    "Subgraph",
     "TimestampField",
     "TreeringError",
+    "Urls",
     "Watch",
+    "ask",
     "commands",
     "errors",
     "events",

@@ -8,45 +8,36 @@ from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
-import msgspec
 from google.protobuf.message import Message
 
-from projection_worker.content_graph.draft_edits import read_edits
 from projection_worker.content_graph.read_cache import ReadCache
+from projection_worker.content_graph.reader import ContentReader, Where, arguments_of
 from projection_worker.content_graph.snapshot import Snapshot
 from projection_worker.freshness import Freshness, Wanted
 from projection_worker.resources import Resources
-from treering import limits
 from treering._server.access.rights import Access
-from treering._server.access.visible_graph import Reader, minds_permissions, visible_graph
+from treering._server.access.visible_graph import minds_permissions
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.graph.preloaded import Focus
-from treering._server.graph.queries.context import Pager, QueryContext
-from treering._server.graph.queries.graph import LocalGraph
+from treering._server.graph.queries.context import Pager
 from treering._server.postgres.connections import Connection
 from treering._server.rpc.server import Call
-from treering._wire.convert import to_message, to_plain
+from treering._wire.nodes import add_item, read_point, set_result
 from treering._wire.paging import Cursor, fill_page, from_token, page_size
 from treering._wire.queries import QUERIES, Query
-from treering.errors import LimitExceeded
-from treering.model.cache_tags import Dependencies, TagKind, past_tag, permissions_tag
 from treering.model.content_model import ContentModel
 from treering.model.identifiers import LIVE
-from treering.model.points import Point
-from treering.model.queries import HIDDEN_TAGS, ContentGraph, Subgraph
-from treering.model.values import parse, printable
+from treering.model.queries import Subgraph
+from treering.model.values import printable
 
 T = TypeVar("T")
-
-# No node can be given this tag.
-_FORBIDDEN = "Forbidden!"
 
 
 class Answers:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
         self._freshness = Freshness(resources)
-        self._caches = {
+        self.caches = {
             name: ReadCache(each.read_cache_bytes)
             for name, each in resources.configuration.repositories.items()
         }
@@ -72,7 +63,7 @@ class Answers:
         wanted: Wanted,
         connection: Connection,
     ) -> Any:
-        cache = self._caches[repository.id]
+        cache = self.caches[repository.id]
         question = cache.question(request, query.name, access.sight)
         # For an answer that is likely to be known, the position alone is quicker to look up.
         focus = None if cursor or question in cache else _focus(query, request)
@@ -95,41 +86,23 @@ def _read(
     snapshot: Snapshot,
     cursor: Cursor | None,
 ) -> Any:
-    plain = to_plain(request)
-    scope = plain.pop("scope", {})
-    given = {key: value for key, value in plain.items() if key not in ("pageSize", "pageToken")}
-    if len(given.get("nodeAggregateIds", ())) > limits.PAGE_ITEMS:
-        raise LimitExceeded(f"One call may ask for {limits.PAGE_ITEMS:,} ids at most.")
-    arguments = msgspec.structs.asdict(parse(given, query.arguments))
-
-    response, dependencies = query.response_class(), Dependencies(model.repository)
-    if snapshot.is_past:
-        dependencies.other_tags.add(past_tag(model.repository))
+    arguments, response = arguments_of(query, request), query.response_class()
+    content = ContentReader(snapshot, access, model, Where.of(request.scope))
     start = cursor or snapshot.start
     page = _Page(request, response, query.result_field.name, start) if query.is_paged else Pager()
-    hiding_tag = _FORBIDDEN if query.interface is Subgraph else None
-    on_permissions = partial(dependencies.other_tags.add, permissions_tag(model.repository))
-    source = visible_graph(
-        snapshot.graph, access, model, snapshot.latest.position, Reader(hiding_tag, on_permissions)
-    )
-    edits_in = partial(read_edits, snapshot.graph)
-    graph = LocalGraph(QueryContext(source, model, page, dependencies, edits_in))
-    workspace_name = request.scope.workspace_name or LIVE
-    reader: object = graph
-    if query.interface is Subgraph:
-        excluded = scope["visibility"]["excludedTags"] if "visibility" in scope else HIDDEN_TAGS
-        excluded = [*excluded, _FORBIDDEN] if minds_permissions(access, model) else excluded
-        reader = graph.subgraph(scope.get("point", {}), workspace_name, excluded)
-    elif query.interface is ContentGraph:
-        reader = graph.content_graph(workspace_name)
-    if reader is not graph:
-        dependencies.add(workspace_name, TagKind.WORKSPACE)
+    reader = content.offering(query, read_point(request.scope.point), page)
     try:
         result = getattr(reader, query.name)(**arguments)
     finally:
         snapshot.require_still_kept()
-    read = snapshot.bookmark._asdict() | {"cacheTags": dependencies.tags()}
-    return to_message({"read": read, query.result_field.json_name: result}, response)
+    if query.is_paged:
+        for item in result:
+            add_item(response, query.result_field.name, item)
+    else:
+        set_result(response, query.result_field.name, result)
+    response.read.position, response.read.stamp = snapshot.bookmark
+    response.read.cache_tags.extend(content.dependencies.tags())
+    return response
 
 
 @dataclass
@@ -163,7 +136,7 @@ def _focus(query: Query, request: Any) -> Focus | None:
         return None
     return Focus(
         printable(request.scope.workspace_name or LIVE),
-        Point.of(dict(request.scope.point.coordinates)),
+        read_point(request.scope.point),
         printable(request.node_aggregate_id),
         on_children=query.name == "find_child_nodes",
     )

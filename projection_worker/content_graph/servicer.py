@@ -12,7 +12,8 @@ from treering.model.queries import ContentGraph, Graph, Subgraph
 
 class QueryServicer:
     def __init__(self, resources: Resources) -> None:
-        self._answer = Answers(resources).to
+        answers = Answers(resources)
+        self._answer, self.caches = answers.to, answers.caches
 
     async def find_node_by_id(self, request: Message, call: Call) -> Message:
         return await self._answer(Subgraph.find_node_by_id, request, call)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from functools import lru_cache
+from typing import NoReturn
 
 from projection_worker.content_graph.positions import ReadablePositions
 from projection_worker.freshness import Wanted, lost, not_reached
@@ -54,7 +55,7 @@ class Snapshot:
         reached = Bookmark(self.latest.position, last_stamp or stamp)
         for each in wanted.bookmarks:
             if not reached.has_reached(each):
-                self._refuse(self.latest.position, each.position)
+                self.refuse(self.latest.position, each.position)
         self.bookmark = self._find(wanted)
         self.position = self.bookmark.position
         self.graph = (
@@ -72,6 +73,15 @@ class Snapshot:
     def is_past(self) -> bool:
         return self.position < self.latest.position
 
+    def go_back_to(self, bookmark: Bookmark) -> None:
+        """To where another subscription is. One of the two may still have a lost history."""
+        if bookmark == self.bookmark:
+            return
+        if not self._positions.agree_with(bookmark):
+            self.refuse(self.position, bookmark.position)
+        self.bookmark, self.position, self._is_pinned = bookmark, bookmark.position, True
+        self.graph = StoredGraph(self.graph.connection, self.graph.schema, self.position)
+
     def serving_copy(self) -> ProjectionCopy | None:
         return self._copies.find(is_serving=True)
 
@@ -85,11 +95,11 @@ class Snapshot:
             raise not_reached(self._subscription, 0, 1)
         # Until its first fill is done, most pages would have no URL.
         if copy.is_booting and self._subscription != CONTENT_GRAPH:
-            self._refuse(copy.position, max(copy.boot_until or 0, copy.position + 1))
+            self.refuse(copy.position, max(copy.boot_until or 0, copy.position + 1))
         # One replica may have been given another log. A write from this copy's own is still here.
         is_own = wanted.at_least.stamp and self._positions.agree_with(wanted.at_least)
         if not (copy.has_reached(wanted.at_least) or (is_own and copy.fork_position is None)):
-            self._refuse(copy.position, wanted.at_least.position)
+            self.refuse(copy.position, wanted.at_least.position)
         if copy.fork_position is not None:
             # Until the rebuild is done, the past stands in for it.
             with suppress(PositionNoLongerKept):
@@ -106,7 +116,7 @@ class Snapshot:
         is_latest = position == self.latest.position
         return self.latest if is_latest else self._positions.bookmark_at(position, self._window)
 
-    def _refuse(self, position: int, wanted: int) -> None:
+    def refuse(self, position: int, wanted: int) -> NoReturn:
         if (copy := self.serving_copy()) and copy.is_parked:
             raise SubscriptionIsParked(f"Position {wanted} cannot be read yet: {copy.error}")
         raise not_reached(self._subscription, position, wanted)

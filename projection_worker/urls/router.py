@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 from urllib.parse import urlsplit
 
@@ -61,6 +62,7 @@ class Router:
         # Not kept: a hook keeps this object while the tables change.
         return self._configured.with_imported(self._tables.imported_sites(self._workspace_name))
 
+    @property
     def _view(self) -> View:
         graph = self._tables.graph
         return graph.view(require_workspace(graph, self._workspace_name))
@@ -70,7 +72,7 @@ class Router:
         model, point = self._routing.model, Point.of(coordinates)
         if not model.dimensions.allows(point):
             raise DimensionSpacePointNotFound(f"{point} is not among the configured points.")
-        return Sitemap(Outline(self._view(), point, self._tables, model), self._routing)
+        return Sitemap(Outline(self._view, point, self._tables, model), self._routing)
 
     def _shows(self, page: Page) -> bool:
         return self._include_hidden or not page.is_hidden
@@ -112,7 +114,7 @@ class Router:
         else:
             # Which site comes first depends on the point, and that on the site's spelling.
             spellings = routing.spellings
-        self._view()
+        require_workspace(self._tables.graph, self._workspace_name)
         for spelling in spellings:
             if found := self._resolve(url_path, spelling, named):
                 return found
@@ -172,6 +174,26 @@ class Router:
         page = self._page(sitemap, node_aggregate_id)
         return self._follow(sitemap, page) if page else None
 
+    def find_urls(
+        self, node_aggregate_ids: Sequence[str], point: Mapping[str, str]
+    ) -> dict[str, str]:
+        return self._urls_of(node_aggregate_ids, point, lambda page: True)
+
+    def links_to(self, ids: Sequence[str], point: Mapping[str, str]) -> dict[str, str]:
+        """Only those that the reader can follow."""
+        return self._urls_of(ids, point, self._shows)
+
+    def _urls_of(
+        self, ids: Sequence[str], point: Mapping[str, str], counts: Callable[[Page], bool]
+    ) -> dict[str, str]:
+        sitemap, urls = self._sitemap(point), {}
+        _prepare(sitemap, ids)
+        for id_ in ids:
+            if (page := self._page(sitemap, id_)) and counts(page):
+                with suppress(ShortcutCannotBeFollowed):
+                    urls[id_] = self._follow(sitemap, page)
+        return urls
+
     def _follow(self, sitemap: Sitemap, start: Page) -> str:
         page, target = start, Target()
         for _ in range(_SHORTCUT_HOPS + 1):
@@ -203,7 +225,10 @@ class Router:
     # Lists
 
     def list_urls(self, site: str = "", point: Mapping[str, str] | None = None) -> list[Page]:
-        return list(self.pages_of(site, self._points if point is None else [Point.of(point)]))
+        return list(self.iterate_urls(site, point))
+
+    def iterate_urls(self, site: str, point: Mapping[str, str] | None) -> Iterator[Page]:
+        return self.pages_of(site, self._points if point is None else [Point.of(point)])
 
     def pages_of(
         self, site: str, points: Sequence[Point], after_id: str | None = None
@@ -223,7 +248,7 @@ class Router:
 
     def find_translations(self, node_aggregate_id: str) -> list[Page]:
         self._depend(self._tags.translations(node_aggregate_id))
-        aggregate = self._view().aggregate(node_aggregate_id)
+        aggregate = self._view.aggregate(node_aggregate_id)
         covered = [each for each in self._points if aggregate and each in aggregate.placements]
         pages = (self._sitemap(point).page(node_aggregate_id) for point in covered)
         return [page for page in pages if page and self._shows(page)]
@@ -231,6 +256,14 @@ class Router:
     def find_url_conflicts(self) -> list[Violation]:
         self._depend(self._tags.conflicts)
         return [each for point in self._points for each in _conflicts(self._sitemap(point))]
+
+
+def _prepare(sitemap: Sitemap, ids: Sequence[str]) -> None:
+    """Reads the nodes and their ancestors level by level, rather than one by one."""
+    seen = set(ids)
+    level = seen.copy()
+    while level := {each.parent_id for each in sitemap.outline.entries(level)} - seen - {""}:
+        seen |= level
 
 
 def _conflicts(sitemap: Sitemap) -> Iterator[Violation]:

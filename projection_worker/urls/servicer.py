@@ -5,22 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from projection_worker.content_graph.reader import require_few
 from projection_worker.content_graph.snapshot import Snapshot
 from projection_worker.freshness import Freshness, Wanted
 from projection_worker.resources import Resources
+from projection_worker.urls.reader import Routings, UrlReader
 from projection_worker.urls.router import Router
-from projection_worker.urls.tables import UrlTables
-from treering._server.access.visible_graph import Reader, visible_graph
-from treering._server.config.routing import URLS, Routing
+from treering import limits
+from treering._server.config.routing import URLS
 from treering._server.postgres.connections import Connection
 from treering._server.rpc.server import Call
 from treering._wire.convert import to_message
 from treering._wire.paging import Cursor, fill_page, from_token
-from treering.errors import SubscriptionNotFound
-from treering.model.cache_tags import past_tag
-from treering.model.identifiers import LIVE, REMOVED
+from treering.errors import LimitExceeded
+from treering.model.identifiers import LIVE
 from treering.model.points import Point
-from treering.model.url_tags import UrlTags, url_permissions_tag, url_tags_within_limits
+from treering.model.url_tags import url_tags_within_limits
 from treering.v1 import url_service_pb2 as pb
 
 URL_SERVICE = pb.DESCRIPTOR.services_by_name["UrlService"]
@@ -33,11 +33,7 @@ class UrlServicer:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
         self._freshness = Freshness(resources)
-        self._routings = {
-            each.id: Routing(each.projections[URLS].component.settings.options, each.model)
-            for each in resources.configuration.repositories.values()
-            if URLS in each.projections
-        }
+        self._routings = Routings(resources.configuration)
 
     async def resolve_url(self, request: pb.ResolveUrlRequest, call: Call) -> Any:
         def answer(router: Router, _: Cursor) -> Any:
@@ -50,6 +46,19 @@ class UrlServicer:
         def answer(router: Router, _: Cursor) -> Any:
             url = router.find_url(request.node_aggregate_id, dict(request.point.coordinates))
             return pb.FindUrlResponse(url=url)
+
+        return await self._read(request.scope, call, answer)
+
+    async def find_urls(self, request: pb.FindUrlsRequest, call: Call) -> Any:
+        require_few(ids := request.node_aggregate_ids[:])
+
+        def answer(router: Router, _: Cursor) -> Any:
+            response = pb.FindUrlsResponse(
+                urls=router.find_urls(ids, dict(request.point.coordinates))
+            )
+            if response.ByteSize() > limits.PAGE_BYTES:
+                raise LimitExceeded("These URLs take over 3 MiB. Ask for fewer at a time.")
+            return response
 
         return await self._read(request.scope, call, answer)
 
@@ -84,36 +93,18 @@ class UrlServicer:
         self, scope: pb.UrlScope, call: Call, answer: _Answer, cursor: Cursor | None = None
     ) -> Any:
         repository = self._resources.repository(scope.repository)
-        model = repository.model
-        if (routing := self._routings.get(model.repository)) is None:
-            raise SubscriptionNotFound(
-                f"The repository {model.repository!r} has no URLs. Either the projection `urls` "
-                f"is disabled, or the `documentType` {model.document_type} is not declared."
-            )
+        routing, access = self._routings.of(repository), call.identity.access(repository.id)
 
         def read(wanted: Wanted, connection: Connection) -> Any:
             snapshot = Snapshot(connection, repository, wanted, subscription=URLS)
-            tags = {past_tag(repository.id)} if snapshot.is_past else set()
             workspace_name = scope.workspace_name or LIVE
-
-            def on_hidden() -> None:
-                # A rival may have the hidden page's URL, which no other tag would tell of.
-                tags.add(UrlTags(model.repository, workspace_name).conflicts)
-
-            access = call.identity.access(model.repository)
-            reader = Reader(
-                REMOVED, lambda: tags.add(url_permissions_tag(repository.id)), on_hidden
-            )
-            tables = UrlTables(
-                visible_graph(snapshot.graph, access, model, snapshot.latest.position, reader)
-            )
-            router = Router(tables, routing, workspace_name, scope.include_hidden, tags.add)
+            router = UrlReader(snapshot, access, routing, workspace_name, scope.include_hidden)
             response = answer(router, cursor or snapshot.start)
             snapshot.require_still_kept()
-            read_info = snapshot.bookmark._asdict() | {"cacheTags": url_tags_within_limits(tags)}
-            return to_message({"read": read_info}, response)
+            tags = url_tags_within_limits(router.cache_tags)
+            return to_message({"read": snapshot.bookmark._asdict() | {"cacheTags": tags}}, response)
 
-        return await self._freshness.read(model.repository, call, Wanted.of(scope, cursor), read)
+        return await self._freshness.read(repository.id, call, Wanted.of(scope, cursor), read)
 
 
 def _by_offset(items: list[Any], start: Cursor) -> Iterator[tuple[Any, Cursor]]:

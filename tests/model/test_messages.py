@@ -8,6 +8,7 @@ import msgspec
 import pytest
 
 from projection_worker.content_graph.servicer import QueryServicer
+from treering._wire.nodes import LinkWithNode, NodeWithUrl
 from treering._wire.queries import QUERIES, QUERY_SERVICE
 from treering.client.queries import RemoteContentGraph, RemoteSubgraph
 from treering.client.reads import RemoteGraph
@@ -23,7 +24,7 @@ RECORDS = {
     for name, record in inspect.getmembers(module, inspect.isclass)
     if issubclass(record, msgspec.Struct) and record.__module__ == module.__name__
     if not record.__subclasses__()
-} | {"Conflict": Conflict}
+} | {"Conflict": Conflict, "Node": NodeWithUrl, "Link": LinkWithNode}
 
 
 @pytest.mark.parametrize("name", RECORDS)

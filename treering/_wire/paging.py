@@ -12,6 +12,7 @@ import msgspec
 
 from treering import limits
 from treering._wire.convert import M, to_message
+from treering._wire.nodes import add_item
 from treering.errors import InvalidArgumentException
 
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
@@ -35,12 +36,11 @@ def page_size(request: Any) -> int:
 
 def fill_page(request: Any, response: M, field: str, items: Iterable[tuple[Any, Cursor]]) -> M:
     """Stops reading when the response is full. Each item comes with the cursor past it."""
-    taken, key = getattr(response, field), response.DESCRIPTOR.fields_by_name[field].json_name
+    taken = getattr(response, field)
     size, room = page_size(request), limits.PAGE_BYTES
     last: Cursor | None = None
     for item, cursor in items:
-        to_message({key: [item]}, response)
-        room -= len(item) if isinstance(item, str) else taken[-1].ByteSize()
+        room -= add_item(response, field, item)
         if last and (len(taken) > size or room < 0):
             del taken[-1]
             to_message({"nextPageToken": to_token(last, request)}, response)

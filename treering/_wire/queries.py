@@ -11,12 +11,16 @@ import msgspec
 from google.protobuf import message_factory
 from google.protobuf.descriptor import MethodDescriptor
 
-from treering._wire.convert import is_repeated
+from treering._wire.convert import to_plain
+from treering._wire.nodes import READERS
 from treering.model.identifiers import snake_case
 from treering.model.queries import ContentGraph, Graph, Subgraph
-from treering.v1 import query_service_pb2
+from treering.model.urls import Urls
+from treering.model.values import parse
+from treering.v1 import query_service_pb2, read_service_pb2, url_service_pb2
 
 QUERY_SERVICE = query_service_pb2.DESCRIPTOR.services_by_name["QueryService"]
+URL_SERVICE = url_service_pb2.DESCRIPTOR.services_by_name["UrlService"]
 
 _RESULT_FIELD_NUMBER = 2
 
@@ -25,7 +29,7 @@ _RESULT_FIELD_NUMBER = 2
 class Query:
     name: str
     rpc: MethodDescriptor
-    # Subgraph, ContentGraph or Graph.
+    # Subgraph, ContentGraph, Graph or Urls.
     interface: type
 
     @cached_property
@@ -60,7 +64,16 @@ class Query:
 
     @cached_property
     def is_paged(self) -> bool:
-        return is_repeated(self.result_field)
+        return "page_token" in self.rpc.input_type.fields_by_name
+
+    def result_in(self, message: Any) -> Any:
+        """In its response, or in a `ReadResult`."""
+        field = self.result_field
+        if (read := READERS.get(field.message_type)) is None:
+            return parse(to_plain(message).get(field.json_name), self.result_type)
+        if self.is_paged:
+            return list(map(read, getattr(message, field.name)))
+        return read(getattr(message, field.name)) if message.HasField(field.name) else None
 
     @cached_property
     def request_class(self) -> Any:
@@ -76,4 +89,10 @@ QUERIES = {
     for rpc in QUERY_SERVICE.methods
     for interface in (Subgraph, ContentGraph, Graph)
     if hasattr(interface, name := snake_case(rpc.name))
+}
+_URL_QUERIES = {snake_case(x.name): Query(snake_case(x.name), x, Urls) for x in URL_SERVICE.methods}
+# Those that can be part of a `Read`.
+READ_QUERIES = {
+    field.name: (QUERIES | _URL_QUERIES)[field.name]
+    for field in read_service_pb2.ReadQuery.DESCRIPTOR.oneofs_by_name["query"].fields
 }

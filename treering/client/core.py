@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import closing
 from datetime import datetime
 from itertools import chain
-from typing import IO, Self
+from typing import IO, Any, Self
 from weakref import WeakSet
 
 from treering._wire.channels import COMMAND_ADDRESS, WORKER_ADDRESS, Credentials
@@ -43,6 +43,7 @@ from treering.model.commands import Command, UnchangedSince
 from treering.model.events import Envelope, Event, decode_event
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
 from treering.model.queries import Subgraph
+from treering.model.reading import Answers, Question
 from treering.model.subscriptions import Failure, Flush
 from treering.model.values import storable
 from treering.v1 import command_service_pb2 as commands_pb
@@ -249,6 +250,25 @@ class CoreClient:
     ) -> Subgraph:
         """Short for `client.graph.subgraph`."""
         return self.graph.subgraph(point, workspace_name, excluded_tags)
+
+    def read(
+        self,
+        *questions: Question[Any],
+        url: str = "",
+        site: str = "",
+        point: Mapping[str, str] | None = None,
+        workspace_name: str = LIVE,
+        excluded_tags: Collection[str] | None = None,
+    ) -> Answers:
+        """Short for `client.graph.read`, which answers the questions in one call."""
+        return self.graph.read(
+            *questions,
+            url=url,
+            site=site,
+            point=point,
+            workspace_name=workspace_name,
+            excluded_tags=excluded_tags,
+        )
 
     def reads(self, at: int | datetime | None = None) -> Reads:
         """A graph that stays at one position: the given one, or that of its first read."""

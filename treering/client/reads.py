@@ -10,21 +10,24 @@ from typing import Any
 import msgspec
 
 from treering import limits
-from treering._wire.convert import to_message, to_plain
+from treering._wire.convert import to_message
 from treering._wire.queries import QUERIES, Query
 from treering.client.peer import Peer
 from treering.client.queries import RemoteContentGraph, RemoteSubgraph
+from treering.client.questions import answers_in, request_for
 from treering.client.seen import Seen
 from treering.client.urls import RemoteUrls
 from treering.model.arguments import separate
+from treering.model.bookmarks import Bookmark
 from treering.model.cache_tags import within_limits
 from treering.model.identifiers import LIVE
 from treering.model.nodes import DimensionDescription, NodeTypeDescription, Workspace
 from treering.model.points import Point
 from treering.model.queries import ContentGraph, Subgraph
-from treering.model.values import parse
+from treering.model.reading import Answers, Question
 from treering.v1.query_service_pb2 import ReadInfo
 from treering.v1.query_service_pb2_grpc import QueryServiceStub
+from treering.v1.read_service_pb2_grpc import ReadServiceStub
 from treering.v1.url_service_pb2_grpc import UrlServiceStub
 
 
@@ -32,12 +35,16 @@ class RemoteGraph:
     """Each read shows the newest state, and at least what this client has written."""
 
     def __init__(
-        self, peer: Peer, repository: str, seen: Seen, stub: QueryServiceStub | None = None
+        self, peer: Peer, repository: str, seen: Seen, like: RemoteGraph | None = None
     ) -> None:
+        """It shares the stubs of `like`, which take a while to make."""
         self.peer = peer
         self.repository = repository
         self.seen = seen
-        self.stub = stub or QueryServiceStub(peer.channel)
+        self.stub: QueryServiceStub = like.stub if like else QueryServiceStub(peer.channel)
+        self._read_stub: ReadServiceStub = (
+            like._read_stub if like else ReadServiceStub(peer.channel)
+        )
 
     def subgraph(
         self,
@@ -46,9 +53,24 @@ class RemoteGraph:
         excluded_tags: Collection[str] | None = None,
     ) -> Subgraph:
         """By default, nodes that are disabled or removed are hidden."""
-        visibility = None if excluded_tags is None else {"excludedTags": sorted(excluded_tags)}
-        scope = {"workspaceName": workspace_name, "point": dict(point), "visibility": visibility}
-        return RemoteSubgraph(partial(self.ask, scope))
+        return RemoteSubgraph(partial(self.ask, _scope(point, workspace_name, excluded_tags)))
+
+    def read(
+        self,
+        *questions: Question[Any],
+        url: str = "",
+        site: str = "",
+        point: Mapping[str, str] | None = None,
+        workspace_name: str = LIVE,
+        excluded_tags: Collection[str] | None = None,
+    ) -> Answers:
+        """Answers the questions in one call, at one position.
+
+        `url` and `site` are as in `resolve_url`, and give the point. The rest is as in `subgraph`.
+        """
+        request = request_for(separate(questions, "questions"), url, site)
+        scope = _scope(point or {}, workspace_name, excluded_tags)
+        return answers_in(next(self.pages(self._read_stub.Read, request, scope)), questions)
 
     def content_graph(self, workspace_name: str = LIVE) -> ContentGraph:
         return RemoteContentGraph(partial(self.ask, {"workspaceName": workspace_name}))
@@ -69,9 +91,9 @@ class RemoteGraph:
         """Reads all pages."""
         fields = msgspec.to_builtins(query.arguments(*arguments, **named))
         request = to_message(fields, query.request_class())
-        key, items = query.result_field.json_name, []
+        items = []
         for response in self.pages(getattr(self.stub, query.rpc.name), request, scope):
-            result = parse(to_plain(response).get(key), query.result_type)
+            result = query.result_in(response)
             if not query.is_paged:
                 return result
             items += result
@@ -97,11 +119,18 @@ class RemoteGraph:
         pass
 
 
+def _scope(
+    point: Mapping[str, str], workspace_name: str, excluded_tags: Collection[str] | None
+) -> dict[str, Any]:
+    visibility = None if excluded_tags is None else {"excludedTags": sorted(excluded_tags)}
+    return {"workspaceName": workspace_name, "point": dict(point), "visibility": visibility}
+
+
 class Reads(RemoteGraph):
     """Reads that show one position and share one set of cache tags, as those for one page."""
 
     def __init__(self, graph: RemoteGraph, at: int | datetime | None) -> None:
-        super().__init__(graph.peer, graph.repository, graph.seen, graph.stub)
+        super().__init__(graph.peer, graph.repository, graph.seen, graph)
         # Known after the first read.
         self.position: int | None = None
         self.stamp = 0
@@ -114,13 +143,16 @@ class Reads(RemoteGraph):
     def urls(self) -> RemoteUrls:
         """URL queries at the same position, whose tags join these."""
         if self._urls is None:
-            if self.position is None:
-                self.list_points()
             stub = UrlServiceStub(self.peer.channel)
-            self._urls = RemoteUrls(self.peer, stub, self.repository, self.seen).reads(
-                self.position, self.stamp
+            self._urls = RemoteUrls(self.peer, stub, self.repository, self.seen)._beside(
+                self._fixed
             )
         return self._urls
+
+    def _fixed(self) -> Bookmark:
+        if self.position is None:
+            self.list_points()
+        return Bookmark(self.position or 0, self.stamp)
 
     def add_tags(self, *tags: str) -> None:
         """Tags of your own, to flush by hand or from a hook."""

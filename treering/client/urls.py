@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 from treering._wire.convert import from_message, to_message
 from treering.client.peer import Peer
 from treering.client.seen import Seen
+from treering.model.arguments import names
+from treering.model.bookmarks import Bookmark
 from treering.model.identifiers import LIVE
 from treering.model.nodes import Violation
 from treering.model.url_tags import url_tags_within_limits
@@ -26,6 +28,8 @@ class _Shared:
     stamp: int
     position: int | None = None
     tags: set[str] = field(default_factory=set)
+    # Where other reads decide on the position.
+    decide: Callable[[], Bookmark] | None = None
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,10 @@ class RemoteUrls:
     def reads(self, at: int | None = None, stamp: int = 0) -> RemoteUrls:
         """Reads that collect their cache tags and stay at one position: `at`, or the first's."""
         return replace(self, _shared=_Shared(at, stamp))
+
+    def _beside(self, position: Callable[[], Bookmark]) -> RemoteUrls:
+        """At the position of other reads, which is asked for when it is needed."""
+        return replace(self, _shared=_Shared(None, 0, decide=position))
 
     @property
     def position(self) -> int | None:
@@ -75,6 +83,14 @@ class RemoteUrls:
         )
         return self._call(self._stub.FindUrl, request).url or None
 
+    def find_urls(
+        self, node_aggregate_ids: Sequence[str], point: Mapping[str, str]
+    ) -> dict[str, str]:
+        ids = names(node_aggregate_ids)
+        request = self._request(pb.FindUrlsRequest(), nodeAggregateIds=ids, point=dict(point))
+        found = self._call(self._stub.FindUrls, request).urls
+        return {id_: found[id_] for id_ in ids if id_ in found}
+
     def list_urls(self, site: str = "", point: Mapping[str, str] | None = None) -> list[Page]:
         coordinates = None if point is None else dict(point)
         request = self._request(pb.ListUrlsRequest(), site=site, point=coordinates)
@@ -89,6 +105,8 @@ class RemoteUrls:
         return self._all(self._stub.FindUrlConflicts, request, "conflicts", Violation)
 
     def _request(self, message: Any, **fields: Any) -> Any:
+        if (shared := self._shared) and shared.decide:
+            shared.at, shared.stamp = shared.decide()
         scope = {
             "repository": self._repository,
             "workspaceName": self._workspace_name,

@@ -16,6 +16,7 @@ from treering.model.points import Point
 @dataclass(frozen=True)
 class DimensionValue:
     value: str
+    label: str
     depth: int
     generalization: str | None
     constraints: Mapping[str, Mapping[str, bool]]
@@ -34,6 +35,7 @@ class Dimensions:
             for name, declaration in declarations.items()
             if declaration is not None
         }
+        self.labels = {name: _label(declarations[name], name, name) for name in self.values}
         if math.prod(map(len, self.values.values())) > limits.POINTS:
             raise ConfigurationError(f"Dimensions may span {limits.POINTS:,} points at most.")
         self._excluded = {
@@ -121,9 +123,18 @@ def _read_values(
         }
         if not all(isinstance(v, bool) for each in constraints.values() for v in each.values()):
             raise ConfigurationError(f"{here}.constraints: Each entry must be true or false.")
-        yield DimensionValue(value, depth, generalization, constraints)
+        yield DimensionValue(
+            value, _label(settings, here, value), depth, generalization, constraints
+        )
         below = settings.get("specializations")
         yield from _read_values(below, f"{here}.specializations", depth + 1, value)
+
+
+def _label(settings: dict[str, Any], path: str, default: str) -> str:
+    label = settings.get("label")
+    if isinstance(label, dict | list):
+        raise ConfigurationError(f"{path}.label: Expected a text, but found {label!r}.")
+    return default if label in (None, "") else str(label)
 
 
 def _as_map(value: Any, path: str) -> dict[str, Any]:

@@ -28,6 +28,11 @@ class Link(Record, frozen=True, omit_defaults=True):
     target: str
     properties: dict[str, Any] | None = None
 
+    @property
+    def node(self) -> Node | None:
+        """The target, in the result of a question `with_references`."""
+        return None
+
 
 class Node(Record, frozen=True, kw_only=True):
     """A node as it appears in one workspace at one point."""
@@ -46,6 +51,11 @@ class Node(Record, frozen=True, kw_only=True):
     tags: tuple[str, ...]
     inherited_tags: tuple[str, ...]
     timestamps: Timestamps
+
+    @property
+    def url(self) -> str | None:
+        """Where a link to this page leads, in the result of a question `with_urls`."""
+        return None
 
     def has_tag(self, tag: str) -> bool:
         return tag in self.tags or tag in self.inherited_tags
@@ -136,8 +146,11 @@ class NodeTypeDescription(Record, frozen=True, kw_only=True):
 class DimensionValueDescription(Record, frozen=True):
     value: str
     generalization: str | None = None
+    # For people, as in a language menu. The value, unless the configuration gives one.
+    label: str = ""
 
 
 class DimensionDescription(Record, frozen=True):
     name: str
     values: tuple[DimensionValueDescription, ...]
+    label: str = ""

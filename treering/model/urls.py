@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Any, Protocol
 
@@ -114,6 +114,11 @@ class Urls(Protocol):
 
     def find_url(self, node_aggregate_id: str, point: Mapping[str, str]) -> str | None:
         """Where a link to the node leads, past any shortcuts. A disabled page has a URL too."""
+
+    def find_urls(
+        self, node_aggregate_ids: Sequence[str], point: Mapping[str, str]
+    ) -> dict[str, str]:
+        """Likewise, by id. Leaves out what is no page, and shortcuts that cannot be followed."""
 
     def list_urls(self, site: str = "", point: Mapping[str, str] | None = None) -> list[Page]:
         """Point by point, each in pre-order. By default, of the default site at all points."""

@@ -191,6 +191,7 @@ class Node(_message.Message):
     TAGS_FIELD_NUMBER: _builtins.int
     INHERITED_TAGS_FIELD_NUMBER: _builtins.int
     TIMESTAMPS_FIELD_NUMBER: _builtins.int
+    URL_FIELD_NUMBER: _builtins.int
     workspace_name: _builtins.str
     id: _builtins.str
     node_type_name: _builtins.str
@@ -200,6 +201,8 @@ class Node(_message.Message):
     """Absent for a root."""
     sort_key: _builtins.str
     """Orders siblings when compared as bytes."""
+    url: _builtins.str
+    """Only in a Read `with_urls`, and only for a page: where a link to it leads."""
     @_builtins.property
     def point(self) -> Global___Point: ...
     @_builtins.property
@@ -235,19 +238,24 @@ class Node(_message.Message):
         tags: _abc.Iterable[_builtins.str] | None = ...,
         inherited_tags: _abc.Iterable[_builtins.str] | None = ...,
         timestamps: Global___Timestamps | None = ...,
+        url: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "_parent_id", b"_parent_id", "name", b"name", "origin", b"origin", "parent_id", b"parent_id", "point", b"point", "properties", b"properties", "timestamps", b"timestamps"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "_parent_id", b"_parent_id", "_url", b"_url", "name", b"name", "origin", b"origin", "parent_id", b"parent_id", "point", b"point", "properties", b"properties", "timestamps", b"timestamps", "url", b"url"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "_parent_id", b"_parent_id", "classification", b"classification", "id", b"id", "inherited_tags", b"inherited_tags", "name", b"name", "node_type_name", b"node_type_name", "origin", b"origin", "parent_id", b"parent_id", "point", b"point", "properties", b"properties", "references", b"references", "sort_key", b"sort_key", "tags", b"tags", "timestamps", b"timestamps", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "_parent_id", b"_parent_id", "_url", b"_url", "classification", b"classification", "id", b"id", "inherited_tags", b"inherited_tags", "name", b"name", "node_type_name", b"node_type_name", "origin", b"origin", "parent_id", b"parent_id", "point", b"point", "properties", b"properties", "references", b"references", "sort_key", b"sort_key", "tags", b"tags", "timestamps", b"timestamps", "url", b"url", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__name: _TypeAlias = _typing.Literal["name"]  # noqa: Y015
     _WhichOneofArgType__name: _TypeAlias = _typing.Literal["_name", b"_name"]  # noqa: Y015
     _WhichOneofReturnType__parent_id: _TypeAlias = _typing.Literal["parent_id"]  # noqa: Y015
     _WhichOneofArgType__parent_id: _TypeAlias = _typing.Literal["_parent_id", b"_parent_id"]  # noqa: Y015
+    _WhichOneofReturnType__url: _TypeAlias = _typing.Literal["url"]  # noqa: Y015
+    _WhichOneofArgType__url: _TypeAlias = _typing.Literal["_url", b"_url"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__name) -> _WhichOneofReturnType__name | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__parent_id) -> _WhichOneofReturnType__parent_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__url) -> _WhichOneofReturnType__url | None: ...
 
 Global___Node: _TypeAlias = Node  # noqa: Y015
 
@@ -294,20 +302,26 @@ class Link(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     TARGET_FIELD_NUMBER: _builtins.int
     PROPERTIES_FIELD_NUMBER: _builtins.int
+    NODE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     target: _builtins.str
     @_builtins.property
     def properties(self) -> _struct_pb2.Struct: ...
+    @_builtins.property
+    def node(self) -> Global___Node:
+        """Only in a Read `with_references`: the target, without references of its own."""
+
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         target: _builtins.str = ...,
         properties: _struct_pb2.Struct | None = ...,
+        node: Global___Node | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_properties", b"_properties", "properties", b"properties"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_properties", b"_properties", "node", b"node", "properties", b"properties"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_properties", b"_properties", "name", b"name", "properties", b"properties", "target", b"target"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_properties", b"_properties", "name", b"name", "node", b"node", "properties", b"properties", "target", b"target"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__properties: _TypeAlias = _typing.Literal["properties"]  # noqa: Y015
     _WhichOneofArgType__properties: _TypeAlias = _typing.Literal["_properties", b"_properties"]  # noqa: Y015
@@ -745,7 +759,10 @@ class DimensionDescription(_message.Message):
 
     NAME_FIELD_NUMBER: _builtins.int
     VALUES_FIELD_NUMBER: _builtins.int
+    LABEL_FIELD_NUMBER: _builtins.int
     name: _builtins.str
+    label: _builtins.str
+    """For people. Default: the name."""
     @_builtins.property
     def values(self) -> _containers.RepeatedCompositeFieldContainer[Global___DimensionValueDescription]: ...
     def __init__(
@@ -753,10 +770,11 @@ class DimensionDescription(_message.Message):
         *,
         name: _builtins.str = ...,
         values: _abc.Iterable[Global___DimensionValueDescription] | None = ...,
+        label: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["label", b"label", "name", b"name", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -768,18 +786,22 @@ class DimensionValueDescription(_message.Message):
 
     VALUE_FIELD_NUMBER: _builtins.int
     GENERALIZATION_FIELD_NUMBER: _builtins.int
+    LABEL_FIELD_NUMBER: _builtins.int
     value: _builtins.str
     generalization: _builtins.str
     """The value that this one falls back to."""
+    label: _builtins.str
+    """For people, as in a language menu. Default: the value."""
     def __init__(
         self,
         *,
         value: _builtins.str = ...,
         generalization: _builtins.str | None = ...,
+        label: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_generalization", b"_generalization", "generalization", b"generalization"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_generalization", b"_generalization", "generalization", b"generalization", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_generalization", b"_generalization", "generalization", b"generalization", "label", b"label", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__generalization: _TypeAlias = _typing.Literal["generalization"]  # noqa: Y015
     _WhichOneofArgType__generalization: _TypeAlias = _typing.Literal["_generalization", b"_generalization"]  # noqa: Y015

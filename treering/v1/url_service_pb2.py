@@ -15,7 +15,7 @@ from treering.v1 import content_pb2 as treering_dot_v1_dot_content__pb2
 from treering.v1 import query_service_pb2 as treering_dot_v1_dot_query__service__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dtreering/v1/url_service.proto\x12\x0btreering.v1\x1a\x19treering/v1/content.proto\x1a\x1ftreering/v1/query_service.proto\"\xb3\x01\n\x08UrlScope\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x16\n\x0eworkspace_name\x18\x02 \x01(\t\x12\x16\n\x0einclude_hidden\x18\x03 \x01(\x08\x12\x14\n\x0cmin_position\x18\x04 \x01(\x03\x12\x18\n\x0b\x61t_position\x18\x05 \x01(\x03H\x00\x88\x01\x01\x12\x11\n\tmin_stamp\x18\x06 \x01(\x03\x12\x10\n\x08\x61t_stamp\x18\x07 \x01(\x03\x42\x0e\n\x0c_at_position\"\x88\x02\n\x04Page\x12\x19\n\x11node_aggregate_id\x18\x01 \x01(\t\x12!\n\x05point\x18\x02 \x01(\x0b\x32\x12.treering.v1.Point\x12\x16\n\x0enode_type_name\x18\x03 \x01(\t\x12\x16\n\tparent_id\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04site\x18\x05 \x01(\t\x12\x0c\n\x04path\x18\x06 \x01(\t\x12\x0b\n\x03url\x18\x07 \x01(\t\x12\x11\n\tis_hidden\x18\x08 \x01(\x08\x12\x18\n\x0btarget_mode\x18\t \x01(\tH\x01\x88\x01\x01\x12\x13\n\x06target\x18\n \x01(\tH\x02\x88\x01\x01\x42\x0c\n\n_parent_idB\x0e\n\x0c_target_modeB\t\n\x07_target\"\xa0\x01\n\rUrlResolution\x12(\n\x07outcome\x18\x01 \x01(\x0e\x32\x17.treering.v1.UrlOutcome\x12\x1f\n\x04page\x18\x02 \x01(\x0b\x32\x11.treering.v1.Page\x12\x15\n\x08location\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07problem\x18\x04 \x01(\tH\x01\x88\x01\x01\x42\x0b\n\t_locationB\n\n\x08_problem\"T\n\x11ResolveUrlRequest\x12$\n\x05scope\x18\x01 \x01(\x0b\x32\x15.treering.v1.UrlScope\x12\x0b\n\x03url\x18\x02 \x01(\t\x12\x0c\n\x04site\x18\x03 \x01(\t\"i\n\x12ResolveUrlResponse\x12#\n\x04read\x18\x01 \x01(\x0b\x32\x15.treering.v1.ReadInfo\x12.\n\nresolution\x18\x02 \x01(\x0b\x32\x1a.treering.v1.UrlResolution\"t\n\x0e\x46indUrlRequest\x12$\n\x05scope\x18\x01 \x01(\x0b\x32\x15.treering.v1.UrlScope\x12\x19\n\x11node_aggregate_id\x18\x02 \x01(\t\x12!\n\x05point\x18\x03 \x01(\x0b\x32\x12.treering.v1.Point\"P\n\x0f\x46indUrlResponse\x12#\n\x04read\x18\x01 \x01(\x0b\x32\x15.treering.v1.ReadInfo\x12\x10\n\x03url\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x06\n\x04_url\"\x9e\x01\n\x0fListUrlsRequest\x12$\n\x05scope\x18\x01 \x01(\x0b\x32\x15.treering.v1.UrlScope\x12\x0c\n\x04site\x18\x02 \x01(\t\x12&\n\x05point\x18\x03 \x01(\x0b\x32\x12.treering.v1.PointH\x00\x88\x01\x01\x12\x11\n\tpage_size\x18\x04 \x01(\x05\x12\x12\n\npage_token\x18\x05 \x01(\tB\x08\n\x06_point\"r\n\x10ListUrlsResponse\x12#\n\x04read\x18\x01 \x01(\x0b\x32\x15.treering.v1.ReadInfo\x12 \n\x05pages\x18\x02 \x03(\x0b\x32\x11.treering.v1.Page\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\"\x81\x01\n\x17\x46indTranslationsRequest\x12$\n\x05scope\x18\x01 \x01(\x0b\x32\x15.treering.v1.UrlScope\x12\x19\n\x11node_aggregate_id\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"z\n\x18\x46indTranslationsResponse\x12#\n\x04read\x18\x01 \x01(\x0b\x32\x15.treering.v1.ReadInfo\x12 \n\x05pages\x18\x02 \x03(\x0b\x32\x11.treering.v1.Page\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\"f\n\x17\x46indUrlConflictsRequest\x12$\n\x05scope\x18\x01 \x01(\x0b\x32\x15.treering.v1.UrlScope\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"\x83\x01\n\x18\x46indUrlConflictsResponse\x12#\n\x04read\x18\x01 \x01(\x0b\x32\x15.treering.v1.ReadInfo\x12)\n\tconflicts\x18\x02 \x03(\x0b\x32\x16.treering.v1.Violation\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t*\x8b\x01\n\nUrlOutcome\x12\x1b\n\x17URL_OUTCOME_UNSPECIFIED\x10\x00\x12\x14\n\x10URL_OUTCOME_PAGE\x10\x01\x12\x15\n\x11URL_OUTCOME_MOVED\x10\x02\x12\x18\n\x14URL_OUTCOME_SHORTCUT\x10\x03\x12\x19\n\x15URL_OUTCOME_NOT_FOUND\x10\x04\x32\xac\x03\n\nUrlService\x12M\n\nResolveUrl\x12\x1e.treering.v1.ResolveUrlRequest\x1a\x1f.treering.v1.ResolveUrlResponse\x12\x44\n\x07\x46indUrl\x12\x1b.treering.v1.FindUrlRequest\x1a\x1c.treering.v1.FindUrlResponse\x12G\n\x08ListUrls\x12\x1c.treering.v1.ListUrlsRequest\x1a\x1d.treering.v1.ListUrlsResponse\x12_\n\x10\x46indTranslations\x12$.treering.v1.FindTranslationsRequest\x1a%.treering.v1.FindTranslationsResponse\x12_\n\x10\x46indUrlConflicts\x12$.treering.v1.FindUrlConflictsRequest\x1a%.treering.v1.FindUrlConflictsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dtreering/v1/url_service.proto\x12\x0btreering.v1\x1a\x19treering/v1/content.proto\x1a\x1ftreering/v1/query_service.proto\"\xb3\x01\n\x08UrlScope\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x16\n\x0eworkspace_name\x18\x02 \x01(\t\x12\x16\n\x0einclude_hidden\x18\x03 \x01(\x08\x12\x14\n\x0cmin_position\x18\x04 \x01(\x03\x12\x18\n\x0b\x61t_position\x18\x05 \x01(\x03H\x00\x88\x01\x01\x12\x11\n\tmin_stamp\x18\x06 \x01(\x03\x12\x10\n\x08\x61t_stamp\x18\x07 \x01(\x03\x42\x0e\n\x0c_at_position\"\x88\x02\n\x04Page\x12\x19\n\x11node_aggregate_id\x18\x01 \x01(\t\x12!\n\x05point\x18\x02 \x01(\x0b\x32\x12.treering.v1.Point\x12\x16\n\x0enode_type_name\x18\x03 \x01(\t\x12\x16\n\tparent_id\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04site\x18\x05 \x01(\t\x12\x0c\n\x04path\x18\x06 \x01(\t\x12\x0b\n\x03url\x18\x07 \x01(\t\x12\x11\n\tis_hidden\x18\x08 \x01(\x08\x12\x18\n\x0btarget_mode\x18\t \x01(\tH\x01\x88\x01\x01\x12\x13\n\x06target\x18\n \x01(\tH\x02\x88\x01\x01\x42\x0c\n\n_parent_idB\x0e\n\x0c_target_modeB\t\n\x07_target\"\xa0\x01\n\rUrlResolution\x12(\n\x07outcome\x18\x01 \x01(\x0e\x32\x17.treering.v1.UrlOutcome\x12\x1f\n\x04page\x18\x02 \x01(\x0b\x32\x11.treering.v1.Page\x12\x15\n\x08location\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07problem\x18\x04 \x01(\tH\x01\x88\x01\x01\x42\x0b\n\t_locationB\n\n\x08_problem\"T\n\x11ResolveUrlRequest\x12$\n\x05scope\x18\x01 \x01(\x0b\x32\x15.treering.v1.UrlScope\x12\x0b\n\x03url\x18\x02 \x01(\t\x12\x0c\n\x04site\x18\x03 \x01(\t\"i\n\x12ResolveUrlResponse\x12#\n\x04read\x18\x01 \x01(\x0b\x32\x15.treering.v1.ReadInfo\x12.\n\nresolution\x18\x02 \x01(\x0b\x32\x1a.treering.v1.UrlResolution\"t\n\x0e\x46indUrlRequest\x12$\n\x05scope\x18\x01 \x01(\x0b\x32\x15.treering.v1.UrlScope\x12\x19\n\x11node_aggregate_id\x18\x02 \x01(\t\x12!\n\x05point\x18\x03 \x01(\x0b\x32\x12.treering.v1.Point\"P\n\x0f\x46indUrlResponse\x12#\n\x04read\x18\x01 \x01(\x0b\x32\x15.treering.v1.ReadInfo\x12\x10\n\x03url\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x06\n\x04_url\"v\n\x0f\x46indUrlsRequest\x12$\n\x05scope\x18\x01 \x01(\x0b\x32\x15.treering.v1.UrlScope\x12\x1a\n\x12node_aggregate_ids\x18\x02 \x03(\t\x12!\n\x05point\x18\x03 \x01(\x0b\x32\x12.treering.v1.Point\"\x9b\x01\n\x10\x46indUrlsResponse\x12#\n\x04read\x18\x01 \x01(\x0b\x32\x15.treering.v1.ReadInfo\x12\x35\n\x04urls\x18\x02 \x03(\x0b\x32\'.treering.v1.FindUrlsResponse.UrlsEntry\x1a+\n\tUrlsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x9e\x01\n\x0fListUrlsRequest\x12$\n\x05scope\x18\x01 \x01(\x0b\x32\x15.treering.v1.UrlScope\x12\x0c\n\x04site\x18\x02 \x01(\t\x12&\n\x05point\x18\x03 \x01(\x0b\x32\x12.treering.v1.PointH\x00\x88\x01\x01\x12\x11\n\tpage_size\x18\x04 \x01(\x05\x12\x12\n\npage_token\x18\x05 \x01(\tB\x08\n\x06_point\"r\n\x10ListUrlsResponse\x12#\n\x04read\x18\x01 \x01(\x0b\x32\x15.treering.v1.ReadInfo\x12 \n\x05pages\x18\x02 \x03(\x0b\x32\x11.treering.v1.Page\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\"\x81\x01\n\x17\x46indTranslationsRequest\x12$\n\x05scope\x18\x01 \x01(\x0b\x32\x15.treering.v1.UrlScope\x12\x19\n\x11node_aggregate_id\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"z\n\x18\x46indTranslationsResponse\x12#\n\x04read\x18\x01 \x01(\x0b\x32\x15.treering.v1.ReadInfo\x12 \n\x05pages\x18\x02 \x03(\x0b\x32\x11.treering.v1.Page\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\"f\n\x17\x46indUrlConflictsRequest\x12$\n\x05scope\x18\x01 \x01(\x0b\x32\x15.treering.v1.UrlScope\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"\x83\x01\n\x18\x46indUrlConflictsResponse\x12#\n\x04read\x18\x01 \x01(\x0b\x32\x15.treering.v1.ReadInfo\x12)\n\tconflicts\x18\x02 \x03(\x0b\x32\x16.treering.v1.Violation\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t*\x8b\x01\n\nUrlOutcome\x12\x1b\n\x17URL_OUTCOME_UNSPECIFIED\x10\x00\x12\x14\n\x10URL_OUTCOME_PAGE\x10\x01\x12\x15\n\x11URL_OUTCOME_MOVED\x10\x02\x12\x18\n\x14URL_OUTCOME_SHORTCUT\x10\x03\x12\x19\n\x15URL_OUTCOME_NOT_FOUND\x10\x04\x32\xf5\x03\n\nUrlService\x12M\n\nResolveUrl\x12\x1e.treering.v1.ResolveUrlRequest\x1a\x1f.treering.v1.ResolveUrlResponse\x12\x44\n\x07\x46indUrl\x12\x1b.treering.v1.FindUrlRequest\x1a\x1c.treering.v1.FindUrlResponse\x12G\n\x08\x46indUrls\x12\x1c.treering.v1.FindUrlsRequest\x1a\x1d.treering.v1.FindUrlsResponse\x12G\n\x08ListUrls\x12\x1c.treering.v1.ListUrlsRequest\x1a\x1d.treering.v1.ListUrlsResponse\x12_\n\x10\x46indTranslations\x12$.treering.v1.FindTranslationsRequest\x1a%.treering.v1.FindTranslationsResponse\x12_\n\x10\x46indUrlConflicts\x12$.treering.v1.FindUrlConflictsRequest\x1a%.treering.v1.FindUrlConflictsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -23,8 +23,10 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'treering.v1.url_service_pb2
 if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
-  _globals['_URLOUTCOME']._serialized_start=1883
-  _globals['_URLOUTCOME']._serialized_end=2022
+  _FINDURLSRESPONSE_URLSENTRY._options = None
+  _FINDURLSRESPONSE_URLSENTRY._serialized_options = b'8\001'
+  _globals['_URLOUTCOME']._serialized_start=2161
+  _globals['_URLOUTCOME']._serialized_end=2300
   _globals['_URLSCOPE']._serialized_start=107
   _globals['_URLSCOPE']._serialized_end=286
   _globals['_PAGE']._serialized_start=289
@@ -39,18 +41,24 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_FINDURLREQUEST']._serialized_end=1027
   _globals['_FINDURLRESPONSE']._serialized_start=1029
   _globals['_FINDURLRESPONSE']._serialized_end=1109
-  _globals['_LISTURLSREQUEST']._serialized_start=1112
-  _globals['_LISTURLSREQUEST']._serialized_end=1270
-  _globals['_LISTURLSRESPONSE']._serialized_start=1272
-  _globals['_LISTURLSRESPONSE']._serialized_end=1386
-  _globals['_FINDTRANSLATIONSREQUEST']._serialized_start=1389
-  _globals['_FINDTRANSLATIONSREQUEST']._serialized_end=1518
-  _globals['_FINDTRANSLATIONSRESPONSE']._serialized_start=1520
-  _globals['_FINDTRANSLATIONSRESPONSE']._serialized_end=1642
-  _globals['_FINDURLCONFLICTSREQUEST']._serialized_start=1644
-  _globals['_FINDURLCONFLICTSREQUEST']._serialized_end=1746
-  _globals['_FINDURLCONFLICTSRESPONSE']._serialized_start=1749
-  _globals['_FINDURLCONFLICTSRESPONSE']._serialized_end=1880
-  _globals['_URLSERVICE']._serialized_start=2025
-  _globals['_URLSERVICE']._serialized_end=2453
+  _globals['_FINDURLSREQUEST']._serialized_start=1111
+  _globals['_FINDURLSREQUEST']._serialized_end=1229
+  _globals['_FINDURLSRESPONSE']._serialized_start=1232
+  _globals['_FINDURLSRESPONSE']._serialized_end=1387
+  _globals['_FINDURLSRESPONSE_URLSENTRY']._serialized_start=1344
+  _globals['_FINDURLSRESPONSE_URLSENTRY']._serialized_end=1387
+  _globals['_LISTURLSREQUEST']._serialized_start=1390
+  _globals['_LISTURLSREQUEST']._serialized_end=1548
+  _globals['_LISTURLSRESPONSE']._serialized_start=1550
+  _globals['_LISTURLSRESPONSE']._serialized_end=1664
+  _globals['_FINDTRANSLATIONSREQUEST']._serialized_start=1667
+  _globals['_FINDTRANSLATIONSREQUEST']._serialized_end=1796
+  _globals['_FINDTRANSLATIONSRESPONSE']._serialized_start=1798
+  _globals['_FINDTRANSLATIONSRESPONSE']._serialized_end=1920
+  _globals['_FINDURLCONFLICTSREQUEST']._serialized_start=1922
+  _globals['_FINDURLCONFLICTSREQUEST']._serialized_end=2024
+  _globals['_FINDURLCONFLICTSRESPONSE']._serialized_start=2027
+  _globals['_FINDURLCONFLICTSRESPONSE']._serialized_end=2158
+  _globals['_URLSERVICE']._serialized_start=2303
+  _globals['_URLSERVICE']._serialized_end=2804
 # @@protoc_insertion_point(module_scope)

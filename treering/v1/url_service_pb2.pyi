@@ -310,6 +310,80 @@ class FindUrlResponse(_message.Message):
 Global___FindUrlResponse: _TypeAlias = FindUrlResponse  # noqa: Y015
 
 @_typing.final
+class FindUrlsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCOPE_FIELD_NUMBER: _builtins.int
+    NODE_AGGREGATE_IDS_FIELD_NUMBER: _builtins.int
+    POINT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def scope(self) -> Global___UrlScope: ...
+    @_builtins.property
+    def node_aggregate_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def point(self) -> _content_pb2.Point: ...
+    def __init__(
+        self,
+        *,
+        scope: Global___UrlScope | None = ...,
+        node_aggregate_ids: _abc.Iterable[_builtins.str] | None = ...,
+        point: _content_pb2.Point | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["point", b"point", "scope", b"scope"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["node_aggregate_ids", b"node_aggregate_ids", "point", b"point", "scope", b"scope"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindUrlsRequest: _TypeAlias = FindUrlsRequest  # noqa: Y015
+
+@_typing.final
+class FindUrlsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class UrlsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    READ_FIELD_NUMBER: _builtins.int
+    URLS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def read(self) -> _query_service_pb2.ReadInfo: ...
+    @_builtins.property
+    def urls(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """By id, for those that are pages."""
+
+    def __init__(
+        self,
+        *,
+        read: _query_service_pb2.ReadInfo | None = ...,
+        urls: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["read", b"read"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["read", b"read", "urls", b"urls"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindUrlsResponse: _TypeAlias = FindUrlsResponse  # noqa: Y015
+
+@_typing.final
 class ListUrlsRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -26,6 +26,11 @@ class UrlServiceStub(object):
                 request_serializer=treering_dot_v1_dot_url__service__pb2.FindUrlRequest.SerializeToString,
                 response_deserializer=treering_dot_v1_dot_url__service__pb2.FindUrlResponse.FromString,
                 )
+        self.FindUrls = channel.unary_unary(
+                '/treering.v1.UrlService/FindUrls',
+                request_serializer=treering_dot_v1_dot_url__service__pb2.FindUrlsRequest.SerializeToString,
+                response_deserializer=treering_dot_v1_dot_url__service__pb2.FindUrlsResponse.FromString,
+                )
         self.ListUrls = channel.unary_unary(
                 '/treering.v1.UrlService/ListUrls',
                 request_serializer=treering_dot_v1_dot_url__service__pb2.ListUrlsRequest.SerializeToString,
@@ -57,6 +62,13 @@ class UrlServiceServicer(object):
 
     def FindUrl(self, request, context):
         """Where a link to a node leads. Fails with SHORTCUT_CANNOT_BE_FOLLOWED.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindUrls(self, request, context):
+        """Likewise for at most 1,000 nodes. It leaves out the shortcuts that cannot be followed.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -95,6 +107,11 @@ def add_UrlServiceServicer_to_server(servicer, server):
                     servicer.FindUrl,
                     request_deserializer=treering_dot_v1_dot_url__service__pb2.FindUrlRequest.FromString,
                     response_serializer=treering_dot_v1_dot_url__service__pb2.FindUrlResponse.SerializeToString,
+            ),
+            'FindUrls': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindUrls,
+                    request_deserializer=treering_dot_v1_dot_url__service__pb2.FindUrlsRequest.FromString,
+                    response_serializer=treering_dot_v1_dot_url__service__pb2.FindUrlsResponse.SerializeToString,
             ),
             'ListUrls': grpc.unary_unary_rpc_method_handler(
                     servicer.ListUrls,
@@ -154,6 +171,23 @@ class UrlService(object):
         return grpc.experimental.unary_unary(request, target, '/treering.v1.UrlService/FindUrl',
             treering_dot_v1_dot_url__service__pb2.FindUrlRequest.SerializeToString,
             treering_dot_v1_dot_url__service__pb2.FindUrlResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def FindUrls(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/treering.v1.UrlService/FindUrls',
+            treering_dot_v1_dot_url__service__pb2.FindUrlsRequest.SerializeToString,
+            treering_dot_v1_dot_url__service__pb2.FindUrlsResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

@@ -39,6 +39,8 @@ class UrlServiceStub:
     """What to answer to a request for a URL."""
     FindUrl: _grpc.UnaryUnaryMultiCallable[_url_service_pb2.FindUrlRequest, _url_service_pb2.FindUrlResponse]
     """Where a link to a node leads. Fails with SHORTCUT_CANNOT_BE_FOLLOWED."""
+    FindUrls: _grpc.UnaryUnaryMultiCallable[_url_service_pb2.FindUrlsRequest, _url_service_pb2.FindUrlsResponse]
+    """Likewise for at most 1,000 nodes. It leaves out the shortcuts that cannot be followed."""
     ListUrls: _grpc.UnaryUnaryMultiCallable[_url_service_pb2.ListUrlsRequest, _url_service_pb2.ListUrlsResponse]
     """A site's pages, point by point, each in pre-order."""
     FindTranslations: _grpc.UnaryUnaryMultiCallable[_url_service_pb2.FindTranslationsRequest, _url_service_pb2.FindTranslationsResponse]
@@ -57,6 +59,8 @@ class UrlServiceAsyncStub(UrlServiceStub):
     """What to answer to a request for a URL."""
     FindUrl: _aio.UnaryUnaryMultiCallable[_url_service_pb2.FindUrlRequest, _url_service_pb2.FindUrlResponse]  # type: ignore[assignment]
     """Where a link to a node leads. Fails with SHORTCUT_CANNOT_BE_FOLLOWED."""
+    FindUrls: _aio.UnaryUnaryMultiCallable[_url_service_pb2.FindUrlsRequest, _url_service_pb2.FindUrlsResponse]  # type: ignore[assignment]
+    """Likewise for at most 1,000 nodes. It leaves out the shortcuts that cannot be followed."""
     ListUrls: _aio.UnaryUnaryMultiCallable[_url_service_pb2.ListUrlsRequest, _url_service_pb2.ListUrlsResponse]  # type: ignore[assignment]
     """A site's pages, point by point, each in pre-order."""
     FindTranslations: _aio.UnaryUnaryMultiCallable[_url_service_pb2.FindTranslationsRequest, _url_service_pb2.FindTranslationsResponse]  # type: ignore[assignment]
@@ -84,6 +88,14 @@ class UrlServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_url_service_pb2.FindUrlResponse, _abc.Awaitable[_url_service_pb2.FindUrlResponse]]:
         """Where a link to a node leads. Fails with SHORTCUT_CANNOT_BE_FOLLOWED."""
+
+    @_abc_1.abstractmethod
+    def FindUrls(
+        self,
+        request: _url_service_pb2.FindUrlsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_url_service_pb2.FindUrlsResponse, _abc.Awaitable[_url_service_pb2.FindUrlsResponse]]:
+        """Likewise for at most 1,000 nodes. It leaves out the shortcuts that cannot be followed."""
 
     @_abc_1.abstractmethod
     def ListUrls(

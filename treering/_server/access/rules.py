@@ -131,9 +131,11 @@ RULES: dict[str, dict[str, Rule]] = {
         for each in QUERIES.values()
     }
     | {"FindIntegrityViolations": _EVENTS},
+    "ReadService": {"Read": _READ_WORKSPACE},
     "UrlService": {
         "ResolveUrl": _READ_WORKSPACE,
         "FindUrl": _READ_WORKSPACE,
+        "FindUrls": _READ_WORKSPACE,
         "ListUrls": _READ_WORKSPACE,
         "FindTranslations": _READ_WORKSPACE,
         "FindUrlConflicts": _READ_WORKSPACE,

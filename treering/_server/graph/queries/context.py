@@ -39,6 +39,8 @@ class QueryContext:
     dependencies: Dependencies | None = None
     # Of some aggregates in a draft's stream. The graph itself knows no authors.
     edits_in: Callable[[int, Collection[str]], Edits] = lambda stream, ids: {}
+    # The only ones that the caller keeps of each node, which then lacks its times of modification.
+    properties: frozenset[str] | None = None
 
     def depend(self, workspace_name: str, kind: TagKind, subjects: Iterable[str] = ("",)) -> None:
         if self.dependencies is not None:

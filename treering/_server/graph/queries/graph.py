@@ -63,14 +63,17 @@ class LocalGraph:
         )
 
     def list_dimensions(self) -> list[DimensionDescription]:
+        dimensions = self._context.model.dimensions
         return self._context.pager.take(
             DimensionDescription(
                 name,
                 tuple(
-                    DimensionValueDescription(x.value, x.generalization) for x in values.values()
+                    DimensionValueDescription(x.value, x.generalization, x.label)
+                    for x in values.values()
                 ),
+                dimensions.labels[name],
             )
-            for name, values in self._context.model.dimensions.values.items()
+            for name, values in dimensions.values.items()
         )
 
     def list_points(self) -> list[Point]:

@@ -1,0 +1,1 @@
+"""The RPC `Read`: several queries of content and URLs, at one position."""

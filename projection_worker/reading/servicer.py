@@ -1,0 +1,110 @@
+"""The RPC of ReadService."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+
+from projection_worker.content_graph.read_cache import ReadCache
+from projection_worker.content_graph.reader import ContentReader, Where
+from projection_worker.content_graph.snapshot import Snapshot
+from projection_worker.freshness import Freshness, Wanted
+from projection_worker.reading.answering import Answering, needs_urls
+from projection_worker.resources import Resources
+from projection_worker.urls.reader import Routings, UrlReader
+from treering import limits
+from treering._server.access.rights import Access
+from treering._server.access.visible_graph import minds_permissions
+from treering._server.config.configuration import RepositoryConfiguration
+from treering._server.config.routing import URLS, Routing
+from treering._server.postgres.connections import Connection
+from treering._server.rpc.server import Call
+from treering.errors import LimitExceeded
+from treering.model.identifiers import DISABLED
+from treering.model.url_tags import url_tags_within_limits
+from treering.v1 import read_service_pb2 as pb
+
+READ_SERVICE = pb.DESCRIPTOR.services_by_name["ReadService"]
+
+
+class ReadServicer:
+    def __init__(self, resources: Resources, caches: dict[str, ReadCache]) -> None:
+        self._resources = resources
+        self._caches = caches
+        self._freshness = Freshness(resources)
+        self._routings = Routings(resources.configuration)
+
+    async def read(self, request: pb.ReadRequest, call: Call) -> pb.ReadResponse:
+        if len(request.queries) > limits.READ_QUERIES:
+            raise LimitExceeded(f"One `Read` may have {limits.READ_QUERIES} queries at most.")
+        repository = self._resources.repository(request.scope.repository)
+        routing = self._routings.of(repository) if needs_urls(request) else None
+        access = call.identity.access(repository.id)
+        read = _Read(request, repository, routing, access, self._caches[repository.id])
+        return await self._freshness.read(
+            repository.id, call, Wanted.of(request.scope), read.attempt
+        )
+
+
+class _Read:
+    def __init__(
+        self,
+        request: pb.ReadRequest,
+        repository: RepositoryConfiguration,
+        routing: Routing | None,
+        access: Access,
+        cache: ReadCache,
+    ) -> None:
+        self._request = request
+        self._repository = repository
+        self._routing = routing
+        self._access = access
+        self._cache = cache
+        # How far the content was when the call came.
+        self._floor = math.inf
+
+    def attempt(self, wanted: Wanted, connection: Connection) -> pb.ReadResponse:
+        snapshots = [content := Snapshot(connection, self._repository, wanted)]
+        is_provisional = False
+        if self._routing:
+            snapshots.append(urls := Snapshot(connection, self._repository, wanted, None, URLS))
+            is_provisional = urls.position > content.position
+            self._align(content, urls)
+        # Today's permissions hold for the past too.
+        today = minds_permissions(self._access, self._repository.model)
+        state = (
+            is_provisional,
+            *((x.edition, x.bookmark, x.is_past, today and x.latest) for x in snapshots),
+        )
+        question = self._cache.question(self._request, "read", self._access.sight)
+        answer = partial(self._answer, snapshots, is_provisional)
+        return self._cache.answer(question, state, pb.ReadResponse, answer)
+
+    def _align(self, content: Snapshot, urls: Snapshot) -> None:
+        """The two advance independently. The URLs are waited for, because the caller may have
+        heard a flush of the content. The content is not, since users' hooks can hold it up."""
+        self._floor = min(self._floor, content.position)
+        if urls.position < self._floor:
+            urls.refuse(urls.position, int(self._floor))
+        behind, ahead = sorted((content, urls), key=lambda each: each.position)
+        ahead.go_back_to(behind.bookmark)
+
+    def _answer(self, snapshots: list[Snapshot], is_provisional: bool) -> pb.ReadResponse:
+        request, where = self._request, Where.of(self._request.scope)
+        content = ContentReader(snapshots[0], self._access, self._repository.model, where)
+        # A URL's flush may be out already. This tag is flushed when the content catches up.
+        content.dependencies.lists_workspaces = is_provisional
+        urls = None
+        if routing := self._routing:
+            with_hidden = DISABLED not in where.excluded_tags
+            urls = UrlReader(snapshots[1], self._access, routing, where.workspace_name, with_hidden)
+        try:
+            response = Answering(request, content, urls).response()
+        finally:
+            for each in snapshots:
+                each.require_still_kept()
+        if urls:
+            content.dependencies.other_tags.update(url_tags_within_limits(urls.cache_tags))
+        response.read.position, response.read.stamp = snapshots[0].bookmark
+        response.read.cache_tags.extend(content.dependencies.tags())
+        return response
