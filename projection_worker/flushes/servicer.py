@@ -5,11 +5,13 @@ from __future__ import annotations
 import asyncio
 import hashlib
 from collections.abc import AsyncIterator, Hashable
+from contextlib import nullcontext
 
 import msgspec
 
 from projection_worker.content_graph.snapshot import Snapshot
 from projection_worker.flushes.requested import requested_tags
+from projection_worker.flushes.tail import Tails
 from projection_worker.flushes.visible import VisibleFlushes
 from projection_worker.freshness import Wanted
 from projection_worker.publishing.flush_feed import FlushFeed, FlushPage
@@ -25,6 +27,7 @@ from treering.v1 import flush_service_pb2 as pb
 class FlushServicer:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
+        self._tails = Tails(resources)
 
     def publish_flush(self, request: pb.PublishFlushRequest, call: Call) -> pb.PublishFlushResponse:
         repository = self._resources.repository(request.repository)
@@ -45,22 +48,29 @@ class FlushServicer:
         sequence = await asyncio.to_thread(self._start, repository, request)
         above = request.after_position if request.HasField("after_position") else -1
         access = call.identity.access(repository)
-        visible = VisibleFlushes(resources.repository(repository).model, access)
+        visible = VisibleFlushes(resources.repository(repository).model, access, resources.database)
         sight = _digest(access.sight)
-        with resources.wakeups.alarm(repository) as alarm:
+        with self._tails.of(repository) if request.follow else nullcontext() as tail:
+            shared = None
             while not resources.stopping.is_set():
-                flushes, is_last = await asyncio.to_thread(
-                    self._next, repository, sequence, visible
-                )
+                # Taken first, so that a look which ends meanwhile is not waited past.
+                look = tail.next_look if tail else None
+                if shared is None:
+                    flushes, is_last = await asyncio.to_thread(self._next, repository, sequence)
+                else:
+                    flushes, is_last = shared, True
                 sequence = flushes[-1].sequence if flushes else sequence
                 # Subscriptions advance independently, so positions do not rise with sequences.
                 wanted = [each for each in flushes if each.position > above or each.everything]
+                if wanted and visible.leaves_some_out:
+                    wanted = await asyncio.to_thread(visible.of, wanted)
                 response = pb.StreamFlushesResponse(sequence=sequence, sight=sight)
-                yield to_message({"flushes": wanted}, response)
+                yield to_message({"flushes": wanted}, response) if wanted else response
                 if is_last:
-                    if not request.follow:
+                    if not (tail and look):
                         return
-                    await alarm.wait_async()
+                    await look.wait()
+                    shared = tail.after(sequence)
         raise ServiceUnavailable("The worker is shutting down.")
 
     def _start(self, repository: str, request: pb.StreamFlushesRequest) -> int:
@@ -72,11 +82,11 @@ class FlushServicer:
                 return feed.sequence_before_position(request.after_position)
             return feed.last_sequence()
 
-    def _next(self, repository: str, sequence: int, visible: VisibleFlushes) -> FlushPage:
+    def _next(self, repository: str, sequence: int) -> FlushPage:
         with self._resources.database.borrow() as connection:
             feed = FlushFeed(connection, repository)
             if (page := feed.after(sequence)) is not None:
-                return page._replace(flushes=visible.of(page.flushes, connection))
+                return page
             # In this order: the position must cover every flush that is skipped.
             last, position = feed.last_sequence(), feed.readable_position()
         tags = (everything_tag(repository),)

@@ -10,7 +10,7 @@ from projection_worker.schemas import serving_schema
 from treering._server.access.rights import Access, Right
 from treering._server.access.visible_graph import minds_permissions
 from treering._server.config.settings import CONTENT_GRAPH
-from treering._server.postgres.connections import Connection
+from treering._server.postgres.connections import Database
 from treering._server.postgres.statements import Statements
 from treering.model.cache_tags import TagKind, WorkspaceTags, asset_usage_tag
 from treering.model.content_model import ContentModel
@@ -23,28 +23,31 @@ _OF_URLS = re.compile(r"(?:AnyUrl|Url[A-Za-z]*)_([0-9a-f]{16})(?:_|\Z)")
 
 
 class VisibleFlushes:
-    def __init__(self, model: ContentModel, access: Access) -> None:
+    def __init__(self, model: ContentModel, access: Access, database: Database) -> None:
         self._repository = model.repository
-        self._minds_permissions = minds_permissions(access, model)
         self._access = access
+        self._database = database
+        self._reads_everywhere = access.has_everywhere(Right.READ)
+        self.leaves_some_out = not self._reads_everywhere or minds_permissions(access, model)
         # By the tag that flushes a whole workspace.
         self._may_read: dict[str, bool] = {}
 
-    def of(self, flushes: list[Flush], connection: Connection) -> list[Flush]:
-        if self._access.has_everywhere(Right.READ):
-            if not self._minds_permissions:
-                return flushes
+    def of(self, flushes: list[Flush]) -> list[Flush]:
+        """Only needed if it `leaves_some_out`."""
+        if self._reads_everywhere:
             return [replace(x, tags=self._visible(x.tags, dict.fromkeys(x.tags))) for x in flushes]
         wholes = {tag: _whole_of(tag) for each in flushes for tag in each.tags}
         if set(filter(None, wholes.values())) - self._may_read.keys():
-            self._learn_workspaces(connection)
+            self._learn_workspaces()
         return [replace(each, tags=self._visible(each.tags, wholes)) for each in flushes]
 
-    def _learn_workspaces(self, connection: Connection) -> None:
+    def _learn_workspaces(self) -> None:
         schema = serving_schema(self._repository, CONTENT_GRAPH)
+        with self._database.borrow() as connection:
+            names = connection.execute(_SQL("workspace_names", schema)).fetchall()
         self._may_read = {
             whole: self._access.has(Right.READ, name)
-            for (name,) in connection.execute(_SQL("workspace_names", schema))
+            for (name,) in names
             for whole in (
                 WorkspaceTags(self._repository, name).tag(TagKind.WORKSPACE),
                 UrlTags(self._repository, name).whole,

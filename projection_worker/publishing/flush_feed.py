@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+import string
 from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import timedelta
 from typing import NamedTuple
@@ -19,17 +19,24 @@ from treering.model.subscriptions import Flush
 
 _SQL = Statements(__package__, "flush_feed.sql")
 _TAGS_PER_FLUSH = 1_000
-_VALID_TAG = re.compile(r"[A-Za-z0-9_.:/%-]{1,300}")
+_TAG_CHARACTERS = f"{string.ascii_letters}{string.digits}_.:/%-".encode()
+_TAG_LENGTH = 300
 _log = structlog.get_logger()
 
 
-def require_valid_tags(tags: Iterable[str]) -> None:
+def require_valid_tags(tags: Collection[str]) -> None:
     """Tags end up in HTTP headers, separated by spaces or commas."""
-    for tag in tags:
-        if not _VALID_TAG.fullmatch(tag):
-            raise InvalidArgumentException(
-                f"{tag!r:.80} is no cache tag: use up to 300 letters, digits and _.:/%-."
-            )
+    if not _are_valid(tags):
+        tag = next(each for each in tags if not _are_valid([each]))
+        raise InvalidArgumentException(
+            f"{tag!r:.80} is no cache tag: use up to {_TAG_LENGTH} letters, digits and _.:/%-."
+        )
+
+
+def _are_valid(tags: Collection[str]) -> bool:
+    """Each request of a catch-up comes here, and this takes a third of a pattern's time."""
+    others = "".join(tags).encode(errors="replace").translate(None, _TAG_CHARACTERS)
+    return not others and "" not in tags and max(map(len, tags), default=0) <= _TAG_LENGTH
 
 
 class FlushPage(NamedTuple):

@@ -11,6 +11,9 @@ from tests import site as s
 from tests.caching import Cached, last_sequence
 from tests.site import EN
 from treering import errors
+from treering._server.postgres.connections import Connection
+from treering.v1.flush_service_pb2 import StreamFlushesRequest
+from treering.v1.flush_service_pb2_grpc import FlushServiceStub
 
 
 def after(client, sequence):
@@ -91,3 +94,32 @@ def test_flushing_by_tag_node_or_everything(site):
     ]:
         with pytest.raises(error, match=message):
             client.flush(**what)
+
+
+@pytest.mark.slow
+def test_many_streams_cost_the_database_what_one_does(site, monkeypatch):
+    stub = FlushServiceStub(site.client.graph.peer.channel)
+    streams = [stub.StreamFlushes(StreamFlushesRequest(follow=True)) for _ in range(300)]
+    for _ in range(2):
+        assert not any(next(each).flushes for each in streams)
+    readings, execute = [], Connection.execute
+
+    def counted(connection, statement, *arguments, **options):
+        if "treering_worker.flush" in str(statement):
+            readings.append(statement)
+        return execute(connection, statement, *arguments, **options)
+
+    monkeypatch.setattr(Connection, "execute", counted)
+    position = site.send(s.folder("a")).position
+    heard = []
+    for stream in streams:
+        responses = [next(stream)]
+        while not responses[-1].flushes:
+            responses.append(next(stream))
+        # And an idle second.
+        heard.append(([x.position for x in responses[-1].flushes], len(next(stream).flushes)))
+        stream.cancel()
+
+    assert heard == [([position], 0)] * 300
+    # One for each wake-up and each second.
+    assert 2 <= len(readings) < 100
