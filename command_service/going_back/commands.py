@@ -115,7 +115,7 @@ class _GoingBack:
             if not (conflicts or in_the_way):
                 self._transaction.write_pending()
                 in_the_way += obstacles(self._situation, undoing.goal)
-                in_the_way += undoing.later_references(self._past.ids_referring_to_any)
+                in_the_way += undoing.later_references()
             room = limits.LISTED_OBSTACLES - len(conflicts)
             conflicts += self._conflicts(in_the_way[:room], span.until, around.after)
             if conflicts:

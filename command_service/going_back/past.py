@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from command_service.log.event_log import schema_of
 from treering._server.graph.stored import StoredGraph
 from treering._server.postgres.connections import Connection
-from treering._server.postgres.statements import Statements, text_array
+from treering._server.postgres.statements import Statements
 from treering.errors import PositionNoLongerKept, PositionNotFound
 from treering.model import events as e
 
@@ -106,7 +106,3 @@ class HistoryWindow:
 
     def _turning_points(self, span: Span) -> list[e.Event]:
         return [e.decode_event(*row) for row in self._rows("turning_points", span._asdict())]
-
-    def ids_referring_to_any(self, ids: Collection[str]) -> list[str]:
-        """Candidates, from the rows that any workspace has written and still shows."""
-        return [id_ for (id_,) in self._rows("ids_referring_to_any", {"targets": text_array(ids)})]

@@ -1,8 +1,8 @@
 -- name: node_columns
-stream, aggregate, origin, valid_from, valid_to, node_type, reference_targets, body
+stream, aggregate, origin, valid_from, valid_to, node_type, reference_targets, body, era
 
 -- name: placement_columns
-stream, aggregate, point, valid_from, valid_to, origin, parent, name, sort_key, tags
+stream, aggregate, point, valid_from, valid_to, origin, parent, name, sort_key, tags, era
 
 -- name: has_views
 SELECT FROM pg_views WHERE schemaname = %s
@@ -19,8 +19,8 @@ CREATE VIEW {schema}.placements AS
     UNION ALL SELECT {placement_columns} FROM {schema}.old_placements
 
 -- name: spare_replay
--- Applying events needs neither, and they take the longest to write.
-DROP INDEX {replay}.nodes_by_property, {replay}.nodes_by_reference_target
+-- Applying events does not need it, and it takes the longest to write.
+DROP INDEX {replay}.nodes_by_property
 
 -- name: archive_replayed
 INSERT INTO {schema}.{old_table}
@@ -85,7 +85,3 @@ ORDER BY position
 
 -- name: workspace_versions
 SELECT valid_from, valid_to FROM {log}.workspaces WHERE name = %s AND valid_to > %s ORDER BY valid_to
-
--- name: ids_referring_to_any
-SELECT DISTINCT aggregate FROM {log}.nodes
-WHERE reference_targets && %(targets)s::text[] AND reference_targets IS NOT NULL

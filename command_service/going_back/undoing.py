@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from command_service.going_back.contents import (
@@ -215,13 +215,11 @@ class Undoing:
             if any(wanted.get(each.aggregate_id, True) for each in children):
                 del wanted[RECORDS_ID]
 
-    def later_references(
-        self, ids_referring_to_any: Callable[[Collection[str]], list[str]]
-    ) -> Iterator[Obstacle]:
+    def later_references(self) -> Iterator[Obstacle]:
         """To what the undo would remove."""
         wanted, view = self.goal.wanted, self._situation.view
         going = {id_ for id_, each in wanted.items() if each is None}
-        ids = {id_ for chunk in chunks(going, 512) for id_ in ids_referring_to_any(chunk)}
+        ids = {id_ for chunk in chunks(going, 512) for id_ in view.ids_referring_to(chunk)}
         for chunk in chunks(sorted(ids - going)):
             left = self._around.after.aggregates(chunk)
             for id_, now in view.aggregates(chunk).items():

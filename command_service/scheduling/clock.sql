@@ -8,7 +8,7 @@ unnest(ARRAY['enableAfterDateTime', 'disableAfterDateTime']) AS property (name)
 -- name: dates_of_source
 SELECT number, aggregate FROM {schema}.fields
 WHERE stream = root.stream AND name = property.name AND kind = 3 AND text = ''
-    AND valid_to = 9223372036854775807
+    AND era = 9223372036854775807 AND valid_to = 9223372036854775807
 
 -- name: seconds_until_due
 -- No row if the clock is yet to be made.

@@ -28,7 +28,7 @@ ERASED = {
     "log.job_uploads": ("data job", "job_files"),
     "log.job_items": ("body job", "job_files"),
     "log.job_keys": ("body job key", "job_files"),
-    "nodes": ("aggregate body node_type origin reference_targets", "erase_versions"),
+    "nodes": ("aggregate body node_type origin reference_targets search_text", "erase_versions"),
     "past.old_nodes": ("aggregate body node_type origin reference_targets", "erase_versions"),
     "fields": ("aggregate name origin text", "erase_versions"),
     "contentgraph.asset_mentions": ("aggregate asset", "AssetUsageHook"),
@@ -90,10 +90,10 @@ IN_EVERY_GRAPH = ("nodes", "fields", "placements", "workspaces", "migrations")
 
 def test_erasure_knows_every_table_and_column(treering):
     site = treering(**MODEL)
-    found = {
-        table if table in IN_EVERY_GRAPH else f"{_short(schema)}.{table}": columns
-        for schema, table, columns in site.sql(COLUMNS)
-    }
+    found = {}
+    for schema, table, columns in site.sql(COLUMNS):
+        name = table if table in IN_EVERY_GRAPH else f"{_short(schema)}.{table}"
+        found[name] = " ".join(sorted({*found.get(name, "").split(), *columns.split()}))
     assert found == {name: columns for name, (columns, _) in ERASED.items()} | WITHOUT_VALUES
 
 

@@ -64,6 +64,16 @@ def text_finder(term: str) -> Callable[[Iterable[Any]], bool]:
     return lambda values: any(map(has_term, _texts(values)))
 
 
+def search_text(values: Iterable[Any]) -> str:
+    """All that a search looks at in some property values. No term has the line breaks between."""
+    return "\n".join([_plain(each) for text in _texts(values) for each in _as_read(text)])
+
+
+def in_search_text(term: str) -> str:
+    """What the `search_text` of each match has, which may be nothing."""
+    return "" if _SOURCE_CODE.search(term) else _plain(term)
+
+
 def _plain(text: str) -> str:
     folded = fold(text)
     # Far quicker than the pattern, and enough for most texts.
@@ -96,6 +106,8 @@ def _as_read(text: str) -> list[str]:
     """What a browser shows of the text, and the descriptions of its images and links."""
     if _INTERNAL_URI.fullmatch(text):
         return []
+    if "<" not in text and "&" not in text:
+        return [text]
     parts = _without_markup(text) if _SIGN_OF_HTML.search(text) else [text]
     return [_ENTITY.sub(lambda entity: html.unescape(entity[0]), each) for each in parts]
 

@@ -10,6 +10,7 @@ CREATE TABLE old_nodes (
     node_type text COLLATE "C",
     reference_targets text[] COLLATE "C",
     body json,
+    era bigint NOT NULL,
     archived_at bigint NOT NULL
 );
 
@@ -24,15 +25,19 @@ CREATE TABLE old_placements (
     name text COLLATE "C",
     sort_key text COLLATE "C",
     tags text[],
+    era bigint NOT NULL,
     archived_at bigint NOT NULL
 );
 
 -- As the graph has them, for the same statements.
-CREATE INDEX old_nodes_by_aggregate ON old_nodes (aggregate, stream, valid_to, origin);
+CREATE INDEX old_nodes_by_aggregate
+    ON old_nodes (aggregate, stream, era, origin, valid_to, valid_from);
+CREATE INDEX old_nodes_by_end ON old_nodes (valid_to) WHERE valid_to < 9223372036854775807;
 CREATE INDEX old_nodes_by_stream ON old_nodes (stream, valid_from) WHERE valid_from > 0;
-CREATE INDEX old_placements_by_aggregate ON old_placements (aggregate, stream, valid_to, point);
+CREATE INDEX old_placements_by_aggregate
+    ON old_placements (aggregate, stream, era, point, valid_to, valid_from);
 CREATE INDEX old_placements_by_parent
-    ON old_placements (parent, point, stream, left(sort_key, 256), valid_to)
+    ON old_placements (parent, stream, era, point, left(sort_key, 256), valid_to, valid_from)
     WHERE parent IS NOT NULL;
 CREATE INDEX old_placements_by_stream ON old_placements (stream, valid_from) WHERE valid_from > 0;
 CREATE INDEX old_placements_by_end ON old_placements (valid_to) WHERE valid_to < 9223372036854775807;

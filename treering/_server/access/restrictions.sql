@@ -41,12 +41,12 @@ SELECT asked.id, {permissions}
 FROM json_array_elements_text(%(ids)s::json) AS asked (id), {judge}, LATERAL (
     SELECT body, valid_to FROM {schema}.nodes
     WHERE aggregate = asked.id AND stream = judge.stream
-        AND valid_to > judge.since AND valid_from <= %(position)s
+        AND era >= judge.since AND valid_to > judge.since AND valid_from <= %(position)s
     OFFSET 0
 ) AS version
 WHERE CASE WHEN {has_permissions} THEN NOT EXISTS (
     SELECT FROM {schema}.nodes AS later
-    WHERE aggregate = asked.id AND stream = judge.stream
+    WHERE aggregate = asked.id AND stream = judge.stream AND era >= version.valid_to
         AND later.valid_to > version.valid_to AND valid_from <= %(position)s
         AND later.body ->> 'born' = version.body ->> 'born'
     OFFSET 0
@@ -62,7 +62,7 @@ WITH RECURSIVE edge (parent, child) AS (
         SELECT parent, valid_to, lead(valid_from) OVER (PARTITION BY point ORDER BY valid_from)
         FROM {schema}.placements
         WHERE aggregate = edge.parent AND stream = judge.stream AND origin IS NOT NULL
-            AND valid_to > judge.since AND valid_from <= %(position)s
+            AND era >= judge.since AND valid_to > judge.since AND valid_from <= %(position)s
     ) AS version (parent, valid_to, next_from)
     WHERE version.parent <> '' AND valid_to IS DISTINCT FROM next_from
 )

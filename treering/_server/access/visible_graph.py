@@ -178,9 +178,9 @@ class _VisibleView:
             hidden = self._restrictions.withheld([each.id for each in chunk])
             yield from (each for each in chunk if each.id not in hidden)
 
-    def ids_referring_to(self, target_id: str) -> list[str]:
+    def ids_referring_to(self, target_ids: Collection[str]) -> list[str]:
         """The read's cache tags name each of these."""
-        found = self._view.ids_referring_to(target_id)
+        found = self._view.ids_referring_to(target_ids)
         seen = {id_ for ids in chunks(found, 256) for id_ in self.aggregates(ids)}
         return [id_ for id_ in found if id_ in seen]
 

@@ -58,7 +58,8 @@ WHERE fork.stream = next.stream AND fork.position < next.valid_to
 
 -- name: later_versions
 SELECT FROM {schema}.{table} AS later
-WHERE aggregate = next.aggregate AND stream = next.stream AND valid_to > next.valid_to
+WHERE aggregate = next.aggregate AND stream = next.stream
+    AND era >= next.valid_to AND valid_to > next.valid_to
 
 -- name: dropping_nodes
 -- Looks at the next versions by their end, and returns how far it got. Versions that a fork

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from treering._server.graph.fields import Field, fields_of
+from treering._server.graph.listed import is_listed, relist
 from treering._server.graph.records import NodeRecord
 from treering._server.graph.stored import decode_node
 from treering._server.graph.traversal import chunks
@@ -16,7 +17,7 @@ from treering._server.postgres.statements import Statements, as_json, fetched_in
 from treering.model.erasure import ErasedNode, reference_property
 from treering.model.nodes import Link
 
-_SQL = Statements(__package__, "erasing.sql")
+_SQL = Statements(__package__, "reads.sql", "erasing.sql")
 
 
 class Version(NamedTuple):
@@ -58,7 +59,7 @@ def erase_versions(
     table: str = "nodes",
 ) -> None:
     by_id = {each.node_aggregate_id: each for each in nodes}
-    lost: set[tuple[str, int, Field]] = set()
+    lost: set[tuple[str, int, int, Field]] = set()
     kept: set[tuple[str, Field]] = set()
     for chunk in chunks(versions_of(connection, schema, by_id, table), 256, 256):
         changed = []
@@ -67,11 +68,14 @@ def erase_versions(
             kept.update((id_, each) for each in fields_of(new))
             if new != old:
                 changed.append((id_, stream, origin, valid_from, as_json(new)))
-                lost.update((id_, stream, each) for each in fields_of(old))
+                lost.update((id_, stream, valid_from, each) for each in fields_of(old))
         if changed:
-            connection.execute(_SQL("rewrite_versions", schema, table=table), [as_json(changed)])
+            rewrite = _SQL("rewrite_versions", schema, table=table)
+            rewritten = connection.execute(rewrite, [as_json(changed)]).fetchall()
+            if is_listed(connection, schema, table):
+                relist(connection, schema, rewritten)
     # An entry serves all versions that have it, and all lists have the same one.
-    unused = [(id_, stream, *each) for id_, stream, each in lost if (id_, each) not in kept]
+    unused = [(id_, stream, at, *x) for id_, stream, at, x in lost if (id_, x) not in kept]
     if unused and has_fields:
         connection.execute(_SQL("drop_fields", schema), [as_json(unused)])
 

@@ -17,14 +17,18 @@ FROM (
     ) AS found
 ) AS rewritten
 WHERE ctid = rewritten.row_id
+RETURNING ctid::text, rewritten.body::text
 
 -- name: drop_fields
+-- Each comes with a position at which it is valid, and so lies in one of that position's eras.
 DELETE FROM {schema}.fields WHERE ctid = ANY (ARRAY(
-    SELECT found.row_id FROM json_array_elements(%s::json) AS key, LATERAL (
+    SELECT found.row_id FROM json_array_elements(%s::json) AS key,
+        LATERAL (SELECT (key ->> 2)::bigint) AS layer (position),
+        (SELECT 9223372036854775807) AS ended (last), {eras}, LATERAL (
         SELECT ctid AS row_id FROM {schema}.fields
-        WHERE aggregate = key ->> 0 AND stream = (key ->> 1)::bigint AND name = key ->> 2
-            AND kind = (key ->> 3)::smallint AND number = (key ->> 4)::double precision
-            AND text = key ->> 5
+        WHERE aggregate = key ->> 0 AND stream = (key ->> 1)::bigint AND era = eras.era
+            AND name = key ->> 3 AND kind = (key ->> 4)::smallint
+            AND number = (key ->> 5)::double precision AND text = key ->> 6
         OFFSET 0
     ) AS found
 ))

@@ -7,36 +7,85 @@ layer AS (
     SELECT * FROM unnest(%(streams)s::bigint[], %(positions)s::bigint[]) AS _ (stream, position)
 )
 
+-- name: ended_later
+valid_to < 9223372036854775807 AND valid_to > layer.position
+
+-- name: eras
+-- Those that can hold a version that is valid at the layer's position; see the migration `eras`.
+-- If none has ended since, that is the one of the present versions.
+LATERAL (
+    SELECT DISTINCT layer.position | mask
+    FROM unnest('{63,4095,262143,16777215,1073741823,9223372036854775807}'::bigint[]) AS mask
+    WHERE mask = 9223372036854775807 OR mask >> 6 < ended.last
+) AS eras (era)
+
+-- name: node_slice
+-- A slice is an era of a layer.
+node_slice AS MATERIALIZED (
+    SELECT stream, position, era FROM layer,
+        LATERAL (SELECT max(valid_to) FROM {schema}.nodes WHERE {ended_later}) AS ended (last), {eras}
+)
+
+-- name: placement_slice
+placement_slice AS MATERIALIZED (
+    SELECT stream, position, era FROM layer,
+        LATERAL (SELECT max(valid_to) FROM {schema}.placements WHERE {ended_later}) AS ended (last),
+        {eras}
+)
+
+-- name: field_slice
+field_slice AS MATERIALIZED (
+    SELECT stream, position, era FROM layer,
+        LATERAL (SELECT max(valid_to) FROM {schema}.fields WHERE {ended_later}) AS ended (last), {eras}
+)
+
 -- name: valid
-version.stream = layer.stream
-AND version.valid_to > layer.position AND version.valid_from <= layer.position
+version.stream = slice.stream AND version.era = slice.era
+AND version.valid_to > slice.position AND version.valid_from <= slice.position
 
 -- name: workspace
-SELECT body::text FROM {schema}.workspaces
-WHERE name = %(name)s AND valid_to > %(position)s AND valid_from <= %(position)s
+SELECT body::text FROM (
+    SELECT * FROM {schema}.workspaces WHERE name = %(name)s AND valid_to > %(position)s
+    ORDER BY valid_to LIMIT 1
+) AS next
+WHERE valid_from <= %(position)s
 
 -- name: workspaces
-SELECT body::text FROM {schema}.workspaces
-WHERE valid_to > %(position)s AND valid_from <= %(position)s
-ORDER BY name
+-- Steps from each name to the next.
+WITH RECURSIVE named (name) AS (
+    SELECT min(name) FROM {schema}.workspaces
+    UNION ALL
+    SELECT (SELECT min(name) FROM {schema}.workspaces WHERE name > named.name)
+    FROM named WHERE name IS NOT NULL
+)
+SELECT body::text FROM named, LATERAL (
+    SELECT * FROM {schema}.workspaces WHERE name = named.name AND valid_to > %(position)s
+    ORDER BY valid_to LIMIT 1
+) AS next
+WHERE valid_from <= %(position)s
+ORDER BY named.name
 
 -- name: aggregates
-WITH {layer}
+WITH {layer}, {node_slice}, {placement_slice}
 SELECT asked.id, found.point, found.body, found.origin, found.parent, found.name, found.sort_key,
     found.tags
-FROM json_array_elements_text(%(ids)s::json) AS asked (id), layer, LATERAL (
+FROM json_array_elements_text(%(ids)s::json) AS asked (id), LATERAL (
     SELECT valid_from, NULL AS point, body::text, origin, NULL AS parent, NULL AS name,
         NULL AS sort_key, NULL AS tags
-    FROM {schema}.nodes AS version WHERE aggregate = asked.id AND {valid}
+    FROM node_slice AS slice, LATERAL (
+        SELECT * FROM {schema}.nodes AS version WHERE aggregate = asked.id AND {valid} OFFSET 0
+    ) AS version
     UNION ALL
     SELECT valid_from, point, NULL, origin, parent, name, sort_key, tags
-    FROM {schema}.placements AS version WHERE aggregate = asked.id AND {valid}
+    FROM placement_slice AS slice, LATERAL (
+        SELECT * FROM {schema}.placements AS version WHERE aggregate = asked.id AND {valid} OFFSET 0
+    ) AS version
     OFFSET 0
 ) AS found
 ORDER BY found.valid_from
 
 -- name: placement_of_wanted
-SELECT version.* FROM layer, LATERAL (
+SELECT version.* FROM placement_slice AS slice, LATERAL (
     SELECT * FROM {schema}.placements AS version
     WHERE aggregate = wanted.id AND point = %(point)s AND {valid}
     OFFSET 0
@@ -54,11 +103,12 @@ line AS (
 )
 
 -- name: lineages
-WITH RECURSIVE {layer}, start (id) AS (SELECT json_array_elements_text(%(ids)s::json)), {line}
+WITH RECURSIVE {layer}, {placement_slice},
+    start (id) AS (SELECT json_array_elements_text(%(ids)s::json)), {line}
 SELECT * FROM line WHERE origin IS NOT NULL
 
 -- name: body_of_wanted
-SELECT body::text FROM layer, LATERAL (
+SELECT body::text FROM node_slice AS slice, LATERAL (
     SELECT valid_from, body FROM {schema}.nodes AS version
     WHERE aggregate = wanted.aggregate AND origin = wanted.origin AND {valid} AND body IS NOT NULL
     ORDER BY valid_to LIMIT 1
@@ -66,7 +116,7 @@ SELECT body::text FROM layer, LATERAL (
 ORDER BY valid_from DESC LIMIT 1
 
 -- name: nodes
-WITH {layer}
+WITH {layer}, {node_slice}
 SELECT ({body_of_wanted}) FROM (
     SELECT key ->> 0 AS aggregate, key ->> 1 AS origin, number
     FROM json_array_elements(%(keys)s::json) WITH ORDINALITY AS asked (key, number)
@@ -75,9 +125,10 @@ ORDER BY number
 
 -- name: not_replaced_above
 NOT EXISTS (
-    SELECT FROM layer AS above, LATERAL (
+    SELECT FROM placement_slice AS above, LATERAL (
         SELECT FROM {schema}.placements AS newer
         WHERE above.stream > version.stream AND newer.stream = above.stream
+            AND newer.era = above.era
             AND newer.aggregate = version.aggregate AND newer.point = version.point
             AND newer.valid_to > above.position AND newer.valid_from <= above.position
         LIMIT 1
@@ -94,13 +145,14 @@ WHERE parent = asked.parent AND point = %(point)s AND {valid}
 ORDER BY left(sort_key, 256) FETCH FIRST (%(limit)s) ROWS WITH TIES
 
 -- name: children_forwards
-WITH {layer}
-SELECT child.* FROM json_each_text(%(after)s::json) AS asked (parent, sort_key), layer,
-    LATERAL ({next_children}) AS child
+WITH {layer}, {placement_slice}
+SELECT child.* FROM json_each_text(%(after)s::json) AS asked (parent, sort_key),
+    placement_slice AS slice, LATERAL ({next_children}) AS child
 
 -- name: children_backwards
-WITH {layer}
-SELECT child.* FROM json_each_text(%(after)s::json) AS asked (parent, sort_key), layer, LATERAL (
+WITH {layer}, {placement_slice}
+SELECT child.* FROM json_each_text(%(after)s::json) AS asked (parent, sort_key),
+placement_slice AS slice, LATERAL (
     SELECT aggregate, origin, parent, name, sort_key, tags FROM {schema}.placements AS version
     WHERE parent = asked.parent AND point = %(point)s AND {valid}
         AND left(sort_key, 256) <= left(asked.sort_key, 256) AND sort_key < asked.sort_key
@@ -120,7 +172,7 @@ newest AS MATERIALIZED (
     UNION ALL
     SELECT lower.* FROM newest,
         json_to_recordset(workspace -> 'inherited') AS lower (stream bigint, position bigint)
-), start (id) AS (SELECT %(id)s::text COLLATE "C"), {line}
+), {node_slice}, {placement_slice}, start (id) AS (SELECT %(id)s::text COLLATE "C"), {line}
 
 -- name: node_with_surroundings
 -- This statement and the next give at least one row.
@@ -136,23 +188,31 @@ SELECT position, workspace::text, near.* FROM newest LEFT JOIN (
     SELECT false AS is_child, *, NULL FROM line WHERE origin IS NOT NULL
     UNION ALL
     SELECT true, wanted.*, ({body_of_wanted})
-    FROM (SELECT id, '' FROM start) AS asked (parent, sort_key), layer,
+    FROM (SELECT id, '' FROM start) AS asked (parent, sort_key), placement_slice AS slice,
         LATERAL ({next_children}) AS wanted
 ) AS near ON true
 
 -- name: valid_in_a_layer
-EXISTS (SELECT FROM layer WHERE {valid} OFFSET 0)
+EXISTS (
+    SELECT FROM layer WHERE version.stream = layer.stream
+        AND version.valid_to > layer.position AND version.valid_from <= layer.position
+    OFFSET 0
+)
 
 -- name: child_ids
-WITH {layer}
-SELECT DISTINCT aggregate
-FROM (SELECT * FROM {schema}.placements WHERE parent = %(parent)s OFFSET 0) AS version
-WHERE {valid_in_a_layer}
+WITH {layer}, {placement_slice}
+SELECT DISTINCT aggregate FROM placement_slice AS slice, LATERAL (
+    SELECT aggregate FROM {schema}.placements AS version WHERE parent = %(parent)s AND {valid}
+    OFFSET 0
+) AS found
 
 -- name: named_child_ids
-WITH {layer}
-SELECT aggregate FROM {schema}.placements AS version
-WHERE parent || '/' || name = %(path)s AND name IS NOT NULL AND {valid_in_a_layer}
+WITH {layer}, {placement_slice}
+SELECT DISTINCT aggregate FROM placement_slice AS slice, LATERAL (
+    SELECT aggregate FROM {schema}.placements AS version
+    WHERE parent || '/' || name = %(path)s AND name IS NOT NULL AND {valid}
+    OFFSET 0
+) AS found
 
 -- name: ids_with_properties
 WITH {layer}
@@ -161,76 +221,117 @@ WHERE (body -> 'properties')::jsonb @> %(properties)s::jsonb AND {valid_in_a_lay
 LIMIT %(limit)s
 
 -- name: ids_with_value
-WITH {layer}
-SELECT found.aggregate FROM layer, LATERAL (
-    SELECT aggregate FROM {schema}.fields AS version
-    WHERE name = %(name)s AND kind = %(kind)s::smallint AND number = %(number)s::double precision
-        AND text = %(text)s AND {valid}
-    ORDER BY valid_to LIMIT %(limit)s
+WITH {layer}, {field_slice}
+SELECT found.aggregate FROM field_slice AS slice, LATERAL (
+    SELECT DISTINCT aggregate FROM (
+        SELECT aggregate FROM {schema}.fields AS version
+        WHERE name = %(name)s AND kind = %(kind)s::smallint
+            AND number = %(number)s::double precision AND text = %(text)s AND {valid}
+        ORDER BY aggregate OFFSET 0
+    ) AS holder
+    ORDER BY aggregate LIMIT %(limit)s
 ) AS found
 LIMIT %(limit)s
 
 -- name: ids_with_field
-WITH {layer}
-SELECT found.aggregate FROM layer, LATERAL (
+WITH {layer}, {field_slice}
+SELECT found.aggregate FROM field_slice AS slice, LATERAL (
     SELECT aggregate FROM {schema}.fields AS version WHERE name = %(name)s AND {valid}
     ORDER BY kind, number, text LIMIT %(limit)s
 ) AS found
 
--- name: ids_referring_to
-WITH {layer}
-SELECT aggregate FROM {schema}.nodes AS version
-WHERE reference_targets @> ARRAY[%(target)s::text] AND {valid_in_a_layer}
+-- name: ids_with_any_field
+WITH {layer}, {field_slice}
+SELECT DISTINCT aggregate
+FROM json_array_elements_text(%(names)s::json) AS asked (name), field_slice AS slice, LATERAL (
+    SELECT aggregate FROM {schema}.fields AS version WHERE name = asked.name AND {valid} OFFSET 0
+) AS found
+
+-- name: next_referrers
+WITH {layer}, {field_slice}
+SELECT found.* FROM field_slice AS slice, LATERAL (
+    SELECT text, aggregate FROM {schema}.fields AS version
+    WHERE name = %(name)s AND kind = 0 AND number = 0 AND {valid}
+        AND (text, aggregate) > (%(place)s, %(after)s)
+    ORDER BY text, aggregate LIMIT %(limit)s
+) AS found
+ORDER BY text, aggregate LIMIT %(limit)s
 
 -- name: next_ids
-WITH {layer}
-SELECT aggregate FROM {schema}.nodes AS version
-WHERE aggregate > %(after)s AND {valid_in_a_layer}
-ORDER BY aggregate LIMIT %(limit)s
-
--- name: next_ids_of_type
-WITH {layer}
-SELECT aggregate FROM {schema}.nodes AS version
-WHERE node_type = %(node_type)s AND aggregate > %(after)s AND {valid_in_a_layer}
-ORDER BY aggregate LIMIT %(limit)s
-
--- name: next_ids_with_tag
--- Steps from each set of tags that is in use to the next, and reads those that may have the tag.
-WITH RECURSIVE {layer}, used (stream, position, tags) AS (
-    SELECT stream, position, '{}'::text[] FROM layer
+-- Of any stream and time. Steps from each id to the next.
+WITH RECURSIVE stored (aggregate) AS (
+    SELECT %(after)s::text COLLATE "C"
     UNION ALL
-    SELECT stream, position, next.tags FROM used, LATERAL (
-        SELECT tags[1:16] AS tags FROM {schema}.placements
-        WHERE stream = used.stream AND tags[1:16] > used.tags AND tags <> '{}'
-        ORDER BY tags[1:16] LIMIT 1
+    SELECT next.aggregate FROM stored, LATERAL (
+        SELECT aggregate FROM {schema}.nodes WHERE aggregate > stored.aggregate
+        ORDER BY aggregate LIMIT 1
     ) AS next
 )
-SELECT found.aggregate
-FROM (SELECT * FROM used WHERE %(tag)s = ANY (tags) OR cardinality(tags) = 16) AS layer, LATERAL (
-    SELECT aggregate FROM {schema}.placements AS version
-    WHERE tags[1:16] = layer.tags AND tags <> '{}' AND aggregate > %(after)s AND {valid}
+SELECT aggregate FROM stored OFFSET 1 LIMIT %(limit)s
+
+-- name: by_type
+-- As the index `nodes_by_type` spells it.
+version.node_type IS NOT NULL AND version.valid_to > 0
+
+-- name: next_ids_of_type
+WITH {layer}, {node_slice}
+SELECT aggregate FROM node_slice AS slice, LATERAL (
+    SELECT aggregate FROM {schema}.nodes AS version
+    WHERE {by_type} AND node_type = %(node_type)s AND aggregate > %(after)s AND {valid}
     ORDER BY aggregate LIMIT %(limit)s
 ) AS found
 ORDER BY aggregate LIMIT %(limit)s
 
+-- name: next_ids_with_tag
+-- Steps from each set of tags that is in use to the next, and reads those that may have the tag.
+WITH RECURSIVE {layer}, {placement_slice}, used (stream, position, era, tags) AS (
+    SELECT *, '{}'::text[] FROM placement_slice
+    UNION ALL
+    SELECT stream, position, era, next.tags FROM used, LATERAL (
+        SELECT tags[1:16] AS tags FROM {schema}.placements
+        WHERE stream = used.stream AND era = used.era AND tags[1:16] > used.tags AND tags <> '{}'
+        ORDER BY tags[1:16] LIMIT 1
+    ) AS next
+)
+SELECT found.aggregate
+FROM (SELECT * FROM used WHERE %(tag)s = ANY (tags) OR cardinality(tags) = 16) AS slice, LATERAL (
+    SELECT aggregate FROM {schema}.placements AS version
+    WHERE tags[1:16] = slice.tags AND tags <> '{}' AND aggregate > %(after)s AND {valid}
+    ORDER BY aggregate LIMIT %(limit)s
+) AS found
+ORDER BY aggregate LIMIT %(limit)s
+
+-- name: all_nodes
+-- Some may be replaced in a higher layer.
+SELECT version.* FROM node_slice AS slice, LATERAL (
+    SELECT stream, aggregate, origin, node_type FROM {schema}.nodes AS version
+    WHERE {by_type} AND {valid} OFFSET 0
+) AS version
+
 -- name: count_placements
-WITH {layer}
-SELECT count(origin) FROM (
-    SELECT DISTINCT ON (aggregate) origin FROM {schema}.placements AS version
-    WHERE point = %(point)s AND {valid_in_a_layer}
-    ORDER BY aggregate, valid_from DESC
-) AS newest
+WITH {layer}, {node_slice}, {placement_slice}
+SELECT count(origin)
+FROM (SELECT DISTINCT aggregate FROM ({all_nodes}) AS version) AS wanted (id),
+    LATERAL ({placement_of_wanted}) AS found
 
 -- name: count_nodes_by_type
-WITH {layer}
-SELECT node_type, count(*) FROM (
-    SELECT DISTINCT ON (aggregate, origin) node_type FROM {schema}.nodes AS version
-    WHERE {valid_in_a_layer}
-    ORDER BY aggregate, origin, valid_from DESC
-) AS newest
-WHERE node_type IS NOT NULL GROUP BY node_type
+WITH {layer}, {node_slice}
+SELECT node_type, count(*) FROM ({all_nodes}) AS version
+WHERE NOT EXISTS (
+    SELECT FROM node_slice AS above, LATERAL (
+        SELECT FROM {schema}.nodes AS newer
+        WHERE above.stream > version.stream AND newer.stream = above.stream
+            AND newer.era = above.era
+            AND newer.aggregate = version.aggregate AND newer.origin = version.origin
+            AND newer.valid_to > above.position AND newer.valid_from <= above.position
+        LIMIT 1
+    ) AS newer
+    OFFSET 0
+)
+GROUP BY node_type
 
 -- name: doubled_placements
+-- It checks the table itself, and so looks at every row.
 WITH {layer}
 SELECT aggregate, point FROM {schema}.placements AS version
 WHERE origin IS NOT NULL AND {valid_in_a_layer}

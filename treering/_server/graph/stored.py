@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from treering._server.graph.fields import Field
+from treering._server.graph.fields import Field, referrer_key
 from treering._server.graph.records import Aggregate, Layer, NodeRecord, Placement, WorkspaceRecord
 from treering._server.graph.source import View
 from treering._server.graph.traversal import chunks
@@ -143,13 +143,13 @@ class StoredView:
         return self._ids("ids_with_properties", properties=as_json(properties), limit=limit)
 
     def ids_with_value(self, field: Field, limit: int) -> list[str]:
-        """Has one entry for each matching row, so that a full list shows that there are more."""
+        """May name one twice, so that a full list shows that there may be more."""
         storable = field._replace(text=printable(field.text))
         rows = self._rows("ids_with_value", **storable._asdict(), limit=limit)
         return [aggregate_id for (aggregate_id,) in rows]
 
-    def ids_referring_to(self, target_id: str) -> list[str]:
-        return self._ids("ids_referring_to", target=printable(target_id))
+    def ids_referring_to(self, target_ids: Collection[str]) -> list[str]:
+        return self._ids("ids_with_any_field", names=_texts(list(map(referrer_key, target_ids))))
 
     def all_aggregates(
         self, node_type_name: str | None = None, after: str = ""

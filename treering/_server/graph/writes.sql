@@ -16,7 +16,7 @@ FROM (
     FROM json_array_elements(%s::json) AS key, LATERAL (
         SELECT ctid AS row_id FROM {schema}.nodes
         WHERE stream = (key ->> 0)::bigint AND aggregate = key ->> 1 AND origin = key ->> 2
-            AND valid_to = 9223372036854775807 OFFSET 0
+            AND era = 9223372036854775807 AND valid_to = 9223372036854775807 OFFSET 0
     ) AS found
 ) AS ending
 WHERE ctid = ending.row_id
@@ -28,7 +28,7 @@ FROM (
     FROM json_array_elements(%s::json) AS key, LATERAL (
         SELECT ctid AS row_id FROM {schema}.placements
         WHERE stream = (key ->> 0)::bigint AND aggregate = key ->> 1 AND point = key ->> 2
-            AND valid_to = 9223372036854775807 OFFSET 0
+            AND era = 9223372036854775807 AND valid_to = 9223372036854775807 OFFSET 0
     ) AS found
 ) AS ending
 WHERE ctid = ending.row_id
@@ -42,7 +42,7 @@ FROM (
         WHERE stream = (key ->> 0)::bigint AND aggregate = key ->> 1 AND origin = key ->> 2
             AND name = key ->> 3 AND kind = (key ->> 4)::smallint
             AND number = (key ->> 5)::double precision AND text = key ->> 6
-            AND valid_to = 9223372036854775807 OFFSET 0
+            AND era = 9223372036854775807 AND valid_to = 9223372036854775807 OFFSET 0
     ) AS found
 ) AS ending
 WHERE ctid = ending.row_id

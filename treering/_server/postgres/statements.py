@@ -17,12 +17,15 @@ _cursor_numbers = count()
 
 
 class Statements:
-    """Each begins with `-- name: x`. It may include an earlier one as `{x}`; all other braces,
-    such as `{schema}`, stand for identifiers."""
+    """Each begins with `-- name: x`. It may include an earlier one as `{x}`, also from an earlier
+    file. All other braces, such as `{schema}`, stand for identifiers."""
 
-    def __init__(self, package: str | None, file: str) -> None:
-        text = files(str(package)).joinpath(file).read_text("utf-8")
+    def __init__(self, package: str | None, *names: str) -> None:
         self._texts: dict[str, str] = {}
+        for name in names:
+            self._add(files(str(package)).joinpath(name).read_text("utf-8"))
+
+    def _add(self, text: str) -> None:
         parts = re.split(r"^-- name: (\w+)\n", text, flags=re.MULTILINE)
         for name, body in zip(parts[1::2], parts[2::2], strict=True):
             self._texts[name] = re.sub(

@@ -51,14 +51,10 @@ FROM nodes, LATERAL (
     UNION
     SELECT '>.' || name, 0, 0, ''
     FROM json_array_elements(body -> 'links') AS link, json_object_keys(link -> 'properties') AS name
+    UNION
+    SELECT '<' || (link ->> 'target'), 0, 0, left(link ->> 'name', 255) || chr(1)
+        || lpad((row_number() OVER (PARTITION BY link ->> 'name' ORDER BY place) - 1)::text, 6, '0')
+    FROM json_array_elements(body -> 'links') WITH ORDINALITY AS listed (link, place)
 ) AS found (name, kind, number, text);
 
 DROP FUNCTION seconds_of;
-
--- The versions that have ended lie before the present ones, so a lookup never passes through them.
-CREATE INDEX fields_by_value ON fields (stream, name, kind, number, text, valid_to, aggregate);
-CREATE INDEX fields_by_end ON fields (valid_to) WHERE valid_to < 9223372036854775807;
-
--- Each set of tags has its places in the order of their ids. A prefix, as sets have no upper size.
-CREATE INDEX placements_by_tags ON placements (stream, (tags[1:16]), aggregate, valid_to)
-    WHERE tags <> '{}';

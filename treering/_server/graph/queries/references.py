@@ -62,7 +62,7 @@ class References:
         if not tree.line(target_id):
             return []
         tree.depend(TagKind.REFERRER_OF, target_id)
-        sources = self._selection.matches(tree.visits(tree.view.ids_referring_to(target_id)))
+        sources = self._selection.matches(tree.visits(tree.view.ids_referring_to([target_id])))
         return [
             _Match(link, index, visit, sort_values(self._filter.ordering, record))
             for visit, record in sources
