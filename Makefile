@@ -3,7 +3,7 @@ BIN := .venv/bin
 CONFIG ?= examples/demo/treering.yaml
 CHAOS = $(BIN)/python -m tests.chaos $(if $(SEED),--seed $(SEED))
 
-.PHONY: help setup demo run example test test-slow test-operations test-integrations test-floors manual chaos chaos-short chaos-safeguards lint format protos lock bench bench-large clean
+.PHONY: help setup demo run example test test-slow test-operations test-integrations test-floors manual chaos chaos-short chaos-safeguards lint format protos stubs lock bench bench-large clean
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -67,6 +67,7 @@ lint: .venv/installed ## Check style, types, layers, protos and generated code
 	$(BIN)/mypy deploy/apply.py
 	for example in examples/*/; do $(BIN)/mypy --exclude /test_ $$example || exit; done
 	$(BIN)/lint-imports
+	scripts/generate-stubs --check
 	$(BIN)/buf lint protos
 	@rm -rf build/generated && mkdir -p build/generated && scripts/generate-protos build/generated
 	diff --recursive --brief --exclude __pycache__ build/generated/treering/v1 treering/v1
@@ -77,6 +78,9 @@ format: .venv/installed ## Format the code
 
 protos: .venv/installed ## Generate treering/v1 from protos/
 	scripts/generate-protos
+
+stubs: .venv/installed ## Generate the types of AsyncClient from Client
+	scripts/generate-stubs
 
 lock: ## Pin the dependencies of pyproject.toml in requirements.lock
 	$(BIN)/uv pip compile --quiet --system-certs --universal --python-version 3.11 --extra dev \

@@ -16,7 +16,10 @@ PUBLIC = {
     "treering": """CallbackContext CatchUpHadErrors CatchUpHook ChangeKind Client CommandHook
         CommandRefused DeliveryFailed ItemStatus Message Node NodeChange NodeFilter Ordering Point
         Projection Purger ReferenceFilter Request Sent TimestampField TreeringError Watch commands
-        errors events ContentGraph Graph Subgraph Urls HOME PAGE ask""",
+        errors events ContentGraph Graph Subgraph Urls HOME PAGE ask AsyncClient""",
+    "treering.aio": """AsyncAssets AsyncCache AsyncClient AsyncContentGraph AsyncDrift AsyncFlows
+        AsyncGraph AsyncOutcomes AsyncPages AsyncQueue AsyncReads AsyncSchedule AsyncStream
+        AsyncSubgraph AsyncTrash AsyncUrls""",
     "treering.client": """CatchUpHadErrors Client ClientTls Credentials DryRun Outcomes Reads
         Request Sent""",
     "treering.flows": """BatchRecord BatchStatus Content Context Database Difference FlowDescription
@@ -30,7 +33,7 @@ PUBLIC = {
     "treering.testing": """DevProcess Sandbox Sandboxes eventually free_port_pair scratch_folder
         throwaway_postgres""",
     "treering.client.assets": "Assets",
-    "treering.client.cache": "Cache",
+    "treering.client.cache": "Cache Entry",
     "treering.client.drift": "Drift",
     "treering.client.flows": "Flows",
     "treering.client.pages": "Pages",

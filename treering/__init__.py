@@ -6,6 +6,7 @@ from treering._lazy import on_first_use
 
 if TYPE_CHECKING:
     from treering import errors
+    from treering.aio import AsyncClient
     from treering.client import CatchUpHadErrors, Client, Request, Sent
     from treering.errors import CommandRefused, TreeringError
     from treering.hooks import CatchUpHook, CommandHook, Projection, Watch
@@ -23,6 +24,7 @@ else:
     __getattr__, __dir__ = on_first_use(
         __name__,
         {
+            "treering.aio": ["AsyncClient"],
             "treering.client": ["CatchUpHadErrors", "Client", "Request", "Sent"],
             "treering.errors": ["CommandRefused", "TreeringError"],
             "treering.hooks": ["CatchUpHook", "CommandHook", "Projection", "Watch"],
@@ -47,6 +49,7 @@ else:
 __all__ = [
     "HOME",
     "PAGE",
+    "AsyncClient",
     "CallbackContext",
     "CatchUpHadErrors",
     "CatchUpHook",

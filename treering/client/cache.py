@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self, TypeVar, cast
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import structlog
 from cachetools import LRUCache
 
 from treering.client.reads import Reads, RemoteGraph
-from treering.errors import EventLogMismatch
+from treering.client.rendering import Rendered, Rendering
 from treering.model.bookmarks import Bookmark
 from treering.model.cache_tags import workspace_list_tag
 from treering.v1.flush_service_pb2 import StreamFlushesRequest, StreamFlushesResponse
@@ -29,13 +30,16 @@ _MOST_FLUSHED_TAGS = 50_000
 _log = structlog.get_logger()
 
 
-@dataclass
-class _Entry:
-    value: Any
+@dataclass(frozen=True)
+class Entry(Generic[T]):
+    """If the value changes after `position`, one of the `tags` is flushed."""
+
+    value: T
     tags: Sequence[str]
-    position: int
-    # How many flushes had been heard when its reads began, or when it was last found valid.
-    heard: int
+    # None if nothing was read for it. Such a value is not kept.
+    position: int | None
+    # False if the caller has rendered it, or has waited for another who did.
+    was_cached: bool
 
 
 class _Mark(NamedTuple):
@@ -53,7 +57,10 @@ class Cache:
 
     def __init__(self, graph: RemoteGraph, max_entries: int) -> None:
         self._graph = graph
-        self._entries = LRUCache[Hashable, _Entry](max(max_entries, 1))
+        self._entries = LRUCache[Hashable, Rendered](max(max_entries, 1))
+        self._renderings: dict[Hashable, Rendering] = {}
+        # Puts questions and renderings in order.
+        self._numbers = itertools.count()
         self._marks = OrderedDict[str, _Mark]()
         # Stands for every tag: those that are forgotten, and flushes of everything.
         self._floor = _Mark()
@@ -69,7 +76,7 @@ class Cache:
         responses = self._responses()
         # No read may begin before the stream does.
         self._hear(next(responses))
-        threading.Thread(target=self._follow, args=[responses], name="flushes", daemon=True).start()
+        graph.peer.waiting.start(lambda: self._follow(responses), "flushes")
 
     @property
     def sequence(self) -> int:
@@ -77,27 +84,20 @@ class Cache:
         return self._request.after_sequence
 
     def get(self, key: Hashable, render: Callable[[Reads], T]) -> T:
-        """The cached value, or what `render` makes of the reads that it is given."""
-        with self._lock:
-            self._mind_losses()
-            entry, heard = self._entries.get(key), self._heard
-            if entry and self._may_answer(entry) and self._is_valid(entry):
-                entry.heard = heard
-                return cast(T, entry.value)
-            self._entries.pop(key, None)
-        try:
-            value = render(reads := Reads(self._graph, None))
-        except EventLogMismatch:
-            # The log has lost the position of its first read.
-            value = render(reads := Reads(self._graph, None))
-        if reads.position is not None:
-            entry = _Entry(value, reads.cache_tags, reads.position, heard)
-            with self._lock:
-                self._mind_losses()
-                # A read can be overtaken by its own flush.
-                if self._is_valid(entry):
-                    self._entries[key] = entry
-        return value
+        """The cached value, or what `render` makes of the reads that it is given.
+
+        Those who ask for a missing entry together share one rendering, or its failure.
+        """
+        return self.lookup(key, render).value
+
+    def lookup(self, key: Hashable, render: Callable[[Reads], T]) -> Entry[T]:
+        """As `get`, with the value's tags and position, and whether the cache had it."""
+        rendered, was_cached = self._find(key, render)
+        if outer := Rendering.current():
+            outer.use(rendered, self._graph.repository)
+        if rendered.error is not None:
+            raise rendered.error
+        return Entry(rendered.value, rendered.tags, self._position_of(rendered), was_cached)
 
     def close(self) -> None:
         """The stream ends with its next message."""
@@ -108,6 +108,59 @@ class Cache:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _find(self, key: Hashable, render: Callable[[Reads], object]) -> tuple[Rendered, bool]:
+        """A rendering that began after the question always answers it. An earlier one does if its
+        result would also do as an entry. So however many ask, each sees two renderings at most."""
+        outer, written, asked = Rendering.current(), self._graph.seen.written, next(self._numbers)
+        while True:
+            with self._lock:
+                self._mind_losses()
+                if (entry := self._entries.get(key)) and self._may_answer(entry):
+                    entry.heard = self._heard
+                    return entry, True
+                self._entries.pop(key, None)
+                other = self._renderings.get(key)
+                if not (
+                    other
+                    and (other.number > asked or other.written == written)
+                    and (outer is None or outer.may_wait_for(other))
+                ):
+                    own = Rendering(self._graph, next(self._numbers), self._heard)
+                    self._renderings[key] = own
+                    break
+            shared = self._graph.peer.waiting.result(other.outcome)
+            with self._lock:
+                self._mind_losses()
+                if shared and (other.number > asked or self._may_answer(shared)):
+                    return shared, False
+        return self._render(key, own, render), False
+
+    def _render(
+        self, key: Hashable, rendering: Rendering, render: Callable[[Reads], object]
+    ) -> Rendered:
+        rendered = None
+        try:
+            rendered = rendering.run(render)
+            return rendered
+        finally:
+            with self._lock:
+                self._mind_losses()
+                if self._renderings.get(key) is rendering:
+                    del self._renderings[key]
+                # A read can be overtaken by its own flush, and by a later rendering.
+                if rendered and rendered.is_tracked and self._is_valid(rendered):
+                    self._entries.setdefault(key, rendered)
+            rendering.outcome.set_result(rendered)
+
+    def _position_of(self, rendered: Rendered) -> int | None:
+        """An old part that is still valid holds at a later position too."""
+        positions = [each.position for each in rendered.sources]
+        if len(positions) > 1:
+            with self._lock:
+                if self._is_valid(rendered):
+                    return min(max(positions), max(min(positions), self._flushed_until))
+        return min(positions, default=None)
 
     def _mind_losses(self) -> None:
         """A write can show that positions have begun lower, before the worker flushes for it."""
@@ -122,16 +175,22 @@ class Cache:
         self._marks.clear()
         self._entries.clear()
 
-    def _may_answer(self, entry: _Entry) -> bool:
+    def _may_answer(self, entry: Rendered) -> bool:
         is_listening = time.monotonic() - self._heard_at < _SILENCE_SECONDS and not self._is_closed
-        shows_own_writes = (
-            max(entry.position, self._flushed_until) >= self._graph.seen.written.position
+        written = self._graph.seen.written.position
+        shows_own_writes = all(
+            max(each.position, self._flushed_until) >= written for each in entry.sources
         )
-        return is_listening and shows_own_writes
+        return is_listening and shows_own_writes and self._is_valid(entry)
 
-    def _is_valid(self, entry: _Entry) -> bool:
-        marks = [self._floor, *filter(None, map(self._marks.get, entry.tags))]
-        return all(x.position <= entry.position and x.number <= entry.heard for x in marks)
+    def _is_valid(self, entry: Rendered) -> bool:
+        if not entry.is_tracked:
+            return entry.heard == self._heard
+        return all(
+            mark.position <= position and mark.number <= entry.heard
+            for tags, position in entry.sources
+            for mark in (self._floor, *filter(None, map(self._marks.get, tags)))
+        )
 
     def _responses(self) -> Iterator[StreamFlushesResponse]:
         return self._graph.peer.resuming(self._stub.StreamFlushes, lambda: self._request)
@@ -153,7 +212,7 @@ class Cache:
                 if not (is_broken or self._is_closed):
                     _log.warning("the cache is bypassed until it hears flushes", error=str(error))
                 is_broken = True
-            time.sleep(_RETRY_SECONDS)
+            self._graph.peer.waiting.sleep(_RETRY_SECONDS)
             responses = self._responses()
 
     def _hear(self, response: StreamFlushesResponse) -> None:

@@ -17,6 +17,7 @@ from treering.client.queries import RemoteContentGraph, RemoteSubgraph
 from treering.client.questions import answers_in, request_for
 from treering.client.seen import Seen
 from treering.client.urls import RemoteUrls
+from treering.client.waiting import FirstAlone
 from treering.model.arguments import separate
 from treering.model.bookmarks import Bookmark
 from treering.model.cache_tags import within_limits
@@ -103,14 +104,19 @@ class RemoteGraph:
         self, method: Callable[..., Any], request: Any, scope: dict[str, Any]
     ) -> Iterator[Any]:
         """The responses to any request that has a `Scope`, at this reader's position."""
+        yield (response := self._first_page(method, request, scope))
+        while token := getattr(response, "next_page_token", ""):
+            request.page_token = token
+            yield (response := self._page(method, request))
+
+    def _first_page(self, method: Callable[..., Any], request: Any, scope: dict[str, Any]) -> Any:
         to_message({"scope": scope | {"repository": self.repository} | self._when()}, request)
-        while True:
-            response = self.seen.read(partial(self.peer.call, method), request)
-            self._note(response.read)
-            yield response
-            if not getattr(response, "next_page_token", ""):
-                return
-            request.page_token = response.next_page_token
+        return self._page(method, request)
+
+    def _page(self, method: Callable[..., Any], request: Any) -> Any:
+        response = self.seen.read(partial(self.peer.call, method), request)
+        self._note(response.read)
+        return response
 
     def _when(self) -> dict[str, Any]:
         return {}
@@ -138,6 +144,7 @@ class Reads(RemoteGraph):
         self._tags: set[str] = set()
         self._other_tags: set[str] = set()
         self._urls: RemoteUrls | None = None
+        self._first_alone = FirstAlone(graph.peer.waiting)
 
     @property
     def urls(self) -> RemoteUrls:
@@ -164,6 +171,10 @@ class Reads(RemoteGraph):
         others = self._other_tags.union(self._urls.cache_tags if self._urls else ())
         # The tags of content give way, because coarser ones can always stand for them.
         return sorted({*within_limits(self._tags | others), *others})
+
+    def _first_page(self, method: Callable[..., Any], request: Any, scope: dict[str, Any]) -> Any:
+        # Of reads that begin together, one decides on the position.
+        return self._first_alone.run(partial(super()._first_page, method, request, scope))
 
     def _when(self) -> dict[str, Any]:
         at = self._at if self.position is None else self.position

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from treering._wire.convert import from_message, to_message
 from treering.client.peer import Peer
 from treering.client.seen import Seen
+from treering.client.waiting import FirstAlone
 from treering.model.arguments import names
 from treering.model.bookmarks import Bookmark
 from treering.model.identifiers import LIVE
@@ -26,6 +27,7 @@ T = TypeVar("T")
 class _Shared:
     at: int | None
     stamp: int
+    first_alone: FirstAlone
     position: int | None = None
     tags: set[str] = field(default_factory=set)
     # Where other reads decide on the position.
@@ -52,11 +54,13 @@ class RemoteUrls:
 
     def reads(self, at: int | None = None, stamp: int = 0) -> RemoteUrls:
         """Reads that collect their cache tags and stay at one position: `at`, or the first's."""
-        return replace(self, _shared=_Shared(at, stamp))
+        return replace(self, _shared=_Shared(at, stamp, FirstAlone(self._peer.waiting)))
 
     def _beside(self, position: Callable[[], Bookmark]) -> RemoteUrls:
         """At the position of other reads, which is asked for when it is needed."""
-        return replace(self, _shared=_Shared(None, 0, decide=position))
+        urls = self.reads()
+        urls._collected().decide = position
+        return urls
 
     @property
     def position(self) -> int | None:
@@ -105,24 +109,31 @@ class RemoteUrls:
         return self._all(self._stub.FindUrlConflicts, request, "conflicts", Violation)
 
     def _request(self, message: Any, **fields: Any) -> Any:
-        if (shared := self._shared) and shared.decide:
-            shared.at, shared.stamp = shared.decide()
         scope = {
             "repository": self._repository,
             "workspaceName": self._workspace_name,
             "includeHidden": self._include_hidden,
-            "atPosition": self._shared.at if self._shared else None,
-            "atStamp": self._shared.stamp if self._shared else None,
         }
         return to_message(fields | {"scope": scope}, message)
 
     def _call(self, method: Any, request: Any) -> Any:
-        response = self._seen.read(partial(self._peer.call, method), request)
-        if shared := self._shared:
+        read = partial(self._seen.read, partial(self._peer.call, method), request)
+        if not (shared := self._shared):
+            return read()
+
+        def read_at_shared_position() -> Any:
+            if shared.decide:
+                shared.at, shared.stamp = shared.decide()
+            # A further page must be asked for just as the first was.
+            if not getattr(request, "page_token", ""):
+                to_message({"atPosition": shared.at, "atStamp": shared.stamp}, request.scope)
+            response = read()
             shared.at = shared.position = response.read.position
             shared.stamp = response.read.stamp
             shared.tags.update(response.read.cache_tags)
-        return response
+            return response
+
+        return shared.first_alone.run(read_at_shared_position)
 
     def _all(self, method: Any, request: Any, result: str, expected: type[T]) -> list[T]:
         items: list[T] = []

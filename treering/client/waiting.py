@@ -12,7 +12,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import grpc
 
@@ -34,7 +34,7 @@ class Waiting:
         return threading.Condition()
 
     def result(self, future: Future[T]) -> T:
-        """A caller that is interrupted leaves the future as it is."""
+        """Of a `promise`. A caller that is cancelled cancels any other future."""
         return future.result()
 
     def start(self, work: Callable[[], object], name: str) -> None:
@@ -47,6 +47,34 @@ class Waiting:
 
 
 BLOCKING = Waiting()
+
+
+def promise() -> Future[Any]:
+    """A future that none of those who wait for it can cancel."""
+    future = Future[Any]()
+    future.set_running_or_notify_cancel()
+    return future
+
+
+class FirstAlone:
+    """Lets steps run one at a time until one has succeeded, and then all at once."""
+
+    def __init__(self, waiting: Waiting) -> None:
+        self._is_taken = self._has_succeeded = False
+        self._changed = waiting.condition()
+
+    def run(self, step: Callable[[], T]) -> T:
+        with self._changed:
+            self._changed.wait_for(lambda: self._has_succeeded or not self._is_taken)
+            self._is_taken = True
+        try:
+            result = step()
+            self._has_succeeded = True
+            return result
+        finally:
+            with self._changed:
+                self._is_taken = False
+                self._changed.notify_all()
 
 
 class Mailbox(Generic[T]):

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 import psycopg
@@ -29,6 +29,9 @@ from treering.model.values import deep_merge
 from treering.testing.scratch import scratch_folder
 from treering.testing.threads import RunningService
 from treering.testing.waiting import eventually
+
+if TYPE_CHECKING:
+    from treering.aio import AsyncClient
 
 make_room_for_namesakes()
 
@@ -156,13 +159,24 @@ class Sandbox:
 
     def connect(self, **options: Any) -> Client:
         """A further client, with the options of `Client`."""
-        defaults: dict[str, Any] = {
+        self._clients.append(Client(**(self._client_options() | options)))
+        return self._clients[-1]
+
+    def connect_async(self, **options: Any) -> AsyncClient:
+        """Likewise an `AsyncClient`. It serves any loop, and closes with the sandbox."""
+        from treering.aio import AsyncClient
+        from treering.aio.mirror import blocking
+
+        client = AsyncClient(**(self._client_options() | options))
+        self._clients.append(blocking(client))
+        return client
+
+    def _client_options(self) -> dict[str, Any]:
+        return {
             "command_address": self.command_service.address,
             "worker_address": self.worker.address,
             "credentials": self.credentials,
         }
-        self._clients.append(Client(**(defaults | options)))
-        return self._clients[-1]
 
     def connect_as(self, token_name: str, **options: Any) -> Client:
         return self.connect(credentials=self.credentials_of(token_name), **options)
