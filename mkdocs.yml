@@ -58,6 +58,7 @@ nav:
       - migrations.md
       - commands.md
       - queries.md
+      - async.md
       - reading-a-page.md
       - workspaces.md
       - pages.md

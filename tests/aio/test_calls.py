@@ -10,6 +10,7 @@ import threading
 import pytest
 
 from tests import site as s
+from tests.manual import snippets
 from tests.site import EN
 from treering import errors
 from treering.aio import AsyncAssets
@@ -121,6 +122,16 @@ async def test_a_source_that_blocks_holds_up_nothing_and_its_failure_is_raised(c
 def test_a_bulk_send_that_is_never_awaited_says_so(client):
     with pytest.warns(RuntimeWarning, match="sent nothing"):
         client.send_all([s.ROOT])
+
+
+async def test_the_manuals_examples_work(site, node, monkeypatch):
+    monkeypatch.setenv("TREERING_COMMAND_ADDRESS", site.command_service.address)
+    monkeypatch.setenv("TREERING_WORKER_ADDRESS", site.worker.address)
+    exec("".join(snippets("docs/async.md")), names := {})
+    async with names["client"]:
+        assert await names["title_of"](node) == "Old"
+        assert (await names["edit_and_hear"](s.edit(node, title="New"))).tags
+        assert await names["title_of"](node) == "New"
 
 
 @pytest.mark.slow
