@@ -26,7 +26,7 @@ from treering._server.postgres.statements import (
     integer_array,
 )
 from treering._server.postgres.writes import Writes
-from treering.model.cache_tags import TagKind, everything_tag
+from treering.model.cache_tags import CONTENT_KINDS, everything_tag
 from treering.model.queue import Trigger
 from treering.model.subscriptions import Failure
 
@@ -34,7 +34,9 @@ _SQL = Statements(__package__, "stores.sql")
 # A read that has just begun may still need these, and they are erased node by node.
 _GRAPH_TABLES = {"fields", "migrations", "moments", "nodes", "placements", "workspaces"}
 # The kinds of built-in tags. A hook may have made its own of a value, in any form.
-_OF_IDS = {*TagKind, "Everything", "PagePermissions", "Past", "Permissions", "Workspaces"}
+_OF_IDS = {*CONTENT_KINDS, "Everything", "PagePermissions", "Past", "Permissions", "Workspaces"}
+# Those of 0.1, which the feed holds for a week after the upgrade.
+_OF_IDS |= {"DescendantOf", "ReferrerOf"}
 _OF_URLS = ("Url", "AnyUrl")
 _OF_ASSETS = "AssetUsage"
 _log = structlog.get_logger()

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from projection_worker.assets.usages import Usages
-from projection_worker.content_graph.requests import footprint
+from projection_worker.content_graph.change_tags import ChangeTags
 from projection_worker.content_graph.snapshot import Snapshot
-from projection_worker.flushes.content_cache import tags_to_flush
 from projection_worker.publishing.flush_feed import require_valid_tags
 from treering import limits
 from treering._server.graph.source import require_workspace
@@ -45,8 +44,9 @@ def _tags_of_nodes(
     tags: set[str] = set()
     for workspace in workspaces:
         view, scope = graph.view(workspace), tags_of_workspace(model.repository, workspace.name)
+        gatherer = ChangeTags(scope, model.sorts, view)
         for chunk in chunks(ids[workspace.name]):
             for each in view.aggregates(chunk).values():
-                touched = footprint(view, each.id, each, each)
-                tags.update(tags_to_flush(scope, touched, model.node_types))
+                gatherer.edited(each)
+        tags |= gatherer.tags
     return tags

@@ -12,13 +12,13 @@ from treering._server.access.visible_graph import minds_permissions
 from treering._server.config.settings import CONTENT_GRAPH
 from treering._server.postgres.connections import Database
 from treering._server.postgres.statements import Statements
-from treering.model.cache_tags import TagKind, WorkspaceTags, asset_usage_tag
+from treering.model.cache_tags import CONTENT_KINDS, TagKind, WorkspaceTags, asset_usage_tag
 from treering.model.content_model import ContentModel
 from treering.model.subscriptions import Flush
 from treering.model.url_tags import UrlTags
 
 _SQL = Statements(__package__, "visible.sql")
-_OF_CONTENT = re.compile(rf"(?:{'|'.join(TagKind)})_([0-9a-f]{{12}})(?:_|\Z)")
+_OF_CONTENT = re.compile(rf"(?:{'|'.join(CONTENT_KINDS)})_([0-9a-f]{{12}})(?:_|\Z)")
 _OF_URLS = re.compile(r"(?:AnyUrl|Url[A-Za-z]*)_([0-9a-f]{16})(?:_|\Z)")
 
 

@@ -21,6 +21,7 @@ from treering.errors import (
     ShortcutCannotBeFollowed,
     SiteNotFound,
 )
+from treering.model.cache_tags import everything_tag
 from treering.model.identifiers import LIVE
 from treering.model.nodes import Violation
 from treering.model.points import Point
@@ -51,8 +52,8 @@ class Router:
         self._depend = depend
         self._tags = UrlTags(routing.model.repository, workspace_name)
         self._points = routing.model.dimensions.points
-        for tag in self._tags.of_every_read:
-            depend(tag)
+        depend(everything_tag(routing.model.repository))
+        depend(self._tags.whole)
 
     def in_workspace(self, workspace_name: str, include_hidden: bool = False) -> Router:
         return Router(self._tables, self._configured, workspace_name, include_hidden, self._depend)
@@ -78,8 +79,9 @@ class Router:
         return self._include_hidden or not page.is_hidden
 
     def _page(self, sitemap: Sitemap, id_: str) -> Page | None:
-        self._depend(self._tags.page(id_, sitemap.point))
-        return sitemap.page(id_)
+        page = sitemap.page(id_)
+        self._depend(self._tags.found(page) if page else self._tags.page(id_, sitemap.point))
+        return page
 
     def _site(self, sitemap: Sitemap, named: str | None) -> str | None:
         if named := named or self._routing.settings.default_site:

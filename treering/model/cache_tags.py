@@ -1,40 +1,46 @@
-"""The tags by which reads and flushes meet. A tag is safe in an HTTP header."""
+"""The tags by which reads and flushes meet. A tag is safe in an HTTP header.
+
+Those of whole aggregates and workspaces are here; `point_tags` and `url_tags` have the others.
+"""
 
 from __future__ import annotations
 
 import hashlib
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 from enum import StrEnum
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from treering import limits
+from treering.model import point_tags, url_tags
+from treering.model.coarsening import Coarser, coarsened, fit
+from treering.model.point_tags import Step
 
 
 class TagKind(StrEnum):
-    """Says when a tag of this kind is flushed."""
+    """Says when a tag of this kind is flushed, whichever point the change is at."""
 
     # The aggregate changed in any way.
     NODE = "Node"
-    # The aggregate appeared, went, or got another place, name, variant or tag.
+    # The aggregate appeared, went, or got another place, name, variant, tag or permissions.
     PLACE = "Place"
+    # The aggregate came to a point, or got other permissions.
+    ARRIVAL = "Arrival"
     # A child of the aggregate changed in any way, came or went.
     CHILD_OF = "ChildOf"
-    # Likewise, any descendant.
-    DESCENDANT_OF = "DescendantOf"
     # An aggregate that refers or referred to this one changed.
     REFERRER_OF = "ReferrerOf"
-    # An aggregate of this type, or of a subtype, changed.
+    # An aggregate of exactly this type changed.
     NODE_TYPE = "NodeType"
-    # With every PLACE, and with every NODE: what a read with too many tags carries instead.
+    # With every PLACE, and with every NODE.
     ANY_PLACE = "AnyPlace"
     ANY_NODE = "AnyNode"
-    # The workspace as a whole changed, as in a discard. Every read of it carries this.
+    # The workspace as a whole changed. Every read of it carries this.
     WORKSPACE = "Workspace"
 
 
-_FLUSHED_BY_THE_GRAPH = {*TagKind, "AssetUsage"}
+# A tag of one of these kinds goes on with its workspace's scope.
+CONTENT_KINDS = frozenset({*TagKind, *point_tags.KINDS})
 _UNSAFE = re.compile(r"[^A-Za-z0-9_-]")
 
 
@@ -60,29 +66,28 @@ def past_tag(repository: str) -> str:
 
 def asset_usage_tag(repository: str, asset_id: str = "") -> str:
     """Flushed when a value with this asset is written; without one, for each new workspace."""
-    return f"AssetUsage_{repository}_{_safe(asset_id)}".removesuffix("_")
+    return f"AssetUsage_{repository}_{safe(asset_id)}".removesuffix("_")
 
 
 class WorkspaceTags:
     def __init__(self, repository: str, workspace_name: str) -> None:
-        scope = f"{workspace_name}@{repository}".encode(errors="replace")
-        self._scope = hashlib.sha1(scope, usedforsecurity=False).hexdigest()[:12]
+        name = f"{workspace_name}@{repository}".encode(errors="replace")
+        self.scope = hashlib.sha1(name, usedforsecurity=False).hexdigest()[:12]
 
     def tag(self, kind: TagKind, subject: str = "") -> str:
-        # Cut first: a read may ask for an id of any length, which must not stay in memory.
-        return _tag(kind, self._scope, subject[: limits.NAME_LENGTH])
+        return self.prefix(kind) + safe(subject) if subject else f"{kind}_{self.scope}"
+
+    def prefix(self, kind: TagKind) -> str:
+        """A subject that is `safe` completes it."""
+        return f"{kind}_{self.scope}_"
 
 
 tags_of_workspace = lru_cache(maxsize=1024)(WorkspaceTags)
 
 
-@lru_cache(maxsize=4096)
-def _tag(kind: TagKind, scope: str, subject: str) -> str:
-    return f"{kind}_{scope}_{_safe(subject)}" if subject else f"{kind}_{scope}"
-
-
-def _safe(subject: str) -> str:
-    return _UNSAFE.sub("_", subject[: limits.NAME_LENGTH].replace(":", "-"))
+def safe(subject: str) -> str:
+    cut = subject[: limits.NAME_LENGTH]
+    return _UNSAFE.sub("_", cut.replace(":", "-")) if _UNSAFE.search(cut) else cut
 
 
 class Dependencies:
@@ -90,35 +95,32 @@ class Dependencies:
 
     def __init__(self, repository: str) -> None:
         self._repository = repository
-        self._subjects: dict[tuple[str, TagKind], set[str]] = defaultdict(set)
         self.lists_workspaces = False
-        # Those that belong to no workspace.
+        # For those that come ready made.
         self.other_tags: set[str] = set()
 
+    def workspace(self, workspace_name: str) -> WorkspaceTags:
+        """Which is read, and so is rested on as a whole."""
+        workspace = tags_of_workspace(self._repository, workspace_name)
+        self.other_tags.add(workspace.tag(TagKind.WORKSPACE))
+        return workspace
+
     def add(self, workspace_name: str, kind: TagKind, subjects: Iterable[str] = ("",)) -> None:
-        self._subjects[workspace_name, kind].update(subjects)
+        workspace = self.workspace(workspace_name)
+        self.other_tags.update(workspace.tag(kind, subject) for subject in subjects)
 
     def tags(self) -> list[str]:
         tags = {everything_tag(self._repository), *self.other_tags}
         if self.lists_workspaces:
             tags.add(workspace_list_tag(self._repository))
-        for (workspace_name, kind), subjects in self._subjects.items():
-            scope = tags_of_workspace(self._repository, workspace_name)
-            tags.add(scope.tag(TagKind.WORKSPACE))
-            tags.update(scope.tag(kind, subject) for subject in subjects)
         return within_limits(tags)
 
 
 def within_limits(tags: set[str]) -> list[str]:
     """Sorted; if there are too many, coarser ones that are flushed whenever they would be."""
-    if _fit(tags):
-        return sorted(tags)
-    precise = set(TagKind) - {TagKind.ANY_NODE, TagKind.WORKSPACE}
-    for replaced, by in (({TagKind.PLACE}, TagKind.ANY_PLACE), (precise, TagKind.ANY_NODE)):
-        if not _fit(tags):
-            parts = (tag.split("_", 2) for tag in tags)
-            tags = {f"{by}_{each[1]}" if each[0] in replaced else "_".join(each) for each in parts}
-    if not _fit(tags):
+    if not fit(tags):
+        tags = coarsened(tags, _STEPS)
+    if not fit(tags):
         # Too many workspaces or assets.
         repositories = [x.partition("_")[2] for x in tags if x.startswith(everything_tag(""))]
         tags = {x for x in tags if x.partition("_")[0] not in _FLUSHED_BY_THE_GRAPH}
@@ -126,6 +128,22 @@ def within_limits(tags: set[str]) -> list[str]:
     return sorted(tags)
 
 
-def _fit(tags: set[str]) -> bool:
-    size = sum(map(len, tags)) + len(tags)
-    return len(tags) <= limits.CACHE_TAGS and size <= limits.CACHE_TAG_BYTES
+def _in_the_tree(step: Step, tag: str) -> str | None:
+    return url_tags.coarser(tag, step) or point_tags.coarser(tag, step)
+
+
+def _in_the_workspace(replaced: frozenset[str], by: TagKind, tag: str) -> str | None:
+    kind, _, rest = tag.partition("_")
+    return f"{by}_{rest.partition('_')[0]}" if kind in replaced else None
+
+
+_FLUSHED_BY_THE_GRAPH = {*CONTENT_KINDS, "AssetUsage"}
+_OF_PLACES = frozenset({TagKind.PLACE, TagKind.ARRIVAL})
+_STEPS: tuple[tuple[Coarser, int], ...] = (
+    # Large groups first: a long menu must not cost a page the exactness of its few references.
+    *((partial(_in_the_tree, step), 6) for step in Step if step < Step.ANY_PLACE),
+    *((partial(_in_the_tree, step), 2) for step in Step),
+    (url_tags.coarsest, 2),
+    (partial(_in_the_workspace, _OF_PLACES, TagKind.ANY_PLACE), 2),
+    (partial(_in_the_workspace, CONTENT_KINDS - {TagKind.WORKSPACE}, TagKind.ANY_NODE), 2),
+)

@@ -16,6 +16,7 @@ from treering.model.node_types import NodeTypes
 from treering.model.points import Point
 from treering.model.property_types import PropertyTypes
 from treering.model.record import Record
+from treering.model.sorts import Sorts
 
 
 class ModelSource(Record, frozen=True, kw_only=True):
@@ -47,6 +48,10 @@ class ContentModel:
     @cached_property
     def digest(self) -> str:
         return sha256(ascii(self.source).encode()).hexdigest()[:16]
+
+    @cached_property
+    def sorts(self) -> Sorts:
+        return Sorts(self.node_types, self.document_type)
 
     @staticmethod
     def of(repository: str, source: ModelSource) -> ContentModel:

@@ -7,58 +7,76 @@ a flush from one says nothing about what the other can show yet.
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Collection
+from functools import lru_cache, partial
 from urllib.parse import unquote
+from zlib import crc32
 
 import msgspec
 
-from treering import limits
-from treering.model.cache_tags import everything_tag
+from treering.model.coarsening import coarsened, fit
+from treering.model.point_tags import Step, mark
 from treering.model.points import Point
 from treering.model.urls import Page, composed
 
 _ANY = "AnyUrl"
 _WHOLE = "Urls"
+_OF_A_PART = re.compile(r"Url[A-Za-z]*_([0-9a-f]{16})_.*")
+_OF_FOUND = re.compile(r"Url(Found|sBeside)_([0-9a-f]{16}_[0-9a-f]{6}_\d+)_([0-9a-f]{6}).*")
 
 
-def _digest(*parts: object) -> str:
-    return hashlib.blake2b(msgspec.json.encode(parts), digest_size=8).hexdigest()
+@lru_cache(maxsize=1024)
+def _scope(repository: str, workspace_name: str) -> str:
+    text = msgspec.json.encode((repository, workspace_name))
+    return hashlib.blake2b(text, digest_size=8).hexdigest()
+
+
+def _digest(text: str) -> str:
+    """Two texts with one digest only cause a flush too many."""
+    return f"{crc32(text.encode(errors='replace')):08x}"
 
 
 class UrlTags:
     """Of one workspace. Each says when it is flushed."""
 
     def __init__(self, repository: str, workspace_name: str) -> None:
-        self._scope = _digest(repository, workspace_name)
-        # The workspace changed as a whole.
+        self._scope = _scope(repository, workspace_name)
+        # The workspace changed as a whole. Every read of it carries this.
         self.whole = f"{_WHOLE}_{self._scope}"
         # With each of the tags below.
         self.any_url = f"{_ANY}_{self._scope}"
         # A document changed in a way that routing may see, even one that has no URL.
         self.conflicts = f"UrlConflicts_{self._scope}"
-        self.of_every_read = (everything_tag(repository), self.whole)
 
-    def _tag(self, kind: str, *subject: str | None) -> str:
-        return f"{kind}_{self._scope}_{_digest(*subject)}"
+    def _tag(self, kind: str, point: Point, subject: str) -> str:
+        return f"{kind}_{self._scope}_{mark(point.key)}_{subject}"
 
     def address(self, site: str, point: Point, path: str) -> str:
         """A page came to this URL, left it or changed there, in any Unicode form."""
-        return self._tag("Url", site, point.key, composed(unquote(path)))
+        return self._tag("Url", point, _digest(f"{site}/{composed(unquote(path))}"))
 
     def page(self, node_aggregate_id: str, point: Point) -> str:
-        return self._tag("UrlOf", node_aggregate_id, point.key)
+        """The page came, went or changed."""
+        return self._tag("UrlOf", point, _digest(node_aggregate_id))
+
+    def found(self, page: Page) -> str:
+        """The page went or changed. Unlike `page`, this can be made coarser in small steps."""
+        depth = page.path.count("/") + bool(page.path)
+        line = mark(page.parent_id or "") + mark(page.node_aggregate_id)
+        return self._tag("UrlFound", page.point, f"{depth}_{line}")
 
     def translations(self, node_aggregate_id: str) -> str:
         """The page changed at any point."""
-        return self._tag("UrlsOf", node_aggregate_id)
+        return f"UrlsOf_{self._scope}_{_digest(node_aggregate_id)}"
 
     def children(self, parent_id: str | None, point: Point) -> str:
         """A child page changed, or their order. Home pages are the children of None."""
-        return self._tag("UrlsBelow", parent_id, point.key)
+        return self._tag("UrlsBelow", point, mark(parent_id or ""))
 
     def site(self, site: str, point: Point) -> str:
         """Likewise, any page of the site."""
-        return self._tag("UrlsIn", site, point.key)
+        return self._tag("UrlsIn", point, _digest(site))
 
     def of_place(self, page: Page) -> list[str]:
         """What to flush when the page gets another place among its siblings."""
@@ -75,7 +93,13 @@ class UrlTags:
             self.address(page.site, page.point, page.path),
             self.page(page.node_aggregate_id, page.point),
             self.translations(page.node_aggregate_id),
+            *self.of_former(page),
         ]
+
+    def of_former(self, page: Page) -> list[str]:
+        """What to flush as well when a page is no longer as it was."""
+        tag = self.found(page)
+        return [tag, *filter(None, (coarser(tag, Step.NEXT), coarser(tag, Step.COUSINS)))]
 
 
 def url_permissions_tag(repository: str) -> str:
@@ -83,12 +107,19 @@ def url_permissions_tag(repository: str) -> str:
     return f"PagePermissions_{repository}"
 
 
+def coarser(tag: str, step: Step) -> str | None:
+    """For a page that was found: the tag of its siblings, or of all pages at its depth."""
+    if step < Step.NEXT or not (match := _OF_FOUND.fullmatch(tag)):
+        return None
+    kind, scope, parent = match.groups()
+    is_next = step == Step.NEXT and kind == "Found"
+    return f"UrlsBeside_{scope}_{parent}" if is_next else f"UrlsAtDepth_{scope}"
+
+
+def coarsest(tag: str) -> str | None:
+    return f"{_ANY}_{match[1]}" if (match := _OF_A_PART.fullmatch(tag)) else None
+
+
 def url_tags_within_limits(tags: Collection[str]) -> list[str]:
-    """Sorted; if there are too many, coarser ones that are flushed whenever they would be."""
-    if len(tags) > limits.CACHE_TAGS:
-        parts = {tag: tag.split("_") for tag in tags}
-        tags = {
-            f"{_ANY}_{each[1]}" if each[0].startswith("Url") and len(each) == 3 else tag
-            for tag, each in parts.items()
-        }
-    return sorted(tags)
+    steps = [(partial(coarser, step=step), 2) for step in (Step.NEXT, Step.COUSINS)]
+    return sorted(tags if fit(tags) else coarsened(tags, [*steps, (coarsest, 2)]))

@@ -26,6 +26,7 @@ class Visit(msgspec.Struct, frozen=True, gc=False):
     level: int = 0
     # The ancestors' explicit tags.
     tags_above: frozenset[str] = frozenset()
+    parent: Visit | None = None
 
     @property
     def id(self) -> str:
@@ -34,7 +35,7 @@ class Visit(msgspec.Struct, frozen=True, gc=False):
     def child(self, placement: Placement) -> Visit:
         own = self.placement.tags
         tags = self.tags_above.union(own) if own else self.tags_above
-        return Visit(placement, self.level + 1, tags)
+        return Visit(placement, self.level + 1, tags, self)
 
 
 def chunks(items: Iterable[T], first: int = 32, largest: int = 512) -> Iterator[list[T]]:

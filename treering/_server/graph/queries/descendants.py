@@ -8,7 +8,6 @@ from operator import itemgetter
 from treering._server.graph.fields import field
 from treering._server.graph.queries.visible_tree import VisibleTree
 from treering._server.graph.traversal import Visit, families_of
-from treering.model.cache_tags import TagKind
 from treering.model.property_filter import parse_property_filter
 
 # With more candidates than this, the value is common and the subtree may well be smaller.
@@ -37,7 +36,6 @@ def children(
     ids = candidate_ids(tree, expression, _CHILD_CANDIDATES)
     if ids is None:
         return tree.children(parent, after, backwards)
-    tree.depend(TagKind.CHILD_OF, parent.id)
     found = (line[0] for line in tree.lines(ids, tracked=False).values())
     by_key = {x.placement.sort_key: x for x in found if x.placement.parent_id == parent.id}
     keys = (key for key in by_key if not after or (key < after if backwards else key > after))
@@ -49,7 +47,6 @@ def descendants(tree: VisibleTree, top: Visit, expression: str, in_order: bool) 
     ids = candidate_ids(tree, expression, _CANDIDATES)
     if ids is None:
         return _walk(tree, top)
-    # The tag for the descendants of `top` stands for all that could match.
     lines = [
         line[: -top.level - 1]
         for line in tree.lines(ids, tracked=False).values()

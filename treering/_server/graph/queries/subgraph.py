@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, starmap
 
 from msgspec.structs import replace
 
@@ -13,10 +13,9 @@ from treering._server.graph.queries.descendants import children, descendants
 from treering._server.graph.queries.listing import Selection
 from treering._server.graph.queries.references import References
 from treering._server.graph.queries.visible_tree import VisibleTree
-from treering._server.graph.records import NO_PARENT
+from treering._server.graph.records import NO_PARENT, NodeRecord
 from treering._server.graph.traversal import Visit, chunks, pre_order
 from treering.errors import InvalidArgumentException
-from treering.model.cache_tags import TagKind
 from treering.model.filters import ALL_NODES, ALL_REFERENCES, NodeFilter, ReferenceFilter
 from treering.model.nodes import Node, Reference, SubtreeEntry
 from treering.model.points import Point
@@ -47,10 +46,11 @@ class LocalSubgraph:
     def find_nodes_by_ids(self, node_aggregate_ids: Sequence[str]) -> list[Node]:
         tree = self._tree()
         visits = list(tree.visits(dict.fromkeys(node_aggregate_ids)))
-        return self._context.pager.take(tree.tracked_nodes(visits))
+        return self._context.pager.take(tree.nodes(visits))
 
     def find_root_nodes(self) -> list[Node]:
         tree = self._tree()
+        tree.notes.children(None)
         return self._context.pager.take(tree.nodes(tree.roots()))
 
     def find_root_node_by_type(self, node_type_name: str) -> Node | None:
@@ -76,7 +76,7 @@ class LocalSubgraph:
         line = tree.line(node_aggregate_id)
         if not line or line[-1].placement.parent_id != NO_PARENT:
             raise InvalidArgumentException(f"{node_aggregate_id!r} is not in this subgraph.")
-        path = f"/<{next(tree.nodes(line[-1:])).node_type_name}>"
+        path = f"/<{tree.view.nodes([line[-1].placement])[0].node_type_name}>"
         for visit in reversed(line[:-1]):
             if visit.placement.name is None:
                 raise InvalidArgumentException(f"There is no path, for {visit.id!r} has no name.")
@@ -87,11 +87,14 @@ class LocalSubgraph:
         self, node_aggregate_id: str, filter: NodeFilter = ALL_NODES
     ) -> list[Node]:
         tree = self._tree()
-        return _list_children(tree, tree.line(node_aggregate_id), filter)
+        if line := tree.line(node_aggregate_id):
+            tree.notes.children(line[0], filter)
+        return _list_children(tree, line, filter)
 
     def count_child_nodes(self, node_aggregate_id: str, filter: NodeFilter = ALL_NODES) -> int:
         tree = self._tree()
-        line = tree.line(node_aggregate_id)
+        if line := tree.line(node_aggregate_id):
+            tree.notes.child_count(line[0], filter)
         return Selection(tree, filter).count(tree.children(line[0]) if line else ())
 
     def find_preceding_sibling_nodes(
@@ -108,28 +111,24 @@ class LocalSubgraph:
         if filter.ordering:
             raise InvalidArgumentException("Siblings come nearest first; leave out `ordering`.")
         tree = self._tree()
-        line = tree.line(aggregate_id)
+        if line := tree.line(aggregate_id):
+            tree.notes.siblings(line[0], filter)
         start = line[0].placement.sort_key if line else ""
         if len(line) == 1:
             return Selection(tree, filter).nodes(tree.roots(start, backwards))
         return _list_children(tree, line[1:], filter, start, backwards)
 
     def find_ancestor_nodes(self, node_aggregate_id: str, node_types: str = "") -> list[Node]:
-        return self._context.pager.take(self._upwards(node_aggregate_id, node_types, skip=1))
+        tree = self._tree()
+        found = _upwards(tree, node_aggregate_id, node_types, skip=1)
+        return self._context.pager.take(starmap(tree.node, found))
 
     def count_ancestor_nodes(self, node_aggregate_id: str, node_types: str = "") -> int:
-        return sum(1 for _ in self._upwards(node_aggregate_id, node_types, skip=1))
+        return sum(1 for _ in _upwards(self._tree(), node_aggregate_id, node_types, skip=1))
 
     def find_closest_node(self, node_aggregate_id: str, node_types: str = "") -> Node | None:
-        return next(self._upwards(node_aggregate_id, node_types, skip=0), None)
-
-    def _upwards(self, aggregate_id: str, node_types: str, skip: int) -> Iterator[Node]:
         tree = self._tree()
-        selection = Selection(tree, NodeFilter(node_types=node_types))
-        for visit, record in tree.with_records(tree.line(aggregate_id)[skip:]):
-            tree.depend(TagKind.NODE, visit.id)
-            if selection.accepts(record):
-                yield tree.node(visit, record)
+        return next(starmap(tree.node, _upwards(tree, node_aggregate_id, node_types, skip=0)), None)
 
     def find_descendant_nodes(
         self, node_aggregate_id: str, filter: NodeFilter = ALL_NODES
@@ -155,8 +154,6 @@ class LocalSubgraph:
         if not (line := tree.line(node_aggregate_id)):
             return []
         top = line[0]
-        tree.depend(TagKind.NODE, top.id)
-        tree.depend(TagKind.DESCENDANT_OF, top.id)
 
         def admit(visits: list[Visit]) -> list[Visit]:
             shown = [visit for visit in visits if tree.shows(visit.placement)]
@@ -165,9 +162,10 @@ class LocalSubgraph:
         path = _path_to_last(tree, top, pager.last_id) if pager.last_id else [top]
         last_level = None if maximum_levels is None else top.level + maximum_levels
         visits = chain([] if pager.last_id else path, pre_order(tree.view, path, admit, last_level))
+        members = tree.notes.subtree(top, node_types, maximum_levels, tree.with_records(visits))
         entries: Iterable[SubtreeEntry] = (
             SubtreeEntry(visit.level - top.level, tree.node(visit, record))
-            for visit, record in tree.with_records(visits)
+            for visit, record in members
         )
         if only_present_references:
             entries = _without_absent_targets(tree, entries)
@@ -197,18 +195,26 @@ class LocalSubgraph:
 
     def count_nodes(self) -> int:
         tree = self._tree()
-        tree.depend(TagKind.ANY_PLACE)
+        tree.notes.node_count()
         return tree.view.count_placements(tree.point)
 
 
 def _first(tree: VisibleTree, visits: list[Visit]) -> Node | None:
-    return next(tree.tracked_nodes(visits[:1]), None)
+    return next(tree.nodes(visits[:1]), None)
 
 
 def _root_of_type(tree: VisibleTree, node_type_name: str) -> list[Visit]:
     tree.spelling.check_node_types([node_type_name])
+    tree.notes.child_count(None)
     roots = tree.with_records(tree.roots())
     return [visit for visit, record in roots if record.node_type_name == node_type_name]
+
+
+def _upwards(
+    tree: VisibleTree, aggregate_id: str, node_types: str, skip: int
+) -> Iterator[tuple[Visit, NodeRecord]]:
+    selection = Selection(tree, NodeFilter(node_types=node_types))
+    return selection.matches(tree.line(aggregate_id)[skip:])
 
 
 def _descend(tree: VisibleTree, start: list[Visit], path: str) -> Node | None:
@@ -239,7 +245,7 @@ def _list_children(
 def _path_to_last(tree: VisibleTree, top: Visit, last_id: str) -> list[Visit]:
     line = tree.lines([last_id], tracked=False).get(last_id, [])
     path = line[::-1][top.level :]
-    if path[:1] != [top]:
+    if not path or path[0].id != top.id:
         raise InvalidArgumentException("The page token does not belong to this request.")
     return path
 
@@ -249,7 +255,11 @@ def _descendants(
 ) -> Iterable[Visit]:
     if not (line := tree.line(id_)):
         return ()
-    tree.depend(TagKind.DESCENDANT_OF, id_)
+    if in_order:
+        tree.notes.descendants(line[0], filter)
+        tree.notes.tree_order(line[0])
+    else:
+        tree.notes.descendant_count(line[0], filter)
     return descendants(tree, line[0], filter.property_value, in_order)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator
 
 from treering._server.graph.queries.context import QueryContext, to_node
+from treering._server.graph.queries.notes import notes_for
 from treering._server.graph.queries.spelling import Spelling
 from treering._server.graph.records import NO_PARENT, NodeRecord, Placement
 from treering._server.graph.source import require_workspace
@@ -25,6 +26,7 @@ class VisibleTree:
         self.context = context
         self.point = point
         self.view = context.source.view(require_workspace(context.source, workspace_name))
+        self.notes = notes_for(context, workspace_name, point, excluded_tags)
         self._workspace_name = workspace_name
         self._excluded_tags = excluded_tags
 
@@ -43,9 +45,8 @@ class VisibleTree:
         if not ids:
             return {}
         placements = self.view.lineages(self.point, ids)
-        if tracked and self.context.dependencies:
-            parents = {each.parent_id for each in placements.values()} - {NO_PARENT}
-            self.depend(TagKind.PLACE, *ids, *parents)
+        if tracked:
+            self.notes.lines(ids, placements)
         lines = ((id_, line_of(placements, id_)) for id_ in ids)
         return {id_: visits_along(x) for id_, x in lines if x and all(map(self.shows, x))}
 
@@ -57,12 +58,10 @@ class VisibleTree:
             yield from (line[0] for line in self.lines(chunk).values())
 
     def roots(self, after: str = "", backwards: bool = False) -> Iterator[Visit]:
-        self.depend(TagKind.CHILD_OF)
         placements = children_of(self.view, self.point, NO_PARENT, after, backwards)
         return map(Visit, filter(self.shows, placements))
 
     def children(self, parent: Visit, after: str = "", backwards: bool = False) -> Iterator[Visit]:
-        self.depend(TagKind.CHILD_OF, parent.id)
         placements = children_of(self.view, self.point, parent.id, after, backwards)
         return map(parent.child, filter(self.shows, placements))
 
@@ -70,19 +69,23 @@ class VisibleTree:
         aggregates = self.view.named_children(parent.id, name)
         placements = [each.placements.get(self.point) for each in aggregates]
         found = [p for p in placements if p and p.parent_id == parent.id and self.shows(p)]
+        if not found or sum(map(bool, placements)) > 1:
+            # Only an import can give two siblings one name.
+            self.notes.child_count(parent)
         if not found:
-            self.depend(TagKind.CHILD_OF, parent.id)
             return None
-        # Only an import can give two siblings one name.
-        first = min(found, key=lambda placement: placement.sort_key)
-        self.depend(TagKind.PLACE, first.aggregate_id)
-        return parent.child(first)
+        if len(found) > 1:
+            self.notes.child_order(parent)
+        first = parent.child(min(found, key=lambda placement: placement.sort_key))
+        self.notes.place(first)
+        return first
 
     def with_records(self, visits: Iterable[Visit]) -> Iterator[tuple[Visit, NodeRecord]]:
         for chunk in chunks(visits, 32, 256):
             yield from zip(chunk, self.view.nodes([each.placement for each in chunk]), strict=True)
 
     def node(self, visit: Visit, record: NodeRecord) -> Node:
+        self.notes.returned(visit, record)
         return to_node(self._workspace_name, visit, record)
 
     def nodes(self, visits: Iterable[Visit]) -> Iterator[Node]:

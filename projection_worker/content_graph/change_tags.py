@@ -1,0 +1,234 @@
+"""Which cache tags the change of one aggregate flushes. Queries choose theirs in `notes.py`.
+
+This runs for each event of a catch-up, so it takes most tags ready made from an `Ancestry`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+
+from projection_worker.content_graph.ancestry import Ancestry
+from treering._server.graph.records import Aggregate, NodeRecord, Placement
+from treering._server.graph.source import View
+from treering.model.cache_tags import TagKind, WorkspaceTags, safe
+from treering.model.documents import PERMISSIONS
+from treering.model.point_tags import (
+    BRANCH,
+    DOCUMENTS,
+    EDITS,
+    FRAME,
+    MEMBERS,
+    ORDER,
+    PLACE,
+    aspect_of,
+    mark,
+    tags_at,
+)
+from treering.model.points import Point
+from treering.model.sorts import Sorts
+
+# At more points than this, nobody looks whether a node has children.
+_MOST_LOOKS = 4
+
+
+class ChangeTags:
+    """Gathers them in `tags`, for one workspace."""
+
+    def __init__(self, workspace: WorkspaceTags, sorts: Sorts, view: View) -> None:
+        self.tags: set[str] = set()
+        # The state after the change.
+        self.view = view
+        self.before = self.after = Ancestry(workspace.scope, sorts, view.aggregate)
+        self._workspace = workspace
+        self._scope = workspace.scope
+        self._sorts = sorts
+        self._node = workspace.prefix(TagKind.NODE)
+        self._place = workspace.prefix(TagKind.PLACE)
+        self._arrival = workspace.prefix(TagKind.ARRIVAL)
+        self._any_node = workspace.tag(TagKind.ANY_NODE)
+        self._any_place = workspace.tag(TagKind.ANY_PLACE)
+        self._of_family: dict[tuple[str, str], tuple[str, ...]] = {}
+
+    def created(self, new: Aggregate, has_new_parent: bool = False) -> None:
+        name, id_ = new.node_type_name, safe(new.id)
+        self.tags |= {self._node + id_, self._place + id_, self._arrival + id_, self._any_place}
+        sort = self._sorts.of(name)
+        for placement in new.placements.values():
+            self._name_family(placement, name)
+            self._member(self.after, placement, sort, new.nodes[placement.origin], has_new_parent)
+
+    def edited(self, aggregate: Aggregate) -> None:
+        """As if all of its values had changed."""
+        self.tags.add(self._node + safe(aggregate.id))
+        sort = self._sorts.of(aggregate.node_type_name)
+        for placement in aggregate.placements.values():
+            node = aggregate.nodes[placement.origin]
+            self._name_family(placement, node.node_type_name)
+            self._edit(placement, sort, node, (EDITS, FRAME, *map(aspect_of, node.properties)))
+
+    def erased(self, aggregate: Aggregate) -> None:
+        """Nothing tells any more which values it had, so it counts as gone."""
+        self.changed(aggregate, None)
+
+    def changed(self, old: Aggregate, new: Aggregate | None) -> None:
+        nodes, placements = (new.nodes, new.placements) if new else ({}, {})
+        # For some readers, it comes or goes with its permissions, and at all points.
+        is_reguarded = old.nodes is not nodes and _permissions(old.nodes) != _permissions(nodes)
+        is_replaced = placements is not old.placements and placements != old.placements
+        if not is_replaced and _is_same(old.nodes, nodes):
+            return
+        id_ = safe(old.id)
+        self.tags.add(self._node + id_)
+        if is_replaced or is_reguarded:
+            self.tags.update((self._place + id_, self._any_place))
+            if is_reguarded or placements.keys() - old.placements.keys():
+                self.tags.add(self._arrival + id_)
+        # Points that show one node share its aspects.
+        aspects: dict[tuple[Point, Point], list[str]] = {}
+        for point, was in old.placements.items():
+            node, now = old.nodes[was.origin], placements.get(point)
+            sort = self._sorts.of(node.node_type_name)
+            self._name_family(was, node.node_type_name)
+            if now is None:
+                self._leave(was, sort, node)
+                continue
+            later = nodes[now.origin]
+            if is_reguarded or _membership(was, node) != _membership(now, later):
+                self._leave(was, sort, node)
+                self._enter(now, later)
+                self._take_along(was, now, sort, is_wide=len(placements) > _MOST_LOOKS)
+                continue
+            if (origins := (was.origin, now.origin)) not in aspects:
+                aspects[origins] = _aspects(node, later, sort, was.origin != now.origin)
+            if was.sort_key != now.sort_key:
+                self._edit(was, sort, node, (EDITS, FRAME))
+                self._reorder(was, sort)
+            if aspects[origins]:
+                self._edit(was, sort, node, aspects[origins])
+                if node.links is not later.links:
+                    self._referrers(point, _retargeted(node, later), MEMBERS)
+        if is_replaced:
+            for point in placements.keys() - old.placements.keys():
+                self._enter(placements[point], nodes[placements[point].origin])
+
+    def _name_family(self, placement: Placement, node_type_name: str) -> None:
+        """For the reads of whole aggregates."""
+        key = placement.parent_id, node_type_name
+        if (tags := self._of_family.get(key)) is None:
+            of_parent = self._workspace.tag(TagKind.CHILD_OF, placement.parent_id)
+            of_type = self._workspace.tag(TagKind.NODE_TYPE, node_type_name)
+            tags = self._of_family[key] = of_parent, of_type, self._any_node
+        self.tags.update(tags)
+
+    def _enter(self, placement: Placement, node: NodeRecord) -> None:
+        self._name_family(placement, node.node_type_name)
+        self._member(self.after, placement, self._sorts.of(node.node_type_name), node)
+
+    def _leave(self, placement: Placement, sort: str, node: NodeRecord) -> None:
+        self._member(self.before, placement, sort, node)
+        parent = self.before.parent(placement.parent_id, placement.point)
+        line = mark(placement.aggregate_id) + parent.line
+        self.tags.add(parent.scope(False).node("", line, PLACE))
+        self.tags |= parent.around("", PLACE, False)
+
+    def _member(
+        self,
+        ancestry: Ancestry,
+        placement: Placement,
+        sort: str,
+        node: NodeRecord,
+        has_new_parent: bool = False,
+    ) -> None:
+        parent = ancestry.parent(placement.parent_id, placement.point)
+        is_hidden = parent.hides(placement)
+        self.tags |= parent.around(sort, MEMBERS, is_hidden)
+        if not (parent.is_content or has_new_parent or sort[0] == DOCUMENTS):
+            # It counts among the siblings by which documents are ranked.
+            self.tags |= parent.around(DOCUMENTS, ORDER, is_hidden)
+        if node.links:
+            self._referrers(placement.point, (x.target for x in node.links), MEMBERS)
+
+    def _reorder(self, placement: Placement, sort: str) -> None:
+        parent = self.before.parent(placement.parent_id, placement.point)
+        is_hidden = parent.hides(placement)
+        self.tags |= parent.around(sort, ORDER, is_hidden)
+        if not parent.is_content:
+            self.tags |= parent.around(DOCUMENTS, ORDER, is_hidden)
+
+    def _take_along(self, was: Placement, now: Placement, sort: str, is_wide: bool) -> None:
+        """Its descendants have not changed themselves, and may be of any type."""
+        id_ = now.aggregate_id
+        if sort[0] == DOCUMENTS or is_wide or self.view.children(now.point, {id_: ""}, 1)[id_]:
+            for ancestry, each in ((self.before, was), (self.after, now)):
+                parent = ancestry.parent(each.parent_id, each.point)
+                self.tags |= parent.around(DOCUMENTS, BRANCH, parent.hides(each))
+
+    def _edit(
+        self, placement: Placement, sort: str, node: NodeRecord, aspects: Iterable[str]
+    ) -> None:
+        parent = self.before.parent(placement.parent_id, placement.point)
+        is_hidden = parent.hides(placement)
+        scope, line = parent.scope(is_hidden), mark(placement.aggregate_id) + parent.line
+        for aspect in aspects:
+            self.tags.add(scope.node(sort, line, aspect))
+            self.tags |= parent.around(sort, aspect, is_hidden)
+        if node.links:
+            self._referrers(placement.point, (x.target for x in node.links), EDITS)
+
+    def _referrers(self, point: Point, target_ids: Iterable[str], aspect: str) -> None:
+        scope = tags_at(self._scope, point)
+        target_ids = list(target_ids)
+        self.tags.update(self._workspace.tag(TagKind.REFERRER_OF, id_) for id_ in target_ids)
+        if tags := [scope.referrers(mark(id_), aspect) for id_ in target_ids]:
+            self.tags.update(tags, [scope.referrers("", aspect)])
+
+
+def _membership(placement: Placement, node: NodeRecord) -> tuple[object, ...]:
+    return placement.parent_id, placement.name, placement.tags, node.node_type_name
+
+
+def _permissions(nodes: dict[Point, NodeRecord]) -> dict[Point, Any]:
+    return {k: x.properties[PERMISSIONS] for k, x in nodes.items() if PERMISSIONS in x.properties}
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    """In Python, `True == 1`."""
+    return one is other or (one == other and repr(one) == repr(other))
+
+
+def _aspects(old: NodeRecord, new: NodeRecord, sort: str, has_other_origin: bool) -> list[str]:
+    if not has_other_origin and _is_same(old, new):
+        return []
+    aspects = [EDITS]
+    if has_other_origin or _birth(old) != _birth(new) or not _is_same(old.links, new.links):
+        aspects.append(FRAME)
+    if sort[0] == DOCUMENTS:
+        aspects += (
+            aspect_of(name)
+            for name in old.properties.keys() | new.properties.keys()
+            if not _is_same(old.properties.get(name, ...), new.properties.get(name, ...))
+            or old.property_types.get(name) != new.property_types.get(name)
+        )
+    return aspects
+
+
+def _birth(node: NodeRecord) -> tuple[object, ...]:
+    return node.classification, node.timestamps.created, node.timestamps.original_created
+
+
+def _retargeted(old: NodeRecord, new: NodeRecord) -> set[str]:
+    """Those whose references come, go, change, or get another place in their list."""
+    before, after = (
+        {
+            (link.target, link.name, index, msgspec.json.encode(link.properties))
+            for _, group in groupby(node.links, key=attrgetter("name"))
+            for index, link in enumerate(group)
+        }
+        for node in (old, new)
+    )
+    return {target for target, *_ in before ^ after}
