@@ -8,8 +8,15 @@ from typing import Any, NamedTuple
 from treering._server.graph.records import LATEST, Aggregate, Layer, WorkspaceRecord
 from treering._server.graph.source import View
 from treering._server.graph.stored import READS, StoredGraph, StoredView
-from treering._server.graph.versions import AggregateChange, Change, WorkspaceChange, add_versions
-from treering._server.graph.working_view import AGGREGATE_BYTES, StreamCache, WorkingView
+from treering._server.graph.stream_cache import Fork, StreamCache
+from treering._server.graph.versions import (
+    AggregateChange,
+    Change,
+    Layout,
+    WorkspaceChange,
+    add_versions,
+)
+from treering._server.graph.working_view import AGGREGATE_BYTES, WorkingView
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import fetched_in_parts
 from treering._server.postgres.writes import Writes
@@ -38,6 +45,7 @@ class UnitOfWork:
     """
 
     stored: StoredGraph
+    layout = Layout()
 
     def __init__(self, schema: str, cache_bytes: int = CACHE_BYTES) -> None:
         self.schema = schema
@@ -82,9 +90,8 @@ class UnitOfWork:
         """For the owner: its rows and the pending changes, or those from before a mark."""
         count = until.made if until else self._made
         if count > self._written:
-            add_versions(
-                along, self._changes[self._written - self._dropped : count - self._dropped]
-            )
+            changes = self._changes[self._written - self._dropped : count - self._dropped]
+            add_versions(along, changes, self.layout)
         along.send(wait)
         self._written = max(count, self._written)
         if count > self._replan_at:
@@ -185,6 +192,9 @@ class UnitOfWork:
         self._changes.append(WorkspaceChange(position, name, self.workspace(name), new))
         self._workspaces[name] = new
         self.weigh(AGGREGATE_BYTES, pending=True)
+        base = self._workspaces.get(new.base_name) if new and new.base_name else None
+        if new and base and (new.stream, new.inherited) == (position, base.layers(position)):
+            self.cache_of(new).fork = Fork(base, self.cache_of(base), position)
 
     def rewrite(self, change: Callable[[Connection], None]) -> None:
         """For what changes stored versions in place."""

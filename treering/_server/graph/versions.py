@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, Generic, TypeVar
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import msgspec
 
 from treering._server.graph.fields import fields_of
+from treering._server.graph.listed import LISTED_COLUMNS, listed_values
 from treering._server.graph.records import OPEN, Aggregate, NodeRecord, Placement, WorkspaceRecord
 from treering._server.postgres.statements import Statements, as_json, text_array
 from treering._server.postgres.writes import Table, Writes
-from treering.model.points import Point
 
 _WRITES = Statements(__package__, "writes.sql")
 _SPAN = {"valid_from": "bigint", "valid_to": "bigint"}
@@ -26,6 +26,7 @@ _NODES = Table(
     reference_targets="text[]",
     body="json",
 )
+_LISTED_NODES = Table("nodes", **_NODES.column_types, **LISTED_COLUMNS)
 _PLACEMENTS = Table(
     "placements",
     stream="bigint",
@@ -50,8 +51,14 @@ _FIELDS = Table(
     **_SPAN,
 )
 
-T = TypeVar("T")
-Key = tuple[Any, ...]
+Values = tuple[Any, ...]
+
+
+class Layout(NamedTuple):
+    """What a graph stores for queries, beyond what applying events needs."""
+
+    has_fields: bool = True
+    is_listed: bool = False
 
 
 class AggregateChange(msgspec.Struct, frozen=True, gc=False):
@@ -72,94 +79,84 @@ class WorkspaceChange(msgspec.Struct, frozen=True, gc=False):
 Change = AggregateChange | WorkspaceChange
 
 
-def add_versions(writes: Writes, changes: Iterable[Change]) -> None:
-    workspaces: _Versions[WorkspaceRecord] = _Versions(_WORKSPACES, _workspace_columns)
-    nodes = _Versions(_NODES, _node_columns)
-    placements = _Versions(_PLACEMENTS, _placement_columns)
-    fields: _Versions[bool] = _Versions(_FIELDS, lambda is_held: ())
+def add_versions(writes: Writes, changes: Iterable[Change], layout: Layout) -> None:
+    node_table = _LISTED_NODES if layout.is_listed else _NODES
+    tables = [_Versions(each) for each in (_WORKSPACES, node_table, _PLACEMENTS, _FIELDS)]
+    workspaces, nodes, placements, fields = tables
     for change in changes:
+        position = change.position
         if isinstance(change, WorkspaceChange):
-            workspaces.replace((change.name,), change.position, change.old, change.new, False)
-        else:
-            old, new = change.old or _NOTHING, change.new or _NOTHING
-            nodes.replace_all(change, old.nodes, new.nodes)
-            placements.replace_all(change, old.placements, new.placements)
-            _replace_fields(fields, change, old.nodes, new.nodes)
-    workspaces.add_to(writes)
-    nodes.add_to(writes)
-    placements.add_to(writes)
-    fields.add_to(writes)
+            body = (as_json(change.new),) if change.new else None
+            workspaces.replace((change.name,), position, change.old is not None, body)
+            continue
+        stream, is_layered = change.workspace.stream, bool(change.workspace.inherited)
+        old, new = change.old or _NOTHING, change.new or _NOTHING
+        for origin in () if old.nodes is new.nodes else old.nodes | new.nodes:
+            before, after = old.nodes.get(origin), new.nodes.get(origin)
+            if before is not after:
+                key = (stream, change.id, origin.key)
+                columns = _node_columns(after) if after or is_layered else None
+                if columns and layout.is_listed:
+                    columns += listed_values(after)
+                nodes.replace(key, position, before is not None, columns)
+                if layout.has_fields:
+                    _replace_fields(fields, key, position, before, after)
+        for point in () if old.placements is new.placements else old.placements | new.placements:
+            was, now = old.placements.get(point), new.placements.get(point)
+            if was is not now:
+                columns = _placement_columns(now) if now or is_layered else None
+                placements.replace((stream, change.id, point.key), position, bool(was), columns)
+    for each in tables:
+        each.add_to(writes)
 
 
 _NOTHING = Aggregate("", {}, {})
 
 
-class _Versions(Generic[T]):
-    def __init__(self, table: Table, columns: Callable[[T | None], tuple[Any, ...]]) -> None:
+class _Versions:
+    """Of one table. A row is its key, its span, and the other columns."""
+
+    def __init__(self, table: Table) -> None:
         self._table = table
-        self._columns = columns
-        # For each key: where a version begins, its value or None for a removal, and whether a
-        # removal needs a tombstone.
-        self._histories: dict[Key, list[tuple[int, T | None, bool]]] = {}
-        self._closing: list[Key] = []
+        self._rows: list[list[Any]] = []
+        self._present: dict[Values, list[Any] | None] = {}
+        self._closing: list[Values] = []
 
-    def replace_all(
-        self, change: AggregateChange, old: Mapping[Point, T], new: Mapping[Point, T]
-    ) -> None:
-        if old is new:
-            return
-        stream, layered = change.workspace.stream, bool(change.workspace.inherited)
-        for point in {**old, **new}:
-            before, after = old.get(point), new.get(point)
-            if before is not after:
-                key = (stream, change.id, point.key)
-                self.replace(key, change.position, before, after, layered)
-
-    def replace(self, key: Key, position: int, old: T | None, new: T | None, layered: bool) -> None:
-        if key not in self._histories:
-            self._histories[key] = []
-            # A stored tombstone can stay open: the newer version outranks it.
-            if old is not None:
-                self._closing.append((*key, position))
-        self._histories[key].append((position, new, layered))
+    def replace(self, key: Values, position: int, existed: bool, columns: Values | None) -> None:
+        """Without columns, no version follows."""
+        if row := self._present.get(key):
+            row[len(key) + 1] = position
+        # A stored tombstone can stay open: the newer version outranks it.
+        elif existed and key not in self._present:
+            self._closing.append((*key, position))
+        if columns is None:
+            self._present[key] = None
+        else:
+            self._present[key] = row = [*key, position, OPEN, *columns]
+            self._rows.append(row)
 
     def add_to(self, writes: Writes) -> None:
         if self._closing:
             close = _WRITES(f"close_{self._table.name}", writes.schema)
             writes.change(close, as_json(self._closing))
-        writes.insert(self._table, list(self._rows()))
-
-    def _rows(self) -> Iterator[tuple[Any, ...]]:
-        for key, history in self._histories.items():
-            valid_to = OPEN
-            for valid_from, value, needs_tombstone in reversed(history):
-                if valid_from < valid_to and (value is not None or needs_tombstone):
-                    yield (*key, valid_from, valid_to, *self._columns(value))
-                valid_to = valid_from
+        if self._rows:
+            start = list(self._table.column_types).index("valid_from")
+            writes.insert(self._table, [row for row in self._rows if row[start] < row[start + 1]])
 
 
 def _replace_fields(
-    fields: _Versions[bool],
-    change: AggregateChange,
-    old: Mapping[Point, NodeRecord],
-    new: Mapping[Point, NodeRecord],
+    fields: _Versions, node: Values, position: int, old: NodeRecord | None, new: NodeRecord | None
 ) -> None:
-    for origin in () if old is new else {**old, **new}:
-        if old.get(origin) is new.get(origin):
-            continue
-        node = (change.workspace.stream, change.id, origin.key)
-        before, after = fields_of(old.get(origin)), fields_of(new.get(origin))
-        for each in before | after:
-            was_held, is_held = before.get(each), after.get(each)
-            if was_held != is_held:
-                fields.replace(node + each, change.position, was_held, is_held, layered=False)
+    before, after = fields_of(old), fields_of(new)
+    for each in before:
+        if each not in after:
+            fields.replace(node + each, position, True, None)
+    for each in after:
+        if each not in before:
+            fields.replace(node + each, position, False, ())
 
 
-def _workspace_columns(workspace: WorkspaceRecord | None) -> tuple[Any, ...]:
-    return (as_json(workspace),)
-
-
-def _node_columns(node: NodeRecord | None) -> tuple[Any, ...]:
+def _node_columns(node: NodeRecord | None) -> Values:
     if node is None:
         return (None,) * 3
     # Sorted, because a set's order differs from process to process.
@@ -167,7 +164,8 @@ def _node_columns(node: NodeRecord | None) -> tuple[Any, ...]:
     return node.node_type_name, targets, as_json(node)
 
 
-def _placement_columns(each: Placement | None) -> tuple[Any, ...]:
+def _placement_columns(each: Placement | None) -> Values:
     if each is None:
         return (None,) * 5
-    return each.origin.key, each.parent_id, each.name, each.sort_key, text_array(each.tags)
+    tags = text_array(each.tags) if each.tags else "{}"
+    return each.origin.key, each.parent_id, each.name, each.sort_key, tags

@@ -6,12 +6,9 @@ writes what is pending.
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from treering._server.graph.gaps import Gaps
 from treering._server.graph.records import (
     LATEST,
     NO_PARENT,
@@ -22,101 +19,13 @@ from treering._server.graph.records import (
 )
 from treering._server.graph.sort_keys import key_between
 from treering._server.graph.stored import StoredGraph, StoredView, in_sibling_order
-from treering._server.graph.versions import AggregateChange
-from treering.model.events import Classification
+from treering._server.graph.stream_cache import SMALL_FAMILY, StreamCache
 from treering.model.points import Point
 
 # Roughly what a cached aggregate takes beside its properties.
 AGGREGATE_BYTES = 2_000
-# Above this many children, the index finds a few of them faster than memory does.
-_SMALL_FAMILY = 128
 _NAMES_KEPT = 16
 _NONE_LOADED: Mapping[str, Aggregate] = {}
-
-
-@dataclass(slots=True)
-class _Family:
-    """What is known about one parent's children."""
-
-    # Those that were seen below it, by name. They may have left since.
-    members: dict[str | None, set[str]] = field(default_factory=dict)
-    size: int = 0
-    # Where `members` misses nobody: everywhere if the parent was created in this cache.
-    complete_everywhere: bool = False
-    complete_at: tuple[Point, ...] = ()
-    # The names under which it misses nobody.
-    complete_names: tuple[str, ...] = ()
-    # At each point, the sort key before a key, or before "" for the end.
-    key_before: dict[Point, dict[str, str]] = field(default_factory=dict)
-    last_change: int = 0
-
-    def add(self, placement: Placement) -> None:
-        ids = self.members.setdefault(placement.name, set())
-        self.size += placement.aggregate_id not in ids
-        ids.add(placement.aggregate_id)
-
-    def add_named(self, name: str, aggregate_ids: Collection[str]) -> None:
-        ids = self.members.setdefault(name, set())
-        self.size += len(set(aggregate_ids) - ids)
-        ids.update(aggregate_ids)
-
-    def note_departure(self, placement: Placement) -> None:
-        """The last key is kept if it can be, so that appending between removals asks nothing."""
-        last = self.key_before.pop(placement.point, {}).get("")
-        if last and last != placement.sort_key:
-            self.key_before[placement.point] = {"": last}
-
-    def is_in_memory(self, point: Point) -> bool:
-        complete = self.complete_everywhere or point in self.complete_at
-        return complete and self.size <= _SMALL_FAMILY
-
-
-class StreamCache:
-    def __init__(self, rests_on: int) -> None:
-        # How many changes must be written before this stream's rows can be read.
-        self.rests_on = rests_on
-        self.aggregates: dict[str, Aggregate | None] = {}
-        self.families: dict[str, _Family] = defaultdict(_Family)
-        self.gaps = Gaps()
-
-    def record(self, change: AggregateChange, number: int) -> None:
-        old, new = change.old, change.new
-        self.aggregates[change.id] = new
-        # A root may find orphans waiting, left by an earlier root of its id.
-        if old is None and new and new.classification is not Classification.ROOT:
-            self.families[change.id].complete_everywhere = True
-        before, after = old.placements if old else {}, new.placements if new else {}
-        if before is after:
-            return
-        if new:
-            self.gaps.note(new)
-        for point, placement in before.items():
-            now = after.get(point)
-            if now is not placement:
-                family = self.families[placement.parent_id]
-                family.last_change = number
-                if not now or (now.parent_id, now.sort_key) != (
-                    placement.parent_id,
-                    placement.sort_key,
-                ):
-                    family.note_departure(placement)
-        for point, placement in after.items():
-            if before.get(point) is not placement:
-                family = self.families[placement.parent_id]
-                family.add(placement)
-                family.last_change = number
-
-    def undo(self, change: AggregateChange) -> None:
-        self.aggregates[change.id] = change.old
-        if change.old:
-            self.gaps.note(change.old)
-        if change.old is None:
-            self.families[change.id].complete_everywhere = False
-        for aggregate in filter(None, (change.old, change.new)):
-            for placement in aggregate.placements.values():
-                family = self.families[placement.parent_id]
-                family.add(placement)
-                family.key_before.clear()
 
 
 class CachingGraph(Protocol):
@@ -130,6 +39,8 @@ class CachingGraph(Protocol):
     def weigh(self, size: int) -> None: ...
 
     def cache_of(self, workspace: WorkspaceRecord) -> StreamCache: ...
+
+    def view(self, workspace: WorkspaceRecord) -> WorkingView: ...
 
     def require_written(self, change_number: int) -> None: ...
 
@@ -166,14 +77,24 @@ class WorkingView(StoredView):
     def aggregates(self, ids: Collection[str]) -> dict[str, Aggregate]:
         cached, loaded = self._cache.aggregates, {}
         if missing := [id_ for id_ in ids if id_ not in cached]:
-            missing = list(dict.fromkeys(missing))
-            self._untouched.weight_read = 0
-            loaded = self._untouched.aggregates(missing)
+            loaded = self._load(dict.fromkeys(missing))
             if not self._graph.is_full:
-                cached.update((id_, loaded.get(id_)) for id_ in missing)
-                self._graph.weigh(self._untouched.weight_read + AGGREGATE_BYTES * len(loaded))
+                cached.update({id_: loaded.get(id_) for id_ in missing})
                 self._graph.weigh(200 * len(missing))
         return {id_: found for id_ in ids if (found := cached.get(id_) or loaded.get(id_))}
+
+    def _load(self, ids: dict[str, None]) -> dict[str, Aggregate]:
+        found = {}
+        if (fork := self._cache.fork) and (unchanged := fork.unchanged(ids)):
+            found = self._graph.view(fork.base).aggregates(unchanged)
+            for id_ in unchanged:
+                del ids[id_]
+        if ids:
+            self._untouched.weight_read = 0
+            found |= (stored := self._untouched.aggregates(ids))
+            if not self._graph.is_full:
+                self._graph.weigh(self._untouched.weight_read + AGGREGATE_BYTES * len(stored))
+        return found
 
     def lineages(self, point: Point, ids: Collection[str]) -> dict[str, Placement]:
         found: dict[str, Placement] = {}
@@ -203,10 +124,11 @@ class WorkingView(StoredView):
     def children(
         self, point: Point, after: Mapping[str, str], limit: int, backwards: bool = False
     ) -> dict[str, list[Placement]]:
-        families = self._cache.families
+        cache = self._cache
+        families = cache.families
         found, unknown = {}, {}
         for parent_id, key in after.items():
-            if parent_id in families and families[parent_id].is_in_memory(point):
+            if (family := cache.known_family(parent_id)) and family.is_in_memory(point):
                 found[parent_id] = self._known_children(point, parent_id, key, backwards)[:limit]
             else:
                 unknown[parent_id] = key
@@ -217,7 +139,7 @@ class WorkingView(StoredView):
         found |= self._untouched.children(point, unknown, limit, backwards)
         for parent_id, key in unknown.items():
             children = found[parent_id]
-            if not key and len(children) < min(limit, _SMALL_FAMILY) and not self._graph.is_full:
+            if not key and len(children) < min(limit, SMALL_FAMILY) and not self._graph.is_full:
                 families[parent_id].complete_at += (point,)
                 for child in children:
                     families[parent_id].add(child)
@@ -237,12 +159,12 @@ class WorkingView(StoredView):
         return in_sibling_order(placements, backwards)
 
     def child_ids(self, parent_id: str) -> list[str]:
-        family = self._cache.families[parent_id]
+        family = self._cache.family(parent_id)
         stored = [] if family.complete_everywhere else self._untouched.child_ids(parent_id)
         return list(set(stored).union(*family.members.values()))
 
     def _named_child_ids(self, parent_id: str, name: str) -> Collection[str]:
-        family = self._cache.families[parent_id]
+        family = self._cache.family(parent_id)
         if not family.complete_everywhere and name not in family.complete_names:
             stored = self._untouched._named_child_ids(parent_id, name)
             if stored:
@@ -253,7 +175,7 @@ class WorkingView(StoredView):
 
     def take_sort_key(self, point: Point, parent_id: str, before: str) -> str:
         """A key directly before another, or before "" for the end. The caller must use it."""
-        family = self._cache.families[parent_id]
+        family = self._cache.family(parent_id)
         known = family.key_before.setdefault(point, {})
         lower, is_childless = known.get(before), family.complete_everywhere and not family.size
         if lower is None and not is_childless:
