@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
+
+import msgspec
 
 from treering._server.graph.records import LATEST, Aggregate, Layer, WorkspaceRecord
 from treering._server.graph.source import View
@@ -18,11 +19,11 @@ from treering.model.events import ContentEvent, Envelope, Event, WorkspaceEvent
 
 # Beyond this many aggregates, the tables are asked what changed, and memory stays bounded.
 _MOST_NOTED = 5_000
+_OF_A_WORKSPACE = (ContentEvent, WorkspaceEvent)
 _REARRANGING = (e.NodeAggregateWasMoved, e.NodeAggregateWasRemoved)
 
 
-@dataclass(slots=True)
-class Touch:
+class Touch(msgspec.Struct, gc=False):
     old: Aggregate | None
     new: Aggregate | None
     # Of the last event that changed it.
@@ -70,7 +71,7 @@ class Journal:
             self.erasure = None
             self.writes_permissions = self.rearranges = False
         self.last, self._is_open = envelope, not envelope.ends_request
-        if not isinstance(event, ContentEvent | WorkspaceEvent):
+        if not isinstance(event, _OF_A_WORKSPACE):
             return
         self.touches.setdefault(event.workspace_name, {})
         self._last_events[event.workspace_name] = envelope
@@ -97,6 +98,13 @@ class Journal:
             touches[change.id] = Touch(change.old, change.new, self.last)
         else:
             self.wholly_changed.add(change.workspace.name)
+
+    def has_replaced_in(self, workspace_name: str) -> bool:
+        """Whether the request may have changed there what was there before."""
+        for touch in self.touches.get(workspace_name, {}).values():
+            if touch.old:
+                return True
+        return workspace_name in self.wholly_changed
 
     def cause(self, workspace_name: str, aggregate_id: str) -> Envelope:
         """The last event that changed it or, where that was not noted, its workspace."""

@@ -6,19 +6,24 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any, NoReturn, cast
 
-import msgspec
-
-from projection_worker.content_graph.draft_edits import DRAFT_EDITS, erase_author, row_for
+from projection_worker.content_graph.draft_edits import (
+    DRAFT_EDITS,
+    erase_author,
+    row_for,
+    rows_for_renewal,
+)
 from projection_worker.content_graph.journal import Journal
 from projection_worker.content_graph.positions import POSITIONS
 from projection_worker.content_graph.requests import GraphRequest
 from projection_worker.subscriptions.hook_caller import HookCaller
 from treering._server.graph.apply import EventOccasion, apply_event, named_aggregates, prefetch
+from treering._server.graph.listed import fill_listed
 from treering._server.graph.queries.context import QueryContext
 from treering._server.graph.queries.graph import LocalGraph
-from treering._server.graph.source import GraphSource
+from treering._server.graph.source import GraphSource, require_workspace
 from treering._server.graph.stored import StoredGraph
 from treering._server.graph.unit_of_work import UnitOfWork
+from treering._server.graph.versions import Layout
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.schemas import migrate
 from treering._server.postgres.writes import Table, Writes
@@ -30,6 +35,7 @@ from treering.model.events import (
     Event,
     ScheduledRequestWasRefused,
     ValuesWereErased,
+    WorkspaceWasForkedAnew,
 )
 from treering.model.queries import Graph
 from treering.model.schedule import refusal_trigger
@@ -44,6 +50,7 @@ class GraphProjection(Projection):
 
     def __init__(self, context: ProjectionContext) -> None:
         super().__init__(context)
+        self._caller = cast(HookCaller, context.batch)
         self.graph = UnitOfWork("")
         self.journal = Journal(self.graph)
         self._positions: list[tuple[int, datetime]] = []
@@ -51,7 +58,7 @@ class GraphProjection(Projection):
     @property
     def connection(self) -> Connection:
         """The worker's own, where `context.connection` is the guarded one for users' SQL."""
-        return cast(HookCaller, self.context.batch).own_connection
+        return self._caller.own_connection
 
     def read_from(self, source: UnitOfWork | StoredGraph) -> None:
         """Point `state` at this source. Hooks keep the object that they were built with."""
@@ -69,12 +76,14 @@ class GraphProjection(Projection):
         self.read_from(self.graph)
 
     def prefetch(self, events: Sequence[Event]) -> None:
-        prefetch(self.graph, named_aggregates(events))
+        prefetch(self.graph, named_aggregates(events), with_ancestors=True)
 
-    def apply(self, event: Event, envelope: Envelope) -> None:
+    def change_graph(
+        self, event: Event, envelope: Envelope, initiated_at: datetime, json: str
+    ) -> None:
         self.note(event, envelope)
-        occasion = EventOccasion(envelope.position, envelope.recorded_at, envelope.initiated_at)
-        apply_event(self.graph, event, occasion, msgspec.json.encode(event).decode())
+        occasion = EventOccasion(envelope.position, envelope.recorded_at, initiated_at)
+        apply_event(self.graph, event, occasion, json)
         if isinstance(event, ValuesWereErased):
             self.journal.note_erasure(event)
         if self.graph.is_worth_writing:
@@ -110,8 +119,7 @@ class GraphProjection(Projection):
     def after_commit(self, position: int) -> None:
         self.graph.committed(position)
         # Without the lock, another replica may be writing already.
-        schema = cast(HookCaller, self.context.batch).lasting_schema
-        self.read_from(StoredGraph(self.connection, schema, position))
+        self.read_from(StoredGraph(self.connection, self._caller.lasting_schema, position))
 
 
 class _Unreadable:
@@ -125,6 +133,7 @@ class _Unreadable:
 class ContentGraphProjection(GraphProjection):
     def __init__(self, context: ProjectionContext) -> None:
         super().__init__(context)
+        self.graph.layout = Layout(is_listed=True)
         not_yet = _Unreadable("The graph can be read in the hook's methods, not while it is built.")
         self._query_context = QueryContext(cast(GraphSource, not_yet), context.model)
         self._asset_variants: list[tuple[str, int, str]] = []
@@ -140,9 +149,17 @@ class ContentGraphProjection(GraphProjection):
     def set_up(self, is_new: bool) -> None:
         super().set_up(is_new)
         migrate(self.connection, self.context.batch.schema, "projection_worker.content_graph")
+        fill_listed(self.connection, self.context.batch.schema)
 
     def apply(self, event: Event, envelope: Envelope) -> None:
-        if isinstance(event, AssetVariantWasRegistered):
+        if isinstance(event, ContentEvent):
+            workspace = self.graph.workspace(event.workspace_name)
+            if workspace and workspace.inherited:
+                self._draft_edits.append(row_for(workspace.stream, event, envelope))
+        elif isinstance(event, WorkspaceWasForkedAnew) and event.renewal:
+            stream = require_workspace(self.graph, event.workspace_name).stream
+            self._draft_edits += rows_for_renewal(stream, event.renewal, envelope)
+        elif isinstance(event, AssetVariantWasRegistered):
             variant = event.variant
             row = (variant.identifier, envelope.position, variant.original_asset_identifier)
             self._asset_variants.append(row)
@@ -152,11 +169,7 @@ class ContentGraphProjection(GraphProjection):
             # Rows that are still pending may have the name too.
             self._write(wait=True)
             erase_author(self.connection, self.graph.schema, event.erased_author)
-        elif isinstance(event, ContentEvent):
-            workspace = self.graph.workspace(event.workspace_name)
-            if workspace and workspace.inherited:
-                self._draft_edits.append(row_for(workspace.stream, event, envelope))
-        super().apply(event, envelope)
+        self.change_graph(event, envelope, envelope.initiated_at, self._caller.payload)
 
     def _rows_beside_graph(self) -> Writes:
         writes = super()._rows_beside_graph()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -16,13 +15,13 @@ from projection_worker.subscriptions.hook_caller import Bound
 from projection_worker.subscriptions.instances import Instances
 from projection_worker.subscriptions.notices import Flush, Notices
 from projection_worker.subscriptions.observer import BatchObserver
-from treering.hooks import CompletedRequest
 from treering.model.bookmarks import stamp_at
 from treering.model.events import Envelope, Event, ValuesWereErased, decode_event
 from treering.model.subscriptions import SubscriptionStatus
 
 # With slow hooks, a batch ends by time rather than by size.
 _BATCH_SECONDS = 1.0
+_ERASURE = ValuesWereErased.__name__
 
 
 class CatchUpBatch:
@@ -35,7 +34,7 @@ class CatchUpBatch:
         owed: frozenset[str],
         eraser: Eraser,
     ) -> None:
-        # Moves on with each whole request.
+        # At the end of the last whole request.
         self.copy = copy
         # In a rebuild: the hooks that have missed these events, to which they are new.
         self.owed = owed
@@ -46,7 +45,8 @@ class CatchUpBatch:
         self._feed = feed
         self._observer = BatchObserver(copy)
         self._flushes: list[Flush] = []
-        self._decoded: dict[int, Event] = {}
+        # The events up to here are decoded, and the projection has heard that they are coming.
+        self._prepared_until = copy.position
         self._eraser = eraser
         self._finish_erasure: Callable[[], None] | None = None
         self._start, self._written = copy.position, copy
@@ -73,58 +73,69 @@ class CatchUpBatch:
         for each in self._bound("on_before_catch_up"):
             is_old = self.copy.is_booting and each.name not in self.owed
             status = SubscriptionStatus.BOOTING if is_old else SubscriptionStatus.ACTIVE
-            self._call([each], None, status)
+            self._caller.hooks([each], None, status)
 
     def call_each(self, method: str, as_for: ProjectionCopy) -> Iterator[None]:
         for each in self._instances.bound(method, as_for, self.owed):
-            self._call([each], None)
+            self._caller.hooks([each], None)
             yield
 
     @property
     def suspended(self) -> set[str]:
         return self._caller.timeouts.suspended
 
-    def _call(self, hooks: list[Bound], position: int | None, *arguments: Any) -> None:
-        for each in hooks:
-            self._caller.hook(each, position, *arguments)
-
     def apply(self, until: int, size: int | None) -> None:
         """Whole requests, up to a position. With a size, it may stop short."""
-        last = self.copy.position + size if size else until
-        deadline = time.monotonic() + _BATCH_SECONDS
-        while self.copy.position < min(until, last) and self._has_room():
-            self._apply_request()
-            # After one timeout another is likely, which must not hold up this request again.
-            if size and (time.monotonic() > deadline or self._caller.timeouts.has_counted_any):
-                break
+        until = min(until, self.copy.position + size) if size else until
+        deadline, last = time.monotonic() + _BATCH_SECONDS, None
+        try:
+            while self._feed.position < until and self._has_room():
+                last = self._apply_request()
+                # After one timeout another is likely, which must not hold up this request again.
+                if size and (time.monotonic() > deadline or self._caller.timeouts.has_counted_any):
+                    break
+        finally:
+            if last:
+                self.copy = replace(
+                    self.copy,
+                    position=last.position,
+                    last_event_id=last.id,
+                    last_stamp=stamp_at(last.recorded_at),
+                    log_id=self._feed.log_id,
+                )
 
     def _has_room(self) -> bool:
         """An erasure is a batch by itself, so that nothing from before it is left in memory."""
-        if self.copy.position == self._start:
+        if self._feed.position == self._start:
             return True
         while not self._feed.waiting:
             self._feed.receive()
-        return not self._finish_erasure and self._feed.waiting[0].type != ValuesWereErased.__name__
+        return not self._finish_erasure and self._feed.waiting[0].type != _ERASURE
 
-    def _apply_request(self) -> None:
+    def _apply_request(self) -> Envelope:
+        """Returns that of its last event."""
+        feed, caller = self._feed, self._caller
         while True:
-            while not self._feed.waiting:
-                self._feed.receive()
-            if self._feed.position + 1 not in self._decoded:
-                self._decode_waiting()
-            envelope, type_name, payload = self._feed.take()
-            position, event = envelope.position, self._decoded.pop(envelope.position)
-            self._caller.request_id, self._caller.event_id = envelope.request_id, envelope.id
+            if feed.position == self._prepared_until:
+                self._prepare_waiting()
+            received = feed.take()
+            envelope, event, position = received.envelope, received.event, feed.position
+            caller.request_id, caller.event_id = envelope.request_id, envelope.id
+            caller.payload = received.payload
             self._observer.enter(envelope)
-            if isinstance(event, ValuesWereErased):
+            if type(event) is ValuesWereErased:
                 self._begin_erasure(event, envelope)
-            # Hooks get an event of their own, so that they cannot change the one that is applied.
-            theirs = decode_event(type_name, payload) if self._before or self._after else event
-            self._call(self._before, position, theirs, envelope)
-            self._caller.projection(self._projection.apply, position, event, envelope)
-            self._call(self._after, position, theirs, envelope)
+            if self._before or self._after:
+                # Hooks get their own, so that they cannot change the event that is applied.
+                theirs = decode_event(received.type, received.payload)
+            if self._before:
+                caller.hooks(self._before, position, theirs, envelope)
+            caller.projection(self._projection.apply, position, event, envelope)
+            if self._after:
+                caller.hooks(self._after, position, theirs, envelope)
             if envelope.ends_request:
-                return self._end_request(envelope)
+                self._end_request(position)
+                return envelope
 
     def _begin_erasure(self, event: ValuesWereErased, envelope: Envelope) -> None:
         connection = self._copies.connection
@@ -133,41 +144,36 @@ class CatchUpBatch:
         if envelope.position > (self.copy.boot_until or 0):
             self.copy = replace(self.copy, erased_at=envelope.position)
 
-    def _decode_waiting(self) -> None:
-        for envelope, type_name, payload in self._feed.waiting:
+    def _prepare_waiting(self) -> None:
+        """As far as they can be decoded."""
+        while not self._feed.waiting:
+            self._feed.receive()
+        events: list[Event] = []
+        for each in self._feed.waiting:
             try:
-                self._decoded[envelope.position] = decode_event(type_name, payload)
+                each.event = each.event or decode_event(each.type, each.payload)
             except Exception as error:
-                if self._decoded:
+                if events:
                     break
-                raise Halt(
-                    failure_of(error, self.copy.subscription, None, "decoding", envelope.position)
-                ) from None
-        self._caller.projection(self._projection.prefetch, None, list(self._decoded.values()))
+                name, position = self.copy.subscription, each.envelope.position
+                raise Halt(failure_of(error, name, None, "decoding", position)) from None
+            events.append(each.event)
+        self._prepared_until += len(events)
+        self._caller.projection(self._projection.prefetch, None, events)
 
-    def _end_request(self, last: Envelope) -> None:
+    def _end_request(self, position: int) -> None:
         if self._on_change or self._on_request:
             assert self._instances.graph_keeper is not None
             request = self._instances.graph_keeper.completed_request()
             for each in self._on_change:
-                self._report_changes(each, request, last.position)
-            self._call(self._on_request, last.position, request)
-        self.copy = replace(
-            self.copy,
-            position=last.position,
-            last_event_id=last.id,
-            last_stamp=stamp_at(last.recorded_at),
-            log_id=self._feed.log_id,
-        )
-        self._keep_tags()
+                for change in request.changes(each.hook.watch):
+                    self._caller.hooks([each], position, change)
+            self._caller.hooks(self._on_request, position, request)
+        self._keep_tags(position)
 
-    def _report_changes(self, bound: Bound, request: CompletedRequest, position: int) -> None:
-        for change in request.changes(bound.hook.watch):
-            self._caller.hook(bound, position, change)
-
-    def _keep_tags(self) -> None:
+    def _keep_tags(self, position: int) -> None:
         if self._caller.tags:
-            self._flushes.append((self.copy.position, self._caller.tags))
+            self._flushes.append((position, self._caller.tags))
             self._caller.tags = set()
 
     def write(self) -> None:
@@ -175,8 +181,8 @@ class CatchUpBatch:
             # When the batch runs again it may end elsewhere, but it begins where it did.
             self._caller.event_id = self._written.last_event_id
             self._written = self.copy
-            self._call(self._before_commit, self.copy.position)
-            self._keep_tags()
+            self._caller.hooks(self._before_commit, self.copy.position)
+            self._keep_tags(self.copy.position)
         self._caller.projection(self._projection.before_commit, None)
 
     @property
@@ -185,7 +191,7 @@ class CatchUpBatch:
 
     def write_reports(self) -> bool:
         """Flushes last, because all subscriptions share their lock. True if a hook has failed."""
-        self._keep_tags()
+        self._keep_tags(self.copy.position)
         failures, self._caller.failures = self._caller.failures, []
         if failures:
             self._observer.note(failures)

@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 from collections import deque
-from typing import NamedTuple
 
 import grpc
+import msgspec
 
 from projection_worker.resources import Resources
 from projection_worker.subscriptions.copies import ProjectionCopy
 from treering._wire.convert import envelope_of
 from treering._wire.status import from_rpc_error
 from treering.errors import EventLogMismatch, ServiceUnavailable, TreeringError
-from treering.model.events import Envelope
+from treering.model.events import Envelope, Event
 from treering.v1.event_service_pb2 import GetStampRequest, StreamEventsRequest
 
 _ASKING_SECONDS = 10
 
 
-class Received(NamedTuple):
+class Received(msgspec.Struct, gc=False):
     envelope: Envelope
     type: str
     payload: str
+    # Decoded by the first batch that gets near it.
+    event: Event | None = None
 
 
 class FeedBroken(Exception):
@@ -80,7 +82,7 @@ class EventFeed:
         except StopIteration:
             raise FeedBroken(ServiceUnavailable(f"{self._peer} ended the stream.")) from None
         self.head, self.log_id = response.head, response.log_id
-        self.waiting.extend(Received(envelope_of(x), x.type, x.payload) for x in response.events)
+        self.waiting += [Received(envelope_of(x), x.type, x.payload) for x in response.events]
         return bool(response.events)
 
     def _explained(self, error: TreeringError) -> TreeringError:

@@ -55,6 +55,8 @@ class HookCaller:
         self.request_id = ""
         # Of the event in hand or, around a batch, of the last one committed.
         self.event_id = ""
+        # The JSON of the event in hand.
+        self.payload = ""
         self.timeouts = Timeouts()
         self.checkpoint: Callable[[], Callable[[], None]] = lambda: lambda: None
         self._subscription = subscription
@@ -128,8 +130,7 @@ class HookCaller:
 
     def flush(self, tags: Iterable[str]) -> None:
         if not self.is_booting:
-            new = set(tags) - self.tags
-            require_valid_tags(new)
+            require_valid_tags(new := set(tags))
             self.tags |= new
 
     def trigger(self, trigger: Trigger) -> None:
@@ -160,9 +161,9 @@ class HookCaller:
             self._has_timed_out_before(None, method.__name__)
         self._guard.begin_call(is_hook=False)
         try:
-            self._codes[PROJECTION].call(method, *arguments, position=position)
-            self._guard.keep_call(may_wait=position is not None)
-            if method.__name__ == "before_commit":
+            self._codes[PROJECTION].run(method, arguments, method.__name__, position)
+            self._guard.keep_call(position is not None)
+            if position is None and method.__name__ == "before_commit":
                 self._guard.before_commit()
         except Exception as error:
             failure = self._failure(error, None, method.__name__, position)
@@ -171,30 +172,34 @@ class HookCaller:
         finally:
             self._guard.end_call()
 
-    def hook(self, bound: Bound, position: int | None, *arguments: Any) -> None:
-        (name, method, function, _), timeouts = bound, self.timeouts
+    def hooks(self, hooks: Iterable[Bound], position: int | None, *arguments: Any) -> None:
         self._arguments, self._position = arguments, position
-        if name in timeouts.suspended or (
-            timeouts.awaited and self._has_timed_out_before(name, method)
-        ):
-            return
-        self._guard.begin_call(is_hook=True)
-        self._hook = name
-        try:
-            self._codes[name].call(function, *arguments, method=method, position=position)
-            self._guard.keep_call()
-        except Exception as error:
-            failure = self._failure(error, name, method, position)
-            self._guard.undo_call()
-            # Without a savepoint, a failed read of the graph has ended the transaction.
-            is_broken = self.own_connection.info.transaction_status == TransactionStatus.INERROR
-            if is_broken or self._halts(failure):
-                raise Halt(failure) from None
-            self.failures.append(failure)
-        finally:
-            self._hook = None
-            self._guard.end_call()
-        timeouts.note_return(name, method)
+        guard, timeouts = self._guard, self.timeouts
+        for name, method, function, _ in hooks:
+            if name in timeouts.suspended or (
+                timeouts.awaited and self._has_timed_out_before(name, method)
+            ):
+                continue
+            guard.begin_call(True)
+            self._hook = name
+            try:
+                self._codes[name].run(function, arguments, method, position)
+                guard.keep_call()
+            except Exception as error:
+                self._take_back(self._failure(error, name, method, position))
+            finally:
+                self._hook = None
+                guard.end_call()
+            if name in timeouts.in_a_row:
+                timeouts.note_return(name, method)
+
+    def _take_back(self, failure: Failure) -> None:
+        self._guard.undo_call()
+        # Without a savepoint, a failed read of the graph has ended the transaction.
+        is_broken = self.own_connection.info.transaction_status == TransactionStatus.INERROR
+        if is_broken or self._halts(failure):
+            raise Halt(failure) from None
+        self.failures.append(failure)
 
     def _halts(self, failure: Failure) -> bool:
         hook = failure.hook

@@ -51,7 +51,7 @@ class Timeouts:
         self.awaited: dict[tuple[str | None, str, str], TimedOutCall] = {}
         self.has_counted_any = False
         self._start = 0
-        self._in_a_row: dict[str, list[TimedOutCall]] = {}
+        self.in_a_row: dict[str, list[TimedOutCall]] = {}
         # What is yet to be written.
         self._reported: set[int] = set()
         self._settled: set[int] = set()
@@ -68,7 +68,7 @@ class Timeouts:
             if key in self.awaited or failure.hook in self.suspended:
                 self._settled.add(id_)
             elif is_reported:
-                self._in_a_row.setdefault(failure.hook or "", []).append(call)
+                self.in_a_row.setdefault(failure.hook or "", []).append(call)
             else:
                 self.awaited[key] = call
 
@@ -79,16 +79,16 @@ class Timeouts:
             self._settled.add(call.id)
             return
         self._reported.add(call.id)
-        self._in_a_row.setdefault(hook, []).append(call)
-        if len(self._in_a_row[hook]) >= TIMEOUTS_IN_A_ROW:
+        self.in_a_row.setdefault(hook, []).append(call)
+        if len(self.in_a_row[hook]) >= TIMEOUTS_IN_A_ROW:
             self.suspended.add(hook)
             self._causes.append(call.failure)
-            self._settled.update(each.id for each in self._in_a_row.pop(hook))
+            self._settled.update(each.id for each in self.in_a_row.pop(hook))
 
     def note_return(self, hook: str, method: str) -> None:
-        if calls := self._in_a_row.get(hook):
+        if calls := self.in_a_row.get(hook):
             self._settled.update(x.id for x in calls if x.failure.method == method)
-            self._in_a_row[hook] = [x for x in calls if x.failure.method != method]
+            self.in_a_row[hook] = [x for x in calls if x.failure.method != method]
 
     @property
     def has_changes(self) -> bool:

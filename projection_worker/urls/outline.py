@@ -118,6 +118,16 @@ class Outline:
             self._entries[placement.aggregate_id] = self._entry_of(placement, node)
         return self.entries([each.aggregate_id for each in placements])
 
+    def add(self, aggregate: Aggregate) -> Entry | None:
+        """One that has been created since this outline last read anything."""
+        entry = self._entries[aggregate.id] = self._entry_in(aggregate)
+        if entry:
+            self._families.pop(entry.parent_id, None)
+            self._holders.pop((entry.parent_id, entry.segment), None)
+            if entry.parent_id in self._claims:
+                self._claims[entry.parent_id][composed(entry.segment)].append(entry.placement)
+        return entry
+
     def segments_of(self, id_: str) -> dict[str, str]:
         """By id, those of a page and of the pages above it."""
         segments = {}
@@ -173,6 +183,10 @@ class Outline:
 
     def holders_in_any_form(self, parent_id: str, segment: str) -> list[Entry]:
         """The present children that hold this segment, or one that differs only in Unicode form."""
+        return list({each.segment: each for each in self.claimants(parent_id, segment)}.values())
+
+    def claimants(self, parent_id: str, segment: str) -> list[Entry]:
+        """Likewise, all that ask for it. Each comes before those that it gives way to."""
         wanted = composed(segment)
         if (claims := self._claims_if_few(parent_id)) is not None:
             candidates = self.entries_at(claims.get(wanted, ()))
@@ -182,13 +196,10 @@ class Outline:
             candidates = (
                 self.all_children([parent_id]) if is_common else self.entries({wanted, *ids})
             )
-        holders = {
-            (parent_id, each.segment): each
-            for each in sorted(candidates, key=_precedence, reverse=True)
-            if (each.parent_id, composed(each.segment)) == (parent_id, wanted)
-        }
-        self._holders.update(holders)
-        return list(holders.values())
+        found = [x for x in candidates if (x.parent_id, composed(x.segment)) == (parent_id, wanted)]
+        found.sort(key=_precedence, reverse=True)
+        self._holders.update({(parent_id, each.segment): each for each in found})
+        return found
 
     def _claims_if_few(self, parent_id: str) -> dict[str, list[Placement]] | None:
         """The present children, by composed segment."""
@@ -197,7 +208,8 @@ class Outline:
             if len(first) < _LARGE_FAMILY:
                 claims = self._claims[parent_id] = defaultdict(list)
                 for placement, node in zip(first, self.view.nodes(first), strict=True):
-                    claims[composed(segment_of(placement, node))].append(placement)
+                    if takes_part(self._model, node.node_type_name):
+                        claims[composed(segment_of(placement, node))].append(placement)
             else:
                 self._tables.large_families.add(parent_id)
         return self._claims.get(parent_id)

@@ -12,6 +12,7 @@ from datetime import datetime
 from functools import cached_property
 
 from projection_worker.content_graph.projection import GraphProjection
+from projection_worker.urls.arrivals import Arrivals
 from projection_worker.urls.claims import Claims
 from projection_worker.urls.original_requests import PartedJournal, begins_original_request
 from projection_worker.urls.requests import UrlRequest
@@ -22,6 +23,7 @@ from treering._server.config.routing import Routing
 from treering._server.graph.source import require_workspace
 from treering._server.graph.stored import StoredGraph
 from treering._server.graph.unit_of_work import UnitOfWork
+from treering._server.graph.versions import Layout
 from treering._server.postgres.schemas import migrate
 from treering.hooks import ProjectionContext
 from treering.model import events as e
@@ -31,9 +33,11 @@ from treering.model.urls import Urls
 
 class UrlProjection(GraphProjection):
     journal: PartedJournal
+    _arrivals: Arrivals
 
     def __init__(self, context: ProjectionContext) -> None:
         super().__init__(context)
+        self.graph.layout = Layout(has_fields=False)
         self.journal = PartedJournal(self.graph)
         self._routing = Routing(context.options, context.model)
         self._tables = UrlTables(self.graph)
@@ -49,6 +53,10 @@ class UrlProjection(GraphProjection):
     def set_up(self, is_new: bool) -> None:
         super().set_up(is_new)
         migrate(self.connection, self.context.batch.schema, "projection_worker.urls")
+
+    def before_batch(self, position: int) -> None:
+        super().before_batch(position)
+        self._arrivals = Arrivals(self._tables, self._routing)
 
     def prefetch(self, events: Sequence[e.Event]) -> None:
         super().prefetch([each for each in events if concerns_routing(each)])
@@ -91,7 +99,8 @@ class UrlProjection(GraphProjection):
         if isinstance(event, e.NodeEvent) and not self._is_from_0_1(envelope):
             workspace = self.graph.workspace(event.workspace_name)
             old = workspace and self.graph.view(workspace).aggregate(event.node_aggregate_id)
-        super().apply(event, envelope)
+        # No URL depends on when an editor acted, and what is left of the event weighs nothing.
+        self.change_graph(event, envelope, envelope.recorded_at, "")
         if workspace and old:
             self._claims.renew(workspace, old, envelope.position)
 
@@ -107,8 +116,11 @@ class UrlProjection(GraphProjection):
         return served_by_0_1(self.connection, self.context.model.repository)
 
     def _add_departures(self, position: int) -> None:
-        request = UrlRequest(self.journal.part, self._tables, self._routing)
-        self._tables.add_departures(request.departures(), position)
+        if self.journal.part.has_replaced_in(LIVE):
+            request = UrlRequest(self.journal.part, self._tables, self._routing, self._arrivals)
+            self._tables.add_departures(request.departures(), position)
 
     def completed_request(self) -> UrlRequest:
-        return UrlRequest(self.journal, self._tables, self._routing)
+        request = UrlRequest(self.journal, self._tables, self._routing, self._arrivals)
+        self._arrivals.note_request(request.routed_workspaces())
+        return request

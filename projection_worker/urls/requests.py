@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache, partial
 
-from projection_worker.content_graph.journal import Journal
+from projection_worker.content_graph.journal import Journal, Touch
 from projection_worker.content_graph.node_changes import Rewound
 from projection_worker.content_graph.requests import GraphRequest
+from projection_worker.urls.arrivals import Arrivals
 from projection_worker.urls.claims import takes_part
 from projection_worker.urls.outline import Entry, Outline
 from projection_worker.urls.sitemap import Sitemap
@@ -28,34 +29,68 @@ _Difference = tuple[Outline, Page | None, Page | None]
 class UrlRequest(GraphRequest):
     """Is the `RoutedRequest` that hooks get."""
 
-    def __init__(self, journal: Journal, tables: UrlTables, routing: Routing) -> None:
+    def __init__(
+        self, journal: Journal, tables: UrlTables, routing: Routing, arrivals: Arrivals
+    ) -> None:
         super().__init__(journal, routing.model.node_types)
         self._tables = tables
         self._routing = routing
+        self._arrivals = arrivals
+        self._arrived: dict[str, list[Page] | None] = {}
+        # By workspace: the touches of roots and pages, or None for a change of the whole.
+        self._routed: dict[str, list[Touch] | None] = {}
+        for name, touches in journal.touches.items():
+            # Nothing tells any more which URLs an erased segment was part of.
+            if name in journal.wholly_changed or journal.erasure:
+                self._routed[name] = None
+            elif routed := list(filter(self._is_routed, touches.values())):
+                self._routed[name] = routed
+
+    def _is_routed(self, touch: Touch) -> bool:
+        old, new, model = touch.old, touch.new, self._routing.model
+        return (new is not None and takes_part(model, new.node_type_name)) or (
+            old is not None and takes_part(model, old.node_type_name)
+        )
+
+    def routed_workspaces(self) -> Mapping[str, bool]:
+        return {name: touches is None for name, touches in self._routed.items()}
 
     def url_changes(
         self, workspace_name: str = LIVE, reordered: bool = False
     ) -> Iterator[UrlChange]:
-        for outline, before, after in self._differences(workspace_name, with_new_nodes=True):
-            is_allowed = self._routing.model.dimensions.allows(outline.point)
-            if is_allowed and (reordered or before != after):
+        if workspace_name not in self._routed:
+            return
+        last, allows = self.last, self._routing.model.dimensions.allows
+        author = last.author
+        for point, before, after in self._pages(workspace_name):
+            if allows(point) and (reordered or before != after):
                 yield UrlChange(
                     before=before,
                     after=after,
                     workspace_name=workspace_name,
-                    position=self.last.position,
-                    request_id=self.last.request_id,
-                    author=self.last.author,
+                    position=last.position,
+                    request_id=last.request_id,
+                    author=author,
                 )
+
+    def _pages(self, name: str) -> Iterable[tuple[Point, Page | None, Page | None]]:
+        if name not in self._arrived:
+            touches = self._routed[name] or ()
+            created = [each.new for each in touches if each.new and not each.old]
+            only_creates = 0 < len(created) == len(touches)
+            self._arrived[name] = self._arrivals.pages(name, created) if only_creates else None
+        if (arrived := self._arrived[name]) is not None:
+            return [(page.point, None, page) for page in arrived]
+        differences = self._differences(name, with_new_nodes=True)
+        return ((outline.point, before, after) for outline, before, after in differences)
 
     def departures(self) -> Iterator[Departure]:
         """The pages that have left their URL in live, as they were."""
-        touches = self.journal.touches.get(LIVE, {}).values()
-        if LIVE not in self.journal.wholly_changed and not any(each.old for each in touches):
-            return
-        for before, old, new in self._differences(LIVE, with_new_nodes=False):
-            if old and (new is None or (old.site, old.path) != (new.site, new.path)):
-                yield Departure(old, before.segments_of(old.node_aggregate_id))
+        touches = self._routed.get(LIVE, ())
+        if touches is None or any(each.old for each in touches):
+            for before, old, new in self._differences(LIVE, with_new_nodes=False):
+                if old and (new is None or (old.site, old.path) != (new.site, new.path)):
+                    yield Departure(old, before.segments_of(old.node_aggregate_id))
 
     def _differences(self, name: str, with_new_nodes: bool) -> Iterator[_Difference]:
         if (span := self.journal.span(name)) is None:

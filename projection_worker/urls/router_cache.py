@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from projection_worker.urls.claims import takes_part
 from treering.hooks import CatchUpHook, RoutedRequest
 from treering.model.cache_tags import past_tag
 from treering.model.url_tags import UrlTags, url_permissions_tag
@@ -21,12 +20,11 @@ class RouterCacheHook(CatchUpHook[RoutedRequest]):
             self.context.flush(url_permissions_tag(model.repository))
         if request.erasure():
             self.context.flush(past_tag(model.repository))
-        for workspace_name, footprints in request.footprints().items():
-            # Nothing tells any more which URLs an erased segment was part of.
-            if footprints is None or request.erasure():
-                self.context.flush(UrlTags(model.repository, workspace_name).whole)
-            elif any(takes_part(model, name) for x in footprints for name in x.node_type_names):
-                tags = UrlTags(model.repository, workspace_name)
+        for workspace_name, is_whole in request.routed_workspaces().items():
+            tags = UrlTags(model.repository, workspace_name)
+            if is_whole:
+                self.context.flush(tags.whole)
+            else:
                 changes = request.url_changes(workspace_name, reordered=True)
                 self.context.flush(tags.conflicts, *_stale(tags, changes))
 

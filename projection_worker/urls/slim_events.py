@@ -50,6 +50,8 @@ def _written(event: e.NodePropertiesWereSet) -> list[str]:
 
 
 def _usable(values: Mapping[str, e.PropertyValue]) -> dict[str, e.PropertyValue]:
+    if values.keys().isdisjoint(_ROUTING_PROPERTIES):
+        return {}
     found = {name: values[name] for name in _ROUTING_PROPERTIES if name in values}
     if TARGET in found and isinstance(link := found[TARGET].value, dict):
         found[TARGET] = e.PropertyValue(link.get("href"), "string")

@@ -25,6 +25,7 @@ from treering._server.postgres.connections import Connection
 _TAKE = f"SAVEPOINT {CALL}".encode()
 _RELEASE = f"RELEASE {CALL}".encode()
 _UNDO = f"ROLLBACK TO {CALL}; RELEASE {CALL}".encode()
+_FAILED = TransactionStatus.INERROR
 _OF_SAVEPOINTS = {Kind.SAVEPOINT, Kind.RELEASE, Kind.ROLLBACK_TO}
 
 
@@ -106,7 +107,7 @@ class Guard:
         loan = self._loan
         if loan and loan.refusal:
             raise loan.refusal
-        if self._status == TransactionStatus.INERROR:
+        if self.target.connection.pgconn.transaction_status == _FAILED:
             raise RuntimeError(
                 "A statement failed and the error was caught. Wrap a statement that may fail in "
                 "`with context.connection.transaction():`."

@@ -42,7 +42,7 @@ def flush_after_the_commit():
     )
 
     def put_off_flushes(batch):
-        batch._keep_tags()
+        batch._keep_tags(batch.copy.position)
         batch.put_off, batch._flushes = batch._flushes, []
         return write_reports(batch)
 

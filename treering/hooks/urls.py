@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Protocol
 
 from treering.hooks.catch_up import CompletedRequest
@@ -12,6 +12,9 @@ from treering.model.urls import UrlChange
 
 class RoutedRequest(CompletedRequest, Protocol):
     """The argument of their `on_after_request`. Their `context.state` is live's `Urls`."""
+
+    def routed_workspaces(self) -> Mapping[str, bool]:
+        """Those in which URLs may have changed, each with whether it has changed as a whole."""
 
     def url_changes(
         self, workspace_name: str = LIVE, reordered: bool = False

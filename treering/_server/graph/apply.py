@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -25,6 +27,14 @@ from treering.errors import EventCannotBeApplied
 from treering.model import events as e
 from treering.model.nodes import Link, Timestamps
 from treering.model.points import EMPTY_POINT, Point
+
+_NAMING = (
+    "node_aggregate_id",
+    "parent_node_aggregate_id",
+    "new_parent_node_aggregate_id",
+    "source_node_aggregate_id",
+)
+_TETHERED = "tethered_descendant_node_aggregate_ids"
 
 
 class EventOccasion(msgspec.Struct, frozen=True):
@@ -49,26 +59,46 @@ def apply_event(graph: UnitOfWork, event: e.Event, occasion: EventOccasion, json
     graph.trim()
 
 
-def prefetch(graph: UnitOfWork, named: Iterable[tuple[str, str]]) -> None:
+def prefetch(
+    graph: UnitOfWork, named: Iterable[tuple[str, str]], with_ancestors: bool = False
+) -> None:
     """Load these (workspace, aggregate) pairs in one go, instead of one by one when needed."""
-    by_workspace: dict[str, list[str]] = {}
+    by_workspace: dict[str, set[str]] = defaultdict(set)
     for workspace_name, aggregate_id in named:
-        by_workspace.setdefault(workspace_name, []).append(aggregate_id)
+        by_workspace[workspace_name].add(aggregate_id)
     for workspace_name, ids in by_workspace.items():
         if workspace := graph.workspace(workspace_name):
-            for chunk in chunks(ids, 256, 256):
-                if not graph.is_full:
-                    graph.view(workspace).aggregates(chunk)
+            level, seen = ids, {NO_PARENT, *ids}
+            while level:
+                found = _loaded(graph, workspace, level)
+                level = {x.parent_id for each in found for x in each.placements.values()} - seen
+                if not with_ancestors:
+                    break
+                seen |= level
+
+
+def _loaded(graph: UnitOfWork, workspace: WorkspaceRecord, ids: set[str]) -> Iterator[Aggregate]:
+    """For as long as the cache has room."""
+    for chunk in chunks(ids, 256, 256):
+        if not graph.is_full:
+            yield from graph.view(workspace).aggregates(chunk).values()
 
 
 def named_aggregates(records: Iterable[Any]) -> Iterator[tuple[str, str]]:
     """The aggregates that commands or events are about, for `prefetch`."""
     for record in records:
-        for field in ("node_aggregate_id", "parent_node_aggregate_id", "source_node_aggregate_id"):
-            if aggregate_id := getattr(record, field, None):
+        kind: type = type(record)
+        fields, has_tethered = _naming_fields(kind)
+        for field in fields:
+            if aggregate_id := getattr(record, field):
                 yield record.workspace_name, aggregate_id
-        for aggregate_id in getattr(record, "tethered_descendant_node_aggregate_ids", {}).values():
+        for aggregate_id in getattr(record, _TETHERED).values() if has_tethered else ():
             yield record.workspace_name, aggregate_id
+
+
+@cache
+def _naming_fields(kind: type) -> tuple[list[str], bool]:
+    return [field for field in _NAMING if hasattr(kind, field)], hasattr(kind, _TETHERED)
 
 
 class _Content:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+import msgspec
 import structlog
 
 from treering._server.runtime.vitals import CodeName, Tally, current_scope
@@ -84,8 +85,18 @@ class UsersCode:
 
         Only on a `CodeThread` does the timeout take effect.
         """
+        return self.run(function, arguments, method or function.__name__, position)
+
+    def run(
+        self,
+        function: Callable[..., T],
+        arguments: tuple[Any, ...],
+        method: str,
+        position: int | None,
+    ) -> T:
+        """As `call`, for those who make several for each event."""
         thread = threading.get_ident()
-        call = CodeCall(self, method or function.__name__, position, thread)
+        call = CodeCall(self, method, position, thread, time.monotonic())
         is_outermost = present_calls.setdefault(thread, call) is call
         self._running.add(call)
         try:
@@ -95,13 +106,13 @@ class UsersCode:
         finally:
             if is_outermost:
                 del present_calls[thread]
-            if not call.end():
+            if not self.end(call):
                 raise Abandoned
 
     @contextmanager
     def elsewhere(self, method: str = "") -> Iterator[CodeCall]:
         """Around the wait for a call that runs in another process."""
-        self._running.add(call := CodeCall(self, method, None, None))
+        self._running.add(call := CodeCall(self, method, None, None, time.monotonic()))
         try:
             yield call
         finally:
@@ -111,24 +122,25 @@ class UsersCode:
         """Left to the caller, since a refusal is raised too, and is none."""
         self._tally.errors += 1
 
-    def note_end(self, call: CodeCall) -> None:
-        self._running.discard(call)
-        self._tally.add(call.method, call.seconds)
+    def end(self, call: CodeCall) -> bool:
+        try:
+            # Atomic, and cheaper than a lock.
+            self._running.remove(call)
+        except KeyError:
+            return False
+        methods = self._tally.methods
+        calls, seconds = methods.get(call.method, (0, 0))
+        methods[call.method] = calls + 1, seconds + time.monotonic() - call.began
+        return True
 
 
-class CodeCall:
-    __slots__ = ("_began", "_has_warned", "_open", "_thread", "code", "method", "position")
-
-    def __init__(
-        self, code: UsersCode, method: str, position: int | None, thread: int | None
-    ) -> None:
-        self.code = code
-        self.method = method
-        self.position = position
-        self._thread = thread
-        self._began = time.monotonic()
-        self._open = [True]
-        self._has_warned = False
+class CodeCall(msgspec.Struct, eq=False, gc=False):
+    code: UsersCode
+    method: str
+    position: int | None
+    thread: int | None
+    began: float
+    has_warned: bool = False
 
     @property
     def name(self) -> CodeName:
@@ -136,7 +148,7 @@ class CodeCall:
 
     @property
     def seconds(self) -> float:
-        return time.monotonic() - self._began
+        return time.monotonic() - self.began
 
     @property
     def is_overdue(self) -> bool:
@@ -144,13 +156,7 @@ class CodeCall:
 
     def end(self) -> bool:
         """True for the first to ask: the call's own thread, or the one that gives it up."""
-        try:
-            # Atomic, and cheaper than a lock.
-            self._open.pop()
-        except IndexError:
-            return False
-        self.code.note_end(self)
-        return True
+        return self.code.end(self)
 
     def timed_out(self) -> CallTimedOut:
         reason = f"It did not return within its timeout of {self.code.timeout:g} s."
@@ -168,14 +174,14 @@ class CodeCall:
             seconds=self.seconds,
             trace=fit_to_show(self._stack()),
         )
-        if running.seconds >= HANGING_SECONDS and not self._has_warned:
-            self._has_warned = True
+        if running.seconds >= HANGING_SECONDS and not self.has_warned:
+            self.has_warned = True
             where = {"method": self.method, "position": self.position, "trace": running.trace}
             _log.warning("call hangs", kind=kind.value, hook=running.hook, **where)
         return running
 
     def _stack(self) -> str:
-        frame = sys._current_frames().get(self._thread or 0)
+        frame = sys._current_frames().get(self.thread or 0)
         return "".join(traceback.format_stack(frame, limit=_TRACE_FRAMES)) if frame else ""
 
 

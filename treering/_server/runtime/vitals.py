@@ -36,10 +36,6 @@ class Tally:
         self.methods: dict[str, tuple[int, float]] = {}
         self.errors = 0
 
-    def add(self, method: str, seconds: float) -> None:
-        calls, earlier = self.methods.get(method, (0, 0))
-        self.methods[method] = calls + 1, earlier + seconds
-
 
 class EnrolledTask(Protocol):
     name: str
