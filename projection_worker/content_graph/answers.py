@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Any, TypeVar
+from types import SimpleNamespace
+from typing import Any, NoReturn, TypeVar, cast
 
 from google.protobuf.message import Message
 
 from projection_worker.content_graph.read_cache import ReadCache
 from projection_worker.content_graph.reader import ContentReader, Where, arguments_of
-from projection_worker.content_graph.snapshot import Snapshot
+from projection_worker.content_graph.snapshot import Snapshot, first_statement
 from projection_worker.freshness import Freshness, Wanted
 from projection_worker.resources import Resources
 from treering._server.access.rights import Access
 from treering._server.access.visible_graph import minds_permissions
 from treering._server.config.configuration import RepositoryConfiguration
+from treering._server.config.settings import CONTENT_GRAPH
 from treering._server.graph.preloaded import Focus
 from treering._server.graph.queries.context import Pager
 from treering._server.postgres.connections import Connection
+from treering._server.postgres.quick import QuickStatements
 from treering._server.rpc.server import Call
 from treering._wire.nodes import add_item, read_point, set_result
 from treering._wire.paging import Cursor, fill_page, from_token, page_size
@@ -31,6 +35,9 @@ from treering.model.queries import Subgraph
 from treering.model.values import printable
 
 T = TypeVar("T")
+
+_SIMPLE_REQUEST_BYTES = 512
+_SIMPLE_ANSWER_BYTES = 64 * 1024
 
 
 class Answers:
@@ -48,34 +55,90 @@ class Answers:
         repository = self._resources.repository(request.scope.repository)
         access = call.identity.access(repository.id)
         cursor = from_token(request) if query.is_paged else None
-        read = partial(self._recall_or_read, query, request, repository, access, cursor)
+        asked = _Asked(query, request, repository, access, cursor, self.caches[repository.id])
         wanted = Wanted.of(request.scope, cursor)
-        response: Message = await self._freshness.read(repository.id, call, wanted, read)
+        response: Message | None = await asked.at_once(wanted, self._resources.reads.quick)
+        if response is None:
+            response = await self._freshness.read(repository.id, call, wanted, asked.in_a_lane)
         return response
 
-    def _recall_or_read(
-        self,
-        query: Query,
-        request: Any,
-        repository: RepositoryConfiguration,
-        access: Access,
-        cursor: Cursor | None,
-        wanted: Wanted,
-        connection: Connection,
-    ) -> Any:
-        cache = self.caches[repository.id]
-        question = cache.question(request, query.name, access.sight)
+
+class _NeedsLane(Exception):
+    pass
+
+
+def _needs_lane(*arguments: object) -> NoReturn:
+    raise _NeedsLane
+
+
+# For the event loop, which must not wait.
+_NO_CONNECTION = cast(Connection, SimpleNamespace(execute=_needs_lane))
+
+
+@dataclass
+class _Asked:
+    query: Query
+    request: Any
+    repository: RepositoryConfiguration
+    access: Access
+    cursor: Cursor | None
+    cache: ReadCache
+
+    def __post_init__(self) -> None:
+        self._question = self.cache.question(self.request, self.query.name, self.access.sight)
+        self._minds_permissions = minds_permissions(self.access, self.repository.model)
+
+    def in_a_lane(self, wanted: Wanted, connection: Connection) -> Any:
         # For an answer that is likely to be known, the position alone is quicker to look up.
-        focus = None if cursor or question in cache else _focus(query, request)
-        snapshot = Snapshot(connection, repository, wanted, focus)
-        read = partial(_read, query, request, repository.model, access, snapshot, cursor)
+        is_asked_again = self.cursor or self._question in self.cache
+        focus = None if is_asked_again else _focus(self.query, self.request)
+        snapshot = Snapshot(connection, self.repository, wanted, focus)
+        return self._answer(snapshot, partial(self._read, snapshot))
+
+    async def at_once(self, wanted: Wanted, quick: QuickStatements) -> Any:
+        """On the event loop, if one statement and little work will do. Otherwise None."""
+        if wanted.at is not None or (wanted.at_least.position and not wanted.at_least.stamp):
+            return None
+        if self._question in self.cache:
+            with suppress(_NeedsLane):
+                return self._answer(await self._snapshot(wanted, quick, None), _needs_lane)
+        if _is_simple(self.query, self.request) and not self._minds_permissions:
+            with suppress(_NeedsLane):
+                snapshot = await self._snapshot(wanted, quick, _focus(self.query, self.request))
+                return self._answer(snapshot, partial(self._read, snapshot))
+        return None
+
+    async def _snapshot(
+        self, wanted: Wanted, quick: QuickStatements, focus: Focus | None
+    ) -> Snapshot:
+        rows = await quick.rows(*first_statement(self.repository.id, CONTENT_GRAPH, focus))
+        if not rows or (focus and sum(len(row[-1] or "") for row in rows) > _SIMPLE_ANSWER_BYTES):
+            raise _NeedsLane
+        return Snapshot(_NO_CONNECTION, self.repository, wanted, focus, rows=rows)
+
+    def _answer(self, snapshot: Snapshot, read: Callable[[], Any]) -> Any:
         # The check is there to look at the tables.
-        if query.name == "find_integrity_violations":
+        if self.query.name == "find_integrity_violations":
             return read()
         # Today's permissions hold for the past too.
-        today = minds_permissions(access, repository.model) and snapshot.latest
+        today = self._minds_permissions and snapshot.latest
         state = snapshot.edition, snapshot.bookmark, snapshot.is_past, today
-        return cache.answer(question, state, query.response_class, read)
+        return self.cache.answer(self._question, state, self.query.response_class, read)
+
+    def _read(self, snapshot: Snapshot) -> Any:
+        model = self.repository.model
+        return _read(self.query, self.request, model, self.access, snapshot, self.cursor)
+
+
+def _is_simple(query: Query, request: Any) -> bool:
+    """Whether its work is small as long as its nodes are."""
+    if query.name == "find_child_nodes":
+        filter = request.filter
+        if filter.search_term or filter.property_value or filter.ordering:
+            return False
+    elif query.name != "find_node_by_id":
+        return False
+    return bool(request.ByteSize() <= _SIMPLE_REQUEST_BYTES)
 
 
 def _read(

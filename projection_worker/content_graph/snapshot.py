@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from contextlib import suppress
 from functools import lru_cache
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from projection_worker.content_graph.positions import ReadablePositions
 from projection_worker.freshness import Wanted, lost, not_reached
+from projection_worker.schemas import serving_schema
 from projection_worker.subscriptions.copies import ProjectionCopies, ProjectionCopy
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.config.settings import CONTENT_GRAPH
@@ -32,8 +33,9 @@ class Snapshot:
         wanted: Wanted,
         focus: Focus | None = None,
         subscription: str = CONTENT_GRAPH,
+        rows: list[tuple[Any, ...]] | None = None,
     ) -> None:
-        """Raises `PositionNotReached` if the state lies ahead."""
+        """Raises `PositionNotReached` if the state lies ahead. `rows` are `first_statement`'s."""
         repository, self._window = configuration.id, configuration.history_window
         self._subscription = subscription
         self._positions = ReadablePositions(connection, repository, subscription)
@@ -41,12 +43,8 @@ class Snapshot:
         self._is_pinned = wanted.at is not None
 
         schema = self._positions.schema
-        names = {"repository": repository, "subscription": subscription}
-        if focus:
-            statement = _with_surroundings(schema, focus.statement)
-            rows = connection.execute(statement, names | focus.parameters()).fetchall()
-        else:
-            rows = connection.execute(_SQL("newest", schema), names).fetchall()
+        if rows is None:
+            rows = connection.execute(*first_statement(repository, subscription, focus)).fetchall()
         copy_id, erased_at, is_in_step, last_stamp, stamp, stored, *_ = rows[0]
         self.edition: tuple[int, int] = copy_id, erased_at
         self.latest = Bookmark(stored, stamp)
@@ -120,6 +118,17 @@ class Snapshot:
         if (copy := self.serving_copy()) and copy.is_parked:
             raise SubscriptionIsParked(f"Position {wanted} cannot be read yet: {copy.error}")
         raise not_reached(self._subscription, position, wanted)
+
+
+def first_statement(
+    repository: str, subscription: str, focus: Focus | None
+) -> tuple[bytes, dict[str, Any]]:
+    """With its parameters. For a snapshot of the newest state, it is usually the only one."""
+    schema = serving_schema(repository, subscription)
+    names = {"repository": repository, "subscription": subscription}
+    if focus:
+        return _with_surroundings(schema, focus.statement), names | focus.parameters()
+    return _SQL("newest", schema), names
 
 
 @lru_cache(maxsize=1024)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import partial
 
 from projection_worker.content_graph.read_cache import ReadCache
@@ -10,6 +11,8 @@ from projection_worker.content_graph.reader import ContentReader, Where
 from projection_worker.content_graph.snapshot import Snapshot
 from projection_worker.freshness import Freshness, Wanted
 from projection_worker.reading.answering import Answering, needs_urls
+from projection_worker.reading.memory import Memories
+from projection_worker.reading.remembered import RememberedGraph
 from projection_worker.resources import Resources
 from projection_worker.urls.reader import Routings, UrlReader
 from treering import limits
@@ -31,6 +34,7 @@ class ReadServicer:
     def __init__(self, resources: Resources, caches: dict[str, ReadCache]) -> None:
         self._resources = resources
         self._caches = caches
+        self._memories = {name: (Memories(), Memories()) for name in caches}
         self._freshness = Freshness(resources)
         self._routings = Routings(resources.configuration)
 
@@ -40,7 +44,8 @@ class ReadServicer:
         repository = self._resources.repository(request.scope.repository)
         routing = self._routings.of(repository) if needs_urls(request) else None
         access = call.identity.access(repository.id)
-        read = _Read(request, repository, routing, access, self._caches[repository.id])
+        cache, memories = self._caches[repository.id], self._memories[repository.id]
+        read = _Read(request, repository, routing, access, cache, memories)
         return await self._freshness.read(
             repository.id, call, Wanted.of(request.scope), read.attempt
         )
@@ -54,12 +59,15 @@ class _Read:
         routing: Routing | None,
         access: Access,
         cache: ReadCache,
+        memories: Sequence[Memories],
     ) -> None:
+        """`memories` are those of the content and of the URLs."""
         self._request = request
         self._repository = repository
         self._routing = routing
         self._access = access
         self._cache = cache
+        self._memories = memories
         # How far the content was when the call came.
         self._floor = math.inf
 
@@ -91,6 +99,9 @@ class _Read:
 
     def _answer(self, snapshots: list[Snapshot], is_provisional: bool) -> pb.ReadResponse:
         request, where = self._request, Where.of(self._request.scope)
+        for snapshot, memories in zip(snapshots, self._memories, strict=False):
+            if memory := memories.at(snapshot, where.workspace_name):
+                snapshot.graph = RememberedGraph(snapshot.graph, memory)
         content = ContentReader(snapshots[0], self._access, self._repository.model, where)
         # A URL's flush may be out already. This tag is flushed when the content catches up.
         content.dependencies.lists_workspaces = is_provisional

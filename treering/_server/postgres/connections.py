@@ -94,6 +94,8 @@ class Database:
         self._url = url
         self._numbers = count(1)
         self._refusal = ""
+        # How often all pooled connections were dropped, because one of them had failed.
+        self.drains = 0
         try:
             self._options = settings.libpq_options(url)
             self._options |= {"autocommit": True, "application_name": self.process_id}
@@ -172,6 +174,7 @@ class Database:
             self._pool.putconn(connection)
             if not is_usable:
                 # After a restart the others are dead too; do not let each fail a call.
+                self.drains += 1
                 self._pool.drain()
 
     def close(self) -> None:

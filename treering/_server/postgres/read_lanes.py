@@ -19,6 +19,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import psycopg
 
 from treering._server.postgres.connections import Connection, Database
+from treering._server.postgres.quick import QuickStatements
 from treering.errors import CallerHasLeft
 
 T = TypeVar("T")
@@ -38,12 +39,15 @@ _CANCEL_SECONDS = 0.05
 class ReadLanes:
     def __init__(self, database: Database) -> None:
         self._database = database
+        # For reads so small that they need no lane.
+        self.quick = QuickStatements(database)
         self._places = [asyncio.Semaphore(each.width) for each in LANES]
         self._threads = ThreadPoolExecutor(sum(each.width for each in LANES), "reads")
         self._stopping: set[asyncio.Task[None]] = set()
 
     def close(self) -> None:
         self._threads.shutdown(wait=False)
+        self.quick.close()
 
     async def run(self, read: Callable[[Connection], T]) -> T:
         """`read` must change nothing, since it may be stopped at any statement and run again."""

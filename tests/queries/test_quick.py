@@ -1,0 +1,67 @@
+"""Short statements run from the event loop, which they never hold up."""
+
+import asyncio
+from contextlib import closing
+
+import pytest
+
+from tests import site as s
+from tests.queries.test_lanes import until
+from tests.site import EN
+from tests.staging import cut_all_connections
+from treering._server.postgres.connections import Database
+from treering._server.postgres.quick import QuickStatements
+from treering._server.postgres.read_lanes import ReadLanes
+from treering.testing import eventually
+
+ECHO = b"SELECT %(text)s::text, %(number)s::int, ARRAY[%(text)s]"
+LOCK = b"SELECT pg_advisory_xact_lock(1)"
+
+
+@pytest.mark.slow
+def test_no_answer_is_mixed_up_after_a_caller_has_left_or_a_connection_has_broken(treering):
+    url = treering.empty_database()
+
+    async def scenario(database, quick):
+        async def echoes(number=1):
+            rows = await quick.rows(ECHO, {"text": "é'", "number": number})
+            assert rows in (None, [("é'", number, ["é'"])])
+            return rows
+
+        await until(echoes)
+        with database.borrow() as holder, holder.transaction():
+            holder.execute(LOCK)
+            waiting = asyncio.create_task(quick.rows(LOCK, {}))
+            await asyncio.sleep(0)
+            await until(echoes)
+            assert not waiting.done()
+            waiting.cancel()
+            await asyncio.gather(*map(echoes, range(5)))
+        await until(lambda: echoes(2))
+        assert await quick.rows(b"SELECT 1 / 0", {}) is None
+        await until(echoes)
+        cut_all_connections(url)
+        assert await echoes() is None
+        await until(echoes)
+
+    with closing(Database(url)) as database, closing(QuickStatements(database)) as quick:
+        asyncio.run(scenario(database, quick))
+
+
+def test_only_small_reads_go_without_a_lane(start, monkeypatch):
+    site = start(read_cache_mib=0)
+    texts = (s.text(f"text-{n}", "many") for n in range(40))
+    site.send(s.page("few"), s.page("many"), s.page("large", title="x" * 100_000), *texts)
+    english, runs, run = site.client.subgraph(EN), [], ReadLanes.run
+    monkeypatch.setattr(ReadLanes, "run", lambda *x: runs.append(1) or run(*x))
+
+    def takes_a_lane(read, id_):
+        runs.clear()
+        assert read(id_)
+        return bool(runs)
+
+    eventually(lambda: not takes_a_lane(english.find_node_by_id, "few"))
+    assert not takes_a_lane(english.find_child_nodes, "few")
+    assert takes_a_lane(english.find_child_nodes, "many-main")
+    assert takes_a_lane(english.find_node_by_id, "large")
+    assert takes_a_lane(english.find_subtree, "few")
