@@ -31,9 +31,10 @@ def url_of(number):
     return f"/en/{'/'.join(segments)}.html" if segments else "/en"
 
 
-def read_page(client, number):
+def read_page(client, number, workspace="live"):
     """For a page that has got its `links`."""
-    answers = client.read(THIS, MENU, BREADCRUMB, CHILDREN, CONTENT, LANGUAGES, url=url_of(number))
+    questions = (THIS, MENU, BREADCRUMB, CHILDREN, CONTENT, LANGUAGES)
+    answers = client.read(*questions, url=url_of(number), workspace_name=workspace)
     assert answers[THIS].id == f"page-{number}"
     assert answers[MENU][0].url == "/en/page-1.html"
     assert 'href="/en' in answers[CONTENT][LINKS].node.properties["text"]
