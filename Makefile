@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-CONFIG ?= examples/demo/treering.yaml
+# Only from the command line, since some systems have NAME in the environment.
+CONFIG ?= examples/$(if $(filter command%,$(origin NAME)),$(NAME),demo)/treering.yaml
+WEBSITE = $(filter $(abspath examples/website/treering.yaml),$(abspath $(CONFIG)))
 CHAOS = $(BIN)/python -m tests.chaos $(if $(SEED),--seed $(SEED))
 
 .PHONY: help setup demo run example test test-slow test-operations test-integrations test-floors manual chaos chaos-short chaos-safeguards lint format protos stubs lock bench bench-large clean
@@ -22,8 +24,8 @@ setup: .venv/installed ## Create .venv, and install PostgreSQL if it is missing
 demo: setup ## Load a small site, edit a page, and show the hook and the flush that follow
 	@$(BIN)/python examples/demo/run.py
 
-run: setup ## Run both services until interrupted (CONFIG=path/to/treering.yaml)
-	@exec $(BIN)/treering dev --config $(CONFIG)
+run: setup ## Run both services until interrupted (NAME= an example, or CONFIG= a treering.yaml)
+	@exec $(if $(WEBSITE),$(BIN)/python examples/website/serve.py,$(BIN)/treering dev --config $(CONFIG))
 
 example: setup ## Run and check an example (NAME= a folder in examples/)
 	@test -f "examples/$(NAME)/run.py" || { echo "NAME must be one of:" $$(ls examples) >&2; exit 2; }
@@ -40,7 +42,8 @@ test-operations: setup ## Test replicas, PgBouncer, restoring, TLS and alerts, o
 	@scripts/install-promtool
 	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile tests/operations
 
-test-integrations: setup ## Run the tests against a real Varnish and a webhook library
+test-integrations: setup ## Run the tests against a real Varnish, a browser and a webhook library
+	@scripts/install-chromium
 	@scripts/install-varnish
 	$(BIN)/pytest --quiet tests/integrations
 
@@ -86,7 +89,7 @@ lock: ## Pin the dependencies of pyproject.toml in requirements.lock
 	$(BIN)/uv pip compile --quiet --system-certs --universal --python-version 3.11 --extra dev \
 		--no-header --no-annotate pyproject.toml --output-file requirements.lock
 
-bench: setup ## Measure, and write build/bench.json (ONLY= part of a benchmark's name)
+bench: setup ## Measure, and write build/bench.json (ONLY= part of a benchmark's name, ROUNDS=)
 	$(BIN)/python -m tests.benchmarks $(ONLY)
 
 bench-large: setup ## The same on a million nodes and 100,000 rows; writes build/bench-large.json

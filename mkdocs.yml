@@ -50,6 +50,7 @@ nav:
       - index.md
       - why.md
       - tutorial.md
+      - website.md
       - coming-from-neos.md
       - coming-from-data-hub.md
   - Content:
