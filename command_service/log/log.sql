@@ -17,7 +17,9 @@ SELECT position, {stamp}, greatest(recorded_at, clock_timestamp(), %s::timestamp
 FROM {schema}.head FOR UPDATE
 
 -- name: advance_head
-UPDATE {schema}.head SET position = %s, recorded_at = %s RETURNING pg_notify(%s, %s)
+-- A notification would wake each listening session in the database, so a lone replica sends none.
+UPDATE {schema}.head SET position = %s, recorded_at = %s
+RETURNING (SELECT pg_notify(%s, %s) FROM treering_command.processes WHERE id <> %s LIMIT 1)
 
 -- name: end_request
 UPDATE {schema}.events SET ends_request = true WHERE position = %s

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Any
 
@@ -43,12 +42,22 @@ _PENDING_BYTES = 8 * limits.MIB
 _ENDS_REQUEST = StoredEvent._fields.index("ends_request")
 
 
-@dataclass(slots=True)
 class _Attempt:
-    position: int
-    mark: Mark
-    notes: int
-    has_savepoint: bool = False
+    """Not a generator's context, which would take several times as long for each request."""
+
+    __slots__ = ("_end", "has_savepoint", "mark", "notes", "position")
+
+    def __init__(
+        self, position: int, mark: Mark, notes: int, end: Callable[[BaseException | None], None]
+    ) -> None:
+        self.position, self.mark, self.notes, self._end = position, mark, notes, end
+        self.has_savepoint = False
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        self._end(error)
 
 
 class Transaction:
@@ -83,11 +92,16 @@ class Transaction:
         self._now_text, self._stamp = self.now.isoformat(), stamp_at(self.now)
         graph.begin(connection, self._head)
         graph.before_writing = self._take_savepoints
+        # Reads alone can fill the cache, and then nothing could be fetched ahead.
+        graph.trim()
 
     @property
     def bookmark(self) -> Bookmark:
-        is_unchanged = self.position == self._head.position
-        return self._head if is_unchanged else Bookmark(self.position, self._stamp)
+        return Bookmark(self.position, self.stamp)
+
+    @property
+    def stamp(self) -> int:
+        return self._head.stamp if self.position == self._head.position else self._stamp
 
     def begin_request(self, id_: str, traceparent: str | None) -> None:
         self.request_id, self.traceparent, self._decided_events = id_, traceparent, 0
@@ -212,24 +226,23 @@ class Transaction:
 
     # Undoing
 
-    @contextmanager
-    def attempt(self) -> Iterator[None]:
+    def attempt(self) -> AbstractContextManager[None]:
         """If the block raises, what it appended is gone and all before it stays.
 
         That costs nothing in the database, unless some of its rows had to be written early.
         """
-        attempt = _Attempt(self.position, self.graph.mark(), len(self.notebook.notes))
+        notes = len(self.notebook.notes)
+        attempt = _Attempt(self.position, self.graph.mark(), notes, self._end_attempt)
         self._attempts.append(attempt)
-        try:
-            yield
-        except (Exception, CallerHasLeft):
-            self._undo(attempt)
-            raise
-        else:
+        return attempt
+
+    def _end_attempt(self, error: BaseException | None) -> None:
+        attempt = self._attempts.pop()
+        if error is None:
             if attempt.has_savepoint:
                 self.connection.execute("RELEASE attempt")
-        finally:
-            self._attempts.pop()
+        elif isinstance(error, Exception | CallerHasLeft):
+            self._undo(attempt)
 
     def _take_savepoints(self) -> None:
         for attempt in self._attempts:

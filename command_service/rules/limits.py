@@ -17,13 +17,16 @@ from treering.model import events as e
 from treering.model.points import Point
 from treering.model.values import storable
 
+_NESTING = (dict, list)
+
 
 def check_limits(view: View, event: e.ContentEvent) -> None:
     """Before the event is applied. One that does not fit the graph is for `apply` to refuse."""
     match event:
         case e.NodeAggregateWithNodeWasCreated():
             _check_properties(event.node_aggregate_id, {}, event.initial_property_values)
-            _check_references(event.node_aggregate_id, (), event.node_references)
+            if event.node_references:
+                _check_references(event.node_aggregate_id, (), event.node_references)
             if event.node_aggregate_classification is not e.Classification.TETHERED:
                 siblings = event.succeeding_siblings_for_coverage
                 _check_room_below(view, event.parent_node_aggregate_id, siblings)
@@ -87,7 +90,7 @@ def _exceeds(values: dict[str, Any], limit: int) -> bool:
 
 def _check_nesting(values: Mapping[str, e.PropertyValue]) -> None:
     for each in values.values():
-        if isinstance(each.value, dict | list):
+        if isinstance(each.value, _NESTING):
             storable(each.value, limits.VALUE_DEPTH)
 
 

@@ -112,7 +112,7 @@ class Situation(msgspec.Struct, frozen=True):
         return found
 
     def usable_tethered_descendants(self, node_type: NodeType) -> dict[str, NodeType]:
-        descendants = self.tethered_descendants(node_type)
+        descendants = self.tethered_descendants(node_type) if node_type.tethered_children else {}
         for each in descendants.values():
             require_non_root_type(each)
         return descendants

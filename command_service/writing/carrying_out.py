@@ -35,6 +35,7 @@ class Provenance(NamedTuple):
 
 
 AS_SENT = Provenance()
+_GOING_BACK = (RestoreNodes, UndoRequests)
 
 
 def carry_out(
@@ -48,7 +49,7 @@ def carry_out(
     start, skipped = transaction.position, []
     if isinstance(command, CopyNodesRecursively):
         require_source_migrated(transaction, command)
-    if isinstance(command, RestoreNodes | UndoRequests):
+    if isinstance(command, _GOING_BACK):
         go_back(transaction, command, origin, guard, history_window)
     elif isinstance(command, NodeCommand):
         transaction.run(command, origin, rules=guard.decide if guard else decide)

@@ -77,7 +77,8 @@ class GroupCommit:
         return outcomes
 
     def _decide(self, request: Request) -> Accepted:
-        transaction, start = self._transaction, self.position
+        transaction = self._transaction
+        start = transaction.position
         transaction.require_caller()
         transaction.begin_request(request.id, request.traceparent)
         self._handler.begin_request(request.hangs)
@@ -88,10 +89,10 @@ class GroupCommit:
         with transaction.attempt():
             skipped = request.run(transaction)
             transaction.require_caller()
-        if self.position > start:
-            transaction.notebook.end_request(self.position)
+        if count := transaction.position - start:
+            transaction.notebook.end_request(transaction.position)
             transaction.end_request()
-        accepted = Accepted(*transaction.bookmark, self.position - start, skipped)
+        accepted = Accepted(transaction.position, transaction.stamp, count, skipped)
         if request.id:
             self._known[request.id] = msgspec.structs.replace(accepted, repeated=True)
             self._new_ids.append(request.id)
@@ -119,6 +120,6 @@ class GroupCommit:
         writes.insert(REQUESTS, rows)
         self._transaction.notebook.write(writes)
         if self.position > self._start:
-            wake_up = notification["channel"], notification["notification"]
+            wake_up = notification["channel"], notification["notification"], notification["sender"]
             writes.change(SQL("advance_head", self._schema), self.position, now, *wake_up)
         self._transaction.write_pending(along=writes)

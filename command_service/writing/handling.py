@@ -111,8 +111,9 @@ class CommandHandler:
         return max((each.timeout or 0 for each in self._codes.values()), default=0)
 
     def begin_request(self, hangs: Hangs) -> None:
-        self._hangs = hangs
-        hangs.start_over()
+        if self._may_time_out:
+            self._hangs = hangs
+            hangs.start_over()
 
     def note_timeout(self, timeout: CallTimedOut) -> None:
         """When its request is decided again, the command in hand fails."""

@@ -43,7 +43,10 @@ SET position = %(position)s, last_event_id = %(last_event_id)s, boot_until = %(b
     versions = %(versions)s::jsonb, missed = %(missed)s::jsonb, is_serving = %(is_serving)s,
     hook_error_count = %(hook_error_count)s, error = NULL, failed_attempts = 0, retry_at = NULL
 WHERE id = %(id)s
-RETURNING pg_notify(%(channel)s, %(notification)s)
+RETURNING (
+    SELECT pg_notify(%(channel)s, %(notification)s) FROM treering_worker.processes
+    WHERE id <> %(sender)s LIMIT 1
+)
 
 -- name: begin_boot
 -- A batch that has the lock knows the head already.

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import threading
+from collections import OrderedDict
 from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
 import structlog
-from cachetools import LRUCache
 
 from treering.errors import EventLogMismatch
 from treering.model.bookmarks import Bookmark
 
 _REMEMBERED_STAMPS = 10_000
+_IN_TIME = attrgetter("stamp", "position")
 
 _log = structlog.get_logger()
 
@@ -26,26 +27,34 @@ class Seen:
         self.horizon = 0
         # How often the log has been found to have lost events.
         self.losses = 0
-        self._stamps = LRUCache[int, int](_REMEMBERED_STAMPS)
+        self._stamps = OrderedDict[int, int]()
         self._lock = threading.Lock()
 
     def note_read(self, bookmark: Bookmark) -> None:
         with self._lock:
-            self.horizon = max(self.horizon, bookmark.position)
-            if bookmark.stamp:
-                self._stamps[bookmark.position] = bookmark.stamp
+            self._remember(*bookmark)
+
+    def _remember(self, position: int, stamp: int) -> None:
+        self.horizon = max(self.horizon, position)
+        if stamp:
+            self._stamps[position] = stamp
+            self._stamps.move_to_end(position)
+            if len(self._stamps) > _REMEMBERED_STAMPS:
+                self._stamps.popitem(last=False)
 
     def note_write(self, bookmark: Bookmark, must_exceed: int = -1) -> None:
         """New events lie past the horizon of the moment when they were sent, unless it was lost."""
         if bookmark.position <= must_exceed:
             self._note_loss(bookmark)
-        self.note_read(bookmark)
         with self._lock:
-            self.written = max(self.written, bookmark, key=attrgetter("stamp", "position"))
+            self._remember(*bookmark)
+            self.written = max(self.written, bookmark, key=_IN_TIME)
 
     def stamp_of(self, position: int) -> int:
         with self._lock:
-            return self._stamps.get(position, 0)
+            if stamp := self._stamps.get(position, 0):
+                self._stamps.move_to_end(position)
+            return stamp
 
     def read(self, call: Callable[[Any], Any], request: Any) -> Any:
         """Has the request's scope wait for this client's writes, as far as the log has them."""

@@ -14,7 +14,7 @@ from treering.model.findings import FindingType
 from treering.model.identifiers import LIVE, Name, NodeId, NodeName, Tag, WorkspaceName
 from treering.model.points import Point
 from treering.model.record import Record
-from treering.model.values import parse, storable, suggestion
+from treering.model.values import parse, storable_fields, suggestion
 
 
 class NodeVariantSelectionStrategy(StrEnum):
@@ -357,7 +357,7 @@ def parse_command(name: str, fields: dict[str, Any]) -> Command:
     if name not in COMMANDS:
         raise InvalidArgumentException(f"{name!r} is no command.{suggestion(name, COMMANDS)}")
     try:
-        given = _without_nulls(storable(fields))
+        given = _without_nulls(storable_fields(fields))
         if name == SetNodeReferences.__name__:
             given = _in_one_form(given)
         elif name == ChangeNodeAggregateType.__name__:

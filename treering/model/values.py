@@ -4,8 +4,9 @@ import difflib
 import math
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
@@ -20,6 +21,14 @@ _NUMBERS, _LISTS = (int, float), (list, tuple)
 # Room for the fields of a command or event around its deepest property value.
 _RECORD_DEPTH = limits.VALUE_DEPTH + 10
 _MOST_LISTED = 30
+_Integer = Annotated[int, msgspec.Meta(ge=-limits.LARGEST_INTEGER, le=limits.LARGEST_INTEGER)]
+_Simple = str | bool | _Integer | None
+
+
+class _Flat(msgspec.Struct, array_like=True):
+    """A Struct, because msgspec would work out any other type anew for each value."""
+
+    fields: dict[str, _Simple | list[_Simple] | dict[str, _Simple]]
 
 
 def storable(value: Any, levels: int = _RECORD_DEPTH) -> Any:
@@ -42,6 +51,15 @@ def storable(value: Any, levels: int = _RECORD_DEPTH) -> Any:
     if isinstance(value, _LISTS):
         return [storable(item, levels - 1) for item in value]
     raise InvalidArgumentException(f"A {type(value).__name__} is not a JSON value.")
+
+
+def storable_fields(fields: Any) -> Any:
+    """As `storable`. Most commands are so flat that msgspec can check them, in far less time."""
+    with suppress(msgspec.ValidationError, UnicodeError):
+        copy = msgspec.convert([fields], _Flat).fields
+        if b"\\u0000" not in msgspec.json.encode(copy):
+            return copy
+    return storable(fields)
 
 
 def _storable_number(number: float) -> float:

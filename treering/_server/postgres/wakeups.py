@@ -38,8 +38,12 @@ class Wakeups(Alarms):
         self._connection.close()
 
     def notification(self, topic: str) -> dict[str, str]:
-        """For `pg_notify(%(channel)s, %(notification)s)` in the transaction that commits."""
-        return {"channel": self._channel, "notification": f"{self._process_id} {topic}"}
+        """For `pg_notify(%(channel)s, %(notification)s)` in the transaction that commits.
+
+        It is needless while `%(sender)s` is the only one in the service's table of processes.
+        """
+        sender = self._process_id
+        return {"channel": self._channel, "notification": f"{sender} {topic}", "sender": sender}
 
     def _look_for_commits(self) -> None:
         # It changes when a transaction that has written ends, and asking for it reads no table.
