@@ -5,8 +5,8 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import aclosing, suppress
 from itertools import groupby
-from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -18,10 +18,13 @@ from command_service.repository import Repository
 from command_service.writing.requests import Chain, Outcome, Request, refusing
 from treering import limits
 from treering._server.access.rights import Identity
+from treering._server.access.rules import rule_for
 from treering._server.config.configuration import pick_repository
 from treering._server.postgres.connections import Database
 from treering._server.postgres.heartbeat import living_processes
 from treering._server.rpc.server import Call
+from treering._server.rpc.streams import until
+from treering._server.telemetry import rpcs
 from treering._server.telemetry.processes import introduced
 from treering._wire.convert import command_from_message, to_message, to_plain
 from treering._wire.status import to_refusal
@@ -34,8 +37,6 @@ from treering.model.values import parse
 from treering.v1 import command_service_pb2 as pb
 from treering.v1.schedule_service_pb2 import ScheduleRequestRequest
 
-T = TypeVar("T")
-
 PROCESS_SCHEMA = "treering_command"
 
 # How many of a stream's messages may wait for the writer.
@@ -43,6 +44,9 @@ _STREAM_WINDOW = 4
 _GROUP_REQUESTS = 250
 # With slow remote hooks, a group ends by time rather than by size.
 _GROUP_SECONDS = 0.1
+
+_SEND = "CommandService/Send"
+_MAY_SEND = rule_for("CommandService", "Send")
 
 _Submitted = asyncio.Future[list[Outcome]]
 # With whether the caller may see the events of a dry run.
@@ -76,6 +80,24 @@ class CommandServicer:
             raise outcome
         return _response(outcome, call.identity.access(repository.id).sees_everything)
 
+    async def send_each(
+        self, requests: AsyncIterator[pb.SendRequest], call: Call
+    ) -> AsyncIterator[pb.SendResponse]:
+        # It would put all of the requests into the trace of the first.
+        if rpcs.traceparent_of(call.context):
+            return
+        async with aclosing(until(self._stopping, requests)) as coming:
+            while request := await _next_while_admitted(coming):
+                try:
+                    with rpcs.observed(_SEND, call.context, rpcs.GRPC, is_timed=True):
+                        _MAY_SEND(call.identity, request)
+                        response = await self.send(request, call)
+                except ServiceUnavailable:
+                    raise
+                except TreeringError as refusal:
+                    response = pb.SendResponse(refusal=to_refusal(refusal))
+                yield response
+
     async def send_stream(
         self, messages: AsyncIterator[pb.SendStreamRequest], call: Call
     ) -> AsyncIterator[pb.SendStreamResponse]:
@@ -107,7 +129,7 @@ class CommandServicer:
     ) -> None:
         previous_name, is_first = None, True
         try:
-            async for message in _until(self._stopping, messages):
+            async for message in until(self._stopping, messages):
                 if is_first:
                     chain.stops_on_refusal, is_first = not message.keep_going, False
                 if not message.requests:
@@ -207,22 +229,11 @@ async def _submit(
     return submitted
 
 
-async def _until(stopping: asyncio.Event, messages: AsyncIterator[T]) -> AsyncIterator[T]:
-    """Ends between two messages, so that the client knows what to send to another replica."""
-    messages, stopped = aiter(messages), asyncio.ensure_future(stopping.wait())
-    following: asyncio.Future[Any] = stopped
-    try:
-        while not stopping.is_set():
-            following = asyncio.ensure_future(anext(messages, None))
-            await asyncio.wait([following, stopped], return_when=asyncio.FIRST_COMPLETED)
-            if following.done():
-                if (message := following.result()) is None:
-                    return
-                yield message
-        raise ServiceUnavailable("The command service is shutting down.", resumable="true")
-    finally:
-        stopped.cancel()
-        following.cancel()
+async def _next_while_admitted(requests: AsyncIterator[pb.SendRequest]) -> pb.SendRequest | None:
+    """At a shutdown or a change of the token, the stream just ends, and the client calls anew."""
+    with suppress(ServiceUnavailable):
+        return await anext(requests, None)
+    return None
 
 
 def parse_request(

@@ -84,10 +84,13 @@ def from_refusal(refusal: Refusal) -> TreeringError:
     return error
 
 
+def code_of(error: TreeringError) -> grpc.StatusCode:
+    return grpc.StatusCode.__members__.get(error.grpc_code, grpc.StatusCode.INTERNAL)
+
+
 def to_status(error: TreeringError) -> grpc.Status:
     """With as many details, conflicts and violations as fit. It counts the others."""
-    code = grpc.StatusCode.__members__.get(error.grpc_code, grpc.StatusCode.INTERNAL)
-    head = _head(error)
+    code, head = code_of(error), _head(error)
     keys = [key for key in error.details if key not in _COUNTS]
     keys.sort(key=lambda key: key not in _FIRST_DETAILS)
     details = list(_clipped({key: error.details[key] for key in keys[:_MOST_DETAILS]}).items())

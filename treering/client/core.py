@@ -18,6 +18,7 @@ from treering.client import exchange
 from treering.client.assets import Assets
 from treering.client.bulk import BulkSend, Outcomes
 from treering.client.cache import Cache
+from treering.client.lines import Lines
 from treering.client.peer import Peer
 from treering.client.pipeline import Pipeline
 from treering.client.queue import Queue
@@ -89,6 +90,7 @@ class CoreClient:
         self._writer = Peer("command service", command_address, *calling)
         self._worker = Peer("projection worker", worker_address, *calling)
         self._commands = CommandServiceStub(self._writer.channel)
+        self._lines = Lines(self._commands, self._waiting)
         self._events = EventServiceStub(self._writer.channel)
         self._subscriptions = SubscriptionServiceStub(self._worker.channel)
         self._flushes = FlushServiceStub(self._worker.channel)
@@ -168,12 +170,12 @@ class CoreClient:
         refuse_in_catch_up_hooks()
         message = to_request_message(request, self.repository, self._author, self._seen)
         try:
-            response = self._writer.call(self._commands.Send, message)
+            response = self._writer.call(self._lines.send, message)
         except RuleViolated as refusal:
             # A status has little room. The answer to a dry run has all violations and values.
             message.dry_run = True
             if not is_cut_short(refusal) or not (
-                response := self._writer.call(self._commands.Send, message)
+                response := self._writer.call(self._lines.send, message)
             ).HasField("refusal"):
                 raise
         if isinstance(outcome := outcome_of(response), TreeringError):

@@ -128,7 +128,7 @@ class SendResponse(_message.Message):
 
     @_builtins.property
     def refusal(self) -> _errors_pb2.Refusal:
-        """Only in a dry run and in SendStream. Otherwise a refusal is the call's status."""
+        """Only in a dry run and in a stream. Otherwise a refusal is the call's status."""
 
     def __init__(
         self,

@@ -20,6 +20,11 @@ class CommandServiceStub(object):
                 request_serializer=treering_dot_v1_dot_command__service__pb2.SendRequest.SerializeToString,
                 response_deserializer=treering_dot_v1_dot_command__service__pb2.SendResponse.FromString,
                 )
+        self.SendEach = channel.stream_stream(
+                '/treering.v1.CommandService/SendEach',
+                request_serializer=treering_dot_v1_dot_command__service__pb2.SendRequest.SerializeToString,
+                response_deserializer=treering_dot_v1_dot_command__service__pb2.SendResponse.FromString,
+                )
         self.SendStream = channel.stream_stream(
                 '/treering.v1.CommandService/SendStream',
                 request_serializer=treering_dot_v1_dot_command__service__pb2.SendStreamRequest.SerializeToString,
@@ -44,6 +49,15 @@ class CommandServiceServicer(object):
     def Send(self, request, context):
         """Handles one request: all of its commands commit, or none. If its caller leaves, it is stopped.
         SERVICE_OVERLOADED (RESOURCE_EXHAUSTED) means that it was not handled; send it again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SendEach(self, request_iterator, context):
+        """As Send for one request after another, without the cost of a call for each. A refusal is in
+        the response. The service may end the stream with OK at any time, and does so at once if it has
+        a `traceparent`; what it has not answered by then was not handled.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -76,6 +90,11 @@ def add_CommandServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
             'Send': grpc.unary_unary_rpc_method_handler(
                     servicer.Send,
+                    request_deserializer=treering_dot_v1_dot_command__service__pb2.SendRequest.FromString,
+                    response_serializer=treering_dot_v1_dot_command__service__pb2.SendResponse.SerializeToString,
+            ),
+            'SendEach': grpc.stream_stream_rpc_method_handler(
+                    servicer.SendEach,
                     request_deserializer=treering_dot_v1_dot_command__service__pb2.SendRequest.FromString,
                     response_serializer=treering_dot_v1_dot_command__service__pb2.SendResponse.SerializeToString,
             ),
@@ -117,6 +136,23 @@ class CommandService(object):
             timeout=None,
             metadata=None):
         return grpc.experimental.unary_unary(request, target, '/treering.v1.CommandService/Send',
+            treering_dot_v1_dot_command__service__pb2.SendRequest.SerializeToString,
+            treering_dot_v1_dot_command__service__pb2.SendResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def SendEach(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(request_iterator, target, '/treering.v1.CommandService/SendEach',
             treering_dot_v1_dot_command__service__pb2.SendRequest.SerializeToString,
             treering_dot_v1_dot_command__service__pb2.SendResponse.FromString,
             options, channel_credentials,

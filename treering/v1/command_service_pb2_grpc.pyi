@@ -37,6 +37,11 @@ class CommandServiceStub:
     """Handles one request: all of its commands commit, or none. If its caller leaves, it is stopped.
     SERVICE_OVERLOADED (RESOURCE_EXHAUSTED) means that it was not handled; send it again.
     """
+    SendEach: _grpc.StreamStreamMultiCallable[_command_service_pb2.SendRequest, _command_service_pb2.SendResponse]
+    """As Send for one request after another, without the cost of a call for each. A refusal is in
+    the response. The service may end the stream with OK at any time, and does so at once if it has
+    a `traceparent`; what it has not answered by then was not handled.
+    """
     SendStream: _grpc.StreamStreamMultiCallable[_command_service_pb2.SendStreamRequest, _command_service_pb2.SendStreamResponse]
     """Handles many requests in order, each atomic on its own, without a round trip for each.
     After a failure with the detail `resumable`, only what was answered has been handled.
@@ -54,6 +59,11 @@ class CommandServiceAsyncStub(CommandServiceStub):
     Send: _aio.UnaryUnaryMultiCallable[_command_service_pb2.SendRequest, _command_service_pb2.SendResponse]  # type: ignore[assignment]
     """Handles one request: all of its commands commit, or none. If its caller leaves, it is stopped.
     SERVICE_OVERLOADED (RESOURCE_EXHAUSTED) means that it was not handled; send it again.
+    """
+    SendEach: _aio.StreamStreamMultiCallable[_command_service_pb2.SendRequest, _command_service_pb2.SendResponse]  # type: ignore[assignment]
+    """As Send for one request after another, without the cost of a call for each. A refusal is in
+    the response. The service may end the stream with OK at any time, and does so at once if it has
+    a `traceparent`; what it has not answered by then was not handled.
     """
     SendStream: _aio.StreamStreamMultiCallable[_command_service_pb2.SendStreamRequest, _command_service_pb2.SendStreamResponse]  # type: ignore[assignment]
     """Handles many requests in order, each atomic on its own, without a round trip for each.
@@ -75,6 +85,17 @@ class CommandServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_command_service_pb2.SendResponse, _abc.Awaitable[_command_service_pb2.SendResponse]]:
         """Handles one request: all of its commands commit, or none. If its caller leaves, it is stopped.
         SERVICE_OVERLOADED (RESOURCE_EXHAUSTED) means that it was not handled; send it again.
+        """
+
+    @_abc_1.abstractmethod
+    def SendEach(
+        self,
+        request_iterator: _MaybeAsyncIterator[_command_service_pb2.SendRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_command_service_pb2.SendResponse], _abc.AsyncIterator[_command_service_pb2.SendResponse]]:
+        """As Send for one request after another, without the cost of a call for each. A refusal is in
+        the response. The service may end the stream with OK at any time, and does so at once if it has
+        a `traceparent`; what it has not answered by then was not handled.
         """
 
     @_abc_1.abstractmethod

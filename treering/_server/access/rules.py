@@ -75,6 +75,7 @@ _ADMIN = partial(_everywhere, Right.ADMIN)
 RULES: dict[str, dict[str, Rule]] = {
     "CommandService": {
         "Send": _WRITE,
+        "SendEach": _WRITE,
         "SendStream": partial(_in_any_repository, Right.WRITE),
         "GetWriterStatus": _ADMIN,
         "ClearCommandHookErrors": _ADMIN,

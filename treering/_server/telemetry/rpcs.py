@@ -12,6 +12,8 @@ import grpc
 
 from treering._server.telemetry import tracing
 from treering._server.telemetry.metrics import Counter, Durations
+from treering._wire.status import code_of
+from treering.errors import TreeringError
 
 RPCS = Counter("treering_rpcs_total", "Calls that have ended.", "method", "code")
 SECONDS = Durations("treering_rpc_duration_seconds", "Calls with a single answer.", "method")
@@ -28,7 +30,7 @@ _BEGIN_A_TRACE = {
 _FAULTS = {"UNKNOWN", "DEADLINE_EXCEEDED", "UNIMPLEMENTED", "INTERNAL", "UNAVAILABLE", "DATA_LOSS"}
 
 # OpenTelemetry's names for the protocols.
-_GRPC, CONNECT = "grpc", "connect_rpc"
+GRPC, CONNECT = "grpc", "connect_rpc"
 
 _Call = grpc.aio.ServicerContext[Any, Any]
 
@@ -58,11 +60,11 @@ class _Observer(grpc.aio.ServerInterceptor):
         answer = getattr(handler, kind)
 
         async def answer_once(request: Any, call: _Call) -> Any:
-            with observed(method, call, _GRPC, is_timed=True):
+            with observed(method, call, GRPC, is_timed=True):
                 return await answer(request, call)
 
         async def answer_stream(request: Any, call: _Call) -> AsyncIterator[Any]:
-            with observed(method, call, _GRPC):
+            with observed(method, call, GRPC):
                 async with aclosing(answer(request, call)) as responses:
                     async for response in responses:
                         yield response
@@ -77,13 +79,16 @@ class _Observer(grpc.aio.ServerInterceptor):
 @contextmanager
 def observed(method: str, call: Observed, system: str, is_timed: bool = False) -> Iterator[None]:
     span, code, started = _span_for(method, call, system), "OK", time.monotonic()
-    if span:
-        # Each call is a task of its own, so there is nothing to put back.
-        tracing.current.set(span.traceparent)
+    if tracing.tracer:
+        # Each call has a task to itself while it lasts, so there is nothing to put back.
+        tracing.current.set(span.traceparent if span else None)
     try:
         yield
     except (asyncio.CancelledError, GeneratorExit):
         code = "CANCELLED"
+        raise
+    except TreeringError as error:
+        code = code_of(error).name
         raise
     except Exception:
         code = getattr(call.code(), "name", "UNKNOWN")
@@ -99,11 +104,15 @@ def observed(method: str, call: Observed, system: str, is_timed: bool = False) -
             span.end()
 
 
+def traceparent_of(call: Observed) -> str:
+    sent = (value for key, value in call.invocation_metadata() or () if key == tracing.HEADER)
+    return str(next(sent, ""))
+
+
 def _span_for(method: str, call: Observed, system: str) -> tracing.Span | None:
     if tracing.tracer is None:
         return None
-    sent = (value for key, value in call.invocation_metadata() or () if key == tracing.HEADER)
-    parent = str(next(sent, ""))
+    parent = traceparent_of(call)
     if not parent and method not in _BEGIN_A_TRACE:
         return None
     service, _, name = f"{_PACKAGE[1:]}{method}".partition("/")
