@@ -61,6 +61,7 @@ class UrlReader(Router):
         graph = visible_graph(snapshot.graph, access, model, snapshot.latest.position, reader)
         super().__init__(UrlTables(graph), routing, workspace_name, include_hidden, tags.add)
         self._sitemaps: dict[Point, Sitemap] = {}
+        self._is_anonymous = access.is_anonymous
 
     @cached_property
     def _routing(self) -> Routing:
@@ -75,6 +76,11 @@ class UrlReader(Router):
         if point not in self._sitemaps:
             self._sitemaps[point] = super()._sitemap(point)
         return self._sitemaps[point]
+
+    def _page(self, sitemap: Sitemap, id_: str) -> Page | None:
+        """`find_url` tells a disabled page's URL, but only to a caller with a token."""
+        page = super()._page(sitemap, id_)
+        return None if page and page.is_hidden and self._is_anonymous else page
 
     def is_document(self, node_type_name: str) -> bool:
         model = self._configured.model

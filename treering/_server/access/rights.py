@@ -45,17 +45,24 @@ class Access:
     """One caller's rights in one repository."""
 
     def __init__(
-        self, holder: str, roles: frozenset[str], workspaces: Mapping[Right, Collection[str]]
+        self,
+        holder: str,
+        roles: frozenset[str],
+        workspaces: Mapping[Right, Collection[str]],
+        is_anonymous: bool = False,
     ) -> None:
         self._holder = holder
         self.roles = roles
+        self.is_anonymous = is_anonymous
         self._workspaces = {right: Patterns(workspaces.get(right, ())) for right in Right}
         # Whoever may read the log can work out all the rest.
         self.sees_everything = self.has_everywhere(Right.EVENTS)
         self.is_admin = self.has_everywhere(Right.ADMIN)
         # Equal for callers who get the same answer to every read.
         self.sight: Hashable = (
-            None if self.sees_everything else (self._workspaces[Right.READ].texts, roles)
+            None
+            if self.sees_everything
+            else (self._workspaces[Right.READ].texts, roles, is_anonymous)
         )
 
     def has(self, right: Right, workspace_name: str) -> bool:

@@ -196,7 +196,9 @@ def _digests(entry: Entry) -> list[bytes]:
     return [*map(digest_of, _listed(entry.secret)), *map(bytes.fromhex, _listed(entry.sha256))]
 
 
-def _identity(name: str, entry: Entry, repositories: Collection[str]) -> Identity:
+def _identity(
+    name: str, entry: Entry, repositories: Collection[str], is_anonymous: bool = False
+) -> Identity:
     roles, accesses = frozenset(entry.roles), {}
     for repository in repositories:
         workspaces: dict[Right, list[str]] = defaultdict(list)
@@ -205,9 +207,11 @@ def _identity(name: str, entry: Entry, repositories: Collection[str]) -> Identit
                 for right in set().union(*(each.included for each in grant.rights)):
                     workspaces[right] += grant.workspaces
         if workspaces:
-            accesses[repository] = Access(name, roles, workspaces)
+            accesses[repository] = Access(name, roles, workspaces, is_anonymous)
     subscribers = Patterns([name, *entry.subscribers])
-    return Identity(name, roles, entry.names_authors, subscribers, accesses)
+    return Identity(
+        name, roles, entry.names_authors, subscribers, accesses, is_anonymous=is_anonymous
+    )
 
 
 def _anonymous(plain: Any, repositories: Collection[str]) -> Identity | None:
@@ -221,6 +225,5 @@ def _anonymous(plain: Any, repositories: Collection[str]) -> Identity | None:
     ]
     if any("*" in name for grant in grants for name in grant.workspaces):
         raise ConfigurationError("Name each workspace. With `*`, a new draft could be public.")
-    identity = _identity("", Entry(grants=grants), repositories)
-    identity.is_anonymous = True
+    identity = _identity("", Entry(grants=grants), repositories, is_anonymous=True)
     return identity if identity.repositories else None
