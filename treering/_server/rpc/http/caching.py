@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.descriptor_pb2 import MethodDescriptorProto
 
 # Only a shared cache is purged, so a browser has to ask each time.
 SHARED = "public, max-age=0, s-maxage=86400"
@@ -16,7 +17,7 @@ PRIVATE = "private, no-cache"
 _OF_A_READ = re.compile(r"(Count|Explain|Find|Get|List|Retrieve)[A-Z]\w*|Read|ResolveUrl")
 
 
-def is_read(method: MethodDescriptor) -> bool:
+def is_read(method: MethodDescriptor | MethodDescriptorProto) -> bool:
     """By its name, since `buf breaking` lets no released RPC gain an `idempotency_level`."""
     streams = method.client_streaming or method.server_streaming
     return not streams and bool(_OF_A_READ.fullmatch(method.name))
