@@ -78,6 +78,7 @@ nav:
       - queue.md
       - flows.md
       - flow-reference.md
+      - http.md
       - other-languages.md
   - Run:
       - operating.md

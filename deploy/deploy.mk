@@ -40,7 +40,7 @@ test-kubernetes: setup ## Deploy the overlays to a local kube-apiserver, and run
 	@scripts/install-tools kubectl kube-apiserver kube-controller-manager etcd openssl
 	$(with_tools) $(BIN)/pytest --quiet tests/kubernetes
 
-test-languages: setup ## Run the Node example and the manual's grpcurl lines
-	@scripts/install-tools grpcurl node npm
+test-languages: setup ## Run the Node examples, and the manual's grpcurl and curl lines
+	@scripts/install-tools grpcurl curl node npm
 	$(with_tools) $(BIN)/python examples/node/run.py
 	$(with_tools) $(BIN)/pytest --quiet tests/languages

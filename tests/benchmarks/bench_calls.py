@@ -27,9 +27,7 @@ PAUSE_SECONDS = 0.02
 
 def edit(client, round_):
     index = pages.LINKS + round_ % (8 - pages.LINKS)
-    return client.send(
-        site.edit(f"text-{round_ % PAGES}-{index}", text=f"{round_} {site.TEXT}")
-    )
+    return client.send(site.edit(f"text-{round_ % PAGES}-{index}", text=f"{round_} {site.TEXT}"))
 
 
 def calling(calls, each=100):

@@ -1,18 +1,9 @@
-import os
-import re
-import shutil
-import subprocess
-from contextlib import contextmanager, suppress
-from pathlib import Path
-
 import httpx
 
+from tests.integrations.varnish import varnish
 from tests.queue.receiver import Receiver
 from tests.site import EN, edit, page
-from treering.testing import eventually, scratch_folder
-from treering.testing.process import free_port_pair
-
-MANUAL = Path(__file__).parents[2] / "docs" / "purging.md"
+from treering.testing import eventually
 
 
 class Website(Receiver):
@@ -26,33 +17,8 @@ class Website(Receiver):
         return 200, headers, title.encode()
 
 
-@contextmanager
-def varnish(backend_port):
-    """With the manual's VCL."""
-    vcl = re.search(r"```vcl\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
-    program = shutil.which("varnishd", path=f"{os.environ['PATH']}:/usr/sbin")
-    assert program, "Varnish is missing; run scripts/install-varnish."
-    url = f"http://127.0.0.1:{(port := free_port_pair())}"
-
-    def is_up():
-        assert process.poll() is None, "Varnish has stopped."
-        with suppress(httpx.TransportError):
-            return httpx.request("PURGE", url).is_success
-
-    with scratch_folder() as folder:
-        (folder / "site.vcl").write_text(vcl.replace("8080", str(backend_port)))
-        options = ["-F", "-a", f"127.0.0.1:{port}", "-T", "none", "-s", "malloc,16m"]
-        files = ["-n", folder / "work", "-f", folder / "site.vcl"]
-        with subprocess.Popen([program, *options, *files]) as process:
-            try:
-                eventually(is_up, 60)
-                yield url
-            finally:
-                process.terminate()
-
-
 def test_an_edit_refreshes_its_page_in_varnish_while_another_stays_cached(start):
-    with Website() as website, varnish(website.port) as url:
+    with Website() as website, varnish("docs/purging.md", website.port) as url:
         site = start(purgers={"edge": {"varnish": {"url": url}, "repeatAfter": "100ms"}})
         website.client = site.client
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.access.certificates import Authority
+from tests.http.calling import Port
 from tests.kubernetes.cluster import PATIENCE_SECONDS
 from tests.kubernetes.postgres import Postgres
 from tests.telemetry.collectors import HttpCollector
@@ -195,6 +196,12 @@ def test_own_hooks_with_tls_traces_and_migrations(node, tmp_path):
     client.send(ROOT, PAGE, retitle("Crème brûlée"), wait=True)
     assert home(client)["slug"] == "creme-brulee"
     assert "page changed" in "".join(x.log.read_text() for x in node.behind("projection-worker"))
+
+    address = node.addresses("projection-worker", 7420)[0]
+    secret = node.data("secret", "treering-admin-token")["token"]
+    worker = Port(f"https://{address}", secret)
+    for host, status in (("projection-worker.treering-site.svc", 200), ("stranger.example", 403)):
+        assert worker.get("QueryService/ListPoints", host=host).status_code == status
 
     (migration,) = migrations.status(client, "deploy/overlays/own-hooks/migrations")
     assert migration.ran_at and not migration.was_changed

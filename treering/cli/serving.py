@@ -190,7 +190,7 @@ def _serve(
         has_started.set()
         if not options.until_input_ends:
             host = listening.address.rpartition(":")[0]
-            http = f", HTTP at {service.http_address}" if service.http_address else ""
+            http = f"\nHTTP at {service.http_address}" if service.http_address else ""
             say(f"ready: {service.name} at {host}:{port}{http}", flush=True)
 
     leaving = asyncio.Event()

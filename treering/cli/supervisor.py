@@ -51,7 +51,7 @@ class Supervisor:
         if http_port:
             _require_free(http_port, "--http-port")
             http = [f"{_HOST}:{http_port}", f"{_HOST}:{http_port + 1}"]
-            ready += f", HTTP at {' and '.join(http)}"
+            ready += f"\nHTTP at {' and '.join(http)}"
         with ExitStack() as stack:
             stack.callback(self._stop_children)
             self._start("command-service", [*options, "--listen", commands], database_url, http[0])

@@ -1,4 +1,4 @@
-# The production overlay with TLS, your configuration, code and migrations. Copy it to begin.
+# The production overlay with TLS, HTTP, your configuration, code and migrations. Copy it to begin.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 
@@ -9,6 +9,7 @@ resources:
 
 components:
   - ../../components/tls
+  - ../../components/http
   - ../../components/migrations
 
 configMapGenerator:
