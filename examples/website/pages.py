@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from content import DRAFT
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -10,12 +11,13 @@ from markupsafe import Markup, escape
 
 from treering import HOME, PAGE, Graph, NodeFilter, Subgraph, Urls, ask
 from treering.aio import AsyncReads
+from treering.model.reading import Question
 
 PREVIEW = "/preview"
 
 _PAGES = NodeFilter(node_types="Island:Page")
 _TEXTS = ask(Subgraph.find_child_nodes, f"{PAGE}/main")
-QUESTIONS = {
+QUESTIONS: dict[str, Question[Any]] = {
     "page": ask(Subgraph.find_node_by_id, PAGE),
     "home": ask(Subgraph.find_node_by_id, HOME).only("title").with_urls(),
     "menu": ask(Subgraph.find_child_nodes, HOME, _PAGES).only("title").with_urls(),
