@@ -159,11 +159,17 @@ def test_a_body_past_the_limit_is_refused_however_it_comes(commands, worker):
         assert json.loads(response.content[5:])["error"]["code"] == "resource_exhausted"
 
 
-def test_an_announced_length_is_refused_before_the_body_is_sent(commands):
+@pytest.mark.parametrize(
+    ("start", "length", "status"),
+    [
+        ("POST /treering.v1.CommandService/Send", 9_000_000_000, b"429"),
+        (f"GET /treering.v1.EventService/GetHead?{'a' * limits.HTTP_QUERY_BYTES}a", 0, b"414"),
+    ],
+    ids=["body", "query"],
+)
+def test_what_the_head_shows_to_be_too_large_is_refused_at_once(commands, start, length, status):
     address = commands.http.base_url
+    headers = f"Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {length}"
     with socket.create_connection((address.host, address.port), timeout=60) as connection:
-        connection.sendall(
-            b"POST /treering.v1.CommandService/Send HTTP/1.1\r\nHost: localhost\r\n"
-            b"Content-Type: application/json\r\nContent-Length: 9000000000\r\n\r\n"
-        )
-        assert connection.recv(100).startswith(b"HTTP/1.1 429")
+        connection.sendall(f"{start} HTTP/1.1\r\n{headers}\r\n\r\n".encode())
+        assert connection.recv(100).split()[1] == status

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from http import HTTPStatus
 from typing import Any
 
+from treering import limits
 from treering._server.rpc.http import browsers, messages, openapi
 from treering._server.rpc.http.caching import is_read
 from treering._server.rpc.http.endpoints import NOT_MODIFIED, ConnectApplication, Handlers, path_of
@@ -47,6 +48,7 @@ class Front:
                 await reply.whole(HTTPStatus.OK, await openapi.of_paths(self._methods))
             else:
                 self._check(verb, scope["path"], headers)
+                _check_query(scope["query_string"])
                 await self._connect(
                     _passed_on(scope, verb, headers), _within_limit(receive), reply.pass_on
                 )
@@ -130,6 +132,13 @@ class _Reply:
             headers["www-authenticate"] = "Bearer"
         start = {"type": "http.response.start", "status": status, "headers": _encoded(headers)}
         await self._send(start)
+
+
+def _check_query(query: bytes) -> None:
+    if len(query) > limits.HTTP_QUERY_BYTES:
+        most = limits.HTTP_QUERY_BYTES // 1024
+        error = LimitExceeded(f"A URL's query may have {most} KiB at most. Use POST.")
+        raise _Refused(HTTPStatus.REQUEST_URI_TOO_LONG, "resource_exhausted", error)
 
 
 def _passed_on(scope: _Event, verb: str, headers: dict[str, str]) -> _Event:

@@ -40,7 +40,7 @@ class HttpServer:
             interface="asgi3",
             # Of uvicorn's parsers, this one limits the size of a request's head.
             http="h11",
-            h11_max_incomplete_event_size=limits.HTTP_HEAD_BYTES,
+            h11_max_incomplete_event_size=4 * limits.HTTP_QUERY_BYTES,
             ws="none",
             lifespan="off",
             log_config=None,
