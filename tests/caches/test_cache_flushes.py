@@ -1,18 +1,19 @@
 """The content cache hook: all that changed is flushed, and little else."""
 
-import random
-from contextlib import suppress
+import os
 from functools import partial
 
 import pytest
 
 from tests import site as s
-from tests.caching import Cached, flushes_after
-from tests.random_commands import WORDS, RandomEditor
-from tests.site import DE, EN, FR, POINTS
-from treering import NodeFilter, Ordering, Point, ReferenceFilter, commands, errors, limits
+from tests.caches.never_stale import check_never_stale
+from tests.caching import Cached
+from tests.site import DE, EN, FR
+from tests.urls import site as u
+from treering import Point, commands, limits
 from treering._wire.queries import QUERIES
-from treering.model.queries import ContentGraph, Subgraph
+
+SEEDS = range(int(os.environ.get("TREERING_SEEDS", "1")))
 
 
 @pytest.fixture
@@ -164,80 +165,13 @@ def test_reads_with_too_many_tags_get_coarser_ones_that_are_still_flushed(harbou
     assert_flushed_by(harbour, s.edit(ids[-1], title="New"), nodes)
 
 
-def random_read(chance, query, nodes):
-    """A function of the reads, with arguments that mostly name what is there."""
-    pick, node = chance.choice, chance.choice(nodes)
-    newest = max((int(x.id[1:]) for x in nodes if x.id[1:].isdigit()), default=0)
-    absent = [f"n{newest + ahead}" for ahead in range(1, 150)]
-    types = pick(("", "", "Site:Page", "Site:Document,!Site:Folder", "Site:Text"))
-    order = pick(((), (Ordering(property_name="title"),)))
-    name = node.name or f"name-{chance.randrange(30)}"
-    ids = [node.id, node.id, node.parent_id or "root", pick(absent[:9])]
-    goes_deep = "descendant" in query.name or "subtree" in query.name
-    choices = {
-        "node_aggregate_id": pick(ids + ["root"] * 2 * goes_deep),
-        "node_aggregate_ids": [node.id, pick(nodes).id, *absent[: pick((2, 149))]],
-        "node_type_name": pick((node.node_type_name, "Site:Root", "Site:Article")),
-        "node_types": types,
-        "path": f"/<Site:Root>/{name}" if "absolute" in query.name else pick((name, "main")),
-        "name": pick((None, name)),
-        "origin": node.origin,
-        "tag": pick((*node.tags, *node.inherited_tags, "disabled")),
-        "without_inherited": pick((True, False)),
-        "maximum_levels": pick((None, 1)),
-        "only_present_references": pick((True, False)),
-        "only_tethered": pick((True, False)),
-        "filter": ReferenceFilter(node_types=types, node_search_term=pick(("", "", "r")))
-        if "references" in query.name
-        else NodeFilter(
-            node_types=types,
-            property_value=pick(("", "", f"title = '{pick(WORDS)}'", "rank > 3")),
-            ordering=() if "sibling" in query.name else order,
-            limit=pick((None, 2)),
-        ),
-    }
-    arguments = {each: choices[each] for each in query.signature.parameters}
-    excluded = pick((None, None, (), ("members",)))
-
-    def read(reads):
-        reader = {
-            Subgraph: reads.subgraph(node.point, node.workspace_name, excluded),
-            ContentGraph: reads.content_graph(node.workspace_name),
-        }.get(query.interface, reads)
-        return getattr(reader, query.name)(**arguments)
-
-    read.description = (query.name, node.workspace_name, node.point, excluded, arguments)
-    return read
-
-
 @pytest.mark.parametrize(
-    ("seed", "workspaces"), [pytest.param(1, False, marks=pytest.mark.slow), (2, True)]
+    ("seed", "workspaces"),
+    [pytest.param(1, False, marks=pytest.mark.slow), *((2 + each, True) for each in SEEDS)],
 )
 def test_each_entry_that_was_not_flushed_equals_a_fresh_read(start, seed, workspaces):
-    client, chance = start().client, random.Random(seed)
-    editor = RandomEditor(client, seed, workspaces)
-    for _ in range(60):
-        editor.step()
-    survivors, kinds, flushed = 0, set(), 0
-    for _ in range(12):
-        names = [each.name for each in client.graph.find_workspaces()]
-        ws = chance.choice(names)
-        nodes = [x for point in POINTS for x in s.tree(client.graph, point, ws)]
-        entries = {}
-        for query in QUERIES.values():
-            read = random_read(chance, query, nodes)
-            # A node without a name has no path.
-            with suppress(errors.InvalidArgumentException):
-                entries[read] = Cached(client, read)
-                kinds.add(query.name)
-        position = client.head()
-        for _ in range(4):
-            editor.step()
-        client.wait_for(client.head())
-        tags = flushes_after(client, position)
-        kept = {read: x for read, x in entries.items() if tags.isdisjoint(x.tags)}
-        assert [read.description for read, x in kept.items() if x.is_stale()] == []
-        survivors, flushed = survivors + len(kept), flushed + len(entries) - len(kept)
+    tally = check_never_stale(start(**u.settings()).client, seed, workspaces)
 
-    assert kinds == set(QUERIES)
-    assert min(survivors, flushed) > 50
+    print(tally)
+    assert tally.kinds == {*QUERIES, "read"}
+    assert min(tally.survivors, tally.dropped) > 50
