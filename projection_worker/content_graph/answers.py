@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from types import SimpleNamespace
-from typing import Any, NoReturn, TypeVar, cast
+from typing import Any, NoReturn, cast
 
 from google.protobuf.message import Message
 
+from projection_worker.content_graph.paging import Page, Stretches
 from projection_worker.content_graph.read_cache import ReadCache
 from projection_worker.content_graph.reader import ContentReader, Where, arguments_of
 from projection_worker.content_graph.snapshot import Snapshot, first_statement
@@ -27,14 +27,11 @@ from treering._server.postgres.connections import Connection
 from treering._server.postgres.quick import QuickStatements
 from treering._server.rpc.server import Call
 from treering._wire.nodes import add_item, read_point, set_result
-from treering._wire.paging import Cursor, fill_page, from_token, page_size
+from treering._wire.paging import Cursor, from_token
 from treering._wire.queries import QUERIES, Query
-from treering.model.content_model import ContentModel
 from treering.model.identifiers import LIVE
 from treering.model.queries import Subgraph
 from treering.model.values import printable
-
-T = TypeVar("T")
 
 _SIMPLE_REQUEST_BYTES = 512
 _SIMPLE_ANSWER_BYTES = 64 * 1024
@@ -44,6 +41,7 @@ class Answers:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
         self._freshness = Freshness(resources)
+        self._stretches = Stretches()
         self.caches = {
             name: ReadCache(each.read_cache_bytes)
             for name, each in resources.configuration.repositories.items()
@@ -55,7 +53,8 @@ class Answers:
         repository = self._resources.repository(request.scope.repository)
         access = call.identity.access(repository.id)
         cursor = from_token(request) if query.is_paged else None
-        asked = _Asked(query, request, repository, access, cursor, self.caches[repository.id])
+        cache = self.caches[repository.id]
+        asked = _Asked(query, request, repository, access, cursor, cache, self._stretches)
         wanted = Wanted.of(request.scope, cursor)
         response: Message | None = await asked.at_once(wanted, self._resources.reads.quick)
         if response is None:
@@ -83,6 +82,7 @@ class _Asked:
     access: Access
     cursor: Cursor | None
     cache: ReadCache
+    stretches: Stretches
 
     def __post_init__(self) -> None:
         self._question = self.cache.question(self.request, self.query.name, self.access.sight)
@@ -126,8 +126,34 @@ class _Asked:
         return self.cache.answer(self._question, state, self.query.response_class, read)
 
     def _read(self, snapshot: Snapshot) -> Any:
-        model = self.repository.model
-        return _read(self.query, self.request, model, self.access, snapshot, self.cursor)
+        query, request = self.query, self.request
+        arguments, response = arguments_of(query, request), query.response_class()
+        content = ContentReader(
+            snapshot, self.access, self.repository.model, Where.of(request.scope)
+        )
+        reader = content.offering(
+            query, read_point(request.scope.point), self._page(snapshot, response)
+        )
+        try:
+            result = getattr(reader, query.name)(**arguments)
+        finally:
+            snapshot.require_still_kept()
+        if query.is_paged:
+            for item in result:
+                add_item(response, query.result_field.name, item)
+        else:
+            set_result(response, query.result_field.name, result)
+        response.read.position, response.read.stamp = snapshot.bookmark
+        response.read.cache_tags.extend(content.dependencies.tags())
+        return response
+
+    def _page(self, snapshot: Snapshot, response: Message) -> Pager:
+        if not self.query.is_paged:
+            return Pager()
+        today = self._minds_permissions and snapshot.latest
+        circumstances = self.access.sight, snapshot.edition, snapshot.bookmark, today
+        field, start = self.query.result_field.name, self.cursor or snapshot.start
+        return Page(self.request, response, field, start, self.stretches, circumstances)
 
 
 def _is_simple(query: Query, request: Any) -> bool:
@@ -139,59 +165,6 @@ def _is_simple(query: Query, request: Any) -> bool:
     elif query.name != "find_node_by_id":
         return False
     return bool(request.ByteSize() <= _SIMPLE_REQUEST_BYTES)
-
-
-def _read(
-    query: Query,
-    request: Any,
-    model: ContentModel,
-    access: Access,
-    snapshot: Snapshot,
-    cursor: Cursor | None,
-) -> Any:
-    arguments, response = arguments_of(query, request), query.response_class()
-    content = ContentReader(snapshot, access, model, Where.of(request.scope))
-    start = cursor or snapshot.start
-    page = _Page(request, response, query.result_field.name, start) if query.is_paged else Pager()
-    reader = content.offering(query, read_point(request.scope.point), page)
-    try:
-        result = getattr(reader, query.name)(**arguments)
-    finally:
-        snapshot.require_still_kept()
-    if query.is_paged:
-        for item in result:
-            add_item(response, query.result_field.name, item)
-    else:
-        set_result(response, query.result_field.name, result)
-    response.read.position, response.read.stamp = snapshot.bookmark
-    response.read.cache_tags.extend(content.dependencies.tags())
-    return response
-
-
-@dataclass
-class _Page(Pager):
-    """Moves items straight into the response."""
-
-    request: Any
-    response: Any
-    field: str
-    start: Cursor
-
-    def __post_init__(self) -> None:
-        self.last_id = self.start.last_id
-        # Refuses a bad size now, since a query that finds nothing never calls `take`.
-        page_size(self.request)
-
-    def take(self, items: Iterable[T], resumed: bool = False) -> list[T]:
-        offset = self.start.offset
-        numbered = enumerate(items if resumed else islice(items, offset, None), offset + 1)
-        with_cursors = ((x, self.start.past(count, _node_id(x))) for count, x in numbered)
-        fill_page(self.request, self.response, self.field, with_cursors)
-        return []
-
-
-def _node_id(item: object) -> str | None:
-    return getattr(getattr(item, "node", item), "id", None)
 
 
 def _focus(query: Query, request: Any) -> Focus | None:

@@ -135,7 +135,9 @@ class ContentGraphProjection(GraphProjection):
         super().__init__(context)
         self.graph.layout = Layout(is_listed=True)
         not_yet = _Unreadable("The graph can be read in the hook's methods, not while it is built.")
-        self._query_context = QueryContext(cast(GraphSource, not_yet), context.model)
+        self._query_context = QueryContext(
+            cast(GraphSource, not_yet), context.model, is_listed=True
+        )
         self._asset_variants: list[tuple[str, int, str]] = []
         self._draft_edits: list[tuple[Any, ...]] = []
 

@@ -93,7 +93,9 @@ class ContentReader:
         self, source: StoredGraph, pager: Pager, properties: frozenset[str] | None = None
     ) -> QueryContext:
         edits_in = partial(read_edits, self._snapshot.graph)
-        return QueryContext(source, self._model, pager, self.dependencies, edits_in, properties)
+        return QueryContext(
+            source, self._model, pager, self.dependencies, edits_in, properties, is_listed=True
+        )
 
     @cached_property
     def _for_walks(self) -> StoredGraph:

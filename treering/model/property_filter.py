@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from treering import limits
 from treering.errors import LimitExceeded, ParserException
@@ -63,6 +63,15 @@ Types = Mapping[str, str]
 Literal = str | float | bool
 
 
+class Bound(NamedTuple):
+    """Of a property's numbers or times. It includes its value."""
+
+    name: str
+    kind: Kind
+    value: Any
+    is_upper: bool
+
+
 @dataclass(frozen=True)
 class PropertyFilter:
     matches: Callable[[Properties, Types], bool]
@@ -70,6 +79,8 @@ class PropertyFilter:
     # Every match has at least one of these exact values, so an index can find the candidates.
     # None if there is no such list.
     needs_one_of: tuple[tuple[str, Kind, Any], ...] | None = None
+    # Every match has a value within each of these or, beside a time, a text.
+    bounds: tuple[Bound, ...] = ()
 
 
 @lru_cache(maxsize=256)
@@ -122,14 +133,16 @@ def _chain(first: PropertyFilter, rest: list[tuple[str, PropertyFilter]]) -> Pro
                 result = term.matches(properties, types)
         return result
 
-    needs = first.needs_one_of
+    needs, bounds = first.needs_one_of, first.bounds
     for join, term in rest:
         if join == "AND":
             needs = needs or term.needs_one_of
+            bounds += term.bounds
         else:
             needs = needs and term.needs_one_of and needs + term.needs_one_of
+            bounds = ()
     names = [*first.property_names, *(name for _, term in rest for name in term.property_names)]
-    return PropertyFilter(matches, tuple(dict.fromkeys(names)), needs)
+    return PropertyFilter(matches, tuple(dict.fromkeys(names)), needs, bounds)
 
 
 def _comparison(name_token: lark.Token, sign: lark.Token, token: lark.Token) -> PropertyFilter:
@@ -157,6 +170,9 @@ def _comparison(name_token: lark.Token, sign: lark.Token, token: lark.Token) -> 
             return negated
         return holds(fold(value) if folds_case else value, wanted) != negated
 
+    if symbol in _RELATIONS and (moment or kind is Kind.NUMBER):
+        bound = Bound(name, Kind.TIME if moment else kind, moment or literal, "<" in symbol)
+        return PropertyFilter(matches, (name,), bounds=(bound,))
     if symbol != "=" or folds_case:
         return PropertyFilter(matches, (name,))
     as_time = [(name, Kind.TIME, moment)] if moment else []

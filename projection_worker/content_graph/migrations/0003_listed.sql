@@ -8,9 +8,9 @@ ALTER TABLE nodes
     ADD last_modified double precision,
     ADD original_last_modified double precision;
 
--- Nothing follows the shape, so the nodes that share one come in the order of the table's pages.
-CREATE INDEX nodes_by_shape ON nodes (stream, era, node_type, shape) WHERE shape IS NOT NULL;
-
+-- The nodes of one shape come in the order in which they were written, which makes a search quick.
+CREATE INDEX nodes_by_shape ON nodes (stream, era, node_type, shape, valid_to, valid_from)
+    WHERE shape IS NOT NULL;
 CREATE INDEX nodes_by_created
     ON nodes (stream, era, node_type, created, valid_to, valid_from)
     WHERE created IS NOT NULL;

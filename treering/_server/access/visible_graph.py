@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from treering._server.access.restrictions import Present, Restrictions, has_restrictions
 from treering._server.access.rights import Access, Right, may_read
 from treering._server.graph.fields import Field
+from treering._server.graph.lookups import Lookups
 from treering._server.graph.records import Aggregate, NodeRecord, Placement, WorkspaceRecord
 from treering._server.graph.source import View
 from treering._server.graph.stored import StoredGraph
@@ -178,11 +179,11 @@ class _VisibleView:
             hidden = self._restrictions.withheld([each.id for each in chunk])
             yield from (each for each in chunk if each.id not in hidden)
 
-    def ids_referring_to(self, target_ids: Collection[str]) -> list[str]:
+    def referrers(self, target_id: str, after: tuple[str, str]) -> Iterator[tuple[str, str]]:
         """The read's cache tags name each of these."""
-        found = self._view.ids_referring_to(target_ids)
-        seen = {id_ for ids in chunks(found, 256) for id_ in self.aggregates(ids)}
-        return [id_ for id_ in found if id_ in seen]
+        for chunk in chunks(self._view.referrers(target_id, after)):
+            seen = self.aggregates({id_ for _, id_ in chunk})
+            yield from (each for each in chunk if each[1] in seen)
 
     # Places are marked.
 
@@ -210,6 +211,10 @@ class _VisibleView:
 
     # Candidates are only ids, which are then looked up above.
 
+    @property
+    def lookups(self) -> Lookups:
+        return self._view.lookups
+
     def child_ids(self, parent_id: str) -> list[str]:
         return self._view.child_ids(parent_id)
 
@@ -218,6 +223,9 @@ class _VisibleView:
 
     def ids_with_value(self, field: Field, limit: int) -> list[str]:
         return self._view.ids_with_value(field, limit)
+
+    def ids_referring_to(self, target_ids: Collection[str]) -> list[str]:
+        return self._view.ids_referring_to(target_ids)
 
     def doubled_placements(self) -> list[tuple[str, Point]]:
         return self._view.doubled_placements()

@@ -18,6 +18,7 @@ from treering.model.nodes import Link
 # Names and values have no upper length, and index entries do.
 _NAME_LENGTH = 255
 _TEXT_LENGTH = 128
+LAST_LIST_POSITION = 999_999
 _TEXT = Kind.TEXT.value
 
 
@@ -38,6 +39,11 @@ def field(name: str, kind: Kind, value: Any) -> Field:
     if kind is Kind.TIME:
         return Field(name, kind.value, value.replace(microsecond=0).timestamp())
     return Field(name, kind.value, float(value) if kind in (Kind.BOOLEAN, Kind.NUMBER) else 0)
+
+
+def stands_for_one_value(kind: int, number: float, text: str) -> bool:
+    is_cut = kind in (Kind.TIME, Kind.LIST_OR_OBJECT) or len(text) == _TEXT_LENGTH
+    return not is_cut and abs(number) < 2**53
 
 
 def property_key(name: str) -> str:

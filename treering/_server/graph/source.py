@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 from treering._server.graph.fields import Field
+from treering._server.graph.lookups import Lookups
 from treering._server.graph.records import Aggregate, Layer, NodeRecord, Placement, WorkspaceRecord
 from treering.errors import WorkspaceDoesNotExist
 from treering.model.points import Point
@@ -41,6 +42,12 @@ class View(AggregateView, Protocol):
     def ids_with_value(self, field: Field, limit: int) -> list[str]: ...
 
     def ids_referring_to(self, target_ids: Collection[str]) -> list[str]: ...
+
+    def referrers(self, target_id: str, after: tuple[str, str]) -> Iterator[tuple[str, str]]:
+        """Candidates in the order of back references, each a `link_place` and an id."""
+
+    @property
+    def lookups(self) -> Lookups: ...
 
     def all_aggregates(
         self, node_type_name: str | None = None, after: str = ""

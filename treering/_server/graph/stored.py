@@ -10,15 +10,16 @@ from typing import Any
 import msgspec
 
 from treering._server.graph.fields import Field, referrer_key
+from treering._server.graph.lookups import Lookups
 from treering._server.graph.records import Aggregate, Layer, NodeRecord, Placement, WorkspaceRecord
 from treering._server.graph.source import View
-from treering._server.graph.traversal import chunks
+from treering._server.graph.traversal import FIRST_CHILDREN, chunks
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements, as_json, integer_array
 from treering.model.points import Point, point_from_key
 from treering.model.values import printable
 
-READS = Statements(__package__, "reads.sql")
+READS = Statements(__package__, "reads.sql", "lookups.sql")
 
 Rows = Callable[[str, dict[str, Any]], list[tuple[Any, ...]]]
 
@@ -46,7 +47,8 @@ class StoredGraph:
         self._workspaces: dict[str, WorkspaceRecord | None] = {}
 
     def rows(self, statement: str, parameters: dict[str, Any]) -> list[tuple[Any, ...]]:
-        return self.connection.execute(READS(statement, self.schema), parameters).fetchall()
+        text = READS(statement, self.schema, column=parameters.get("column", ""))
+        return self.connection.execute(text, parameters).fetchall()
 
     def workspace(self, name: str) -> WorkspaceRecord | None:
         if name not in self._workspaces:
@@ -84,6 +86,10 @@ class StoredView:
 
     def _ids(self, statement: str, **parameters: Any) -> list[str]:
         return list(dict.fromkeys(row[0] for row in self._rows(statement, **parameters)))
+
+    @property
+    def lookups(self) -> Lookups:
+        return Lookups(self._rows)
 
     def aggregate(self, aggregate_id: str) -> Aggregate | None:
         return self.aggregates([aggregate_id]).get(aggregate_id)
@@ -150,6 +156,17 @@ class StoredView:
 
     def ids_referring_to(self, target_ids: Collection[str]) -> list[str]:
         return self._ids("ids_with_any_field", names=_texts(list(map(referrer_key, target_ids))))
+
+    def referrers(self, target_id: str, after: tuple[str, str]) -> Iterator[tuple[str, str]]:
+        name, limit = referrer_key(printable(target_id)), FIRST_CHILDREN
+        while True:
+            rows = self._rows(
+                "next_referrers", name=name, place=after[0], after=after[1], limit=limit
+            )
+            yield from dict.fromkeys(rows)
+            if len(rows) < limit:
+                return
+            after, limit = rows[-1], min(2 * limit, _SCAN_STEP)
 
     def all_aggregates(
         self, node_type_name: str | None = None, after: str = ""

@@ -24,10 +24,23 @@ class Pager:
 
     # The id of the previous page's last node, for queries that can resume there.
     last_id: str | None = None
+    # How many items the previous pages had.
+    offset = 0
 
     def take(self, items: Iterable[T], resumed: bool = False) -> list[T]:
         """With `resumed`, the items begin after `last_id`; otherwise at the result's start."""
         return list(items)
+
+    def take_placed(self, items: Iterable[tuple[str, T]]) -> list[T]:
+        """Resumed items that no id tells apart, each with a text to be its `last_id`."""
+        return self.take((item for _, item in items), resumed=True)
+
+    def remember(self, last_ids: list[str]) -> None:
+        """Of the previous page's last item and of those that follow, for the next pages."""
+
+    def recall(self) -> list[str]:
+        """What is remembered from `last_id` on."""
+        return []
 
 
 @dataclass
@@ -41,6 +54,8 @@ class QueryContext:
     edits_in: Callable[[int, Collection[str]], Edits] = lambda stream, ids: {}
     # The only ones that the caller keeps of each node, which then lacks its times of modification.
     properties: frozenset[str] | None = None
+    # Whether its nodes have the columns of `graph/listed.py`.
+    is_listed: bool = False
 
     def depend(self, workspace_name: str, kind: TagKind, subjects: Iterable[str] = ("",)) -> None:
         if self.dependencies is not None:

@@ -9,9 +9,11 @@ from itertools import chain, starmap
 from msgspec.structs import replace
 
 from treering._server.graph.queries.context import QueryContext
-from treering._server.graph.queries.descendants import children, descendants
-from treering._server.graph.queries.listing import Selection
-from treering._server.graph.queries.references import References
+from treering._server.graph.queries.listing import count_nodes, list_nodes
+from treering._server.graph.queries.matching import Matcher
+from treering._server.graph.queries.references import Incoming, Outgoing
+from treering._server.graph.queries.scopes import Children, Descendants
+from treering._server.graph.queries.steps import foreign_token
 from treering._server.graph.queries.visible_tree import VisibleTree
 from treering._server.graph.records import NO_PARENT, NodeRecord
 from treering._server.graph.traversal import Visit, chunks, pre_order
@@ -89,13 +91,13 @@ class LocalSubgraph:
         tree = self._tree()
         if line := tree.line(node_aggregate_id):
             tree.notes.children(line[0], filter)
-        return _list_children(tree, line, filter)
+        return list_nodes(tree, Children(tree, line[0]) if line else None, filter)
 
     def count_child_nodes(self, node_aggregate_id: str, filter: NodeFilter = ALL_NODES) -> int:
         tree = self._tree()
         if line := tree.line(node_aggregate_id):
             tree.notes.child_count(line[0], filter)
-        return Selection(tree, filter).count(tree.children(line[0]) if line else ())
+        return count_nodes(tree, Children(tree, line[0]) if line else None, filter)
 
     def find_preceding_sibling_nodes(
         self, node_aggregate_id: str, filter: NodeFilter = ALL_NODES
@@ -111,12 +113,11 @@ class LocalSubgraph:
         if filter.ordering:
             raise InvalidArgumentException("Siblings come nearest first; leave out `ordering`.")
         tree = self._tree()
-        if line := tree.line(aggregate_id):
-            tree.notes.siblings(line[0], filter)
-        start = line[0].placement.sort_key if line else ""
-        if len(line) == 1:
-            return Selection(tree, filter).nodes(tree.roots(start, backwards))
-        return _list_children(tree, line[1:], filter, start, backwards)
+        if not (line := tree.line(aggregate_id)):
+            return list_nodes(tree, None, filter)
+        tree.notes.siblings(line[0], filter)
+        siblings = Children(tree, line[0].parent, line[0].placement.sort_key, backwards)
+        return list_nodes(tree, siblings, filter)
 
     def find_ancestor_nodes(self, node_aggregate_id: str, node_types: str = "") -> list[Node]:
         tree = self._tree()
@@ -134,11 +135,15 @@ class LocalSubgraph:
         self, node_aggregate_id: str, filter: NodeFilter = ALL_NODES
     ) -> list[Node]:
         tree = self._tree()
-        return Selection(tree, filter).nodes(_descendants(tree, node_aggregate_id, filter, True))
+        if line := tree.line(node_aggregate_id):
+            tree.notes.descendants(line[0], filter)
+        return list_nodes(tree, Descendants(tree, line[0]) if line else None, filter)
 
     def count_descendant_nodes(self, node_aggregate_id: str, filter: NodeFilter = ALL_NODES) -> int:
         tree = self._tree()
-        return Selection(tree, filter).count(_descendants(tree, node_aggregate_id, filter, False))
+        if line := tree.line(node_aggregate_id):
+            tree.notes.descendant_count(line[0], filter)
+        return count_nodes(tree, Descendants(tree, line[0]) if line else None, filter)
 
     def find_subtree(
         self,
@@ -150,14 +155,14 @@ class LocalSubgraph:
         if maximum_levels is not None and maximum_levels < 0:
             raise InvalidArgumentException("`maximum_levels` must be at least 0.")
         tree, pager = self._tree(), self._context.pager
-        selection = Selection(tree, NodeFilter(node_types=node_types))
+        matcher = Matcher(tree, NodeFilter(node_types=node_types))
         if not (line := tree.line(node_aggregate_id)):
             return []
         top = line[0]
 
         def admit(visits: list[Visit]) -> list[Visit]:
             shown = [visit for visit in visits if tree.shows(visit.placement)]
-            return [visit for visit, _ in selection.matches(shown)] if node_types else shown
+            return [visit for visit, _ in matcher.matches(shown)] if node_types else shown
 
         path = _path_to_last(tree, top, pager.last_id) if pager.last_id else [top]
         last_level = None if maximum_levels is None else top.level + maximum_levels
@@ -174,24 +179,22 @@ class LocalSubgraph:
     def find_references(
         self, node_aggregate_id: str, filter: ReferenceFilter = ALL_REFERENCES
     ) -> list[Reference]:
-        references = References(self._tree(), filter)
-        return references.listed(references.outgoing(node_aggregate_id))
+        return Outgoing(self._tree(), filter).listed(node_aggregate_id)
 
     def count_references(
         self, node_aggregate_id: str, filter: ReferenceFilter = ALL_REFERENCES
     ) -> int:
-        return len(References(self._tree(), filter).outgoing(node_aggregate_id))
+        return Outgoing(self._tree(), filter).count(node_aggregate_id)
 
     def find_back_references(
         self, node_aggregate_id: str, filter: ReferenceFilter = ALL_REFERENCES
     ) -> list[Reference]:
-        references = References(self._tree(), filter)
-        return references.listed(references.incoming(node_aggregate_id))
+        return Incoming(self._tree(), filter, node_aggregate_id).listed()
 
     def count_back_references(
         self, node_aggregate_id: str, filter: ReferenceFilter = ALL_REFERENCES
     ) -> int:
-        return len(References(self._tree(), filter).incoming(node_aggregate_id))
+        return Incoming(self._tree(), filter, node_aggregate_id).count()
 
     def count_nodes(self) -> int:
         tree = self._tree()
@@ -213,8 +216,8 @@ def _root_of_type(tree: VisibleTree, node_type_name: str) -> list[Visit]:
 def _upwards(
     tree: VisibleTree, aggregate_id: str, node_types: str, skip: int
 ) -> Iterator[tuple[Visit, NodeRecord]]:
-    selection = Selection(tree, NodeFilter(node_types=node_types))
-    return selection.matches(tree.line(aggregate_id)[skip:])
+    matcher = Matcher(tree, NodeFilter(node_types=node_types))
+    return matcher.matches(tree.line(aggregate_id)[skip:])
 
 
 def _descend(tree: VisibleTree, start: list[Visit], path: str) -> Node | None:
@@ -226,41 +229,12 @@ def _descend(tree: VisibleTree, start: list[Visit], path: str) -> Node | None:
     return _first(tree, [visit] if visit else [])
 
 
-def _list_children(
-    tree: VisibleTree,
-    line: list[Visit],
-    filter: NodeFilter,
-    after: str = "",
-    backwards: bool = False,
-) -> list[Node]:
-    selection = Selection(tree, filter)
-    if not line:
-        return []
-    if selection.resume_after:
-        after = _path_to_last(tree, line[0], selection.resume_after)[-1].placement.sort_key
-    visits = children(tree, line[0], filter.property_value, after, backwards)
-    return selection.nodes(visits, resumed=True)
-
-
 def _path_to_last(tree: VisibleTree, top: Visit, last_id: str) -> list[Visit]:
     line = tree.lines([last_id], tracked=False).get(last_id, [])
     path = line[::-1][top.level :]
     if not path or path[0].id != top.id:
-        raise InvalidArgumentException("The page token does not belong to this request.")
+        raise foreign_token()
     return path
-
-
-def _descendants(
-    tree: VisibleTree, id_: str, filter: NodeFilter, in_order: bool
-) -> Iterable[Visit]:
-    if not (line := tree.line(id_)):
-        return ()
-    if in_order:
-        tree.notes.descendants(line[0], filter)
-        tree.notes.tree_order(line[0])
-    else:
-        tree.notes.descendant_count(line[0], filter)
-    return descendants(tree, line[0], filter.property_value, in_order)
 
 
 def _without_absent_targets(

@@ -90,9 +90,3 @@ class VisibleTree:
 
     def nodes(self, visits: Iterable[Visit]) -> Iterator[Node]:
         return (self.node(*each) for each in self.with_records(visits))
-
-    def tracked_nodes(self, visits: Collection[Visit]) -> Iterator[Node]:
-        """For nodes that no tag of their parent stands for."""
-        if visits:
-            self.depend(TagKind.NODE, *(visit.id for visit in visits))
-        return self.nodes(visits)

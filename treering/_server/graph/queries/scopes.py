@@ -1,0 +1,210 @@
+"""The nodes that a list is taken from, and their order where no ordering decides."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Protocol
+
+from treering._server.graph.queries.visible_tree import VisibleTree
+from treering._server.graph.records import NO_PARENT
+from treering._server.graph.traversal import Visit, chunks, families_of
+
+_FIRST_OF_FAMILY = 16
+_MOST_OF_FAMILY = 2_048
+
+
+class Scope(Protocol):
+    def walk(self) -> Iterator[Visit]:
+        """All of them in order, read as they are needed."""
+
+    def note_order(self) -> None:
+        """For the cache tags: the answer rests on the order of the walk."""
+
+    def may_have(self, parent_id: str) -> bool:
+        """False if no child of that node belongs to it."""
+
+    def among(self, ids: Collection[str]) -> list[Visit]: ...
+
+    def arranged(self, visits: Sequence[Visit]) -> Sequence[Visit]:
+        """In the order of the walk."""
+
+    def past(self, visit: Visit) -> Scope:
+        """Without some or all of those before this one."""
+
+
+@dataclass
+class Children:
+    """Those past a sort key. Without a parent, the roots."""
+
+    tree: VisibleTree
+    parent: Visit | None
+    after: str = ""
+    backwards: bool = False
+    # The one at the key `after`, if it belongs to them.
+    first: Visit | None = None
+
+    def note_order(self) -> None:
+        """The tags of any list of children cover it."""
+
+    def walk(self) -> Iterator[Visit]:
+        if self.first:
+            yield self.first
+        if self.parent:
+            yield from self.tree.children(self.parent, self.after, self.backwards)
+        else:
+            yield from self.tree.roots(self.after, self.backwards)
+
+    def may_have(self, parent_id: str) -> bool:
+        return parent_id == (self.parent.id if self.parent else NO_PARENT)
+
+    def among(self, ids: Collection[str]) -> list[Visit]:
+        found = (line[0] for line in self.tree.lines(ids, tracked=False).values())
+        return [x for x in found if self.may_have(x.placement.parent_id) and self._is_past(x)]
+
+    def _is_past(self, visit: Visit) -> bool:
+        key, after = visit.placement.sort_key, self.after
+        if key == after:
+            return self.first is not None
+        return not after or (key < after) == self.backwards
+
+    def arranged(self, visits: Sequence[Visit]) -> Sequence[Visit]:
+        return sorted(visits, key=lambda each: each.placement.sort_key, reverse=self.backwards)
+
+    def past(self, visit: Visit) -> Scope:
+        return Children(self.tree, self.parent, visit.placement.sort_key, self.backwards, visit)
+
+
+@dataclass(slots=True)
+class _Family:
+    parent: Visit
+    waiting: deque[Visit] = field(default_factory=deque)
+    # The sort key up to which it has been read, or None if that is all of it.
+    read_until: str | None = ""
+
+
+class Descendants:
+    """By depth, then index among siblings, then the parents' order."""
+
+    def __init__(self, tree: VisibleTree, top: Visit) -> None:
+        self._tree = tree
+        self._top = top
+        # Among the siblings that are shown, as far as they are known.
+        self._indexes: dict[str, int] = {}
+
+    def note_order(self) -> None:
+        self._tree.notes.tree_order(self._top)
+
+    def walk(self) -> Iterator[Visit]:
+        level = [self._top]
+        while level:
+            families: Iterable[_Family] = map(_Family, level)
+            level, index = [], 0
+            while families := (yield from self._one_of_each(families, index, level)):
+                index += 1
+
+    def _one_of_each(
+        self, families: Iterable[_Family], index: int, level: list[Visit]
+    ) -> Generator[Visit, None, list[_Family]]:
+        """Their children at an index, which it adds to the level. Returns those that had one."""
+        left = []
+        for chunk in chunks(families, 8, 256):
+            self._read_on(chunk, max(_FIRST_OF_FAMILY, index))
+            for family in chunk:
+                if family.waiting:
+                    level.append(child := family.waiting.popleft())
+                    self._indexes[child.id] = index
+                    left.append(family)
+                    yield child
+        return left
+
+    def _read_on(self, families: Sequence[_Family], limit: int) -> None:
+        """Until each has a child waiting, or no more."""
+        tree = self._tree
+        while families := [x for x in families if not x.waiting and x.read_until is not None]:
+            limit = min(2 * limit, _MOST_OF_FAMILY)
+            after = {each.parent.id: each.read_until or "" for each in families}
+            found = tree.view.children(tree.point, after, limit)
+            for family in families:
+                children = found[family.parent.id]
+                family.waiting += map(family.parent.child, filter(tree.shows, children))
+                family.read_until = children[-1].sort_key if len(children) == limit else None
+
+    def may_have(self, parent_id: str) -> bool:
+        return True
+
+    def among(self, ids: Collection[str]) -> list[Visit]:
+        top = self._top
+        return [
+            line[0]
+            for line in self._tree.lines(ids, tracked=False).values()
+            if len(line) > top.level + 1 and line[-top.level - 1].id == top.id
+        ]
+
+    def arranged(self, visits: Sequence[Visit]) -> Sequence[Visit]:
+        self._tree.notes.ranked(self._top, visits, self._tree.view)
+        by_depth = groupby(sorted(visits, key=_level), key=_level)
+        return [visit for _, level in by_depth for visit in self._arranged_level(list(level))]
+
+    def _arranged_level(self, level: list[Visit]) -> list[Visit]:
+        """From the ancestors that are siblings downwards. Only below those does an index count."""
+        levels = [level]
+        while len(parents := {x.parent.id: x.parent for x in levels[-1] if x.parent}) > 1:
+            levels.append(list(parents.values()))
+        level = sorted(levels.pop(), key=lambda each: each.placement.sort_key)
+        for below in reversed(levels):
+            self._learn_indexes(below)
+            ranks = {parent.id: rank for rank, parent in enumerate(level)}
+            level = sorted(below, key=lambda x: (self._indexes[x.id], ranks[x.placement.parent_id]))
+        return level
+
+    def _learn_indexes(self, visits: Sequence[Visit]) -> None:
+        parents = {x.parent.id: x.parent for x in visits if x.parent and x.id not in self._indexes}
+        for _, family in families_of(self._tree.view, parents.values()):
+            shown = filter(self._tree.shows, family)
+            self._indexes.update((child.aggregate_id, index) for index, child in enumerate(shown))
+
+    def past(self, visit: Visit) -> Scope:
+        return self
+
+
+def _level(visit: Visit) -> int:
+    return visit.level
+
+
+@dataclass
+class Referrers:
+    """Those that may refer to a node, in no order that counts."""
+
+    tree: VisibleTree
+    target_id: str
+
+    def note_order(self) -> None:
+        """Their references break the ties."""
+
+    def walk(self) -> Iterator[Visit]:
+        seen: set[str] = set()
+        for chunk in chunks(self.tree.view.referrers(self.target_id, ("", ""))):
+            ids = dict.fromkeys(id_ for _, id_ in chunk if id_ not in seen)
+            seen.update(ids)
+            yield from self.tree.visits(ids)
+
+    def may_have(self, parent_id: str) -> bool:
+        return True
+
+    def among(self, ids: Collection[str]) -> list[Visit]:
+        """Only those that do are looked up, since the read's cache tags then name them."""
+        referring = (
+            each.id
+            for each in self.tree.view.aggregates(ids).values()
+            if any(x.target == self.target_id for node in each.nodes.values() for x in node.links)
+        )
+        return list(self.tree.visits(referring))
+
+    def arranged(self, visits: Sequence[Visit]) -> Sequence[Visit]:
+        return visits
+
+    def past(self, visit: Visit) -> Scope:
+        return self
