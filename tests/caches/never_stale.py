@@ -167,7 +167,7 @@ def check_never_stale(client, seed, workspaces=True, rounds=12, page_reads=12, c
         editor.step()
     for _ in range(rounds):
         client.wait_for(position := client.head())
-        for read in _new_reads(client, chance, page_reads):
+        for read in new_reads(client, chance, page_reads):
             # A node without a name has no path.
             with suppress(errors.InvalidArgumentException):
                 entries[read] = Cached(client, read)
@@ -188,7 +188,7 @@ def check_never_stale(client, seed, workspaces=True, rounds=12, page_reads=12, c
     return tally
 
 
-def _new_reads(client, chance, page_reads):
+def new_reads(client, chance, page_reads):
     ws = chance.choice([each.name for each in client.graph.find_workspaces()])
     nodes = [x for point in s.POINTS for x in s.tree(client.graph, point, ws)]
     pages = client.urls.in_workspace(ws).list_urls() if page_reads else []

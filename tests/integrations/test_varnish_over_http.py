@@ -1,15 +1,26 @@
 """Varnish in front of the worker's HTTP port, with the manual's VCL and the built-in purger."""
 
-from contextlib import ExitStack
+import json
+import os
+import random
+from collections import Counter
+from contextlib import ExitStack, suppress
 
 import httpx
 import pytest
+from google.protobuf import descriptor_pool, json_format, message_factory
 
 from tests import site as s
-from tests.http.calling import FIND, VISITORS, Port, node
+from tests.caches.never_stale import LinkingEditor, new_reads
+from tests.http.calling import FIND, VISITORS, Port, node, reason
 from tests.integrations.varnish import varnish
 from tests.queue.receiver import Receiver
+from tests.random_commands import DRAFTS
 from tests.staging import Gate
+from tests.urls import site as u
+from treering import Client, errors
+from treering.client import Credentials
+from treering.client.waiting import Waiting
 from treering.testing import eventually
 from treering.testing.process import free_port_pair
 
@@ -42,6 +53,76 @@ def is_hit(response):
 
 def title(response):
     return response.json()["node"]["properties"]["title"]
+
+
+class Edge(Waiting):
+    """Stands in for a client's channel, and makes each call a visitor's GET."""
+
+    def __init__(self, url):
+        self._port = Port(url)
+        self.was_hit = None
+
+    def open_channel(self, *_):
+        return self
+
+    def unary_unary(self, path, **_):
+        def call(request, timeout):
+            rpc = path.removeprefix("/treering.v1.")
+            # Equal requests must have equal URLs.
+            message = json.loads(json_format.MessageToJson(request, sort_keys=True))
+            response = self._port.get(rpc, message)
+            self.was_hit = is_hit(response)
+            if not response.is_success:
+                raise errors.TreeringError(reason(response)[2])
+            method = descriptor_pool.Default().FindMethodByName(path[1:].replace("/", "."))
+            answer = message_factory.GetMessageClass(method.output_type)()
+            return json_format.Parse(response.text, answer)
+
+        return call
+
+    unary_stream = stream_unary = stream_stream = unary_unary
+
+
+def outcome(read, client):
+    with suppress(errors.TreeringError):
+        return read(client.graph)
+    return errors.TreeringError
+
+
+@pytest.mark.parametrize("seed", range(1, 1 + int(os.environ.get("VARNISH_SEEDS", 1))))
+def test_promise_6_varnish_never_answers_with_what_is_stale(behind_varnish, seed):
+    everywhere = {"grants": [{"rights": ["read"], "workspaces": ["live", *DRAFTS]}]}
+    # No second purge, which could cover up for a tag that the first one lacked.
+    site = behind_varnish("1h", anonymous=everywhere, **u.settings())
+    edge = Edge(site.edge)
+    through_varnish = type("Visitor", (Client,), {"_waiting": edge})()
+    directly = site.connect(credentials=Credentials())
+    chance, editor = random.Random(seed), LinkingEditor(site.client, seed, True)
+    answers, counts, kinds = {}, Counter(), set()
+
+    def edit(steps):
+        for _ in range(steps):
+            editor.step()
+        site.client.wait_for(site.client.head())
+        eventually(lambda: purger(site).waiting == 0)
+
+    edit(60)
+    for _ in range(12):
+        for read in new_reads(site.client, chance, page_reads=12):
+            # Others need a token.
+            if (answer := outcome(read, through_varnish)) is not errors.TreeringError:
+                answers[read] = answer
+        edit(chance.choice((2, 4, 8)))
+        for read, former in answers.items():
+            answers[read] = outcome(read, through_varnish)
+            assert answers[read] == outcome(read, directly), read.description
+            counts.update(hits=edge.was_hit, altered=answers[read] != former)
+            kinds.add(read.description[0])
+        answers = dict(chance.sample(list(answers.items()), min(len(answers), 20)))
+
+    print(counts)
+    assert counts["hits"] > 100 and counts["altered"] > 5
+    assert {"read", "find_subtree", "find_child_nodes", "find_back_references"} <= kinds
 
 
 def test_only_visitors_share_answers_and_only_within_one_origin(behind_varnish):
