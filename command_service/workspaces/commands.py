@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -14,7 +15,8 @@ from command_service.log.transaction import TakeBack, Transaction
 from command_service.workspaces.handle import WorkspaceHandle
 from command_service.workspaces.migrating.landing import Landing
 from command_service.workspaces.migrating.ledger import Ledger, hand_on
-from command_service.workspaces.partial import PartialDiscard, PartialPublish
+from command_service.workspaces.partial import PartialDiscard, PartialPublish, run_partial
+from command_service.workspaces.renewing.scope import Scope
 from command_service.workspaces.replay import Replay
 from treering import errors
 from treering._server.graph.apply import named_aggregates, prefetch
@@ -42,11 +44,11 @@ def handle_workspace_command(
         case c.PublishWorkspace():
             workspaces.publish(command)
         case c.PublishIndividualNodesFromWorkspace():
-            PartialPublish(workspaces, command).run()
+            run_partial(workspaces, partial(PartialPublish, workspaces, command))
         case c.DiscardWorkspace():
             workspaces.fork_anew(e.WorkspaceWasDiscarded)
         case c.DiscardIndividualNodesFromWorkspace():
-            PartialDiscard(workspaces, command).run()
+            run_partial(workspaces, partial(PartialDiscard, workspaces, command))
         case c.RebaseWorkspace(rebase_error_handling_strategy=c.RebaseErrorHandlingStrategy.FORCE):
             return workspaces.rebase_by_force(command.keep_order)
         case c.RebaseWorkspace():
@@ -107,7 +109,9 @@ class _Workspaces(WorkspaceHandle):
             return
         records = self.ledger.own(workspace)
         compares = _compares(command)
-        if is_behind or (compares and self.transaction.log().has_contested(workspace.stream)):
+        if not workspace.events_tell_order:
+            self._require_rebased(self._replay(None, keep_order=True, compares=compares))
+        elif is_behind or (compares and self.transaction.log().has_contested(workspace.stream)):
             self.rebase(command.keep_order, compares)
         self._append_to_base()
         hand_on(self.transaction, records, base, self._origin)
@@ -163,7 +167,9 @@ class _Workspaces(WorkspaceHandle):
         return refusal
 
     def rebase(self, keep_order: bool, compares: bool) -> None:
-        replay = self._replay_on_base(keep_order, compares)
+        self._require_rebased(self._replay_on_base(keep_order, compares))
+
+    def _require_rebased(self, replay: Replay) -> None:
         if conflicts := replay.conflicts:
             raise _rebase_failed(self.name, self.with_base()[1].name, conflicts)
 
@@ -171,15 +177,19 @@ class _Workspaces(WorkspaceHandle):
         return self._replay_on_base(keep_order, compares=False).conflicts
 
     def _replay_on_base(self, keep_order: bool, compares: bool) -> Replay:
+        return self._replay(self.scope_of(), keep_order, compares)
+
+    def _replay(self, scope: Scope | None, keep_order: bool, compares: bool) -> Replay:
         workspace, _ = self.with_base()
-        replay = Replay(self.transaction, self.rules(workspace, keep_order))
-        comparison = self.comparison() if compares and workspace.has_changes else None
-        self.fork_anew(e.WorkspaceWasRebased)
-        if comparison:
-            played = replay.running(comparison.recalling(self.commands(workspace)), self.name)
-            replay.add_overwrites(comparison.conflicts(comparison.clashes(played)))
-        else:
-            replay.run(self.commands(workspace), self.name)
+        with self.narrowed(scope):
+            replay = Replay(self.transaction, self.rules(workspace, keep_order))
+            comparison = self.comparison() if compares and workspace.has_changes else None
+            self.fork_anew(e.WorkspaceWasRebased)
+            if comparison:
+                played = replay.running(comparison.recalling(self.commands(workspace)), self.name)
+                replay.add_overwrites(comparison.conflicts(comparison.clashes(played)))
+            else:
+                replay.run(self.commands(workspace), self.name)
         return replay
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -22,8 +22,11 @@ from command_service.workspaces.order import DraftOrder
 from command_service.workspaces.overwrites import Comparison
 from command_service.workspaces.recorded import RecordedCommand, recorded_commands
 from command_service.workspaces.rehearsal import Stage, as_drafted
+from command_service.workspaces.renewing.choosing import scope_in
+from command_service.workspaces.renewing.scope import Scope
 from command_service.workspaces.sketch import Remembering, Sketch
 from treering import errors, limits
+from treering._server.access.restrictions import has_restrictions
 from treering._server.graph.apply import EventOccasion
 from treering._server.graph.records import Layer, WorkspaceRecord
 from treering._server.graph.source import View, require_workspace
@@ -41,12 +44,47 @@ class WorkspaceHandle:
         self.guard = guard
         self.decide: Rules = guard.decide if guard else decide
         self._start = transaction.position
+        # While it is set, these are all the commands there are, and a new fork leaves the others.
+        self.scope: Scope | None = None
+
+    def scope_of(
+        self, node_ids: Collection[str] = (), page_ids: Collection[str] = (), shares: bool = False
+    ) -> Scope | None:
+        """For a rebase, or for a selection. None if all commands must run again."""
+        workspace, base = self.with_base()
+        scope = scope_in(self.transaction, workspace, base, node_ids, page_ids, shares)
+        return None if scope is None or self._concerns_every_command(workspace) else scope
+
+    def _concerns_every_command(self, workspace: WorkspaceRecord) -> bool:
+        """A migration's amendments go by the stream, and a guard must see each command."""
+        is_migrating = self.ledger.runs_in(self._graph.workspaces()) or self.ledger.lags(workspace)
+        return bool(is_migrating) or self.is_guarded
+
+    @property
+    def is_guarded(self) -> bool:
+        if self.guard:
+            self.transaction.write_pending()
+        return self.guard is not None and has_restrictions(self._graph.stored)
+
+    @contextmanager
+    def narrowed(self, scope: Scope | None) -> Iterator[None]:
+        self.scope = scope
+        try:
+            yield
+        finally:
+            self.scope = None
 
     def rules(self, workspace: WorkspaceRecord, keep_order: bool) -> Rules:
-        """For the workspace's commands. They go by the stream that it has now."""
-        if keep_order:
-            return as_drafted(self._graph.view(workspace), self.order(workspace), self.decide)
-        return self.decide
+        """For the workspace's commands. They go by what it shows now."""
+        if not keep_order:
+            return self.decide
+        shown: View = self._graph.view(workspace)
+        if self.scope:
+            # Its stream goes on.
+            layers = workspace.layers(self.transaction.position)
+            shown = Remembering(self._graph.rows_after_writing, layers)
+        order = DraftOrder(shown, self._graph.view_at_fork(workspace))
+        return as_drafted(shown, order, self.decide)
 
     def order(self, workspace: WorkspaceRecord) -> DraftOrder:
         return DraftOrder(self._graph.view(workspace), self._graph.view_at_fork(workspace))
@@ -81,6 +119,13 @@ class WorkspaceHandle:
     def fork_anew(self, kind: type[e.WorkspaceWasForkedAnew], **fields: Any) -> None:
         self._conclude(kind)
         workspace, base = self.with_base()
+        if self.scope:
+            fields["previous_content_stream_id"] = stream_id = workspace.content_stream_id
+            self._append(
+                kind, new_content_stream_id=stream_id, renewal=self.scope.renewal, **fields
+            )
+            self.scope.supersede()
+            return
         self._fork(kind, base, previous_content_stream_id=workspace.content_stream_id, **fields)
         if kind not in (e.WorkspaceWasPublished, e.WorkspaceWasDiscarded):
             self._hand_on_migrations(workspace)
@@ -127,7 +172,9 @@ class WorkspaceHandle:
             raise errors.LimitExceeded(
                 f"Workspaces may be nested {limits.WORKSPACE_NESTING} deep at most."
             )
-        self._append(kind, new_content_stream_id=new_id(), **fields)
+        fields |= {"workspace_name": self.name, "new_content_stream_id": new_id()}
+        origin = replace(self._origin, model_digest=self.transaction.model.digest)
+        self.transaction.append(kind(**fields), origin, None)
 
     def _append(self, kind: type[e.WorkspaceEvent], **fields: Any) -> None:
         self.transaction.append(kind(workspace_name=self.name, **fields), self._origin, None)
@@ -158,6 +205,8 @@ class WorkspaceHandle:
         def given() -> Iterator[RecordedCommand]:
             return recorded_commands(self._events(workspace))
 
+        if self.scope:
+            return self.scope.commands()
         if not workspace.has_changes:
             return given()
         commands, base = given(), self.with_base()[1]

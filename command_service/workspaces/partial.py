@@ -4,11 +4,13 @@ The draft is rehearsed on the base as it is now, and split there. If one of its 
 there, it is split on its old fork instead, and each piece is then tried on the base by itself. If
 what stays still cannot run, the draft is held back: it keeps its old fork, with the published part
 worked in. So it looks the same, and conflicts the same way later.
+
+Of a long draft, only the selection's scope is rehearsed, unless a command fails there.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import filterfalse
@@ -16,22 +18,39 @@ from typing import Any
 
 from command_service.log.transaction import Rules, TakeBack
 from command_service.workspaces.discarding import without_selected
+from command_service.workspaces.facts import Aspect
 from command_service.workspaces.handle import WorkspaceHandle
 from command_service.workspaces.overwrites import Clash, Target
 from command_service.workspaces.piece import Piece
 from command_service.workspaces.publishing import Split, require_nothing_exposed, split_draft
 from command_service.workspaces.recorded import Marks, RecordedCommand
 from command_service.workspaces.rehearsal import AsRecorded, Rehearsal, as_drafted
+from command_service.workspaces.renewing.drafted import TooWide
+from command_service.workspaces.renewing.scope import Scope
 from command_service.workspaces.replay import Replay, as_rehearsed
 from command_service.workspaces.selection import as_in_neos, nodes_on_pages
+from command_service.workspaces.sketch import placement
 from treering import errors
 from treering._server.graph.source import View
 from treering.model import commands as c
 from treering.model import events as e
 
 
+def run_partial(handle: WorkspaceHandle, attempt: Callable[[], _Partial]) -> None:
+    whole = attempt()
+    if scope := whole.scope():
+        with suppress(TooWide), handle.narrowed(scope):
+            while parent_ids := attempt().run():
+                scope.stop_sharing(parent_ids)
+                scope.require_a_rest()
+            return
+    whole.run()
+
+
 class _Partial:
     _ending: type[e.WorkspaceWasForkedAnew]
+    _nodes: tuple[c.NodeSelection, ...]
+    _pages: tuple[c.PageSelection, ...]
     # Pages count as their own nodes here.
     _selected: tuple[c.NodeSelection, ...]
     _overwrites = False
@@ -56,13 +75,31 @@ class _Partial:
     def _check(self, published: Rehearsal) -> None:
         """That piece was chosen on the old fork, and has now run on the base."""
 
-    def run(self) -> None:
+    def scope(self) -> Scope | None:
+        nodes, pages = ([x.node_aggregate_id for x in each] for each in (self._nodes, self._pages))
+        return self._handle.scope_of(nodes, pages, shares=self._rehearses)
+
+    def run(self) -> set[str]:
+        """Instead, it may name parents whose families the scope cannot share after all."""
         if not (self._rehearses or (self._comparison and self._has_conflicts())):
             self._run_as_in_neos()
-            return
+            return set()
         self._require_known_points()
-        if self._on_base.failures or not self._carry_out(*self._split(self._on_base)):
-            self._run_on_old_fork()
+        if not self._on_base.failures:
+            split = self._split(self._on_base)
+            if (joined := self._shared_families_joined(split.staying)) or self._carry_out(*split):
+                return joined
+        if self._handle.scope:
+            raise TooWide
+        self._run_on_old_fork()
+        return set()
+
+    def _shared_families_joined(self, staying: Rehearsal) -> set[str]:
+        """What is placed anew in the draft has to know all of its siblings."""
+        shared = self._handle.scope.shared_parent_ids if self._handle.scope else set()
+        placed = (x for x in staying.writers if x.aspect is Aspect.PLACE) if shared else ()
+        places = (placement(staying.view, x.id, x.point) for x in placed if x.point is not None)
+        return shared.intersection(each.parent_id for each in places if each)
 
     def _require_known_points(self) -> None:
         """One that has left the configuration may still have changes."""

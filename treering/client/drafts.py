@@ -16,7 +16,12 @@ from treering.errors import (
     WorkspaceIsNotEmptyException,
 )
 from treering.model import commands as c
-from treering.model.events import ContentEvent, WorkspaceEvent, decode_metadata
+from treering.model.events import (
+    ContentEvent,
+    WorkspaceEvent,
+    WorkspaceWasForkedAnew,
+    decode_metadata,
+)
 from treering.model.nodes import Workspace, WorkspaceStatus
 
 
@@ -90,10 +95,18 @@ class Draft:
             events = self._client.events()
         except PermissionDenied:
             return False
-        names, is_pure = {None, *(each.__name__ for each in kinds)}, True
+        names = {None, *(each.__name__ for each in kinds)}
+        # The aggregates that have other commands.
+        others: set[str] = set()
         for event, envelope in events:
-            if isinstance(event, WorkspaceEvent) and event.workspace_name == self.name:
-                is_pure = True
-            elif isinstance(event, ContentEvent) and event.workspace_name == self.name:
-                is_pure &= decode_metadata(envelope.metadata_json).command_class in names
-        return is_pure
+            if getattr(event, "workspace_name", None) != self.name:
+                continue
+            if isinstance(event, WorkspaceWasForkedAnew) and event.renewal:
+                others.difference_update(event.renewal.node_aggregate_ids)
+            elif isinstance(event, WorkspaceEvent):
+                others.clear()
+            elif isinstance(event, ContentEvent) and (
+                decode_metadata(envelope.metadata_json).command_class not in names
+            ):
+                others.add(getattr(event, "node_aggregate_id", ""))
+        return not others
