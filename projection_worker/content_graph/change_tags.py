@@ -182,8 +182,6 @@ class ChangeTags:
 
     def _referrers(self, point: Point, target_ids: Iterable[str], aspect: str) -> None:
         scope = tags_at(self._scope, point)
-        target_ids = list(target_ids)
-        self.tags.update(self._workspace.tag(TagKind.REFERRER_OF, id_) for id_ in target_ids)
         if tags := [scope.referrers(mark(id_), aspect) for id_ in target_ids]:
             self.tags.update(tags, [scope.referrers("", aspect)])
 

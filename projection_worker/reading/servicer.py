@@ -24,7 +24,6 @@ from treering._server.postgres.connections import Connection
 from treering._server.rpc.server import Call
 from treering.errors import LimitExceeded
 from treering.model.identifiers import DISABLED
-from treering.model.url_tags import url_tags_within_limits
 from treering.v1 import read_service_pb2 as pb
 
 READ_SERVICE = pb.DESCRIPTOR.services_by_name["ReadService"]
@@ -115,7 +114,7 @@ class _Read:
             for each in snapshots:
                 each.require_still_kept()
         if urls:
-            content.dependencies.other_tags.update(url_tags_within_limits(urls.cache_tags))
+            content.dependencies.other_tags.update(urls.cache_tags)
         response.read.position, response.read.stamp = snapshots[0].bookmark
         response.read.cache_tags.extend(content.dependencies.tags())
         return response

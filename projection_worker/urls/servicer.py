@@ -18,9 +18,9 @@ from treering._server.rpc.server import Call
 from treering._wire.convert import to_message
 from treering._wire.paging import Cursor, fill_page, from_token
 from treering.errors import LimitExceeded
+from treering.model.cache_tags import within_limits
 from treering.model.identifiers import LIVE
 from treering.model.points import Point
-from treering.model.url_tags import url_tags_within_limits
 from treering.v1 import url_service_pb2 as pb
 
 URL_SERVICE = pb.DESCRIPTOR.services_by_name["UrlService"]
@@ -101,7 +101,7 @@ class UrlServicer:
             router = UrlReader(snapshot, access, routing, workspace_name, scope.include_hidden)
             response = answer(router, cursor or snapshot.start)
             snapshot.require_still_kept()
-            tags = url_tags_within_limits(router.cache_tags)
+            tags = within_limits(router.cache_tags)
             return to_message({"read": snapshot.bookmark._asdict() | {"cacheTags": tags}}, response)
 
         return await self._freshness.read(repository.id, call, Wanted.of(scope, cursor), read)

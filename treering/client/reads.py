@@ -168,9 +168,9 @@ class Reads(RemoteGraph):
     @property
     def cache_tags(self) -> list[str]:
         """If any of the results changes after `position`, one of these is flushed."""
-        others = self._other_tags.union(self._urls.cache_tags if self._urls else ())
-        # The tags of content give way, because coarser ones can always stand for them.
-        return sorted({*within_limits(self._tags | others), *others})
+        tags = self._tags.union(self._other_tags, self._urls.cache_tags if self._urls else ())
+        # Yours stay, even if they look like built-in ones.
+        return sorted({*within_limits(tags), *self._other_tags})
 
     def _first_page(self, method: Callable[..., Any], request: Any, scope: dict[str, Any]) -> Any:
         # Of reads that begin together, one decides on the position.

@@ -13,9 +13,9 @@ from treering.client.seen import Seen
 from treering.client.waiting import FirstAlone
 from treering.model.arguments import names
 from treering.model.bookmarks import Bookmark
+from treering.model.cache_tags import within_limits
 from treering.model.identifiers import LIVE
 from treering.model.nodes import Violation
-from treering.model.url_tags import url_tags_within_limits
 from treering.model.urls import Page, Resolution
 from treering.v1 import url_service_pb2 as pb
 from treering.v1.url_service_pb2_grpc import UrlServiceStub
@@ -70,7 +70,7 @@ class RemoteUrls:
     @property
     def cache_tags(self) -> list[str]:
         """Of `reads()`. If a result changes after `position`, one of these is flushed."""
-        return url_tags_within_limits(self._collected().tags)
+        return within_limits(self._collected().tags)
 
     def _collected(self) -> _Shared:
         if self._shared is None:

@@ -28,8 +28,6 @@ class TagKind(StrEnum):
     ARRIVAL = "Arrival"
     # A child of the aggregate changed in any way, came or went.
     CHILD_OF = "ChildOf"
-    # An aggregate that refers or referred to this one changed.
-    REFERRER_OF = "ReferrerOf"
     # An aggregate of exactly this type changed.
     NODE_TYPE = "NodeType"
     # With every PLACE, and with every NODE.
@@ -139,11 +137,14 @@ def _in_the_workspace(replaced: frozenset[str], by: TagKind, tag: str) -> str | 
 
 _FLUSHED_BY_THE_GRAPH = {*CONTENT_KINDS, "AssetUsage"}
 _OF_PLACES = frozenset({TagKind.PLACE, TagKind.ARRIVAL})
+_as_any_place = partial(_in_the_workspace, _OF_PLACES, TagKind.ANY_PLACE)
 _STEPS: tuple[tuple[Coarser, int], ...] = (
     # Large groups first: a long menu must not cost a page the exactness of its few references.
     *((partial(_in_the_tree, step), 6) for step in Step if step < Step.ANY_PLACE),
+    (url_tags.coarsest, 48),
+    (_as_any_place, 48),
     *((partial(_in_the_tree, step), 2) for step in Step),
     (url_tags.coarsest, 2),
-    (partial(_in_the_workspace, _OF_PLACES, TagKind.ANY_PLACE), 2),
+    (_as_any_place, 2),
     (partial(_in_the_workspace, CONTENT_KINDS - {TagKind.WORKSPACE}, TagKind.ANY_NODE), 2),
 )

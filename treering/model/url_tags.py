@@ -8,14 +8,12 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Collection
-from functools import lru_cache, partial
+from functools import lru_cache
 from urllib.parse import unquote
 from zlib import crc32
 
 import msgspec
 
-from treering.model.coarsening import coarsened, fit
 from treering.model.point_tags import Step, mark
 from treering.model.points import Point
 from treering.model.urls import Page, composed
@@ -118,8 +116,3 @@ def coarser(tag: str, step: Step) -> str | None:
 
 def coarsest(tag: str) -> str | None:
     return f"{_ANY}_{match[1]}" if (match := _OF_A_PART.fullmatch(tag)) else None
-
-
-def url_tags_within_limits(tags: Collection[str]) -> list[str]:
-    steps = [(partial(coarser, step=step), 2) for step in (Step.NEXT, Step.COUSINS)]
-    return sorted(tags if fit(tags) else coarsened(tags, [*steps, (coarsest, 2)]))

@@ -33,8 +33,15 @@ def list_nodes(tree: VisibleTree, scope: Scope | None, filter: NodeFilter) -> li
     matcher, pager = Matcher(tree, filter), tree.context.pager
     if scope is None:
         return []
-    if not filter.ordering:
-        scope.note_order()
+    found: list[Visit] | None = None
+
+    def to_the_end(matches: Iterable[Match]) -> Iterator[Match]:
+        nonlocal found
+        visits = []
+        for each in matches:
+            visits.append(each.visit)
+            yield each
+        found = visits
 
     def in_order(start: tuple[Visit, NodeRecord] | None) -> Steps[Match]:
         if filter.ordering:
@@ -47,12 +54,15 @@ def list_nodes(tree: VisibleTree, scope: Scope | None, filter: NodeFilter) -> li
         return (Match(visit) for chunk in chunks(ids) for visit in scope.among(chunk))
 
     if pager.last_id is None:
-        matches = items_of(in_order(None))
+        matches: Iterable[Match] = to_the_end(items_of(in_order(None)))
     else:
         matches = continued(
             pager, lambda id_: in_order(last_match(matcher, scope, id_)), attrgetter("id"), load
         )
-    return pager.take(nodes_of(tree, cut(matches, filter, pager)), resumed=True)
+    nodes = pager.take(nodes_of(tree, cut(matches, filter, pager)), resumed=True)
+    if not filter.ordering:
+        scope.note_order(found)
+    return nodes
 
 
 def last_match(matcher: Matcher, scope: Scope, last_id: str) -> tuple[Visit, NodeRecord]:

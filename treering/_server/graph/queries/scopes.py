@@ -20,8 +20,11 @@ class Scope(Protocol):
     def walk(self) -> Iterator[Visit]:
         """All of them in order, read as they are needed."""
 
-    def note_order(self) -> None:
-        """For the cache tags: the answer rests on the order of the walk."""
+    def note_order(self, found: Collection[Visit] | None = None) -> None:
+        """For the cache tags: the answer rests on the order of the walk.
+
+        With `found`, which are all the matches, only on their order.
+        """
 
     def may_have(self, parent_id: str) -> bool:
         """False if no child of that node belongs to it."""
@@ -46,7 +49,7 @@ class Children:
     # The one at the key `after`, if it belongs to them.
     first: Visit | None = None
 
-    def note_order(self) -> None:
+    def note_order(self, found: Collection[Visit] | None = None) -> None:
         """The tags of any list of children cover it."""
 
     def walk(self) -> Iterator[Visit]:
@@ -94,8 +97,11 @@ class Descendants:
         # Among the siblings that are shown, as far as they are known.
         self._indexes: dict[str, int] = {}
 
-    def note_order(self) -> None:
-        self._tree.notes.tree_order(self._top)
+    def note_order(self, found: Collection[Visit] | None = None) -> None:
+        if found is None:
+            self._tree.notes.tree_order(self._top)
+        else:
+            self._tree.notes.ranked(self._top, found, self._tree.view)
 
     def walk(self) -> Iterator[Visit]:
         level = [self._top]
@@ -144,7 +150,7 @@ class Descendants:
         ]
 
     def arranged(self, visits: Sequence[Visit]) -> Sequence[Visit]:
-        self._tree.notes.ranked(self._top, visits, self._tree.view)
+        self.note_order(visits)
         by_depth = groupby(sorted(visits, key=_level), key=_level)
         return [visit for _, level in by_depth for visit in self._arranged_level(list(level))]
 
@@ -181,7 +187,7 @@ class Referrers:
     tree: VisibleTree
     target_id: str
 
-    def note_order(self) -> None:
+    def note_order(self, found: Collection[Visit] | None = None) -> None:
         """Their references break the ties."""
 
     def walk(self) -> Iterator[Visit]:
