@@ -10,6 +10,7 @@ from treering._server.config.routing import Routing
 from treering._server.config.url_spelling import encoded
 from treering._server.graph.records import NO_PARENT
 from treering._server.graph.traversal import Visit, lineage, pre_order, visits_along
+from treering.errors import InvalidArgumentException
 from treering.model.urls import Page, TargetMode
 
 
@@ -134,3 +135,6 @@ class Sitemap:
             for visit in pre_order(view, line[ids.index(top.id) :: -1], admit):
                 if page := self.page(visit.id):
                     yield page
+        elif after_id:
+            # A caller without a token reads each page of a list at the newest state.
+            raise InvalidArgumentException("The list has changed. Begin again at its first page.")

@@ -143,6 +143,25 @@ def test_a_page_token_is_no_way_into_the_past(site, visitor, editor):
     assert [x["properties"]["title"] for x in visitor.get(rpc, second).json()["nodes"]] == ["Now c"]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("rpc", "asked"),
+    [
+        ("QueryService/FindChildNodes", node("home")),
+        ("QueryService/FindDescendantNodes", node("home")),
+        ("QueryService/FindSubtree", node("home")),
+        ("UrlService/ListUrls", SCOPE),
+    ],
+    ids=["children", "descendants", "subtree", "urls"],
+)
+def test_a_list_is_not_cut_short_when_its_last_shown_node_goes(site, visitor, rpc, asked):
+    site.send(u.page("one", before="news"), u.page("two", before="news"))
+    first = visitor.get(rpc, asked | {"pageSize": 2}).json()
+    site.send(s.remove("one"), s.remove("two"))
+    rest = visitor.get(rpc, asked | {"pageToken": first["nextPageToken"]})
+    assert rest.status_code == 400 or '"market"' in rest.text
+
+
 def test_only_a_visitors_reads_with_tags_may_be_shared(site, visitor, editor):
     shared, private = (each.get(FIND, node("ferries")) for each in (visitor, editor))
     for response in (shared, private):
