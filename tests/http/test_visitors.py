@@ -10,6 +10,7 @@ from tests.urls import site as u
 from treering import errors
 from treering._server.access.tokens import Tokens
 from treering._server.rpc.http.caching import PRIVATE, SHARED, is_read
+from treering._server.rpc.http.messages import Gzip
 from treering.client import Credentials
 from treering.testing import eventually, scratch_folder
 
@@ -181,6 +182,15 @@ def test_only_a_visitors_reads_with_tags_may_be_shared(site, visitor, editor):
         (commands.post("CommandService/Send", edit("ferries")), "no-store"),
     ):
         assert response.headers["cache-control"] == control, response.url
+
+
+def test_a_failure_after_the_read_is_not_shared(visitor, monkeypatch):
+    def fail(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(Gzip, "compress", fail)
+    response = visitor.get(FIND, node("ferries"), connection="close")
+    assert (response.status_code, response.headers["cache-control"]) == (500, "no-store")
 
 
 def test_an_etag_holds_until_the_answer_changes(site, visitor):

@@ -113,8 +113,10 @@ class _Reply:
             return
         if self._start:
             status = self._start["status"]
-            self.headers |= _joined(self._start["headers"])
-            self._start = None
+            given, self._start = _joined(self._start["headers"]), None
+            # A call can still fail after the endpoint has said how to cache its answer.
+            is_ok = status == HTTPStatus.OK
+            self.headers |= {x: y for x, y in given.items() if is_ok or x == "content-type"}
             if self.headers.get("content-encoding") == "identity":
                 del self.headers["content-encoding"]
             if self.headers.pop(NOT_MODIFIED, None) is not None:
