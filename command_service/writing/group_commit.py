@@ -13,6 +13,7 @@ from command_service.writing.handling import CommandHandler
 from command_service.writing.requests import Accepted, Chain, Outcome, Request, RequestGroup
 from treering import limits
 from treering._server.graph.apply import named_aggregates, prefetch
+from treering._server.graph.leaves import prefetch_leaves, removed_aggregates
 from treering._server.postgres.statements import as_json
 from treering.errors import CallerHasLeft, Conflict, ServiceUnavailable, TreeringError
 
@@ -42,8 +43,9 @@ class GroupCommit:
             each for group in self._groups for each in group.requests if isinstance(each, Request)
         ]
         self._recall([each.id for each in requests if each.id])
-        commands = (command for each in requests for command in each.commands)
+        commands = [command for each in requests for command in each.commands]
         prefetch(self._transaction.graph, named_aggregates(commands))
+        prefetch_leaves(self._transaction.graph, removed_aggregates(commands))
         deadline, outcomes = time.monotonic() + _TRANSACTION_SECONDS, []
         for group in self._groups:
             outcomes.append(self._decide_group(group))

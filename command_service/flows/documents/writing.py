@@ -34,6 +34,7 @@ from command_service.flows.documents.replaced import REPLACED, Replaced
 from command_service.log.transaction import Transaction
 from command_service.writing.handling import CommandHandler
 from treering._server.graph.apply import prefetch
+from treering._server.graph.leaves import prefetch_leaves
 from treering._server.graph.records import Aggregate
 from treering._server.graph.source import require_workspace
 from treering.errors import InvalidArgumentException
@@ -96,7 +97,11 @@ class DocumentWriter:
 
     def prefetch(self, changes: Iterable[Change]) -> None:
         documents = (each for each in changes if isinstance(each, tuple))
-        prefetch(self._transaction.graph, ((w, document_id(str(x.uri))) for w, x in documents))
+        named = {(workspace, document_id(str(x.uri))): x for workspace, x in documents}
+        prefetch(self._transaction.graph, named)
+        # A document that is deleted or merged gives up its children.
+        leaving = (key for key, x in named.items() if x.delete or self._policy.owns_mastering)
+        prefetch_leaves(self._transaction.graph, leaving)
 
     def apply(self, changes: Iterable[Change]) -> int:
         """Returns how many documents differed. An incomplete one counts when it is completed."""
