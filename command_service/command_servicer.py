@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import aclosing, suppress
+from functools import partial
 from itertools import groupby
 
 from msgspec.structs import replace
@@ -39,8 +41,10 @@ from treering.v1.schedule_service_pb2 import ScheduleRequestRequest
 
 PROCESS_SCHEMA = "treering_command"
 
-# How many of a stream's messages may wait for the writer.
-_STREAM_WINDOW = 4
+# How many of a stream's groups may wait to be decided, and how many for their answers. So the next
+# ones are parsed while the writer waits for a commit, and does not need the interpreter.
+_UNDECIDED_GROUPS = 6
+_STREAM_WINDOW = 2 * _UNDECIDED_GROUPS
 _GROUP_REQUESTS = 250
 # With slow remote hooks, a group ends by time rather than by size.
 _GROUP_SECONDS = 0.1
@@ -128,6 +132,7 @@ class CommandServicer:
         unanswered: set[_Submitted],
     ) -> None:
         previous_name, is_first = None, True
+        decisions = deque[asyncio.Event]()
         try:
             async for message in until(self._stopping, messages):
                 if is_first:
@@ -143,8 +148,13 @@ class CommandServicer:
                         await asyncio.wait(unanswered)
                     previous_name = name
                     async for group, size in self._groups(repository, requests, call):
-                        submitted = await _submit(repository, group, size, chain, unanswered)
+                        submitted, decided = await _submit(
+                            repository, group, size, chain, unanswered
+                        )
                         await window.put((submitted, access.sees_everything))
+                        decisions.append(decided)
+                        if len(decisions) == _UNDECIDED_GROUPS:
+                            await decisions.popleft().wait()
         except Exception:
             await window.put(None)
             raise
@@ -218,15 +228,18 @@ async def _submit(
     size: int,
     chain: Chain,
     unanswered: set[_Submitted],
-) -> _Submitted:
+) -> tuple[_Submitted, asyncio.Event]:
     """A stream's group takes one place. While the room is full, its own earlier ones make way."""
     while unanswered and not repository.writer.waiting_room.has_room(size):
         await asyncio.wait(unanswered, return_when=asyncio.FIRST_COMPLETED)
     leave = repository.writer.waiting_room.enter(size)
-    unanswered.add(submitted := repository.writer.submit_for_caller(group, chain))
+    decided = asyncio.Event()
+    on_decided = partial(asyncio.get_running_loop().call_soon_threadsafe, decided.set)
+    unanswered.add(submitted := repository.writer.submit_for_caller(group, chain, on_decided))
+    submitted.add_done_callback(lambda _: decided.set())
     submitted.add_done_callback(leave)
     submitted.add_done_callback(unanswered.discard)
-    return submitted
+    return submitted, decided
 
 
 async def _next_while_admitted(requests: AsyncIterator[pb.SendRequest]) -> pb.SendRequest | None:

@@ -42,8 +42,8 @@ T = TypeVar("T")
 
 _PROGRESS_SECONDS = 0.25
 # While requests come faster than they are streamed, fewer and larger messages save the reader
-# most of its transactions. A message with one request is followed by no pause.
-_GATHERING_SECONDS = 0.03
+# most of its transactions. So a message is followed by a pause for each request, unless it has one.
+_PAUSE_FOR_A_REQUEST, _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.002, 0.03, 0.1
 
 
 class EventServicer:
@@ -108,8 +108,8 @@ class EventServicer:
                 response = await self._read(request, next_response)
                 yield response
                 if follower.bookmark.position >= response.head:
-                    if _several_requests(response.events):
-                        await asyncio.sleep(_GATHERING_SECONDS)
+                    if pause := _pause_after(response.events):
+                        await asyncio.sleep(pause)
                     await alarm.wait_async()
         raise ServiceUnavailable("The command service is shutting down.")
 
@@ -207,8 +207,10 @@ class EventServicer:
         )
 
 
-def _several_requests(events: Sequence[pb.Event]) -> bool:
-    return any(each.ends_request for each in events[:-1])
+def _pause_after(events: Sequence[pb.Event]) -> float:
+    if (requests := sum(each.ends_request for each in events)) < 2:
+        return 0
+    return min(max(_SHORTEST_PAUSE, requests * _PAUSE_FOR_A_REQUEST), _LONGEST_PAUSE)
 
 
 def add_events(messages: Any, events: Iterable[StoredEvent]) -> None:

@@ -71,6 +71,8 @@ class RequestGroup:
     chain: Chain | None
     done: Future[list[Outcome]] = field(default_factory=Future)
     is_abandoned: bool = False
+    # Called on the writer's thread when it begins to commit the group, which it may do again.
+    on_decided: Callable[[], object] = lambda: None
 
     @property
     def timeouts(self) -> int:

@@ -6,7 +6,7 @@ import asyncio
 import queue
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
@@ -32,6 +32,10 @@ from treering.errors import ServiceUnavailable, TreeringError
 from treering.model.processes import FailureCause
 
 _TRANSACTION_REQUESTS = 2_000
+# After a commit for so many callers, more are on their way, and a commit costs as much as ten
+# commands. So the writer then waits for as long as they keep coming, but not for long.
+_CROWD = 4
+_GAP_SECONDS, _GATHERING_SECONDS = 0.001, 0.005
 
 
 class Writer:
@@ -44,6 +48,7 @@ class Writer:
         self._wakeups = wakeups
         self._arriving: queue.SimpleQueue[RequestGroup] = queue.SimpleQueue()
         self._taken: deque[RequestGroup] = deque()
+        self._is_crowded = False
         # After a failover, stamps rise even if the new server's clock is behind the old one's.
         self._not_before: datetime | None = None
         self._task = SupervisedTask(f"writer {repository.id}", 0, self._write_waiting)
@@ -63,10 +68,13 @@ class Writer:
         return self._queue(RequestGroup(requests, chain)).done
 
     def submit_for_caller(
-        self, requests: Sequence[Request | TreeringError], chain: Chain | None = None
+        self,
+        requests: Sequence[Request | TreeringError],
+        chain: Chain | None = None,
+        on_decided: Callable[[], object] = lambda: None,
     ) -> asyncio.Future[list[Outcome]]:
         """Likewise. Cancelling the result stops the requests, unless they have been decided."""
-        group = self._queue(RequestGroup(requests, chain))
+        group = self._queue(RequestGroup(requests, chain, on_decided=on_decided))
         done = asyncio.wrap_future(group.done)
         done.add_done_callback(lambda _: group.abandon() if done.cancelled() else None)
         return done
@@ -87,13 +95,7 @@ class Writer:
         return group
 
     def _write_waiting(self) -> None:
-        with suppress(queue.Empty):
-            while sum(len(group.requests) for group in self._taken) < _TRANSACTION_REQUESTS:
-                group = self._arriving.get(block=not self._taken, timeout=0.2)
-                if group.done.set_running_or_notify_cancel():
-                    self._taken.append(group)
-                elif group.chain:
-                    group.chain.is_broken = True
+        self._take_arrivals()
         if not self._taken:
             with suppress(ServiceUnavailable):
                 self._mend()
@@ -101,8 +103,10 @@ class Writer:
         try:
             if not (answers := self._commit(self._next_groups())):
                 self._make_way()
-            for outcomes in answers:
-                self._taken.popleft().done.set_result(outcomes)
+            answered = [self._taken.popleft() for _ in answers]
+            self._is_crowded = sum(not each.chain for each in answered) >= _CROWD
+            for group, outcomes in zip(answered, answers, strict=True):
+                group.done.set_result(outcomes)
         except Exception as error:
             # Nothing says which request is at fault, so each gets a transaction of its own.
             while self._taken:
@@ -112,6 +116,18 @@ class Writer:
                 )
         # Only now, so that the callers get their answers before the streams get to work.
         self._wakeups.wake(self._model.repository)
+
+    def _take_arrivals(self) -> None:
+        until = time.monotonic() + (_GATHERING_SECONDS if self._is_crowded else 0)
+        self._is_crowded = False
+        with suppress(queue.Empty):
+            while sum(len(group.requests) for group in self._taken) < _TRANSACTION_REQUESTS:
+                gap = _GAP_SECONDS if time.monotonic() < until else 0
+                group = self._arriving.get(timeout=gap if self._taken else 0.2)
+                if group.done.set_running_or_notify_cancel():
+                    self._taken.append(group)
+                elif group.chain:
+                    group.chain.is_broken = True
 
     def _next_groups(self) -> list[RequestGroup]:
         """A group on which a hook has timed out gets a transaction of its own."""
@@ -175,6 +191,8 @@ class Writer:
                 self._not_before = transaction.now + timedelta(microseconds=1)
                 commit = GroupCommit(transaction, self.workbench.handler, groups)
                 outcomes = commit.decide()
+                for group in groups[: len(outcomes)]:
+                    group.on_decided()
                 commit.write(self._wakeups.notification(self._model.repository))
                 is_committing = True
         except OUTAGES as error:
