@@ -71,7 +71,7 @@ async def render(reads: AsyncReads, path: str) -> Page:
     if location := found.location:
         location = prefix + location if location.startswith("/") else location
         return Page(301 if found.outcome == "moved" else 307, location)
-    values = {name: answers[question] for name, question in questions.items()}
+    values: dict[str, Any] = {name: answers[question] for name, question in questions.items()}
     page, language = values["page"], answers.point.get("language", "en")
     html = templates.get_template("page.html").render(values, prefix=prefix, language=language)
     title = page.properties.get("title", "") if page else "404"
