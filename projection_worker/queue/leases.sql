@@ -42,10 +42,13 @@ ORDER BY status = 'busy' DESC, overtakes AND attempts = 0 AND status = 'queued' 
 LIMIT 1
 
 -- name: idle_lines
+-- Most are empty, which one look tells.
 SELECT module, key FROM (
     SELECT line ->> 0 AS module, line ->> 1 AS key FROM json_array_elements(%(lines)s::json) line
 ) AS item
-WHERE (SELECT bool_and(status <> 'busy') FROM ({at_the_front}) AS front)
+WHERE CASE WHEN EXISTS (SELECT FROM treering_worker.queue_items WHERE {in_line} OFFSET 0)
+    THEN (SELECT bool_and(status <> 'busy') FROM ({at_the_front}) AS front)
+END
 
 -- name: stuck_with_takedowns
 SELECT json_agg(json_build_array(position, number, place::text, is_takedown, has_failed))::text
@@ -119,9 +122,12 @@ subscriber = %(subscriber)s AND repository = %(repository)s AND NOT EXISTS (
 SELECT extract(epoch FROM due_at - now())::float FROM treering_worker.queue_items
 WHERE {of_subscriber} AND due_at IS NOT NULL ORDER BY due_at LIMIT 1
 
+-- name: is_alone
+NOT EXISTS (SELECT FROM treering_worker.queue_items WHERE {in_line} AND number <> item.number OFFSET 0)
+
 -- name: due
 SELECT number, due_at, octet_length(data) + 2000 AS size, key, module, is_takedown,
-    CASE WHEN key IS NULL THEN true ELSE number = ({next_in_line}) END AS is_next
+    CASE WHEN key IS NULL OR {is_alone} THEN true ELSE number = ({next_in_line}) END AS is_next
 FROM (
     SELECT number, due_at, data, key, module, is_takedown FROM treering_worker.queue_items
     WHERE {of_subscriber} AND due_at <= now()

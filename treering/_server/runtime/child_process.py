@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import logging
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -34,7 +35,7 @@ from treering.model.subscriptions import CodeKind
 
 # For the interpreter and the imports, unless a call may take longer.
 _START_SECONDS = 60.0
-_LOOK_SECONDS = 0.1
+_LOOK_MS = 100
 
 
 class ChildCallFailed(CallFailed):
@@ -73,6 +74,9 @@ class ChildProcess:
         """Does not wait until it is ready."""
         self.end()
         self._pipe, theirs = Pipe()
+        # The pipe's own `poll` sets this up anew for each message, which takes longer than a call.
+        self._poller = select.poll()
+        self._poller.register(self._pipe, select.POLLIN)
         program = ["-m", child_program.__name__, str(theirs.fileno())]
         with theirs:
             self._process = subprocess.Popen(
@@ -149,7 +153,7 @@ class ChildProcess:
     def _outcome(self, call: CodeCall, answer: Callable[[Any], object] | None) -> Returned | Raised:
         while True:
             try:
-                message = self._pipe.recv() if self._pipe.poll(_LOOK_SECONDS) else None
+                message = self._pipe.recv() if self._poller.poll(_LOOK_MS) else None
             except (EOFError, OSError):
                 reason = f"Its process ended with status {self.end()}."
                 raise CallFailed(call, reason, "", None) from None

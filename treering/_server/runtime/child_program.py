@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import pickle
 import signal
 import sys
 import threading
@@ -64,7 +65,7 @@ def _work_off(
             _flush_output()
             is_last = number == len(round_.arguments) or time.monotonic() > round_.begin_by
             # A value that cannot be pickled fails the call too.
-            service.send(Returned(value, is_last))
+            service.send_bytes(pickle.dumps(Returned(value, is_last)))
         except BaseException as error:
             _flush_output()
             service.send(_raised(error, assignment))
