@@ -73,14 +73,21 @@ class Journal:
         self.last, self._is_open = envelope, not envelope.ends_request
         if not isinstance(event, _OF_A_WORKSPACE):
             return
-        self.touches.setdefault(event.workspace_name, {})
-        self._last_events[event.workspace_name] = envelope
-        if isinstance(event, WorkspaceEvent):
-            self.wholly_changed.add(event.workspace_name)
+        if (name := event.workspace_name) not in self.touches:
+            self.touches[name] = {}
+        self._last_events[name] = envelope
+        if isinstance(event, e.NodeAggregateWithNodeWasCreated):
+            given = event.initial_property_values.get(PERMISSIONS)
+            self.writes_permissions |= bool(given and given.value)
+        elif isinstance(event, e.NodePropertiesWereSet):
+            is_unset = PERMISSIONS in event.properties_to_unset
+            self.writes_permissions |= is_unset or PERMISSIONS in event.property_values
+        elif isinstance(event, _REARRANGING):
+            self.rearranges = True
+        elif isinstance(event, WorkspaceEvent):
+            self.wholly_changed.add(name)
             if isinstance(event, e.WorkspaceWasPublished):
                 self.publishes.append((event, envelope))
-        self.writes_permissions |= _writes_permissions(event)
-        self.rearranges |= isinstance(event, _REARRANGING)
 
     def note_erasure(self, event: e.ValuesWereErased) -> None:
         """After it is applied. The past has changed too, so old and new are the same."""
@@ -145,12 +152,3 @@ def differing_layers(
         after, until = sorted((old.get(stream, 0), new.get(stream, 0)))
         if after < until:
             yield Layer(stream, until), after, stream in roots
-
-
-def _writes_permissions(event: Event) -> bool:
-    if isinstance(event, e.NodePropertiesWereSet):
-        return PERMISSIONS in event.property_values or PERMISSIONS in event.properties_to_unset
-    if isinstance(event, e.NodeAggregateWithNodeWasCreated):
-        given = event.initial_property_values.get(PERMISSIONS)
-        return bool(given and given.value)
-    return False

@@ -12,14 +12,16 @@ from projection_worker.content_graph.draft_edits import (
     row_for,
     rows_for_renewal,
 )
+from projection_worker.content_graph.hooks_graph import HooksGraph
 from projection_worker.content_graph.journal import Journal
 from projection_worker.content_graph.positions import POSITIONS
 from projection_worker.content_graph.requests import GraphRequest
 from projection_worker.subscriptions.hook_caller import HookCaller
-from treering._server.graph.apply import EventOccasion, apply_event, named_aggregates, prefetch
+from treering._server.graph.apply import EventOccasion, apply_event
+from treering._server.graph.leaves import prefetch_leaves, removed_aggregates
 from treering._server.graph.listed import fill_listed
+from treering._server.graph.prefetching import named_aggregates, prefetch
 from treering._server.graph.queries.context import QueryContext
-from treering._server.graph.queries.graph import LocalGraph
 from treering._server.graph.source import GraphSource, require_workspace
 from treering._server.graph.stored import StoredGraph
 from treering._server.graph.unit_of_work import UnitOfWork
@@ -54,6 +56,7 @@ class GraphProjection(Projection):
         self.graph = UnitOfWork("")
         self.journal = Journal(self.graph)
         self._positions: list[tuple[int, datetime]] = []
+        self._prefetched: Sequence[Event] = ()
 
     @property
     def connection(self) -> Connection:
@@ -76,7 +79,12 @@ class GraphProjection(Projection):
         self.read_from(self.graph)
 
     def prefetch(self, events: Sequence[Event]) -> None:
+        self._load(events)
+        self._prefetched = events
+
+    def _load(self, events: Sequence[Event]) -> None:
         prefetch(self.graph, named_aggregates(events), with_ancestors=True)
+        prefetch_leaves(self.graph, removed_aggregates(events))
 
     def change_graph(
         self, event: Event, envelope: Envelope, initiated_at: datetime, json: str
@@ -86,7 +94,11 @@ class GraphProjection(Projection):
         apply_event(self.graph, event, occasion, json)
         if isinstance(event, ValuesWereErased):
             self.journal.note_erasure(event)
-        if self.graph.is_worth_writing:
+        if self._prefetched and self.graph.is_empty:
+            # It has run over. Only once, since these events alone may be too much for it.
+            events, self._prefetched = self._prefetched, ()
+            self._load(events)
+        elif self.graph.is_worth_writing:
             self._write(wait=False)
 
     def note(self, event: Event, envelope: Envelope) -> None:
@@ -118,6 +130,7 @@ class GraphProjection(Projection):
 
     def after_commit(self, position: int) -> None:
         self.graph.committed(position)
+        self._prefetched = ()
         # Without the lock, another replica may be writing already.
         self.read_from(StoredGraph(self.connection, self._caller.lasting_schema, position))
 
@@ -143,7 +156,7 @@ class ContentGraphProjection(GraphProjection):
 
     @property
     def state(self) -> Graph:
-        return LocalGraph(self._query_context)
+        return HooksGraph(self._query_context)
 
     def read_from(self, source: UnitOfWork | StoredGraph) -> None:
         self._query_context.source = source

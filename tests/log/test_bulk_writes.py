@@ -1,5 +1,7 @@
 """Rows that the server writes while the service goes on, and rows too large for one statement."""
 
+import json
+
 import psycopg
 import pytest
 
@@ -8,6 +10,7 @@ from tests.site import EN, ids, tree
 from tests.staging import wait_for_blocked_session
 from treering import CatchUpHook, Sent, errors
 from treering._server.postgres.connections import Database
+from treering._server.postgres.writes import Table, Writes
 
 NAMES = [f"n{number}" for number in range(600)]
 
@@ -58,6 +61,18 @@ def test_its_failure_is_raised_and_takes_the_transaction_along(connection, go_on
         insert(connection, -1)
         go_on(connection)
     assert numbers(connection) == []
+
+
+def test_each_value_arrives_as_it_was_given(connection):
+    connection.execute("CREATE TABLE things (text text, body json, tags text[])")
+    table = Table("things", text="text", body="json", tags="text[]")
+    texts = [None, "", "null", "NULL", ' {a,"b"} ', "\\", "\\n", "\n\t\x01\x1f\x7f", "é\u2028"]
+    for given in [texts, *([each] for each in texts)]:
+        writes = Writes(connection, "public")
+        writes.insert(table, [(x, None if x is None else json.dumps(x), '{"a,b"}') for x in given])
+        writes.send()
+        stored = connection.execute("DELETE FROM things RETURNING *").fetchall()
+        assert stored == [(each, each, ["a,b"]) for each in given]
 
 
 @pytest.mark.slow

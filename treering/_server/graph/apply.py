@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
-from functools import cache
 from typing import Any
 
 import msgspec
@@ -13,6 +11,8 @@ from msgspec.structs import replace
 
 from treering._server.graph.apply_workspaces import apply_to_workspaces, existing_workspace
 from treering._server.graph.erasing import erase_versions
+from treering._server.graph.prefetching import named_aggregates as named_aggregates
+from treering._server.graph.prefetching import prefetch as prefetch
 from treering._server.graph.records import (
     NO_PARENT,
     Aggregate,
@@ -28,16 +28,10 @@ from treering.model import events as e
 from treering.model.nodes import Link, Timestamps
 from treering.model.points import EMPTY_POINT, Point
 
-_NAMING = (
-    "node_aggregate_id",
-    "parent_node_aggregate_id",
-    "new_parent_node_aggregate_id",
-    "source_node_aggregate_id",
-)
-_TETHERED = "tethered_descendant_node_aggregate_ids"
+_ROOT = e.Classification.ROOT
 
 
-class EventOccasion(msgspec.Struct, frozen=True):
+class EventOccasion(msgspec.Struct, frozen=True, gc=False):
     position: int
     recorded_at: datetime
     initiated_at: datetime
@@ -45,60 +39,19 @@ class EventOccasion(msgspec.Struct, frozen=True):
 
 def apply_event(graph: UnitOfWork, event: e.Event, occasion: EventOccasion, json: str) -> None:
     """By the event's JSON, the cache estimates its own size."""
-    graph.weigh(weight_of(json), pending=True)
-    if isinstance(event, e.WorkspaceEvent):
-        apply_to_workspaces(graph, event, occasion.position)
-    elif isinstance(event, e.ContentEvent):
+    if json:
+        graph.weigh(weight_of(json), True)
+    if isinstance(event, e.ContentEvent):
         workspace = existing_workspace(graph, event.workspace_name)
         if workspace.forked_since_change:
             workspace = replace(workspace, changed_at=occasion.position, forked_since_change=False)
             graph.put_workspace(occasion.position, workspace.name, workspace)
         _Content(graph, workspace, occasion).apply(event)
+    elif isinstance(event, e.WorkspaceEvent):
+        apply_to_workspaces(graph, event, occasion.position)
     elif isinstance(event, e.ValuesWereErased):
         graph.rewrite(lambda connection: erase_versions(connection, graph.schema, event.nodes))
     graph.trim()
-
-
-def prefetch(
-    graph: UnitOfWork, named: Iterable[tuple[str, str]], with_ancestors: bool = False
-) -> None:
-    """Load these (workspace, aggregate) pairs in one go, instead of one by one when needed."""
-    by_workspace: dict[str, set[str]] = defaultdict(set)
-    for workspace_name, aggregate_id in named:
-        by_workspace[workspace_name].add(aggregate_id)
-    for workspace_name, ids in by_workspace.items():
-        if workspace := graph.workspace(workspace_name):
-            level, seen = ids, {NO_PARENT, *ids}
-            while level:
-                found = _loaded(graph, workspace, level)
-                level = {x.parent_id for each in found for x in each.placements.values()} - seen
-                if not with_ancestors:
-                    break
-                seen |= level
-
-
-def _loaded(graph: UnitOfWork, workspace: WorkspaceRecord, ids: set[str]) -> Iterator[Aggregate]:
-    """For as long as the cache has room."""
-    for chunk in chunks(ids, 256, 256):
-        if not graph.is_full:
-            yield from graph.view(workspace).aggregates(chunk).values()
-
-
-def named_aggregates(records: Iterable[Any]) -> Iterator[tuple[str, str]]:
-    """The aggregates that commands or events are about, for `prefetch`."""
-    for record in records:
-        kind: type = type(record)
-        fields, has_tethered = _naming_fields(kind)
-        for field in fields:
-            if aggregate_id := getattr(record, field):
-                yield record.workspace_name, aggregate_id
-        for aggregate_id in getattr(record, _TETHERED).values() if has_tethered else ():
-            yield record.workspace_name, aggregate_id
-
-
-@cache
-def _naming_fields(kind: type) -> tuple[list[str], bool]:
-    return [field for field in _NAMING if hasattr(kind, field)], hasattr(kind, _TETHERED)
 
 
 class _Content:
@@ -141,7 +94,7 @@ class _Content:
                 self._create_root(event)
             case e.RootNodeAggregateDimensionsWereUpdated():
                 old = self._existing(event.node_aggregate_id)
-                if old.classification is not e.Classification.ROOT:
+                if old.classification is not _ROOT:
                     raise EventCannotBeApplied(f"{old.id!r} is not a root.")
                 self._cover_with_root(old, event.covered_dimension_space_points)
             case e.DimensionEvent():
@@ -159,7 +112,7 @@ class _Content:
     def _put(
         self, old: Aggregate, nodes: dict[Point, NodeRecord], placements: dict[Point, Placement]
     ) -> None:
-        if placements is not old.placements:
+        if len(nodes) > 1 and placements is not old.placements:
             origins = {placement.origin for placement in placements.values()}
             if len(origins) < len(nodes):
                 nodes = {origin: node for origin, node in nodes.items() if origin in origins}
@@ -168,14 +121,23 @@ class _Content:
         self._graph.put(self._occasion.position, self._workspace, existed, new)
 
     def _new_node(
-        self, node_type_name: str, classification: e.Classification, **rest: Any
+        self,
+        node_type_name: str,
+        classification: e.Classification,
+        values: Mapping[str, e.PropertyValue],
+        links: tuple[Link, ...] = (),
     ) -> NodeRecord:
+        occasion, properties, types = self._occasion, {}, {}
+        for name, each in values.items():
+            properties[name], types[name] = each.value, each.type
         return NodeRecord(
             node_type_name=node_type_name,
             classification=classification,
-            timestamps=Timestamps(self._occasion.recorded_at, self._occasion.initiated_at),
-            born=self._occasion.position,
-            **rest,
+            properties=properties,
+            property_types=types,
+            links=links,
+            timestamps=Timestamps(occasion.recorded_at, occasion.initiated_at),
+            born=occasion.position,
         )
 
     def _modified(self, node: NodeRecord, **changes: Any) -> NodeRecord:
@@ -197,9 +159,7 @@ class _Content:
     def _create_root(self, event: e.RootNodeAggregateWithNodeWasCreated) -> None:
         if self._view.aggregate(event.node_aggregate_id):
             raise EventCannotBeApplied(f"The root {event.node_aggregate_id!r} exists already.")
-        node = self._new_node(
-            event.node_type_name, e.Classification.ROOT, properties={}, property_types={}
-        )
+        node = self._new_node(event.node_type_name, _ROOT, {})
         root = Aggregate(event.node_aggregate_id, {EMPTY_POINT: node}, {})
         self._cover_with_root(root, event.covered_dimension_space_points)
 
@@ -216,15 +176,14 @@ class _Content:
         return Placement(id_, point, EMPTY_POINT, NO_PARENT, None, key)
 
     def _create(self, event: e.NodeAggregateWithNodeWasCreated) -> None:
-        id_, values = event.node_aggregate_id, event.initial_property_values
+        id_, references = event.node_aggregate_id, event.node_references
         node = self._new_node(
             event.node_type_name,
             event.node_aggregate_classification,
-            properties=_bare(values),
-            property_types={name: each.type for name, each in values.items()},
-            links=_with_links((), event.node_references),
+            event.initial_property_values,
+            _with_links((), references) if references else (),
         )
-        if node.classification is e.Classification.ROOT:
+        if node.classification is _ROOT:
             raise EventCannotBeApplied(f"{id_!r} has a parent, and so cannot be a root.")
         # A repeated creation can only add a node for another origin.
         if (old := self._view.aggregate(id_)) and (
@@ -342,7 +301,7 @@ class _Content:
         has_roots = next(children_of(self._view, target, NO_PARENT), None) is not None
         for old in self._view.all_aggregates():
             nodes, placements = old.nodes, dict(old.placements)
-            is_root = old.classification is e.Classification.ROOT
+            is_root = old.classification is _ROOT
             if source == target or not (is_root or _is_replaceable(old, event)):
                 raise EventCannotBeApplied(f"The point {target} holds content already.")
             if source in placements and is_root and has_roots:

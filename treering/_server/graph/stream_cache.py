@@ -7,26 +7,25 @@ with what it knows of the base, and a draft that is published again and again st
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
+import msgspec
+
 from treering._server.graph.gaps import Gaps
-from treering._server.graph.records import Aggregate, Placement, WorkspaceRecord
+from treering._server.graph.records import NO_PARENT, Aggregate, Placement, WorkspaceRecord
 from treering._server.graph.versions import AggregateChange
-from treering.model.events import Classification
 from treering.model.points import Point
 
 # Above this many children, the index finds a few of them faster than memory does.
 SMALL_FAMILY = 128
 
 
-@dataclass(slots=True)
-class Family:
+class Family(msgspec.Struct, gc=False):
     """What is known about one parent's children."""
 
     # By name, those that were seen below it, or seen to leave. So it holds for forks as well.
-    members: dict[str | None, set[str]] = field(default_factory=dict)
+    members: dict[str | None, set[str]] = msgspec.field(default_factory=dict)
     size: int = 0
     # Where `members` misses nobody: everywhere if the parent was created in this cache.
     complete_everywhere: bool = False
@@ -34,20 +33,22 @@ class Family:
     # The names under which it misses nobody.
     complete_names: tuple[str, ...] = ()
     # At each point, the sort key before a key, or before "" for the end.
-    key_before: dict[Point, dict[str, str]] = field(default_factory=dict)
+    key_before: dict[Point, dict[str, str]] = msgspec.field(default_factory=dict)
     last_change: int = 0
 
     def add(self, placement: Placement) -> None:
-        ids = self.members.setdefault(placement.name, set())
-        self.size += placement.aggregate_id not in ids
-        ids.add(placement.aggregate_id)
+        if placement.name not in self.members:
+            self.members[placement.name] = set()
+        if placement.aggregate_id not in (ids := self.members[placement.name]):
+            self.size += 1
+            ids.add(placement.aggregate_id)
 
     def add_named(self, name: str | None, aggregate_ids: Collection[str]) -> None:
         ids = self.members.setdefault(name, set())
         self.size += len(set(aggregate_ids) - ids)
         ids.update(aggregate_ids)
 
-    def learn_from(self, in_base: Family) -> None:
+    def learn_members(self, in_base: Family) -> None:
         if self.complete_everywhere or in_base.size > SMALL_FAMILY:
             return
         points = tuple(point for point in in_base.complete_at if point not in self.complete_at)
@@ -81,7 +82,8 @@ class Fork(NamedTuple):
 
 class StreamCache:
     def __init__(self, rests_on: int) -> None:
-        # How many changes must be written before this stream's rows can be read.
+        # How many changes must be written before this stream's rows can be read. For a fork that
+        # was seen being made, all until then.
         self.rests_on = rests_on
         self.fork: Fork | None = None
         self.aggregates: dict[str, Aggregate | None] = {}
@@ -89,21 +91,37 @@ class StreamCache:
         self.changed_at: dict[str, int] = {}
         self.families: dict[str, Family] = defaultdict(Family)
         self.gaps = Gaps()
+        # Lets the views that use it know when it is dropped.
+        self.on_drop: list[Callable[[], None]] = []
+
+    def drop(self) -> None:
+        while self.on_drop:
+            self.on_drop.pop()()
 
     def known_family(self, parent_id: str) -> Family | None:
         if self.fork and (in_base := self.fork.cache_of_base.known_family(parent_id)):
-            self.families[parent_id].learn_from(in_base)
+            family = self.families[parent_id]
+            family.learn_members(in_base)
+            if in_base.last_change <= self.rests_on and not (
+                family.last_change or family.key_before
+            ):
+                family.key_before = {point: dict(x) for point, x in in_base.key_before.items()}
         return self.families.get(parent_id)
 
     def family(self, parent_id: str) -> Family:
-        return self.known_family(parent_id) or self.families[parent_id]
+        return (self.fork and self.known_family(parent_id)) or self.families[parent_id]
+
+    def needed_for_children(self, parent_id: str) -> int:
+        """How many changes must be written before they can be read from the tables."""
+        below = (
+            self.fork.cache_of_base.needed_for_children(parent_id) if self.fork else self.rests_on
+        )
+        family = self.families.get(parent_id)
+        return max(below, family.last_change if family else 0)
 
     def record(self, change: AggregateChange, number: int) -> None:
         old, new = change.old, change.new
         self.aggregates[change.id], self.changed_at[change.id] = new, change.position
-        # A root may find orphans waiting, left by an earlier root of its id.
-        if old is None and new and new.classification is not Classification.ROOT:
-            self.families[change.id].complete_everywhere = True
         before, after = old.placements if old else {}, new.placements if new else {}
         if before is after:
             return
@@ -125,6 +143,9 @@ class StreamCache:
                 family = self.families[placement.parent_id]
                 family.add(placement)
                 family.last_change = number
+        # A root may find orphans waiting, left by an earlier root of its id.
+        if old is None and new and placement.parent_id != NO_PARENT:
+            self.families[change.id].complete_everywhere = True
 
     def undo(self, change: AggregateChange) -> None:
         self.aggregates[change.id] = change.old

@@ -54,7 +54,7 @@ class UnitOfWork:
         self.on_change: Callable[[AggregateChange], None] = lambda change: None
         self._cache_bytes = cache_bytes
         self._changes: list[Change] = []
-        self._written = self._dropped = self._times_forgotten = 0
+        self._made = self._written = self._dropped = self._times_forgotten = 0
         self._pending_weight = self._cached_weight = 0
         self._workspaces: dict[str, WorkspaceRecord | None] = {}
         self._streams: dict[int, StreamCache] = {}
@@ -109,10 +109,6 @@ class UnitOfWork:
             self.before_writing()
             self.write(self.writes())
 
-    @property
-    def _made(self) -> int:
-        return self._dropped + len(self._changes)
-
     # Marks
 
     def mark(self) -> Mark:
@@ -127,6 +123,7 @@ class UnitOfWork:
         if self._written > mark.made or self._times_forgotten > mark.times_forgotten:
             self.forget()
         while self._changes and self._made > mark.made:
+            self._made -= 1
             self._undo(self._changes.pop())
 
     def roll_back_writes(self, mark: Mark) -> None:
@@ -140,7 +137,8 @@ class UnitOfWork:
         self._workspaces[change.name] = change.old
         if change.new and change.new.stream == change.position:
             # Another event will get this position, and maybe another stream this number.
-            self._streams.pop(change.position, None)
+            if cache := self._streams.pop(change.position, None):
+                cache.drop()
             self._views.pop(change.position, None)
 
     # Memory
@@ -151,7 +149,8 @@ class UnitOfWork:
         self._times_forgotten += 1
         self._drop_written()
         self._workspaces.clear()
-        self._streams.clear()
+        while self._streams:
+            self._streams.popitem()[1].drop()
         self._views.clear()
         self._cached_weight = 0
 
@@ -163,9 +162,13 @@ class UnitOfWork:
     def is_full(self) -> bool:
         return self._cached_weight > self._cache_bytes
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._cached_weight
+
     def trim(self) -> None:
         """Keep memory bounded by spilling into the transaction. Never during a hook's call."""
-        if self.is_full:
+        if self._cached_weight > self._cache_bytes:
             self.write_pending()
             self.forget()
         elif self._pending_weight > _PENDING_BYTES:
@@ -184,12 +187,14 @@ class UnitOfWork:
         change = AggregateChange(position, workspace, new.id, old, new if new.placements else None)
         cache = self.cache_of(workspace)
         self._changes.append(change)
+        self._made += 1
         cache.record(change, self._made)
-        self.weigh(AGGREGATE_BYTES, pending=True)
+        self.weigh(AGGREGATE_BYTES, True)
         self.on_change(change)
 
     def put_workspace(self, position: int, name: str, new: WorkspaceRecord | None) -> None:
         self._changes.append(WorkspaceChange(position, name, self.workspace(name), new))
+        self._made += 1
         self._workspaces[name] = new
         self.weigh(AGGREGATE_BYTES, pending=True)
         base = self._workspaces.get(new.base_name) if new and new.base_name else None

@@ -7,6 +7,7 @@ writes what is pending.
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 from treering._server.graph.records import (
@@ -57,10 +58,13 @@ class WorkingView(StoredView):
         self._workspace = workspace
         # For rows that no pending change touches.
         self._untouched = StoredView(self._rows_without_writing, layers)
+        self._as_written = StoredView(lambda *asked: graph.stored.rows(*asked), layers)
 
-    @property
+    @cached_property
     def _cache(self) -> StreamCache:
-        return self._graph.cache_of(self._workspace)
+        cache = self._graph.cache_of(self._workspace)
+        cache.on_drop.append(partial(delattr, self, "_cache"))
+        return cache
 
     def _rows_without_writing(
         self, statement: str, values: dict[str, Any]
@@ -134,9 +138,8 @@ class WorkingView(StoredView):
                 unknown[parent_id] = key
         if not unknown:
             return found
-        last_changes = (families[each].last_change for each in unknown if each in families)
-        self._graph.require_written(max(last_changes, default=0))
-        found |= self._untouched.children(point, unknown, limit, backwards)
+        self._graph.require_written(max(map(cache.needed_for_children, unknown)))
+        found |= self._as_written.children(point, unknown, limit, backwards)
         for parent_id, key in unknown.items():
             children = found[parent_id]
             if not key and len(children) < min(limit, SMALL_FAMILY) and not self._graph.is_full:
@@ -166,7 +169,8 @@ class WorkingView(StoredView):
     def _named_child_ids(self, parent_id: str, name: str) -> Collection[str]:
         family = self._cache.family(parent_id)
         if not family.complete_everywhere and name not in family.complete_names:
-            stored = self._untouched._named_child_ids(parent_id, name)
+            below = self._graph.view(fork.base) if (fork := self._cache.fork) else self._untouched
+            stored = below._named_child_ids(parent_id, name)
             if stored:
                 family.add_named(name, stored)
                 family.complete_names = (name, *family.complete_names[:_NAMES_KEPT])
@@ -176,9 +180,9 @@ class WorkingView(StoredView):
     def take_sort_key(self, point: Point, parent_id: str, before: str) -> str:
         """A key directly before another, or before "" for the end. The caller must use it."""
         family = self._cache.family(parent_id)
-        known = family.key_before.setdefault(point, {})
-        lower, is_childless = known.get(before), family.complete_everywhere and not family.size
-        if lower is None and not is_childless:
+        known = family.key_before.get(point) or family.key_before.setdefault(point, {})
+        lower = known.get(before)
+        if lower is None and (family.size or not family.complete_everywhere):
             previous = self.children(point, {parent_id: before}, 1, backwards=True)[parent_id]
             lower = previous[0].sort_key if previous else None
         key = known[before] = key_between(lower, before or None)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
-from operator import itemgetter
 from typing import Any
 
 from psycopg import sql
@@ -17,12 +17,16 @@ from treering.limits import MIB
 _COPY_BYTES = 4 * MIB
 
 _COPY = "COPY {table} ({columns}) FROM STDIN"
-_INSERT = (
-    "INSERT INTO {table} ({columns}) SELECT {values} FROM ROWS FROM ({sources}) AS _ ({names})"
-)
-# No JSON text has this character. So JSON columns can travel apart, and need no escaping.
+_INSERT = "INSERT INTO {table} ({columns}) SELECT {values}"
+# No JSON text has this character, so a column of those needs no quoting.
 _BREAK = "\x1f"
-_JSON_TEXTS = "string_to_table(%s, E'\\x1f', '')"
+# By a column's type, how its values are read from its parameter.
+_READERS = {
+    "json": "string_to_table(%s, E'\\x1f', '')::json",
+    "text[]": "unnest(%s::text[])::text[]",
+}
+# An escape that JSON has and arrays lack, or now and then only what looks like one.
+_JSON_ESCAPE = re.compile(r'\\[^"\\]')
 
 
 class Table:
@@ -31,15 +35,25 @@ class Table:
     def __init__(self, name: str, /, **column_types: str) -> None:
         self.name = name
         self.column_types = column_types
-        types = list(column_types.values())
-        self.json_columns = [number for number, type_ in enumerate(types) if type_ == "json"]
-        self.other_columns = [number for number, type_ in enumerate(types) if type_ != "json"]
 
-    def parameters(self, rows: Sequence[Sequence[Any]]) -> list[str]:
-        if not self.json_columns:
-            return [as_json(rows)]
-        texts = (_BREAK.join([row[number] or "" for row in rows]) for number in self.json_columns)
-        return [as_json(list(map(itemgetter(*self.other_columns), rows))), *texts]
+    def by_column(self, rows: Sequence[Sequence[Any]]) -> list[str]:
+        """A parameter for each, which the server reads in half the time that rows of JSON take."""
+        columns = zip(self.column_types.values(), zip(*rows, strict=True), strict=True)
+        return [
+            _BREAK.join([each or "" for each in values]) if type_ == "json" else _array(values)
+            for type_, values in columns
+        ]
+
+
+def _array(values: Sequence[Any]) -> str:
+    items = as_json(values)[1:-1]
+    if "\\" in items and _JSON_ESCAPE.search(items):
+        items = ",".join(["NULL" if each is None else _quoted(each) for each in values])
+    return f"{{{items}}}"
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 class Writes:
@@ -61,7 +75,7 @@ class Writes:
     def insert(self, table: Table, rows: Sequence[Sequence[Any]]) -> None:
         if not rows:
             return
-        parameters = table.parameters(rows)
+        parameters = table.by_column(rows)
         if sum(map(len, parameters)) > _COPY_BYTES and self._may_copy:
             self._copies.append((_on_table(_COPY, self.schema, table), rows))
         else:
@@ -77,16 +91,11 @@ class Writes:
 
 @lru_cache(maxsize=1024)
 def _on_table(template: Any, schema: str, table: Table) -> bytes:
-    texts = {column: f"r ->> {n}" for n, column in enumerate(table.other_columns)}
-    texts |= {column: f"json_{column}" for column in table.json_columns}
-    values = (f"({texts[n]})::{type_}" for n, type_ in enumerate(table.column_types.values()))
-    sources = ["jsonb_array_elements(%s::jsonb)"] + [_JSON_TEXTS] * len(table.json_columns)
+    values = (_READERS.get(x, f"unnest(%s::{x}[])") for x in table.column_types.values())
     statement = sql.SQL(template).format(
         table=sql.Identifier(schema, table.name),
         columns=sql.SQL(", ").join(map(sql.Identifier, table.column_types)),
         values=sql.SQL(", ".join(values)),
-        sources=sql.SQL(", ".join(sources)),
-        names=sql.SQL(", ".join(["r", *(texts[column] for column in table.json_columns)])),
     )
     return statement.as_bytes()
 
