@@ -26,7 +26,8 @@ PUBLIC = {
         ItemError Job JobStatus Preview Query StepDescription StepResponse StepStatus Tally
         document_id envelope""",
     "treering.hooks": """CallbackContext Caller CatchUpContext CatchUpHook CommandContext
-        CommandHook CompletedRequest Context DeliveryFailed Footprint Projection ProjectionContext
+        CommandHook CompletedRequest ContentRequest Context DeliveryFailed Footprint Projection
+        ProjectionContext
         Purger RoutedRequest SubscriptionStatus Watch""",
     "treering.migrations": """Aggregate Difference Node Outcome Report Status once per_aggregate run
         status""",

@@ -32,8 +32,9 @@ from treering.model.point_tags import (
 from treering.model.points import Point
 from treering.model.sorts import Sorts
 
-# At more points than this, nobody looks whether a node has children.
-_MOST_LOOKS = 4
+# Limits on looking at what a node takes along.
+_MOST_WALKED = 64
+_MOST_POINTS_WALKED = 8
 
 
 class ChangeTags:
@@ -43,6 +44,8 @@ class ChangeTags:
         self.tags: set[str] = set()
         # The state after the change.
         self.view = view
+        # Whether fewer flushes are worth some statements.
+        self.has_time = False
         self.before = self.after = Ancestry(workspace.scope, sorts, view.aggregate)
         self._workspace = workspace
         self._scope = workspace.scope
@@ -101,7 +104,7 @@ class ChangeTags:
             if is_reguarded or _membership(was, node) != _membership(now, later):
                 self._leave(was, sort, node)
                 self._enter(now, later)
-                self._take_along(was, now, sort, is_wide=len(placements) > _MOST_LOOKS)
+                self._take_along(was, now, sort, len(placements))
                 continue
             if (origins := (was.origin, now.origin)) not in aspects:
                 aspects[origins] = _aspects(node, later, sort, was.origin != now.origin)
@@ -160,13 +163,32 @@ class ChangeTags:
         if not parent.is_content:
             self.tags |= parent.around(DOCUMENTS, ORDER, is_hidden)
 
-    def _take_along(self, was: Placement, now: Placement, sort: str, is_wide: bool) -> None:
-        """Its descendants have not changed themselves, and may be of any type."""
-        id_ = now.aggregate_id
-        if sort[0] == DOCUMENTS or is_wide or self.view.children(now.point, {id_: ""}, 1)[id_]:
-            for ancestry, each in ((self.before, was), (self.after, now)):
-                parent = ancestry.parent(each.parent_id, each.point)
-                self.tags |= parent.around(DOCUMENTS, BRANCH, parent.hides(each))
+    def _take_along(self, was: Placement, now: Placement, sort: str, point_count: int) -> None:
+        """Its descendants have not changed themselves, but their lists have."""
+        below = self._sorts_below(now, sort) if point_count <= _MOST_POINTS_WALKED else None
+        for ancestry, each in ((self.before, was), (self.after, now)):
+            parent = ancestry.parent(each.parent_id, each.point)
+            scope = parent.scope(parent.hides(each))
+            if below is None:
+                self.tags |= scope.above(DOCUMENTS, parent.line, BRANCH)
+            for found in below or ():
+                self.tags |= scope.above(found, parent.line, MEMBERS)
+
+    def _sorts_below(self, top: Placement, sort: str) -> set[str] | None:
+        """None if it would take too long to find out."""
+        if not self.has_time and sort[0] == DOCUMENTS:
+            return None
+        found: list[Placement] = []
+        level, room = [top], _MOST_WALKED if self.has_time else 0
+        while level:
+            parents = {each.aggregate_id: "" for each in level}
+            families = self.view.children(top.point, parents, room - len(found) + 1).values()
+            found += (level := [child for family in families for child in family])
+            if len(found) > room:
+                return None
+        return (
+            {self._sorts.of(x.node_type_name) for x in self.view.nodes(found)} if found else set()
+        )
 
     def _edit(
         self, placement: Placement, sort: str, node: NodeRecord, aspects: Iterable[str]

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import msgspec
 
-from treering._server.graph.records import LATEST, Aggregate, Layer, WorkspaceRecord
+from treering._server.graph.records import LATEST, NO_PARENT, Aggregate, Layer, WorkspaceRecord
 from treering._server.graph.source import View
 from treering._server.graph.unit_of_work import UnitOfWork
 from treering._server.graph.versions import AggregateChange
@@ -19,6 +19,10 @@ from treering.model.events import ContentEvent, Envelope, Event, WorkspaceEvent
 
 # Beyond this many aggregates, the tables are asked what changed, and memory stays bounded.
 _MOST_NOTED = 5_000
+# Comparing a draft with what it was takes statements. It is done up to so many aggregates, and only
+# for a request with few events before it in its batch.
+_MOST_COMPARED = 500
+_KEEPING_UP = 10
 _OF_A_WORKSPACE = (ContentEvent, WorkspaceEvent)
 _REARRANGING = (e.NodeAggregateWasMoved, e.NodeAggregateWasRemoved)
 
@@ -57,8 +61,8 @@ class Journal:
         self.writes_permissions = False
         # A node may have got other ancestors.
         self.rearranges = False
-        # The position before the request.
-        self.start = 0
+        # The positions before the request, and before its batch.
+        self.start = self.batch_start = 0
         self._is_open = False
         self._last_events: dict[str, Envelope] = {}
         graph.on_change = self._note_change
@@ -128,6 +132,25 @@ class Journal:
             before, ids = self._from_tables(workspace)
             return Span(before, {}, after, ids)
         return Span(after, {id_: touch.old for id_, touch in touches.items()}, after, list(touches))
+
+    @property
+    def is_keeping_up(self) -> bool:
+        return self.start - self.batch_start <= _KEEPING_UP
+
+    def short_span(self, workspace_name: str) -> Span | None:
+        """Of a draft that was forked anew from its base, if that has changed little."""
+        now = self.graph.workspace(workspace_name)
+        if not (self.is_keeping_up and now and now.base_name):
+            return None
+        was = self.graph.as_of(self.start).workspace(workspace_name)
+        if not was or was.base_name != now.base_name or was.layers(0) == now.layers(0):
+            return None
+        before, changed = self._from_tables(now)
+        ids, after = list(islice(changed, _MOST_COMPARED + 1)), self.graph.view(now)
+        # A new root may come with an import, which brings more than nodes.
+        if len(ids) > _MOST_COMPARED or not set(after.child_ids(NO_PARENT)).isdisjoint(ids):
+            return None
+        return Span(before, {}, after, ids)
 
     def _from_tables(self, workspace: WorkspaceRecord) -> tuple[View, Iterable[str]]:
         """The view before the request, and what changed in any layer that it does not share."""

@@ -16,6 +16,7 @@ from projection_worker.content_graph.hooks_graph import HooksGraph
 from projection_worker.content_graph.journal import Journal
 from projection_worker.content_graph.positions import POSITIONS
 from projection_worker.content_graph.requests import GraphRequest
+from projection_worker.content_graph.stale_tags import ContentGraphRequest, StaleTags
 from projection_worker.subscriptions.hook_caller import HookCaller
 from treering._server.graph.apply import EventOccasion, apply_event
 from treering._server.graph.leaves import prefetch_leaves, removed_aggregates
@@ -29,7 +30,7 @@ from treering._server.graph.versions import Layout
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.schemas import migrate
 from treering._server.postgres.writes import Table, Writes
-from treering.hooks import CompletedRequest, Projection, ProjectionContext
+from treering.hooks import CompletedRequest, ContentRequest, Projection, ProjectionContext
 from treering.model.events import (
     AssetVariantWasRegistered,
     ContentEvent,
@@ -76,6 +77,7 @@ class GraphProjection(Projection):
     def before_batch(self, position: int) -> None:
         self.graph.schema = self.context.batch.schema
         self.graph.begin(self.connection, position)
+        self.journal.batch_start = position
         self.read_from(self.graph)
 
     def prefetch(self, events: Sequence[Event]) -> None:
@@ -151,6 +153,7 @@ class ContentGraphProjection(GraphProjection):
         self._query_context = QueryContext(
             cast(GraphSource, not_yet), context.model, is_listed=True
         )
+        self._stale_tags = StaleTags(self.journal, context.model)
         self._asset_variants: list[tuple[str, int, str]] = []
         self._draft_edits: list[tuple[Any, ...]] = []
 
@@ -160,6 +163,9 @@ class ContentGraphProjection(GraphProjection):
 
     def read_from(self, source: UnitOfWork | StoredGraph) -> None:
         self._query_context.source = source
+
+    def completed_request(self) -> ContentRequest:
+        return ContentGraphRequest(self.journal, self.context.node_types, self._stale_tags)
 
     def set_up(self, is_new: bool) -> None:
         super().set_up(is_new)

@@ -54,6 +54,9 @@ class GraphRequest:
             found[name] = [footprint(view, id_, x.old, x.new) for id_, x in touches[name].items()]
         return found
 
+    def has_changed_little(self, workspace_name: str) -> bool:
+        return self.journal.short_span(workspace_name) is not None
+
     def may_change_who_sees_what(self) -> bool:
         if DOCUMENT_TYPE not in self._node_types:
             return False

@@ -4,42 +4,37 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cache
-from itertools import islice
 
 from projection_worker.content_graph.ancestry import Ancestry
 from projection_worker.content_graph.change_tags import ChangeTags
 from projection_worker.content_graph.journal import Journal, Touch
+from projection_worker.content_graph.requests import GraphRequest
 from treering._server.graph.records import Aggregate
 from treering._server.graph.source import View
 from treering.model.cache_tags import TagKind, WorkspaceTags, tags_of_workspace
 from treering.model.content_model import ContentModel
 from treering.model.events import Classification
+from treering.model.node_types import NodeTypes
 
 # Beyond this, a cache is better off dropping all of the workspace.
 _MOST_TAGS = 30_000
-# Comparing a draft with what it was before a publish, a rebase or a discard takes statements. That
-# is done up to this many aggregates, and early in a batch, so not by a worker that is behind.
-_MOST_COMPARED = 500
-_EARLY_REQUESTS = 4
 
 
 class StaleTags:
-    """For the requests of one batch, which share what is known about ancestors."""
+    """The requests of one batch share what is known about ancestors."""
 
     def __init__(self, journal: Journal, model: ContentModel) -> None:
         self._journal = journal
         self._model = model
         self._gatherers: dict[str, ChangeTags] = {}
-        self._requests = 0
         # Of the last request that was asked about.
         self._position = -1
 
     def of_request(self) -> set[str]:
         journal = self._journal
-        if journal.start != self._position:
+        if journal.start != self._position or journal.start == journal.batch_start:
             self._gatherers.clear()
         self._position, tags = -1, set[str]()
-        self._requests += 1
         for name, touches in journal.touches.items():
             is_noted = name not in journal.wholly_changed
             found = self._of(name, touches) if is_noted else self._compared(name)
@@ -55,7 +50,7 @@ class StaleTags:
             workspace = graph.workspace(name)
             assert workspace is not None
             gatherer = self._gatherers[name] = self._gatherer(name, graph.view(workspace))
-        gatherer.tags = set()
+        gatherer.tags, gatherer.has_time = set(), self._journal.is_keeping_up
         if any(map(_bears_on_descendants, touches.values())):
             now = gatherer.view.aggregate
             gatherer.before.aggregate = lambda id_: touches[id_].old if id_ in touches else now(id_)
@@ -76,14 +71,10 @@ class StaleTags:
 
     def _compared(self, name: str) -> set[str] | None:
         self._gatherers.pop(name, None)
-        if self._requests > _EARLY_REQUESTS or not is_forked_anew(self._journal, name):
+        if (span := self._journal.short_span(name)) is None:
             return None
-        span = self._journal.span(name)
-        assert span is not None
-        ids = list(islice(span.ids, _MOST_COMPARED + 1))
-        if len(ids) > _MOST_COMPARED:
-            return None
-        gatherer = self._gatherer(name, span.after)
+        ids, gatherer = list(span.ids), self._gatherer(name, span.after)
+        gatherer.has_time = True
         gatherer.before = self._ancestry(name, cache(span.before.aggregate))
         before, after = span.before.aggregates(ids), span.after.aggregates(ids)
         for id_ in ids:
@@ -104,14 +95,12 @@ class StaleTags:
         return Ancestry(self._workspace(name).scope, self._model.sorts, aggregate)
 
 
-def is_forked_anew(journal: Journal, workspace_name: str) -> bool:
-    """For a workspace that has changed as a whole: whether it is still a draft of its base."""
-    graph = journal.graph
-    now = graph.workspace(workspace_name)
-    if not (now and now.base_name) or len(journal.touches[workspace_name]) > _MOST_COMPARED:
-        return False
-    earlier = graph.as_of(journal.start).workspace(workspace_name)
-    return earlier is not None and earlier.base_name == now.base_name
+class ContentGraphRequest(GraphRequest):
+    """Is the `ContentRequest` that hooks get."""
+
+    def __init__(self, journal: Journal, node_types: NodeTypes, stale_tags: StaleTags) -> None:
+        super().__init__(journal, node_types)
+        self.cache_tags = stale_tags.of_request
 
 
 def _bears_on_descendants(touch: Touch) -> bool:

@@ -22,7 +22,7 @@ class RouterCacheHook(CatchUpHook[RoutedRequest]):
             self.context.flush(past_tag(model.repository))
         for workspace_name, is_whole in request.routed_workspaces().items():
             tags = UrlTags(model.repository, workspace_name)
-            if is_whole:
+            if is_whole and not request.has_changed_little(workspace_name):
                 self.context.flush(tags.whole)
             else:
                 changes = request.url_changes(workspace_name, reordered=True)
@@ -35,6 +35,8 @@ def _stale(tags: UrlTags, changes: Iterable[UrlChange]) -> set[str]:
         tags_of = tags.of_place if change.before == change.after else tags.of_page
         for page in filter(None, (change.before, change.after)):
             stale.update(tags_of(page))
+        if change.before and change.before != change.after:
+            stale.update(tags.of_former(change.before))
         if len(stale) > _MOST_TAGS:
             return {tags.whole}
     return stale

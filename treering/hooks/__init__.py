@@ -1,6 +1,12 @@
 """What hooks, projections, callbacks and purgers are written against."""
 
-from treering.hooks.catch_up import CatchUpContext, CatchUpHook, CompletedRequest, Footprint
+from treering.hooks.catch_up import (
+    CatchUpContext,
+    CatchUpHook,
+    CompletedRequest,
+    ContentRequest,
+    Footprint,
+)
 from treering.hooks.command import Caller, CommandContext, CommandHook
 from treering.hooks.context import Context
 from treering.hooks.projection import Projection, ProjectionContext
@@ -17,6 +23,7 @@ __all__ = [
     "CommandContext",
     "CommandHook",
     "CompletedRequest",
+    "ContentRequest",
     "Context",
     "DeliveryFailed",
     "Footprint",

@@ -46,8 +46,18 @@ class CompletedRequest(Protocol):
     def footprints(self) -> Mapping[str, Sequence[Footprint] | None]:
         """By workspace; None where it changed as a whole, or in too many places to list."""
 
+    def has_changed_little(self, workspace_name: str) -> bool:
+        """For a draft that changed as a whole, as in a rebase: whether its changes come cheap."""
+
     def may_change_who_sees_what(self) -> bool:
         """Then it also bears on other workspaces, on the past, and on nodes that it left alone."""
+
+
+class ContentRequest(CompletedRequest, Protocol):
+    """What the hooks of `contentGraph` get."""
+
+    def cache_tags(self) -> set[str]:
+        """Each read of nodes whose result the request has changed carries one of these."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,7 +24,7 @@ from treering.model.points import Point
 MEMBERS = "m"
 # The same, for what lies at or below it. So a new node flushes none, and the sort is left out.
 PLACE = "p"
-# The same, for lists of the descendants that it takes along. The sort is always `DOCUMENTS`.
+# The same, and it takes descendants of unknown sorts along. The sort is always `DOCUMENTS`.
 BRANCH = "b"
 # It changed in any other way.
 EDITS = "e"
@@ -109,20 +109,23 @@ class PointTags:
     def around(self, sort: str, parent_line: str, aspect: str) -> set[str]:
         """Of each part that holds a child of this parent. The line ends with `TOP_LINE`."""
         family = sort[:1]
-        starts = range(0, len(parent_line), _MARK)
-        lines = [parent_line[start : start + _MARK * _NEAREST] for start in starts]
-        # How many ancestors lie below the root.
-        inner = len(lines) - _NEAREST - 1
-        tags = set()
-        for each in {sort, family}:
-            tags.add(self.level(1, each, parent_line, aspect))
-            tags.add(self.anywhere(each, aspect))
-            if each == CONTENT or family == DOCUMENTS:
-                tags.update([self.below(each, x, aspect) for x in lines[: max(_NEAREST, inner)]])
+        tags = self.above(sort, parent_line, aspect)
+        tags |= {self.level(1, each, parent_line, aspect) for each in (sort, family)}
         if family != CONTENT:
-            deepest = min(max(_NEAREST, inner + 1), DEEPEST_LEVEL) if family else _NEAREST
-            for depth in range(2, deepest + 1):
-                tags.add(self.level(depth, family, lines[depth - 1], aspect))
+            deepest = min(max(_NEAREST, len(parent_line) // _MARK - _NEAREST), DEEPEST_LEVEL)
+            for depth in range(2, (deepest if family else _NEAREST) + 1):
+                tags.add(self.level(depth, family, parent_line[_MARK * (depth - 1) :], aspect))
+        return tags
+
+    def above(self, sort: str, parent_line: str, aspect: str) -> set[str]:
+        """Only of those parts that reach to any depth."""
+        family = sort[:1]
+        tags = {self.anywhere(sort, aspect), self.anywhere(family, aspect)}
+        # The nearest ancestors, and all others below the root.
+        end = max(len(TOP_LINE), len(parent_line) - len(TOP_LINE) - _MARK) if family else 0
+        for each in {family, sort} if family == DOCUMENTS else (family,):
+            for start in range(0, end, _MARK):
+                tags.add(self.below(each, parent_line[start : start + _MARK], aspect))
         return tags
 
 

@@ -91,7 +91,6 @@ class UrlTags:
             self.address(page.site, page.point, page.path),
             self.page(page.node_aggregate_id, page.point),
             self.translations(page.node_aggregate_id),
-            *self.of_former(page),
         ]
 
     def of_former(self, page: Page) -> list[str]:
