@@ -59,7 +59,7 @@ class UrlTables:
         return cursor.fetchall() if cursor.description else []
 
     def ids_with_segments(self, segments: Collection[str], limit: int) -> dict[str, list[str]]:
-        """Candidates of any workspace, time and Unicode form: one a row, `limit` a segment."""
+        """Candidates of any workspace, time and Unicode form: up to `limit` for a segment."""
         if isinstance(self.graph, UnitOfWork):
             self.graph.write_pending()
         found: dict[str, list[str]] = defaultdict(list)

@@ -1,10 +1,19 @@
 -- name: ids_with_segments
+-- Steps from each id to the next, past its versions.
 SELECT asked.segment, found.aggregate
 FROM json_array_elements_text(%(segments)s::json) AS asked (segment), LATERAL (
-    SELECT aggregate FROM {schema}.nodes
-    WHERE normalize(body -> 'properties' ->> 'uriPathSegment') = normalize(asked.segment)
-        AND body -> 'properties' ->> 'uriPathSegment' IS NOT NULL
-    LIMIT %(limit)s
+    WITH RECURSIVE holder (aggregate) AS (
+        SELECT '' COLLATE "C"
+        UNION ALL
+        SELECT next.aggregate FROM holder, LATERAL (
+            SELECT aggregate FROM {schema}.nodes
+            WHERE normalize(body -> 'properties' ->> 'uriPathSegment') = normalize(asked.segment)
+                AND body -> 'properties' ->> 'uriPathSegment' IS NOT NULL
+                AND aggregate || '' > holder.aggregate
+            ORDER BY aggregate || '' LIMIT 1
+        ) AS next
+    )
+    SELECT aggregate FROM holder OFFSET 1 LIMIT %(limit)s
 ) AS found
 
 -- name: add_departures
@@ -33,12 +42,22 @@ WHERE CASE WHEN segments IS NULL THEN aggregate IN (TABLE below)
 END
 
 -- name: former_holders
-SELECT aggregate FROM unnest(%(digests)s::bytea[]) WITH ORDINALITY AS asked (digest, number),
-    LATERAL (
-        SELECT aggregate, position, was_hidden FROM {schema}.departures
-        WHERE point = %(point)s AND digest = asked.digest AND position <= %(position)s
-        OFFSET 0
-    ) AS found
+-- Steps from each page to the next, and takes only its last departures.
+WITH RECURSIVE holder (digest, number, aggregate) AS (
+    SELECT *, '' COLLATE "C" FROM unnest(%(digests)s::bytea[]) WITH ORDINALITY
+    UNION ALL
+    SELECT digest, number, next.aggregate FROM holder, LATERAL (
+        SELECT aggregate FROM {schema}.departures
+        WHERE point = %(point)s AND digest = holder.digest AND aggregate > holder.aggregate
+        ORDER BY aggregate LIMIT 1
+    ) AS next
+)
+SELECT aggregate FROM holder, unnest(ARRAY[false, true]) AS kind (was_hidden), LATERAL (
+    SELECT position FROM {schema}.departures
+    WHERE point = %(point)s AND digest = holder.digest AND aggregate = holder.aggregate
+        AND was_hidden = kind.was_hidden AND position <= %(position)s
+    ORDER BY position DESC LIMIT 1
+) AS last
 GROUP BY aggregate
 ORDER BY min(number) > 1, max(position) FILTER (WHERE NOT was_hidden) DESC NULLS LAST,
     max(position) DESC, aggregate

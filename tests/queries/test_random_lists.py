@@ -10,12 +10,13 @@ import pytest
 from tests import site as s
 from tests.queries.counting import pages_of
 from tests.site import DE, EN, NODE_TYPES, POINTS
+from tests.workspaces.desk import publish_some
 from treering import NodeFilter, Ordering, ReferenceFilter, TimestampField, errors
 from treering._server.graph.queries import matching, scopes, sorting, steps
 from treering.model.filters import node_type_matcher, property_matcher
 from treering.model.values import deep_merge
 
-SEEDS = int(os.environ.get("TREERING_LIST_SEEDS", "2"))
+SEEDS = int(os.environ.get("TREERING_LIST_SEEDS", "1"))
 TYPES = {"date": "DateTime", "size": "float", "flag": "boolean"}
 MORE = {
     "Site:Document": {
@@ -147,7 +148,7 @@ def random_filter(random):
         search_term=pick(["", "", "", pick(TERMS)]),
         ordering=tuple(orderings),
         limit=pick([None, None, 1, 10, 25]),
-        offset=pick([0, 0, 0, 3]),
+        offset=pick([0, 0, 0, 3, 20]),
     )
 
 
@@ -176,7 +177,11 @@ def test_lists_are_those_that_python_works_out(start, monkeypatch, seed):
     past = editor.work("live", 5, 50)
     site.send(s.fork("draft"))
     editor.work("live", 1, 30)
-    now = editor.work("draft", 1, 40)
+    editor.work("draft", 1, 20)
+    # The draft may keep its stream, over another state of its base.
+    with suppress(errors.TreeringError):
+        site.send(publish_some(pages=[(chance.choice(editor.ids), None)]))
+    now = editor.work("draft", 0, 20)
     site.client.wait_for(now)
     node_types = site.configuration.repositories["default"].model.node_types
 

@@ -202,6 +202,10 @@ class _VisibleView:
         hidden = self._hidden_among(child for family in found.values() for child in family)
         return {id_: [self._marked(x, hidden) for x in family] for id_, family in found.items()}
 
+    def as_shown(self, placements: list[Placement]) -> list[Placement]:
+        hidden = self._hidden_among(placements)
+        return [self._marked(each, hidden) for each in placements]
+
     def nodes(self, placements: Sequence[Placement]) -> list[NodeRecord]:
         """Should a reader overlook the mark, it still gets no content."""
         return [
@@ -209,7 +213,7 @@ class _VisibleView:
             for x in self._view.nodes(placements)
         ]
 
-    # Candidates are only ids, which are then looked up above.
+    # Candidates then go through the methods above.
 
     @property
     def lookups(self) -> Lookups:

@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from treering._server.graph.fields import property_field, property_key, stands_for_one_value
-from treering._server.graph.records import NodeRecord
+from treering._server.graph.records import NodeRecord, Placement
 from treering._server.postgres.statements import as_json
 from treering.model.comparing import Kind
 from treering.model.filters import Ordering, TimestampField
-from treering.model.points import Point
+from treering.model.points import Point, point_from_key
 from treering.model.values import printable
 
 # A kind, a number and a text, as in a `Field`. Keys sort as values do, but some values share one.
@@ -26,9 +26,10 @@ _EXACT_SECONDS = 2**32
 
 class Entry(NamedTuple):
     key: Key
-    id: str
     # None if the point shows another of the aggregate's nodes, or none.
-    parent_id: str | None
+    placement: Placement | None
+    # None if a higher layer has changed the node, so that the key may be its former one.
+    node_type_name: str | None
 
 
 class Lookups:
@@ -56,6 +57,11 @@ class SortIndex:
         self._name, self._descending = ordering.property_name, ordering.descending
         timestamp = ordering.timestamp_field
         self._column = TimestampField(timestamp).name.lower() if timestamp else ""
+
+    @property
+    def has_own_name(self) -> bool:
+        """Properties with very long names may share their entries."""
+        return self._name is None or property_key(f"{self._name}.") != property_key(self._name)
 
     def key_of(self, node: NodeRecord) -> Key:
         if self._name is None:
@@ -95,4 +101,11 @@ class SortIndex:
 
     def _read(self, statement: str, **parameters: Any) -> list[Entry]:
         rows = self._lookups.rows(statement, point=self._point.key, **parameters)
-        return [Entry(row[:3], row[3], row[4]) for row in rows]
+        return [Entry(row[:3], self._placement(*row[4:]), row[3]) for row in rows]
+
+    def _placement(self, id_: str, origin: str | None, *rest: Any) -> Placement | None:
+        if origin is None:
+            return None
+        parent_id, name, sort_key, tags = rest
+        origin_point = point_from_key(origin)
+        return Placement(id_, self._point, origin_point, parent_id, name, sort_key, tuple(tags))

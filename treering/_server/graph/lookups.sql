@@ -22,21 +22,28 @@ typed_slice AS (
 version.node_type = slice.node_type AND {valid}
 
 -- name: placed_entries
--- With its parent, if the point shows that node.
-SELECT kind, number, text, id, (
-    SELECT parent FROM ({placement_of_wanted}) AS placed WHERE placed.origin = wanted.origin
-)
-FROM entry AS wanted
+-- Each with its type, unless a higher layer has changed the node, and its placement, if the point
+-- shows the node.
+SELECT kind, number, text, (
+    SELECT CASE WHEN slice.stream = wanted.stream THEN node_type END FROM node_slice AS slice, LATERAL (
+        SELECT valid_from, node_type FROM {schema}.nodes AS version
+        WHERE aggregate = wanted.id AND origin = wanted.origin AND {valid} OFFSET 0
+    ) AS version
+    WHERE placed.origin IS NOT NULL
+    ORDER BY valid_from DESC LIMIT 1
+), id, placed.origin, parent, name, sort_key, tags
+FROM entry AS wanted LEFT JOIN LATERAL ({placement_of_wanted}) AS placed
+    ON placed.origin = wanted.origin
 
 -- name: values
-SELECT kind, number, text, aggregate AS id, origin FROM {schema}.fields AS version
-WHERE name = %(name)s AND {valid}
+SELECT kind, number, text, stream, aggregate AS id, origin
+FROM {schema}.fields AS version WHERE name = %(name)s AND {valid}
 
 -- name: given_key
 (%(kind)s::smallint, %(number)s::double precision, %(text)s)
 
 -- name: values_above
-WITH {layer}, {field_slice}, {placement_slice}, entry AS (
+WITH {layer}, {field_slice}, {node_slice}, {placement_slice}, entry AS (
     SELECT found.* FROM field_slice AS slice, LATERAL (
         {values} AND (kind, number, text) > {given_key} ORDER BY 1, 2, 3 LIMIT %(limit)s
     ) AS found
@@ -45,7 +52,7 @@ WITH {layer}, {field_slice}, {placement_slice}, entry AS (
 {placed_entries}
 
 -- name: values_below
-WITH {layer}, {field_slice}, {placement_slice}, entry AS (
+WITH {layer}, {field_slice}, {node_slice}, {placement_slice}, entry AS (
     SELECT found.* FROM field_slice AS slice, LATERAL (
         {values} AND (kind, number, text) < {given_key}
         ORDER BY 1 DESC, 2 DESC, 3 DESC LIMIT %(limit)s
@@ -55,7 +62,7 @@ WITH {layer}, {field_slice}, {placement_slice}, entry AS (
 {placed_entries}
 
 -- name: values_at
-WITH {layer}, {field_slice}, {placement_slice}, entry AS (
+WITH {layer}, {field_slice}, {node_slice}, {placement_slice}, entry AS (
     SELECT found.* FROM field_slice AS slice,
         LATERAL ({values} AND (kind, number, text) = {given_key} OFFSET 0) AS found
     LIMIT %(limit)s
@@ -63,7 +70,7 @@ WITH {layer}, {field_slice}, {placement_slice}, entry AS (
 {placed_entries}
 
 -- name: times
-SELECT 3 AS kind, {column} AS number, '' AS text, aggregate AS id, origin
+SELECT 3 AS kind, {column} AS number, '' AS text, stream, aggregate AS id, origin
 FROM {schema}.nodes AS version WHERE {valid_of_type}
 
 -- name: times_above
@@ -109,7 +116,7 @@ WITH RECURSIVE {layer}, {node_slice}, {typed_slice}, {placement_slice}, used AS 
     ) AS next
 ), entry AS (
     SELECT found.* FROM (SELECT * FROM used WHERE lacks_it) AS slice, LATERAL (
-        SELECT 0 AS kind, 0 AS number, '' AS text, aggregate AS id, origin
+        SELECT 0 AS kind, 0 AS number, '' AS text, stream, aggregate AS id, origin
         FROM {schema}.nodes AS version WHERE {valid_of_type} AND shape = slice.shape OFFSET 0
     ) AS found
     LIMIT %(limit)s

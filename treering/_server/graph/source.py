@@ -49,6 +49,9 @@ class View(AggregateView, Protocol):
     @property
     def lookups(self) -> Lookups: ...
 
+    def as_shown(self, placements: list[Placement]) -> list[Placement]:
+        """Those from `lookups`, as `children` would give them."""
+
     def all_aggregates(
         self, node_type_name: str | None = None, after: str = ""
     ) -> Iterator[Aggregate]:

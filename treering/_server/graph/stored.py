@@ -91,6 +91,9 @@ class StoredView:
     def lookups(self) -> Lookups:
         return Lookups(self._rows)
 
+    def as_shown(self, placements: list[Placement]) -> list[Placement]:
+        return placements
+
     def aggregate(self, aggregate_id: str) -> Aggregate | None:
         return self.aggregates([aggregate_id]).get(aggregate_id)
 

@@ -47,14 +47,14 @@ class Matcher:
     def __init__(self, tree: VisibleTree, filter: NodeFilter) -> None:
         self.tree = tree
         self.filter = filter
-        self._has_type = node_type_matcher(filter.node_types, tree.context.model.node_types)
+        self.has_type = node_type_matcher(filter.node_types, tree.context.model.node_types)
         self._has_properties = property_matcher(filter.search_term, filter.property_value)
         sorted_by = (each.property_name for each in filter.ordering if each.property_name)
         tree.spelling.check_node_types(node_type_names(filter.node_types))
         tree.spelling.check_fields(PROPERTY, [*sorted_by, *property_names(filter.property_value)])
 
     def accepts(self, record: NodeRecord) -> bool:
-        return self._has_type(record.node_type_name) and self._has_properties(
+        return self.has_type(record.node_type_name) and self._has_properties(
             record.properties, record.property_types
         )
 
@@ -71,7 +71,7 @@ class Matcher:
     @cached_property
     def stored_types(self) -> list[str]:
         """Those that it accepts."""
-        return list(filter(self._has_type, self.tree.view.lookups.node_type_names()))
+        return list(filter(self.has_type, self.tree.view.lookups.node_type_names()))
 
     def candidates(self, scope: Scope, in_order: bool) -> Steps[Visit]:
         """All that it accepts, and maybe more."""
@@ -107,11 +107,10 @@ def _placed(
     finding: Gathering[Collection[str]], scope: Scope, in_order: bool
 ) -> Gathering[Steps[Visit]]:
     ids = dict.fromkeys((yield from finding))
-    visits: list[Visit] = []
-    for number, chunk in enumerate(chunks(ids, _FIRST_HOLDERS, _FIRST_HOLDERS)):
-        if number:
-            yield len(chunk)
-        visits += scope.among(chunk)
+    if len(ids) > _FIRST_HOLDERS:
+        # Told in advance: where most nodes match, the walk then ends before any is looked up.
+        yield 2 * len(ids)
+    visits = [visit for chunk in chunks(ids, 512) for visit in scope.among(chunk)]
     return counted(scope.arranged(visits) if in_order else visits)
 
 

@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Protocol
 
 from treering._server.graph.queries.visible_tree import VisibleTree
-from treering._server.graph.records import NO_PARENT
+from treering._server.graph.records import NO_PARENT, Placement
 from treering._server.graph.traversal import Visit, chunks, families_of
 
 _FIRST_OF_FAMILY = 16
@@ -26,10 +26,13 @@ class Scope(Protocol):
         With `found`, which are all the matches, only on their order.
         """
 
-    def may_have(self, parent_id: str) -> bool:
-        """False if no child of that node belongs to it."""
-
     def among(self, ids: Collection[str]) -> list[Visit]: ...
+
+    def may_have(self, placement: Placement) -> bool:
+        """Without looking anything up."""
+
+    def at(self, placements: list[Placement]) -> list[Visit]:
+        """Like `among`, for those that it may have."""
 
     def arranged(self, visits: Sequence[Visit]) -> Sequence[Visit]:
         """In the order of the walk."""
@@ -60,18 +63,19 @@ class Children:
         else:
             yield from self.tree.roots(self.after, self.backwards)
 
-    def may_have(self, parent_id: str) -> bool:
-        return parent_id == (self.parent.id if self.parent else NO_PARENT)
-
     def among(self, ids: Collection[str]) -> list[Visit]:
         found = (line[0] for line in self.tree.lines(ids, tracked=False).values())
-        return [x for x in found if self.may_have(x.placement.parent_id) and self._is_past(x)]
+        return [each for each in found if self.may_have(each.placement)]
 
-    def _is_past(self, visit: Visit) -> bool:
-        key, after = visit.placement.sort_key, self.after
-        if key == after:
+    def may_have(self, placement: Placement) -> bool:
+        if placement.parent_id != (self.parent.id if self.parent else NO_PARENT):
+            return False
+        if placement.sort_key == self.after:
             return self.first is not None
-        return not after or (key < after) == self.backwards
+        return not self.after or (placement.sort_key < self.after) == self.backwards
+
+    def at(self, placements: list[Placement]) -> list[Visit]:
+        return self.tree.visits_at(placements)
 
     def arranged(self, visits: Sequence[Visit]) -> Sequence[Visit]:
         return sorted(visits, key=lambda each: each.placement.sort_key, reverse=self.backwards)
@@ -138,16 +142,20 @@ class Descendants:
                 family.waiting += map(family.parent.child, filter(tree.shows, children))
                 family.read_until = children[-1].sort_key if len(children) == limit else None
 
-    def may_have(self, parent_id: str) -> bool:
+    def among(self, ids: Collection[str]) -> list[Visit]:
+        lines = self._tree.lines(ids, tracked=False).values()
+        return [line[0] for line in lines if self._has(line[0])]
+
+    def may_have(self, placement: Placement) -> bool:
         return True
 
-    def among(self, ids: Collection[str]) -> list[Visit]:
-        top = self._top
-        return [
-            line[0]
-            for line in self._tree.lines(ids, tracked=False).values()
-            if len(line) > top.level + 1 and line[-top.level - 1].id == top.id
-        ]
+    def at(self, placements: list[Placement]) -> list[Visit]:
+        return list(filter(self._has, self._tree.visits_at(placements)))
+
+    def _has(self, visit: Visit) -> bool:
+        while visit.parent and visit.parent.level > self._top.level:
+            visit = visit.parent
+        return visit.placement.parent_id == self._top.id
 
     def arranged(self, visits: Sequence[Visit]) -> Sequence[Visit]:
         self.note_order(visits)
@@ -197,9 +205,6 @@ class Referrers:
             seen.update(ids)
             yield from self.tree.visits(ids)
 
-    def may_have(self, parent_id: str) -> bool:
-        return True
-
     def among(self, ids: Collection[str]) -> list[Visit]:
         """Only those that do are looked up, since the read's cache tags then name them."""
         referring = (
@@ -208,6 +213,12 @@ class Referrers:
             if any(x.target == self.target_id for node in each.nodes.values() for x in node.links)
         )
         return list(self.tree.visits(referring))
+
+    def may_have(self, placement: Placement) -> bool:
+        return True
+
+    def at(self, placements: list[Placement]) -> list[Visit]:
+        return self.among([each.aggregate_id for each in placements])
 
     def arranged(self, visits: Sequence[Visit]) -> Sequence[Visit]:
         return visits

@@ -16,8 +16,8 @@ from treering._server.graph.fields import field
 from treering._server.graph.lookups import ABOVE_ALL, BELOW_ALL, MISSING, Entry, Key, SortIndex
 from treering._server.graph.queries.matching import Match, Matcher
 from treering._server.graph.queries.scopes import Scope
-from treering._server.graph.queries.steps import Gathering, Steps, counted, gathered, race
-from treering._server.graph.records import NodeRecord
+from treering._server.graph.queries.steps import Gathering, Steps, counted, gathered, items_of, race
+from treering._server.graph.records import NodeRecord, Placement
 from treering._server.graph.traversal import Visit, chunks
 from treering.model.comparing import Kind
 from treering.model.filters import Ordering
@@ -47,7 +47,8 @@ def sort(items: list[Any], ordering: Sequence[Ordering]) -> None:
 
 class Sorting:
     def __init__(self, matcher: Matcher, scope: Scope, start: NodeRecord | None = None) -> None:
-        """With `start`, it leaves out the nodes whose values come before that one's."""
+        """With `start`, it leaves out the nodes whose values come before that one's. Without, those
+        before the filter's offset may come in any order, and with no values."""
         self._matcher = matcher
         self._scope = scope
         self._ordering = ordering = matcher.filter.ordering
@@ -58,13 +59,16 @@ class Sorting:
             for each in ordering
             if self._is_listed
         ]
+        self._to_skip = 0 if start else matcher.filter.offset
         self._start_values = sort_values(ordering, start) if start else []
         self._start_keys = tuple(each.key_of(start) for each in self._indexes) if start else ()
 
     def steps(self) -> Steps[Match]:
         # Without an index, the walk has a head start that it never uses up.
         head_start = _SHORT_LIST if self._is_listed else math.inf
-        return race(self._with_keys(()), self._all(), _id_of, head_start)
+        for each in race(self._with_keys(()), self._all(), _id_of, head_start):
+            self._to_skip -= isinstance(each, Match)
+            yield each
 
     def _all(self) -> Gathering[Steps[Match]]:
         visits = yield from gathered(self._matcher.candidates(self._scope, in_order=False))
@@ -112,21 +116,45 @@ class Sorting:
             after, limit = (whole or entries)[-1].key, min(2 * limit, _LONGEST_STEP)
 
     def _in_entries(self, entries: Sequence[Entry], keys: _Keys) -> Steps[Match]:
-        """A draft may have changed a node's value, which then has an entry elsewhere too."""
-        index, covered = self._indexes[len(keys)], {each.key for each in entries}
-        matches = [
-            each
-            for each in self._having(iter(self._visits(entries)), keys)
-            if isinstance(each, Match) and each.record and index.key_of(each.record) in covered
-        ]
-        yield from self._in_order(matches)
+        visits = self._visits(self._placements(entries))
+        if not keys and self._can_skip(entries):
+            matches = list(map(Match, visits))
+            yield from matches
+        else:
+            # A draft may have changed a node's value, which then has an entry elsewhere too.
+            index, covered = self._indexes[len(keys)], {each.key for each in entries}
+            matches = [
+                each
+                for each in items_of(self._having(visits, keys))
+                if each.record and index.key_of(each.record) in covered
+            ]
+            yield from self._in_order(matches)
         # What is of use gives the walk no turn.
         yield len(entries) - len(matches)
 
-    def _visits(self, entries: Iterable[Entry]) -> list[Visit]:
-        may_have = self._scope.may_have
-        ids = {x.id: None for x in entries if x.parent_id is not None and may_have(x.parent_id)}
-        return self._scope.among(ids) if ids else []
+    def _can_skip(self, entries: Sequence[Entry]) -> bool:
+        """Whether they lie before the offset, and it takes no node to tell which of them match."""
+        filter = self._matcher.filter
+        return (
+            self._to_skip >= len(entries)
+            and not (filter.property_value or filter.search_term)
+            and self._indexes[0].has_own_name
+            and all(each.node_type_name or not each.placement for each in entries)
+        )
+
+    def _placements(self, entries: Iterable[Entry]) -> list[Placement]:
+        """Of those that may match, each once."""
+        has_type, may_have = self._matcher.has_type, self._scope.may_have
+        by_id = {
+            placement.aggregate_id: placement
+            for _, placement, type_name in entries
+            if placement and may_have(placement) and (type_name is None or has_type(type_name))
+        }
+        return list(by_id.values())
+
+    def _visits(self, placements: Iterable[Placement]) -> Iterator[Visit]:
+        for chunk in chunks(placements, _FIRST_OF_A_KEY, _LONGEST_STEP):
+            yield from self._scope.at(chunk)
 
     def _sharing(self, keys: _Keys) -> Steps[Match]:
         """The last of the keys may be that of any number of nodes, and of several values."""
@@ -139,10 +167,14 @@ class Sorting:
         while len(entries := index.at(keys[-1], limit)) == limit:
             yield limit // 2
             limit *= 4
-        visits = {x.id: x for chunk in chunks(entries, 512) for x in self._visits(chunk)}
-        if is_exact and len(keys) == len(self._ordering):
-            return self._having(counted(self._scope.arranged(list(visits.values()))), keys)
-        return self._sorted(counted(visits.values()), keys)
+        placements = self._placements(entries)
+        if not is_exact or len(keys) < len(self._ordering):
+            return self._sorted(counted(self._visits(placements)), keys)
+        if len({each.parent_id for each in placements}) > 1:
+            return self._having(counted(self._scope.arranged(list(self._visits(placements)))), keys)
+        # As one request creates them. Only the first of these siblings may be needed.
+        placements.sort(key=attrgetter("sort_key"))
+        return self._having(counted(self._visits(placements)), keys)
 
     # Judging
 

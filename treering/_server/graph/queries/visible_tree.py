@@ -29,6 +29,7 @@ class VisibleTree:
         self.notes = notes_for(context, workspace_name, point, excluded_tags)
         self._workspace_name = workspace_name
         self._excluded_tags = excluded_tags
+        self._parents: dict[str, Visit | None] = {}
 
     def depend(self, kind: TagKind, *subjects: str) -> None:
         self.context.depend(self._workspace_name, kind, subjects or ("",))
@@ -56,6 +57,15 @@ class VisibleTree:
     def visits(self, ids: Iterable[str]) -> Iterator[Visit]:
         for chunk in chunks(ids, 256):
             yield from (line[0] for line in self.lines(chunk).values())
+
+    def visits_at(self, placements: list[Placement]) -> list[Visit]:
+        """The visible ones among those from an index. Roots are left out."""
+        known = self._parents
+        unknown = {each.parent_id: None for each in placements if each.parent_id not in known}
+        known |= unknown
+        known.update((id_, line[0]) for id_, line in self.lines(unknown, tracked=False).items())
+        shown = filter(self.shows, self.view.as_shown(placements))
+        return [parent.child(each) for each in shown if (parent := known[each.parent_id])]
 
     def roots(self, after: str = "", backwards: bool = False) -> Iterator[Visit]:
         placements = children_of(self.view, self.point, NO_PARENT, after, backwards)
