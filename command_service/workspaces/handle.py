@@ -48,11 +48,11 @@ class WorkspaceHandle:
         self.scope: Scope | None = None
 
     def scope_of(
-        self, node_ids: Collection[str] = (), page_ids: Collection[str] = (), shares: bool = False
+        self, node_ids: Collection[str] = (), page_ids: Collection[str] = (), **options: bool
     ) -> Scope | None:
         """For a rebase, or for a selection. None if all commands must run again."""
         workspace, base = self.with_base()
-        scope = scope_in(self.transaction, workspace, base, node_ids, page_ids, shares)
+        scope = scope_in(self.transaction, workspace, base, node_ids, page_ids, **options)
         return None if scope is None or self._concerns_every_command(workspace) else scope
 
     def _concerns_every_command(self, workspace: WorkspaceRecord) -> bool:
@@ -120,11 +120,7 @@ class WorkspaceHandle:
         self._conclude(kind)
         workspace, base = self.with_base()
         if self.scope:
-            fields["previous_content_stream_id"] = stream_id = workspace.content_stream_id
-            self._append(
-                kind, new_content_stream_id=stream_id, renewal=self.scope.renewal, **fields
-            )
-            self.scope.supersede()
+            self._renew(kind, workspace, self.scope, **fields)
             return
         self._fork(kind, base, previous_content_stream_id=workspace.content_stream_id, **fields)
         if kind not in (e.WorkspaceWasPublished, e.WorkspaceWasDiscarded):
@@ -139,6 +135,9 @@ class WorkspaceHandle:
         for each in moves:
             self.transaction.append(replace(each, content_stream_id=stream_id), self._origin, None)
         yield
+        if self.scope:
+            self._renew(kind, workspace, self.scope, held_back=True, **fields)
+            return
         self._append(
             kind,
             new_content_stream_id=new_id(),
@@ -147,6 +146,17 @@ class WorkspaceHandle:
             **fields,
         )
         self._hand_on_migrations(workspace)
+
+    def _renew(
+        self,
+        kind: type[e.WorkspaceWasForkedAnew],
+        workspace: WorkspaceRecord,
+        scope: Scope,
+        **fields: Any,
+    ) -> None:
+        fields["previous_content_stream_id"] = stream_id = workspace.content_stream_id
+        self._append(kind, new_content_stream_id=stream_id, renewal=scope.renewal, **fields)
+        scope.supersede()
 
     def _conclude(self, kind: type[e.WorkspaceWasForkedAnew]) -> None:
         if issubclass(kind, e.WorkspaceWasPublished):

@@ -5,7 +5,7 @@ there, it is split on its old fork instead, and each piece is then tried on the 
 what stays still cannot run, the draft is held back: it keeps its old fork, with the published part
 worked in. So it looks the same, and conflicts the same way later.
 
-Of a long draft, only the selection's scope is rehearsed, unless a command fails there.
+Of a long draft, only the selection's scope is rehearsed.
 """
 
 from __future__ import annotations
@@ -37,14 +37,27 @@ from treering.model import events as e
 
 
 def run_partial(handle: WorkspaceHandle, attempt: Callable[[], _Partial]) -> None:
+    """An attempt remembers its rehearsals, so each scope takes a new one."""
     whole = attempt()
     if scope := whole.scope():
-        with suppress(TooWide), handle.narrowed(scope):
-            while parent_ids := attempt().run():
-                scope.stop_sharing(parent_ids)
-                scope.require_a_rest()
+        with suppress(TooWide):
+            _run_within(scope, handle, attempt)
             return
     whole.run()
+
+
+def _run_within(scope: Scope, handle: WorkspaceHandle, attempt: Callable[[], _Partial]) -> None:
+    with handle.narrowed(scope):
+        while parent_ids := (part := attempt()).families_not_to_share(scope):
+            scope.stop_sharing(parent_ids)
+            scope.require_a_rest()
+        alone = part.scope(may_share=False, with_base=False) if part.conflicts else None
+        if not (alone and part.conflicts.isdisjoint(alone.positions)):
+            part.run()
+            return
+    # It is held back for other changes than these, and so the base's do not come in.
+    with handle.narrowed(alone):
+        attempt().run_on_old_fork(may_catch_up=False)
 
 
 class _Partial:
@@ -75,31 +88,34 @@ class _Partial:
     def _check(self, published: Rehearsal) -> None:
         """That piece was chosen on the old fork, and has now run on the base."""
 
-    def scope(self) -> Scope | None:
+    def scope(self, may_share: bool = True, with_base: bool = True) -> Scope | None:
         nodes, pages = ([x.node_aggregate_id for x in each] for each in (self._nodes, self._pages))
-        return self._handle.scope_of(nodes, pages, shares=self._rehearses)
+        may_share &= self._rehearses
+        return self._handle.scope_of(nodes, pages, may_share=may_share, with_base=with_base)
 
-    def run(self) -> set[str]:
-        """Instead, it may name parents whose families the scope cannot share after all."""
-        if not (self._rehearses or (self._comparison and self._has_conflicts())):
-            self._run_as_in_neos()
-            return set()
-        self._require_known_points()
-        if not self._on_base.failures:
-            split = self._split(self._on_base)
-            if (joined := self._shared_families_joined(split.staying)) or self._carry_out(*split):
-                return joined
-        if self._handle.scope:
-            raise TooWide
-        self._run_on_old_fork()
-        return set()
-
-    def _shared_families_joined(self, staying: Rehearsal) -> set[str]:
+    def families_not_to_share(self, scope: Scope) -> set[str]:
         """What is placed anew in the draft has to know all of its siblings."""
-        shared = self._handle.scope.shared_parent_ids if self._handle.scope else set()
-        placed = (x for x in staying.writers if x.aspect is Aspect.PLACE) if shared else ()
+        if not (shared := scope.shared_parent_ids) or self.conflicts:
+            return shared
+        self._require_known_points()
+        staying = self._split_on_base.staying
+        placed = (each for each in staying.writers if each.aspect is Aspect.PLACE)
         places = (placement(staying.view, x.id, x.point) for x in placed if x.point is not None)
         return shared.intersection(each.parent_id for each in places if each)
+
+    @property
+    def conflicts(self) -> set[int]:
+        """The positions of the commands for which the draft may have to be held back."""
+        is_spared = self._rehearses or self._comparison
+        return {each.position for each in self._on_base.failures} if is_spared else set()
+
+    def run(self) -> None:
+        if not (self._rehearses or (self._comparison and self._has_conflicts())):
+            self._run_as_in_neos()
+            return
+        self._require_known_points()
+        if self._on_base.failures or not self._carry_out(*self._split_on_base):
+            self.run_on_old_fork(may_catch_up=True)
 
     def _require_known_points(self) -> None:
         """One that has left the configuration may still have changes."""
@@ -124,7 +140,7 @@ class _Partial:
         replay.run(staying, self._draft.name)
         replay.refuse_on_conflict()
 
-    def _run_on_old_fork(self) -> None:
+    def run_on_old_fork(self, may_catch_up: bool) -> None:
         if self._on_fork is None:
             raise errors.WorkspaceRebaseFailed(
                 f"{self._draft.name!r} has conflicts, and has to follow a migration or a moved "
@@ -136,7 +152,7 @@ class _Partial:
             self._refuse(split.published, published)
         self._check(published)
         staying = split.staying.rebased(published.stage, published.view)
-        if staying.failures or not self._carry_out(published, staying):
+        if staying.failures or not (may_catch_up and self._carry_out(published, staying)):
             self._hold_back(published, split)
 
     # Rehearsing
@@ -145,6 +161,10 @@ class _Partial:
     def _on_base(self) -> Rehearsal:
         """The draft as a rebase would leave it."""
         return self._rehearse(Rehearsal, self._transaction.graph.view(self._base))
+
+    @cached_property
+    def _split_on_base(self) -> Split:
+        return self._split(self._on_base)
 
     @cached_property
     def _on_fork(self) -> Rehearsal | None:
@@ -179,6 +199,8 @@ class _Partial:
             return True
         if self._handle.guard:
             self._handle.guard.start_anew()
+        if self._handle.scope:
+            raise TooWide
         return False
 
     def _hold_back(self, published: Rehearsal, split: Split) -> None:

@@ -12,6 +12,7 @@ from tests.workspaces.desk import discard_some, publish_some
 from tests.workspaces.picture import assert_same
 from tests.workspaces.small_site import discard, node, page
 from treering import commands, errors
+from treering._server.graph.traversal import children_of
 from treering.hooks import Caller
 
 pytestmark = pytest.mark.slow
@@ -93,6 +94,24 @@ def test_new_siblings_are_published_one_by_one_and_end_in_the_drafts_order(draft
 
     pages = [(s.page(f"n{n}", "b"), s.text(f"t{n}", f"n{n}")) for n in range(40)]
     drafted([each for pair in pages for each in pair], work)
+
+
+def test_a_draft_that_is_held_back_keeps_its_other_changes_in_place(drafted):
+    def work(desk):
+        shown, graph = desk.look("draft"), desk.transaction.graph
+        desk.send(s.remove("y"))
+        for command in (node("x"), node("z"), node("a")):
+            assert cost(desk, command)[0] == 4
+            assert_same(desk.look("draft"), shown)
+            assert len(graph.workspace("draft").inherited) == 2
+        listed = children_of(graph.view(graph.workspace("draft")), EN, "a-main")
+        assert [each.aggregate_id for each in listed] == ["x", "y", "z"]
+        assert cost(desk, discard("y"))[0] == 1
+        assert not graph.workspace("draft").is_outdated(graph.workspace("live"))
+        assert desk.look("draft").children["a-main", EN] == ["x", "z"]
+
+    edits = [s.edit("x", text="1"), s.edit("y", text="2"), s.text("z", "a"), s.edit("a", title="3")]
+    drafted([*autosaves("b"), *edits], work)
 
 
 def test_a_clash_outlives_renewals(drafted):

@@ -59,6 +59,8 @@ class Twice:
         for _ in range(8):
             self.edit("draft", self.random.choice((0, 3)), kinds)
             self.edit("live", self.random.choice((0, 0, 1, 2)))
+            if self.random.random() < 0.1:
+                self.edit("live", 1, commands.RemoveNodeAggregate)
             if self.compare(self.choose_step()) == "WorkspaceRebaseFailed":
                 self.compare(s.rebase("draft", "force"))
             with self.trial():

@@ -26,16 +26,19 @@ def scope_in(
     node_ids: Collection[str] = (),
     page_ids: Collection[str] = (),
     may_share: bool = False,
+    with_base: bool = True,
 ) -> Scope | None:
     """Of this selection and of the base's changes. None stands for the whole draft."""
     if not (draft.has_changes and _rests_on_same_streams(draft, base)):
         return None
     drafted = Drafted(transaction, draft)
-    missed = transaction.position - draft.inherited[0].position if draft.is_outdated(base) else 0
+    missed = transaction.position - draft.fork[0].position if draft.is_outdated(base) else 0
     is_long = drafted.has_more_events_than(max(SHORT, missed // _EVENTS_PER_COMMAND))
     if is_long and _has_same_model(transaction, draft):
         with suppress(TooWide):
             scope = Scope(transaction, draft, base, drafted, may_share)
+            if with_base:
+                scope.follow_base()
             scope.select(node_ids, page_ids)
             scope.require_a_rest()
             resets = draft.resets + len(scope.ids)
@@ -46,8 +49,8 @@ def scope_in(
 
 
 def _rests_on_same_streams(draft: WorkspaceRecord, base: WorkspaceRecord) -> bool:
-    fork, *below = draft.inherited
-    return not draft.is_held_back and (fork.stream, *below) == (base.stream, *base.inherited)
+    fork, *below = draft.fork
+    return (fork.stream, *below) == (base.stream, *base.inherited)
 
 
 def _has_same_model(transaction: Transaction, draft: WorkspaceRecord) -> bool:

@@ -97,7 +97,7 @@ class Drafted:
 
     def changes_in_base(self) -> BaseChanges:
         """Since the fork, without those that cannot matter."""
-        fork = self._draft.inherited[0]
+        fork = self._draft.fork[0]
         rows = self._rows("changes_in_base", base=fork.stream, after=fork.position)
         return BaseChanges(_kinds(x[:2] for x in rows), {owner for *_, owner in rows if owner})
 

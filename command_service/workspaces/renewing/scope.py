@@ -54,7 +54,6 @@ class Scope:
         drafted: Drafted,
         may_share: bool,
     ) -> None:
-        """With what the base's changes concern, and the edits that are known to clash."""
         self.ids: set[str] = set()
         graph = transaction.graph
         self._model = transaction.model
@@ -69,7 +68,6 @@ class Scope:
         self._changed_families: set[str] = set()
         if drafted.arrangements([_EVERY_NODE]):
             raise TooWide
-        self._take_in(drafted.contested() | self._concerned_by_base())
 
     # What it has come to
 
@@ -100,6 +98,10 @@ class Scope:
         self._drafted.supersede(self.positions)
 
     # Adding to it
+
+    def follow_base(self) -> None:
+        """First of all: what its changes concern, and the edits that are known to clash with it."""
+        self._take_in(self._drafted.contested() | self._concerned_by_base())
 
     def select(self, node_ids: Collection[str], page_ids: Collection[str] = ()) -> None:
         self._take_in(self._drafted.touched({*node_ids, *page_ids, *self._content(page_ids)}))

@@ -25,6 +25,11 @@ def apply_to_workspaces(graph: UnitOfWork, event: e.WorkspaceEvent, position: in
             base = None
         case e.WorkspaceWasCreated() | e.WorkspaceBaseWorkspaceWasChanged():
             base = existing_workspace(graph, event.base_workspace_name)
+        case e.WorkspaceWasForkedAnew(held_back=True, renewal=Renewal() as renewal):
+            below = existing_workspace(graph, name)
+            assert below.set_aside is not None
+            _renew(graph, below.set_aside, below, renewal, position)
+            return
         case e.WorkspaceWasHeldBack() | e.WorkspaceWasForkedAnew(held_back=True):
             held = _held_back(existing_workspace(graph, name), event, position)
             graph.put_workspace(position, name, held)
@@ -56,7 +61,10 @@ def _renew(
     renewal: Renewal,
     position: int,
 ) -> None:
-    """The draft keeps its stream. In it, each aggregate that is reset gets the base's version."""
+    """The draft keeps its stream. In it, each aggregate that is reset gets the base's version.
+
+    For one that is held back, its own further layer stands in for the base.
+    """
     ids, shared = renewal.node_aggregate_ids, set(renewal.shared_parent_ids)
     for chunk in chunks(ids, 256, 256):
         drafted, in_base = (graph.view(each).aggregates(chunk) for each in (old, base))
@@ -71,6 +79,7 @@ def _renew(
     renewed = replace(
         old,
         inherited=base.layers(position),
+        is_held_back=base.set_aside is not None,
         changed_at=position,
         forked_since_change=False,
         resets=old.resets + len(ids),
@@ -103,4 +112,5 @@ def _held_back(
         stream=old.inherited[0].stream if old.is_held_back else position,
         inherited=old.layers(position) if is_done else old.fork,
         is_held_back=is_done,
+        set_aside=None if is_done else old,
     )

@@ -123,14 +123,19 @@ SELECT ({body_of_wanted}) FROM (
 ) AS wanted
 ORDER BY number
 
+-- name: is_newer
+-- Than the version, and valid in another layer. The numbers of streams do not tell their order.
+above.stream <> version.stream AND above.position >= version.valid_from
+AND newer.stream = above.stream AND newer.era = above.era
+AND newer.valid_to > above.position AND newer.valid_from <= above.position
+AND (newer.valid_from, above.stream) > (version.valid_from, version.stream)
+
 -- name: not_replaced_above
 NOT EXISTS (
     SELECT FROM placement_slice AS above, LATERAL (
         SELECT FROM {schema}.placements AS newer
-        WHERE above.stream > version.stream AND newer.stream = above.stream
-            AND newer.era = above.era
+        WHERE {is_newer}
             AND newer.aggregate = version.aggregate AND newer.point = version.point
-            AND newer.valid_to > above.position AND newer.valid_from <= above.position
         LIMIT 1
     ) AS newer
     OFFSET 0
@@ -304,7 +309,7 @@ ORDER BY aggregate LIMIT %(limit)s
 -- name: all_nodes
 -- Some may be replaced in a higher layer.
 SELECT version.* FROM node_slice AS slice, LATERAL (
-    SELECT stream, aggregate, origin, node_type FROM {schema}.nodes AS version
+    SELECT stream, aggregate, origin, valid_from, node_type FROM {schema}.nodes AS version
     WHERE {by_type} AND {valid} OFFSET 0
 ) AS version
 
@@ -320,10 +325,8 @@ SELECT node_type, count(*) FROM ({all_nodes}) AS version
 WHERE NOT EXISTS (
     SELECT FROM node_slice AS above, LATERAL (
         SELECT FROM {schema}.nodes AS newer
-        WHERE above.stream > version.stream AND newer.stream = above.stream
-            AND newer.era = above.era
+        WHERE {is_newer}
             AND newer.aggregate = version.aggregate AND newer.origin = version.origin
-            AND newer.valid_to > above.position AND newer.valid_from <= above.position
         LIMIT 1
     ) AS newer
     OFFSET 0

@@ -130,6 +130,8 @@ class WorkspaceRecord(Record, frozen=True, kw_only=True):
     resets: int = 0
     # False once a sibling was taken from among its new nodes: only its graph has their order then.
     events_tell_order: bool = True
+    # Within a request that holds it back, while its stream is that further layer: how it was.
+    set_aside: WorkspaceRecord | None = None
 
     @property
     def has_changes(self) -> bool:
