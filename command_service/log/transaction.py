@@ -195,6 +195,12 @@ class Transaction:
         if self.graph.is_worth_writing:
             self.graph.write(self._events_until(self.position), wait=False)
 
+    def write_ahead(self) -> None:
+        """Within a long request: lets the server write what has gathered while this goes on."""
+        if self.graph.is_worth_writing:
+            self._take_savepoints()
+            self.graph.write(self._events_until(self.position), wait=False)
+
     def log(self) -> EventLog:
         """With all that has been appended so far."""
         self._write_events()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -16,17 +17,20 @@ from command_service.workspaces.handle import WorkspaceHandle
 from command_service.workspaces.migrating.landing import Landing
 from command_service.workspaces.migrating.ledger import Ledger, hand_on
 from command_service.workspaces.partial import PartialDiscard, PartialPublish, run_partial
+from command_service.workspaces.renewing.choosing import scope_in
 from command_service.workspaces.renewing.scope import Scope
 from command_service.workspaces.replay import Replay
 from treering import errors
 from treering._server.graph.apply import named_aggregates, prefetch
-from treering._server.graph.records import WorkspaceRecord
+from treering._server.graph.records import Layer, WorkspaceRecord
 from treering._server.graph.source import require_workspace
-from treering._server.graph.traversal import chunks
 from treering.errors import Conflict
 from treering.model import commands as c
 from treering.model import events as e
 from treering.model.migrations import MigrationRun
+
+# After so many events, since the cache may have overflowed and lost what was fetched for the rest.
+_FETCH_AGAIN = 128
 
 
 def handle_workspace_command(
@@ -122,10 +126,15 @@ class _Workspaces(WorkspaceHandle):
         transaction, (target, source) = self.transaction, self.with_base()
         self.ledger.require_migrated(source, "migrate it")
         landing = Landing(transaction, run, target, source, self._origin)
-        if landing.needs_replay:
-            landing.replay(self.commands(target), self.rules(target, keep_order=False))
-        else:
+        if not landing.needs_replay:
             self._append_to_base()
+        else:
+            lags = self.ledger.lags(target)
+            scope = None if lags else scope_in(transaction, target, source, landing.amended_ids)
+            if scope:
+                self._append_to_base(without=scope.positions)
+            with self.narrowed(scope):
+                landing.replay(self.commands(target), self.rules(target, keep_order=False))
         landing.record()
         self.fork_anew(e.WorkspaceWasPublished, target_workspace_name=source.name)
         for name, rival in landing.rivals().items():
@@ -142,18 +151,24 @@ class _Workspaces(WorkspaceHandle):
         """On the authority of the token that has planned the migration."""
         return _Workspaces(self.transaction, name, self._origin, guard=None)
 
-    def _append_to_base(self) -> None:
-        workspace, base = self.with_base()
+    def _append_to_base(self, without: Container[int] = ()) -> None:
+        """Its events as they are, but for those at these positions."""
+        transaction, (workspace, base) = self.transaction, self.with_base()
         address: Any = {"workspace_name": base.name, "content_stream_id": base.content_stream_id}
-        for chunk in chunks(self._events(workspace), 128, 128):
-            events = [replace(content_event(stored), **address) for stored in chunk]
-            prefetch(self._graph, named_aggregates(events))
-            for stored, event in zip(chunk, events, strict=True):
+        log, layer, after = transaction.log(), Layer(workspace.stream, transaction.position), 0
+        # A read waits for the write that is under way, so each takes a whole page.
+        while workspace.has_changes and (page := log.stream_page(layer, after)):
+            after, page = page[-1].position, [x for x in page if x.position not in without]
+            events = [replace(content_event(stored), **address) for stored in page]
+            for index, (stored, event) in enumerate(zip(page, events, strict=True)):
+                if index % _FETCH_AGAIN == 0:
+                    prefetch(self._graph, named_aggregates(events[index:]))
                 metadata = e.decode_metadata(stored.metadata)
                 metadata = replace(metadata, published_from=self.name, contested=())
                 if self.guard:
                     self.guard.checked(event)
-                self.transaction.append(event, metadata, metadata.initiating_timestamp)
+                transaction.append(event, metadata, metadata.initiating_timestamp)
+                transaction.write_ahead()
 
     def _outdated(self, base: WorkspaceRecord, command: c.PublishWorkspace) -> errors.TreeringError:
         refusal = errors.BaseWorkspaceHasBeenModifiedInTheMeantime(

@@ -47,7 +47,7 @@ class Replay:
         marks: Marks | None = None,
     ) -> Iterator[RecordedCommand]:
         """Yields those that pass, with their new events. Their earlier marks are not kept."""
-        for chunk in chunks(commands, 128, 128):
+        for chunk in chunks(commands, 128, 512):
             named = named_aggregates(each.command for each in chunk)
             prefetch(self._transaction.graph, ((workspace_name, id_) for _, id_ in named))
             for recorded in chunk:
@@ -63,6 +63,7 @@ class Replay:
                     self._first_failure = self._first_failure or failure
                     self.conflicts.append(recorded.as_conflict(failure.name, failure.message))
                 else:
+                    self._transaction.write_ahead()
                     yield RecordedCommand(recorded.position, command, origin, list(self._events))
 
     def _decide(self, situation: Situation, command: NodeCommand) -> Decision:

@@ -82,3 +82,13 @@ def test_a_process_that_is_killed_halfway_leaves_the_old_state(site, background,
     )
     assert not site.send(command, request_id="once").repeated
     assert ids(s.tree(site.client.graph, ws="draft")) == ["root", "b", "a", "a-main"]
+
+
+@pytest.mark.slow
+def test_a_large_publish_that_is_refused_at_its_end_leaves_nothing(site):
+    site.send(s.fork("draft"), *(s.folder(f"n{n}", ws="draft") for n in range(300)))
+    with pytest.raises(errors.NodeAggregateCurrentlyDoesNotExist):
+        site.send(s.publish("draft"), s.edit("missing", title="x"))
+    site.send(s.folder("n7"))
+    assert ids(s.tree(site.client.graph)) == ["root", "n7"]
+    assert len(s.tree(site.client.graph, ws="draft")) == 301

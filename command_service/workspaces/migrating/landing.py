@@ -8,7 +8,7 @@ did, each fact that an editor has written since is compared before and after.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -82,6 +82,10 @@ class Landing:
     @property
     def needs_replay(self) -> bool:
         return bool(self._amendments) or self._target.is_outdated(self._source)
+
+    @property
+    def amended_ids(self) -> Collection[str]:
+        return self._amendments.keys()
 
     def replay(self, commands: Iterable[RecordedCommand], rules: Rules) -> None:
         """Straight on the source. A rebase first would double the time that editors wait."""
