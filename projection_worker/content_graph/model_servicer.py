@@ -17,7 +17,7 @@ from treering._server.access.visible_graph import Reader, require_whole_sight, v
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.graph.records import LATEST, Layer, WorkspaceRecord
 from treering._server.graph.source import GraphSource, require_workspace
-from treering._server.graph.structures import structures_of
+from treering._server.graph.structures import bare_structure, structures_of
 from treering._server.graph.traversal import chunks
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import as_json
@@ -94,6 +94,9 @@ def _all(
             for x in sorted(named)
             if request.node_type_name in ("", named[x].node_type_name)
         )
+    if request.without_surroundings:
+        yield from map(bare_structure, found)
+        return
     for chunk in chunks(found, 8, _AT_ONCE):
         yield from structures_of(view, chunk, names)
 

@@ -14,7 +14,7 @@ from tests.migrating.site import MODEL, Plot, at, of_type, part, rename, step, w
 from treering import CommandHook, CommandRefused, commands, errors, events, migrations
 from treering.cli.main import app
 from treering.client.migration_calls import MigrationCalls
-from treering.migrations import Outcome
+from treering.migrations import Outcome, writing
 
 FOLDERS = [of_type("Site:Folder")]
 
@@ -88,7 +88,11 @@ def test_a_target_must_be_an_empty_draft_on_the_source(plot):
         plot.again("nowhere")
 
 
-def test_removing_spares_rejected_variants_and_passes_over_what_has_gone(plot):
+@pytest.mark.parametrize("commands_in_a_request", [1, 200])
+def test_removing_spares_rejected_variants_and_passes_over_what_has_gone(
+    plot, monkeypatch, commands_in_a_request
+):
+    monkeypatch.setattr(writing, "_AT_ONCE", commands_in_a_request)
     plot.send(*(s.folder(x, y, title="old") for x, y in (("a", "root"), ("b", "a"), ("c", "root"))))
     plot.send(s.vary("c", s.DE), s.edit("c", at=s.DE, title="kept"), s.folder("d", "b", title="d"))
     is_old = part("PropertyValue", propertyName="title", serializedValue="old")
@@ -129,8 +133,10 @@ def test_a_dry_run_of_a_folder_stores_nothing_and_each_file_builds_on_the_last(p
 # Edits meanwhile
 
 
-def test_edits_during_the_run_are_migrated_too(plot):
+@pytest.mark.parametrize("others", [0, 300])
+def test_edits_during_the_run_are_migrated_too(plot, others):
     fill(plot)
+    plot.send(*(s.folder(f"n{n}", title=f"{n}") for n in range(others + 1)))
     plot.send(s.folder("gone", title="G"))
     edits = (
         s.edit("a", blurb="newer", title="A2"),
@@ -142,6 +148,8 @@ def test_edits_during_the_run_are_migrated_too(plot):
     assert plot.values("a") == {"title": "[A2]", "summary": "newer"}
     assert plot.values("b", s.FR) == plot.values("b") == {"title": "[B]", "summary": "about b"}
     assert plot.values("c") == {"summary": "new"}
+    titles = [x[4]["title"] for key, x in plot.picture(points=[s.EN]).items() if key[0][0] == "n"]
+    assert titles == [f"[{n}]" for n in range(others + 1)]
 
 
 def test_an_edit_in_the_last_moment_is_not_lost_without_any_hook(

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 import msgspec
 
@@ -15,6 +17,8 @@ from treering.model.structures import NodeStructure
 from treering.model.values import storable
 from treering.v1 import model_service_pb2 as pb
 from treering.v1.model_service_pb2_grpc import ModelServiceStub
+
+T = TypeVar("T")
 
 _decode_structure = msgspec.json.Decoder(NodeStructure, dec_hook=decode_point).decode
 
@@ -39,9 +43,11 @@ def walk(
     ids: Collection[str] = (),
     only_changed: bool = False,
     child_names: Mapping[str, Collection[str]] | None = None,
+    without_surroundings: bool = False,
+    reads_ahead: bool = False,
     page_size: int = 0,
 ) -> Iterator[NodeStructure]:
-    """Each aggregate by id, hidden ones too, at one position and with one page in memory.
+    """Each aggregate by id, hidden ones too, at one position and with a page or two in memory.
 
     Raises `PermissionDenied` if the workspace has a node that the token may not read.
     """
@@ -52,11 +58,22 @@ def walk(
         page_size=page_size,
         node_aggregate_ids=ids,
         as_json=True,
+        without_surroundings=without_surroundings,
     )
     to_message({"childNames": names}, request)
     method = ModelServiceStub(graph.peer.channel).ListNodeStructures
-    for response in graph.pages(method, request, {"workspaceName": storable(workspace_name)}):
+    pages = graph.pages(method, request, {"workspaceName": storable(workspace_name)})
+    for response in _one_ahead(pages) if reads_ahead else pages:
         yield from map(_decode_structure, response.structures_json)
+
+
+def _one_ahead(pages: Iterator[T]) -> Iterator[T]:
+    """The worker reads the next page while the caller works on this one."""
+    with ThreadPoolExecutor(1, "walk") as thread:
+        coming = thread.submit(next, pages, None)
+        while (page := coming.result()) is not None:
+            coming = thread.submit(next, pages, None)
+            yield page
 
 
 def require_whole_sight(graph: RemoteGraph, workspace_name: str) -> None:

@@ -61,10 +61,13 @@ class Plan:
             for index, step in enumerate(steps)
             if step.level is Level.GLOBAL and self._roots
         }
-
-    @property
-    def has_node_steps_only(self) -> bool:
-        return all(each.level is Level.NODE for each in self.steps)
+        self._levels = [each.level for each in steps]
+        self.has_node_steps_only = all(each is Level.NODE for each in self._levels)
+        # For each step, by level.
+        self._filters = [
+            {level: [x for x in step.filters if x.level is level] for level in Level}
+            for step in steps
+        ]
 
     def dropped_points(self) -> list[Point]:
         """Those at which a root's update would remove all content."""
@@ -107,19 +110,19 @@ class Plan:
             yield edit
 
     def _take_step(self, work: Work, index: int, step: Step) -> int:
-        model = self._model
-        if step.level is Level.GLOBAL:
+        model, level, filters = self._model, self._levels[index], self._filters[index]
+        if level is Level.GLOBAL:
             for command in self.global_commands.get(index, ()):
                 work.follow(command)
             return 0
-        if not self._passes(work.before, step.filters, Level.AGGREGATE) or not work.present:
+        if not self._passes(work.before, filters[Level.AGGREGATE]) or not (present := work.present):
             return 0
-        if step.level is Level.AGGREGATE:
+        if level is Level.AGGREGATE:
             for each in step.transformations:
                 work.take(self._promising(each(work.now, model), step), index, None, work.nodes)
             return 1
         matched: list[NodeWork] = [
-            each for each in work.present if self._passes(each.before, step.filters, Level.NODE)
+            each for each in present if self._passes(each.before, filters[Level.NODE])
         ]
         for node in matched:
             for each in step.transformations:
@@ -127,8 +130,8 @@ class Plan:
                     work.take(each(node.now, model), index, node, matched)
         return len(matched)
 
-    def _passes(self, subject: object, filters: Sequence[Part], level: Level) -> bool:
-        return all(each(subject, self._model) for each in filters if each.level is level)
+    def _passes(self, subject: object, filters: Sequence[Part]) -> bool:
+        return not filters or all(each(subject, self._model) for each in filters)
 
     @staticmethod
     def _promising(result: object, step: Step) -> list[c.NodeCommand]:

@@ -188,7 +188,16 @@ class Run:
         names = (
             [""] if concerns.all_node_types else [x for x in used if x in concerns.node_type_names]
         )
-        found = (walk(reads, self._source, node_type_name=each) for each in names)
+        found = (
+            walk(
+                reads,
+                self._source,
+                node_type_name=each,
+                without_surroundings=True,
+                reads_ahead=True,
+            )
+            for each in names
+        )
         return map(aggregate_of, chain.from_iterable(found))
 
     def _write(

@@ -6,15 +6,15 @@ import pickle
 import tempfile
 from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from queue import SimpleQueue
 from typing import IO, Self
 
 from msgspec.structs import replace
 
 from treering import errors, limits
 from treering.client import Client, Request
-from treering.client.sending import new_request_id
+from treering.client.sending import Sent, new_request_id
 from treering.migrations.plan import about
 from treering.model import commands as c
 from treering.model.migrations import misses_its_node
@@ -24,6 +24,7 @@ _AT_ONCE = 200
 # Enough to keep the service busy while the next page is read.
 _REQUESTS_AHEAD = 10
 _MOST_TRIALS = 20
+_OF_A_COMMAND = (errors.InvalidInput, errors.NotFound, errors.AlreadyExists, errors.RuleViolated)
 _REMOVING = (c.RemoveNodeAggregate, c.ChangeNodeAggregateType, c.UpdateRootNodeAggregateDimensions)
 
 
@@ -53,14 +54,15 @@ def _read_back(file: IO[bytes]) -> Iterator[c.NodeCommand]:
 
 
 class Writer:
-    """Sends on a thread of its own, while the caller plans."""
+    """Sends on one stream, so that the caller, the service and its database all work at once."""
 
     def __init__(self, client: Client, target_name: str) -> None:
         self._client = client
         self._target_name = target_name
         self._batch: list[c.NodeCommand] = []
-        self._under_way: deque[Future[None]] = deque()
-        self._thread = ThreadPoolExecutor(1, "migration")
+        # The batches without an answer, and the stream that they were given to.
+        self._under_way: deque[list[c.NodeCommand]] = deque()
+        self._stream: _Stream | None = None
         self._has_removed = False
         # Refused by constraints that a later change of type may yet satisfy.
         self._early: list[tuple[c.NodeCommand, errors.TreeringError]] = []
@@ -69,7 +71,12 @@ class Writer:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._thread.shutdown(cancel_futures=True)
+        self._close()
+
+    def _close(self) -> None:
+        if self._stream:
+            self._stream.close()
+        self._stream, self._under_way = None, deque()
 
     def write(self, command: c.NodeCommand) -> None:
         self._batch.append(replace(command, workspace_name=self._target_name))
@@ -87,17 +94,28 @@ class Writer:
 
     def _hand_over(self, ahead: int) -> None:
         if self._batch:
-            self._under_way.append(self._thread.submit(self._send, self._batch))
+            self._send(self._batch)
             self._batch = []
-        while len(self._under_way) > ahead:
-            self._under_way.popleft().result()
+        while self._stream and len(self._under_way) > ahead:
+            outcome, commands = self._stream.next_outcome(), self._under_way.popleft()
+            self._has_removed |= any(isinstance(each, _REMOVING) for each in commands)
+            if isinstance(outcome, _OF_A_COMMAND):
+                self._get_round(commands)
+            elif isinstance(outcome, errors.TreeringError):
+                raise outcome
 
-    def _send(self, commands: Sequence[c.NodeCommand]) -> None:
-        self._has_removed |= any(isinstance(each, _REMOVING) for each in commands)
-        try:
-            self._client.send(*commands)
-        except (errors.InvalidInput, errors.NotFound, errors.AlreadyExists, errors.RuleViolated):
-            self._send_singly(commands)
+    def _send(self, commands: list[c.NodeCommand]) -> None:
+        self._stream = self._stream or _Stream(self._client)
+        self._stream.send(commands)
+        self._under_way.append(commands)
+
+    def _get_round(self, refused: list[c.NodeCommand]) -> None:
+        """The refusal has ended the stream, and nothing after it was handled."""
+        later = self._under_way
+        self._close()
+        self._send_singly(refused)
+        for each in later:
+            self._send(each)
 
     def _send_singly(self, commands: Sequence[c.NodeCommand]) -> None:
         requests = [Request([each], new_request_id()) for each in commands]
@@ -109,6 +127,24 @@ class Writer:
                 self._early.append((command, _explained(command, outcome)))
             elif not (self._has_removed and misses_its_node(command, outcome)):
                 raise _explained(command, outcome)
+
+
+class _Stream:
+    """`send_all`, for requests that are given one by one."""
+
+    def __init__(self, client: Client) -> None:
+        self._requests = SimpleQueue[Request | None]()
+        self._outcomes = client.send_all(iter(self._requests.get, None))
+
+    def send(self, commands: Sequence[c.NodeCommand]) -> None:
+        self._requests.put(Request(commands, new_request_id()))
+
+    def next_outcome(self) -> Sent | errors.TreeringError:
+        return next(self._outcomes)
+
+    def close(self) -> None:
+        self._outcomes.close()
+        self._requests.put(None)
 
 
 class Trial:

@@ -16,7 +16,7 @@ from treering.v1 import content_pb2 as treering_dot_v1_dot_content__pb2
 from treering.v1 import query_service_pb2 as treering_dot_v1_dot_query__service__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ftreering/v1/model_service.proto\x12\x0btreering.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x19treering/v1/content.proto\x1a\x1ftreering/v1/query_service.proto\"+\n\x15GetModelSourceRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\"&\n\x16GetModelSourceResponse\x12\x0c\n\x04json\x18\x01 \x01(\t\"\xee\x01\n\x19ListNodeStructuresRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.treering.v1.Scope\x12\x16\n\x0enode_type_name\x18\x02 \x01(\t\x12\x14\n\x0conly_changed\x18\x03 \x01(\x08\x12,\n\x0b\x63hild_names\x18\x04 \x03(\x0b\x32\x17.treering.v1.ChildNames\x12\x11\n\tpage_size\x18\x05 \x01(\x05\x12\x12\n\npage_token\x18\x06 \x01(\t\x12\x1a\n\x12node_aggregate_ids\x18\x07 \x03(\t\x12\x0f\n\x07\x61s_json\x18\x08 \x01(\x08\"3\n\nChildNames\x12\x16\n\x0enode_type_name\x18\x01 \x01(\t\x12\r\n\x05names\x18\x02 \x03(\t\"\xa3\x01\n\x1aListNodeStructuresResponse\x12#\n\x04read\x18\x01 \x01(\x0b\x32\x15.treering.v1.ReadInfo\x12.\n\nstructures\x18\x02 \x03(\x0b\x32\x1a.treering.v1.NodeStructure\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x12\x17\n\x0fstructures_json\x18\x04 \x03(\t\"\xde\x03\n\rNodeStructure\x12\n\n\x02id\x18\x01 \x01(\t\x12\x16\n\x0enode_type_name\x18\x02 \x01(\t\x12\x11\n\x04name\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x33\n\x0e\x63lassification\x18\x04 \x01(\x0e\x32\x1b.treering.v1.Classification\x12)\n\x05nodes\x18\x05 \x03(\x0b\x32\x1a.treering.v1.StructureNode\x12+\n\x06places\x18\x06 \x03(\x0b\x32\x1b.treering.v1.StructurePlace\x12-\n\x07parents\x18\x07 \x03(\x0b\x32\x1c.treering.v1.StructureParent\x12-\n\x08\x63hildren\x18\x08 \x03(\x0b\x32\x1b.treering.v1.StructureChild\x12\x41\n\x0ctarget_types\x18\t \x03(\x0b\x32+.treering.v1.NodeStructure.TargetTypesEntry\x12+\n\x07\x61t_fork\x18\n \x01(\x0b\x32\x1a.treering.v1.NodeStructure\x1a\x32\n\x10TargetTypesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x07\n\x05_name\"\xc8\x02\n\rStructureNode\x12\"\n\x06origin\x18\x01 \x01(\x0b\x32\x12.treering.v1.Point\x12+\n\nproperties\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x45\n\x0eproperty_types\x18\x03 \x03(\x0b\x32-.treering.v1.StructureNode.PropertyTypesEntry\x12\x18\n\x10unset_properties\x18\x04 \x03(\t\x12%\n\nreferences\x18\x05 \x03(\x0b\x32\x11.treering.v1.Link\x12(\n\x0clater_points\x18\x06 \x03(\x0b\x32\x12.treering.v1.Point\x1a\x34\n\x12PropertyTypesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x90\x01\n\x0eStructurePlace\x12!\n\x05point\x18\x01 \x01(\x0b\x32\x12.treering.v1.Point\x12\"\n\x06origin\x18\x02 \x01(\x0b\x32\x12.treering.v1.Point\x12\x16\n\tparent_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x11\n\tchild_ids\x18\x04 \x03(\tB\x0c\n\n_parent_id\"\xca\x01\n\x0fStructureParent\x12\n\n\x02id\x18\x01 \x01(\t\x12\x16\n\x0enode_type_name\x18\x02 \x01(\t\x12\x11\n\x04name\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x33\n\x0e\x63lassification\x18\x04 \x01(\x0e\x32\x1b.treering.v1.Classification\x12\x19\n\x11parent_type_names\x18\x05 \x03(\t\x12\'\n\x0broot_points\x18\x06 \x03(\x0b\x32\x12.treering.v1.PointB\x07\n\x05_name\"_\n\x0eStructureChild\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x33\n\x0e\x63lassification\x18\x03 \x01(\x0e\x32\x1b.treering.v1.Classification2\xd0\x01\n\x0cModelService\x12Y\n\x0eGetModelSource\x12\".treering.v1.GetModelSourceRequest\x1a#.treering.v1.GetModelSourceResponse\x12\x65\n\x12ListNodeStructures\x12&.treering.v1.ListNodeStructuresRequest\x1a\'.treering.v1.ListNodeStructuresResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ftreering/v1/model_service.proto\x12\x0btreering.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x19treering/v1/content.proto\x1a\x1ftreering/v1/query_service.proto\"+\n\x15GetModelSourceRequest\x12\x12\n\nrepository\x18\x01 \x01(\t\"&\n\x16GetModelSourceResponse\x12\x0c\n\x04json\x18\x01 \x01(\t\"\x8c\x02\n\x19ListNodeStructuresRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.treering.v1.Scope\x12\x16\n\x0enode_type_name\x18\x02 \x01(\t\x12\x14\n\x0conly_changed\x18\x03 \x01(\x08\x12,\n\x0b\x63hild_names\x18\x04 \x03(\x0b\x32\x17.treering.v1.ChildNames\x12\x11\n\tpage_size\x18\x05 \x01(\x05\x12\x12\n\npage_token\x18\x06 \x01(\t\x12\x1a\n\x12node_aggregate_ids\x18\x07 \x03(\t\x12\x0f\n\x07\x61s_json\x18\x08 \x01(\x08\x12\x1c\n\x14without_surroundings\x18\t \x01(\x08\"3\n\nChildNames\x12\x16\n\x0enode_type_name\x18\x01 \x01(\t\x12\r\n\x05names\x18\x02 \x03(\t\"\xa3\x01\n\x1aListNodeStructuresResponse\x12#\n\x04read\x18\x01 \x01(\x0b\x32\x15.treering.v1.ReadInfo\x12.\n\nstructures\x18\x02 \x03(\x0b\x32\x1a.treering.v1.NodeStructure\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x12\x17\n\x0fstructures_json\x18\x04 \x03(\t\"\xde\x03\n\rNodeStructure\x12\n\n\x02id\x18\x01 \x01(\t\x12\x16\n\x0enode_type_name\x18\x02 \x01(\t\x12\x11\n\x04name\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x33\n\x0e\x63lassification\x18\x04 \x01(\x0e\x32\x1b.treering.v1.Classification\x12)\n\x05nodes\x18\x05 \x03(\x0b\x32\x1a.treering.v1.StructureNode\x12+\n\x06places\x18\x06 \x03(\x0b\x32\x1b.treering.v1.StructurePlace\x12-\n\x07parents\x18\x07 \x03(\x0b\x32\x1c.treering.v1.StructureParent\x12-\n\x08\x63hildren\x18\x08 \x03(\x0b\x32\x1b.treering.v1.StructureChild\x12\x41\n\x0ctarget_types\x18\t \x03(\x0b\x32+.treering.v1.NodeStructure.TargetTypesEntry\x12+\n\x07\x61t_fork\x18\n \x01(\x0b\x32\x1a.treering.v1.NodeStructure\x1a\x32\n\x10TargetTypesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x07\n\x05_name\"\xc8\x02\n\rStructureNode\x12\"\n\x06origin\x18\x01 \x01(\x0b\x32\x12.treering.v1.Point\x12+\n\nproperties\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x45\n\x0eproperty_types\x18\x03 \x03(\x0b\x32-.treering.v1.StructureNode.PropertyTypesEntry\x12\x18\n\x10unset_properties\x18\x04 \x03(\t\x12%\n\nreferences\x18\x05 \x03(\x0b\x32\x11.treering.v1.Link\x12(\n\x0clater_points\x18\x06 \x03(\x0b\x32\x12.treering.v1.Point\x1a\x34\n\x12PropertyTypesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x90\x01\n\x0eStructurePlace\x12!\n\x05point\x18\x01 \x01(\x0b\x32\x12.treering.v1.Point\x12\"\n\x06origin\x18\x02 \x01(\x0b\x32\x12.treering.v1.Point\x12\x16\n\tparent_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x11\n\tchild_ids\x18\x04 \x03(\tB\x0c\n\n_parent_id\"\xca\x01\n\x0fStructureParent\x12\n\n\x02id\x18\x01 \x01(\t\x12\x16\n\x0enode_type_name\x18\x02 \x01(\t\x12\x11\n\x04name\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x33\n\x0e\x63lassification\x18\x04 \x01(\x0e\x32\x1b.treering.v1.Classification\x12\x19\n\x11parent_type_names\x18\x05 \x03(\t\x12\'\n\x0broot_points\x18\x06 \x03(\x0b\x32\x12.treering.v1.PointB\x07\n\x05_name\"_\n\x0eStructureChild\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x33\n\x0e\x63lassification\x18\x03 \x01(\x0e\x32\x1b.treering.v1.Classification2\xd0\x01\n\x0cModelService\x12Y\n\x0eGetModelSource\x12\".treering.v1.GetModelSourceRequest\x1a#.treering.v1.GetModelSourceResponse\x12\x65\n\x12ListNodeStructures\x12&.treering.v1.ListNodeStructuresRequest\x1a\'.treering.v1.ListNodeStructuresResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,25 +33,25 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_GETMODELSOURCERESPONSE']._serialized_start=183
   _globals['_GETMODELSOURCERESPONSE']._serialized_end=221
   _globals['_LISTNODESTRUCTURESREQUEST']._serialized_start=224
-  _globals['_LISTNODESTRUCTURESREQUEST']._serialized_end=462
-  _globals['_CHILDNAMES']._serialized_start=464
-  _globals['_CHILDNAMES']._serialized_end=515
-  _globals['_LISTNODESTRUCTURESRESPONSE']._serialized_start=518
-  _globals['_LISTNODESTRUCTURESRESPONSE']._serialized_end=681
-  _globals['_NODESTRUCTURE']._serialized_start=684
-  _globals['_NODESTRUCTURE']._serialized_end=1162
-  _globals['_NODESTRUCTURE_TARGETTYPESENTRY']._serialized_start=1103
-  _globals['_NODESTRUCTURE_TARGETTYPESENTRY']._serialized_end=1153
-  _globals['_STRUCTURENODE']._serialized_start=1165
-  _globals['_STRUCTURENODE']._serialized_end=1493
-  _globals['_STRUCTURENODE_PROPERTYTYPESENTRY']._serialized_start=1441
-  _globals['_STRUCTURENODE_PROPERTYTYPESENTRY']._serialized_end=1493
-  _globals['_STRUCTUREPLACE']._serialized_start=1496
-  _globals['_STRUCTUREPLACE']._serialized_end=1640
-  _globals['_STRUCTUREPARENT']._serialized_start=1643
-  _globals['_STRUCTUREPARENT']._serialized_end=1845
-  _globals['_STRUCTURECHILD']._serialized_start=1847
-  _globals['_STRUCTURECHILD']._serialized_end=1942
-  _globals['_MODELSERVICE']._serialized_start=1945
-  _globals['_MODELSERVICE']._serialized_end=2153
+  _globals['_LISTNODESTRUCTURESREQUEST']._serialized_end=492
+  _globals['_CHILDNAMES']._serialized_start=494
+  _globals['_CHILDNAMES']._serialized_end=545
+  _globals['_LISTNODESTRUCTURESRESPONSE']._serialized_start=548
+  _globals['_LISTNODESTRUCTURESRESPONSE']._serialized_end=711
+  _globals['_NODESTRUCTURE']._serialized_start=714
+  _globals['_NODESTRUCTURE']._serialized_end=1192
+  _globals['_NODESTRUCTURE_TARGETTYPESENTRY']._serialized_start=1133
+  _globals['_NODESTRUCTURE_TARGETTYPESENTRY']._serialized_end=1183
+  _globals['_STRUCTURENODE']._serialized_start=1195
+  _globals['_STRUCTURENODE']._serialized_end=1523
+  _globals['_STRUCTURENODE_PROPERTYTYPESENTRY']._serialized_start=1471
+  _globals['_STRUCTURENODE_PROPERTYTYPESENTRY']._serialized_end=1523
+  _globals['_STRUCTUREPLACE']._serialized_start=1526
+  _globals['_STRUCTUREPLACE']._serialized_end=1670
+  _globals['_STRUCTUREPARENT']._serialized_start=1673
+  _globals['_STRUCTUREPARENT']._serialized_end=1875
+  _globals['_STRUCTURECHILD']._serialized_start=1877
+  _globals['_STRUCTURECHILD']._serialized_end=1972
+  _globals['_MODELSERVICE']._serialized_start=1975
+  _globals['_MODELSERVICE']._serialized_end=2183
 # @@protoc_insertion_point(module_scope)

@@ -75,6 +75,7 @@ class ListNodeStructuresRequest(_message.Message):
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     NODE_AGGREGATE_IDS_FIELD_NUMBER: _builtins.int
     AS_JSON_FIELD_NUMBER: _builtins.int
+    WITHOUT_SURROUNDINGS_FIELD_NUMBER: _builtins.int
     node_type_name: _builtins.str
     """Only aggregates of exactly this type. Default: all."""
     only_changed: _builtins.bool
@@ -84,6 +85,10 @@ class ListNodeStructuresRequest(_message.Message):
     page_token: _builtins.str
     as_json: _builtins.bool
     """Answer in `structures_json`, which Python writes and reads several times as fast."""
+    without_surroundings: _builtins.bool
+    """Leave out `parents`, `children`, `target_types` and `later_points`, which take further reads.
+    Not with `only_changed`.
+    """
     @_builtins.property
     def scope(self) -> _query_service_pb2.Scope:
         """`point` and `visibility` are ignored."""
@@ -107,10 +112,11 @@ class ListNodeStructuresRequest(_message.Message):
         page_token: _builtins.str = ...,
         node_aggregate_ids: _abc.Iterable[_builtins.str] | None = ...,
         as_json: _builtins.bool = ...,
+        without_surroundings: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_json", b"as_json", "child_names", b"child_names", "node_aggregate_ids", b"node_aggregate_ids", "node_type_name", b"node_type_name", "only_changed", b"only_changed", "page_size", b"page_size", "page_token", b"page_token", "scope", b"scope"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_json", b"as_json", "child_names", b"child_names", "node_aggregate_ids", b"node_aggregate_ids", "node_type_name", b"node_type_name", "only_changed", b"only_changed", "page_size", b"page_size", "page_token", b"page_token", "scope", b"scope", "without_surroundings", b"without_surroundings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -27,28 +27,45 @@ def structures_of(
 ) -> list[NodeStructure]:
     children = _named_children(view, aggregates, child_names)
     parents = view.aggregates({id_ for each in aggregates for id_ in each.parent_ids})
-    grandparents = _types(view, (id_ for each in parents.values() for id_ in each.parent_ids))
-    targets = _types(view, (id_ for each in aggregates for id_ in _targets(each)))
-    found = []
-    for each in aggregates:
-        above = [parents[id_] for id_ in each.parent_ids if id_ in parents]
-        below, points = children[each.id], sorted(each.placements, key=lambda point: point.key)
-        structure = NodeStructure(
-            id=each.id,
-            node_type_name=each.node_type_name,
-            name=each.name,
-            classification=each.classification,
-            nodes=tuple(_node(each, origin, above) for origin in reversed(each.origins)),
-            places=tuple(_place(each.placements[point], below) for point in points),
-            parents=tuple(_parent(parent, grandparents) for parent in above),
-            children=tuple(
+    types = _types(view, (id_ for each in parents.values() for id_ in each.parent_ids))
+    types |= _types(view, (id_ for each in aggregates for id_ in _targets(each)))
+    return [
+        _structure(
+            each,
+            [parents[id_] for id_ in each.parent_ids if id_ in parents],
+            children[each.id],
+            types,
+        )
+        for each in aggregates
+    ]
+
+
+def bare_structure(aggregate: Aggregate) -> NodeStructure:
+    """Without its surroundings."""
+    return _structure(aggregate, [], [], {})
+
+
+def _structure(
+    aggregate: Aggregate, above: list[Aggregate], below: list[Aggregate], types: Mapping[str, str]
+) -> NodeStructure:
+    """`types` has those of its grandparents and of its references' targets."""
+    points = sorted(aggregate.placements, key=lambda point: point.key)
+    return NodeStructure(
+        id=aggregate.id,
+        node_type_name=aggregate.node_type_name,
+        name=aggregate.name,
+        classification=aggregate.classification,
+        nodes=tuple([_node(aggregate, origin, above) for origin in reversed(aggregate.origins)]),
+        places=tuple([_place(aggregate.placements[point], below) for point in points]),
+        parents=tuple([_parent(parent, types) for parent in above]),
+        children=tuple(
+            [
                 StructureChild(id=x.id, name=x.name or "", classification=x.classification)
                 for x in below
-            ),
-            target_types={id_: targets[id_] for id_ in _targets(each) if id_ in targets},
-        )
-        found.append(structure)
-    return found
+            ]
+        ),
+        target_types={id_: types[id_] for id_ in _targets(aggregate) if id_ in types},
+    )
 
 
 def _types(view: View, ids: Iterable[str]) -> dict[str, str]:
@@ -95,21 +112,25 @@ def _node(aggregate: Aggregate, origin: Point, parents: list[Aggregate]) -> Stru
         property_types=node.property_types,
         unset_properties=node.unset,
         references=node.links,
-        later_points=tuple(later),
+        later_points=tuple(later) if parents else (),
     )
 
 
 def _place(own: Placement, children: list[Aggregate]) -> StructurePlace:
-    there = (each.placements.get(own.point) for each in children)
-    family = sorted(
-        (x.sort_key, x.aggregate_id) for x in there if x and x.parent_id == own.aggregate_id
-    )
     return StructurePlace(
         point=own.point,
         origin=own.origin,
         parent_id=own.parent_id or None,
-        child_ids=tuple(id_ for _, id_ in family),
+        child_ids=_in_order(own, children) if children else (),
     )
+
+
+def _in_order(parent: Placement, children: list[Aggregate]) -> tuple[str, ...]:
+    there = (each.placements.get(parent.point) for each in children)
+    family = (
+        (x.sort_key, x.aggregate_id) for x in there if x and x.parent_id == parent.aggregate_id
+    )
+    return tuple(id_ for _, id_ in sorted(family))
 
 
 def _root_points(parent: Aggregate) -> tuple[Point, ...]:
