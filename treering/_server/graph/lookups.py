@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from treering._server.graph.fields import property_field, property_key, stands_for_one_value
 from treering._server.graph.records import NodeRecord, Placement
-from treering._server.postgres.statements import as_json
 from treering.model.comparing import Kind
 from treering.model.filters import Ordering, TimestampField
 from treering.model.points import Point, point_from_key
@@ -39,9 +38,9 @@ class Lookups:
     def node_type_names(self) -> list[str]:
         return [name for (name,) in self.rows("node_types")]
 
-    def ids_with_text(self, text: str, types: Sequence[str], limit: int) -> list[str] | None:
+    def ids_with_text(self, text: str, types: list[str], limit: int) -> list[str] | None:
         """None if there are too many nodes of these types to look at."""
-        ((count, ids),) = self.rows("search", text=text, types=as_json(types), limit=limit)
+        ((count, ids),) = self.rows("search", text=text, types=types, limit=limit)
         return ids or [] if count < limit else None
 
 
@@ -49,7 +48,7 @@ class SortIndex:
     """The nodes of a workspace in one ordering. It may leave out those of other types."""
 
     def __init__(
-        self, lookups: Lookups, point: Point, ordering: Ordering, types: Callable[[], Sequence[str]]
+        self, lookups: Lookups, point: Point, ordering: Ordering, types: Callable[[], list[str]]
     ) -> None:
         self._lookups = lookups
         self._point = point
@@ -90,12 +89,12 @@ class SortIndex:
         if self._column.endswith("created"):
             return []
         name = self._name and printable(self._name)
-        return self._read("lacking", name=name, types=as_json(self._types()), limit=limit)
+        return self._read("lacking", name=name, types=self._types(), limit=limit)
 
     def _entries(self, relation: str, key: Key, limit: int) -> list[Entry]:
         given = {"kind": int(key[0]), "number": float(key[1]), "text": key[2], "limit": limit}
         if self._name is None:
-            types = as_json(self._types())
+            types = self._types()
             return self._read(f"times_{relation}", column=self._column, types=types, **given)
         return self._read(f"values_{relation}", name=property_key(printable(self._name)), **given)
 

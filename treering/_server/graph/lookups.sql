@@ -15,7 +15,7 @@ SELECT DISTINCT node_type FROM used WHERE node_type <> ''
 
 -- name: typed_slice
 typed_slice AS (
-    SELECT * FROM node_slice, json_array_elements_text(%(types)s::json) AS asked (node_type)
+    SELECT * FROM node_slice, unnest(%(types)s::text[]) AS asked (node_type)
 )
 
 -- name: valid_of_type
