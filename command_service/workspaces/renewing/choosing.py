@@ -29,7 +29,8 @@ def scope_in(
     with_base: bool = True,
 ) -> Scope | None:
     """Of this selection and of the base's changes. None stands for the whole draft."""
-    if not (draft.has_changes and _rests_on_same_streams(draft, base)):
+    may_be_long = draft.has_changes and transaction.position - draft.stream > SHORT
+    if not (may_be_long and _rests_on_same_streams(draft, base)):
         return None
     drafted = Drafted(transaction, draft)
     missed = transaction.position - draft.fork[0].position if draft.is_outdated(base) else 0
