@@ -52,6 +52,7 @@ class ContentReader:
         self._snapshot = snapshot
         self._access = access
         self._model = model
+        self.has_dimensions = bool(model.dimensions.values)
         self.workspace_name, self._excluded_tags = where
         if minds_permissions(access, model):
             self._excluded_tags = {*where.excluded_tags, _FORBIDDEN}

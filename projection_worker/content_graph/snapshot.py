@@ -19,6 +19,7 @@ from treering._server.postgres.statements import Statements
 from treering._wire.paging import Cursor
 from treering.errors import PositionNoLongerKept, SubscriptionIsParked
 from treering.model.bookmarks import Bookmark
+from treering.model.identifiers import LIVE
 
 _SQL = Statements(__package__, "snapshot.sql")
 
@@ -39,12 +40,13 @@ class Snapshot:
         repository, self._window = configuration.id, configuration.history_window
         self._subscription = subscription
         self._positions = ReadablePositions(connection, repository, subscription)
-        self._copies = ProjectionCopies(connection, repository, subscription)
+        self._connection, self._repository = connection, repository
         self._is_pinned = wanted.at is not None
 
         schema = self._positions.schema
-        if rows is None:
-            rows = connection.execute(*first_statement(repository, subscription, focus)).fetchall()
+        rows = rows or self._first_rows(focus)
+        if focus and not rows:
+            rows, focus = self._first_rows(None), None
         copy_id, erased_at, is_in_step, last_stamp, stamp, stored, *_ = rows[0]
         self.edition: tuple[int, int] = copy_id, erased_at
         self.latest = Bookmark(stored, stamp)
@@ -61,6 +63,10 @@ class Snapshot:
             if focus and self.position == stored
             else StoredGraph(connection, schema, self.position)
         )
+
+    def _first_rows(self, focus: Focus | None) -> list[tuple[Any, ...]]:
+        statement = first_statement(self._repository, self._subscription, focus)
+        return self._connection.execute(*statement).fetchall()
 
     @property
     def start(self) -> Cursor:
@@ -81,7 +87,8 @@ class Snapshot:
         self.graph = StoredGraph(self.graph.connection, self.graph.schema, self.position)
 
     def serving_copy(self) -> ProjectionCopy | None:
-        return self._copies.find(is_serving=True)
+        copies = ProjectionCopies(self._connection, self._repository, self._subscription)
+        return copies.find(is_serving=True)
 
     def require_still_kept(self) -> None:
         """Call it after reading: it fails if compaction has overtaken the read."""
@@ -126,6 +133,8 @@ def first_statement(
     """With its parameters. For a snapshot of the newest state, it is usually the only one."""
     schema = serving_schema(repository, subscription)
     names = {"repository": repository, "subscription": subscription}
+    if focus and focus.workspace_name == LIVE:
+        return _SQL(f"root_{focus.statement}", schema), names | focus.parameters()
     if focus:
         return _with_surroundings(schema, focus.statement), names | focus.parameters()
     return _SQL("newest", schema), names

@@ -13,6 +13,7 @@ from treering._wire.nodes import read_point
 from treering._wire.queries import READ_QUERIES, Query
 from treering.errors import InvalidArgumentException, TreeringError
 from treering.model.points import Point
+from treering.model.queries import Subgraph
 from treering.model.reading import HOME, PAGE
 from treering.model.urls import Outcome, Page, Resolution, Urls
 from treering.v1 import read_service_pb2 as pb
@@ -84,6 +85,12 @@ class Answering:
             if not (id_ := self._start(arguments["node_aggregate_id"], address, point)):
                 return result.leave_empty()
             arguments["node_aggregate_id"] = id_
+        needs_point = query.interface is Subgraph or arguments.get("point") == {}
+        if needs_point and not point and self._content.has_dimensions:
+            if address is None:
+                raise InvalidArgumentException("It needs a `point`, or a `url` to take one from.")
+            # There is not even a home page.
+            return result.leave_empty()
         if query.interface is not Urls:
             reader = self._content.offering(query, point, result, result.properties)
         else:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
+import msgspec
 from msgspec.structs import asdict, replace
 
 from projection_worker.content_graph.reader import ContentReader
@@ -30,12 +33,12 @@ class Room:
 
     def __init__(self) -> None:
         self._items = limits.READ_ITEMS
-        self.bytes = limits.PAGE_BYTES
+        self._bytes = limits.PAGE_BYTES
 
     def take(self, items: int, size: int = 0) -> None:
         self._items -= items
-        self.bytes -= size
-        if self._items < 0 or self.bytes < 0:
+        self._bytes -= size
+        if self._items < 0 or self._bytes < 0:
             limit = (
                 f"{limits.READ_ITEMS:,} items, linked nodes included"
                 if self._items < 0
@@ -45,6 +48,13 @@ class Room:
                 f"The answer to one `Read` may have {limit}. Ask for fewer nodes or properties, "
                 "or run this query by itself, which answers in pages."
             )
+
+    @contextmanager
+    def preparing(self) -> Iterator[None]:
+        """Bytes that are taken here stop an answer early, and are counted when it is written."""
+        before = self._bytes
+        yield
+        self._bytes = before
 
 
 class Result(Pager):
@@ -103,23 +113,39 @@ class Result(Pager):
         return [replace(each, node=node) for each, node in zip(items, nodes, strict=True)]
 
     def _nodes(self, nodes: list[Node]) -> list[Node]:
-        nodes = self._with_own_parts(nodes)
-        return self._with_references(nodes) if self._asked.with_references else nodes
+        with self._room.preparing():
+            nodes = self._with_own_parts(nodes)
+            return self._with_references(nodes) if self._asked.with_references else nodes
 
     def _with_own_parts(self, nodes: list[Node]) -> list[Node]:
         """All that the target of a reference gets too."""
         if (wanted := self.properties) is not None:
             nodes = [_with_only(wanted, each) for each in nodes]
-        if self._asked.with_links and (ids := linked_ids([x.properties for x in nodes])):
-            self._room.take(len(ids))
-            urls, room = self._urls_of(ids), self._room
-            texts = with_links([x.properties for x in nodes], urls, lambda n: room.take(0, n))
-            nodes = [replace(x, properties=each) for x, each in zip(nodes, texts, strict=True)]
+        if self._asked.with_links:
+            nodes = self._with_links(nodes)
         if self._asked.with_urls:
             assert self._urls
             urls = self._urls_of([x.id for x in nodes if self._urls.is_document(x.node_type_name)])
             nodes = [NodeWithUrl(**asdict(x), url=urls[x.id]) if x.id in urls else x for x in nodes]
         return nodes
+
+    def _with_links(self, nodes: list[Node]) -> list[Node]:
+        values: list[Any] = [[x.properties, *(y.properties for y in x.references)] for x in nodes]
+        if not (ids := linked_ids(values)):
+            return nodes
+        self._room.take(len(ids))
+        values = with_links(values, self._urls_of(ids), partial(self._room.take, 0))
+        return [
+            replace(
+                node,
+                properties=own,
+                references=tuple(
+                    replace(link, properties=each)
+                    for link, each in zip(node.references, of_references, strict=True)
+                ),
+            )
+            for node, (own, *of_references) in zip(nodes, values, strict=True)
+        ]
 
     def _urls_of(self, ids: Sequence[str]) -> dict[str, str]:
         assert self._urls
@@ -132,7 +158,9 @@ class Result(Pager):
         targets: dict[str, Node] = {}
         for chunk in chunks(dict.fromkeys(ids), _AT_ONCE, _AT_ONCE):
             found = [replace(x, references=()) for x in subgraph.find_nodes_by_ids(chunk)]
-            targets |= {each.id: each for each in self._with_own_parts(found)}
+            for each in self._with_own_parts(found):
+                self._room.take(0, len(msgspec.msgpack.encode(each.properties)))
+                targets[each.id] = each
         return [
             replace(
                 node,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cached_property
 
 from projection_worker.content_graph.snapshot import Snapshot
 from projection_worker.urls.router import Router
@@ -60,16 +59,17 @@ class UrlReader(Router):
         reader = Reader(REMOVED, lambda: tags.add(url_permissions_tag(model.repository)), on_hidden)
         graph = visible_graph(snapshot.graph, access, model, snapshot.latest.position, reader)
         super().__init__(UrlTables(graph), routing, workspace_name, include_hidden, tags.add)
+        self._fixed_routing, self._fixed_view = super()._routing, super()._view
         self._sitemaps: dict[Point, Sitemap] = {}
         self._is_anonymous = access.is_anonymous
 
-    @cached_property
+    @property
     def _routing(self) -> Routing:
-        return super()._routing
+        return self._fixed_routing
 
-    @cached_property
+    @property
     def _view(self) -> View:
-        return super()._view
+        return self._fixed_view
 
     def _sitemap(self, coordinates: Mapping[str, str]) -> Sitemap:
         point = coordinates if isinstance(coordinates, Point) else Point.of(coordinates)

@@ -13,8 +13,10 @@ from treering.v1.errors_pb2 import Refusal
 @pytest.fixture
 def computed(monkeypatch):
     """The names of the queries that no cache has answered."""
-    names, read = [], answers._read
-    monkeypatch.setattr(answers, "_read", lambda *x: names.append(x[0].name) or read(*x))
+    names, read = [], answers._Asked._read
+    monkeypatch.setattr(
+        answers._Asked, "_read", lambda *x: names.append(x[0].query.name) or read(*x)
+    )
     return names
 
 

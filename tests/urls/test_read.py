@@ -6,9 +6,11 @@ from functools import partial
 import pytest
 from google.protobuf.json_format import MessageToDict, ParseDict
 
+from projection_worker.reading.links import with_links
 from tests import site as s
 from tests.manual import snippets
 from tests.site import DE, EN, FR
+from tests.staging import command_line
 from tests.urls import site as u
 from treering import (
     HOME,
@@ -52,7 +54,7 @@ def fill(site):
         u.shortcut("go", title="Go", targetMode="selectedTarget", target="node://market#stalls"),
         u.shortcut("broken", "times", targetMode="selectedTarget", target="node://secret"),
         s.text("intro", "times", text=TEXT),
-        s.refer("times", "secret", "market", note="near"),
+        s.refer("times", "secret", "market", note="near node://home"),
         s.disable("secret"),
         s.vary("home", FR),
         s.vary("ferries", FR),
@@ -62,11 +64,16 @@ def fill(site):
 
 
 @pytest.fixture(scope="module")
-def client(shared):
+def site(shared):
     site = fill(shared(**u.settings() | {"dimensions": LABELLED}))
     site.send(page("old"))
     site.send(u.set_segment("old", "new"), s.move("old", "market"))
     site.send(s.fork("draft"), u.set_segment("market", "bazaar", ws="draft"))
+    return site
+
+
+@pytest.fixture
+def client(site):
     return site.client
 
 
@@ -99,6 +106,13 @@ def test_the_manuals_json_is_answered_as_it_says(client):
     assert answer["results"]["page"]["node"]["id"] == "ferries"
     assert answer["results"]["menu"]["nodes"][1]["url"] == "/en/ferries.html"
     assert answer["results"]["languages"]["pages"][2]["url"] == "/fr/bacs.html"
+
+
+def test_the_command_line_takes_the_same_json(site):
+    fields = snippets("docs/reading-a-page.md", "json")[0]
+    printed = json.loads(command_line(site, "query", "Read", "/fr/bacs.html", "--fields", fields))
+    assert printed["result"]["results"]["page"]["node"]["point"] == {"coordinates": FR}
+    assert printed["cacheTags"]
 
 
 @pytest.mark.parametrize("query", READ_QUERIES.values(), ids=READ_QUERIES)
@@ -161,10 +175,10 @@ def test_a_preview_links_to_the_drafts_urls_and_to_disabled_pages(client):
 
 
 def test_references_bring_their_visible_targets(client):
-    question = THIS.with_references().with_urls().only("title")
+    question = THIS.with_references().with_urls().with_links().only("title")
     node = client.read(question, url="/en/ferries/times.html")[question]
     (link,) = node.references
-    assert (node.properties, link.properties) == ({"title": "Times"}, {"note": "near"})
+    assert (node.properties, link.properties) == ({"title": "Times"}, {"note": "near /en"})
     assert (link.node.properties, link.node.url) == ({"title": "Market"}, "/en/market.html")
     bare = THIS.only()
     node = client.read(bare, url="/en/ferries/times.html")[bare]
@@ -194,6 +208,7 @@ def test_dimensions_come_with_their_labels(client):
     ("question", "url", "message"),
     [
         (THIS, "", "'1, find_node_by_id': It needs a `node_aggregate_id`, or a `url`"),
+        (ask(Subgraph.find_node_by_id, "home"), "", "It needs a `point`"),
         (THIS, "www.example.com", "is no URL"),
         (THIS.only("titel"), "/en", "Did you mean 'title'"),
         (ask(Subgraph.find_node_by_id, "@site"), "/en", "neither @page nor @home"),
@@ -217,6 +232,22 @@ def test_a_read_is_bounded(client, monkeypatch):
     monkeypatch.setattr(limits, "PAGE_BYTES", 300)
     with pytest.raises(errors.LimitExceeded, match="MiB"):
         client.read(MENU, url="/de")
+
+
+@pytest.mark.parametrize(
+    ("url", "written"),
+    [
+        ('https://x.example/"><script>', "https://x.example/%22%3E%3Cscript%3E?a=1#top"),
+        ("/b.html?c=2#own", "/b.html?c=2&a=1#own"),
+        ("mailto:a@example.com", "mailto:a@example.com?a=1#top"),
+        ("JavaScript:alert(1)", ""),
+        ("&#106;avascript:alert(1)", ""),
+        ("java\tscript:x", "java%09script:x?a=1#top"),
+    ],
+)
+def test_a_shortcuts_target_stays_a_link(url, written):
+    value = [{"href": "node://a?a=1#top"}, "xnode://a node://a_b", 3]
+    assert with_links(value, {"a": url}, lambda size: None) == [{"href": written}, *value[1:]]
 
 
 @pytest.mark.slow

@@ -43,7 +43,7 @@ def read_node(message: pb.Node) -> Node:
         "references": tuple(map(_read_link, references)) if references else (),
         "tags": tuple(message.tags[:]),
         "inherited_tags": tuple(message.inherited_tags[:]),
-        "timestamps": Timestamps(*(read_timestamp(time) for _, time in times.ListFields())),
+        "timestamps": Timestamps(*[read_timestamp(time) for _, time in times.ListFields()]),
     }
     return NodeWithUrl(**fields, url=url) if (url := message.url) else Node(**fields)
 
@@ -101,7 +101,7 @@ def write_node(message: pb.Node, node: Node) -> None:
     if node.tags or node.inherited_tags:
         message.tags.extend(node.tags)
         message.inherited_tags.extend(node.inherited_tags)
-    message.timestamps.MergeFromString(_packed_times(node.timestamps))
+    _write_times(message.timestamps, node.timestamps)
     if node.url:
         message.url = node.url
 
@@ -119,14 +119,13 @@ def _packed_kind(workspace: str, point: str, origin: str, type_: str, of: Classi
     ).SerializeToString()
 
 
-@lru_cache(maxsize=1024)
-def _packed_times(times: Timestamps) -> bytes:
-    message = pb.Timestamps()
-    for name in times.__struct_fields__:
-        if time := getattr(times, name):
-            getattr(message, name).SetInParent()
-            write_timestamp(getattr(message, name), time)
-    return message.SerializeToString()
+def _write_times(message: pb.Timestamps, times: Timestamps) -> None:
+    write_timestamp(message.created, times.created)
+    write_timestamp(message.original_created, times.original_created)
+    if times.last_modified:
+        write_timestamp(message.last_modified, times.last_modified)
+    if times.original_last_modified:
+        write_timestamp(message.original_last_modified, times.original_last_modified)
 
 
 def _write_entry(message: pb.SubtreeEntry, entry: SubtreeEntry) -> None:

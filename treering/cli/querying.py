@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import msgspec
 import typer
+from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
 
 from treering._wire.queries import QUERIES, Query
 from treering.cli.options import (
@@ -19,10 +20,13 @@ from treering.cli.options import (
     reads_at,
 )
 from treering.cli.output import say_json, say_table
+from treering.client import Reads
 from treering.errors import InvalidArgumentException
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE, camel_case, snake_case
 from treering.model.queries import Subgraph
 from treering.model.values import deep_merge, parse, storable, suggestion
+from treering.v1.read_service_pb2 import ReadRequest
+from treering.v1.read_service_pb2_grpc import ReadServiceStub
 
 
 def query(
@@ -61,7 +65,19 @@ def query(
             (x.rpc.name, " ".join(map(camel_case, x.signature.parameters)))
             for x in QUERIES.values()
         )
-        return say_table(("query", "fields"), rows)
+        return say_table(("query", "fields"), [*rows, ("Read", "url site queries")])
+    scope: dict[str, Any] = {"workspaceName": workspace, "visibility": {} if show_hidden else None}
+    if name.lower() == "read":
+        if any(each is not None for each in (node_types, search, where, order_by, limit, offset)):
+            raise InvalidArgumentException("Read: Give each query its own `filter`, in --fields.")
+        request = _read_request(arguments or [], fields)
+        with caught_up(repository) as client:
+            reads = reads_at(client, at)
+            scope["point"] = chosen_point(reads, point)
+            response = next(reads.pages(ReadServiceStub(reads.peer.channel).Read, request, scope))
+        result = MessageToDict(response)
+        del result["read"]
+        return _say(reads, result)
     chosen = QUERIES.get(snake_case(name).replace("-", "_"))
     if chosen is None:
         hint = suggestion(name, [each.rpc.name for each in QUERIES.values()])
@@ -89,14 +105,28 @@ def query(
         raise error.at(chosen.rpc.name) from None
     with caught_up(repository) as client:
         reads = reads_at(client, at)
-        scope: dict[str, Any] = {
-            "workspaceName": workspace,
-            "visibility": {} if show_hidden else None,
-        }
         if chosen.interface is Subgraph:
             scope["point"] = chosen_point(reads, point)
         result = reads.ask(scope, chosen, **values)
-    return say_json({"position": reads.position, "cacheTags": reads.cache_tags, "result": result})
+    return _say(reads, result)
+
+
+def _say(reads: Reads, result: object) -> None:
+    say_json({"position": reads.position, "cacheTags": reads.cache_tags, "result": result})
+
+
+def _read_request(arguments: list[str], fields: str) -> ReadRequest:
+    if len(arguments) > 1:
+        raise InvalidArgumentException("Read: Too many arguments; use --fields for the rest.")
+    given = json_option("--fields", fields, dict[str, Any])
+    if "scope" in given:
+        raise InvalidArgumentException("Read: Use options such as --workspace in place of `scope`.")
+    try:
+        return ParseDict(
+            given | ({"url": storable(arguments[0])} if arguments else {}), ReadRequest()
+        )
+    except ParseError as error:
+        raise InvalidArgumentException(f"--fields: {error}") from None
 
 
 def _request_fields(query: Query, arguments: list[str], filters: dict[str, Any]) -> dict[str, Any]:
