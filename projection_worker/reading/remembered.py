@@ -18,6 +18,8 @@ _UNKNOWN: Any = object()
 _LARGEST_FAMILY = 256
 # A statement takes about as long as so many rows.
 _ROWS_PER_STATEMENT = 20
+# PostgreSQL searches so many nodes in the time of one row that it returns.
+_SEARCHED_PER_ROW = 8
 
 
 class RememberedGraph(StoredGraph):
@@ -31,7 +33,8 @@ class RememberedGraph(StoredGraph):
 
     def rows(self, statement: str, parameters: dict[str, Any]) -> list[tuple[Any, ...]]:
         rows = super().rows(statement, parameters)
-        self._count(len(rows) + _ROWS_PER_STATEMENT)
+        searched = rows[0][0] if statement == "search" else 0
+        self._count(len(rows) + _ROWS_PER_STATEMENT + searched // _SEARCHED_PER_ROW)
         return rows
 
     def _count(self, rows: int) -> None:

@@ -5,10 +5,12 @@ import pytest
 from projection_worker.schemas import serving_schema
 from projection_worker.urls.tables import UrlTables
 from tests import site as s
+from tests.access import reports
 from tests.queries.counting import cost_of, rows_and_pages
 from tests.site import DE, EN, MODEL
 from tests.urls import site as u
 from treering import NodeFilter, Ordering, ReferenceFilter
+from treering._server.access.restrictions import Present
 from treering._server.graph.stored import StoredGraph
 
 pytestmark = pytest.mark.slow
@@ -101,6 +103,21 @@ def test_promise_8_a_url_is_found_however_often_it_has_changed(start):
         return present == tables.former_holders("harbour", EN, "b") == ["a"]
 
     assert rows_and_pages(site, look_up)[0] < 10
+
+
+def test_promise_8_permissions_are_found_among_a_document_s_versions(treering, tmp_path):
+    site = reports.start(treering, tmp_path)
+    site.send(reports.report("secret"), reports.report("open", {}), s.fork("old"))
+    edits = (s.edit(id_, rank=number) for number in range(200) for id_ in ("secret", "open"))
+    head = site.send(*edits).position
+
+    def judge(connection):
+        today = StoredGraph(connection, serving_schema("default", "contentGraph"), head)
+        old = today.workspace("old")
+        present = Present(frozenset({"clerk"}), today, old, head, today.workspace)
+        return present.withheld(["secret", "open"]) == {"secret"}
+
+    assert rows_and_pages(site, judge)[0] < 100
 
 
 def test_promise_8_a_workspace_is_found_among_its_versions(site):

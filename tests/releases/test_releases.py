@@ -93,6 +93,20 @@ def test_its_database_is_read_whole_replayed_and_written_to(release, opened):
     assert "ordered" in {each.event for each in client.queue.pull("search", max_messages=100)}
 
 
+def test_its_nodes_are_indexed_as_a_replay_would(opened):
+    def indexed():
+        return opened.sql("""
+            SELECT stream, aggregate, origin, valid_from, search_text, shape, created,
+                original_created, last_modified, original_last_modified
+            FROM nodes WHERE era = 9223372036854775807 AND stream = 0 ORDER BY 1, 2, 3, 4
+        """)
+
+    upgraded = indexed()
+    assert any("fähren" in text for _, _, _, _, text, *_ in upgraded)
+    opened.client.replay("contentGraph")
+    assert indexed() == upgraded
+
+
 def test_its_drafts_overwrite_nothing_and_its_pages_have_a_history(opened):
     replaced = opened.client.subgraph(s.EN).find_node_by_id("home").properties.get("title")
     opened.send(s.edit("home", title="Newer"))

@@ -3,8 +3,9 @@ import pytest
 from tests import site as s
 from tests.test_cost import rows_read
 from tests.urls import site as u
-from treering import commands
+from treering import Point, commands
 from treering.hooks.command import Caller
+from treering.model.commands import validated
 
 HOOKS = {"segments": "command_service.path_segments:UniquePathSegments"}
 
@@ -111,28 +112,37 @@ def test_every_segment_gives_a_url(start):
 
 @pytest.mark.slow
 def test_promise_8_the_hook_reads_as_much_among_many_siblings_as_among_few(start):
-    languages = {"en": {"specializations": {f"l{n}": {} for n in range(5)}}}
+    """The rival has a variant in more languages than one step of the index has entries."""
+    fallbacks, others = [f"l{n}" for n in range(5)], [f"o{n}" for n in range(260)]
+    languages = {"en": {"specializations": {x: {} for x in fallbacks}}} | {x: {} for x in others}
     settings = u.settings() | {"dimensions": {"language": {"values": languages}}}
     site = start(**settings)
     site.worker.stop()
-    site.client.send(u.HOME)
+    site.client.send(u.HOME, u.page("few"), u.page("many"), u.page("away"))
     for parent, size in (("few", 10), ("many", 900)):
-        site.client.send(u.page(parent), *(u.page(f"{parent}-{n}", parent) for n in range(size)))
-    site.client.send(u.page("deeper", "many-1", "MANY-7"), u.page("lower", "few-1", "FEW-7"))
+        site.client.send(*(u.page(f"{parent}-{n}", parent) for n in range(size)))
+    translated = ("home", "few", "few-7", "many", "many-7")
+    for id_ in translated:
+        site.client.send(*(s.vary(id_, Point(language=each)) for each in others))
+    site.client.send(s.fork("draft"))
     site.configure(**settings, command_hooks=HOOKS)
     site.restart_command_service()
 
-    def cost(parent):
+    def cost(parent, way):
         def handle(repository, transaction):
-            twin = u.page("twin", parent, f"{parent}-7".upper())
-            repository.handler.handle(transaction, Caller(author="editor"), [twin])
-            (node,) = (
-                transaction.graph.view(transaction.graph.workspace("live"))
-                .aggregate("twin")
-                .nodes.values()
-            )
-            assert node.properties["uriPathSegment"] == f"{parent}-7-2".upper()
+            for command in way(parent, f"{parent}-7".upper()):
+                repository.handler.handle(
+                    transaction, Caller(author="editor"), [validated(command)]
+                )
+            twin = transaction.graph.view(transaction.graph.workspace("live")).aggregate("twin")
+            assert twin.nodes[s.EN].properties["uriPathSegment"] == f"{parent}-7-2".upper()
 
         return int(rows_read(site, handle))
 
-    assert cost("many") < 1.3 * cost("few")
+    for way in [
+        lambda parent, taken: [u.page("twin", parent, taken)],
+        lambda parent, taken: [u.page("twin", parent), u.set_segment("twin", taken)],
+        lambda parent, taken: [u.page("twin", "away", taken), s.move("twin", parent)],
+        lambda parent, taken: [u.page("twin", parent, taken, ws="draft"), s.publish("draft")],
+    ]:
+        assert cost("many", way) < 1.3 * cost("few", way)

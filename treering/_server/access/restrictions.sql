@@ -34,23 +34,33 @@ WHERE name = %(name)s AND valid_to > %(since)s AND valid_from <= %(position)s
 -- name: judge
 unnest(%(streams)s::bigint[], %(positions)s::bigint[]) AS judge (stream, since)
 
+-- name: restricted_versions
+{schema}.nodes WHERE {has_permissions} AND stream = node.stream AND aggregate || '' = node.id
+
 -- name: last_permissions
 -- Those that each node of these aggregates has, or had when it was removed. `born` tells a node
--- from its variants, and from a later one with its id.
-SELECT asked.id, {permissions}
-FROM json_array_elements_text(%(ids)s::json) AS asked (id), {judge}, LATERAL (
-    SELECT body, valid_to FROM {schema}.nodes
-    WHERE aggregate = asked.id AND stream = judge.stream
-        AND era >= judge.since AND valid_to > judge.since AND valid_from <= %(position)s
-    OFFSET 0
+-- from its variants, and from a later one with its id, so it steps from each to the next.
+WITH RECURSIVE node (id, stream, since, born) AS (
+    SELECT id COLLATE "C", stream, since, -1::bigint
+    FROM json_array_elements_text(%(ids)s::json) AS asked (id), {judge}
+    UNION ALL
+    SELECT id, stream, since, next.born FROM node, LATERAL (
+        SELECT (body ->> 'born')::bigint AS born
+        FROM {restricted_versions} AND (body ->> 'born')::bigint > node.born ORDER BY born LIMIT 1
+    ) AS next
+)
+SELECT node.id, {permissions} FROM node, LATERAL (
+    SELECT body, valid_to FROM {restricted_versions} AND (body ->> 'born')::bigint = node.born
+        AND valid_to > node.since AND valid_from <= %(position)s
+    ORDER BY valid_to DESC FETCH FIRST ROW WITH TIES
 ) AS version
-WHERE CASE WHEN {has_permissions} THEN NOT EXISTS (
+WHERE NOT EXISTS (
     SELECT FROM {schema}.nodes AS later
-    WHERE aggregate = asked.id AND stream = judge.stream AND era >= version.valid_to
+    WHERE aggregate = node.id AND stream = node.stream AND era >= version.valid_to
         AND later.valid_to > version.valid_to AND valid_from <= %(position)s
         AND later.body ->> 'born' = version.body ->> 'born'
     OFFSET 0
-) END
+)
 
 -- name: last_ancestry
 -- Pairs of a parent and its child, from these aggregates upwards: where each lies, or lay when it
