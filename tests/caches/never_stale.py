@@ -176,10 +176,10 @@ def check_never_stale(client, seed, workspaces=True, rounds=12, page_reads=12, c
             editor.step()
         client.wait_for(client.head())
         tags = flushes_after(client, position)
-        assert _coarser_than(tags) <= tags
+        assert not (unflushed := _coarser_than(tags) - tags), unflushed
         stale = {read for read, entry in entries.items() if entry.is_stale()}
         kept = [read for read, entry in entries.items() if tags.isdisjoint(entry.tags)]
-        assert [read.description for read in kept if read in stale] == []
+        assert not (left := [read.description for read in kept if read in stale]), left
         tally.survivors += len(kept)
         tally.dropped += len(entries) - len(kept)
         tally.altered += len(stale)

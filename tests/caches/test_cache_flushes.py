@@ -10,7 +10,7 @@ from tests.caches.never_stale import check_never_stale
 from tests.caching import Cached
 from tests.site import DE, EN, FR
 from tests.urls import site as u
-from treering import Point, commands, limits
+from treering import NodeFilter, Point, commands, limits
 from treering._wire.queries import QUERIES
 
 SEEDS = range(int(os.environ.get("TREERING_SEEDS", "1")))
@@ -92,6 +92,24 @@ def test_what_is_tagged_is_flushed_by_tags_moves_and_its_own_edits(harbour):
     entries = trash(), points()
     harbour.send(s.edit("right", title="New"))
     assert not any(each.was_flushed() for each in entries)
+
+
+@pytest.mark.slow
+def test_a_hidden_node_flushes_only_the_reads_that_can_see_it(harbour):
+    harbour.send(s.disable("left"))
+    visible = cached(harbour, "find_subtree", "root")
+    whole = Cached(harbour.client, lambda x: x.subgraph(EN, "live", ()).find_subtree("root"))
+    assert_flushed_by(harbour, s.text("v", "leaf"), whole, cached(harbour, "count_nodes"))
+    assert not visible.was_flushed()
+
+
+@pytest.mark.slow
+def test_documents_within_content_are_flushed_by_the_content_around_them(start):
+    site, folders = start(**u.settings()), NodeFilter(node_types="Site:Folder")
+    site.send(*(s.create(x, "root", "Site:Teaser") for x in "ab"))
+    site.send(s.create("gap", "a", "Site:Text"), s.folder("a1", "a"), s.folder("b1", "b"))
+    for command in (s.remove("gap"), s.move("b", before="a"), s.disable("b")):
+        assert_flushed_by(site, command, cached(site, "find_descendant_nodes", "root", folders))
 
 
 def test_references_are_flushed_from_both_ends(harbour):

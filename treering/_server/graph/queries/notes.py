@@ -56,9 +56,9 @@ class Notes:
         self._sorts = context.model.sorts
         self._has_documents = context.model.document_type in context.model.node_types
         self._visible = tags_at(self._workspace.scope, point)
-        self._scopes = [self._visible]
-        if not excluded_tags >= HIDDEN_TAGS:
-            self._scopes.append(tags_at(self._workspace.scope, point, hidden=True))
+        self._hidden = tags_at(self._workspace.scope, point, True)
+        sees_hidden = not excluded_tags >= HIDDEN_TAGS
+        self._scopes = (self._visible, self._hidden) if sees_hidden else (self._visible,)
         wanted = context.properties
         self._shown = _ANY_EDIT if wanted is None else _of_properties(wanted, FRAME)
         # Unless a list's tags stand for all the nodes that it returns.
@@ -99,7 +99,8 @@ class Notes:
 
     def _node(self, visit: Visit, record: NodeRecord, aspects: _Aspects) -> None:
         is_visible = HIDDEN_TAGS.isdisjoint((*visit.placement.tags, *visit.tags_above))
-        tags, sort = self._scopes[0 if is_visible else -1], self._sorts.of(record.node_type_name)
+        tags = self._visible if is_visible else self._hidden
+        sort = self._sorts.of(record.node_type_name)
         for aspect in aspects[sort[0]]:
             self._add(tags.node(sort, _line(visit), aspect))
 
@@ -186,8 +187,9 @@ class Notes:
             self._add(self._visible.referrers(mark(target_id), EDITS))
 
     def node_count(self) -> None:
+        """Hidden nodes count too."""
         for family in _FAMILIES:
-            for tags in self._scopes:
+            for tags in (self._visible, self._hidden):
                 self._add(tags.anywhere(family, MEMBERS))
 
     def _counted(self, filter: NodeFilter, is_ordered: bool = False) -> list[tuple[str, str]]:
