@@ -54,7 +54,7 @@ class QuickStatements:
             return True
         if session in self._sessions:
             self._sessions.remove(session)
-        session.connection.close()
+        session.close()
         return False
 
     def _open_another(self) -> None:
@@ -74,25 +74,27 @@ class QuickStatements:
         """From any thread, when no more calls come."""
         self._is_closed = True
         for each in list(self._sessions):
-            if each.is_busy:
-                # The loop closes it when it hears of this.
-                each.connection.cut()
-            else:
-                each.connection.close()
+            each.close_soon()
 
 
 class _Session:
+    """The loop watches its socket for good, since each change of that takes system calls."""
+
     def __init__(self, connection: Connection, drains: int) -> None:
         self.connection = connection
         self.drains = drains
         self._names: dict[bytes, bytes] = {}
         self._loader = Transformer(connection)
+        self._socket = connection.fileno()
+        self._watched_by: asyncio.AbstractEventLoop | None = None
         self._has_caller = False
+        self._results: list[PGresult] = []
+        self._answer: asyncio.Future[PGresult | None] | None = None
 
     @property
     def is_busy(self) -> bool:
         """Also after its caller has left, until the server has answered."""
-        return self._has_caller or self.connection.waiting_since is not None
+        return self._has_caller or self._answer is not None
 
     async def rows(self, statement: bytes, parameters: Mapping[str, str | int]) -> Rows | None:
         """After a failure, the connection is closed."""
@@ -108,7 +110,7 @@ class _Session:
             if (result := await self._result()) is None:
                 return None
         except psycopg.Error:
-            self.connection.close()
+            self.close()
             return None
         finally:
             self._has_caller = False
@@ -118,33 +120,47 @@ class _Session:
         return rows
 
     def _result(self) -> asyncio.Future[PGresult | None]:
-        connection, pgconn = self.connection, self.connection.pgconn
-        loop, socket, results = asyncio.get_running_loop(), pgconn.socket, list[PGresult]()
-        done: asyncio.Future[PGresult | None] = loop.create_future()
-        if pgconn.flush():
+        if self.connection.pgconn.flush():
             raise psycopg.OperationalError("The server takes no more input.")
-
-        def on_readable() -> None:
-            try:
-                pgconn.consume_input()
-                while not (is_busy := pgconn.is_busy()) and (result := pgconn.get_result()):
-                    results.append(result)
-                if is_busy:
-                    return
-                is_good = [each.status for each in results] in _GOOD
-            except psycopg.Error:
-                is_good = False
-            loop.remove_reader(socket)
-            connection.waiting_since = None
-            if not is_good:
-                connection.close()
-            if not done.cancelled():
-                done.set_result(results[0] if is_good else None)
-
+        if self._watched_by is None:
+            self._watched_by = asyncio.get_running_loop()
+            self._watched_by.add_reader(self._socket, self._on_readable)
         # The watchdog looks at this.
-        connection.waiting_since = time.monotonic()
-        loop.add_reader(socket, on_readable)
-        return done
+        self.connection.waiting_since = time.monotonic()
+        self._answer = self._watched_by.create_future()
+        return self._answer
+
+    def _on_readable(self) -> None:
+        pgconn = self.connection.pgconn
+        try:
+            pgconn.consume_input()
+            while not (is_busy := pgconn.is_busy()) and (result := pgconn.get_result()):
+                self._results.append(result)
+        except psycopg.Error:
+            return self.close()
+        if is_busy or self._answer is None:
+            return None
+        is_good = [each.status for each in self._results] in _GOOD
+        return self._settle(self._results.pop()) if is_good else self.close()
+
+    def _settle(self, result: PGresult | None) -> None:
+        answer, self._answer, self.connection.waiting_since = self._answer, None, None
+        if answer and not answer.cancelled():
+            answer.set_result(result)
+
+    def close(self) -> None:
+        if loop := self._watched_by:
+            self._watched_by = None
+            loop.remove_reader(self._socket)
+        self.connection.close()
+        self._settle(None)
+
+    def close_soon(self) -> None:
+        """From any thread."""
+        if (loop := self._watched_by) and not loop.is_closed():
+            loop.call_soon_threadsafe(self.close)
+        else:
+            self.connection.close()
 
 
 @lru_cache(maxsize=1024)
