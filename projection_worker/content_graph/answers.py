@@ -26,7 +26,7 @@ from treering._server.graph.queries.context import Pager
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.quick import QuickStatements
 from treering._server.rpc.server import Call
-from treering._wire.nodes import add_item, read_point, set_result
+from treering._wire.nodes import read_point, set_result
 from treering._wire.paging import Cursor, from_token
 from treering._wire.queries import QUERIES, Query
 from treering.model.identifiers import LIVE
@@ -138,10 +138,8 @@ class _Asked:
             result = getattr(reader, query.name)(**arguments)
         finally:
             snapshot.require_still_kept()
-        if query.is_paged:
-            for item in result:
-                add_item(response, query.result_field.name, item)
-        else:
+        # The pager has taken a list's items.
+        if not query.is_paged:
             set_result(response, query.result_field.name, result)
         response.read.position, response.read.stamp = snapshot.bookmark
         response.read.cache_tags.extend(content.dependencies.tags())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
@@ -21,7 +21,7 @@ from treering._server.graph.stored import StoredGraph
 from treering._wire.convert import to_plain
 from treering._wire.queries import Query
 from treering.errors import LimitExceeded
-from treering.model.cache_tags import Dependencies, TagKind, past_tag, permissions_tag
+from treering.model.cache_tags import Dependencies, past_tag, permissions_tag
 from treering.model.content_model import ContentModel
 from treering.model.identifiers import LIVE
 from treering.model.queries import HIDDEN_TAGS, ContentGraph, Subgraph
@@ -56,6 +56,7 @@ class ContentReader:
         self.workspace_name, self._excluded_tags = where
         if minds_permissions(access, model):
             self._excluded_tags = {*where.excluded_tags, _FORBIDDEN}
+        self._for_walks = self._source(_FORBIDDEN)
 
     def offering(
         self,
@@ -70,7 +71,7 @@ class ContentReader:
         graph = LocalGraph(self._context(self._source(None), pager))
         if query.interface is not ContentGraph:
             return graph
-        self.dependencies.add(self.workspace_name, TagKind.WORKSPACE)
+        self.dependencies.workspace(self.workspace_name)
         return graph.content_graph(self.workspace_name)
 
     def subgraph(
@@ -80,7 +81,7 @@ class ContentReader:
         properties: frozenset[str] | None = None,
     ) -> Subgraph:
         """`properties` are the only ones that the caller keeps."""
-        self.dependencies.add(self.workspace_name, TagKind.WORKSPACE)
+        self.dependencies.workspace(self.workspace_name)
         graph = LocalGraph(self._context(self._for_walks, pager or Pager(), properties))
         return graph.subgraph(point, self.workspace_name, self._excluded_tags)
 
@@ -98,10 +99,6 @@ class ContentReader:
             source, self._model, pager, self.dependencies, edits_in, properties, is_listed=True
         )
 
-    @cached_property
-    def _for_walks(self) -> StoredGraph:
-        return self._source(_FORBIDDEN)
-
     def _source(self, hiding_tag: str | None) -> StoredGraph:
         snapshot, model = self._snapshot, self._model
         note = partial(self.dependencies.other_tags.add, permissions_tag(model.repository))
@@ -111,6 +108,11 @@ class ContentReader:
 
 
 def arguments_of(query: Query, request: Any) -> dict[str, Any]:
+    # Most reads do no more than name a node.
+    if (names := tuple(query.signature.parameters)) == ("node_aggregate_id",) or (
+        names == ("node_aggregate_id", "filter") and not request.filter.ByteSize()
+    ):
+        return {"node_aggregate_id": request.node_aggregate_id}
     given = to_plain(request)
     for key in ("scope", "pageSize", "pageToken"):
         given.pop(key, None)

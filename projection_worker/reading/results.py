@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from projection_worker.content_graph.reader import ContentReader
 from projection_worker.reading.links import linked_ids, with_links
@@ -16,7 +16,7 @@ from projection_worker.urls.reader import UrlReader
 from treering import limits
 from treering._server.graph.queries.context import Pager
 from treering._server.graph.traversal import chunks
-from treering._wire.nodes import WRITERS, LinkWithNode, NodeWithUrl, add_item, set_result
+from treering._wire.nodes import WRITERS, LinkWithNode, item_adder, set_result, with_url
 from treering._wire.queries import Query
 from treering.errors import InvalidArgumentException, LimitExceeded
 from treering.model.nodes import Node, Timestamps
@@ -99,9 +99,10 @@ class Result(Pager):
             )
 
     def take(self, items: Iterable[T], resumed: bool = False) -> list[T]:
+        add = item_adder(self._message, self._query.result_field.name)
         for chunk in chunks(items, _AT_ONCE, _AT_ONCE):
             for item in self._shaped(chunk):
-                self._room.take(1, add_item(self._message, self._query.result_field.name, item))
+                self._room.take(1, add(item))
         return []
 
     def _shaped(self, items: list[Any]) -> list[Any]:
@@ -126,7 +127,7 @@ class Result(Pager):
         if self._asked.with_urls:
             assert self._urls
             urls = self._urls_of([x.id for x in nodes if self._urls.is_document(x.node_type_name)])
-            nodes = [NodeWithUrl(**asdict(x), url=urls[x.id]) if x.id in urls else x for x in nodes]
+            nodes = [with_url(x, urls[x.id]) if x.id in urls else x for x in nodes]
         return nodes
 
     def _with_links(self, nodes: list[Node]) -> list[Node]:

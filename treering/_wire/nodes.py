@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from google.protobuf.struct_pb2 import Struct
+from msgspec.structs import asdict
 
 from treering._wire.convert import read_struct, read_timestamp, to_message, write_timestamp
 from treering.model.events import Classification
@@ -28,24 +29,36 @@ class LinkWithNode(Link, frozen=True, kw_only=True):
 
 
 def read_node(message: pb.Node) -> Node:
-    times, references = message.timestamps, message.references
-    fields: dict[str, Any] = {
-        "workspace_name": message.workspace_name,
-        "point": read_point(message.point),
-        "id": message.id,
-        "origin": read_point(message.origin),
-        "node_type_name": message.node_type_name,
-        "name": message.name or None,
-        "classification": _CLASSIFICATIONS[message.classification],
-        "parent_id": message.parent_id or None,
-        "sort_key": message.sort_key,
-        "properties": read_struct(message.properties),
-        "references": tuple(map(_read_link, references)) if references else (),
-        "tags": tuple(message.tags[:]),
-        "inherited_tags": tuple(message.inherited_tags[:]),
-        "timestamps": Timestamps(*[read_timestamp(time) for _, time in times.ListFields()]),
-    }
-    return NodeWithUrl(**fields, url=url) if (url := message.url) else Node(**fields)
+    references, tags, inherited = message.references, message.tags, message.inherited_tags
+    node = Node(
+        workspace_name=message.workspace_name,
+        point=_unpacked_point(message.point.SerializeToString()),
+        id=message.id,
+        origin=_unpacked_point(message.origin.SerializeToString()),
+        node_type_name=message.node_type_name,
+        name=message.name or None,
+        classification=_CLASSIFICATIONS[message.classification],
+        parent_id=message.parent_id or None,
+        sort_key=message.sort_key,
+        properties=read_struct(message.properties),
+        references=tuple(map(_read_link, references)) if references else (),
+        tags=tuple(tags) if tags else (),
+        inherited_tags=tuple(inherited) if inherited else (),
+        timestamps=_read_times(message.timestamps),
+    )
+    return with_url(node, url) if (url := message.url) else node
+
+
+def with_url(node: Node, url: str) -> Node:
+    return NodeWithUrl(**asdict(node), url=url)
+
+
+def _read_times(message: pb.Timestamps) -> Timestamps:
+    created, original = read_timestamp(message.created), read_timestamp(message.original_created)
+    if not message.HasField("last_modified"):
+        return Timestamps(created, original)
+    modified = message.last_modified, message.original_last_modified
+    return Timestamps(created, original, *map(read_timestamp, modified))
 
 
 def _read_link(message: pb.Link) -> Link:
@@ -164,14 +177,19 @@ WRITERS: dict[Any, Callable[[Any, Any], None]] = {
 }
 
 
-def add_item(message: Any, field: str, item: Any) -> int:
-    """Append anything to a list of a response. Returns roughly the bytes that it takes."""
+def item_adder(message: Any, field: str) -> Callable[[Any], int]:
+    """Appends anything to a list of a response, and returns roughly the bytes that it takes."""
     items, described = getattr(message, field), message.DESCRIPTOR.fields_by_name[field]
-    if write := WRITERS.get(described.message_type):
-        write(added := items.add(), item)
-        return int(added.ByteSize())
-    to_message({described.json_name: [item]}, message)
-    return len(item) if isinstance(item, str) else int(items[-1].ByteSize())
+    write = WRITERS.get(described.message_type)
+
+    def add(item: Any) -> int:
+        if write:
+            write(added := items.add(), item)
+            return added.ByteSize()  # type: ignore[no-any-return]
+        to_message({described.json_name: [item]}, message)
+        return len(item) if isinstance(item, str) else int(items[-1].ByteSize())
+
+    return add
 
 
 def set_result(message: Any, field: str, result: Any) -> None:

@@ -12,7 +12,7 @@ import msgspec
 
 from treering import limits
 from treering._wire.convert import M, to_message
-from treering._wire.nodes import add_item
+from treering._wire.nodes import item_adder
 from treering.errors import InvalidArgumentException
 
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
@@ -36,11 +36,11 @@ def page_size(request: Any) -> int:
 
 def fill_page(request: Any, response: M, field: str, items: Iterable[tuple[Any, Cursor]]) -> M:
     """Stops reading when the response is full. Each item comes with the cursor past it."""
-    taken = getattr(response, field)
+    taken, add = getattr(response, field), item_adder(response, field)
     size, room = page_size(request), limits.PAGE_BYTES
     last: Cursor | None = None
     for item, cursor in items:
-        room -= add_item(response, field, item)
+        room -= add(item)
         if last and (len(taken) > size or room < 0):
             del taken[-1]
             to_message({"nextPageToken": to_token(last, request)}, response)

@@ -99,6 +99,8 @@ def property_names(expression: str) -> tuple[str, ...]:
 
 
 def node_type_matcher(criteria: str, node_types: NodeTypes) -> Callable[[str], bool]:
+    if not criteria:
+        return lambda node_type_name: True
     names = [name for part in criteria.split(",") if (name := part.strip())]
     excluded = {name[1:].strip() for name in names if name.startswith("!")}
     included = {name for name in names if not name.startswith("!")}

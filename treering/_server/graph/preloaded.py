@@ -52,7 +52,7 @@ class PreloadedGraph(StoredGraph):
         super().__init__(connection, schema, position)
         self._workspaces[focus.workspace_name] = workspace and decode_workspace(workspace)
         self._focus = focus
-        self._near = [row[2:] for row in rows if row[2] is not None]
+        self._near = rows
 
     def view(self, workspace: WorkspaceRecord) -> View:
         if workspace.name != self._focus.workspace_name:
@@ -73,14 +73,16 @@ class _PreloadedView(StoredView):
         self._line: dict[str, Placement] = {}
         self._children: list[Placement] = []
         self._bodies: dict[tuple[str, Point], str] = {}
-        for is_child, *columns, body in near:
-            placement = placement_of(focus.point, *columns)
+        for _, _, is_child, id_, origin, parent, name, key, tags, body in near:
+            if id_ is None:
+                continue
+            placement = placement_of(focus.point, id_, origin, parent, name, key, tags)
             if is_child:
                 self._children.append(placement)
             else:
-                self._line[placement.aggregate_id] = placement
+                self._line[id_] = placement
             if body is not None:
-                self._bodies[placement.aggregate_id, placement.origin] = body
+                self._bodies[id_, placement.origin] = body
 
     def _is_focus(self, point: Point, ids: Collection[str]) -> bool:
         return point == self._focus.point and list(ids) == [self._focus.aggregate_id]
