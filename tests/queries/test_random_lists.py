@@ -12,7 +12,7 @@ from tests.queries.counting import pages_of
 from tests.site import DE, EN, NODE_TYPES, POINTS
 from tests.workspaces.desk import publish_some
 from treering import NodeFilter, Ordering, ReferenceFilter, TimestampField, errors
-from treering._server.graph.queries import matching, scopes, sorting, steps
+from treering._server.graph.queries import breadth_first, matching, sorting, steps
 from treering.model.filters import node_type_matcher, property_matcher
 from treering.model.values import deep_merge
 
@@ -161,7 +161,7 @@ def take_small_steps(monkeypatch, random):
         (matching, "_FIRST_HOLDERS", [2, 256]),
         (matching, "_FIRST_SEARCHED", [32, 1_000]),
         (matching, "_WALKED_BEFORE_A_SEARCH", [0, 5]),
-        (scopes, "_FIRST_OF_FAMILY", [1, 16]),
+        (breadth_first, "_FIRST_OF_FAMILY", [1, 16]),
         (steps, "_FAR", [3, 2_000]),
     ]:
         monkeypatch.setattr(module, name, random.choice(choices))

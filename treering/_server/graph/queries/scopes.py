@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import groupby
+from collections.abc import Collection, Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass
+from itertools import groupby, tee
 from typing import Protocol
 
+from treering._server.graph.queries.breadth_first import BreadthFirst
 from treering._server.graph.queries.visible_tree import VisibleTree
 from treering._server.graph.records import NO_PARENT, Placement
 from treering._server.graph.traversal import Visit, chunks, families_of
-
-_FIRST_OF_FAMILY = 16
-_MOST_OF_FAMILY = 2_048
 
 
 class Scope(Protocol):
@@ -84,22 +82,15 @@ class Children:
         return Children(self.tree, self.parent, visit.placement.sort_key, self.backwards, visit)
 
 
-@dataclass(slots=True)
-class _Family:
-    parent: Visit
-    waiting: deque[Visit] = field(default_factory=deque)
-    # The sort key up to which it has been read, or None if that is all of it.
-    read_until: str | None = ""
-
-
 class Descendants:
     """By depth, then index among siblings, then the parents' order."""
 
     def __init__(self, tree: VisibleTree, top: Visit) -> None:
         self._tree = tree
         self._top = top
-        # Among the siblings that are shown, as far as they are known.
-        self._indexes: dict[str, int] = {}
+        walk = BreadthFirst(tree, top)
+        self._indexes = walk.indexes
+        (self._walk,) = tee(walk, 1)
 
     def note_order(self, found: Collection[Visit] | None = None) -> None:
         if found is None:
@@ -108,39 +99,8 @@ class Descendants:
             self._tree.notes.ranked(self._top, found, self._tree.view)
 
     def walk(self) -> Iterator[Visit]:
-        level = [self._top]
-        while level:
-            families: Iterable[_Family] = map(_Family, level)
-            level, index = [], 0
-            while families := (yield from self._one_of_each(families, index, level)):
-                index += 1
-
-    def _one_of_each(
-        self, families: Iterable[_Family], index: int, level: list[Visit]
-    ) -> Generator[Visit, None, list[_Family]]:
-        """Their children at an index, which it adds to the level. Returns those that had one."""
-        left = []
-        for chunk in chunks(families, 8, 256):
-            self._read_on(chunk, max(_FIRST_OF_FAMILY, index))
-            for family in chunk:
-                if family.waiting:
-                    level.append(child := family.waiting.popleft())
-                    self._indexes[child.id] = index
-                    left.append(family)
-                    yield child
-        return left
-
-    def _read_on(self, families: Sequence[_Family], limit: int) -> None:
-        """Until each has a child waiting, or no more."""
-        tree = self._tree
-        while families := [x for x in families if not x.waiting and x.read_until is not None]:
-            limit = min(2 * limit, _MOST_OF_FAMILY)
-            after = {each.parent.id: each.read_until or "" for each in families}
-            found = tree.view.children(tree.point, after, limit)
-            for family in families:
-                children = found[family.parent.id]
-                family.waiting += map(family.parent.child, filter(tree.shows, children))
-                family.read_until = children[-1].sort_key if len(children) == limit else None
+        """Several walks share what they read."""
+        return copy(self._walk)
 
     def among(self, ids: Collection[str]) -> list[Visit]:
         lines = self._tree.lines(ids, tracked=False).values()

@@ -27,7 +27,7 @@ from treering.model.property_filter import parse_property_filter
 _SHORT_LIST = 128
 _FIRST_STEP = 16
 _LONGEST_STEP = 256
-_FIRST_OF_A_KEY = 64
+_FIRST_OF_A_KEY = 128
 
 _id_of = attrgetter("id")
 # The keys of the first orderings.
@@ -153,7 +153,7 @@ class Sorting:
         return list(by_id.values())
 
     def _visits(self, placements: Iterable[Placement]) -> Iterator[Visit]:
-        for chunk in chunks(placements, _FIRST_OF_A_KEY, _LONGEST_STEP):
+        for chunk in chunks(placements, 32, _LONGEST_STEP):
             yield from self._scope.at(chunk)
 
     def _sharing(self, keys: _Keys) -> Steps[Match]:
@@ -165,7 +165,7 @@ class Sorting:
     def _all_sharing(self, keys: _Keys, is_exact: bool) -> Gathering[Steps[Match]]:
         index, limit = self._indexes[len(keys) - 1], _FIRST_OF_A_KEY
         while len(entries := index.at(keys[-1], limit)) == limit:
-            yield limit // 2
+            yield limit // 4 + 1
             limit *= 4
         placements = self._placements(entries)
         if not is_exact or len(keys) < len(self._ordering):
