@@ -21,7 +21,8 @@ def test_what_valid_commands_can_cause_is_only_a_notice(site):
     ("damage", "expected"),
     [
         (
-            "INSERT INTO placements SELECT * FROM placements WHERE aggregate = 'b'",
+            "INSERT INTO placements SELECT stream, aggregate, point, valid_from, valid_to, origin,"
+            " parent, name, sort_key, tags FROM placements WHERE aggregate = 'b'",
             {("placedOnce", "b")},
         ),
         (

@@ -19,7 +19,7 @@ from treering._server.postgres.statements import Statements, as_json, integer_ar
 from treering.model.points import Point, point_from_key
 from treering.model.values import printable
 
-READS = Statements(__package__, "reads.sql", "lookups.sql")
+READS = Statements(__package__, "reads.sql", "scans.sql", "lookups.sql")
 
 Rows = Callable[[str, dict[str, Any]], list[tuple[Any, ...]]]
 
