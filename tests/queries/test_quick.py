@@ -5,10 +5,13 @@ from contextlib import closing
 
 import pytest
 
+from projection_worker.content_graph.snapshot import first_statement
 from tests import site as s
+from tests.queries.counting import rows_and_pages
 from tests.queries.test_lanes import until
 from tests.site import EN
 from tests.staging import cut_all_connections
+from treering._server.graph.preloaded import Focus
 from treering._server.postgres.connections import Database
 from treering._server.postgres.quick import QuickStatements
 from treering._server.postgres.read_lanes import ReadLanes
@@ -65,3 +68,19 @@ def test_only_small_reads_go_without_a_lane(start, monkeypatch):
     assert takes_a_lane(english.find_child_nodes, "many-main")
     assert takes_a_lane(english.find_node_by_id, "large")
     assert takes_a_lane(english.find_subtree, "few")
+
+
+@pytest.mark.slow
+def test_promise_8_the_statements_for_live_read_few_rows(site):
+    site.send(s.folder("hub"), *(s.folder(f"n{n}", "hub") for n in range(600)))
+    site.send(*(s.edit("n0", rank=n) for n in range(300)))
+
+    def rows_read(id_, on_children):
+        statement = first_statement("default", "contentGraph", Focus("live", EN, id_, on_children))
+        return rows_and_pages(site, lambda connection: connection.execute(*statement).fetchall())[0]
+
+    young = rows_read("n0", False), rows_read("hub", True)
+    site.sql("ANALYZE")
+    for by_id, children in (young, (rows_read("n0", False), rows_read("hub", True))):
+        assert 0 < by_id < 20
+        assert 32 < children < 100
