@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from treering._server.access.restrictions import has_restrictions
 from treering._server.graph.records import LATEST, NO_PARENT, Aggregate, Layer, WorkspaceRecord
 from treering._server.graph.source import View
 from treering._server.graph.unit_of_work import UnitOfWork
@@ -64,12 +65,16 @@ class Journal:
         # The positions before the request, and before its batch.
         self.start = self.batch_start = 0
         self._is_open = False
+        # What `finds_restrictions` has found, by the start of the batch that it holds for.
+        self._restrictions: dict[int, bool] = {}
         self._last_events: dict[str, Envelope] = {}
         graph.on_change = self._note_change
 
     def note_event(self, event: Event, envelope: Envelope) -> None:
         """Before it is applied."""
         if not self._is_open:
+            if self.writes_permissions and not self._restrictions.get(self.batch_start):
+                self._restrictions = {}
             self.start, self.touches, self.wholly_changed = envelope.position - 1, {}, set()
             self._last_events, self.publishes = {}, []
             self.erasure = None
@@ -109,6 +114,13 @@ class Journal:
             touches[change.id] = Touch(change.old, change.new, self.last)
         else:
             self.wholly_changed.add(change.workspace.name)
+
+    def finds_restrictions(self) -> bool:
+        """Whether any version has permissions. It takes one statement in most batches."""
+        if self.batch_start not in self._restrictions:
+            self.graph.write_pending()
+            self._restrictions = {self.batch_start: has_restrictions(self.graph.stored)}
+        return self._restrictions[self.batch_start]
 
     def has_replaced_in(self, workspace_name: str) -> bool:
         """Whether the request may have changed there what was there before."""

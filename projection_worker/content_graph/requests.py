@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from projection_worker.content_graph.journal import Journal
 from projection_worker.content_graph.node_changes import Rewound, erasing_changes, watched_changes
-from treering._server.access.restrictions import has_restrictions, is_any_used
+from treering._server.access.restrictions import is_any_used
 from treering._server.graph.queries.context import detached, detached_links
 from treering._server.graph.records import Aggregate
 from treering._server.graph.source import View
@@ -64,10 +64,12 @@ class GraphRequest:
         if journal.writes_permissions:
             return True
         if journal.rearranges or journal.wholly_changed:
-            return has_restrictions(stored)
+            return journal.finds_restrictions()
         # Today's node has a say about those that had its id before.
         new = [id_ for each in journal.touches.values() for id_, x in each.items() if not x.old]
-        return bool(new) and has_restrictions(stored) and is_any_used(stored, new, journal.start)
+        return (
+            bool(new) and journal.finds_restrictions() and is_any_used(stored, new, journal.start)
+        )
 
     def changes(self, watch: Watch) -> Iterator[NodeChange]:
         known = self._computed.get(watch)

@@ -14,4 +14,4 @@ class ContentCacheHook(CatchUpHook[ContentRequest]):
             tags.add(permissions_tag(repository))
         if request.erasure():
             tags.add(past_tag(repository))
-        self.context.flush(*tags)
+        self.context.batch.flush(tags)

@@ -91,8 +91,14 @@ class FlushFeed:
             for position, tags in ((position, sorted(tags)) for position, tags in flushes)
             for start in range(0, len(tags), _TAGS_PER_FLUSH)
         ]
-        values = {"count": len(rows), "flushes": as_json(rows), "everything": self._everything}
-        values["are_caused"] = are_caused
+        values = {
+            "count": len(rows),
+            "flushes": as_json([(position, parent) for position, _, parent in rows]),
+            # Apart, because the server is slow to read long texts out of JSON.
+            "tags": "\n".join([tags for _, tags, _ in rows]),
+            "everything": self._everything,
+            "are_caused": are_caused,
+        }
         if not (row := self._connection.execute(_SQL("publish"), self._scope | values).fetchone()):
             self._begin_anew()
             (row,) = self._connection.execute(_SQL("publish"), self._scope | values)

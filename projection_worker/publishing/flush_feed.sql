@@ -48,11 +48,13 @@ WITH numbered AS (
     INSERT INTO treering_worker.flushes (repository, sequence, position, tags, traceparent, cause)
     SELECT %(repository)s, previous + number, (entry ->> 0)::bigint,
         concat_ws(
-            ' ', entry ->> 1,
-            CASE WHEN replicas_differ AND entry ->> 1 <> %(everything)s THEN %(everything)s END
+            ' ', tags,
+            CASE WHEN replicas_differ AND tags <> %(everything)s THEN %(everything)s END
         ),
-        entry ->> 2, CASE WHEN %(are_caused)s THEN (entry ->> 0)::bigint END
-    FROM numbered, jsonb_array_elements(%(flushes)s::jsonb) WITH ORDINALITY AS _ (entry, number)
+        entry ->> 1, CASE WHEN %(are_caused)s THEN (entry ->> 0)::bigint END
+    FROM numbered,
+        ROWS FROM (jsonb_array_elements(%(flushes)s::jsonb), string_to_table(%(tags)s, E'\n'))
+        WITH ORDINALITY AS _ (entry, tags, number)
 )
 SELECT previous + %(count)s FROM numbered
 

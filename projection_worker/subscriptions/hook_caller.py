@@ -131,7 +131,10 @@ class HookCaller:
     def flush(self, tags: Iterable[str]) -> None:
         if not self.is_booting:
             require_valid_tags(new := set(tags))
-            self.tags |= new
+            if self.tags:
+                self.tags |= new
+            else:
+                self.tags = new
 
     def trigger(self, trigger: Trigger) -> None:
         if not self.is_booting:
