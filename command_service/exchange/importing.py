@@ -17,7 +17,7 @@ from command_service.exchange.registry import Registry, register
 from command_service.log.transaction import Transaction
 from command_service.rules.limits import check_limits
 from treering import errors
-from treering._server.graph.apply import named_aggregates, prefetch
+from treering._server.graph.prefetching import named_aggregates, prefetch
 from treering._server.graph.records import NO_PARENT, WorkspaceRecord
 from treering._server.graph.source import View, require_workspace
 from treering._server.graph.traversal import chunks

@@ -15,8 +15,9 @@ import structlog
 
 from command_service.going_back.past import SQL, HistoryWindow, past_schema
 from command_service.log.event_log import EventLog, schema_of
-from treering._server.graph.apply import EventOccasion, apply_event, named_aggregates, prefetch
+from treering._server.graph.apply import EventOccasion, apply_event
 from treering._server.graph.compaction import compact
+from treering._server.graph.prefetching import named_aggregates, prefetch
 from treering._server.graph.unit_of_work import UnitOfWork
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.schemas import migrate

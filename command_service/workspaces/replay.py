@@ -13,7 +13,7 @@ from command_service.document_guard import DocumentGuard
 from command_service.log.transaction import Rules, Transaction
 from command_service.rules.situation import Decision, Situation
 from command_service.workspaces.recorded import Marks, RecordedCommand
-from treering._server.graph.apply import named_aggregates, prefetch
+from treering._server.graph.prefetching import named_aggregates, prefetch
 from treering._server.graph.traversal import chunks
 from treering.errors import BaseValueWouldBeOverwritten, Conflict, TreeringError
 from treering.model.commands import NodeCommand

@@ -12,8 +12,8 @@ from command_service.log.transaction import TakeBack, Transaction
 from command_service.writing.handling import CommandHandler
 from command_service.writing.requests import Accepted, Chain, Outcome, Request, RequestGroup
 from treering import limits
-from treering._server.graph.apply import named_aggregates, prefetch
 from treering._server.graph.leaves import prefetch_leaves, removed_aggregates
+from treering._server.graph.prefetching import named_aggregates, prefetch
 from treering._server.postgres.statements import as_json
 from treering.errors import CallerHasLeft, Conflict, ServiceUnavailable, TreeringError
 

@@ -71,6 +71,7 @@ class HookCaller:
         self._position: int | None = None
         self._guard = Guard(lambda: self.checkpoint())
         self._lent: dict[str, LentConnection] = {}
+        self._valid_tags: set[str] = set()
         self._logged: set[tuple[str | None, str]] = set()
 
     def begin(
@@ -81,6 +82,7 @@ class HookCaller:
         self.timeouts = Timeouts()
         self._has_old_events, self._owed = copy.is_booting, owed
         self._logged.clear()
+        self._valid_tags.clear()
         # A deferred constraint fails the commit, where no call is to blame. This attempt finds it.
         is_strict = copy.error is not None and copy.error.method == CATCHING_UP
         self._guard.point_at(Target(copies.connection, copy.schema, is_strict=is_strict))
@@ -130,7 +132,10 @@ class HookCaller:
 
     def flush(self, tags: Iterable[str]) -> None:
         if not self.is_booting:
-            require_valid_tags(new := set(tags))
+            new = set(tags)
+            # Most come again with each request.
+            require_valid_tags(unseen := new - self._valid_tags)
+            self._valid_tags |= unseen
             if self.tags:
                 self.tags |= new
             else:

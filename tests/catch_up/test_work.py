@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 from command_service.log.event_log import EventLog
+from projection_worker.content_graph import journal
 from projection_worker.schemas import serving_schema
 from projection_worker.urls.arrivals import Arrivals
 from projection_worker.urls.outline import Outline
@@ -21,6 +22,7 @@ from treering._server.graph.stored import StoredGraph
 from treering._server.graph.unit_of_work import UnitOfWork
 from treering._server.postgres.connections import Database
 from treering._server.postgres.schemas import migrate
+from treering.model.documents import DOCUMENT_TYPE
 from treering.model.events import decode_event
 
 pytestmark = pytest.mark.slow
@@ -79,6 +81,28 @@ def test_publishing_again_and_again_reads_and_writes_in_bulk(start, monkeypatch)
     assert site.client.head() > 800
     assert 0 < reads.total() < 60
     assert 0 < writes.total() < 40
+
+
+def test_a_batch_asks_once_whether_any_document_is_restricted(start, monkeypatch):
+    site = start(node_types=s.NODE_TYPES | {DOCUMENT_TYPE: {"abstract": True}})
+    send_while_stopped(site, [s.folder(f"n{number}") for number in range(100)])
+    questions = count_calls(monkeypatch, journal, "has_restrictions")
+    catch_up(site)
+    assert 0 < questions.total() < 10
+
+
+def test_footprints_name_the_former_and_the_present_ancestors(start):
+    found = []
+
+    class Tracker(CatchUpHook):
+        def on_after_request(self, request):
+            found.extend(request.footprints()["live"])
+
+    site = start(catch_up_hooks={"tracker": Tracker})
+    site.send(s.folder("a"), s.folder("b"), s.folder("c", "a"))
+    site.send(s.move("c", "b"))
+    assert (found[-1].node_aggregate_id, found[-1].placement_changed) == ("c", True)
+    assert (found[-1].parent_ids, found[-1].ancestor_ids) == ({"a", "b"}, {"a", "b", "root"})
 
 
 def test_a_new_page_costs_the_same_at_any_depth_and_urls_stores_no_values(start, monkeypatch):

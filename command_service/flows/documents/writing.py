@@ -33,8 +33,8 @@ from command_service.flows.documents.nodes import (
 from command_service.flows.documents.replaced import REPLACED, Replaced
 from command_service.log.transaction import Transaction
 from command_service.writing.handling import CommandHandler
-from treering._server.graph.apply import prefetch
 from treering._server.graph.leaves import prefetch_leaves
+from treering._server.graph.prefetching import prefetch
 from treering._server.graph.records import Aggregate
 from treering._server.graph.source import require_workspace
 from treering.errors import InvalidArgumentException
