@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 from treering._server.graph.records import NO_PARENT, Aggregate, Placement
 from treering.model.point_tags import DOCUMENTS, TOP_LINE, PointTags, mark, tags_at
@@ -51,6 +51,8 @@ class Ancestry:
         self._sorts = sorts
         # For those that are not known yet.
         self.aggregate = aggregate
+        # The tags that new nodes share with those of their type in the same places.
+        self.of_newcomers: dict[Hashable, set[str]] = {}
         self._known: dict[tuple[str, Point], Parent] = {}
 
     def parent(self, id_: str, point: Point) -> Parent:

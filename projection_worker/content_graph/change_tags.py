@@ -47,23 +47,29 @@ class ChangeTags:
         # Whether fewer flushes are worth some statements.
         self.has_time = False
         self.before = self.after = Ancestry(workspace.scope, sorts, view.aggregate)
-        self._workspace = workspace
         self._scope = workspace.scope
         self._sorts = sorts
         self._node = workspace.prefix(TagKind.NODE)
         self._place = workspace.prefix(TagKind.PLACE)
         self._arrival = workspace.prefix(TagKind.ARRIVAL)
+        self._child_of = workspace.prefix(TagKind.CHILD_OF)
+        self._node_type = workspace.prefix(TagKind.NODE_TYPE)
         self._any_node = workspace.tag(TagKind.ANY_NODE)
         self._any_place = workspace.tag(TagKind.ANY_PLACE)
-        self._of_family: dict[tuple[str, str], tuple[str, ...]] = {}
+        self._of_roots = workspace.tag(TagKind.CHILD_OF)
 
     def created(self, new: Aggregate, has_new_parent: bool = False) -> None:
-        name, id_ = new.node_type_name, safe(new.id)
-        self.tags |= {self._node + id_, self._place + id_, self._arrival + id_, self._any_place}
-        sort = self._sorts.of(name)
-        for placement in new.placements.values():
-            self._name_family(placement, name)
-            self._member(self.after, placement, sort, new.nodes[placement.origin], has_new_parent)
+        name, id_, placements = new.node_type_name, safe(new.id), new.placements.values()
+        key = name, has_new_parent, *[(x.point.key, x.parent_id, x.tags) for x in placements]
+        if (shared := self.after.of_newcomers.get(key)) is None:
+            shared = self.after.of_newcomers[key] = {self._any_place}
+            for each in placements:
+                shared.update(self._of_family(each, name))
+                shared |= _as_member(self.after, each, self._sorts.of(name), has_new_parent)
+        self.tags.update(shared, (self._node + id_, self._place + id_, self._arrival + id_))
+        for origin, node in new.nodes.items():
+            for point in new.coverage(origin) if node.links else ():
+                self._referrers(point, (x.target for x in node.links), MEMBERS)
 
     def edited(self, aggregate: Aggregate) -> None:
         """As if all of its values had changed."""
@@ -71,7 +77,7 @@ class ChangeTags:
         sort = self._sorts.of(aggregate.node_type_name)
         for placement in aggregate.placements.values():
             node = aggregate.nodes[placement.origin]
-            self._name_family(placement, node.node_type_name)
+            self.tags.update(self._of_family(placement, node.node_type_name))
             self._edit(placement, sort, node, (EDITS, FRAME, *map(aspect_of, node.properties)))
 
     def erased(self, aggregate: Aggregate) -> None:
@@ -80,11 +86,12 @@ class ChangeTags:
 
     def changed(self, old: Aggregate, new: Aggregate | None) -> None:
         nodes, placements = (new.nodes, new.placements) if new else ({}, {})
-        # For some readers, it comes or goes with its permissions, and at all points.
-        is_reguarded = old.nodes is not nodes and _permissions(old.nodes) != _permissions(nodes)
         is_replaced = placements is not old.placements and placements != old.placements
         if not is_replaced and _is_same(old.nodes, nodes):
             return
+        # For some readers, it comes or goes with its permissions, and at all points.
+        guards = _permissions(old.nodes)
+        is_reguarded = guards != _permissions(nodes) or (is_replaced and bool(guards))
         id_ = safe(old.id)
         self.tags.add(self._node + id_)
         if is_replaced or is_reguarded:
@@ -93,15 +100,18 @@ class ChangeTags:
                 self.tags.add(self._arrival + id_)
         # Points that show one node share its aspects.
         aspects: dict[tuple[Point, Point], list[str]] = {}
+        name, parent_id = old.node_type_name, None
+        sort = self._sorts.of(name)
         for point, was in old.placements.items():
             node, now = old.nodes[was.origin], placements.get(point)
-            sort = self._sorts.of(node.node_type_name)
-            self._name_family(was, node.node_type_name)
+            if was.parent_id != parent_id:
+                parent_id = was.parent_id
+                self.tags.update(self._of_family(was, name))
             if now is None:
                 self._leave(was, sort, node)
                 continue
             later = nodes[now.origin]
-            if is_reguarded or _membership(was, node) != _membership(now, later):
+            if is_reguarded or later.node_type_name != name or not _is_alike(was, now):
                 self._leave(was, sort, node)
                 self._enter(now, later)
                 self._take_along(was, now, sort, len(placements))
@@ -119,17 +129,16 @@ class ChangeTags:
             for point in placements.keys() - old.placements.keys():
                 self._enter(placements[point], nodes[placements[point].origin])
 
-    def _name_family(self, placement: Placement, node_type_name: str) -> None:
+    def _of_family(self, placement: Placement, node_type_name: str) -> tuple[str, ...]:
         """For the reads of whole aggregates."""
-        key = placement.parent_id, node_type_name
-        if (tags := self._of_family.get(key)) is None:
-            of_parent = self._workspace.tag(TagKind.CHILD_OF, placement.parent_id)
-            of_type = self._workspace.tag(TagKind.NODE_TYPE, node_type_name)
-            tags = self._of_family[key] = of_parent, of_type, self._any_node
-        self.tags.update(tags)
+        return (
+            self._child_of + safe(placement.parent_id) if placement.parent_id else self._of_roots,
+            self._node_type + safe(node_type_name),
+            self._any_node,
+        )
 
     def _enter(self, placement: Placement, node: NodeRecord) -> None:
-        self._name_family(placement, node.node_type_name)
+        self.tags.update(self._of_family(placement, node.node_type_name))
         self._member(self.after, placement, self._sorts.of(node.node_type_name), node)
 
     def _leave(self, placement: Placement, sort: str, node: NodeRecord) -> None:
@@ -140,19 +149,9 @@ class ChangeTags:
         self.tags |= parent.around("", PLACE, False)
 
     def _member(
-        self,
-        ancestry: Ancestry,
-        placement: Placement,
-        sort: str,
-        node: NodeRecord,
-        has_new_parent: bool = False,
+        self, ancestry: Ancestry, placement: Placement, sort: str, node: NodeRecord
     ) -> None:
-        parent = ancestry.parent(placement.parent_id, placement.point)
-        is_hidden = parent.hides(placement)
-        self.tags |= parent.around(sort, MEMBERS, is_hidden)
-        if not (parent.is_content or has_new_parent or sort[0] == DOCUMENTS):
-            # It counts among the siblings by which documents are ranked.
-            self.tags |= parent.around(DOCUMENTS, ORDER, is_hidden)
+        self.tags |= _as_member(ancestry, placement, sort)
         if node.links:
             self._referrers(placement.point, (x.target for x in node.links), MEMBERS)
 
@@ -186,9 +185,8 @@ class ChangeTags:
             found += (level := [child for family in families for child in family])
             if len(found) > room:
                 return None
-        return (
-            {self._sorts.of(x.node_type_name) for x in self.view.nodes(found)} if found else set()
-        )
+        nodes = self.view.nodes(found) if found else ()
+        return {self._sorts.of(each.node_type_name) for each in nodes}
 
     def _edit(
         self, placement: Placement, sort: str, node: NodeRecord, aspects: Iterable[str]
@@ -208,8 +206,21 @@ class ChangeTags:
             self.tags.update(tags, [scope.referrers("", aspect)])
 
 
-def _membership(placement: Placement, node: NodeRecord) -> tuple[object, ...]:
-    return placement.parent_id, placement.name, placement.tags, node.node_type_name
+def _as_member(
+    ancestry: Ancestry, placement: Placement, sort: str, has_new_parent: bool = False
+) -> set[str]:
+    parent = ancestry.parent(placement.parent_id, placement.point)
+    is_hidden = parent.hides(placement)
+    tags = parent.around(sort, MEMBERS, is_hidden)
+    if parent.is_content or has_new_parent or sort[0] == DOCUMENTS:
+        return tags
+    # It counts among the siblings by which documents are ranked.
+    return tags | parent.around(DOCUMENTS, ORDER, is_hidden)
+
+
+def _is_alike(was: Placement, now: Placement) -> bool:
+    """Apart from its origin, and its place among its siblings."""
+    return was is now or (was.parent_id, was.name, was.tags) == (now.parent_id, now.name, now.tags)
 
 
 def _permissions(nodes: dict[Point, NodeRecord]) -> dict[Point, Any]:

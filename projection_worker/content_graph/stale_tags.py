@@ -13,8 +13,8 @@ from treering._server.graph.records import Aggregate
 from treering._server.graph.source import View
 from treering.model.cache_tags import TagKind, WorkspaceTags, tags_of_workspace
 from treering.model.content_model import ContentModel
-from treering.model.events import Classification
 from treering.model.node_types import NodeTypes
+from treering.model.points import EMPTY_POINT
 
 # Beyond this, a cache is better off dropping all of the workspace.
 _MOST_TAGS = 30_000
@@ -40,7 +40,7 @@ class StaleTags:
             found = self._of(name, touches) if is_noted else self._compared(name)
             if found is None or len(found) > _MOST_TAGS:
                 found = {self._workspace(name).tag(TagKind.WORKSPACE)}
-            tags |= found
+            tags = tags | found if tags else found
         self._position = journal.last.position
         return tags
 
@@ -107,7 +107,7 @@ def _bears_on_descendants(touch: Touch) -> bool:
     old, new = touch.old, touch.new
     if old is None:
         # A root may find orphans waiting.
-        return new is not None and new.classification is Classification.ROOT
+        return bool(new and EMPTY_POINT in new.nodes and not new.parent_ids)
     return (
         new is None
         or old.placements is not new.placements

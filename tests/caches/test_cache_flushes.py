@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 
+from projection_worker.content_graph.journal import Journal
 from tests import site as s
 from tests.caches.never_stale import check_never_stale
 from tests.caching import Cached
@@ -193,3 +194,15 @@ def test_each_entry_that_was_not_flushed_equals_a_fresh_read(start, seed, worksp
     print(tally)
     assert tally.kinds == {*QUERIES, "read"}
     assert min(tally.survivors, tally.dropped) > 50
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_worker_that_is_behind_leaves_nothing_stale_either(start, monkeypatch, seed):
+    # As if all requests came in one batch, which remembers ancestors and compares no draft.
+    long_ago = property(lambda journal: -100, lambda journal, position: None)
+    monkeypatch.setattr(Journal, "batch_start", long_ago, raising=False)
+
+    tally = check_never_stale(start().client, 100 + seed, rounds=8, page_reads=0)
+
+    assert min(tally.survivors, tally.dropped) > 20

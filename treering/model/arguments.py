@@ -13,10 +13,10 @@ T = TypeVar("T")
 
 def separate(given: tuple[T, ...], name: str) -> tuple[T, ...]:
     """For a parameter `*name`, to which it is easy to pass a list."""
-    for each in given:
-        if not isinstance(each, str) and isinstance(each, Iterable):
+    for kind in set(map(type, given)):
+        if not issubclass(kind, str) and issubclass(kind, Iterable):
             raise InvalidArgumentException(
-                f"Pass {name} as separate arguments, not as a {type(each).__name__}: write *{name}."
+                f"Pass {name} as separate arguments, not as a {kind.__name__}: write *{name}."
             )
     return given
 
