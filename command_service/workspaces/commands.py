@@ -192,7 +192,9 @@ class _Workspaces(WorkspaceHandle):
         return self._replay_on_base(keep_order, compares=False).conflicts
 
     def _replay_on_base(self, keep_order: bool, compares: bool) -> Replay:
-        return self._replay(self.scope_of(), keep_order, compares)
+        return self._replay(
+            self.scope_of(may_share=keep_order, all_stay=True), keep_order, compares
+        )
 
     def _replay(self, scope: Scope | None, keep_order: bool, compares: bool) -> Replay:
         workspace, _ = self.with_base()

@@ -18,7 +18,6 @@ from typing import Any
 
 from command_service.log.transaction import Rules, TakeBack
 from command_service.workspaces.discarding import without_selected
-from command_service.workspaces.facts import Aspect
 from command_service.workspaces.handle import WorkspaceHandle
 from command_service.workspaces.overwrites import Clash, Target
 from command_service.workspaces.piece import Piece
@@ -29,9 +28,9 @@ from command_service.workspaces.renewing.drafted import TooWide
 from command_service.workspaces.renewing.scope import Scope
 from command_service.workspaces.replay import Replay, as_rehearsed
 from command_service.workspaces.selection import as_in_neos, nodes_on_pages
-from command_service.workspaces.sketch import placement
 from treering import errors
 from treering._server.graph.source import View
+from treering._server.graph.traversal import siblings_beyond
 from treering.model import commands as c
 from treering.model import events as e
 
@@ -94,14 +93,20 @@ class _Partial:
         return self._handle.scope_of(nodes, pages, may_share=may_share, with_base=with_base)
 
     def families_not_to_share(self, scope: Scope) -> set[str]:
-        """What is placed anew in the draft has to know all of its siblings."""
+        """What is placed anew in the draft has to know all of its siblings. And what is published
+        cannot take its key along if it has come before a node that the draft has never seen."""
         if not (shared := scope.shared_parent_ids) or self.conflicts:
             return shared
         self._require_known_points()
-        staying = self._split_on_base.staying
-        placed = (each for each in staying.writers if each.aspect is Aspect.PLACE)
-        places = (placement(staying.view, x.id, x.point) for x in placed if x.point is not None)
-        return shared.intersection(each.parent_id for each in places if each)
+        published, staying = self._split_on_base
+        shown = self._transaction.graph.view(self._draft)
+        found = {each.parent_id for each in staying.placed()}
+        for each in published.placed():
+            if each.parent_id in scope.crowded_parent_ids:
+                following = next(siblings_beyond(published.view, each), None)
+                if following and not shown.aggregate(following.aggregate_id):
+                    found.add(each.parent_id)
+        return shared & found
 
     @property
     def conflicts(self) -> set[int]:

@@ -17,11 +17,11 @@ from command_service.workspaces.facts import Aspect, Fact, changed_facts
 from command_service.workspaces.order import DraftOrder
 from command_service.workspaces.recorded import RecordedCommand, replayable
 from command_service.workspaces.replay import as_rehearsed
-from command_service.workspaces.sketch import Sketch
+from command_service.workspaces.sketch import Sketch, placement
 from command_service.workspaces.withdrawn import passing_over_withdrawn
 from treering._server.graph.apply import EventOccasion, named_aggregates
 from treering._server.graph.queries.differences import Place
-from treering._server.graph.records import Aggregate, WorkspaceRecord
+from treering._server.graph.records import Aggregate, Placement, WorkspaceRecord
 from treering._server.graph.source import View
 from treering._server.graph.traversal import chunks
 from treering.errors import TreeringError
@@ -130,6 +130,16 @@ class Rehearsal:
 
     def last_writer(self, fact: Fact) -> RecordedCommand | None:
         return self.writers[fact][-1] if fact in self.writers else None
+
+    def placed(self) -> Iterator[Placement]:
+        """Where the nodes are that its commands have put somewhere."""
+        for aspect, id_, point, _ in self.writers:
+            if (
+                aspect is Aspect.PLACE
+                and point is not None
+                and (own := placement(self.view, id_, point))
+            ):
+                yield own
 
     def is_shared(self, fact: Fact) -> bool:
         """Whether it is a value that all nodes of its aggregate have in common."""

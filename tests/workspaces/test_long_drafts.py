@@ -96,6 +96,31 @@ def test_new_siblings_are_published_one_by_one_and_end_in_the_drafts_order(draft
     drafted([each for pair in pages for each in pair], work)
 
 
+def test_new_siblings_make_way_for_those_of_the_base_without_new_events(drafted):
+    def work(desk):
+        desk.send(s.text("first", "b"))
+        assert cost(desk, node("t50"))[0] == 2
+        desk.send(s.text("second", "b"), s.text("between", "b", before="t50"))
+        assert cost(desk, s.rebase("draft"))[0] == 1
+        expected = ["first", "between", *ids[:51], "second", *ids[51:]]
+        assert desk.look("draft").children["b-main", EN] == expected
+        desk.send(s.publish("draft"))
+        assert desk.look("live").children["b-main", EN] == expected
+
+    ids = [f"t{n}" for n in range(100)]
+    drafted([s.text(each, "b") for each in ids], work)
+
+
+def test_a_name_that_the_base_has_taken_is_a_conflict(drafted):
+    def work(desk):
+        desk.send(s.folder("theirs", "b", name="n7"))
+        with pytest.raises(errors.WorkspaceRebaseFailed) as refusal:
+            desk.send(s.rebase("draft"))
+        assert [each.node_aggregate_id for each in refusal.value.conflicts] == ["n7"]
+
+    drafted([s.folder(f"n{n}", "b", name=f"n{n}") for n in range(100)], work)
+
+
 def test_a_draft_that_is_held_back_keeps_its_other_changes_in_place(drafted):
     def work(desk):
         shown, graph = desk.look("draft"), desk.transaction.graph

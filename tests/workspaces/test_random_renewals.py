@@ -58,7 +58,7 @@ class Twice:
         self.edit("draft", 12, kinds)
         for _ in range(8):
             self.edit("draft", self.random.choice((0, 3)), kinds)
-            self.edit("live", self.random.choice((0, 0, 1, 2)))
+            self.edit("live", self.random.choice((0, 0, 1, 2)), kinds)
             if self.random.random() < 0.1:
                 self.edit("live", 1, commands.RemoveNodeAggregate)
             if self.compare(self.choose_step()) == "WorkspaceRebaseFailed":

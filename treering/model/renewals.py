@@ -13,3 +13,5 @@ class Renewal(Record, frozen=True, kw_only=True):
     node_aggregate_ids: tuple[NodeId, ...]
     # Below these, what was published has siblings that stay. It takes its sort keys along.
     shared_parent_ids: tuple[str, ...] = ()
+    # Those of them to which the base has added children too.
+    crowded_parent_ids: tuple[str, ...] = ()

@@ -27,6 +27,7 @@ def scope_in(
     page_ids: Collection[str] = (),
     may_share: bool = False,
     with_base: bool = True,
+    all_stay: bool = False,
 ) -> Scope | None:
     """Of this selection and of the base's changes. None stands for the whole draft."""
     may_be_long = draft.has_changes and transaction.position - draft.stream > SHORT
@@ -41,6 +42,8 @@ def scope_in(
             if with_base:
                 scope.follow_base()
             scope.select(node_ids, page_ids)
+            if all_stay:
+                scope.stop_sharing_where_placed()
             scope.require_a_rest()
             resets = draft.resets + len(scope.ids)
             is_due = resets // _RESETS_PER_CHECK > draft.resets // _RESETS_PER_CHECK

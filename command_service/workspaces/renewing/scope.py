@@ -6,8 +6,9 @@ A value concerns only its own aggregate. An arrangement, such as a creation, a m
 concerns the arrangements above it, below it and beside it.
 
 New siblings are the exception, or the pages of a new section could not be published one by one.
-While the draft has only added to a family and the base has left it alone, the draft's sort keys
-fit the base as well. The family is then shared: what is published takes its keys along.
+While the draft and the base have only added to a family, one set of sort keys can serve both. The
+family is then shared: what is published takes its keys along. Where both have added, it is crowded
+too, and the draft's nodes may get new keys, but no new events.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ from command_service.log.transaction import Transaction
 from command_service.workspaces.recorded import RecordedCommand, recorded_commands
 from command_service.workspaces.renewing.drafted import Drafted, Kinds, TooWide
 from treering._server.graph.pages import has_documents, is_document
-from treering._server.graph.records import Aggregate, WorkspaceRecord
+from treering._server.graph.records import NO_PARENT, Aggregate, WorkspaceRecord
 from treering._server.graph.traversal import chunks
 from treering.model import events as e
 from treering.model.renewals import Renewal
@@ -38,7 +39,8 @@ _TAKING = (
     e.RootNodeAggregateDimensionsWereUpdated,
 )
 _UPSETTING = (*_TAKING, e.NodeAggregateWasMoved)
-_PLACING = (*_ADDING, *_UPSETTING, e.NodeAggregateNameWasChanged)
+_REARRANGING = (*_UPSETTING, e.NodeVariantWasCreated, e.NodeAggregateNameWasChanged)
+_PLACING = (*_CREATING, *_REARRANGING)
 # They bear on who is online, and at which URL. As arrangements, edits are those of a segment.
 _EXPOSING = (e.SubtreeWasTagged, e.SubtreeWasUntagged, e.NodePropertiesWereSet)
 
@@ -59,13 +61,15 @@ class Scope:
         self._model = transaction.model
         self._views = graph.view(draft), graph.view_at_fork(draft), graph.view(base)
         self._drafted = drafted
-        self._may_share = may_share
+        self._may_share = may_share and not draft.is_held_back
         self._events: dict[int, StoredEvent] = {}
         # By parent, the children that the draft has arranged.
         self._shared: dict[str, set[str]] = {}
-        # The parents whose families have been looked at, and those that the base has changed.
+        # The parents whose families have been looked at, and those in which the base has done
+        # more than to create nodes.
         self._known_families: set[str] = set()
         self._changed_families: set[str] = set()
+        self.crowded_parent_ids: set[str] = set()
         if drafted.arrangements([_EVERY_NODE]):
             raise TooWide
 
@@ -84,9 +88,11 @@ class Scope:
 
     @property
     def renewal(self) -> Renewal:
+        shared = self.shared_parent_ids
         return Renewal(
             node_aggregate_ids=tuple(sorted(self.ids)),
-            shared_parent_ids=tuple(sorted(self.shared_parent_ids)),
+            shared_parent_ids=tuple(sorted(shared)),
+            crowded_parent_ids=tuple(sorted(shared & self.crowded_parent_ids)),
         )
 
     def require_a_rest(self) -> None:
@@ -108,6 +114,15 @@ class Scope:
 
     def stop_sharing(self, parent_ids: Iterable[str]) -> None:
         self._take_in({id_ for each in parent_ids for id_ in self._shared.pop(each)})
+
+    def stop_sharing_where_placed(self) -> None:
+        """For a rebase, in which all of its commands stay."""
+        while True:
+            placed = _having(self._drafted.arrangements(self.ids), _ADDING)
+            parent_ids = [x for x in self.shared_parent_ids if self._shared[x] & placed]
+            if not parent_ids:
+                return
+            self.stop_sharing(parent_ids)
 
     def _content(self, page_ids: Collection[str]) -> set[str]:
         found: set[str] = set()
@@ -133,9 +148,11 @@ class Scope:
         kinds, owners = drafted.changes_in_base()
         if _EVERY_NODE in kinds:
             raise TooWide
-        parent_ids = self._changed_families = drafted.parents(_having(kinds, _PLACING))
+        parent_ids = drafted.parents(_having(kinds, _PLACING))
+        self.crowded_parent_ids = self._crowded(kinds, parent_ids) if self._may_share else set()
+        self._changed_families = changed = parent_ids - self.crowded_parent_ids
         above = drafted.arrangements(drafted.with_ancestors(parent_ids))
-        near = drafted.placed_below(parent_ids | _having(kinds, (e.NodeVariantWasCreated,)))
+        near = drafted.placed_below(changed | _having(kinds, (e.NodeVariantWasCreated,)))
         near |= owners | drafted.descendants(_having(kinds, (e.NodeAggregateWasMoved,)))
         taken = _having(kinds, _TAKING)
         taken |= drafted.descendants(taken)
@@ -144,7 +161,21 @@ class Scope:
             | drafted.referring_to(taken)
             | drafted.arrangements(near).keys()
             | _having(above, _UPSETTING)
+            | self._siblings(self.crowded_parent_ids)
         )
+
+    def _crowded(self, in_base: Kinds, parent_ids: set[str]) -> set[str]:
+        """Those below which the draft has placed nodes, and the base has only created others."""
+        drafted, (draft, _, base) = self._drafted, self._views
+        found = drafted.parents(drafted.placed_below(parent_ids)) & (parent_ids - {NO_PARENT})
+        found -= drafted.parents(_having(in_base, _REARRANGING)) if found else set()
+        for chunk in chunks(drafted.children(found) & _having(in_base, _CREATING), 256, 256):
+            for new in base.aggregates(chunk).values():
+                rivals = (
+                    x for x in new.parent_ids if new.name and draft.named_children(x, new.name)
+                )
+                found -= set(new.parent_ids if draft.aggregate(new.id) else rivals)
+        return found
 
     def _take_in(self, ids: set[str]) -> None:
         while ids := ids - self.ids:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from treering._server.graph.records import Aggregate, WorkspaceRecord
-from treering._server.graph.traversal import chunks
+from treering._server.graph.records import WorkspaceRecord
+from treering._server.graph.renewing import renew
 from treering._server.graph.unit_of_work import UnitOfWork
 from treering.errors import EventCannotBeApplied
 from treering.model import events as e
@@ -28,7 +28,7 @@ def apply_to_workspaces(graph: UnitOfWork, event: e.WorkspaceEvent, position: in
         case e.WorkspaceWasForkedAnew(held_back=True, renewal=Renewal() as renewal):
             below = existing_workspace(graph, name)
             assert below.set_aside is not None
-            _renew(graph, below.set_aside, below, renewal, position)
+            renew(graph, below.set_aside, below, renewal, position)
             return
         case e.WorkspaceWasHeldBack() | e.WorkspaceWasForkedAnew(held_back=True):
             held = _held_back(existing_workspace(graph, name), event, position)
@@ -42,7 +42,7 @@ def apply_to_workspaces(graph: UnitOfWork, event: e.WorkspaceEvent, position: in
     if base and not base.forked_since_change:
         graph.put_workspace(position, base.name, replace(base, forked_since_change=True))
     if base and isinstance(event, e.WorkspaceWasForkedAnew) and event.renewal:
-        _renew(graph, existing_workspace(graph, name), base, event.renewal, position)
+        renew(graph, existing_workspace(graph, name), base, event.renewal, position)
         return
     workspace = WorkspaceRecord(
         name=name,
@@ -52,52 +52,6 @@ def apply_to_workspaces(graph: UnitOfWork, event: e.WorkspaceEvent, position: in
         inherited=base.layers(position) if base else (),
     )
     graph.put_workspace(position, name, workspace)
-
-
-def _renew(
-    graph: UnitOfWork,
-    old: WorkspaceRecord,
-    base: WorkspaceRecord,
-    renewal: Renewal,
-    position: int,
-) -> None:
-    """The draft keeps its stream. In it, each aggregate that is reset gets the base's version.
-
-    For one that is held back, its own further layer stands in for the base.
-    """
-    ids, shared = renewal.node_aggregate_ids, set(renewal.shared_parent_ids)
-    for chunk in chunks(ids, 256, 256):
-        drafted, in_base = (graph.view(each).aggregates(chunk) for each in (old, base))
-        for id_ in chunk:
-            ours, theirs = drafted.get(id_), in_base.get(id_)
-            if ours and theirs and (keyed := _with_keys_of(ours, theirs, shared)) != theirs:
-                graph.put(position, base, theirs, keyed)
-                theirs = keyed
-            if ours or theirs:
-                graph.put(position, old, ours, theirs or Aggregate(id_, {}, {}))
-        graph.trim()
-    renewed = replace(
-        old,
-        inherited=base.layers(position),
-        is_held_back=base.set_aside is not None,
-        changed_at=position,
-        forked_since_change=False,
-        resets=old.resets + len(ids),
-        events_tell_order=old.events_tell_order and not shared,
-    )
-    graph.put_workspace(position, old.name, renewed)
-    # What is cached of the draft was read through its old layers.
-    graph.write_pending()
-    graph.forget()
-
-
-def _with_keys_of(drafted: Aggregate, published: Aggregate, parent_ids: set[str]) -> Aggregate:
-    keyed = {
-        point: replace(each, sort_key=own.sort_key)
-        for point, each in published.placements.items()
-        if (own := drafted.placements.get(point)) and own.parent_id == each.parent_id in parent_ids
-    }
-    return replace(published, placements=published.placements | keyed)
 
 
 def _held_back(

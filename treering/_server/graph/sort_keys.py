@@ -10,6 +10,7 @@ from functools import lru_cache
 _WIDTH = 8
 _BASE = 16**_WIDTH
 _STEP = 1024
+_LAST = "f" * _WIDTH
 
 
 @lru_cache(maxsize=256)
@@ -31,3 +32,12 @@ def key_between(lower: str | None, upper: str | None) -> str:
         prefix += f"{low:0{_WIDTH}x}"
         if low < high:
             upper = None
+
+
+def keys_between(lower: str, upper: str | None, count: int) -> list[str]:
+    """Spread over all the room, so that many further keys fit after each."""
+    if count == 0:
+        return []
+    middle = key_between(lower, _LAST if upper is None and lower < _LAST else upper)
+    before = keys_between(lower, middle, count // 2)
+    return [*before, middle, *keys_between(middle, upper, count - len(before) - 1)]
