@@ -26,6 +26,7 @@ from treering._server.postgres.hook_errors import without_secrets
 from treering._server.rpc.server import Call
 from treering._wire.convert import to_message, to_plain
 from treering.errors import InvalidArgumentException, PositionNoLongerKept
+from treering.model import point_tags
 from treering.model.bookmarks import Bookmark, stamp_at
 from treering.model.explanations import Effects, MessageCount, checked_limit
 from treering.model.subscriptions import Failure
@@ -36,7 +37,7 @@ EFFECT_SERVICE = pb.DESCRIPTOR.services_by_name["EffectService"]
 _WAIT_SECONDS = 2
 _COUNTED_MESSAGES = 1_000
 # So many take the room of one entry in another list.
-_TAGS_PER_ENTRY = 4
+_TAGS_PER_ENTRY = 3
 
 
 class EffectServicer:
@@ -139,6 +140,8 @@ class Inquiry:
         span = {"repository": self._repository.id, "first": self._first, "last": self._last}
         rows = connection.execute(SQL("flushed_tags"), span | {"limit": self._limit + 1}).fetchall()
         tags = sorted({tag for (text,) in rows for tag in text.split()})
+        # Those of parts of the tree are many, and name nothing that a person can read.
+        tags.sort(key=lambda tag: tag.partition("_")[0] in point_tags.KINDS)
         shown = tuple(tags[: self._limit * _TAGS_PER_ENTRY])
         has_more = len(tags) > len(shown) or len(rows) > self._limit
         effects = replace(effects, tags=shown, has_more_tags=has_more)

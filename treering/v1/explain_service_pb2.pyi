@@ -406,7 +406,7 @@ class Effects(_message.Message):
 
     @_builtins.property
     def tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Up to four times the limit."""
+        """Up to three times the limit."""
 
     @_builtins.property
     def messages(self) -> _containers.RepeatedCompositeFieldContainer[_queue_service_pb2.QueueItem]:
