@@ -2,23 +2,31 @@
 
 import asyncio
 import io
+import itertools
 import threading
 from contextlib import asynccontextmanager
 
 import grpc
 import pytest
 
+from tests import site as s
 from treering import errors
 from treering._wire.status import to_status
 from treering.aio import AsyncClient
+from treering.aio.fibers import on_fiber
+from treering.aio.mirror import blocking
 from treering.v1 import event_service_pb2 as pb
+from treering.v1.command_service_pb2_grpc import (
+    CommandServiceServicer,
+    add_CommandServiceServicer_to_server,
+)
 from treering.v1.event_service_pb2_grpc import (
     EventServiceServicer,
     add_EventServiceServicer_to_server,
 )
 
 
-class Silent(EventServiceServicer):
+class Silent(EventServiceServicer, CommandServiceServicer):
     """It runs on the test's own loop, so a client that blocked would never be answered."""
 
     def __init__(self):
@@ -41,11 +49,14 @@ class Silent(EventServiceServicer):
     async def ImportEvents(self, requests, context):
         await self.hang()
 
+    SendStream = ImportEvents
+
 
 @asynccontextmanager
 async def client_of(service, **options):
     server = grpc.aio.server()
     add_EventServiceServicer_to_server(service, server)
+    add_CommandServiceServicer_to_server(service, server)
     address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
     await server.start()
     try:
@@ -58,6 +69,7 @@ async def client_of(service, **options):
 CALLS = {
     "call": lambda client: client.head(),
     "stream": lambda client: anext(client.events(follow=True)),
+    "bulk": lambda client: client.send_all([s.ROOT]),
     "upload": lambda client: client.import_events(io.BytesIO()),
 }
 
@@ -77,7 +89,9 @@ async def test_waiting_takes_no_thread_and_cancelling_reaches_the_service(kind, 
         for _ in calls:
             await service.departures.get()
         assert all(each.cancelled() for each in calls)
-    assert [each for each in caplog.records if each.name == "asyncio"] == []
+    # Older versions of gRPC complain that the service has a loop of its own.
+    logged = [each.getMessage() for each in caplog.records if each.name == "asyncio"]
+    assert [each for each in logged if "PollerCompletionQueue" not in each] == []
 
 
 async def test_a_stream_ends_when_it_is_dropped_and_tells_of_a_cancelled_reader():
@@ -94,11 +108,14 @@ async def test_a_stream_ends_when_it_is_dropped_and_tells_of_a_cancelled_reader(
             await anext(events)
 
 
-async def test_closing_ends_the_calls_under_way():
+@pytest.mark.parametrize("kind", ["call", "stream", "upload"])
+async def test_closing_ends_the_calls_under_way(kind):
     async with client_of(service := Silent(), retry_seconds=0) as client:
-        call = asyncio.create_task(client.head())
+        call = asyncio.ensure_future(CALLS[kind](client))
         await service.arrivals.get()
-    with pytest.raises(errors.ServiceUnavailable):
+        await client.close()
+        await service.departures.get()
+    with pytest.raises((errors.ServiceUnavailable, ValueError), match=r"reached|closed"):
         await call
     with pytest.raises(ValueError, match="closed"):
         await client.head()
@@ -123,6 +140,9 @@ async def test_a_refusal_in_the_middle_of_an_upload_keeps_its_cause():
             await context.abort_with_status(to_status(errors.PermissionDenied("No.")))
 
     async with client_of(Refusing()) as client:
-        for _ in range(5):
+        peer, stub = blocking(client)._writer, blocking(client)._events
+        # With grpc.aio's own `write`, about one in twenty ends as INTERNAL.
+        for _ in range(100):
+            responses = peer.stream(stub.ImportEvents, itertools.repeat(pb.ImportEventsRequest()))
             with pytest.raises(errors.PermissionDenied):
-                await client.import_events(io.BytesIO(bytes(20_000_000)))
+                await on_fiber(next, responses)

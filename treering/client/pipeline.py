@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 
 from treering.client.peer import Peer
 from treering.client.sending import MESSAGE_BYTES, Sent, outcome_of
@@ -30,6 +30,7 @@ class Pipeline:
         self._backlog = _Backlog(waiting)
         # For each request: True if the service answers it, otherwise what went wrong here.
         self._turns = Mailbox[bool | Exception](waiting)
+        self._cancel_call: Callable[[], object] = lambda: None
 
     def outcomes(self, peer: Peer, stub: CommandServiceStub) -> Iterator[Sent | TreeringError]:
         peer.waiting.start(self._read_source, "send_all source")
@@ -53,6 +54,7 @@ class Pipeline:
         """From any thread. Nothing further is sent, and `outcomes` ends, possibly with an error."""
         self._backlog.close()
         self._turns.put(False)
+        self._cancel_call()
 
     def _read_source(self) -> None:
         try:
@@ -72,9 +74,15 @@ class Pipeline:
         self, peer: Peer, stub: CommandServiceStub
     ) -> Generator[pb.SendResponse, None, None]:
         backlog, patience = self._backlog, peer.patience()
+
+        def call(messages: Iterator[pb.SendStreamRequest]) -> Iterator[pb.SendStreamResponse]:
+            responses = stub.SendStream(messages)
+            self._cancel_call = responses.cancel
+            return responses
+
         while True:
             try:
-                for message in peer.stream(stub.SendStream, self._messages(backlog.attempt)):
+                for message in peer.stream(call, self._messages(backlog.attempt)):
                     backlog.note_answers(len(message.responses))
                     patience = peer.patience() if message.responses else patience
                     yield from message.responses
