@@ -11,13 +11,10 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import grpc
-import structlog
 
 from treering.errors import ConfigurationError
 
 T = TypeVar("T")
-
-_log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -107,7 +104,10 @@ class _Renewing(Generic[T]):
         try:
             self.current = self._build()
         except ConfigurationError as error:
-            _log.error("the former certificate stays in use", problem=str(error))
+            # Here, because clients need no log.
+            from structlog import get_logger
+
+            get_logger().error("the former certificate stays in use", problem=str(error))
             return False
         return True
 

@@ -9,7 +9,7 @@ from typing import Self
 from treering.aio.cache import AsyncCache
 from treering.aio.fibers import on_fiber
 from treering.aio.mirror import Mirror
-from treering.aio.reads import AsyncAssets, AsyncGraph, AsyncUrls
+from treering.aio.reads import AsyncGraph
 from treering.aio.streams import AsyncOutcomes
 from treering.aio.waiting import FIBERS
 from treering.client.client import Client
@@ -59,9 +59,6 @@ class AsyncClient(Mirror, of=_ClientOnFibers):
 
     repository: str
     graph: AsyncGraph
-    urls: AsyncUrls
-    assets: AsyncAssets
-    queue: AsyncQueue
 
     async def __aenter__(self) -> Self:
         return self

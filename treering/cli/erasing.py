@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from treering.cli.options import Author, Json, Repository, connect, notice_if_slow
+from treering.cli.options import Author, DryRun, Json, Repository, connect, notice_if_slow
 from treering.cli.output import say, say_json, say_table, warn
 from treering.client import CatchUpHadErrors, Client, Sent
 from treering.errors import PositionNotReached, ServiceUnavailable
@@ -26,7 +26,7 @@ def erase(
     author_name: Annotated[
         str, typer.Option(metavar="NAME", help="An author whose name is to go.")
     ] = "",
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
+    dry_run: DryRun = False,
     json: Json = False,
     author: Author = "",
     repository: Repository = DEFAULT_REPOSITORY,

@@ -9,10 +9,9 @@ from typing import Annotated
 import typer
 
 from treering.cli.diffs import differences
-from treering.cli.findings import as_time
 from treering.cli.history import summary_of
 from treering.cli.options import Json, Repository, connect
-from treering.cli.output import say, say_json
+from treering.cli.output import as_time, say, say_json
 from treering.model import events as e
 from treering.model.explanations import (
     DEFAULT_LIMIT,

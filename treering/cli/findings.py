@@ -11,6 +11,7 @@ from treering._server.runtime.calling import HANGING_SECONDS
 from treering._server.runtime.loading import SET_UP
 from treering._server.runtime.vitals import MOST_ABANDONED_THREADS
 from treering.cli.finding_kinds import Finding, Kind, finding
+from treering.cli.output import as_time
 from treering.model.identifiers import DEFAULT_REPOSITORY, snake_case
 from treering.model.processes import FailureCause, Process, Task, differences
 from treering.model.queue import PurgerSummary, SubscriberKind, SubscriberSummary
@@ -325,10 +326,6 @@ class Examiner:
     def _resume(self, option: str, name: str) -> str:
         resume = self._command("queue", "resume", option, name)
         return f"Mend the receiver and run {resume}, or take it out of the configuration."
-
-
-def as_time(moment: datetime) -> str:
-    return f"{moment:%Y-%m-%d %H:%M:%S}Z"
 
 
 def _stopped(since: datetime) -> str:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
-from treering.cli.options import Author, Json, Repository, connect, json_option
+from treering.cli.options import Author, DryRun, Json, Repository, connect, json_option
 from treering.cli.output import progress, say, say_json, say_table, warn
 from treering.client import Client
 from treering.errors import InvalidArgumentException
@@ -40,9 +40,7 @@ def run(
         str, typer.Option("--workspace", "-w", help="Write `final` into this draft, for review.")
     ] = "",
     detach: Annotated[bool, typer.Option("--detach", help="Print the job's id and leave.")] = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Say what would happen, and write nothing.")
-    ] = False,
+    dry_run: DryRun = False,
     json: Json = False,
     author: Author = "",
     repository: Repository = DEFAULT_REPOSITORY,

@@ -6,16 +6,20 @@ from typing import Annotated
 
 import typer
 
-from treering.cli.options import Author, Json, Repository, Workspace, connect, position_or_time
+from treering.cli.options import (
+    Author,
+    DryRun,
+    Json,
+    Repository,
+    Workspace,
+    connect,
+    position_or_time,
+)
 from treering.cli.output import say, say_json, say_table
 from treering.errors import InvalidArgumentException
 from treering.model.commands import RestoreExtent
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
 from treering.model.reversals import Reversal
-
-DryRun = Annotated[
-    bool, typer.Option("--dry-run", help="Show what would change, and store nothing.")
-]
 
 
 def restore(

@@ -1,90 +1,27 @@
-"""The list of subcommands, and how their errors reach the terminal."""
+"""The program, and how errors reach the terminal."""
 
 import os
 import sys
-from collections.abc import Callable
+from typing import NoReturn
 
 import typer
 
-from treering._wire.secrecy import masked
-from treering.cli import (
-    assets,
-    erasing,
-    exchange,
-    explaining,
-    flows,
-    flushing,
-    going_back,
-    history,
-    migrating,
-    operating,
-    pages,
-    querying,
-    queue,
-    safe_copy,
-    schedule,
-    sending,
-    serving,
-    status,
-    tokens,
-    trash,
-    tree,
-    urls,
-    workspaces,
-)
-from treering.cli.output import escaped, warn
-from treering.errors import TreeringError
+from treering.cli.subcommands import Subcommands
 
 app = typer.Typer(
-    help="An event-sourced content repository that you extend with hooks.",
-    no_args_is_help=True,
+    cls=Subcommands,
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-_PANELS: dict[str, list[Callable[..., object]]] = {
-    "Run": [serving.dev, serving.command_service, serving.projection_worker],
-    "Write": [
-        sending.send,
-        exchange.import_,
-        migrating.migrate,
-        going_back.restore,
-        going_back.undo,
-        assets.register_variant,
-    ],
-    "Read": [
-        tree.tree,
-        querying.query,
-        history.history,
-        explaining.explain,
-        flushing.flushes,
-        urls.urls,
-        assets.assets,
-        exchange.export,
-    ],
-    "Operate": [
-        status.status,
-        operating.check,
-        operating.replay,
-        operating.reactivate,
-        operating.clear_errors,
-        flushing.flush,
-        erasing.erase,
-        safe_copy.safe_copy,
-    ],
-}
-for panel, commands in _PANELS.items():
-    for command in commands:
-        app.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=panel)(command)
-app.add_typer(flows.flow_app, name="flow", rich_help_panel="Write")
-app.add_typer(flows.jobs_app, name="jobs", rich_help_panel="Operate")
-app.add_typer(workspaces.app, name="workspace", rich_help_panel="Write")
-app.add_typer(schedule.app, name="schedule", rich_help_panel="Write")
-app.add_typer(pages.app, name="page", rich_help_panel="Write")
-app.add_typer(trash.app, name="trash", rich_help_panel="Write")
-app.add_typer(tokens.app, name="token", rich_help_panel="Operate")
-app.add_typer(queue.app, name="queue", rich_help_panel="Operate")
+
+@app.callback(invoke_without_command=True)
+def _program(context: typer.Context) -> None:
+    """An event-sourced content repository that you extend with hooks."""
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())
+        raise typer.Exit(2)
 
 
 def main() -> None:
@@ -92,14 +29,26 @@ def main() -> None:
     os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
     try:
         app(prog_name="treering")
-    except TreeringError as error:
-        warn(f"treering: {masked(str(error))}")
-        for conflict in error.conflicts:
-            warn(f"  {workspaces.describe_conflict(conflict)}")
-        for violation in error.violations[1:] and error.violations:
-            warn(f"  {violation}")
-        sys.exit(1)
-    except OSError as error:
+    except Exception as error:
+        _exit_for(error)
+
+
+def _exit_for(error: Exception) -> NoReturn:
+    from treering._wire.secrecy import masked
+    from treering.cli.output import escaped, warn
+    from treering.errors import TreeringError
+
+    if isinstance(error, OSError):
         # Without flushing: standard output may be what has failed.
         os.write(2, f"treering: {escaped(str(error))}\n".encode())
         os._exit(1)
+    if not isinstance(error, TreeringError):
+        raise error
+    warn(f"treering: {masked(str(error))}")
+    for conflict in error.conflicts:
+        from treering.cli.workspaces import describe_conflict
+
+        warn(f"  {describe_conflict(conflict)}")
+    for violation in error.violations[1:] and error.violations:
+        warn(f"  {violation}")
+    sys.exit(1)

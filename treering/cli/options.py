@@ -25,6 +25,7 @@ Repository = Annotated[str, typer.Option("--repository", "-r", envvar="TREERING_
 Workspace = Annotated[str, typer.Option("--workspace", "-w")]
 Author = Annotated[str, typer.Option(envvar="TREERING_AUTHOR", help="Recorded in the events.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the outcome, and store nothing.")]
 PointOption = Annotated[
     str | None,
     typer.Option(

@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -43,6 +44,10 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 def brief(value: Any, length: int = 60) -> str:
     text = msgspec.json.encode(value).decode()
     return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def as_time(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M:%S}Z"
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from treering.cli.options import Author, Json, Repository, Workspace, connect, json_option
+from treering.cli.options import Author, DryRun, Json, Repository, Workspace, connect, json_option
 from treering.cli.output import brief, say, say_json, warn
 from treering.model.commands import TranslatePage
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
@@ -28,7 +28,7 @@ def translate(
     page: Page,
     source: Annotated[str, typer.Option("--from", metavar="JSON", help="The point to copy.")],
     target: Annotated[str, typer.Option("--to", metavar="JSON", help="The point to create.")],
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Store nothing.")] = False,
+    dry_run: DryRun = False,
     workspace: Workspace = LIVE,
     author: Author = "",
     repository: Repository = DEFAULT_REPOSITORY,

@@ -8,9 +8,8 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
-from treering.cli.findings import as_time
 from treering.cli.options import Json, Repository, connect
-from treering.cli.output import say, say_json, say_table, warn
+from treering.cli.output import as_time, say, say_json, say_table, warn
 from treering.errors import InvalidArgumentException
 from treering.model.identifiers import DEFAULT_REPOSITORY
 from treering.model.schedule import ScheduledRequest, ScheduleStatus, as_line

@@ -11,9 +11,9 @@ import typer
 
 from treering._wire.secrecy import masked
 from treering.cli.finding_kinds import Finding
-from treering.cli.findings import Examiner, as_time, name_of, no_answer
+from treering.cli.findings import Examiner, name_of, no_answer
 from treering.cli.options import Json, Repository
-from treering.cli.output import say, say_json, say_table, warn
+from treering.cli.output import as_time, say, say_json, say_table, warn
 from treering.client import Client
 from treering.errors import ServiceUnavailable, TreeringError
 from treering.model.identifiers import DEFAULT_REPOSITORY

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from treering.cli.options import Author, Json, Repository, Workspace, connect, json_option
+from treering.cli.options import Author, DryRun, Json, Repository, Workspace, connect, json_option
 from treering.cli.output import say, say_json, say_table
 from treering.model.durations import DURATION, parse_duration
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
@@ -14,8 +14,6 @@ from treering.model.points import Point
 from treering.model.trash import TrashEntry
 
 app = typer.Typer(help="List, bring back and empty what is tagged `removed`.", no_args_is_help=True)
-
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the outcome, and store nothing.")]
 
 
 @app.command("list")

@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from treering._server.config.routing import URLS
 from treering.cli.options import Json, Repository, Workspace, caught_up, json_option
 from treering.cli.output import say, say_json, say_table, warn
 from treering.client import Client
@@ -83,6 +82,8 @@ def url_conflicts(
     client: Client, workspace_names: Iterable[str], position: int | None
 ) -> dict[str, list[Violation]]:
     """By workspace. A subscription that is not running must not hold up the rest of a check."""
+    from treering._server.config.routing import URLS
+
     status = next((each.status for each in client.subscriptions() if each.name == URLS), None)
     if status is SubscriptionStatus.ACTIVE:
         reads = client.urls.reads(position)

@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 
 from treering.cli.diffs import change_lines, page_lines
-from treering.cli.findings import as_time
 from treering.cli.options import (
     At,
     Author,
+    DryRun,
     Json,
     Repository,
     caught_up,
@@ -18,7 +18,7 @@ from treering.cli.options import (
     json_option,
     reads_at,
 )
-from treering.cli.output import say, say_json, say_table, warn
+from treering.cli.output import as_time, say, say_json, say_table, warn
 from treering.cli.schedule import When, time_to_run
 from treering.client import Request
 from treering.client.pages import grouped
@@ -33,9 +33,6 @@ app = typer.Typer(
 )
 
 Name = Annotated[str, typer.Argument(help="The workspace.")]
-DryRun = Annotated[
-    bool, typer.Option("--dry-run", help="Show the outcome and any conflicts, and store nothing.")
-]
 Nodes = Annotated[
     list[str] | None, typer.Option("--node", metavar="ID", help="Only this node's own changes.")
 ]

@@ -1,4 +1,4 @@
-"""The client as users get it: its core, and the features that are built on that."""
+"""The client as users get it: its core, and the features, each imported when first used."""
 
 from __future__ import annotations
 
@@ -6,20 +6,13 @@ from collections.abc import Iterable
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from treering._wire.convert import from_message, to_message
-from treering._wire.export_format import EVENTS_FILE
-from treering.client import explaining, export_files
 from treering.client.core import Progress
-from treering.client.drift import Drift
-from treering.client.flows import Flows
 from treering.client.going_back import GoingBack
-from treering.client.migration_calls import MigrationCalls
 from treering.client.operating import Operating
-from treering.client.pages import Pages
-from treering.client.schedule import Schedule
 from treering.client.sending import Sent, new_request_id, refuse_in_catch_up_hooks
-from treering.client.trash import Trash
 from treering.errors import PositionNotFound
 from treering.model.arguments import names, separate
 from treering.model.assets import AssetVariant
@@ -28,9 +21,15 @@ from treering.model.explanations import DEFAULT_LIMIT, Explanation
 from treering.model.identifiers import LIVE
 from treering.model.subscriptions import HookErrors
 from treering.v1.command_service_pb2 import ClearCommandHookErrorsRequest
-from treering.v1.erasure_service_pb2 import EraseRequest
-from treering.v1.erasure_service_pb2_grpc import ErasureServiceStub
 from treering.v1.event_service_pb2 import RegisterAssetVariantsRequest
+
+if TYPE_CHECKING:
+    from treering.client.drift import Drift
+    from treering.client.flows import Flows
+    from treering.client.migration_calls import MigrationCalls
+    from treering.client.pages import Pages
+    from treering.client.schedule import Schedule
+    from treering.client.trash import Trash
 
 
 class Client(GoingBack, Operating):
@@ -43,26 +42,38 @@ class Client(GoingBack, Operating):
 
     @cached_property
     def flows(self) -> Flows:
+        from treering.client.flows import Flows
+
         return Flows(self._writer, self.repository, self._author, self._note_position)
 
     @cached_property
     def drift(self) -> Drift:
+        from treering.client.drift import Drift
+
         return Drift(self)
 
     @cached_property
     def pages(self) -> Pages:
+        from treering.client.pages import Pages
+
         return Pages(self, self._writer)
 
     @cached_property
     def trash(self) -> Trash:
+        from treering.client.trash import Trash
+
         return Trash(self._writer, self.repository, self._author, self._note_position)
 
     def migration_calls(self, workspace_name: str) -> MigrationCalls:
         """For `treering.migrations`."""
+        from treering.client.migration_calls import MigrationCalls
+
         return MigrationCalls(self._writer, self.repository, self._author, workspace_name)
 
     @cached_property
     def schedule(self) -> Schedule:
+        from treering.client.schedule import Schedule
+
         return Schedule(self._writer, self.repository, self._author, self._seen)
 
     def import_folder(
@@ -73,16 +84,23 @@ class Client(GoingBack, Operating):
         on_progress: Progress = lambda done, total: None,
     ) -> Sent:
         """As `import_events`, for Neos's export folder with its sites, assets and variants."""
+        from treering._wire.export_format import EVENTS_FILE
+        from treering.client import export_files
+
         others = self._waiting.on_disk(export_files.files_beside_events, Path(folder))
         with Path(folder, EVENTS_FILE).open("rb") as file:
             return self._import(file, others, workspace_name, regenerate_event_ids, on_progress)
 
     def export_file(self, file: str | PathLike[str], workspace_name: str = LIVE) -> None:
         """Write events.jsonl. The file is replaced only when the export is whole."""
+        from treering.client import export_files
+
         export_files.write_file(self.export_events(workspace_name), Path(file), self._waiting)
 
     def export_folder(self, folder: str | PathLike[str], workspace_name: str = LIVE) -> None:
         """Write a new folder as Neos reads it, without the assets' bytes."""
+        from treering.client import export_files
+
         export_files.write_folder(self.export_events(workspace_name), Path(folder), self._waiting)
 
     def erase(
@@ -101,6 +119,9 @@ class Client(GoingBack, Operating):
 
         Likewise an author's name. With `wait`, it returns when the worker has followed.
         """
+        from treering.v1.erasure_service_pb2 import EraseRequest
+        from treering.v1.erasure_service_pb2_grpc import ErasureServiceStub
+
         refuse_in_catch_up_hooks()
         fields = {
             "nodeAggregateIds": names(nodes),
@@ -138,6 +159,8 @@ class Client(GoingBack, Operating):
 
     def explain(self, position: Sent | int, limit: int = DEFAULT_LIMIT) -> Explanation:
         """The story of the request that has an event there, with `limit` entries in each list."""
+        from treering.client import explaining
+
         if isinstance(position, Sent):
             if not position.event_count:
                 raise PositionNotFound("That request made no events, so it has no position.")

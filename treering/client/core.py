@@ -1,4 +1,7 @@
-"""Talks to both services of one repository, about all but flows."""
+"""Talks to both services of one repository, about all but flows.
+
+A feature's modules are imported when it is first used, so that a program starts quickly.
+"""
 
 from __future__ import annotations
 
@@ -8,20 +11,17 @@ import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from datetime import datetime
+from functools import cached_property
 from itertools import chain
-from typing import IO, Any, Self
+from typing import IO, TYPE_CHECKING, Any, Self
 from weakref import WeakSet
 
 from treering._wire.channels import COMMAND_ADDRESS, WORKER_ADDRESS, Credentials
 from treering._wire.convert import envelope_of, from_message, to_message
-from treering.client import exchange
-from treering.client.assets import Assets
 from treering.client.bulk import BulkSend, Outcomes
-from treering.client.cache import Cache
 from treering.client.lines import Lines
 from treering.client.peer import Peer
 from treering.client.pipeline import Pipeline
-from treering.client.queue import Queue
 from treering.client.reads import Reads, RemoteGraph
 from treering.client.seen import Seen
 from treering.client.sending import (
@@ -49,13 +49,17 @@ from treering.model.subscriptions import Failure, Flush
 from treering.model.values import storable
 from treering.v1 import command_service_pb2 as commands_pb
 from treering.v1 import event_service_pb2 as events_pb
-from treering.v1 import flush_service_pb2 as flushes_pb
 from treering.v1 import subscription_service_pb2 as subscriptions_pb
 from treering.v1.command_service_pb2_grpc import CommandServiceStub
 from treering.v1.event_service_pb2_grpc import EventServiceStub
-from treering.v1.flush_service_pb2_grpc import FlushServiceStub
 from treering.v1.subscription_service_pb2_grpc import SubscriptionServiceStub
 from treering.v1.url_service_pb2_grpc import UrlServiceStub
+
+if TYPE_CHECKING:
+    from treering.client.assets import Assets
+    from treering.client.cache import Cache
+    from treering.client.queue import Queue
+    from treering.v1.flush_service_pb2_grpc import FlushServiceStub
 
 Progress = Callable[[int, int], object]
 
@@ -93,13 +97,30 @@ class CoreClient:
         self._lines = Lines(self._commands, self._waiting)
         self._events = EventServiceStub(self._writer.channel)
         self._subscriptions = SubscriptionServiceStub(self._worker.channel)
-        self._flushes = FlushServiceStub(self._worker.channel)
-        self.queue = Queue(self._worker, repository, author)
         self.graph = RemoteGraph(self._worker, repository, self._seen)
-        self.assets = Assets(self.graph)
-        self.urls = RemoteUrls(
-            self._worker, UrlServiceStub(self._worker.channel), repository, self._seen
-        )
+
+    @cached_property
+    def urls(self) -> RemoteUrls:
+        stub = UrlServiceStub(self._worker.channel)
+        return RemoteUrls(self._worker, stub, self.repository, self._seen)
+
+    @cached_property
+    def assets(self) -> Assets:
+        from treering.client.assets import Assets
+
+        return Assets(self.graph)
+
+    @cached_property
+    def queue(self) -> Queue:
+        from treering.client.queue import Queue
+
+        return Queue(self._worker, self.repository, self._author)
+
+    @cached_property
+    def _flushes(self) -> FlushServiceStub:
+        from treering.v1.flush_service_pb2_grpc import FlushServiceStub
+
+        return FlushServiceStub(self._worker.channel)
 
     def close(self) -> None:
         """Waits for each `send_all` whose answers nobody has begun to read."""
@@ -283,7 +304,9 @@ class CoreClient:
         follow: bool = True,
     ) -> Iterator[Flush]:
         """Without a start, from the first flush after this call. Resumes by itself."""
-        request = flushes_pb.StreamFlushesRequest(repository=self.repository, follow=follow)
+        from treering.v1.flush_service_pb2 import StreamFlushesRequest
+
+        request = StreamFlushesRequest(repository=self.repository, follow=follow)
         to_message({"afterPosition": after_position, "afterSequence": after_sequence}, request)
         responses = self._worker.resuming(self._flushes.StreamFlushes, lambda: request)
         # Now, or what is flushed before the caller begins to iterate would be missed.
@@ -307,7 +330,9 @@ class CoreClient:
         everything: bool = False,
     ) -> int:
         """Tell caches of a change that is no event. Returns how many tags were flushed."""
-        request = flushes_pb.PublishFlushRequest(
+        from treering.v1.flush_service_pb2 import PublishFlushRequest
+
+        request = PublishFlushRequest(
             repository=self.repository,
             tags=names(tags),
             node_aggregate_ids=names(nodes),
@@ -319,6 +344,8 @@ class CoreClient:
 
     def cache(self, max_entries: int = 10_000) -> Cache:
         """A cache in this process that follows the flush stream. Close it when done."""
+        from treering.client.cache import Cache
+
         return Cache(self.graph, max_entries)
 
     # The log
@@ -376,6 +403,8 @@ class CoreClient:
         regenerate_event_ids: bool,
         on_progress: Progress,
     ) -> Sent:
+        from treering.client import exchange
+
         refuse_in_catch_up_hooks()
         first = events_pb.ImportEventsRequest(
             repository=self.repository,
@@ -390,6 +419,8 @@ class CoreClient:
 
     def export_events(self, workspace_name: str = LIVE) -> Iterator[bytes]:
         """The pieces of events.jsonl."""
+        from treering.client import exchange
+
         request = events_pb.ExportEventsRequest(
             repository=self.repository, workspace_name=workspace_name
         )

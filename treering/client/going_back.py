@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from treering._wire.convert import from_message, to_message
 from treering._wire.status import from_refusal
@@ -16,8 +16,6 @@ from treering.model.commands import RestoreExtent
 from treering.model.identifiers import LIVE
 from treering.model.reversals import Reversal
 from treering.model.values import parse
-from treering.v1 import going_back_service_pb2 as pb
-from treering.v1.going_back_service_pb2_grpc import GoingBackServiceStub
 
 
 class GoingBack(CoreClient):
@@ -43,8 +41,7 @@ class GoingBack(CoreClient):
             "extent": parse(extent, RestoreExtent),
             "sourceWorkspaceName": source_workspace_name,
         }
-        request = to_message(fields, pb.RestoreRequest(dry_run=dry_run))
-        return self._go_back(self._going_back.Restore, request, request_id, author)
+        return self._go_back("Restore", fields, request_id, author, dry_run)
 
     def undo(
         self,
@@ -62,8 +59,7 @@ class GoingBack(CoreClient):
         if isinstance(position, Sent | Reversal) and not position.event_count:
             raise NothingToUndo("That request made no events.")
         fields = self._position_of(position) | {"workspaceName": workspace_name}
-        request = to_message(fields, pb.UndoRequest(dry_run=dry_run))
-        return self._go_back(self._going_back.Undo, request, request_id, author)
+        return self._go_back("Undo", fields, request_id, author, dry_run)
 
     def undo_job(
         self,
@@ -76,21 +72,28 @@ class GoingBack(CoreClient):
     ) -> Reversal:
         """As `undo`, for all that a flow's job has written."""
         fields = {"jobId": job_id, "workspaceName": workspace_name}
-        request = to_message(fields, pb.UndoRequest(dry_run=dry_run))
-        return self._go_back(self._going_back.Undo, request, request_id, author)
-
-    @property
-    def _going_back(self) -> GoingBackServiceStub:
-        return GoingBackServiceStub(self._writer.channel)
+        return self._go_back("Undo", fields, request_id, author, dry_run)
 
     def _position_of(self, given: Sent | Reversal | int) -> dict[str, Any]:
         if isinstance(given, Sent | Reversal):
             return {"position": given.position, "stamp": given.stamp}
         return {"position": parse(given, int), "stamp": self._seen.stamp_of(given)}
 
-    def _go_back(self, method: Any, request: Any, request_id: str, author: str) -> Reversal:
+    def _go_back(
+        self,
+        rpc: Literal["Restore", "Undo"],
+        fields: dict[str, Any],
+        request_id: str,
+        author: str,
+        dry_run: bool,
+    ) -> Reversal:
+        from treering.v1 import going_back_service_pb2 as pb
+        from treering.v1.going_back_service_pb2_grpc import GoingBackServiceStub
+
         refuse_in_catch_up_hooks()
-        fields = {
+        method = getattr(GoingBackServiceStub(self._writer.channel), rpc)
+        request = getattr(pb, f"{rpc}Request")(dry_run=dry_run)
+        fields = fields | {
             "repository": self.repository,
             "requestId": carrying_depth(request_id or new_request_id()),
             "author": author or self._author,
@@ -99,6 +102,6 @@ class GoingBack(CoreClient):
         if response.HasField("refusal"):
             raise from_refusal(response.refusal)
         reversal = from_message(response.reversal, Reversal)
-        if not request.dry_run:
+        if not dry_run:
             self._seen.note_write(Bookmark(reversal.position, reversal.stamp))
         return reversal

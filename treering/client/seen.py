@@ -8,15 +8,11 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
-import structlog
-
 from treering.errors import EventLogMismatch
 from treering.model.bookmarks import Bookmark
 
 _REMEMBERED_STAMPS = 10_000
 _IN_TIME = attrgetter("stamp", "position")
-
-_log = structlog.get_logger()
 
 
 class Seen:
@@ -76,6 +72,9 @@ class Seen:
                 return response
 
     def _note_loss(self, head: Bookmark) -> None:
-        _log.warning("the log has lost events that this client had seen")
+        # It takes longer to import than all else that a read needs.
+        from structlog import get_logger
+
+        get_logger().warning("the log has lost events that this client had seen")
         with self._lock:
             self.horizon, self.losses = head.position, self.losses + 1
