@@ -13,7 +13,7 @@ def pytest_pyfunc_call(pyfuncitem):
     if not inspect.iscoroutinefunction(test):
         return None
     arguments = {name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}
-    asyncio.run(asyncio.wait_for(test(**arguments), 60))
+    asyncio.run(asyncio.wait_for(test(**arguments), 20))
     return True
 
 

@@ -126,6 +126,29 @@ async def test_who_has_written_since_gets_that(page, client):
     assert (await early, await page.cache.get(page.id, page.title)) == ("Old", "Mine")
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("has_urls", [True, False])
+async def test_an_own_write_shows_at_once_and_leaves_other_entries(treering, has_urls, monkeypatch):
+    monkeypatch.setattr("treering.client.cache._CATCH_UP_SECONDS", 30)
+    routed = {
+        "Site:Page": {"superTypes": {"Site:Document": True}, "properties": {"uriPathSegment": {}}}
+    }
+    model = {"node_types": s.NODE_TYPES | routed, "projections": {} if has_urls else {"urls": None}}
+    site = treering(**s.MODEL | model)
+    site.send(s.ROOT, s.page("home"), s.page("a", "home", uriPathSegment="old"))
+    site.send(s.folder("b", title="Old"))
+    client = site.connect_async()
+    async with client.cache() as cache:
+        other = Page(site, cache, "b")
+        await cache.get("b", other.title)
+        for segment in "xyz":
+            await client.send(s.edit("a", uriPathSegment=segment))
+            if has_urls:
+                url = await cache.get("a", lambda reads: reads.urls.find_url("a", EN))
+                assert url == f"/en/{segment}.html"
+            assert (await cache.lookup("b", other.title)).was_cached
+
+
 async def test_an_entry_goes_with_the_entries_that_it_has_used(page, site):
     site.send(s.folder(id_ := uuid.uuid4().hex, title="Outer"))
     outer = Page(site, page.cache, id_)

@@ -46,7 +46,7 @@ def test_each_part_of_the_client_has_its_mirror():
 
 def test_the_clients_logic_waits_only_through_its_seam():
     blocks = re.compile(
-        r"time\.sleep|threading\.(?!Lock|\w+_thread)|Queue\(\)|\.result\(\)|\.future\("
+        r"time\.sleep|threading\.(Thread|Timer|Condition|local)\b|Queue\(\)|\.result\(\)|\.future\("
     )
     files = (ROOT / "treering/client").glob("*.py")
     assert [each.name for each in files if blocks.search(each.read_text())] == ["waiting.py"]

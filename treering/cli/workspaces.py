@@ -21,7 +21,6 @@ from treering.cli.options import (
 from treering.cli.output import as_time, say, say_json, say_table, warn
 from treering.cli.schedule import When, time_to_run
 from treering.client import Request
-from treering.client.pages import grouped
 from treering.errors import Conflict, InvalidArgumentException, TreeringError
 from treering.model import commands as c
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
@@ -185,6 +184,8 @@ def diff(
     repository: Repository = DEFAULT_REPOSITORY,
 ) -> None:
     """Show what the workspace would publish, and who changed it when."""
+    from treering.client.pages import grouped
+
     with caught_up(repository) as client:
         changes = reads_at(client, at).content_graph(name).find_unpublished_edits()
     if json:

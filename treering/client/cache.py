@@ -4,28 +4,34 @@ from __future__ import annotations
 
 import itertools
 import math
-import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, Self, TypeVar
 
+import grpc
 import structlog
 from cachetools import LRUCache
 
 from treering.client.reads import Reads, RemoteGraph
 from treering.client.rendering import Rendered, Rendering
+from treering.errors import SubscriptionNotFound
 from treering.model.bookmarks import Bookmark
 from treering.model.cache_tags import workspace_list_tag
 from treering.v1.flush_service_pb2 import StreamFlushesRequest, StreamFlushesResponse
 from treering.v1.flush_service_pb2_grpc import FlushServiceStub
+from treering.v1.subscription_service_pb2 import WaitForPositionRequest
+from treering.v1.subscription_service_pb2_grpc import SubscriptionServiceStub
 
 T = TypeVar("T")
 
 # The stream speaks every second. After this much silence, flushes may be going unheard.
 _SILENCE_SECONDS = 3.0
 _RETRY_SECONDS = 1.0
+# For each step of hearing what an own write has flushed. After that, entries are rendered anew.
+_CATCH_UP_SECONDS = 0.5
 _MOST_FLUSHED_TAGS = 50_000
 _log = structlog.get_logger()
 
@@ -67,9 +73,11 @@ class Cache:
         self._heard = 0
         self._heard_at = 0.0
         self._flushed_until = 0
+        # The last own write whose flushes were waited for, and the last for which they came.
+        self._awaited = self._caught_up = graph.seen.written
         self._losses = graph.seen.losses
         self._sight = ""
-        self._lock = threading.Lock()
+        self._lock = graph.peer.waiting.condition()
         self._is_closed = False
         self._request = StreamFlushesRequest(repository=graph.repository, follow=True)
         self._stub = FlushServiceStub(graph.peer.channel)
@@ -113,10 +121,12 @@ class Cache:
         """A rendering that began after the question always answers it. An earlier one does if its
         result would also do as an entry. So however many ask, each sees two renderings at most."""
         outer, written, asked = Rendering.current(), self._graph.seen.written, next(self._numbers)
+        if written != self._awaited and self._is_listening():
+            self._catch_up(written)
         while True:
             with self._lock:
                 self._mind_losses()
-                if (entry := self._entries.get(key)) and self._may_answer(entry):
+                if (entry := self._entries.get(key)) and self._may_answer(entry, written):
                     entry.heard = self._heard
                     return entry, True
                 self._entries.pop(key, None)
@@ -132,9 +142,39 @@ class Cache:
             shared = self._graph.peer.waiting.result(other.outcome)
             with self._lock:
                 self._mind_losses()
-                if shared and (other.number > asked or self._may_answer(shared)):
+                if shared and (other.number > asked or self._may_answer(shared, written)):
                     return shared, False
         return self._render(key, own, render), False
+
+    def _catch_up(self, written: Bookmark) -> None:
+        """Hears all that an own write has flushed, so that the other entries can stay."""
+        with suppress(grpc.RpcError):
+            if self._has_worker_handled(written):
+                request = StreamFlushesRequest(repository=self._graph.repository)
+                last, *_ = self._stub.StreamFlushes(request, timeout=_CATCH_UP_SECONDS)
+                with self._lock:
+                    if self._lock.wait_for(
+                        lambda: self.sequence >= last.sequence, _CATCH_UP_SECONDS
+                    ):
+                        self._caught_up = written
+        self._awaited = written
+
+    def _has_worker_handled(self, written: Bookmark) -> bool:
+        """Content and URLs are flushed by two subscriptions, of which the second is optional."""
+        wait = SubscriptionServiceStub(self._graph.peer.channel).WaitForPosition
+        request = WaitForPositionRequest(
+            repository=self._graph.repository,
+            position=written.position,
+            stamp=written.stamp,
+            subscriptions=["contentGraph", "urls"],
+        )
+        try:
+            return not wait(request, timeout=_CATCH_UP_SECONDS).errors
+        except grpc.RpcError as failure:
+            if not isinstance(self._graph.peer.error_of(failure), SubscriptionNotFound):
+                raise
+        del request.subscriptions[-1]
+        return not wait(request, timeout=_CATCH_UP_SECONDS).errors
 
     def _render(
         self, key: Hashable, rendering: Rendering, render: Callable[[Reads], object]
@@ -175,13 +215,14 @@ class Cache:
         self._marks.clear()
         self._entries.clear()
 
-    def _may_answer(self, entry: Rendered) -> bool:
-        is_listening = time.monotonic() - self._heard_at < _SILENCE_SECONDS and not self._is_closed
-        written = self._graph.seen.written.position
-        shows_own_writes = all(
-            max(each.position, self._flushed_until) >= written for each in entry.sources
+    def _is_listening(self) -> bool:
+        return time.monotonic() - self._heard_at < _SILENCE_SECONDS and not self._is_closed
+
+    def _may_answer(self, entry: Rendered, written: Bookmark) -> bool:
+        shows_own_writes = written == self._caught_up or all(
+            each.position >= written.position for each in entry.sources
         )
-        return is_listening and shows_own_writes and self._is_valid(entry)
+        return self._is_listening() and shows_own_writes and self._is_valid(entry)
 
     def _is_valid(self, entry: Rendered) -> bool:
         if not entry.is_tracked:
@@ -235,3 +276,4 @@ class Cache:
             while len(self._marks) > _MOST_FLUSHED_TAGS:
                 self._floor = self._floor.joined(self._marks.popitem(last=False)[1])
             self._request.after_sequence, self._heard_at = response.sequence, time.monotonic()
+            self._lock.notify_all()
