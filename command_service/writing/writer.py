@@ -32,10 +32,10 @@ from treering.errors import ServiceUnavailable, TreeringError
 from treering.model.processes import FailureCause
 
 _TRANSACTION_REQUESTS = 2_000
-# After a commit for so many callers, more are on their way, and a commit costs as much as ten
-# commands. So the writer then waits for as long as they keep coming, but not for long.
+# A commit costs as much as ten commands. So when it has answered so many callers at once, the
+# writer waits a moment for them to come back.
 _CROWD = 4
-_GAP_SECONDS, _GATHERING_SECONDS = 0.001, 0.005
+_GATHERING_SECONDS = 0.006
 
 
 class Writer:
@@ -48,7 +48,7 @@ class Writer:
         self._wakeups = wakeups
         self._arriving: queue.SimpleQueue[RequestGroup] = queue.SimpleQueue()
         self._taken: deque[RequestGroup] = deque()
-        self._is_crowded = False
+        self._expected = 0
         # After a failover, stamps rise even if the new server's clock is behind the old one's.
         self._not_before: datetime | None = None
         self._task = SupervisedTask(f"writer {repository.id}", 0, self._write_waiting)
@@ -104,7 +104,8 @@ class Writer:
             if not (answers := self._commit(self._next_groups())):
                 self._make_way()
             answered = [self._taken.popleft() for _ in answers]
-            self._is_crowded = sum(not each.chain for each in answered) >= _CROWD
+            if (callers := sum(not each.chain for each in answered)) >= _CROWD:
+                self._expected = callers + len(self._taken) + self._arriving.qsize()
             for group, outcomes in zip(answered, answers, strict=True):
                 group.done.set_result(outcomes)
         except Exception as error:
@@ -118,12 +119,12 @@ class Writer:
         self._wakeups.wake(self._model.repository)
 
     def _take_arrivals(self) -> None:
-        until = time.monotonic() + (_GATHERING_SECONDS if self._is_crowded else 0)
-        self._is_crowded = False
+        expected, self._expected = self._expected, 0
+        until = time.monotonic() + _GATHERING_SECONDS
         with suppress(queue.Empty):
             while sum(len(group.requests) for group in self._taken) < _TRANSACTION_REQUESTS:
-                gap = _GAP_SECONDS if time.monotonic() < until else 0
-                group = self._arriving.get(timeout=gap if self._taken else 0.2)
+                patience = max(0, until - time.monotonic()) if len(self._taken) < expected else 0
+                group = self._arriving.get(timeout=patience if self._taken else 0.2)
                 if group.done.set_running_or_notify_cancel():
                     self._taken.append(group)
                 elif group.chain:

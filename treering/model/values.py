@@ -23,12 +23,14 @@ _RECORD_DEPTH = limits.VALUE_DEPTH + 10
 _MOST_LISTED = 30
 _Integer = Annotated[int, msgspec.Meta(ge=-limits.LARGEST_INTEGER, le=limits.LARGEST_INTEGER)]
 _Simple = str | bool | _Integer | None
+# For a list with items, msgspec would take a set too.
+_NoItems = Annotated[list[None], msgspec.Meta(max_length=0)]
 
 
 class _Flat(msgspec.Struct, array_like=True):
     """A Struct, because msgspec would work out any other type anew for each value."""
 
-    fields: dict[str, _Simple | list[_Simple] | dict[str, _Simple]]
+    fields: dict[str, _Simple | _NoItems | dict[str, _Simple]]
 
 
 def storable(value: Any, levels: int = _RECORD_DEPTH) -> Any:
