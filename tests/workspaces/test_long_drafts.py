@@ -164,6 +164,17 @@ def test_a_draft_on_a_renewed_one_keeps_what_it_showed(drafted):
     drafted([*autosaves("b"), s.edit("x", text="Mine")], work)
 
 
+def test_a_view_that_someone_has_kept_follows_the_renewal(drafted):
+    def work(desk):
+        graph = desk.transaction.graph
+        kept = graph.view(graph.workspace("draft"))
+        desk.send(s.edit("y", text="New"), s.rebase("draft"))
+        assert kept.aggregate("y").nodes[EN].properties == {"text": "New"}
+        assert desk.look("draft").rows["y", EN].properties == {"text": "New"}
+
+    drafted(autosaves("b"), work)
+
+
 def title(graph, id_, ws="draft"):
     return graph.subgraph(EN, ws).find_node_by_id(id_).properties.get("title")
 

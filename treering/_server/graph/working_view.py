@@ -39,6 +39,8 @@ class CachingGraph(Protocol):
 
     def weigh(self, size: int) -> None: ...
 
+    def workspace(self, name: str) -> WorkspaceRecord | None: ...
+
     def cache_of(self, workspace: WorkspaceRecord) -> StreamCache: ...
 
     def view(self, workspace: WorkspaceRecord) -> WorkingView: ...
@@ -52,9 +54,12 @@ class CachingGraph(Protocol):
 
 class WorkingView(StoredView):
     def __init__(self, graph: CachingGraph, workspace: WorkspaceRecord) -> None:
-        layers = workspace.layers(LATEST)
-        super().__init__(graph.rows_after_writing, layers)
         self._graph = graph
+        self._show(workspace)
+
+    def _show(self, workspace: WorkspaceRecord) -> None:
+        graph, layers = self._graph, workspace.layers(LATEST)
+        super().__init__(graph.rows_after_writing, layers)
         self._workspace = workspace
         # For rows that no pending change touches.
         self._untouched = StoredView(self._rows_without_writing, layers)
@@ -62,6 +67,11 @@ class WorkingView(StoredView):
 
     @cached_property
     def _cache(self) -> StreamCache:
+        was = self._workspace
+        now = self._graph.workspace(was.name) if was.inherited else None
+        # A renewal keeps the stream. Through the old layers, this would spoil the shared cache.
+        if now and now.stream == was.stream and now.inherited != was.inherited:
+            self._show(now)
         cache = self._graph.cache_of(self._workspace)
         cache.on_drop.append(partial(delattr, self, "_cache"))
         return cache
