@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import msgspec
@@ -11,6 +10,7 @@ import msgspec
 from treering._wire.convert import to_message
 from treering.client.core import CoreClient
 from treering.client.reads import Reads, RemoteGraph
+from treering.client.waiting import Mailbox, Waiting
 from treering.model.content_model import ModelSource
 from treering.model.points import decode_point
 from treering.model.structures import NodeStructure
@@ -63,17 +63,26 @@ def walk(
     to_message({"childNames": names}, request)
     method = ModelServiceStub(graph.peer.channel).ListNodeStructures
     pages = graph.pages(method, request, {"workspaceName": storable(workspace_name)})
-    for response in _one_ahead(pages) if reads_ahead else pages:
+    for response in _one_ahead(pages, graph.peer.waiting) if reads_ahead else pages:
         yield from map(_decode_structure, response.structures_json)
 
 
-def _one_ahead(pages: Iterator[T]) -> Iterator[T]:
+def _one_ahead(pages: Iterator[T], waiting: Waiting) -> Iterator[T]:
     """The worker reads the next page while the caller works on this one."""
-    with ThreadPoolExecutor(1, "walk") as thread:
-        coming = thread.submit(next, pages, None)
-        while (page := coming.result()) is not None:
-            coming = thread.submit(next, pages, None)
-            yield page
+    arrived = Mailbox[T | Exception | None](waiting)
+
+    def fetch() -> None:
+        try:
+            arrived.put(next(pages, None))
+        except Exception as error:
+            arrived.put(error)
+
+    waiting.start(fetch, "walk")
+    while (page := arrived.get()) is not None:
+        if isinstance(page, Exception):
+            raise page
+        waiting.start(fetch, "walk")
+        yield page
 
 
 def require_whole_sight(graph: RemoteGraph, workspace_name: str) -> None:
