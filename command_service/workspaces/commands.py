@@ -21,7 +21,7 @@ from command_service.workspaces.renewing.choosing import scope_in
 from command_service.workspaces.renewing.scope import Scope
 from command_service.workspaces.replay import Replay
 from treering import errors
-from treering._server.graph.apply import named_aggregates, prefetch
+from treering._server.graph.prefetching import named_aggregates, prefetch
 from treering._server.graph.records import Layer, WorkspaceRecord
 from treering._server.graph.source import require_workspace
 from treering.errors import Conflict

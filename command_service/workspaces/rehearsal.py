@@ -19,7 +19,8 @@ from command_service.workspaces.recorded import RecordedCommand, replayable
 from command_service.workspaces.replay import as_rehearsed
 from command_service.workspaces.sketch import Sketch, placement
 from command_service.workspaces.withdrawn import passing_over_withdrawn
-from treering._server.graph.apply import EventOccasion, named_aggregates
+from treering._server.graph.apply import EventOccasion
+from treering._server.graph.prefetching import named_aggregates
 from treering._server.graph.queries.differences import Place
 from treering._server.graph.records import Aggregate, Placement, WorkspaceRecord
 from treering._server.graph.source import View

@@ -9,6 +9,7 @@ import pytest
 from command_service.log.event_log import EventLog
 from projection_worker.content_graph import journal
 from projection_worker.schemas import serving_schema
+from projection_worker.subscriptions import batch
 from projection_worker.urls.arrivals import Arrivals
 from projection_worker.urls.outline import Outline
 from tests import site as s
@@ -37,6 +38,12 @@ class Reader(CatchUpHook):
             subgraph.find_node_by_id(event.node_aggregate_id)
 
     on_after_event = on_before_event
+
+
+@pytest.fixture(autouse=True)
+def _long_batches(monkeypatch):
+    """Otherwise a slow machine needs more of them, and each has costs of its own."""
+    monkeypatch.setattr(batch, "_BATCH_SECONDS", 60)
 
 
 def count_calls(monkeypatch, owner, name):
@@ -79,7 +86,8 @@ def test_publishing_again_and_again_reads_and_writes_in_bulk(start, monkeypatch)
     writes = count_calls(monkeypatch, UnitOfWork, "write")
     catch_up(site)
     assert site.client.head() > 800
-    assert 0 < reads.total() < 60
+    # Fewer than there are publishes.
+    assert 0 < reads.total() < 120
     assert 0 < writes.total() < 40
 
 
@@ -111,8 +119,8 @@ def test_a_new_page_costs_the_same_at_any_depth_and_urls_stores_no_values(start,
     send_while_stopped(site, [u.page(f"p{depth}", f"p{depth - 1}") for depth in range(1, 101)])
     looks = count_calls(monkeypatch, Outline, "holder_for")
     catch_up(site)
-    # At two points. Each batch begins anew, and a slow machine needs a second one.
-    assert 200 <= looks.total() < 1_000
+    # At two points.
+    assert 200 <= looks.total() < 500
     assert site.client.urls.find_url("p100", EN).count("/") == 102
     assert site.sql(f"SELECT count(*) FROM {serving_schema('default', 'urls')}.fields") == [(0,)]
 

@@ -11,8 +11,6 @@ from msgspec.structs import replace
 
 from treering._server.graph.apply_workspaces import apply_to_workspaces, existing_workspace
 from treering._server.graph.erasing import erase_versions
-from treering._server.graph.prefetching import named_aggregates as named_aggregates
-from treering._server.graph.prefetching import prefetch as prefetch
 from treering._server.graph.records import (
     NO_PARENT,
     Aggregate,
