@@ -97,7 +97,6 @@ class _Partial:
         cannot take its key along if it has come before a node that the draft has never seen."""
         if not (shared := scope.shared_parent_ids) or self.conflicts:
             return shared
-        self._require_known_points()
         published, staying = self._split_on_base
         shown = self._transaction.graph.view(self._draft)
         found = {each.parent_id for each in staying.placed()}
@@ -118,7 +117,6 @@ class _Partial:
         if not (self._rehearses or (self._comparison and self._has_conflicts())):
             self._run_as_in_neos()
             return
-        self._require_known_points()
         if self._on_base.failures or not self._carry_out(*self._split_on_base):
             self.run_on_old_fork(may_catch_up=True)
 
@@ -146,6 +144,7 @@ class _Partial:
         replay.refuse_on_conflict()
 
     def run_on_old_fork(self, may_catch_up: bool) -> None:
+        self._require_known_points()
         if self._on_fork is None:
             raise errors.WorkspaceRebaseFailed(
                 f"{self._draft.name!r} has conflicts, and has to follow a migration or a moved "
@@ -169,6 +168,7 @@ class _Partial:
 
     @cached_property
     def _split_on_base(self) -> Split:
+        self._require_known_points()
         return self._split(self._on_base)
 
     @cached_property
