@@ -119,13 +119,13 @@ class _Backlog:
             while len(self._unsent) >= 2 * _REQUESTS_PER_MESSAGE and not self.is_closed:
                 self._changed.wait()
             self._unsent.append(request)
-            if len(self._unsent) == 1:
+            if len(self._unsent) in (1, _REQUESTS_PER_MESSAGE):
                 self._changed.notify_all()
 
     def take(self, attempt: int) -> list[pb.SendRequest]:
         """Enough for one message, or none once the attempt is over."""
         with self._changed:
-            while self._is_on(attempt) and not (self._is_connected and self._unsent):
+            while self._is_on(attempt) and not self._is_message_due():
                 self._changed.wait()
             taken: list[pb.SendRequest] = []
             size = 0
@@ -137,6 +137,11 @@ class _Backlog:
             self._sent += taken
             self._changed.notify_all()
             return taken
+
+    def _is_message_due(self) -> bool:
+        """While the service has enough to do, only a full one: it commits those at less cost."""
+        is_busy = len(self._sent) >= 2 * _REQUESTS_PER_MESSAGE
+        return self._is_connected and len(self._unsent) >= (_REQUESTS_PER_MESSAGE if is_busy else 1)
 
     def _is_on(self, attempt: int) -> bool:
         return attempt == self.attempt and not self.is_closed
