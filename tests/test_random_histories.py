@@ -64,6 +64,8 @@ def compact_everywhere(sandbox, horizon):
 def stored_in_command_service(sandbox):
     model = sandbox.configuration.repositories["default"].model
     with psycopg.connect(sandbox.database_url, autocommit=True) as connection:
+        # As in the services. Compiling a recursive statement takes far longer than running it.
+        connection.execute("SET jit = off")
         source = StoredGraph(connection, schema_of("default"), sandbox.client.head())
         graph = LocalGraph(QueryContext(source, model))
         require_indexes_to_agree(graph, trees := everything(graph))

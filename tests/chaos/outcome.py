@@ -34,6 +34,8 @@ def read_log(cluster, history):
 def read_the_rest(cluster, client, history):
     """The other fields of the `Outcome`. It replays the projections."""
     with cluster.log_database.connect() as log, cluster.worker_database.connect() as worker:
+        # As in the services. Compiling a recursive statement takes far longer than running it.
+        log.execute("SET jit = off")
         stored = StoredGraph(log, LOG_SCHEMA, client.head())
         own_graph = LocalGraph(QueryContext(stored, _repository(cluster).model))
         graph_schema = serving_schema("default", "contentGraph")
