@@ -190,8 +190,9 @@ def _serve(
         has_started.set()
         if not options.until_input_ends:
             host = listening.address.rpartition(":")[0]
-            http = f"\nHTTP at {service.http_address}" if service.http_address else ""
-            say(f"ready: {service.name} at {host}:{port}{http}", flush=True)
+            say(f"ready: {service.name} at {host}:{port}", flush=True)
+            if service.http_address:
+                say(f"HTTP at {service.http_address}", flush=True)
 
     leaving = asyncio.Event()
     configure_logging(options.log_level)

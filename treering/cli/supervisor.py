@@ -51,7 +51,6 @@ class Supervisor:
         if http_port:
             _require_free(http_port, "--http-port")
             http = [f"{_HOST}:{http_port}", f"{_HOST}:{http_port + 1}"]
-            ready += f"\nHTTP at {' and '.join(http)}"
         with ExitStack() as stack:
             stack.callback(self._stop_children)
             self._start("command-service", [*options, "--listen", commands], database_url, http[0])
@@ -67,6 +66,8 @@ class Supervisor:
             if self._goes_on(0):
                 self._has_started.set()
                 say(ready, flush=True)
+                if http_port:
+                    say(f"HTTP at {' and '.join(http)}", flush=True)
             while self._goes_on(0.2):
                 pass
 
