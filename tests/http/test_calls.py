@@ -146,6 +146,17 @@ def test_a_call_in_the_wrong_form_is_told_the_right_one(commands, worker):
         assert words in response.json()["message"]
 
 
+def test_a_field_among_a_urls_parameters_is_not_passed_over(worker):
+    def get(**more):
+        query = {"message": json.dumps(node("ferries"))} | more
+        return worker.http.get(f"treering.v1.{FIND}", params=query)
+
+    for name in ("nodeAggregateId", "node_aggregate_id"):
+        assert reason(response := get(**{name: "market"})) == MALFORMED
+        assert "`nodeAggregateId` is no parameter" in response.json()["message"]
+    assert get(version="2").json()["node"]["id"] == "ferries"
+
+
 def test_a_body_past_the_limit_is_refused_however_it_comes(commands, worker):
     large = b" " * limits.REQUEST_BYTES + b"{}" * 9
     assert commands.post("EventService/GetHead", content=large[18:-16]).is_success

@@ -99,17 +99,20 @@ def test_mutual_tls_is_renewed_and_a_stopping_service_drains(treering, tmp_path)
         files["KEY"].write_text("Half written")
         commands = caller(new, new)
         assert commands.get(HEAD, origin="https://b.example").is_success
+        assert commands.http.get("health").status_code == 200
 
         with commands.stream("EventService/StreamEvents", {}) as responses:
             next(responses)
             service.process.terminate()
             eventually(lambda: service.health() == "NOT_SERVING")
+            assert commands.http.get("health").status_code == 503
             assert is_let_in(new, new)
             # The second signal ends the draining.
             service.process.terminate()
             assert list(responses)[-1]["error"]["code"] == "unavailable"
         assert service.process.wait(PATIENCE) == 0
         assert "Traceback" not in service.output
+        assert f"HTTP at localhost:{port}" in service.output.splitlines()
 
 
 def test_nothing_of_it_is_imported_or_listening_unless_asked(treering_postgres):

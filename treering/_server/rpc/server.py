@@ -136,7 +136,7 @@ async def serve(
         await server.start()
         summary = listening.summary()
         if http:
-            http.start(handlers, service.sharing_seconds)
+            http.start(handlers, service.sharing_seconds, status.is_ready)
             summary["http"] = http.address
         _log.info("listening", service=service.name, address=address, **summary)
         status.names += names
@@ -200,6 +200,9 @@ class _Health:
         self._servicer = health.aio.HealthServicer()
         self._is_ready: bool | None = None
         self._is_alive = True
+
+    def is_ready(self) -> bool:
+        return bool(self._is_ready)
 
     async def join(self, server: grpc.aio.Server) -> None:
         health_pb2_grpc.add_HealthServicer_to_server(self._servicer, server)

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Iterable
 from http import HTTPStatus
 from typing import Any
+from urllib.parse import parse_qs
+
+from google.protobuf.descriptor import MethodDescriptor
 
 from treering import limits
 from treering._server.rpc.http import browsers, messages, openapi
@@ -19,6 +22,8 @@ _Send = Callable[[_Event], Awaitable[None]]
 
 # `connectrpc` takes the first of each parameter, so these only fill gaps.
 _QUERY_DEFAULTS = b"&encoding=json&message="
+_PARAMETERS = frozenset({"message", "encoding", "base64", "compression", "connect"})
+_HEALTH_PATH = "/health"
 _VARY = "Accept-Encoding, Authorization, Origin"
 
 
@@ -29,8 +34,13 @@ class _Refused(Exception):
 
 class Front:
     def __init__(
-        self, connect: ConnectApplication, handlers: Handlers, listening: HttpListening
+        self,
+        connect: ConnectApplication,
+        handlers: Handlers,
+        listening: HttpListening,
+        is_ready: Callable[[], bool],
     ) -> None:
+        self._is_ready = is_ready
         self._connect: Any = connect
         self._methods = {path_of(each): each for each in handlers}
         self._browsers = browsers.Browsers(listening)
@@ -46,9 +56,12 @@ class Front:
                 await reply.whole(HTTPStatus.NO_CONTENT)
             elif (verb, scope["path"]) == ("GET", openapi.PATH):
                 await reply.whole(HTTPStatus.OK, await openapi.of_paths(self._methods))
+            elif (verb, scope["path"]) == ("GET", _HEALTH_PATH):
+                is_ready = self._is_ready()
+                await reply.whole(HTTPStatus.OK if is_ready else HTTPStatus.SERVICE_UNAVAILABLE)
             else:
                 self._check(verb, scope["path"], headers)
-                _check_query(scope["query_string"])
+                _check_query(scope["query_string"], self._methods[scope["path"]])
                 await self._connect(
                     _passed_on(scope, verb, headers), _within_limit(receive), reply.pass_on
                 )
@@ -136,11 +149,22 @@ class _Reply:
         await self._send(start)
 
 
-def _check_query(query: bytes) -> None:
+def _check_query(query: bytes, method: MethodDescriptor) -> None:
     if len(query) > limits.HTTP_QUERY_BYTES:
         most = limits.HTTP_QUERY_BYTES // 1024
-        error = LimitExceeded(f"A URL's query may have {most} KiB at most. Use POST.")
+        error: TreeringError = LimitExceeded(
+            f"A URL's query may have {most} KiB at most. Use POST."
+        )
         raise _Refused(HTTPStatus.REQUEST_URI_TOO_LONG, "resource_exhausted", error)
+    # The protocol passes over other parameters, so `?url=/en` would count as an empty request.
+    names = parse_qs(query.decode("latin-1")).keys() - _PARAMETERS
+    for field in method.input_type.fields:
+        if field.name in names or field.json_name in names:
+            error = InvalidArgumentException(
+                f"`{field.json_name}` is no parameter of the URL. Put it into the request's JSON, "
+                "which a GET has in the parameter `message`."
+            )
+            raise _Refused(HTTPStatus.BAD_REQUEST, "invalid_argument", error)
 
 
 def _passed_on(scope: _Event, verb: str, headers: dict[str, str]) -> _Event:

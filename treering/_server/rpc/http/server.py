@@ -32,11 +32,16 @@ class HttpServer:
         self.address = f"{address.rpartition(':')[0]}:{self._sockets[0].getsockname()[1]}"
         self._running: tuple[uvicorn.Server, asyncio.Task[None]] | None = None
 
-    def start(self, handlers: Handlers, sharing_seconds: Callable[[str], float]) -> None:
+    def start(
+        self,
+        handlers: Handlers,
+        sharing_seconds: Callable[[str], float],
+        is_ready: Callable[[], bool],
+    ) -> None:
         connect = ConnectApplication(handlers, self._tokens, sharing_seconds)
         tls = self._tls
         config = uvicorn.Config(
-            Front(connect, handlers, self._listening),
+            Front(connect, handlers, self._listening, is_ready),
             interface="asgi3",
             # Of uvicorn's parsers, this one limits the size of a request's head.
             http="h11",
