@@ -81,15 +81,15 @@ class Answering:
         point = read_point(asked.point) if asked.HasField("point") else self._point_of(address)
         arguments = _arguments(query, getattr(asked, query.name))
         result = Result(query, asked, message, point, self._content, self._url_reader, self._room)
+        if "node_aggregate_ids" in arguments:
+            ids = (self._start(x, address, point) for x in arguments["node_aggregate_ids"] if x)
+            arguments["node_aggregate_ids"] = list(filter(None, ids))
         if "node_aggregate_id" in arguments:
             if not (id_ := self._start(arguments["node_aggregate_id"], address, point)):
                 return result.leave_empty()
             arguments["node_aggregate_id"] = id_
         needs_point = query.interface is Subgraph or arguments.get("point") == {}
-        if needs_point and not point and self._content.has_dimensions:
-            if address is None:
-                raise InvalidArgumentException("It needs a `point`, or a `url` to take one from.")
-            # There is not even a home page.
+        if needs_point and not self._has_point(address, point):
             return result.leave_empty()
         if query.interface is not Urls:
             reader = self._content.offering(query, point, result, result.properties)
@@ -106,27 +106,37 @@ class Answering:
             return address.landmark.point
         return read_point(self._request.scope.point)
 
+    def _has_point(self, address: _Address | None, point: Point) -> bool:
+        """A URL gives none if there is not even a home page."""
+        if point or not self._content.has_dimensions:
+            return True
+        if address is None:
+            raise InvalidArgumentException("It needs a `point`, or a `url` to take one from.")
+        return False
+
     def _start(self, given: str, address: _Address | None, point: Point) -> str:
         """The id that it stands for, or else the empty text."""
-        if given and not given.startswith("@"):
-            return given
         top, _, path = (given or PAGE).partition("/")
-        if top not in (PAGE, HOME):
-            raise InvalidArgumentException(f"{top!r:.80} is neither {PAGE} nor {HOME}.")
+        id_ = self._placeholder_id(top, address) if top.startswith("@") else top
+        if not (id_ and path):
+            return id_
+        if not self._has_point(address, point):
+            return ""
+        node = self._content.subgraph(point, None, frozenset()).find_node_by_path(id_, path)
+        return node.id if node else ""
+
+    def _placeholder_id(self, placeholder: str, address: _Address | None) -> str:
+        if placeholder not in (PAGE, HOME):
+            raise InvalidArgumentException(f"{placeholder!r:.80} is neither {PAGE} nor {HOME}.")
         if address is None:
             raise InvalidArgumentException(
                 "It needs a `node_aggregate_id`, or a `url` to start at."
             )
         if (page := address.landmark) is None:
             return ""
-        if top == HOME:
-            id_ = self._urls.home_id(page)
-        else:
-            id_ = page.node_aggregate_id if address.resolution.outcome is Outcome.PAGE else ""
-        if id_ and path:
-            node = self._content.subgraph(point, None, frozenset()).find_node_by_path(id_, path)
-            return node.id if node else ""
-        return id_
+        if placeholder == HOME:
+            return self._urls.home_id(page)
+        return page.node_aggregate_id if address.resolution.outcome is Outcome.PAGE else ""
 
     def _address(self, url: str) -> _Address | None:
         if url and url not in self._addresses:

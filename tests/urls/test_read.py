@@ -194,6 +194,35 @@ def test_many_urls_are_found_at_once(client):
         client.urls.find_urls(["home"] * 1001, EN)
 
 
+def test_a_list_of_ids_takes_what_one_id_does(client):
+    ids = [PAGE, HOME, "market", f"{PAGE}/none"]
+    nodes, urls = ask(Subgraph.find_nodes_by_ids, ids), ask(Urls.find_urls, ids, {})
+    answers = client.read(nodes, urls, url="/en/ferries.html")
+    assert {each.id for each in answers[nodes]} == {"ferries", "home", "market"}
+    assert answers[urls] == {
+        "ferries": "/en/ferries.html",
+        "home": "/en",
+        "market": "/en/market.html",
+    }
+    assert client.read(urls, url="/en/none.html")[urls].keys() == {"home", "market"}
+
+
+def test_a_lone_id_is_no_list_of_letters(client):
+    urls = ask(Urls.find_urls, "market", EN)
+    assert client.read(urls)[urls] == {"market": "/en/market.html"}
+    assert [each.id for each in client.subgraph(EN).find_nodes_by_ids("market")] == ["market"]
+
+
+def test_node_names_may_follow_an_id(client):
+    content = ask(Subgraph.find_child_nodes, "times/main")
+    assert [each.id for each in client.read(content, point=EN)[content]] == ["intro"]
+
+
+def test_a_question_is_made_from_a_method():
+    with pytest.raises(errors.InvalidArgumentException, match="takes a method"):
+        ask("find_node_by_id", PAGE)
+
+
 def test_dimensions_come_with_their_labels(client):
     (language,) = client.graph.list_dimensions()
     assert language.label == "Language"
@@ -209,6 +238,11 @@ def test_dimensions_come_with_their_labels(client):
     [
         (THIS, "", "'1, find_node_by_id': It needs a `node_aggregate_id`, or a `url`"),
         (ask(Subgraph.find_node_by_id, "home"), "", "It needs a `point`"),
+        (ask(Subgraph.find_node_by_id, "home/main"), "", "It needs a `point`"),
+        (ask(Subgraph.find_nodes_by_ids, ["@site"]), "/en", "neither @page nor @home"),
+        (ask(Subgraph.find_child_nodes, PAGE, "Site:Page"), "/en", "a NodeFilter as `filter`"),
+        (ask(Subgraph.find_subtree, PAGE, PAGES), "/en", "a str as `node_types`, not a NodeFilter"),
+        (ask(Subgraph.find_references, PAGE, PAGES), "/en", "takes a ReferenceFilter"),
         (THIS, "www.example.com", "is no URL"),
         (THIS.only("titel"), "/en", "Did you mean 'title'"),
         (ask(Subgraph.find_node_by_id, "@site"), "/en", "neither @page nor @home"),

@@ -11,8 +11,9 @@ import msgspec
 from google.protobuf import message_factory
 from google.protobuf.descriptor import MethodDescriptor
 
-from treering._wire.convert import to_plain
+from treering._wire.convert import to_message, to_plain
 from treering._wire.nodes import READERS
+from treering.errors import InvalidArgumentException
 from treering.model.identifiers import snake_case
 from treering.model.queries import ContentGraph, Graph, Subgraph
 from treering.model.urls import Urls
@@ -53,6 +54,27 @@ class Query:
             for name, each in self.signature.parameters.items()
         ]
         return msgspec.defstruct(self.rpc.name, fields, rename="camel", forbid_unknown_fields=True)
+
+    def write(self, request: Any, /, *arguments: Any, **named: Any) -> None:
+        """Fills its request from what a caller has passed to the method."""
+        given: Any = self.arguments(*arguments, **named)
+        # A lone text is one id, not a list of letters.
+        if isinstance(ids := getattr(given, "node_aggregate_ids", None), str):
+            given.node_aggregate_ids = [ids]
+        try:
+            to_message(given, request)
+        except (InvalidArgumentException, AttributeError, KeyError):
+            self._check_types(given)
+            raise
+
+    def _check_types(self, given: msgspec.Struct) -> None:
+        """Some queries take a filter where others take node types, or another kind of filter."""
+        for name, value in msgspec.structs.asdict(given).items():
+            if isinstance(expected := self._hints[name], type) and not isinstance(value, expected):
+                raise InvalidArgumentException(
+                    f"`{self.name}` takes a {expected.__name__} as `{name}`, "
+                    f"not a {type(value).__name__}."
+                ) from None
 
     @property
     def result_type(self) -> Any:

@@ -58,5 +58,5 @@ def _query(question: Question[Any]) -> Query:
 def _packed(question: Question[Any]) -> bytes:
     query, message = _query(question), to_message(question.options, pb.ReadQuery())
     (request := getattr(message, query.name)).SetInParent()
-    to_message(query.arguments(*question.arguments, **question.named), request)
+    query.write(request, *question.arguments, **question.named)
     return message.SerializeToString()

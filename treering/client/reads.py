@@ -7,8 +7,6 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-import msgspec
-
 from treering import limits
 from treering._wire.convert import to_message
 from treering._wire.queries import QUERIES, Query
@@ -90,8 +88,7 @@ class RemoteGraph:
 
     def ask(self, scope: dict[str, Any], query: Query, /, *arguments: Any, **named: Any) -> Any:
         """Reads all pages."""
-        fields = msgspec.to_builtins(query.arguments(*arguments, **named))
-        request = to_message(fields, query.request_class())
+        query.write(request := query.request_class(), *arguments, **named)
         items = []
         for response in self.pages(getattr(self.stub, query.rpc.name), request, scope):
             result = query.result_in(response)

@@ -63,6 +63,10 @@ def ask(
     query: Callable[Concatenate[Any, P], T], *arguments: P.args, **named: P.kwargs
 ) -> Question[T]:
     """Takes a method of `Subgraph`, `ContentGraph`, `Graph` or `Urls`, and then its arguments."""
+    if not callable(query):
+        raise InvalidArgumentException(
+            f"`ask` takes a method, such as `Subgraph.find_node_by_id`, not {query!r:.80}."
+        )
     return Question(query.__name__, arguments, named)
 
 

@@ -141,8 +141,8 @@ class ReadQuery(_message.Message):
     """The request of another RPC, without `scope`, `page_size` and `page_token`.
 
     Its `node_aggregate_id` may also be "@page" for the URL's page, which is the default, or "@home"
-    for its site's home page. Node names may follow, as in "@page/main". If there is no such node,
-    the result is empty.
+    for its site's home page. Node names may follow these or an id, as in "@page/main". If there is
+    no such node, the result is empty. Each of `node_aggregate_ids` takes the same forms.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
