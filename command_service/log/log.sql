@@ -1,6 +1,3 @@
--- name: stamp
-(extract(epoch FROM greatest(recorded_at, 'epoch')) * 1000000)::bigint
-
 -- name: head
 SELECT position, {stamp} FROM {schema}.head
 

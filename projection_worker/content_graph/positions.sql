@@ -1,6 +1,5 @@
 -- name: bookmarks
-SELECT position, (extract(epoch FROM greatest(recorded_at, 'epoch')) * 1000000)::bigint
-FROM {schema}.moments
+SELECT position, {stamp} FROM {schema}.moments
 
 -- name: latest
 SELECT max(position) FROM {schema}.moments

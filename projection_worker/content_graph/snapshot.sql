@@ -1,7 +1,7 @@
 -- name: state
 -- A copy is in step if it has finished its first fill, and has neither failed nor lost its log.
 copy.id, erased_at, error IS NULL AND copy.position >= boot_until AS is_in_step, last_stamp,
-(extract(epoch FROM greatest(newest.recorded_at, 'epoch')) * 1000000)::bigint AS stamp
+{stamp} AS stamp
 
 -- name: copy_and_newest
 (SELECT * FROM {schema}.moments ORDER BY position DESC LIMIT 1) AS newest

@@ -5,8 +5,7 @@ valid_from > 0 AND stream = %(stream)s AND valid_from > %(after)s AND valid_from
 -- One statement, so that compaction cannot take rows between the stamp and the changes. A node
 -- that ends without a successor takes its placements along.
 SELECT (
-    SELECT (extract(epoch FROM greatest(recorded_at, 'epoch')) * 1000000)::bigint
-    FROM {schema}.moments WHERE position = %(after)s
+    SELECT {stamp} FROM {schema}.moments WHERE position = %(after)s
 ), (
     SELECT body::text FROM {schema}.workspaces WHERE name = %(name)s AND valid_to > %(until)s
     ORDER BY valid_to LIMIT 1

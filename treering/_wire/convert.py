@@ -6,7 +6,7 @@ Both directions pass through plain values with camelCase keys, and are driven by
 from __future__ import annotations
 
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import cache
 from typing import Any, TypeVar
 
@@ -17,6 +17,7 @@ from google.protobuf.message import Message
 
 from treering import limits
 from treering.errors import InvalidArgumentException
+from treering.model.bookmarks import EPOCH
 from treering.model.commands import Command, parse_command
 from treering.model.events import Envelope
 from treering.model.identifiers import camel_case, snake_case
@@ -34,7 +35,6 @@ _POINT = "treering.v1.Point"
 _STRUCT = "google.protobuf.Struct"
 _VALUE = "google.protobuf.Value"
 _TIMESTAMP = "google.protobuf.Timestamp"
-_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 def to_message(record: Any, message: M) -> M:
@@ -149,7 +149,7 @@ def _enum_names(enum: Any) -> dict[int, str]:
 
 def read_timestamp(timestamp: Any) -> datetime:
     try:
-        return _EPOCH + timedelta(0, timestamp.seconds, timestamp.nanos // 1_000)
+        return EPOCH + timedelta(0, timestamp.seconds, timestamp.nanos // 1_000)
     except OverflowError:
         raise InvalidArgumentException("A time must lie between the years 1 and 9999.") from None
 
@@ -240,6 +240,6 @@ def _write_json(target: Any, value: Any) -> None:
 
 def write_timestamp(timestamp: Any, moment: datetime) -> None:
     # Several times as fast as FromDatetime, and each node has up to four.
-    since = (moment if moment.tzinfo else moment.astimezone()) - _EPOCH
+    since = (moment if moment.tzinfo else moment.astimezone()) - EPOCH
     timestamp.seconds = since.days * 86_400 + since.seconds
     timestamp.nanos = since.microseconds * 1_000

@@ -10,7 +10,7 @@ from __future__ import annotations
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-_EPOCH = datetime.fromtimestamp(0, UTC)
+EPOCH = datetime.fromtimestamp(0, UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 
@@ -25,4 +25,4 @@ class Bookmark(NamedTuple):
 
 
 def stamp_at(recorded_at: datetime) -> int:
-    return (recorded_at - _EPOCH) // _MICROSECOND
+    return (recorded_at - EPOCH) // _MICROSECOND

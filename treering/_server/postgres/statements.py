@@ -14,14 +14,16 @@ import psycopg
 from psycopg import sql
 
 _cursor_numbers = count()
+# A row's `recorded_at`, as `bookmarks.stamp_at` gives it.
+_STAMP = "(extract(epoch FROM greatest(recorded_at, 'epoch')) * 1000000)::bigint"
 
 
 class Statements:
     """Each begins with `-- name: x`. It may include an earlier one as `{x}`, also from an earlier
-    file. All other braces, such as `{schema}`, stand for identifiers."""
+    file, and `{stamp}`. All other braces, such as `{schema}`, stand for identifiers."""
 
     def __init__(self, package: str | None, *names: str) -> None:
-        self._texts: dict[str, str] = {}
+        self._texts = {"stamp": _STAMP}
         for name in names:
             self._add(files(str(package)).joinpath(name).read_text("utf-8"))
 
