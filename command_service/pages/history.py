@@ -15,7 +15,7 @@ from treering import limits
 from treering._server.graph.values import values_given
 from treering.model import events as e
 from treering.model.identifiers import DEFAULT_AUTHOR
-from treering.model.pages import Edit, EditKind, PageRequest, gist_of
+from treering.model.pages import VALUE_EDITS, Edit, EditKind, PageRequest, gist_of
 
 _MOST_AT_ONCE = 128
 # What protobuf adds to JSON's size is at most a multiple of it.
@@ -81,7 +81,7 @@ class History:
             position=position,
         )
         kind, points, names = gist_of(event)
-        is_edit = kind in (EditKind.PROPERTY_SET, EditKind.REFERENCES_SET)
+        is_edit = kind in VALUE_EDITS
         if not is_edit:
             old, new = _old_and_new(event, self._chronicle.outlines[id_].replaced.get(position))
             yield edit(kind=kind, points=points, name="".join(names), old=old, new=new)

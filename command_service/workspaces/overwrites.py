@@ -27,8 +27,8 @@ from treering.model import events as e
 from treering.model.commands import RepairNodeAggregate
 from treering.model.documents import ENVELOPE, METADATA
 from treering.model.identifiers import DEFAULT_AUTHOR
-from treering.model.migrations import is_same
 from treering.model.points import Point
+from treering.model.values import brief, is_same
 
 _QUOTED = 80
 
@@ -247,5 +247,4 @@ def _act(setting: Setting) -> object:
 
 
 def _quoted(value: Any) -> str:
-    text = "nothing" if value is None else msgspec.json.encode(value).decode()
-    return text if len(text) <= _QUOTED else f"{text[: _QUOTED - 1]}…"
+    return "nothing" if value is None else brief(value, _QUOTED)

@@ -10,6 +10,7 @@ import msgspec
 
 from treering.model.commands import Command
 from treering.model.explanations import FieldChange, HookEffect
+from treering.model.values import shortened
 
 _MOST_CHANGES = 10
 _VALUE_LENGTH = 200
@@ -75,4 +76,4 @@ def _change(name: str, before: str | None, after: str | None) -> FieldChange:
 
 def _excerpt(text: str, start: int) -> str:
     text = f"…{text[start:]}" if start else text
-    return text if len(text) <= _VALUE_LENGTH else f"{text[: _VALUE_LENGTH - 1]}…"
+    return shortened(text, _VALUE_LENGTH)

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from treering.cli.output import brief
-from treering.cli.pages import attribution, local_time
+from treering.cli.output import local_time
+from treering.cli.pages import attribution
 from treering.model.changes import NodeChange
-from treering.model.pages import EditKind, PageDiff, UnpublishedChange
-
-_VALUES = (EditKind.PROPERTY_SET, EditKind.REFERENCES_SET)
+from treering.model.pages import VALUE_EDITS, PageDiff, UnpublishedChange
+from treering.model.values import brief
 
 
 def page_lines(pages: Iterable[PageDiff]) -> Iterator[str]:
@@ -23,10 +22,10 @@ def change_lines(changes: Iterable[UnpublishedChange]) -> Iterator[str]:
     for each in changes:
         change, node = each.change, each.change.node
         yield f"{', '.join(change.kinds)}  {node.id}  {node.node_type_name}  {node.point}"
-        setters = {x.name: f"  ({attribution(x)})" for x in each.edits if x.kind in _VALUES}
+        setters = {x.name: f"  ({attribution(x)})" for x in each.edits if x.kind in VALUE_EDITS}
         for name, difference in _differences(change):
             yield f"    {name}: {difference}{setters.get(name, '')}"
-        for edit in (x for x in each.edits if x.kind not in _VALUES):
+        for edit in (x for x in each.edits if x.kind not in VALUE_EDITS):
             yield f"    {f'{edit.kind} {edit.name}'.rstrip()} by {attribution(edit)}"
 
 

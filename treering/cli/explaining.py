@@ -24,6 +24,7 @@ from treering.model.explanations import (
 )
 from treering.model.identifiers import DEFAULT_REPOSITORY
 from treering.model.queue import Item
+from treering.model.values import shortened
 
 _WIDTH = 160
 _VALUES_OF_A_CHANGE = 3
@@ -61,10 +62,6 @@ def _say_part(heading: str, lines: Iterable[str], nothing: str = "") -> None:
     say(f"{heading}:" if lines else f"{heading}: {nothing}")
     for line in lines:
         say(f"  {line}")
-
-
-def _cut(line: str) -> str:
-    return line if len(line) <= _WIDTH else f"{line[: _WIDTH - 1]}…"
 
 
 def _headline(story: RequestStory) -> str:
@@ -115,7 +112,7 @@ def _effect(effect: HookEffect) -> Iterator[str]:
 
 def _events(explanation: Explanation) -> Iterator[str]:
     story = explanation.request
-    yield from (_cut(_event(each, story.author)) for each in explanation.events)
+    yield from (shortened(_event(each, story.author), _WIDTH) for each in explanation.events)
     if len(explanation.events) < story.event_count:
         counts = ", ".join(f"{each.count:,} {each.type}" for each in story.event_counts)
         yield f"… of {story.event_count:,} in all: {counts}"
@@ -141,7 +138,7 @@ def _changes(effects: Effects) -> Iterator[str]:
         if len(values) > _VALUES_OF_A_CHANGE:
             values[_VALUES_OF_A_CHANGE:] = ["…"]
         line = f"{', '.join(change.kinds)} {node.id} in {node.workspace_name} at {node.point}"
-        yield _cut("  ".join([line, *values]))
+        yield shortened("  ".join([line, *values]), _WIDTH)
     if effects.has_more_changes:
         yield _MAYBE_MORE
 
@@ -168,7 +165,7 @@ def _message(item: Item) -> str:
     line += f" for {message.subscriber}: {item.status}"
     if item.reason:
         line += f", after attempt {message.attempt}: {' '.join(item.reason.split())}"
-    return _cut(line)
+    return shortened(line, _WIDTH)
 
 
 def _errors(explanation: Explanation, traces: bool) -> Iterator[str]:

@@ -11,7 +11,7 @@ from treering._server.runtime.calling import HANGING_SECONDS
 from treering._server.runtime.loading import SET_UP
 from treering._server.runtime.vitals import MOST_ABANDONED_THREADS
 from treering.cli.finding_kinds import Finding, Kind, finding
-from treering.cli.output import as_time
+from treering.cli.output import as_time, some
 from treering.model.identifiers import DEFAULT_REPOSITORY, snake_case
 from treering.model.processes import FailureCause, Process, Task, differences
 from treering.model.queue import PurgerSummary, SubscriberKind, SubscriberSummary
@@ -234,7 +234,7 @@ class Examiner:
         return finding(
             Kind.HOOK_ERRORS,
             f"{owner}.{errors.hook}",
-            f"The hook {owner}.{errors.hook} has {_some(errors.count, 'error')}. "
+            f"The hook {owner}.{errors.hook} has {some(errors.count, 'error')}. "
             f"The newest: {' '.join(errors.newest.message.split())}",
             remedy.format(self._command(*clear)) + also,
             trace=errors.newest.trace,
@@ -284,7 +284,7 @@ class Examiner:
             yield finding(
                 Kind.FAILED_ITEMS,
                 name,
-                f"The subscriber {name} has {_some(subscriber.error, 'queue item')} in error.",
+                f"The subscriber {name} has {some(subscriber.error, 'queue item')} in error.",
                 f"{self._command('queue', 'list', *failed)} says why. Remove the cause and run "
                 f"{retry}, or give them up with {self._command('queue', 'drop', *failed)}.",
             )
@@ -330,7 +330,3 @@ class Examiner:
 
 def _stopped(since: datetime) -> str:
     return f"was stopped by HTTP 410 at {as_time(since)}."
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -15,7 +15,7 @@ from treering.cli.options import (
     connect,
     position_or_time,
 )
-from treering.cli.output import say, say_json, say_table
+from treering.cli.output import say, say_json, say_table, some
 from treering.errors import InvalidArgumentException
 from treering.model.commands import RestoreExtent
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
@@ -92,11 +92,8 @@ def _report(reversal: Reversal, dry_run: bool, json: bool) -> None:
             (x.workspace_name, x.node_aggregate_id, ", ".join(x.changes)) for x in reversal.nodes
         )
         say_table(("workspace", "node", "what"), rows)
-    count, more = (
-        reversal.node_count,
-        " The first are listed." * (reversal.node_count > len(reversal.nodes)),
-    )
-    nodes = f"{count:,} {'node' if count == 1 else 'nodes'}"
+    more = " The first are listed." * (reversal.node_count > len(reversal.nodes))
+    nodes = some(reversal.node_count, "node")
     nodes += f" of the job {reversal.job_id}" if reversal.job_id else ""
     if dry_run:
         return say(f"Would change {nodes}.{more}")

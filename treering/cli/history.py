@@ -12,10 +12,10 @@ from treering.cli.options import (
     Workspace,
     connect,
 )
-from treering.cli.output import brief, say_json, say_table, warn
+from treering.cli.output import local_time, say_json, say_table, warn
 from treering.model import events as e
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
-from treering.model.values import storable
+from treering.model.values import brief, storable
 
 
 def history(
@@ -47,7 +47,7 @@ def history(
         rows = (
             (
                 x.position,
-                x.initiated_at.astimezone().isoformat(" ", "seconds"),
+                local_time(x.initiated_at),
                 x.author,
                 summary_of(event),
             )

@@ -13,12 +13,12 @@ import typer
 from treering import migrations
 from treering._wire.secrecy import masked
 from treering.cli.options import Author, Json, Repository, Workspace
-from treering.cli.output import brief, progress, say, say_json, say_table, warn
+from treering.cli.output import as_time, progress, say, say_json, say_table, warn
 from treering.client import Client
 from treering.errors import TreeringError
 from treering.migrations import Difference, Outcome, Report, Status
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
-from treering.model.values import storable
+from treering.model.values import brief, storable
 
 
 def migrate(
@@ -158,4 +158,4 @@ def _say_status(found: list[Status], json: bool) -> None:
 def _state(status: Status) -> str:
     if status.ran_at is None:
         return f"pending, staged in {status.staged_in}" if status.staged_in else "pending"
-    return f"ran {status.ran_at:%Y-%m-%d %H:%M:%SZ}" + ", changed since" * status.was_changed
+    return f"ran {as_time(status.ran_at)}" + ", changed since" * status.was_changed

@@ -41,13 +41,16 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
-def brief(value: Any, length: int = 60) -> str:
-    text = msgspec.json.encode(value).decode()
-    return text if len(text) <= length else f"{text[: length - 1]}…"
-
-
 def as_time(moment: datetime) -> str:
     return f"{moment:%Y-%m-%d %H:%M:%S}Z"
+
+
+def local_time(moment: datetime) -> str:
+    return moment.astimezone().isoformat(" ", "seconds")
+
+
+def some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 @contextmanager

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from datetime import datetime
 from itertools import islice
 from typing import Annotated
 
 import typer
 
 from treering.cli.options import Author, DryRun, Json, Repository, Workspace, connect, json_option
-from treering.cli.output import brief, say, say_json, warn
+from treering.cli.output import local_time, say, say_json, warn
 from treering.model.commands import TranslatePage
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
-from treering.model.pages import Edit, EditKind
+from treering.model.pages import VALUE_EDITS, Edit
 from treering.model.points import Point
+from treering.model.values import brief
 
 app = typer.Typer(
     help="Translate a page, or list its history. `workspace` publishes and discards pages.",
@@ -82,7 +82,7 @@ def _described(edit: Edit) -> str:
     points = ", ".join(filter(None, ("/".join(each.values()) for each in edit.points)))
     node = f"{edit.node_aggregate_id} ({points})" if points else edit.node_aggregate_id
     change = f"{brief(edit.old)} → {brief(edit.new)}"
-    if edit.kind in (EditKind.PROPERTY_SET, EditKind.REFERENCES_SET):
+    if edit.kind in VALUE_EDITS:
         return f"{node} {edit.name}: {change}"
     if edit.old is None:
         return f"{node} {edit.kind} {edit.name or edit.new or ''}".rstrip()
@@ -91,7 +91,3 @@ def _described(edit: Edit) -> str:
 
 def attribution(edit: Edit) -> str:
     return f"{edit.author}, {local_time(edit.at)}"
-
-
-def local_time(moment: datetime) -> str:
-    return moment.astimezone().isoformat(" ", "seconds")

@@ -12,7 +12,7 @@ import msgspec
 import typer
 
 from treering.cli.options import Author, Json, Repository, connect, json_option
-from treering.cli.output import say, say_json, say_table, warn
+from treering.cli.output import as_time, say, say_json, say_table, warn
 from treering.model.identifiers import DEFAULT_REPOSITORY
 from treering.model.queue import Item, ItemStatus, QueueSummary
 
@@ -167,7 +167,7 @@ def trigger(
 
 
 def _time(moment: datetime | None) -> str:
-    return f"{moment:%Y-%m-%d %H:%M:%S}Z" if moment else ""
+    return as_time(moment) if moment else ""
 
 
 def _row(item: Item) -> tuple[object, ...]:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from treering.cli.options import Author, DryRun, Json, Repository, Workspace, connect, json_option
-from treering.cli.output import say, say_json, say_table
+from treering.cli.output import local_time, say, say_json, say_table
 from treering.model.durations import DURATION, parse_duration
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
 from treering.model.points import Point
@@ -35,7 +35,7 @@ def list_(
             x.title,
             _points(x),
             x.author,
-            x.removed_at.astimezone().isoformat(" ", "seconds"),
+            local_time(x.removed_at),
         )
         for x in entries
     )

@@ -17,9 +17,10 @@ from treering.cli.options import (
     chosen_point,
     reads_at,
 )
-from treering.cli.output import brief, say, say_json, warn
+from treering.cli.output import say, say_json, warn
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
 from treering.model.nodes import Node, SubtreeEntry
+from treering.model.values import brief
 
 
 def tree(

@@ -24,11 +24,10 @@ from treering.model.commands import RepairNodeAggregate
 from treering.model.content_model import ModelSource
 from treering.model.drift.tally import Tally
 from treering.model.findings import Finding, FindingType, Remedy, RepairReport
-from treering.model.identifiers import LIVE
+from treering.model.identifiers import LIVE, WORKSPACE_NAME_LENGTH
 
 # A repair can uncover another: a new language needs a root's tethered children, and so on.
 _MOST_ROUNDS = 10
-_WORKSPACE_NAME_LENGTH = 36
 # One repair of these mends a whole point, for all node types.
 _OF_WHOLE_POINTS = (
     FindingType.FALLBACK_COVERAGE_MISSING,
@@ -86,7 +85,7 @@ class Drift:
         require_whole_sight(reads, workspace_name)
         survey = Survey(client, None, node_type_name, on_progress)
         survey.require_known_type(reads, [workspace_name])
-        name = target_workspace_name or f"repair-{workspace_name}"[:_WORKSPACE_NAME_LENGTH]
+        name = target_workspace_name or f"repair-{workspace_name}"[:WORKSPACE_NAME_LENGTH]
         draft = Draft(client, name, workspace_name)
         draft.take_up(may_hold=[RepairNodeAggregate])
         repairs = _Repairs(draft, allow_removal, is_for_all_types=not node_type_name)

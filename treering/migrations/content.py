@@ -7,11 +7,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from treering.model.events import Classification
-from treering.model.migrations import Amendment, PointMove, after_moves, is_same
+from treering.model.migrations import Amendment, PointMove, after_moves
 from treering.model.nodes import Link
 from treering.model.points import Point
 from treering.model.record import Record
 from treering.model.structures import NodeStructure
+from treering.model.values import is_same
 
 
 class Node(Record, frozen=True, kw_only=True):

@@ -9,8 +9,8 @@ from treering.migrations.content import Aggregate, Node
 from treering.migrations.parts import Level, Part
 from treering.model.content_model import ContentModel
 from treering.model.identifiers import Name
-from treering.model.migrations import is_same
 from treering.model.points import Point
+from treering.model.values import is_same
 
 
 class NodeType(Part, frozen=True, kw_only=True):

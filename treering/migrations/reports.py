@@ -12,9 +12,10 @@ from msgspec import field
 
 from treering.migrations.work import Work
 from treering.model import commands as c
-from treering.model.migrations import Amendment, is_same
+from treering.model.migrations import Amendment
 from treering.model.points import Point
 from treering.model.record import Record
+from treering.model.values import is_same
 
 LISTED_DIFFERENCES = 1_000
 

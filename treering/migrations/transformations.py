@@ -14,9 +14,9 @@ from treering.migrations.parts import Level, Part, Result
 from treering.model import commands as c
 from treering.model.content_model import ContentModel
 from treering.model.identifiers import Name, NodeName
-from treering.model.migrations import is_same
 from treering.model.points import Point
 from treering.model.queries import ContentGraph
+from treering.model.values import is_same
 
 _CURRENT = "{current}"
 # Each alternative also ends with the text, so that no part of it is searched twice.

@@ -18,11 +18,11 @@ from treering.migrations.content import Aggregate, Node, moved, with_values
 from treering.migrations.parts import Result
 from treering.model import commands as c
 from treering.model.content_model import ContentModel
-from treering.model.migrations import PointMove, is_same
+from treering.model.migrations import PointMove
 from treering.model.node_types import PropertyDeclaration, PropertyScope
 from treering.model.points import Point
 from treering.model.property_types import WrongType
-from treering.model.values import storable, suggestion
+from treering.model.values import is_same, storable, suggestion
 
 
 @dataclass(slots=True, eq=False)

@@ -5,11 +5,10 @@ from __future__ import annotations
 from enum import StrEnum
 from typing import Any
 
-import msgspec
-
 from treering.model.identifiers import DISABLED, REMOVED
 from treering.model.nodes import Link, Node
 from treering.model.record import Record
+from treering.model.values import is_same
 
 __all__ = ["ChangeKind", "NodeChange"]
 
@@ -104,9 +103,4 @@ def _differing(before: dict[str, Any], after: dict[str, Any]) -> tuple[str, ...]
     if not (before and after):
         return tuple(sorted(before or after))
     names = before.keys() | after.keys()
-    return tuple(sorted(n for n in names if _as_json(before.get(n)) != _as_json(after.get(n))))
-
-
-def _as_json(value: Any) -> bytes:
-    """In Python, `True == 1`."""
-    return msgspec.json.encode(value, order="sorted")
+    return tuple(sorted(n for n in names if not is_same(before.get(n), after.get(n))))

@@ -14,6 +14,7 @@ from treering.model import commands as c
 from treering.model.identifiers import Name, NodeId, NodeName, WorkspaceName
 from treering.model.points import Point
 from treering.model.record import Record
+from treering.model.values import is_same
 
 Label = Annotated[str, Meta(min_length=1, max_length=128)]
 Position = Annotated[int, Meta(ge=0)]
@@ -105,13 +106,6 @@ class Amendment(Record, frozen=True, kw_only=True):
     node_name: NodeName | None = None
     nodes: tuple[AmendedNode, ...] = ()
     commands: tuple[StoredCommand, ...] = ()
-
-
-def is_same(one: Any, other: Any) -> bool:
-    """In Python, `True == 1`."""
-    if isinstance(one, str) or one is None:
-        return bool(one == other)
-    return msgspec.json.encode(one, order="sorted") == msgspec.json.encode(other, order="sorted")
 
 
 def misses_its_node(command: c.Command, refusal: errors.TreeringError) -> bool:

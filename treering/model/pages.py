@@ -29,6 +29,10 @@ class EditKind(StrEnum):
     DIMENSIONS_CHANGED = "dimensionsChanged"
 
 
+# These give a value, and the edit's `name` says of what.
+VALUE_EDITS = (EditKind.PROPERTY_SET, EditKind.REFERENCES_SET)
+
+
 class Edit(Record, frozen=True, kw_only=True):
     """One thing that someone did to one node."""
 

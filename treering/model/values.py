@@ -106,3 +106,18 @@ def alternatives(name: str, known: Collection[str]) -> str:
     """As `suggestion`, but if nothing comes close, it lists what there is."""
     listed = ", ".join(islice(known, _MOST_LISTED)) + (", …" if len(known) > _MOST_LISTED else "")
     return suggestion(name, known) or (f" There are: {listed}." if known else " There are none.")
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def brief(value: Any, length: int = 60) -> str:
+    return shortened(msgspec.json.encode(value).decode(), length)
+
+
+def is_same(one: Any, other: Any) -> bool:
+    """In Python, `True == 1`."""
+    if isinstance(one, str) or one is None:
+        return bool(one == other)
+    return msgspec.json.encode(one, order="sorted") == msgspec.json.encode(other, order="sorted")

@@ -17,9 +17,10 @@ from command_service.workspaces.recorded import RecordedCommand
 from treering.model import commands as c
 from treering.model import events as e
 from treering.model.content_model import ContentModel
-from treering.model.migrations import AmendedNode, Amendment, is_same
+from treering.model.migrations import AmendedNode, Amendment
 from treering.model.node_types import PropertyScope
 from treering.model.points import Point
+from treering.model.values import is_same
 
 Values = Mapping[str, e.PropertyValue]
 

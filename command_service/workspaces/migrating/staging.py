@@ -18,7 +18,8 @@ from treering._server.graph.source import require_workspace
 from treering.model import commands as c
 from treering.model import events as e
 from treering.model.identifiers import WORKSPACE_NAME_LENGTH
-from treering.model.migrations import AmendedNode, Amendment, MigrationRun, is_same
+from treering.model.migrations import AmendedNode, Amendment, MigrationRun
+from treering.model.values import is_same
 
 _RUN_SUFFIX = 6
 # Without the events of a first time they cannot run, or they are about no one aggregate.

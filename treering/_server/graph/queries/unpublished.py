@@ -17,7 +17,7 @@ from treering.model.changes import NodeChange
 from treering.model.content_model import ContentModel
 from treering.model.identifiers import REMOVED
 from treering.model.nodes import Node
-from treering.model.pages import Edit, EditKind, UnpublishedChange
+from treering.model.pages import VALUE_EDITS, Edit, EditKind, UnpublishedChange
 from treering.model.points import Point
 
 # By aggregate, oldest first and without values.
@@ -25,7 +25,6 @@ Edits = Mapping[str, Sequence[Edit]]
 
 # Dimension events are listed under this id.
 _EVERY_NODE = ""
-_VALUES = (EditKind.PROPERTY_SET, EditKind.REFERENCES_SET)
 _FIELDS = {
     EditKind.CREATED: "node_type_name",
     EditKind.TRANSLATED: "origin",
@@ -78,7 +77,8 @@ def _causes(change: NodeChange, edits: Edits) -> list[Edit]:
     last = {
         (each.kind, each.name): each
         for each in edits.get(node.id, ())
-        if not each.points or (node.origin if each.kind in _VALUES else node.point) in each.points
+        if not each.points
+        or (node.origin if each.kind in VALUE_EDITS else node.point) in each.points
     }
     valued = [
         replace(each, old=_value(each, change.before), new=_value(each, change.after))
@@ -89,7 +89,7 @@ def _causes(change: NodeChange, edits: Edits) -> list[Edit]:
 
 
 def _value(edit: Edit, node: Node | None) -> Any:
-    if node and edit.kind in _VALUES:
+    if node and edit.kind in VALUE_EDITS:
         slot = Slot(edit.name, is_reference=edit.kind is EditKind.REFERENCES_SET)
         return slot.of(node.properties, node.references)
     return getattr(node, _FIELDS[edit.kind]) if node and edit.kind in _FIELDS else None
