@@ -167,7 +167,7 @@ class DocumentGuard:
     ) -> None:
         """As a read of the past judges them. `today` must have the versions since the position."""
         roles = self._caller.roles
-        present = Present(roles, today, workspace, position, today.workspace)
+        present = Present(roles, today, workspace, position)
         _refuse_any(Restrictions(roles, view, present.withheld).among(ids))
 
     # Judging

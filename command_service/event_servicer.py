@@ -13,7 +13,7 @@ from command_service.exchange.importing import Import
 from command_service.exchange.registry import register_variants
 from command_service.log.event_log import EventLog, Follower, StoredEvent, schema_of
 from command_service.permissions import caller_for
-from command_service.repository import Repository, as_sent_by, require_label
+from command_service.repository import Repository, as_sent_by, named_workspace, require_label
 from command_service.writing.requests import Request
 from treering import limits
 from treering._server.config.configuration import pick_repository
@@ -34,7 +34,7 @@ from treering.errors import (
 )
 from treering.model.assets import AssetVariant
 from treering.model.bookmarks import Bookmark, stamp_at
-from treering.model.identifiers import LIVE, NodeId, WorkspaceName
+from treering.model.identifiers import LIVE, NodeId
 from treering.model.values import parse, storable
 from treering.v1 import event_service_pb2 as pb
 
@@ -149,7 +149,7 @@ class EventServicer:
                     "The upload ended without a message that has `last`."
                 )
             require_label("request_id", first.request_id)
-            workspace_name = parse(first.workspace_name or LIVE, WorkspaceName)
+            workspace_name = named_workspace(first)
             import_ = Import(spool, others, workspace_name, not first.regenerate_event_ids)
             await asyncio.to_thread(import_.check_files)
             caller = caller_for(call.identity, "", first.request_id)
@@ -196,12 +196,8 @@ class EventServicer:
         require_label("author", author := call.identity.author(request.author))
         variants = parse(storable(list(map(to_plain, request.variants))), list[AssetVariant])
         prepared = Request(partial(register_variants, variants, author), request.request_id)
-        writer = self._repository(request).writer
-        (outcome,) = await writer.submit_if_room(
-            [as_sent_by(call.identity, prepared)], request.ByteSize()
-        )
-        if isinstance(outcome, TreeringError):
-            raise outcome
+        repository = self._repository(request)
+        outcome = await repository.submit(as_sent_by(call.identity, prepared), request.ByteSize())
         return pb.RegisterAssetVariantsResponse(
             position=outcome.position, stamp=outcome.stamp, event_count=outcome.event_count
         )

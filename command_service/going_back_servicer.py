@@ -16,8 +16,12 @@ from command_service.log.event_log import EventLog
 from command_service.log.transaction import Transaction
 from command_service.permissions import caller_for, require_named_workspaces
 from command_service.remote_hooks import RemoteHooks
-from command_service.repository import Repository, as_sent_by, require_label
-from command_service.writing.requests import Request, refusing
+from command_service.repository import (
+    Repository,
+    named_workspace,
+    refused,
+    require_label,
+)
 from treering import errors, limits
 from treering._server.access.rights import Access, Right
 from treering._server.access.visible_graph import minds_permissions
@@ -31,9 +35,7 @@ from treering._wire.status import to_refusal
 from treering.hooks.command import Caller
 from treering.model import events as e
 from treering.model.commands import Command, RestoreNodes, UndoRequests, validated
-from treering.model.identifiers import LIVE, WorkspaceName
 from treering.model.reversals import Reversal, RevertedNode
-from treering.model.values import parse
 from treering.v1 import going_back_service_pb2 as pb
 
 GOING_BACK_SERVICE = pb.DESCRIPTOR.services_by_name["GoingBackService"]
@@ -72,10 +74,8 @@ class GoingBackServicer:
     async def _send(
         self, request: Any, call: Call, make_plan: Callable[[_Lookup, Any], _Plan]
     ) -> dict[str, Any]:
-        repository, identity = (
-            pick_repository(self._repositories, request.repository),
-            call.identity,
-        )
+        repository = pick_repository(self._repositories, request.repository)
+        identity = call.identity
         caller = caller_for(identity, request.author, request.request_id, request.dry_run)
         require_label("request_id", caller.request_id)
         access, plan, nodes = identity.access(repository.id), _Plan([]), list[RevertedNode]()
@@ -93,14 +93,10 @@ class GoingBackServicer:
         try:
             plan = await asyncio.to_thread(look_up)
             require_named_workspaces(access, plan.commands, ())
-            changed, effects = await self._remote_hooks.before_handle(
-                repository, caller, plan.commands
-            )
-            ordinary = repository.request(caller, changed, (), identity, effects)
+            ordinary = await self._remote_hooks.request(repository, caller, plan.commands, identity)
             prepared = replace(ordinary, run=run)
         except errors.TreeringError as refusal:
-            refused = Request(refusing(refusal), caller.request_id, caller.dry_run)
-            prepared = as_sent_by(identity, refused)
+            prepared = refused(identity, caller, refusal)
         (outcome,) = await repository.writer.submit_if_room([prepared], request.ByteSize())
         if isinstance(outcome, errors.TreeringError):
             if not caller.dry_run or isinstance(outcome, errors.ServiceUnavailable):
@@ -127,7 +123,7 @@ class _Lookup:
         self._jobs = JobRequests(connection, repository.id, self._past)
 
     def restoring(self, request: pb.RestoreRequest) -> _Plan:
-        fields, name = to_plain(request), parse(request.workspace_name or LIVE, WorkspaceName)
+        fields, name = to_plain(request), named_workspace(request)
         if "time" in fields:
             position = self._past.at(fields["time"])
         elif "position" in fields:
@@ -171,7 +167,7 @@ class _Lookup:
     def _targets(self, request: pb.UndoRequest, changed: list[str], subject: str) -> dict[str, str]:
         """By workspace, the one whose changes it is to lose."""
         if request.workspace_name:
-            self._access.require(Right.WRITE, name := parse(request.workspace_name, WorkspaceName))
+            self._access.require(Right.WRITE, name := named_workspace(request))
             require_workspace(self._past.graph(LATEST), name)
             if source := next((each for each in self._with_bases(name) if each in changed), None):
                 return {name: source}

@@ -16,7 +16,7 @@ from command_service.log.event_log import EventLog, schema_of
 from command_service.log.transaction import Transaction
 from command_service.permissions import caller_for
 from command_service.remote_hooks import RemoteHooks
-from command_service.repository import Repository, require_label
+from command_service.repository import Repository, named_workspace, require_label
 from command_service.workspaces.migrating.lateness import Lateness
 from command_service.workspaces.migrating.ledger import Ledger
 from command_service.workspaces.migrating.staging import Progress, Staging, reached_workspaces
@@ -38,11 +38,11 @@ from treering._server.postgres.connections import Database
 from treering._server.rpc.server import Call
 from treering._wire.amendments import amendment_from_message, amendment_to_message
 from treering._wire.convert import from_message, to_message, to_plain
-from treering.errors import CommandHookFailed, Conflict, LimitExceeded, TreeringError
+from treering.errors import CommandHookFailed, Conflict, LimitExceeded
 from treering.hooks.command import Caller
 from treering.model import commands as c
 from treering.model.events import Metadata
-from treering.model.identifiers import LIVE, WorkspaceName
+from treering.model.identifiers import WorkspaceName
 from treering.model.migrations import Amendment, MigrationRun, StoredCommand
 from treering.model.values import parse, storable
 from treering.v1 import migration_service_pb2 as pb
@@ -76,7 +76,7 @@ class MigrationServicer:
     def list_migrations(
         self, request: pb.ListMigrationsRequest, call: Call
     ) -> pb.ListMigrationsResponse:
-        access, name = call.identity.access(request.repository), _workspace_name(request)
+        access, name = call.identity.access(request.repository), named_workspace(request)
         access.require(Right.READ, name)
         with self._reading(request.repository) as (log, graph):
             ledger, source = Ledger(log, graph), require_workspace(graph, name)
@@ -106,7 +106,7 @@ class MigrationServicer:
             call.identity.access(request.repository),
             from_message(request.run, MigrationRun),
         )
-        access.require(Right.READ, name := _workspace_name(request))
+        access.require(Right.READ, name := named_workspace(request))
         model = pick_repository(self._configuration.repositories, request.repository).model
         with self._reading(request.repository) as (log, graph):
             head, ledger, source = log.head(), Ledger(log, graph), require_workspace(graph, name)
@@ -137,7 +137,7 @@ class MigrationServicer:
         run = parse(fields | {"id": request.run_id}, MigrationRun)
         creation = c.CreateWorkspace(
             workspace_name=parse(request.target_workspace_name, WorkspaceName),
-            base_workspace_name=_workspace_name(request),
+            base_workspace_name=named_workspace(request),
         )
         call.identity.access(repository.id).require(Right.WRITE, creation.workspace_name)
         await self._remote_hooks.before_handle(repository, caller, [creation])
@@ -198,18 +198,9 @@ class MigrationServicer:
             results.append(work(Staging(transaction, access, origin, require_sight)))
             return ()
 
-        request = Request(run, dry_run=caller.dry_run)
-        (outcome,) = await repository.writer.submit_if_room([request], size)
-        if isinstance(outcome, TreeringError):
-            raise outcome
+        await repository.submit(Request(run, dry_run=caller.dry_run), size)
         # A hook's timeout makes the writer decide a request again.
         return results[-1]
-
-
-def _workspace_name(
-    request: pb.ListMigrationsRequest | pb.ListLateChangesRequest | pb.BeginMigrationRequest,
-) -> str:
-    return parse(request.workspace_name or LIVE, WorkspaceName)
 
 
 def _as_commands(amendment: Amendment) -> list[c.Command]:

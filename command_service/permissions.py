@@ -9,7 +9,7 @@ from treering._server.access.rights import Access, Identity, Right
 from treering.hooks.command import Caller
 from treering.model import commands as c
 
-_PUBLISHING = (c.PublishWorkspace, c.PublishIndividualNodesFromWorkspace)
+PUBLISHING = (c.PublishWorkspace, c.PublishIndividualNodesFromWorkspace)
 # These show what the base holds now, or name it in a refusal.
 _FORKING = (
     c.RebaseWorkspace,
@@ -47,10 +47,10 @@ def require_named_workspaces(
 
 def require_rights_in_base(access: Access, transaction: Transaction, command: c.Command) -> None:
     """Under the lock and just before the command, since an earlier one may have changed a base."""
-    if not isinstance(command, _PUBLISHING + _FORKING):
+    if not isinstance(command, PUBLISHING + _FORKING):
         return
     if (workspace := transaction.graph.workspace(command.workspace_name)) and workspace.base_name:
-        right = Right.PUBLISH if isinstance(command, _PUBLISHING) else Right.READ
+        right = Right.PUBLISH if isinstance(command, PUBLISHING) else Right.READ
         if not access.has(right, workspace.base_name):
             # Without the base's name, which the caller may not know.
             raise access.lacks(right, f"in the base of {workspace.name!r}")

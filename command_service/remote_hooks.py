@@ -12,7 +12,9 @@ import structlog
 from command_service.metrics import REMOTE_HOOK_SECONDS
 from command_service.repository import Repository
 from command_service.writing.hook_effects import Effects, Snapshot, effects_of, subject_of
+from command_service.writing.requests import Request
 from treering import limits
+from treering._server.access.rights import Identity
 from treering._server.config.configuration import Configuration
 from treering._server.config.remote_hooks import OnNoAnswer, RemoteHook
 from treering._server.runtime.calling import UsersCode, fit_to_show
@@ -85,6 +87,13 @@ class RemoteHooks:
             replaced = dict(zip(indexes, returned, strict=False))
             commands = [replaced.get(index, each) for index, each in enumerate(commands)]
         return commands, effects
+
+    async def request(
+        self, repository: Repository, caller: Caller, commands: list[Command], identity: Identity
+    ) -> Request:
+        """For commands that the service has planned on a caller's behalf."""
+        changed, effects = await self.before_handle(repository, caller, commands)
+        return repository.request(caller, changed, (), identity, effects)
 
     async def _call(
         self,

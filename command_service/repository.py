@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -15,7 +16,7 @@ from command_service.log.transaction import Transaction
 from command_service.permissions import require_rights_in_base
 from command_service.writing.handling import CommandHandler
 from command_service.writing.hook_effects import Effects
-from command_service.writing.requests import Request
+from command_service.writing.requests import Accepted, Request, refusing
 from command_service.writing.writer import Writer
 from treering import limits
 from treering._server.access.rights import ANYONE, Access, Identity
@@ -23,10 +24,12 @@ from treering._server.access.visible_graph import minds_permissions
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.postgres.connections import Connection, Database
 from treering._server.postgres.wakeups import Wakeups
-from treering.errors import Conflict, InvalidArgumentException, LimitExceeded
+from treering.errors import Conflict, InvalidArgumentException, LimitExceeded, TreeringError
 from treering.hooks.command import Caller
 from treering.model.commands import Command, UnchangedSince
 from treering.model.explanations import HandledCommand
+from treering.model.identifiers import LIVE, WorkspaceName
+from treering.model.values import parse
 
 
 class Repository:
@@ -66,6 +69,13 @@ class Repository:
         )
         request = Request(run, caller.request_id, caller.dry_run, commands)
         return as_sent_by(identity, request)
+
+    async def submit(self, request: Request, size: int) -> Accepted:
+        """Raises its refusal."""
+        (outcome,) = await self.writer.submit_if_room([request], size)
+        if isinstance(outcome, TreeringError):
+            raise outcome
+        return outcome
 
     def handle(
         self,
@@ -144,6 +154,14 @@ def as_sent_by(identity: Identity, request: Request) -> Request:
         return request.run(transaction)
 
     return replace(request, run=run, id=own_id)
+
+
+def refused(identity: Identity, caller: Caller, refusal: TreeringError) -> Request:
+    return as_sent_by(identity, Request(refusing(refusal), caller.request_id, caller.dry_run))
+
+
+def named_workspace(request: Any) -> str:
+    return parse(request.workspace_name or LIVE, WorkspaceName)
 
 
 def require_well_formed(caller: Caller, commands: Sequence[Command]) -> None:

@@ -37,7 +37,6 @@ from treering.errors import (
     InvalidArgumentException,
     JobNotFound,
     ServiceUnavailable,
-    TreeringError,
 )
 from treering.flows import BatchRecord, Difference, ItemError, Job, Query
 from treering.model.values import parse, storable
@@ -240,10 +239,8 @@ class FlowServicer:
             unmerge(runner, workspace, request.uri, not request.allow_remerge, caller, transaction)
             return ()
 
-        writer, own_id = runner.repository.writer, call.identity.own_id(request.request_id)
-        (outcome,) = await writer.submit_if_room([Request(run, own_id)], request.ByteSize())
-        if isinstance(outcome, TreeringError):
-            raise outcome
+        own_id = call.identity.own_id(request.request_id)
+        outcome = await runner.repository.submit(Request(run, own_id), request.ByteSize())
         return pb.UnmergeResponse(position=outcome.position, event_count=outcome.event_count)
 
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from treering._server.graph.records import LATEST, OPEN, Layer, WorkspaceRecord
-from treering._server.graph.stored import layer_parameters
-from treering._server.postgres.connections import Connection
+from treering._server.graph.stored import StoredGraph, layer_parameters
+from treering._server.postgres.connections import Connection, Database
 from treering._server.postgres.schemas import migrate
 from treering._server.postgres.statements import Statements, as_json, integer_array
 from treering._server.postgres.writes import Table
@@ -245,3 +246,12 @@ class EventLog:
         layers = layer_parameters(workspace.layers(position))
         parameters = {"ids": as_json(list(ids)), "type": of_type, **layers}
         return dict(self._rows("last_node_events", parameters))
+
+
+@contextmanager
+def at_head(database: Database, repository: str) -> Iterator[tuple[EventLog, StoredGraph]]:
+    """In one snapshot: this graph keeps no past, so its head may be compacted away at any time."""
+    with database.borrow() as connection, connection.transaction():
+        connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        log = EventLog(connection, repository)
+        yield log, StoredGraph(connection, schema_of(repository), log.head())

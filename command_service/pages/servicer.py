@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from command_service.log.event_log import EventLog, schema_of
+from command_service.log.event_log import at_head
 from command_service.pages.chronicle import Chronicle
 from command_service.pages.history import History
+from command_service.repository import named_workspace
 from treering._server.access.restrictions import Present
 from treering._server.access.rights import Access, Right
 from treering._server.access.visible_graph import minds_permissions
@@ -17,7 +18,7 @@ from treering._wire.convert import to_message
 from treering._wire.paging import Cursor, from_token, page_size, to_token
 from treering.errors import NodeWasChanged
 from treering.model.content_model import ContentModel
-from treering.model.identifiers import LIVE, NodeId, WorkspaceName
+from treering.model.identifiers import NodeId
 from treering.model.values import parse
 from treering.v1 import page_service_pb2 as pb
 
@@ -33,11 +34,7 @@ class PageServicer:
         self, request: pb.ListPageHistoryRequest, call: Call
     ) -> pb.ListPageHistoryResponse:
         model = pick_repository(self._configuration.repositories, request.repository).model
-        with self._database.borrow() as connection, connection.transaction():
-            # This graph keeps no past, so its head may be compacted away at any time.
-            connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-            head = EventLog(connection, model.repository).head()
-            graph = StoredGraph(connection, schema_of(model.repository), head)
+        with at_head(self._database, model.repository) as (_, graph):
             return _read(request, graph, model, call.identity.access(model.repository))
 
 
@@ -45,7 +42,7 @@ def _read(
     request: pb.ListPageHistoryRequest, graph: StoredGraph, model: ContentModel, access: Access
 ) -> pb.ListPageHistoryResponse:
     """Always at the head, since today's permissions hold for a later page too."""
-    workspace = require_workspace(graph, parse(request.workspace_name or LIVE, WorkspaceName))
+    workspace = require_workspace(graph, named_workspace(request))
     cursor = from_token(request) or Cursor(graph.position, workspace.stream)
     until, stream = cursor.position, cursor.offset
     if stream != workspace.stream and until > stream:
@@ -55,7 +52,7 @@ def _read(
     chronicle = Chronicle(graph, model, workspace, access.roles)
     spans = chronicle.spans_on(parse(request.node_aggregate_id, NodeId))
     if minds_permissions(access, model):
-        present = Present(access.roles, graph, workspace, graph.position, graph.workspace)
+        present = Present(access.roles, graph, workspace, graph.position)
         spans = chronicle.readable(spans, present.withheld)
     history = History(chronicle, spans, lambda name: access.has(Right.READ, name))
     requests, rest = history.page(until, page_size(request))

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from command_service.document_guard import DocumentGuard
 from command_service.log.ids import new_id
 from command_service.log.transaction import TakeBack, Transaction
-from command_service.permissions import require_rights_in_base
+from command_service.permissions import PUBLISHING, require_rights_in_base
 from command_service.repository import Repository
-from command_service.scheduling.review import PUBLISHING, Review, Reviewer
+from command_service.scheduling.review import Review, Reviewer
 from command_service.scheduling.store import Reviews, ScheduleStore
 from treering import limits
 from treering._server.access.rights import Access, Identity

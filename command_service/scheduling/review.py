@@ -33,8 +33,6 @@ from treering.model.events import Metadata, decode_metadata
 from treering.model.identifiers import DISABLED
 from treering.model.points import Point, point_from_key
 
-PUBLISHING = (c.PublishWorkspace, c.PublishIndividualNodesFromWorkspace)
-
 _MOST_NAMED = 5
 
 

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from command_service.log.transaction import Transaction
-from command_service.permissions import require_named_workspaces
+from command_service.permissions import PUBLISHING, require_named_workspaces
 from command_service.remote_hooks import RemoteHooks
 from command_service.repository import Repository
-from command_service.scheduling.review import PUBLISHING, Review, Reviewer
+from command_service.scheduling.review import Review, Reviewer
 from command_service.scheduling.store import Reviews, ScheduleStore, Stored
 from command_service.writing.hook_effects import Effects
 from command_service.writing.requests import Request

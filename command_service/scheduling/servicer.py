@@ -19,7 +19,7 @@ from treering._server.rpc.server import Call
 from treering._wire.convert import read_timestamp, to_message, to_plain
 from treering._wire.paging import Cursor, from_token, page_size, to_token
 from treering._wire.schedule import write_scheduled
-from treering.errors import InvalidArgumentException, TreeringError
+from treering.errors import InvalidArgumentException
 from treering.model.comparing import instant
 from treering.model.schedule import ScheduleStatus
 from treering.model.values import parse
@@ -46,9 +46,7 @@ class ScheduleServicer:
         at = read_timestamp(request.at)
         admission = Admission(repository, call.identity, caller, commands, preconditions, at)
         prepared = Request(admission.run, counts_as=admission.counts_as)
-        (outcome,) = await repository.writer.submit_if_room([prepared], request.ByteSize())
-        if isinstance(outcome, TreeringError):
-            raise outcome
+        await repository.submit(prepared, request.ByteSize())
         scheduler.wake()
         assert admission.result
         response = pb.ScheduleRequestResponse(repeated=admission.is_repeated)

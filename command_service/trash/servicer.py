@@ -15,20 +15,24 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from command_service.log.event_log import EventLog, schema_of
+from command_service.log.event_log import at_head
 from command_service.log.transaction import Transaction
 from command_service.permissions import caller_for
 from command_service.remote_hooks import RemoteHooks
-from command_service.repository import Repository, as_sent_by, require_label
+from command_service.repository import (
+    Repository,
+    named_workspace,
+    refused,
+    require_label,
+)
 from command_service.trash.bin import Bin
 from command_service.trash.emptying import Emptier, Verdict
-from command_service.writing.requests import Accepted, Outcome, Request, refusing
+from command_service.writing.requests import Accepted, Request
 from treering._server.access.restrictions import Present, Restrictions
 from treering._server.access.rights import Identity
 from treering._server.access.visible_graph import minds_permissions
 from treering._server.config.configuration import Configuration, pick_repository
 from treering._server.graph.records import Aggregate
-from treering._server.graph.stored import StoredGraph
 from treering._server.postgres.connections import Database
 from treering._server.rpc.server import Call
 from treering._wire.convert import to_message, to_plain
@@ -43,7 +47,7 @@ from treering.errors import (
 )
 from treering.hooks.command import Caller
 from treering.model.commands import Command
-from treering.model.identifiers import LIVE, REMOVED, NodeId, WorkspaceName
+from treering.model.identifiers import REMOVED, NodeId
 from treering.model.points import Point
 from treering.model.search import text_finder
 from treering.model.trash import KeptEntry
@@ -106,11 +110,8 @@ class TrashServicer:
                 request, call.identity, caller, commands, lambda bin_: plan(bin_) == commands
             )
         except TreeringError as refusal:
-            refused = Request(refusing(refusal), caller.request_id, caller.dry_run)
-            prepared = as_sent_by(call.identity, refused)
-        (outcome,) = await self._submit(request, [prepared])
-        if isinstance(outcome, TreeringError):
-            raise outcome
+            prepared = refused(call.identity, caller, refusal)
+        outcome = await self._repository(request).submit(prepared, request.ByteSize())
         return pb.RestoreFromTrashResponse(
             node_aggregate_ids=list(dict.fromkeys(each.node_aggregate_id for each in commands)),
             position=0 if request.dry_run else outcome.position,
@@ -139,7 +140,8 @@ class TrashServicer:
         emptier, verdicts, token = await self._read(request, call, plan)
         # What lies below another entry would be gone before its turn.
         due = sorted((each for each in verdicts if each.commands), key=lambda each: -each.depth)
-        outcomes = await self._submit(request, [await prepare(each) for each in due])
+        prepared, writer = [await prepare(each) for each in due], self._repository(request).writer
+        outcomes = await writer.submit_if_room(prepared, request.ByteSize())
         response = pb.EmptyTrashResponse(next_page_token=token)
         for verdict, outcome in zip(due, outcomes, strict=True):
             if isinstance(outcome, ServiceUnavailable):
@@ -161,16 +163,12 @@ class TrashServicer:
         access = call.identity.access(model.repository)
 
         def in_one_snapshot() -> T:
-            with self._database.borrow() as connection, connection.transaction():
-                # This graph keeps no past, so its head may be compacted away at any time.
-                connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-                log = EventLog(connection, model.repository)
-                graph = StoredGraph(connection, schema_of(model.repository), log.head())
-                bin_ = Bin(graph, log, model.dimensions, _workspace_name(request))
+            with at_head(self._database, model.repository) as (log, graph):
+                bin_ = Bin(graph, log, model.dimensions, named_workspace(request))
                 if not minds_permissions(access, model):
                     return read(bin_, None)
                 roles = call.identity.roles
-                present = Present(roles, graph, bin_.workspace, graph.position, graph.workspace)
+                present = Present(roles, graph, bin_.workspace, graph.position)
                 return read(bin_, Restrictions(roles, bin_.view, present.withheld))
 
         return await asyncio.to_thread(in_one_snapshot)
@@ -183,25 +181,19 @@ class TrashServicer:
         commands: Sequence[Command],
         holds: Callable[[Bin], bool],
     ) -> Request:
-        repository = pick_repository(self._repositories, request.repository)
-        changed, effects = await self._remote_hooks.before_handle(
-            repository, caller, list(commands)
-        )
-        ordinary = repository.request(caller, changed, (), identity, effects)
+        repository = self._repository(request)
+        ordinary = await self._remote_hooks.request(repository, caller, list(commands), identity)
 
         def run(transaction: Transaction) -> Sequence[Conflict]:
-            dimensions, name = transaction.model.dimensions, _workspace_name(request)
+            dimensions, name = transaction.model.dimensions, named_workspace(request)
             if not holds(Bin(transaction.graph, transaction.log(), dimensions, name)):
                 raise NodeWasChanged("It, or a draft that needs it, has just changed. Try again.")
             return ordinary.run(transaction)
 
         return replace(ordinary, run=run)
 
-    async def _submit(
-        self, request: Any, requests: Sequence[Request | TreeringError]
-    ) -> Sequence[Outcome]:
-        writer = pick_repository(self._repositories, request.repository).writer
-        return await writer.submit_if_room(requests, request.ByteSize())
+    def _repository(self, request: Any) -> Repository:
+        return pick_repository(self._repositories, request.repository)
 
 
 def _page(
@@ -221,10 +213,6 @@ def _page(
     page = list(islice(shown, size + 1))
     token = to_token(Cursor(0, last_id=page[size - 1].id), request) if page[size:] else ""
     return page[:size], token
-
-
-def _workspace_name(request: Any) -> str:
-    return str(parse(request.workspace_name or LIVE, WorkspaceName))
 
 
 def _age(request: pb.EmptyTrashRequest) -> timedelta:

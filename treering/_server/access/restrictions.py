@@ -44,12 +44,12 @@ class Present:
         today: StoredGraph,
         workspace: WorkspaceRecord,
         position: int,
-        named: Callable[[str], WorkspaceRecord | None],
+        named: Callable[[str], WorkspaceRecord | None] | None = None,
     ) -> None:
-        """`named` finds a workspace of today."""
+        """`named` finds a workspace of today, where some may have no rows yet."""
         self._roles = roles
         self._today = today
-        self._named = named
+        self._named = named or today.workspace
         # The streams that have a say, each with the position after which it has.
         self._since: dict[int, int] = {}
         # The workspaces of today among them.

@@ -83,7 +83,7 @@ class Sight:
             self._reader.on_permissions()
         if not self._has_restrictions:
             return view
-        present = Present(self._roles, today, workspace, position, today.workspace)
+        present = Present(self._roles, today, workspace, position)
         return _VisibleView(view, self._roles, present, self._reader)
 
 
