@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from command_service.going_back.contents import facts_of
 from command_service.going_back.goal import Goal, children_below
+from treering._server.graph.pages import is_document
 from treering._server.graph.records import Aggregate, Placement
 from treering._server.graph.source import View
 from treering._server.graph.traversal import chunks
@@ -68,15 +69,14 @@ def restoring(
 def _belonging(model: ContentModel, top: Aggregate, extent: RestoreExtent) -> _Belongs:
     """A page's content is what publishing it takes."""
 
-    def is_document(aggregate: Aggregate) -> bool:
-        return model.node_types.is_of_type(aggregate.node_type_name, model.document_type)
-
     if extent is RestoreExtent.SUBTREE:
         return lambda child, is_below_top: True
     if extent is RestoreExtent.PAGE and model.document_type not in model.node_types:
         return lambda child, is_below_top: child.is_tethered or not is_below_top
-    if extent is RestoreExtent.PAGE and is_document(top):
-        return lambda child, is_below_top: child.is_tethered or not is_document(child)
+    if extent is RestoreExtent.PAGE and is_document(model, top.node_type_name):
+        return lambda child, is_below_top: (
+            child.is_tethered or not is_document(model, child.node_type_name)
+        )
     return lambda child, is_below_top: child.is_tethered
 
 

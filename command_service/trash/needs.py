@@ -7,13 +7,12 @@ a forgotten draft holds up no more than it has touched.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import chain
 
 from command_service.trash.bin import Bin
 from command_service.workspaces.recorded import RecordedCommand, recorded_commands
 from treering._server.graph.records import LATEST, Layer, WorkspaceRecord
 from treering._server.graph.traversal import ancestor_ids
-from treering.model import events as e
+from treering._server.graph.values import reference_targets
 
 _NAMING = ("node_aggregate_id", "attachment_point")
 
@@ -42,11 +41,4 @@ def _named(recorded: RecordedCommand, keeps_order: bool) -> Iterator[str]:
             is_dispensable = keeps_order and "sibling" in field
             if field.endswith(_NAMING) and not is_dispensable and getattr(record, field):
                 yield getattr(record, field)
-        if isinstance(record, e.NodeReferencesWereSet):
-            yield from _targets(record.references)
-        elif isinstance(record, e.NodeAggregateWithNodeWasCreated):
-            yield from _targets(record.node_references)
-
-
-def _targets(groups: tuple[e.ReferenceGroup, ...]) -> Iterator[str]:
-    return (each.target for each in chain.from_iterable(x.references for x in groups))
+        yield from reference_targets(record)

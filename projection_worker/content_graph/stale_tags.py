@@ -11,13 +11,10 @@ from projection_worker.content_graph.journal import Journal, Touch
 from projection_worker.content_graph.requests import GraphRequest
 from treering._server.graph.records import Aggregate
 from treering._server.graph.source import View
-from treering.model.cache_tags import TagKind, WorkspaceTags, tags_of_workspace
+from treering.model.cache_tags import MOST_FLUSHED, TagKind, WorkspaceTags, tags_of_workspace
 from treering.model.content_model import ContentModel
 from treering.model.node_types import NodeTypes
 from treering.model.points import EMPTY_POINT
-
-# Beyond this, a cache is better off dropping all of the workspace.
-_MOST_TAGS = 30_000
 
 
 class StaleTags:
@@ -38,7 +35,7 @@ class StaleTags:
         for name, touches in journal.touches.items():
             is_noted = name not in journal.wholly_changed
             found = self._of(name, touches) if is_noted else self._compared(name)
-            if found is None or len(found) > _MOST_TAGS:
+            if found is None or len(found) > MOST_FLUSHED:
                 found = {self._workspace(name).tag(TagKind.WORKSPACE)}
             tags = tags | found if tags else found
         self._position = journal.last.position
@@ -64,7 +61,7 @@ class StaleTags:
                 gatherer.erased(old)
             else:
                 gatherer.changed(old, new)
-            if len(gatherer.tags) > _MOST_TAGS:
+            if len(gatherer.tags) > MOST_FLUSHED:
                 break
         gatherer.before = gatherer.after
         return gatherer.tags

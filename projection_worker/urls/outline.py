@@ -10,6 +10,7 @@ import msgspec
 from projection_worker.urls.claims import Rank, rank_of, segment_of, takes_part
 from projection_worker.urls.slim_events import TARGET, TARGET_MODE
 from projection_worker.urls.tables import UrlTables
+from treering._server.graph.pages import is_document
 from treering._server.graph.records import NO_PARENT, Aggregate, NodeRecord, Placement
 from treering._server.graph.source import View
 from treering._server.graph.traversal import Visit, children_of, chunks, families_of
@@ -92,7 +93,7 @@ class Outline:
         return Entry(
             placement,
             name,
-            is_document=model.node_types.is_of_type(name, model.document_type),
+            is_document=is_document(model, name),
             segment=segment_of(placement, node),
             rank=rank_of(placement, node),
             target_mode=values.get(TARGET_MODE),

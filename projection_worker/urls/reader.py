@@ -12,6 +12,7 @@ from treering._server.access.rights import Access
 from treering._server.access.visible_graph import Reader, visible_graph
 from treering._server.config.configuration import Configuration, RepositoryConfiguration
 from treering._server.config.routing import URLS, Routing
+from treering._server.graph.pages import is_document
 from treering._server.graph.source import View
 from treering.errors import SubscriptionNotFound
 from treering.model.cache_tags import past_tag
@@ -83,8 +84,7 @@ class UrlReader(Router):
         return None if page and page.is_hidden and self._is_anonymous else page
 
     def is_document(self, node_type_name: str) -> bool:
-        model = self._configured.model
-        return model.node_types.is_of_type(node_type_name, model.document_type)
+        return is_document(self._configured.model, node_type_name)
 
     def home_id(self, page: Page) -> str:
         home = self._sitemap(page.point).outline.site_holder(page.site)

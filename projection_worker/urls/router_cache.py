@@ -5,12 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from treering.hooks import CatchUpHook, RoutedRequest
-from treering.model.cache_tags import past_tag
+from treering.model.cache_tags import MOST_FLUSHED, past_tag
 from treering.model.url_tags import UrlTags, url_permissions_tag
 from treering.model.urls import UrlChange
-
-# Beyond this, a cache is better off dropping all of the workspace's URLs.
-_MOST_TAGS = 30_000
 
 
 class RouterCacheHook(CatchUpHook[RoutedRequest]):
@@ -37,6 +34,6 @@ def _stale(tags: UrlTags, changes: Iterable[UrlChange]) -> set[str]:
             stale.update(tags_of(page))
         if change.before and change.before != change.after:
             stale.update(tags.of_former(change.before))
-        if len(stale) > _MOST_TAGS:
+        if len(stale) > MOST_FLUSHED:
             return {tags.whole}
     return stale

@@ -39,6 +39,8 @@ class TagKind(StrEnum):
 
 # A tag of one of these kinds goes on with its workspace's scope.
 CONTENT_KINDS = frozenset({*TagKind, *point_tags.KINDS})
+# Beyond this many in one flush, a cache is better off dropping all of the workspace.
+MOST_FLUSHED = 30_000
 _UNSAFE = re.compile(r"[^A-Za-z0-9_-]")
 
 

@@ -22,6 +22,7 @@ from command_service.workspaces.renewing.drafted import Drafted, Kinds, TooWide
 from treering._server.graph.pages import has_documents, is_document
 from treering._server.graph.records import NO_PARENT, Aggregate, WorkspaceRecord
 from treering._server.graph.traversal import chunks
+from treering._server.graph.values import reference_targets
 from treering.model import events as e
 from treering.model.renewals import Renewal
 
@@ -189,7 +190,8 @@ class Scope:
         stored = drafted.events_of(ids)
         self._events.update((each.position, each) for each in stored)
         events = [content_event(x) for x in stored if x.type != e.NodePropertiesWereSet.__name__]
-        kinds, targets = drafted.arrangements(ids), set(_targets(events))
+        kinds = drafted.arrangements(ids)
+        targets = {id_ for each in events for id_ in reference_targets(each)}
         lost = self._displaced(ids - kinds.keys())
         parent_ids = drafted.parents(kinds.keys() | lost) | set(_parents(events))
         near = targets | drafted.with_ancestors(parent_ids) | drafted.children(kinds)
@@ -243,12 +245,6 @@ class Scope:
 
 def _having(kinds: Kinds, wanted: tuple[type[e.Event], ...]) -> set[str]:
     return {id_ for id_, own in kinds.items() if any(issubclass(x, wanted) for x in own)}
-
-
-def _targets(events: Iterable[e.ContentEvent]) -> Iterator[str]:
-    for event in events:
-        groups = getattr(event, "references", ()) or getattr(event, "node_references", ())
-        yield from (each.target for group in groups for each in group.references)
 
 
 def _parents(events: Iterable[e.ContentEvent]) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from treering.model import events as e
@@ -57,3 +57,13 @@ def _listed(references: Iterable[tuple[str, dict[str, Any] | None]]) -> Any:
         {"target": target, "properties": properties} if properties else {"target": target}
         for target, properties in references
     ] or None
+
+
+def reference_targets(record: object) -> Iterator[str]:
+    """Those that an event gives a node. Anything else has none."""
+    groups: tuple[e.ReferenceGroup, ...] = ()
+    if isinstance(record, e.NodeReferencesWereSet):
+        groups = record.references
+    elif isinstance(record, e.NodeAggregateWithNodeWasCreated):
+        groups = record.node_references
+    return (each.target for group in groups for each in group.references)

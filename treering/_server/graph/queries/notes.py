@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, cast
 
+from treering._server.graph.pages import has_documents
 from treering._server.graph.queries.context import QueryContext
 from treering._server.graph.records import NO_PARENT, NodeRecord, Placement
 from treering._server.graph.source import View
@@ -54,7 +55,7 @@ class Notes:
         self._add = dependencies.other_tags.add
         self._workspace = dependencies.workspace(workspace_name)
         self._sorts = context.model.sorts
-        self._has_documents = context.model.document_type in context.model.node_types
+        self._has_documents = has_documents(context.model)
         self._visible = tags_at(self._workspace.scope, point)
         self._hidden = tags_at(self._workspace.scope, point, True)
         sees_hidden = not excluded_tags >= HIDDEN_TAGS
