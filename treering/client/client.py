@@ -4,21 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
-from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from treering._wire.convert import from_message, to_message
-from treering.client.core import Progress
+from treering.client.caching import Caching
 from treering.client.going_back import GoingBack
 from treering.client.operating import Operating
 from treering.client.sending import Sent, new_request_id, refuse_in_catch_up_hooks
+from treering.client.transferring import Transferring
 from treering.errors import PositionNotFound
 from treering.model.arguments import names, separate
 from treering.model.assets import AssetVariant
 from treering.model.erasure import ErasureReport
 from treering.model.explanations import DEFAULT_LIMIT, Explanation
-from treering.model.identifiers import LIVE
 from treering.model.subscriptions import HookErrors
 from treering.v1.command_service_pb2 import ClearCommandHookErrorsRequest
 from treering.v1.event_service_pb2 import RegisterAssetVariantsRequest
@@ -32,7 +30,7 @@ if TYPE_CHECKING:
     from treering.client.trash import Trash
 
 
-class Client(GoingBack, Operating):
+class Client(Caching, GoingBack, Operating, Transferring):
     """Safe to share between threads. Failures are raised as the classes in `treering.errors`.
 
     While a service is away, a call is tried again for `retry_seconds`. Each request gets an id, so
@@ -75,33 +73,6 @@ class Client(GoingBack, Operating):
         from treering.client.schedule import Schedule
 
         return Schedule(self._writer, self.repository, self._author, self._seen)
-
-    def import_folder(
-        self,
-        folder: str | PathLike[str],
-        workspace_name: str = LIVE,
-        regenerate_event_ids: bool = False,
-        on_progress: Progress = lambda done, total: None,
-    ) -> Sent:
-        """As `import_events`, for Neos's export folder with its sites, assets and variants."""
-        from treering._wire.export_format import EVENTS_FILE
-        from treering.client import export_files
-
-        others = self._waiting.on_disk(export_files.files_beside_events, Path(folder))
-        with Path(folder, EVENTS_FILE).open("rb") as file:
-            return self._import(file, others, workspace_name, regenerate_event_ids, on_progress)
-
-    def export_file(self, file: str | PathLike[str], workspace_name: str = LIVE) -> None:
-        """Write events.jsonl. The file is replaced only when the export is whole."""
-        from treering.client import export_files
-
-        export_files.write_file(self.export_events(workspace_name), Path(file), self._waiting)
-
-    def export_folder(self, folder: str | PathLike[str], workspace_name: str = LIVE) -> None:
-        """Write a new folder as Neos reads it, without the assets' bytes."""
-        from treering.client import export_files
-
-        export_files.write_folder(self.export_events(workspace_name), Path(folder), self._waiting)
 
     def erase(
         self,

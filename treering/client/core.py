@@ -1,4 +1,4 @@
-"""Talks to both services of one repository, about all but flows.
+"""Talks to both services of one repository: writing, reading and the log.
 
 A feature's modules are imported when it is first used, so that a program starts quickly.
 """
@@ -13,11 +13,11 @@ from contextlib import closing
 from datetime import datetime
 from functools import cached_property
 from itertools import chain
-from typing import IO, TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakSet
 
 from treering._wire.channels import COMMAND_ADDRESS, WORKER_ADDRESS, Credentials
-from treering._wire.convert import envelope_of, from_message, to_message
+from treering._wire.convert import envelope_of, from_message
 from treering.client.bulk import BulkSend, Outcomes
 from treering.client.lines import Lines
 from treering.client.peer import Peer
@@ -38,15 +38,14 @@ from treering.client.sending import (
 from treering.client.urls import RemoteUrls
 from treering.client.waiting import BLOCKING
 from treering.errors import RuleViolated, TreeringError
-from treering.model.arguments import names, separate
+from treering.model.arguments import separate
 from treering.model.bookmarks import Bookmark
 from treering.model.commands import Command, UnchangedSince
 from treering.model.events import Envelope, Event, decode_event
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE
 from treering.model.queries import Subgraph
 from treering.model.reading import Answers, Question
-from treering.model.subscriptions import Failure, Flush
-from treering.model.values import storable
+from treering.model.subscriptions import Failure
 from treering.v1 import command_service_pb2 as commands_pb
 from treering.v1 import event_service_pb2 as events_pb
 from treering.v1 import subscription_service_pb2 as subscriptions_pb
@@ -57,9 +56,7 @@ from treering.v1.url_service_pb2_grpc import UrlServiceStub
 
 if TYPE_CHECKING:
     from treering.client.assets import Assets
-    from treering.client.cache import Cache
     from treering.client.queue import Queue
-    from treering.v1.flush_service_pb2_grpc import FlushServiceStub
 
 Progress = Callable[[int, int], object]
 
@@ -115,12 +112,6 @@ class CoreClient:
         from treering.client.queue import Queue
 
         return Queue(self._worker, self.repository, self._author)
-
-    @cached_property
-    def _flushes(self) -> FlushServiceStub:
-        from treering.v1.flush_service_pb2_grpc import FlushServiceStub
-
-        return FlushServiceStub(self._worker.channel)
 
     def close(self) -> None:
         """Waits for each `send_all` whose answers nobody has begun to read."""
@@ -297,57 +288,6 @@ class CoreClient:
         """A graph that stays at one position: the given one, or that of its first read."""
         return Reads(self.graph, at)
 
-    def flushes(
-        self,
-        after_sequence: int | None = None,
-        after_position: int | None = None,
-        follow: bool = True,
-    ) -> Iterator[Flush]:
-        """Without a start, from the first flush after this call. Resumes by itself."""
-        from treering.v1.flush_service_pb2 import StreamFlushesRequest
-
-        request = StreamFlushesRequest(repository=self.repository, follow=follow)
-        to_message({"afterPosition": after_position, "afterSequence": after_sequence}, request)
-        responses = self._worker.resuming(self._flushes.StreamFlushes, lambda: request)
-        # Now, or what is flushed before the caller begins to iterate would be missed.
-        first = next(responses)
-
-        def each_flush() -> Iterator[Flush]:
-            with closing(responses):
-                for response in chain([first], responses):
-                    request.after_sequence = response.sequence
-                    yield from (from_message(each, Flush) for each in response.flushes)
-
-        return each_flush()
-
-    def flush(
-        self,
-        *,
-        tags: Sequence[str] = (),
-        nodes: Sequence[str] = (),
-        assets: Sequence[str] = (),
-        workspace_name: str = "",
-        everything: bool = False,
-    ) -> int:
-        """Tell caches of a change that is no event. Returns how many tags were flushed."""
-        from treering.v1.flush_service_pb2 import PublishFlushRequest
-
-        request = PublishFlushRequest(
-            repository=self.repository,
-            tags=names(tags),
-            node_aggregate_ids=names(nodes),
-            asset_ids=names(assets),
-            workspace_name=storable(workspace_name),
-            everything=everything,
-        )
-        return self._worker.call(self._flushes.PublishFlush, request).tag_count
-
-    def cache(self, max_entries: int = 10_000) -> Cache:
-        """A cache in this process that follows the flush stream. Close it when done."""
-        from treering.client.cache import Cache
-
-        return Cache(self.graph, max_entries)
-
     # The log
 
     def head(self) -> int:
@@ -384,47 +324,6 @@ class CoreClient:
         )
         for response in self._writer.pages(self._events.ListNodeEvents, request):
             yield from map(_decoded, response.events)
-
-    def import_events(
-        self,
-        file: IO[bytes],
-        workspace_name: str = LIVE,
-        regenerate_event_ids: bool = False,
-        on_progress: Progress = lambda done, total: None,
-    ) -> Sent:
-        """Load events.jsonl into an empty root workspace, all or nothing."""
-        return self._import(file, {}, workspace_name, regenerate_event_ids, on_progress)
-
-    def _import(
-        self,
-        file: IO[bytes],
-        others: Mapping[str, bytes],
-        workspace_name: str,
-        regenerate_event_ids: bool,
-        on_progress: Progress,
-    ) -> Sent:
-        from treering.client import exchange
-
-        refuse_in_catch_up_hooks()
-        first = events_pb.ImportEventsRequest(
-            repository=self.repository,
-            workspace_name=workspace_name,
-            request_id=new_request_id(),
-            regenerate_event_ids=regenerate_event_ids,
-        )
-        for response in exchange.upload(self._writer, self._events, first, file, others):
-            on_progress(response.events, response.total_events)
-        self._note_position(response.position)
-        return Sent(response.position, response.events)
-
-    def export_events(self, workspace_name: str = LIVE) -> Iterator[bytes]:
-        """The pieces of events.jsonl."""
-        from treering.client import exchange
-
-        request = events_pb.ExportEventsRequest(
-            repository=self.repository, workspace_name=workspace_name
-        )
-        return exchange.download(self._writer, self._events, request)
 
 
 def _decoded(message: events_pb.Event) -> tuple[Event, Envelope]:
