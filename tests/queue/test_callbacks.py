@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import subprocess
@@ -8,9 +9,10 @@ import pytest
 from projection_worker.queue import courier
 from tests.queue import callbacks
 from tests.queue.helpers import ORDERS, data, drain, let_time_pass, summary, wait_for_counts
-from tests.site import EN, MODEL, edit, folder
+from tests.site import EN, MODEL, edit, folder, tag
 from tests.staging import cut_all_connections, is_running
 from treering import Client, ItemStatus, errors, limits
+from treering.model.queue import depth_of
 from treering.testing import eventually
 from treering.testing.process import TREERING, free_port_pair
 
@@ -142,6 +144,27 @@ def test_a_callback_that_triggers_itself_is_stopped_and_others_miss_no_change(st
         assert "trigger itself" in stopped.reason
     title = site.client.subgraph(EN).find_node_by_id("a").properties["title"]
     assert title == drain(queue, "index")[-1].change.after.properties["title"] == "Hi" + "!" * 10
+
+
+@pytest.mark.slow
+def test_a_restore_from_the_trash_passes_the_depth_on(site, monkeypatch):
+    site.send(folder("a"), tag("a", tag="removed"))
+    monkeypatch.setenv("TREERING_QUEUE_DEPTH", "3")
+    site.client.trash.restore("a")
+    *_, (_, envelope) = site.client.history("a")
+    assert depth_of(envelope.request_id) == 3
+
+
+@pytest.mark.slow
+def test_too_deep_in_a_loop_a_callback_cannot_restore_unmerge_or_import(site, monkeypatch):
+    monkeypatch.setenv("TREERING_QUEUE_DEPTH", str(limits.QUEUE_DEPTH + 1))
+    for write in (
+        lambda: site.client.trash.restore("a"),
+        lambda: site.client.flows.unmerge("/a.json"),
+        lambda: site.client.import_events(io.BytesIO()),
+    ):
+        with pytest.raises(errors.QueueDepthExceeded):
+            write()
 
 
 def test_a_loop_through_a_client_in_any_language_is_stopped_too(site):

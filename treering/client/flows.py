@@ -13,6 +13,7 @@ import grpc
 import msgspec
 
 from treering._wire.convert import from_message, to_message
+from treering.client.depth import carrying_depth
 from treering.client.peer import Peer
 from treering.client.sending import Sent, new_request_id, refuse_in_catch_up_hooks
 from treering.errors import InvalidArgumentException, TreeringError
@@ -159,7 +160,7 @@ class Flows:
             uri=storable(uri),
             allow_remerge=allow_remerge,
             author=storable(author or self._author),
-            request_id=new_request_id(),
+            request_id=carrying_depth(new_request_id()),
         )
         response = self._peer.call(self._stub.Unmerge, request)
         self._note_position(response.position)

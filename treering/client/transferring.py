@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from treering.client.core import CoreClient, Progress
+from treering.client.depth import carrying_depth
 from treering.client.sending import (
     Sent,
     new_request_id,
@@ -42,7 +43,7 @@ class Transferring(CoreClient):
         first = events_pb.ImportEventsRequest(
             repository=self.repository,
             workspace_name=workspace_name,
-            request_id=new_request_id(),
+            request_id=carrying_depth(new_request_id()),
             regenerate_event_ids=regenerate_event_ids,
         )
         for response in exchange.upload(self._writer, self._events, first, file, others):

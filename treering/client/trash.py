@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import Any
 
 from treering._wire.convert import from_message, to_message
+from treering.client.depth import carrying_depth
 from treering.client.peer import Peer
 from treering.client.sending import new_request_id, refuse_in_catch_up_hooks
 from treering.model.identifiers import LIVE
@@ -46,7 +47,7 @@ class Trash:
         fields = self._writing(workspace_name, author, dry_run) | {
             "nodeAggregateId": node_aggregate_id,
             "points": points,
-            "requestId": new_request_id(),
+            "requestId": carrying_depth(new_request_id()),
         }
         request = to_message(fields, pb.RestoreFromTrashRequest())
         response = self._peer.call(self._stub.RestoreFromTrash, request)
