@@ -88,15 +88,15 @@ def test_emptying_spares_what_a_draft_needs_and_no_more(site):
 
 def test_a_draft_that_comes_to_need_an_entry_meanwhile_keeps_it(site, monkeypatch):
     site.send(s.folder("a"), s.fork("draft"), delete("a"))
-    submit = TrashServicer._submit
+    prepare = TrashServicer._prepare
 
-    async def after_an_edit(self, request, requests):
+    async def after_an_edit(self, *planned):
         repository = self._repositories["default"]
         edit = commands.validated(s.edit("a", title="Still in work", ws="draft"))
-        await submit(self, request, [repository.request(Caller(author="editor"), [edit])])
-        return await submit(self, request, requests)
+        await repository.submit(repository.request(Caller(author="editor"), [edit]), size=0)
+        return await prepare(self, *planned)
 
-    monkeypatch.setattr(TrashServicer, "_submit", after_an_edit)
+    monkeypatch.setattr(TrashServicer, "_prepare", after_an_edit)
     assert "has just changed" in reasons(site.client.trash.empty(ALL))["a"]
     assert listed(site.client.trash.entries()) == [("a", ["de", "en"])]
 
