@@ -25,7 +25,6 @@ from treering._server.telemetry.metrics import Lookup, Sample, scraped
 from treering._server.telemetry.vitals import UNCLEARED_ERRORS
 from treering.model.queue import ItemStatus, SubscriberKind
 from treering.model.subscriptions import SubscriptionStatus
-from treering.v1.event_service_pb2 import GetHeadRequest
 
 _SUBSCRIPTION = ("repository", "subscription")
 _SUBSCRIBER = ("repository", "subscriber")
@@ -110,8 +109,7 @@ class _Heads:
         deadline = time.monotonic() + _HEAD_SECONDS
         try:
             for name in self._running:
-                request, seconds = GetHeadRequest(repository=name), deadline - time.monotonic()
-                self._told[name] = self._resources.events.GetHead(request, timeout=seconds).position
+                self._told[name] = self._resources.head(name, deadline - time.monotonic())
             self._is_up = True
         except grpc.RpcError:
             self._is_up = False

@@ -16,6 +16,7 @@ from treering._server.postgres.connections import Connection, Database
 from treering._server.postgres.read_lanes import ReadLanes
 from treering._server.postgres.wakeups import Wakeups
 from treering._wire.channels import Credentials
+from treering.v1.event_service_pb2 import GetHeadRequest
 from treering.v1.event_service_pb2_grpc import EventServiceStub
 
 T = TypeVar("T")
@@ -36,6 +37,10 @@ class Resources:
 
     def repository(self, name: str) -> RepositoryConfiguration:
         return pick_repository(self.configuration.repositories, name)
+
+    def head(self, repository: str, seconds: float = 1) -> int:
+        """Of the log. Raises `grpc.RpcError` if the command service does not answer in time."""
+        return self.events.GetHead(GetHeadRequest(repository=repository), timeout=seconds).position
 
     async def query(self, read: Callable[[Connection], T]) -> T:
         def with_connection() -> T:

@@ -244,12 +244,6 @@ class ProjectionWorker:
             for repository in self._configuration.repositories.values():
                 self._tidier.step_through(FlushFeed(connection, repository.id).drop_old())
                 self._tidier.step_through(Items(connection, repository.id).drop_old())
-                self._tidier.step_through(
-                    ReadablePositions(connection, repository.id).compact(repository.history_window)
-                )
-                if URLS in repository.projections:
-                    self._tidier.step_through(
-                        ReadablePositions(connection, repository.id, URLS).compact(
-                            repository.history_window
-                        )
-                    )
+                for name in (x for x in (CONTENT_GRAPH, URLS) if x in repository.projections):
+                    positions = ReadablePositions(connection, repository.id, name)
+                    self._tidier.step_through(positions.compact(repository.history_window))

@@ -6,14 +6,13 @@ from collections import deque
 from contextlib import suppress
 from datetime import UTC, datetime
 
-import msgspec
 import structlog
 
 from command_service.log.event_log import schema_of
 from treering._server.postgres.connections import Connection, Database
 from treering._server.postgres.hook_errors import StoredErrors, without_secrets
 from treering._server.postgres.statements import Statements, as_json
-from treering.model.subscriptions import COMMAND_HOOKS, Failure
+from treering.model.subscriptions import COMMAND_HOOKS, Failure, decode_failure
 
 _SQL = Statements(__package__, "hook_errors.sql")
 _MOST_KEPT = 10_000
@@ -72,7 +71,7 @@ class CommandHookErrors:
         self, connection: Connection, request_id: str, limit: int
     ) -> tuple[Failure, ...]:
         rows = connection.execute(_SQL("of_request", self._schema), [request_id, limit])
-        return tuple(without_secrets(msgspec.json.decode(text, type=Failure)) for (text,) in rows)
+        return tuple(without_secrets(decode_failure(text)) for (text,) in rows)
 
     def drop_old(self, connection: Connection) -> None:
         connection.execute(_SQL("drop_old", self._schema), [_MOST_KEPT])

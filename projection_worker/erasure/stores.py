@@ -28,7 +28,7 @@ from treering._server.postgres.statements import (
 from treering._server.postgres.writes import Writes
 from treering.model.cache_tags import CONTENT_KINDS, everything_tag
 from treering.model.queue import Trigger
-from treering.model.subscriptions import Failure
+from treering.model.subscriptions import decode_failure
 
 _SQL = Statements(__package__, "stores.sql")
 # A read that has just begun may still need these, and they are erased node by node.
@@ -58,7 +58,7 @@ def standstills(connection: Connection, erased: Erased) -> Iterator[Mend]:
 
 def _failure_as_left(text: str, erased: Erased) -> str | None:
     """None if it stays. It tells an operator what to do, so only a quotation makes it go."""
-    failure = msgspec.json.decode(text, type=Failure)
+    failure = decode_failure(text)
     left = erased.failure_as_left(replace(failure, position=None))
     return (
         as_json(replace(left, position=failure.position))

@@ -37,7 +37,6 @@ from treering.model.queue import (
 )
 from treering.model.values import storable
 from treering.v1 import queue_service_pb2 as pb
-from treering.v1.event_service_pb2 import GetHeadRequest
 
 _LONGEST_WAIT_SECONDS = 60
 _LONGEST_LEASE_SECONDS = 86_400
@@ -86,8 +85,7 @@ class QueueServicer(OperatingServicer):
     def _head(self, repository: str) -> int:
         """Without the command service, all that the worker has yet to see counts as new."""
         with suppress(grpc.RpcError):
-            request = GetHeadRequest(repository=repository)
-            return self._resources.events.GetHead(request, timeout=2).position
+            return self._resources.head(repository, seconds=2)
         return 0
 
     def unsubscribe(self, request: pb.UnsubscribeRequest, call: Call) -> pb.UnsubscribeResponse:

@@ -42,7 +42,6 @@ from treering.model.subscriptions import (
     SubscriptionStatus,
 )
 from treering.v1 import subscription_service_pb2 as pb
-from treering.v1.event_service_pb2 import GetHeadRequest
 
 
 class SubscriptionServicer:
@@ -71,9 +70,7 @@ class SubscriptionServicer:
         repository = self._resources.repository(request.repository).id
         head = max(each.head for each in self._subscriptions[repository].values())
         with suppress(grpc.RpcError):
-            head = self._resources.events.GetHead(
-                GetHeadRequest(repository=repository), timeout=1
-            ).position
+            head = self._resources.head(repository)
         with self._resources.database.borrow() as connection:
             copies = all_copies(connection, repository)
             living = living_processes(connection, WORKER_SCHEMA)

@@ -10,10 +10,8 @@ import grpc
 from projection_worker.resources import Resources
 from projection_worker.subscriptions.copies import ProjectionCopy, all_copies
 from treering._server.runtime.tasks import SupervisedTask
-from treering.v1.event_service_pb2 import GetHeadRequest
 
 _LOOK_SECONDS = 15.0
-_HEAD_SECONDS = 1
 
 
 class Stalls:
@@ -40,8 +38,7 @@ class Stalls:
 
     def _with_work(self, repository: str) -> Iterator[ProjectionCopy]:
         try:
-            request = GetHeadRequest(repository=repository)
-            head = self._resources.events.GetHead(request, timeout=_HEAD_SECONDS).position
+            head = self._resources.head(repository)
         except grpc.RpcError:
             # No copy can get on then, which the runners report.
             return

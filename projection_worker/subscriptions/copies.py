@@ -15,7 +15,7 @@ from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements, as_json
 from treering._server.runtime.backoff import Backoff
 from treering.model.bookmarks import Bookmark
-from treering.model.subscriptions import Failure, SubscriptionStatus
+from treering.model.subscriptions import Failure, SubscriptionStatus, decode_failure
 
 # The key of the projection's own version, beside those of its hooks.
 PROJECTION = ""
@@ -26,7 +26,6 @@ _SQL = Statements(__package__, "copies.sql")
 # Callers keep waiting through this many failed attempts, which take under a second.
 _PASSING_FAILURES = 3
 _BACKOFF = Backoff(first_seconds=0.1, longest_seconds=60)
-_decode_failure = msgspec.json.Decoder(Failure).decode
 
 
 class ProjectionCopy(msgspec.Struct, frozen=True):
@@ -97,7 +96,7 @@ class Surroundings(NamedTuple):
 
 def _copy(row: tuple[Any, ...]) -> ProjectionCopy:
     copy = ProjectionCopy(*row)
-    return msgspec.structs.replace(copy, error=_decode_failure(row[8])) if row[8] else copy
+    return msgspec.structs.replace(copy, error=decode_failure(row[8])) if row[8] else copy
 
 
 def all_copies(connection: Connection, repository: str) -> list[ProjectionCopy]:
@@ -108,9 +107,7 @@ def hook_errors_between(
     connection: Connection, repository: str, after: int, until: int, limit: int = 100
 ) -> list[Failure]:
     span = {"repository": repository, "after": after, "until": until, "limit": limit}
-    return [
-        _decode_failure(row[0]) for row in connection.execute(_SQL("hook_errors_between"), span)
-    ]
+    return [decode_failure(row[0]) for row in connection.execute(_SQL("hook_errors_between"), span)]
 
 
 class ProjectionCopies:
@@ -192,7 +189,7 @@ class ProjectionCopies:
 
     def newest_hook_errors(self) -> list[Failure]:
         rows = self.connection.execute(_SQL("newest_hook_errors"), self._key)
-        return [_decode_failure(row[0]) for row in rows]
+        return [decode_failure(row[0]) for row in rows]
 
     def forget_errors_of(self, hooks: Sequence[str]) -> None:
         self.connection.execute(_SQL("forget_errors"), self._key | {"hooks": list(hooks)})

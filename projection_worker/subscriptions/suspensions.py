@@ -6,16 +6,14 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
-import msgspec
 import structlog
 from msgspec.structs import replace
 
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements, as_json
-from treering.model.subscriptions import Failure, Suspension
+from treering.model.subscriptions import Failure, Suspension, decode_failure
 
 _SQL = Statements(__package__, "suspensions.sql")
-_decode_failure = msgspec.json.Decoder(Failure).decode
 _log = structlog.get_logger()
 
 
@@ -26,7 +24,7 @@ class Suspensions:
 
     def all(self) -> list[Suspension]:
         return [
-            Suspension(hook=hook, after_position=position, cause=_decode_failure(cause))
+            Suspension(hook=hook, after_position=position, cause=decode_failure(cause))
             for hook, position, cause in self._connection.execute(_SQL("all"), self._key)
         ]
 

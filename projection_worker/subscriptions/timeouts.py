@@ -10,18 +10,15 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import NamedTuple
 
-import msgspec
-
 from projection_worker.subscriptions.copies import ProjectionCopy
 from projection_worker.subscriptions.suspensions import Suspensions
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements, as_json
-from treering.model.subscriptions import Failure
+from treering.model.subscriptions import Failure, decode_failure
 
 TIMEOUTS_IN_A_ROW = 3
 
 _SQL = Statements(__package__, "timeouts.sql")
-_decode_failure = msgspec.json.Decoder(Failure).decode
 
 
 class TimedOutCall(NamedTuple):
@@ -63,7 +60,7 @@ class Timeouts:
         self._start = copy.position
         self.suspended = {each.hook for each in suspensions.all()}
         for id_, occasion, text, is_reported in connection.execute(_SQL("of_copy"), [copy.id]):
-            call = TimedOutCall(id_, failure := _decode_failure(text))
+            call = TimedOutCall(id_, failure := decode_failure(text))
             key = failure.hook, failure.method, occasion
             if key in self.awaited or failure.hook in self.suspended:
                 self._settled.add(id_)

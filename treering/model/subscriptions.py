@@ -5,6 +5,8 @@ from __future__ import annotations
 from datetime import datetime
 from enum import StrEnum
 
+import msgspec
+
 from treering.model.record import Record
 
 # Stands for the subscription in the errors of command hooks. No projection can have this name.
@@ -37,6 +39,9 @@ class Failure(Record, frozen=True, kw_only=True):
         culprit = f"{self.subscription}.{self.hook}" if self.hook else self.subscription
         event = f" on event {self.position}" if self.position else ""
         return f"{culprit} failed in {self.method}{event}: {' '.join(self.message.split())}"
+
+
+decode_failure = msgspec.json.Decoder(Failure).decode
 
 
 class HookErrors(Record, frozen=True, kw_only=True):

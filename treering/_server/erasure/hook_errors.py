@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-import msgspec
-
 from treering._server.erasure.erased import Erased, Mend, executing
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements, as_json
-from treering.model.subscriptions import Failure
+from treering.model.subscriptions import decode_failure
 
 _SQL = Statements(__package__, "hook_errors.sql")
 
@@ -19,7 +17,7 @@ def stored_hook_errors(connection: Connection, schema: str, erased: Erased) -> I
     after = 0
     while rows := connection.execute(_SQL("next", schema), [after, erased.repository]).fetchall():
         for id_, text in rows:
-            failure = msgspec.json.decode(text, type=Failure)
+            failure = decode_failure(text)
             if (left := erased.failure_as_left(failure)) != failure:
                 yield executing(connection, _SQL("rewrite", schema), as_json(left), id_)
         after = rows[-1][0]

@@ -5,18 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements
 from treering._wire.secrecy import masked
 from treering.errors import InvalidArgumentException
-from treering.model.subscriptions import Failure, HookErrors
+from treering.model.subscriptions import Failure, HookErrors, decode_failure
 from treering.model.values import alternatives, storable
 
 _SQL = Statements(__package__, "hook_errors.sql")
-_decode_failure = msgspec.json.Decoder(Failure).decode
 
 
 class StoredErrors:
@@ -50,7 +48,7 @@ class StoredErrors:
             HookErrors(
                 hook=hook,
                 count=count,
-                newest=without_secrets(_decode_failure(newest)),
+                newest=without_secrets(decode_failure(newest)),
                 newest_number=number,
             )
             for hook, count, newest, number in rows
