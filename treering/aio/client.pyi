@@ -281,18 +281,6 @@ class AsyncClient:
         """For `treering.migrations`."""
     @property
     def schedule(self) -> AsyncSchedule: ...
-    async def import_folder(
-        self,
-        folder: str | PathLike[str],
-        workspace_name: str = ...,
-        regenerate_event_ids: bool = False,
-        on_progress: Progress = ...,
-    ) -> Sent:
-        """As `import_events`, for Neos's export folder with its sites, assets and variants."""
-    async def export_file(self, file: str | PathLike[str], workspace_name: str = ...) -> None:
-        """Write events.jsonl. The file is replaced only when the export is whole."""
-    async def export_folder(self, folder: str | PathLike[str], workspace_name: str = ...) -> None:
-        """Write a new folder as Neos reads it, without the assets' bytes."""
     async def erase(
         self,
         nodes: Iterable[str] = ...,
@@ -319,6 +307,23 @@ class AsyncClient:
         self, hook: str = "", *, through: int | None = None
     ) -> list[HookErrors]:
         """As `clear_hook_errors`, for the `uncleared_errors` of `command_service_status`."""
+    def flushes(
+        self,
+        after_sequence: int | None = None,
+        after_position: int | None = None,
+        follow: bool = True,
+    ) -> AsyncStream[Flush]:
+        """Without a start, from the first flush after this call. Resumes by itself."""
+    async def flush(
+        self,
+        *,
+        tags: Sequence[str] = ...,
+        nodes: Sequence[str] = ...,
+        assets: Sequence[str] = ...,
+        workspace_name: str = "",
+        everything: bool = False,
+    ) -> int:
+        """Tell caches of a change that is no event. Returns how many tags were flushed."""
     async def restore(
         self,
         node_aggregate_id: str,
@@ -376,6 +381,28 @@ class AsyncClient:
 
         With a `newest_number` from `uncleared_errors` as `through`, later errors stay.
         """
+    async def import_events(
+        self,
+        file: IO[bytes],
+        workspace_name: str = ...,
+        regenerate_event_ids: bool = False,
+        on_progress: Progress = ...,
+    ) -> Sent:
+        """Load events.jsonl into an empty root workspace, all or nothing."""
+    def export_events(self, workspace_name: str = ...) -> AsyncStream[bytes]:
+        """The pieces of events.jsonl."""
+    async def import_folder(
+        self,
+        folder: str | PathLike[str],
+        workspace_name: str = ...,
+        regenerate_event_ids: bool = False,
+        on_progress: Progress = ...,
+    ) -> Sent:
+        """As `import_events`, for Neos's export folder with its sites, assets and variants."""
+    async def export_file(self, file: str | PathLike[str], workspace_name: str = ...) -> None:
+        """Write events.jsonl. The file is replaced only when the export is whole."""
+    async def export_folder(self, folder: str | PathLike[str], workspace_name: str = ...) -> None:
+        """Write a new folder as Neos reads it, without the assets' bytes."""
     def __init__(
         self,
         command_address: str | None = None,
@@ -433,23 +460,6 @@ class AsyncClient:
         """Short for `client.graph.read`, which answers the questions in one call."""
     def reads(self, at: int | datetime | None = None) -> AsyncReads:
         """A graph that stays at one position: the given one, or that of its first read."""
-    def flushes(
-        self,
-        after_sequence: int | None = None,
-        after_position: int | None = None,
-        follow: bool = True,
-    ) -> AsyncStream[Flush]:
-        """Without a start, from the first flush after this call. Resumes by itself."""
-    async def flush(
-        self,
-        *,
-        tags: Sequence[str] = ...,
-        nodes: Sequence[str] = ...,
-        assets: Sequence[str] = ...,
-        workspace_name: str = "",
-        everything: bool = False,
-    ) -> int:
-        """Tell caches of a change that is no event. Returns how many tags were flushed."""
     async def head(self) -> int: ...
     def events(self, after: int = 0, follow: bool = False) -> AsyncStream[tuple[Event, Envelope]]:
         """Without `follow`, up to the head that the log has at this call."""
@@ -457,13 +467,3 @@ class AsyncClient:
         self, node_aggregate_id: str, workspace_name: str = ...
     ) -> AsyncStream[tuple[Event, Envelope]]:
         """The events that name a node, oldest first."""
-    async def import_events(
-        self,
-        file: IO[bytes],
-        workspace_name: str = ...,
-        regenerate_event_ids: bool = False,
-        on_progress: Progress = ...,
-    ) -> Sent:
-        """Load events.jsonl into an empty root workspace, all or nothing."""
-    def export_events(self, workspace_name: str = ...) -> AsyncStream[bytes]:
-        """The pieces of events.jsonl."""
