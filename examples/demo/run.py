@@ -38,13 +38,14 @@ with DevProcess(HERE / "treering.yaml") as dev:
         property_values={"title": "Ferries to the islands"},
     )
     sent = client.send(edit, author="editor", wait=True)
-    flushed = dev.run("flushes", "--after", str(sent.position - 1)).stdout
 
     step("The flush that follows")
-    print(flushed, end="")
-    stale = [page for page, tags in cached.items() if tags.intersection(flushed.split())]
-    for page in cached:
-        print(f"{page}: {'drop it from the cache' if page in stale else 'stays cached'}")
-    assert stale == ["ferries"]
+    flush = next(client.flushes(after_position=sent.position - 1))
+    print(f"It names {len(flush.tags)} tags, for all kinds of reads that the edit could alter.")
+    hits = {page: sorted(tags.intersection(flush.tags)) for page, tags in cached.items()}
+    for page, hit in hits.items():
+        verdict = f"drop it from the cache, for {hit[0]}" if hit else "stays cached"
+        print(f"{page}: {verdict}")
+    assert [page for page, hit in hits.items() if hit] == ["ferries"]
 
 print("\nDone. `make run` keeps the services up.")

@@ -111,6 +111,19 @@ def test_tree_flushes_history_and_query_show_an_edit(dev):
 
 
 @pytest.mark.slow
+def test_a_query_orders_by_a_timestamp_and_prints_its_result_first(dev):
+    def first(order):
+        pages = ("FindChildNodes", "home", "--node-types", "Harbour:Page")
+        (answer,) = json_lines(dev.run("query", *pages, "--order-by", order, "--limit", "1"))
+        assert list(answer) == ["result", "position", "cacheTags"]
+        return answer["result"][0]["id"]
+
+    for page, title in (("market", "Fish market"), ("ferries", "Ferries")):
+        dev.run("send", "-", input=edit(page, title=title)).check_returncode()
+    assert (first("@lastModified"), first("-@lastModified")) == ("market", "ferries")
+
+
+@pytest.mark.slow
 def test_workspace_commands(dev):
     assert dev.run("workspace", "create", "draft").returncode == 0
     dev.run(
@@ -124,7 +137,8 @@ def test_workspace_commands(dev):
     )
     assert 'text: "Open on Saturdays." → "Daily."' in dev.run("workspace", "diff", "draft").stdout
     assert "--force" in dev.run("workspace", "delete", "draft").stderr
-    assert "Published draft" in dev.run("workspace", "publish", "draft", "--page", "market").stdout
+    published = dev.run("workspace", "publish", "draft", "--page", "market")
+    assert published.stdout.startswith("Published the selection from draft, at position ")
 
     fields = {
         "nodeAggregateId": "welcome",
@@ -143,7 +157,8 @@ def test_workspace_commands(dev):
         1,
         True,
     )
-    assert dev.run("workspace", "discard", "draft", "--node", "welcome").returncode == 0
+    discarded = dev.run("workspace", "discard", "draft", "--node", "welcome")
+    assert discarded.stdout.startswith("Discarded the selection from draft, at position ")
     assert dev.run("workspace", "delete", "draft").returncode == 0
 
 

@@ -22,11 +22,14 @@ from treering.cli.options import (
 from treering.cli.output import say_json, say_table
 from treering.client import Reads
 from treering.errors import InvalidArgumentException
+from treering.model.filters import TimestampField
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE, camel_case, snake_case
 from treering.model.queries import Subgraph
 from treering.model.values import deep_merge, parse, storable, suggestion
 from treering.v1.read_service_pb2 import ReadRequest
 from treering.v1.read_service_pb2_grpc import ReadServiceStub
+
+_TIMESTAMPS = {f"@{each}": each.value for each in TimestampField}
 
 
 def query(
@@ -44,7 +47,8 @@ def query(
         str | None, typer.Option(help="""Such as "rank > 3 AND title ^= 'A'".""")
     ] = None,
     order_by: Annotated[
-        list[str] | None, typer.Option(help="A property; with - in front, descending.")
+        list[str] | None,
+        typer.Option(help=f"A property, or {', '.join(_TIMESTAMPS)}. With - in front, descending."),
     ] = None,
     limit: int | None = None,
     offset: int | None = None,
@@ -87,11 +91,7 @@ def query(
         "nodeTypes": node_types,
         camel_case(f"{of_node}_search_term".strip("_")): search,
         camel_case(f"{of_node}_property_value".strip("_")): where,
-        "ordering": [
-            {"propertyName": x.removeprefix("-"), "descending": x[:1] == "-"}
-            for x in order_by or ()
-        ]
-        or None,
+        "ordering": [_ordering(each) for each in order_by or ()] or None,
         "limit": limit,
         "offset": offset,
     }
@@ -111,8 +111,14 @@ def query(
     return _say(reads, result)
 
 
+def _ordering(text: str) -> dict[str, Any]:
+    name = text.removeprefix("-")
+    by = {"timestampField": _TIMESTAMPS[name]} if name in _TIMESTAMPS else {"propertyName": name}
+    return by | {"descending": name != text}
+
+
 def _say(reads: Reads, result: object) -> None:
-    say_json({"position": reads.position, "cacheTags": reads.cache_tags, "result": result})
+    say_json({"result": result, "position": reads.position, "cacheTags": reads.cache_tags})
 
 
 def _read_request(arguments: list[str], fields: str) -> ReadRequest:

@@ -229,10 +229,16 @@ def _send(
         raise outcome
     for conflict in outcome.skipped:
         say(f"{'would drop' if dry_run else 'dropped'}: {describe_conflict(conflict)}")
+    name = command.workspace_name
+    is_partial = isinstance(
+        command, c.PublishIndividualNodesFromWorkspace | c.DiscardIndividualNodesFromWorkspace
+    )
     if dry_run:
-        say(f"{command.workspace_name} can be {done}; nothing was stored.")
+        subject = f"The selection from {name}" if is_partial else name
+        say(f"{subject} can be {done}; nothing was stored.")
     else:
-        say(f"{done.capitalize()} {command.workspace_name}, at position {outcome.position}.")
+        subject = f"the selection from {name}" if is_partial else name
+        say(f"{done.capitalize()} {subject}, at position {outcome.position}.")
 
 
 def describe_conflict(conflict: Conflict) -> str:
