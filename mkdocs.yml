@@ -53,22 +53,25 @@ nav:
       - website.md
       - coming-from-neos.md
       - coming-from-data-hub.md
-  - Content:
+  - Write and read:
       - content-model.md
-      - changing-the-model.md
-      - migrations.md
       - commands.md
       - queries.md
-      - async.md
       - reading-a-page.md
+      - urls.md
+      - assets.md
+      - async.md
+      - http.md
+      - other-languages.md
+  - Edit:
       - workspaces.md
       - pages.md
       - scheduling.md
       - going-back.md
       - trash.md
       - validation.md
-      - urls.md
-      - assets.md
+      - changing-the-model.md
+      - migrations.md
   - Extend:
       - hooks.md
       - remote-hooks.md
@@ -78,8 +81,6 @@ nav:
       - queue.md
       - flows.md
       - flow-reference.md
-      - http.md
-      - other-languages.md
   - Run:
       - operating.md
       - access.md

@@ -11,7 +11,8 @@ from tests.manual import ROOT, snippets
 from treering.testing import DevProcess
 
 DEMO = ROOT / "examples/demo"
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+AT_THE_TOP = [ROOT / name for name in ("README.md", "CONTRIBUTING.md", "CHANGELOG.md")]
+PAGES = sorted([*AT_THE_TOP, *ROOT.glob("docs/*.md")])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -22,6 +23,11 @@ def test_links_lead_to_files_and_headings(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in headings]
+
+
+def test_the_readmes_table_has_every_page():
+    listed = re.findall(r"^\| \[.*?\]\((.*?)\)", (ROOT / "README.md").read_text(), re.MULTILINE)
+    assert sorted(ROOT / each for each in [*listed, "README.md"]) == PAGES
 
 
 def test_the_readmes_hook_is_the_demos():
@@ -43,7 +49,14 @@ def test_the_client_examples_run_on_the_demo_site(treering):
         printed = subprocess.check_output(
             [sys.executable, "-c", code], env=dev.environment, text=True
         )
+        names = {"client": dev.client}
+        exec(snippets("docs/workspaces.md")[0] + snippets("docs/queries.md")[1], names)
         dev.run("send", "-", input=snippets("docs/command-line.md", "json")[0]).check_returncode()
+    assert [page.properties["title"] for page in names["newest"]] == [
+        "Night ferries",
+        "Saturday market",
+        "The harbour",
+    ]
     assert printed.splitlines() == [
         "12 Ferries to the islands",
         "ferries Ferries to the islands",
