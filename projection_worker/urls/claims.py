@@ -4,6 +4,9 @@ A claim's rank is the position at which its node began to ask, and the lowest wi
 the node's creation. A later rank is kept as a tag of the placement, and so goes wherever the
 placement goes: into forks, into the past, and to another point. Only the net change of a request
 counts, so a page that a publish takes away and puts back has never left.
+
+A draft's own claims rank after all of its base's, as they will once they are published. Positions
+do not tell that, since a long draft keeps its events when it moves on to a later fork.
 """
 
 from __future__ import annotations
@@ -12,7 +15,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from projection_worker.urls.slim_events import CREATED_AT
+from projection_worker.urls.slim_events import CREATED_AT, CREATED_ON
 from treering._server.graph.records import Aggregate, NodeRecord, Placement, WorkspaceRecord
 from treering._server.graph.source import View
 from treering._server.graph.unit_of_work import UnitOfWork
@@ -24,6 +27,9 @@ from treering.model.urls import SEGMENT_PROPERTY
 
 # No tag of a user's has a colon.
 _RANK_TAG = "rank:"
+
+# More than any position.
+_PER_LAYER = 2**56
 
 Rank = tuple[int, ...]
 
@@ -41,7 +47,12 @@ def rank_of(placement: Placement, node: NodeRecord) -> Rank:
     for tag in placement.tags:
         if tag.startswith(_RANK_TAG):
             return tuple(map(int, tag.split(":")[1:]))
-    return (node.properties.get(CREATED_AT, 0),)
+    return _rank_at(node.properties.get(CREATED_AT, 0), node.properties.get(CREATED_ON, 0))
+
+
+def _rank_at(position: int, layers: int) -> Rank:
+    """It ends with the position."""
+    return (layers * _PER_LAYER + position, position) if layers else (position,)
 
 
 def _ranked(placement: Placement, rank: Rank) -> Placement:
@@ -75,10 +86,10 @@ class Claims:
         view = self._graph.view(workspace)
         if (new := view.aggregate(old.id)) is None:
             return
-        ranked = {}
+        ranked, layers = {}, len(workspace.fork)
         for point in {**old.placements, **new.placements}:
             was, now = self._claim(view, old, point), self._claim(view, new, point)
-            rank = self._rank((workspace.stream, old.id, point), was, now, position)
+            rank = self._rank((workspace.stream, old.id, point), was, now, position, layers)
             if now and now.rank != rank:
                 ranked[point] = _ranked(new.placements[point], rank)
         if ranked:
@@ -86,7 +97,12 @@ class Claims:
             self._graph.put(position, workspace, new, renewed)
 
     def _rank(
-        self, key: tuple[int, str, Point], was: _Claim | None, now: _Claim | None, position: int
+        self,
+        key: tuple[int, str, Point],
+        was: _Claim | None,
+        now: _Claim | None,
+        position: int,
+        layers: int,
     ) -> Rank:
         if was and now and now.continues(was):
             return was.rank
@@ -97,8 +113,8 @@ class Claims:
                 return first.rank
             if now.place == first.place and now.is_disabled:
                 # Among the disabled, the URL stays with the one that was online last.
-                return (-self._start, *first.rank)
-        return (position,)
+                return (-_rank_at(self._start, layers)[0], *first.rank)
+        return _rank_at(position, layers)
 
     def _claim(self, view: View, aggregate: Aggregate, point: Point) -> _Claim | None:
         placement = aggregate.placements.get(point)

@@ -71,7 +71,7 @@ class UrlProjection(GraphProjection):
             # It brings redirects, which no page's net change would tell of.
             self.journal.wholly_changed.update(self.journal.touches)
         if concerns_routing(event):
-            self._change_graph(slimmed(event, envelope.position), envelope)
+            self._change_graph(event, envelope)
         else:
             self.note(event, envelope)
         match event:
@@ -99,6 +99,7 @@ class UrlProjection(GraphProjection):
         if isinstance(event, e.NodeEvent) and not self._is_from_0_1(envelope):
             workspace = self.graph.workspace(event.workspace_name)
             old = workspace and self.graph.view(workspace).aggregate(event.node_aggregate_id)
+        event = slimmed(event, envelope.position, len(workspace.fork) if workspace else 0)
         # No URL depends on when an editor acted, and what is left of the event weighs nothing.
         self.change_graph(event, envelope, envelope.recorded_at, "")
         if workspace and old:

@@ -14,6 +14,8 @@ TARGET_MODE = "targetMode"
 TARGET = "target"
 # The position at which the aggregate was created. As a property, it passes to all its variants.
 CREATED_AT = "createdAtPosition"
+# Likewise, how many layers lay below the draft that created it.
+CREATED_ON = "createdOnLayers"
 
 # Permissions decide who gets a URL at all.
 _ROUTING_PROPERTIES = (SEGMENT_PROPERTY, TARGET_MODE, TARGET, PERMISSIONS)
@@ -29,10 +31,12 @@ def changes_permissions(event: e.NodePropertiesWereSet) -> bool:
     return PERMISSIONS in _written(event)
 
 
-def slimmed(event: e.Event, position: int) -> e.Event:
+def slimmed(event: e.Event, position: int, layers: int) -> e.Event:
     if isinstance(event, e.NodeAggregateWithNodeWasCreated):
         values = _usable(event.initial_property_values)
         values[CREATED_AT] = e.PropertyValue(position, "integer")
+        if layers:
+            values[CREATED_ON] = e.PropertyValue(layers, "integer")
         return replace(event, initial_property_values=values, node_references=())
     if isinstance(event, e.NodePropertiesWereSet):
         values = _usable(event.property_values)
