@@ -137,6 +137,9 @@ def test_workspace_commands(dev):
     )
     assert 'text: "Open on Saturdays." → "Daily."' in dev.run("workspace", "diff", "draft").stdout
     assert "--force" in dev.run("workspace", "delete", "draft").stderr
+    idle = dev.run("workspace", "publish", "draft", "--node", "typo")
+    assert idle.stdout == "Nothing was selected from draft, so nothing was published.\n"
+    assert (idle.returncode, "no unpublished change of 'typo'" in idle.stderr) == (0, True)
     published = dev.run("workspace", "publish", "draft", "--page", "market")
     assert published.stdout.startswith("Published the selection from draft, at position ")
 

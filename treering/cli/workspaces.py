@@ -107,7 +107,8 @@ def publish(
             scheduled = client.schedule.send(command, at=time)
         say(f"Scheduled the publish of {name} for {as_time(time)}, as {scheduled.id}.")
     else:
-        _send(command, "published", repository, author, dry_run)
+        is_idle = not points and _are_unchanged(nodes or [], name, repository) and not pages
+        _send(command, "published", repository, author, dry_run, is_idle)
 
 
 @app.command()
@@ -151,7 +152,8 @@ def discard(
             nodes_to_discard=_selection(nodes or [], chosen, repository),
             pages_to_discard=_pages(pages or [], chosen),
         )
-    _send(command, "discarded", repository, author, dry_run)
+    is_idle = not points and _are_unchanged(nodes or [], name, repository) and not pages
+    _send(command, "discarded", repository, author, dry_run, is_idle)
 
 
 @app.command()
@@ -219,8 +221,33 @@ def _selection(
     )
 
 
+def _are_unchanged(ids: list[str], name: str, repository: str) -> bool:
+    """Warns of each one that is, since the service takes a mistyped id without a word."""
+    unchanged = ids
+    # The worker is waited for only if it does not know of a change yet.
+    for connecting in (connect, caught_up):
+        if not unchanged:
+            return False
+        try:
+            with connecting(repository) as client:
+                changes = client.graph.content_graph(name).find_unpublished_changes()
+        except TreeringError:
+            # The command has the last word.
+            return False
+        changed = {each.node.id for each in changes}
+        unchanged = [id_ for id_ in unchanged if id_ not in changed]
+    for id_ in unchanged:
+        warn(f"warning: {name} has no unpublished change of {id_!r}.")
+    return unchanged == ids
+
+
 def _send(
-    command: c.Command, done: str, repository: str, author: str, dry_run: bool = False
+    command: c.Command,
+    done: str,
+    repository: str,
+    author: str,
+    dry_run: bool = False,
+    selects_nothing: bool = False,
 ) -> None:
     with connect(repository, author) as client:
         # The stream, unlike a call's status, has room for every conflict.
@@ -233,7 +260,9 @@ def _send(
     is_partial = isinstance(
         command, c.PublishIndividualNodesFromWorkspace | c.DiscardIndividualNodesFromWorkspace
     )
-    if dry_run:
+    if selects_nothing:
+        say(f"Nothing was selected from {name}, so nothing was {done}.")
+    elif dry_run:
         subject = f"The selection from {name}" if is_partial else name
         say(f"{subject} can be {done}; nothing was stored.")
     else:
