@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from content import DRAFT, edit
 from pages import PREVIEW, Page, render, templates
@@ -38,12 +38,18 @@ async def look_up(path: str) -> Entry[Page]:
     return await cache.lookup(path, lambda reads: render(reads, path))
 
 
+def with_query(location: str, request: Request) -> str:
+    """The visitor's query string goes along, after any that the target has."""
+    target, asked = urlsplit(location), request.scope["query_string"].decode("latin-1")
+    return target._replace(query="&".join(filter(None, (target.query, asked)))).geturl()
+
+
 async def show(request: Request) -> Response:
     start, path = time.perf_counter(), quote(request.scope["path"])
     entry = await look_up(path)
     page, headers = entry.value, HEADERS | {"X-Cache": "hit" if entry.was_cached else "miss"}
     if page.location:
-        return RedirectResponse(page.location, page.status, headers)
+        return RedirectResponse(with_query(page.location, request), page.status, headers)
     milliseconds = 1000 * (time.perf_counter() - start)
     frame = templates.get_template("frame.html")
     html = frame.render(page=page, entry=entry, path=path, milliseconds=milliseconds)

@@ -21,6 +21,7 @@ with running() as (address, dev), httpx.Client(base_url=address, trust_env=False
         response = web.get(url)
         print(f"{url} redirects with {response.status_code} to {response.headers['Location']}.")
         assert (response.status_code, response.headers["Location"]) == (status, FERRIES)
+        assert web.get(f"{url}?from=mail").headers["Location"] == f"{FERRIES}?from=mail"
 
     editor, form = {"Origin": address}, {"id": "ferries-1", "language": "en", "text": NEWS}
     preview = web.post(f"/preview{FERRIES}", headers=editor, data=form, follow_redirects=True)
