@@ -25,3 +25,19 @@ def test_a_list_in_place_of_separate_arguments_is_refused_with_the_fix(call, nam
     refusal = pytest.raises(InvalidArgumentException, match=rf"separate .*: write \*{name}\.")
     with Client(address, address) as client, refusal:
         call(client)
+
+
+@pytest.mark.parametrize("point", ["en", ["en"], 3, {"language": 3}])
+def test_a_point_that_is_no_mapping_of_texts_is_refused(point):
+    address = f"127.0.0.1:{free_port_pair()}"
+    with Client(address, address) as client:
+        for call in (
+            lambda: client.urls.find_url("a", point),
+            lambda: client.urls.find_urls(["a"], point),
+            lambda: client.urls.list_urls(point=point),
+            lambda: client.subgraph(point),
+            lambda: client.pages.discard("a", "draft", points=[point]),
+            lambda: client.trash.restore("a", points=[point]),
+        ):
+            with pytest.raises(InvalidArgumentException, match=r"mapping|cannot be sent"):
+                call()

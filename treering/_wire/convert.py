@@ -208,6 +208,8 @@ def _extend(message: Any, name: str, values: Any) -> None:
 
 
 def _write_map(target: Any, entries: dict[str, Any]) -> None:
+    if not isinstance(entries, dict):
+        raise TypeError(f"{entries!r:.80} is no mapping")
     # Several times as fast as `update`.
     for key, value in entries.items():
         target[key] = value

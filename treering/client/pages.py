@@ -14,6 +14,7 @@ from treering.client.core import CoreClient
 from treering.client.peer import Peer
 from treering.client.sending import Sent
 from treering.model import commands as c
+from treering.model.arguments import coordinates
 from treering.model.identifiers import LIVE
 from treering.model.pages import PageDiff, PageRequest, UnpublishedChange
 from treering.model.points import Point
@@ -70,8 +71,8 @@ class Pages:
         command = c.TranslatePage(
             workspace_name=workspace_name,
             node_aggregate_id=page_id,
-            source_dimension_space_point=Point.of(source),
-            target_origin=Point.of(target),
+            source_dimension_space_point=Point.of(coordinates(source)),
+            target_origin=Point.of(coordinates(target)),
         )
         return self._client.send(command, author=author)
 
@@ -114,5 +115,5 @@ def _diff_of(page_id: str, changes: list[UnpublishedChange]) -> PageDiff:
 
 
 def _selection(page_id: str, points: Points) -> tuple[c.PageSelection]:
-    chosen = tuple(map(Point.of, points))
+    chosen = tuple(Point.of(coordinates(each)) for each in points)
     return (c.PageSelection(node_aggregate_id=page_id, dimension_space_points=chosen),)

@@ -16,7 +16,7 @@ from treering.client.questions import answers_in, request_for
 from treering.client.seen import Seen
 from treering.client.urls import RemoteUrls
 from treering.client.waiting import FirstAlone
-from treering.model.arguments import separate
+from treering.model.arguments import coordinates, separate
 from treering.model.bookmarks import Bookmark
 from treering.model.cache_tags import within_limits
 from treering.model.identifiers import LIVE
@@ -126,7 +126,7 @@ def _scope(
     point: Mapping[str, str], workspace_name: str, excluded_tags: Collection[str] | None
 ) -> dict[str, Any]:
     visibility = None if excluded_tags is None else {"excludedTags": sorted(excluded_tags)}
-    return {"workspaceName": workspace_name, "point": dict(point), "visibility": visibility}
+    return {"workspaceName": workspace_name, "point": coordinates(point), "visibility": visibility}
 
 
 class Reads(RemoteGraph):

@@ -11,7 +11,7 @@ from treering._wire.convert import from_message, to_message
 from treering.client.peer import Peer
 from treering.client.seen import Seen
 from treering.client.waiting import FirstAlone
-from treering.model.arguments import names
+from treering.model.arguments import coordinates, names
 from treering.model.bookmarks import Bookmark
 from treering.model.cache_tags import within_limits
 from treering.model.identifiers import LIVE
@@ -83,7 +83,7 @@ class RemoteUrls:
 
     def find_url(self, node_aggregate_id: str, point: Mapping[str, str]) -> str | None:
         request = self._request(
-            pb.FindUrlRequest(), nodeAggregateId=node_aggregate_id, point=dict(point)
+            pb.FindUrlRequest(), nodeAggregateId=node_aggregate_id, point=coordinates(point)
         )
         return self._call(self._stub.FindUrl, request).url or None
 
@@ -91,13 +91,15 @@ class RemoteUrls:
         self, node_aggregate_ids: Sequence[str], point: Mapping[str, str]
     ) -> dict[str, str]:
         ids = names(node_aggregate_ids)
-        request = self._request(pb.FindUrlsRequest(), nodeAggregateIds=ids, point=dict(point))
+        request = self._request(
+            pb.FindUrlsRequest(), nodeAggregateIds=ids, point=coordinates(point)
+        )
         found = self._call(self._stub.FindUrls, request).urls
         return {id_: found[id_] for id_ in ids if id_ in found}
 
     def list_urls(self, site: str = "", point: Mapping[str, str] | None = None) -> list[Page]:
-        coordinates = None if point is None else dict(point)
-        request = self._request(pb.ListUrlsRequest(), site=site, point=coordinates)
+        chosen = None if point is None else coordinates(point)
+        request = self._request(pb.ListUrlsRequest(), site=site, point=chosen)
         return self._all(self._stub.ListUrls, request, "pages", Page)
 
     def find_translations(self, node_aggregate_id: str) -> list[Page]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 from treering.errors import InvalidArgumentException
@@ -24,3 +24,13 @@ def separate(given: tuple[T, ...], name: str) -> tuple[T, ...]:
 def names(given: Iterable[str]) -> list[str]:
     """A lone text is one name, not a list of letters."""
     return [storable(each) for each in ([given] if isinstance(given, str) else given)]
+
+
+def coordinates(point: Mapping[str, str]) -> dict[str, str]:
+    if not isinstance(point, Mapping) or not all(
+        isinstance(each, str) for pair in point.items() for each in pair
+    ):
+        raise InvalidArgumentException(
+            f'A point is a mapping such as {{"language": "en"}}, not {point!r:.80}.'
+        )
+    return dict(point)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from treering.errors import InvalidArgumentException
-from treering.model.arguments import separate
+from treering.model.arguments import coordinates, separate
 from treering.model.points import Point
 from treering.model.urls import Resolution
 
@@ -53,7 +53,7 @@ class Question(Generic[T]):
 
     def at_point(self, point: Mapping[str, str]) -> Question[T]:
         """In place of the URL's or the read's."""
-        return self._with(point=dict(point))
+        return self._with(point=coordinates(point))
 
     def _with(self, **options: Any) -> Question[T]:
         return replace(self, options={**self.options, **options})
