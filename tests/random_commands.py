@@ -19,13 +19,19 @@ class RandomEditor:
 
     def step(self):
         """Send one request of a few commands. Returns its result, or None if it was refused."""
+        return self.send(self.plan())
+
+    def plan(self):
         names = [each.name for each in self._client.graph.find_workspaces()]
         if self._uses_workspaces and self.random.random() < 0.2:
-            request = [self._workspace_command(names)]
-        else:
-            ws = self.random.choice(names)
-            nodes = s.tree(self._client.graph, self.random.choice((s.EN, *s.POINTS)), ws)
-            request = [self._node_command(nodes) for _ in range(self.random.choice((1, 1, 2, 3)))]
+            return [self._workspace_command(names)]
+        return self._edits(self.random.choice(names))
+
+    def _edits(self, ws):
+        nodes = s.tree(self._client.graph, self.random.choice((s.EN, *s.POINTS)), ws)
+        return [self._node_command(nodes) for _ in range(self.random.choice((1, 1, 2, 3)))]
+
+    def send(self, request):
         try:
             sent = self._client.send(*request, author=self.random.choice(("editor-1", "editor-2")))
         except TreeringError as refusal:

@@ -5,9 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
+from msgspec.structs import replace
+
 from tests import site as s
 from tests.caching import Cached, flushes_after
 from tests.random_commands import WORDS, RandomEditor
+from tests.workspaces.desk import discard_some, publish_some
 from treering import (
     HOME,
     PAGE,
@@ -54,6 +57,26 @@ class LinkingEditor(RandomEditor):
                 s.refer(node.id, target.id, name="link", **own),
             ]
         )
+
+
+class DraftingEditor(LinkingEditor):
+    """Keeps two drafts, one on the other, and mostly takes them on in pieces."""
+
+    def plan(self):
+        pick, graph = self.random.choice, self._client.graph
+        if len(self.accepted) < 20:
+            return self._edits("live")
+        if len(graph.find_workspaces()) == 1:
+            return [s.fork("review"), s.fork("draft", "review")]
+        ws = pick(("review", "review", "draft"))
+        if self.random.random() < 0.6:
+            return self._edits(pick((ws, ws, "live")))
+        if not (changes := graph.content_graph(ws).find_unpublished_changes()):
+            return self._edits(ws)
+        node = pick(changes).node
+        some = pick(({"nodes": [(node.id, node.origin)]}, {"pages": [(node.id, None)]}))
+        pieces = publish_some(**some), discard_some(**some), s.rebase(ws, "force")
+        return [replace(pick(pieces), workspace_name=ws)]
 
 
 def _arguments(chance, query, node, nodes):
@@ -159,10 +182,9 @@ class Tally:
         return f"{self.dropped} entries dropped for {self.altered} altered: {ratio:.2f} times"
 
 
-def check_never_stale(client, seed, workspaces=True, rounds=12, page_reads=12, carried=20):
+def check_never_stale(client, editor, pacing, rounds=12, page_reads=12, carried=20):
     """For a site with only its root. `page_reads` need the model and URLs of tests/urls/site.py."""
-    chance, tally, entries = random.Random(seed), Tally(), {}
-    editor = (LinkingEditor if page_reads else RandomEditor)(client, seed, workspaces)
+    chance, tally, entries = random.Random(pacing.seed), Tally(), {}
     for _ in range(60):
         editor.step()
     for _ in range(rounds):
@@ -172,8 +194,10 @@ def check_never_stale(client, seed, workspaces=True, rounds=12, page_reads=12, c
             with suppress(errors.InvalidArgumentException):
                 entries[read] = Cached(client, read)
                 tally.kinds.add(read.description[0])
-        for _ in range(chance.choice((1, 2, 4))):
-            editor.step()
+        requests = [editor.plan() for _ in range(chance.choice((1, 2, 4, 8)))]
+        with pacing.holding():
+            for each in requests:
+                editor.send(each)
         client.wait_for(client.head())
         tags = flushes_after(client, position)
         assert not (unflushed := _coarser_than(tags) - tags), unflushed

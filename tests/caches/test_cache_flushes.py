@@ -5,10 +5,13 @@ from functools import partial
 
 import pytest
 
+from command_service.workspaces.renewing import choosing
 from projection_worker.content_graph.journal import Journal
 from tests import site as s
-from tests.caches.never_stale import check_never_stale
+from tests.caches.never_stale import DraftingEditor, LinkingEditor, check_never_stale
+from tests.caches.pacing import Pacing
 from tests.caching import Cached
+from tests.random_commands import RandomEditor
 from tests.site import DE, EN, FR
 from tests.urls import site as u
 from treering import NodeFilter, Point, commands, limits
@@ -188,8 +191,12 @@ def test_reads_with_too_many_tags_get_coarser_ones_that_are_still_flushed(harbou
     ("seed", "workspaces"),
     [pytest.param(1, False, marks=pytest.mark.slow), *((2 + each, True) for each in SEEDS)],
 )
-def test_each_entry_that_was_not_flushed_equals_a_fresh_read(start, seed, workspaces):
-    tally = check_never_stale(start(**u.settings()).client, seed, workspaces)
+def test_each_entry_that_was_not_flushed_equals_a_fresh_read(start, monkeypatch, seed, workspaces):
+    monkeypatch.setattr(choosing, "SHORT", 0 if seed % 2 == 0 else choosing.SHORT)
+    site = start(**u.settings())
+    client, pacing = site.client, Pacing(site, monkeypatch, seed)
+
+    tally = check_never_stale(client, LinkingEditor(client, seed, workspaces), pacing)
 
     print(tally)
     assert tally.kinds == {*QUERIES, "read"}
@@ -198,11 +205,40 @@ def test_each_entry_that_was_not_flushed_equals_a_fresh_read(start, seed, worksp
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
+def test_drafts_that_are_renewed_in_place_leave_nothing_stale(start, monkeypatch, seed):
+    monkeypatch.setattr(choosing, "SHORT", 0)
+    site = start(**u.settings())
+    client, pacing = site.client, Pacing(site, monkeypatch, seed)
+
+    tally = check_never_stale(client, DraftingEditor(client, seed), pacing)
+
+    assert min(tally.survivors, tally.dropped) > 20
+    assert any(getattr(event, "renewal", None) for event, _ in client.events())
+    # What the worker remembered, and where its batches ended, has left no trace.
+    shown = all_that_is_shown(client)
+    monkeypatch.undo()
+    for each in ("contentGraph", "urls"):
+        client.replay(each)
+    assert all_that_is_shown(client) == shown
+
+
+def all_that_is_shown(client):
+    return [
+        (s.tree(client.graph, point, x.name), client.urls.in_workspace(x.name).list_urls("", point))
+        for x in client.graph.find_workspaces()
+        for point in s.POINTS
+    ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_worker_that_is_behind_leaves_nothing_stale_either(start, monkeypatch, seed):
     # As if all requests came in one batch, which remembers ancestors and compares no draft.
     long_ago = property(lambda journal: -100, lambda journal, position: None)
     monkeypatch.setattr(Journal, "batch_start", long_ago, raising=False)
+    site = start()
+    client, pacing = site.client, Pacing(site, monkeypatch, 100 + seed)
 
-    tally = check_never_stale(start().client, 100 + seed, rounds=8, page_reads=0)
+    tally = check_never_stale(client, RandomEditor(client, 100 + seed), pacing, 8, page_reads=0)
 
     assert min(tally.survivors, tally.dropped) > 20
