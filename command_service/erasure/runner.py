@@ -33,6 +33,7 @@ from treering.errors import Conflict, ServiceUnavailable, TreeringError
 from treering.model.content_model import ContentModel
 from treering.model.erasure import ErasureReport
 from treering.model.events import Metadata
+from treering.model.queue import with_depth
 
 _SQL = Statements(__package__, "erasures.sql")
 
@@ -173,6 +174,8 @@ class _WritingHand:
         if event := step.announcement:
             author, now = step.assignment.author, transaction.now
             metadata = Metadata(initiating_user_id=author, initiating_timestamp=now)
+            if depth := step.assignment.depth:
+                transaction.request_id = with_depth(self._claim["id"], depth)
             transaction.append(event, metadata, None)
             step = step._replace(report=replace(step.report, **transaction.bookmark._asdict()))
             if event.nodes:

@@ -27,6 +27,7 @@ from treering.errors import (
 from treering.model.documents import COLLECTIONS, METADATA, PERMISSIONS
 from treering.model.erasure import ERASED, ErasureReport, reference_property
 from treering.model.identifiers import Name
+from treering.model.queue import depth_of
 from treering.model.values import parse, storable, suggestion
 from treering.v1 import erasure_service_pb2 as pb
 
@@ -132,4 +133,5 @@ def _assignment(request: pb.EraseRequest, author: str) -> Assignment:
         author_name=storable(request.author_name),
         reason=storable(request.reason),
         author=author,
+        depth=depth_of(request.request_id),
     )

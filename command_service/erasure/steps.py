@@ -41,6 +41,8 @@ class Assignment(Record, frozen=True, kw_only=True):
     reason: str
     # Who has asked for it.
     author: str
+    # If that was a subscriber.
+    depth: int = 0
 
 
 class Step(NamedTuple):

@@ -121,6 +121,8 @@ class TrashServicer:
     async def empty_trash(self, request: pb.EmptyTrashRequest, call: Call) -> pb.EmptyTrashResponse:
         repository = pick_repository(self._configuration.repositories, request.repository)
         before = datetime.now(UTC) - _age(request)
+        require_label("request_id", request.request_id)
+        # Without the id, under which only the first of its removals would run.
         caller = caller_for(call.identity, request.author, dry_run=request.dry_run)
         keeps_order = any(each.name == "keepOrder" for each in repository.command_hooks)
 
@@ -188,6 +190,7 @@ class TrashServicer:
             dimensions, name = transaction.model.dimensions, named_workspace(request)
             if not holds(Bin(transaction.graph, transaction.log(), dimensions, name)):
                 raise NodeWasChanged("It, or a draft that needs it, has just changed. Try again.")
+            transaction.request_id = request.request_id
             return ordinary.run(transaction)
 
         return replace(ordinary, run=run)

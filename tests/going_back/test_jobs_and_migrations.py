@@ -6,6 +6,7 @@ from tests.flows.conftest import open_shop as open_shop
 from tests.staging import command_line
 from treering import errors
 from treering.flows import document_id
+from treering.model.queue import depth_of
 
 LOAD = f.flow(
     f.ingest(batchSize=2, onMissing="remove", maxMissingShare=1),
@@ -23,6 +24,19 @@ migration:
 def state(shop):
     products = {uri: x.properties for uri, x in shop.visible().items()}
     return list(products.items()), shop.documents()
+
+
+@pytest.mark.slow
+def test_a_callbacks_job_passes_its_depth_on_and_is_undone_whole(open_shop, monkeypatch):
+    shop = open_shop(load=LOAD)
+    client = shop.client
+    shop.run("load", GOOD)
+    before, head = state(shop), client.head()
+    monkeypatch.setenv("TREERING_QUEUE_DEPTH", "3")
+    bad = shop.run("load", BAD)
+    assert {depth_of(x.request_id) for _, x in client.events() if x.position > head} == {3}
+    assert client.undo(bad.position).job_id == bad.job_id
+    assert state(shop) == before
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@ import io
 import json
 import os
 import subprocess
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -12,9 +13,12 @@ from tests.queue.helpers import ORDERS, data, drain, let_time_pass, summary, wai
 from tests.site import EN, MODEL, edit, folder, tag
 from tests.staging import cut_all_connections, is_running
 from treering import Client, ItemStatus, errors, limits
+from treering.model.assets import AssetVariant
 from treering.model.queue import depth_of
 from treering.testing import eventually
 from treering.testing.process import TREERING, free_port_pair
+
+VARIANT = AssetVariant(identifier="crop", original_asset_identifier="photo")
 
 
 @pytest.fixture
@@ -147,19 +151,31 @@ def test_a_callback_that_triggers_itself_is_stopped_and_others_miss_no_change(st
 
 
 @pytest.mark.slow
-def test_a_restore_from_the_trash_passes_the_depth_on(site, monkeypatch):
-    site.send(folder("a"), tag("a", tag="removed"))
+def test_the_trash_erasures_and_asset_variants_pass_the_depth_on(site, monkeypatch):
+    client = site.client
+    for id_ in "abc":
+        site.send(folder(id_, title="Secret"), tag(id_, tag="removed"))
     monkeypatch.setenv("TREERING_QUEUE_DEPTH", "3")
-    site.client.trash.restore("a")
-    *_, (_, envelope) = site.client.history("a")
-    assert depth_of(envelope.request_id) == 3
+    head = client.head()
+
+    client.trash.restore("a")
+    assert len(client.trash.empty(timedelta(0)).emptied) == 2
+    client.erase(["a"], reason="Asked for")
+    client.register_variants(VARIANT)
+
+    depths = [depth_of(x.request_id) for _, x in client.events() if x.position > head]
+    assert depths == [3] * 5
 
 
 @pytest.mark.slow
-def test_too_deep_in_a_loop_a_callback_cannot_restore_unmerge_or_import(site, monkeypatch):
+def test_too_deep_in_a_loop_a_callback_cannot_write_in_any_way(site, monkeypatch):
     monkeypatch.setenv("TREERING_QUEUE_DEPTH", str(limits.QUEUE_DEPTH + 1))
     for write in (
         lambda: site.client.trash.restore("a"),
+        lambda: site.client.trash.empty(timedelta(0)),
+        lambda: site.client.erase(["a"], reason="Asked for"),
+        lambda: site.client.register_variants(VARIANT),
+        lambda: site.client.flows.start("load"),
         lambda: site.client.flows.unmerge("/a.json"),
         lambda: site.client.import_events(io.BytesIO()),
     ):

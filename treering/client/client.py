@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from treering._wire.convert import from_message, to_message
 from treering.client.caching import Caching
+from treering.client.depth import carrying_depth
 from treering.client.going_back import GoingBack
 from treering.client.operating import Operating
 from treering.client.sending import Sent, new_request_id, refuse_in_catch_up_hooks
@@ -100,7 +101,7 @@ class Client(Caching, GoingBack, Operating, Transferring):
             "authorName": author_name,
             "reason": reason,
             "dryRun": dry_run,
-            "requestId": request_id or new_request_id(),
+            "requestId": carrying_depth(request_id or new_request_id()),
             "author": author or self._author,
         }
         request = to_message(fields, EraseRequest(repository=self.repository))
@@ -119,7 +120,7 @@ class Client(Caching, GoingBack, Operating, Transferring):
         refuse_in_catch_up_hooks()
         fields = {
             "variants": separate(variants, "variants"),
-            "requestId": request_id or new_request_id(),
+            "requestId": carrying_depth(request_id or new_request_id()),
             "author": author or self._author,
         }
         request = to_message(fields, RegisterAssetVariantsRequest(repository=self.repository))

@@ -66,7 +66,7 @@ class Flows:
             step_numbers=steps,
             workspace_name=storable(workspace_name),
             author=storable(author or self._author),
-            request_id=new_request_id(),
+            request_id=carrying_depth(new_request_id()),
             dry_run=dry_run,
         )
         first.options.update(storable(dict(options or {})))

@@ -47,7 +47,6 @@ class Trash:
         fields = self._writing(workspace_name, author, dry_run) | {
             "nodeAggregateId": node_aggregate_id,
             "points": points,
-            "requestId": carrying_depth(new_request_id()),
         }
         request = to_message(fields, pb.RestoreFromTrashRequest())
         response = self._peer.call(self._stub.RestoreFromTrash, request)
@@ -79,4 +78,5 @@ class Trash:
             "workspaceName": workspace_name,
             "author": author or self._author,
             "dryRun": dry_run,
+            "requestId": carrying_depth(new_request_id()),
         }

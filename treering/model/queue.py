@@ -265,4 +265,9 @@ def depth_of(request_id: str) -> int:
 
 
 def with_depth(request_id: str, depth: int) -> str:
-    return f"depth-{depth}:{request_id}"
+    return f"depth-{depth}:{request_id}" if depth else request_id
+
+
+def without_depth(request_id: str) -> str:
+    found = _DEPTH_PREFIX.match(request_id)
+    return request_id[found.end() :] if found else request_id

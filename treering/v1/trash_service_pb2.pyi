@@ -207,6 +207,7 @@ class EmptyTrashRequest(_message.Message):
     DRY_RUN_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
     repository: _builtins.str
     workspace_name: _builtins.str
     """Default: "live"."""
@@ -217,6 +218,8 @@ class EmptyTrashRequest(_message.Message):
     page_size: _builtins.int
     """Counts aggregates, young ones too. Default and at most: 200."""
     page_token: _builtins.str
+    request_id: _builtins.str
+    """The events carry it, and with it a subscriber's depth. A repeated call looks at the trash anew."""
     def __init__(
         self,
         *,
@@ -227,10 +230,11 @@ class EmptyTrashRequest(_message.Message):
         dry_run: _builtins.bool = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        request_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_older_than_seconds", b"_older_than_seconds", "older_than_seconds", b"older_than_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_older_than_seconds", b"_older_than_seconds", "author", b"author", "dry_run", b"dry_run", "older_than_seconds", b"older_than_seconds", "page_size", b"page_size", "page_token", b"page_token", "repository", b"repository", "workspace_name", b"workspace_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_older_than_seconds", b"_older_than_seconds", "author", b"author", "dry_run", b"dry_run", "older_than_seconds", b"older_than_seconds", "page_size", b"page_size", "page_token", b"page_token", "repository", b"repository", "request_id", b"request_id", "workspace_name", b"workspace_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__older_than_seconds: _TypeAlias = _typing.Literal["older_than_seconds"]  # noqa: Y015
     _WhichOneofArgType__older_than_seconds: _TypeAlias = _typing.Literal["_older_than_seconds", b"_older_than_seconds"]  # noqa: Y015

@@ -28,6 +28,7 @@ from treering._server.postgres.connections import Connection, Database
 from treering.errors import Conflict, ServiceUnavailable, TreeringError
 from treering.flows import BatchRecord, Difference, ItemError
 from treering.model.content_model import ContentModel
+from treering.model.queue import with_depth
 
 Records = Collection[ItemError | BatchRecord | Difference]
 
@@ -107,7 +108,8 @@ class Lease:
             store = JobStore(transaction.connection, self.repository.id)
             if not self._is_held(store, lock=True):
                 raise _NotOurs("The job has changed hands.")
-            transaction.request_id = id_ or batch_id(self.state.job.job_id, self.version)
+            request_id = id_ or batch_id(self.state.job.job_id, self.version)
+            transaction.request_id = with_depth(request_id, self.state.depth)
             run(transaction, store)
             return ()
 

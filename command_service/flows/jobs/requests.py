@@ -1,4 +1,4 @@
-"""Which requests a job has made. Their ids begin with its own.
+"""Which requests a job has made. Their ids begin with its own, after its depth if it has one.
 
 A batch of 0.1 has no id, and is known by the job's stamp on the documents that it wrote.
 """
@@ -15,6 +15,7 @@ from command_service.log.event_log import schema_of
 from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import Statements
 from treering.errors import JobIsRunning, JobNotFound
+from treering.model.queue import with_depth, without_depth
 
 _SQL = Statements(__package__, "requests.sql")
 _IN_REQUEST_ID = re.compile("^([0-9a-f-]{36})/")
@@ -33,14 +34,15 @@ class JobRequests:
         return self._connection.execute(_SQL(statement, self._schema), parameters).fetchall()
 
     def of(self, job_id: str) -> list[Span]:
-        job = self._store.get(job_id).state.job
+        state = self._store.get(job_id).state
+        job, prefix = state.job, with_depth(f"{job_id}/", state.depth)
         if job.time_ended is None:
             raise JobIsRunning(f"The job {job_id} has not ended. Wait for it, or cancel it.")
         after = self._past.at(job.time_started - _CLOCKS_APART)
         until = self._past.at(job.time_ended + _CLOCKS_APART)
-        named = dict(self._rows("requests_of_job", prefix=f"{job_id}/", after=after, until=until))
+        named = dict(self._rows("requests_of_job", prefix=prefix, after=after, until=until))
         positions = list(named)
-        if not any(each.startswith(batch_id(job_id, "")) for each in named.values()):
+        if not any(batch_id(job_id, "") in each for each in named.values()):
             stamped = self._rows("events_stamped_by_job", job=job_id, after=after, until=until)
             positions += (position for (position,) in stamped)
         return self._past.spans(positions)
@@ -48,7 +50,7 @@ class JobRequests:
     def around(self, request: Span) -> tuple[str, list[Span]]:
         """The job that has made a request, with all of its requests. Or none, and only that one."""
         ((request_id,),) = self._rows("request_id_at", position=request.until)
-        if request_id:
+        if request_id := without_depth(request_id):
             job_ids = _IN_REQUEST_ID.findall(request_id)
         else:
             job_ids = [id_ for (id_,) in self._rows("stamped_job", **request._asdict())]

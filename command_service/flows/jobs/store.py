@@ -44,6 +44,8 @@ class JobState(Record, frozen=True, kw_only=True):
     # Who started it.
     caller: Caller | None = None
     caller_sees_everything: bool = True
+    # Of the subscriber that started it. Its requests pass that on.
+    depth: int = 0
     stage: int = 0
     progress: Progress = msgspec.field(default_factory=Progress)
     # The plans of its ingestion steps, which know the file and line of each URI.

@@ -32,6 +32,7 @@ from treering.errors import (
 from treering.flows import Job
 from treering.model.documents import PERMISSIONS
 from treering.model.identifiers import LIVE
+from treering.model.queue import depth_of
 from treering.model.values import storable
 
 _JOB_IDS = uuid.UUID("5c1d7a0e-3b64-4f0b-9a57-d2e8c41f6b93")
@@ -71,6 +72,7 @@ class Submission:
             options=options,
             caller=replace(caller, dry_run=job.dry_run),
             caller_sees_everything=access.sees_everything,
+            depth=depth_of(request["requestId"]),
         )
         try:
             self._steps = steps_of(flow, self._state, runner.model)
