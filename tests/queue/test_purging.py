@@ -206,6 +206,7 @@ def test_a_purger_that_hangs_keeps_its_hold_and_is_built_anew_after_its_timeout(
             purged.extend(tags)
 
     site = start(purgers={"cdn": {"class": Hanging, "timeout": "1500ms"}})
+    of_its_absence = tags_of(site, "a")
     site.client.send(folder("a"))
     eventually(lambda: purged)
     held_until = "SELECT held_until FROM treering_worker.purgers"
@@ -213,7 +214,7 @@ def test_a_purger_that_hangs_keeps_its_hold_and_is_built_anew_after_its_timeout(
     eventually(lambda: site.sql(held_until) > first)
     assert len(built) == 1
 
-    eventually(lambda: tags_of(site, "a") & set(purged))
+    eventually(lambda: of_its_absence & set(purged))
     settle(site)
     gate.set()
     assert (len(built), state(site).error) == (2, "")
