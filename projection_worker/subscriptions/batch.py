@@ -126,8 +126,7 @@ class CatchUpBatch:
             if type(event) is ValuesWereErased:
                 self._begin_erasure(event, envelope)
             if self._before or self._after:
-                # Hooks get their own, so that they cannot change the event that is applied.
-                theirs = decode_event(received.type, received.payload)
+                theirs = received.copy_of_event()
             if self._before:
                 caller.hooks(self._before, position, theirs, envelope)
             caller.projection(self._projection.apply, position, event, envelope)

@@ -6,13 +6,21 @@ from collections import deque
 
 import grpc
 import msgspec
+from msgspec.structs import replace
 
 from projection_worker.resources import Resources
 from projection_worker.subscriptions.copies import ProjectionCopy
 from treering._wire.convert import envelope_of
 from treering._wire.status import from_rpc_error
 from treering.errors import EventLogMismatch, ServiceUnavailable, TreeringError
-from treering.model.events import Envelope, Event
+from treering.model.events import (
+    Envelope,
+    Event,
+    NodeAggregateWithNodeWasCreated,
+    NodePropertiesWereSet,
+    PropertyValue,
+    decode_event,
+)
 from treering.v1.event_service_pb2 import GetStampRequest, StreamEventsRequest
 
 _ASKING_SECONDS = 10
@@ -24,6 +32,20 @@ class Received(msgspec.Struct, gc=False):
     payload: str
     # Decoded by the first batch that gets near it.
     event: Event | None = None
+
+    def copy_of_event(self) -> Event:
+        """For hooks, so that they cannot change the one that is applied."""
+        event = self.event
+        if type(event) is NodeAggregateWithNodeWasCreated:
+            if not event.node_references and _are_immutable(event.initial_property_values):
+                return replace(event, initial_property_values=event.initial_property_values.copy())
+        elif type(event) is NodePropertiesWereSet and _are_immutable(event.property_values):
+            return replace(event, property_values=event.property_values.copy())
+        return decode_event(self.type, self.payload)
+
+
+def _are_immutable(values: dict[str, PropertyValue]) -> bool:
+    return {list, dict}.isdisjoint([type(each.value) for each in values.values()])
 
 
 class FeedBroken(Exception):
