@@ -59,7 +59,7 @@ class ChangeTags:
         self._of_roots = workspace.tag(TagKind.CHILD_OF)
 
     def created(self, new: Aggregate, has_new_parent: bool = False) -> None:
-        name, id_, placements = new.node_type_name, safe(new.id), new.placements.values()
+        name, id_, placements = new.node_type_name, new.id, new.placements.values()
         key = name, has_new_parent, *[(x.point.key, x.parent_id, x.tags) for x in placements]
         if (shared := self.after.of_newcomers.get(key)) is None:
             shared = self.after.of_newcomers[key] = {self._any_place}

@@ -24,6 +24,8 @@ _MOST_NOTED = 5_000
 # for a request with few events before it in its batch.
 _MOST_COMPARED = 500
 _KEEPING_UP = 10
+# With more events before it in its batch, a request is part of a backlog.
+_BACKLOG = 100
 _OF_A_WORKSPACE = (ContentEvent, WorkspaceEvent)
 _REARRANGING = (e.NodeAggregateWasMoved, e.NodeAggregateWasRemoved)
 
@@ -148,6 +150,10 @@ class Journal:
     @property
     def is_keeping_up(self) -> bool:
         return self.start - self.batch_start <= _KEEPING_UP
+
+    @property
+    def is_in_backlog(self) -> bool:
+        return self.start - self.batch_start > _BACKLOG
 
     def short_span(self, workspace_name: str) -> Span | None:
         """Of a draft that was forked anew from its base, if that has changed little."""

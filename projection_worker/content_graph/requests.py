@@ -38,6 +38,10 @@ class GraphRequest:
     def last(self) -> Envelope:
         return self.journal.last
 
+    @property
+    def is_in_backlog(self) -> bool:
+        return self.journal.is_in_backlog
+
     def publishes(self) -> Sequence[tuple[WorkspaceWasPublished, Envelope]]:
         return tuple(self.journal.publishes)
 

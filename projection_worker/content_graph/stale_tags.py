@@ -27,19 +27,32 @@ class StaleTags:
         # Of the last request that was asked about.
         self._position = -1
 
-    def of_request(self) -> set[str]:
+    def of_request(self, put_off: set[str] | None = None) -> set[str]:
         journal = self._journal
         if journal.start != self._position or journal.start == journal.batch_start:
             self._gatherers.clear()
         self._position, tags = -1, set[str]()
         for name, touches in journal.touches.items():
-            is_noted = name not in journal.wholly_changed
-            found = self._of(name, touches) if is_noted else self._compared(name)
-            if found is None or len(found) > MOST_FLUSHED:
-                found = {self._workspace(name).tag(TagKind.WORKSPACE)}
-            tags = tags | found if tags else found
+            if put_off is None:
+                tags |= self._in_workspace(name, touches)
+                continue
+            workspace = self._workspace(name)
+            if workspace.whole in put_off:
+                # The batch ends by dropping every read of it anyway.
+                self._gatherers.pop(name, None)
+            else:
+                put_off |= self._in_workspace(name, touches)
+            is_whole = name in journal.wholly_changed
+            tags.update([workspace.whole] if is_whole else workspace.of_aggregates(touches))
         self._position = journal.last.position
         return tags
+
+    def _in_workspace(self, name: str, touches: Mapping[str, Touch]) -> set[str]:
+        is_noted = name not in self._journal.wholly_changed
+        found = self._of(name, touches) if is_noted else self._compared(name)
+        if found is None or len(found) > MOST_FLUSHED:
+            return {self._workspace(name).whole}
+        return found
 
     def _of(self, name: str, touches: Mapping[str, Touch]) -> set[str]:
         if (gatherer := self._gatherers.get(name)) is None:

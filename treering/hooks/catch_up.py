@@ -34,6 +34,10 @@ class CompletedRequest(Protocol):
     @property
     def last(self) -> Envelope: ...
 
+    @property
+    def is_in_backlog(self) -> bool:
+        """Its batch is a long one, so work that requests share is worth putting off to its end."""
+
     def changes(self, watch: Watch) -> Iterator[NodeChange]:
         """Net, for each node and covered point. Computed as they are read."""
 
@@ -56,8 +60,12 @@ class CompletedRequest(Protocol):
 class ContentRequest(CompletedRequest, Protocol):
     """What the hooks of `contentGraph` get."""
 
-    def cache_tags(self) -> set[str]:
-        """Each read of nodes whose result the request has changed carries one of these."""
+    def cache_tags(self, put_off: set[str] | None = None) -> set[str]:
+        """Each read of nodes whose result the request has changed carries one of these.
+
+        `put_off` gathers a batch's tags, for `on_before_commit` to flush. With it, the result has
+        only the tags that name the changed aggregates, or their workspace as a whole.
+        """
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -73,6 +73,12 @@ class WorkspaceTags:
     def __init__(self, repository: str, workspace_name: str) -> None:
         name = f"{workspace_name}@{repository}".encode(errors="replace")
         self.scope = hashlib.sha1(name, usedforsecurity=False).hexdigest()[:12]
+        self.whole = self.tag(TagKind.WORKSPACE)
+        self._node = self.prefix(TagKind.NODE)
+
+    def of_aggregates(self, ids: Iterable[str]) -> list[str]:
+        """For ids that an event names, which are `safe` as they are."""
+        return [self._node + id_ for id_ in ids]
 
     def tag(self, kind: TagKind, subject: str = "") -> str:
         return self.prefix(kind) + safe(subject) if subject else f"{kind}_{self.scope}"
