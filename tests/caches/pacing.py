@@ -22,7 +22,8 @@ class Pacing:
     def holding(self):
         """The worker falls behind by all that is sent meanwhile."""
         # Otherwise only a slow run would meet a compaction.
-        self._site.command_service.service._tidy()
+        if random.Random(self.seed + self._head).random() < 0.25:
+            self._site.command_service.service._tidy()
         self._is_free.clear()
         try:
             yield

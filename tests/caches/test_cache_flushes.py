@@ -205,7 +205,7 @@ def test_each_entry_that_was_not_flushed_equals_a_fresh_read(start, monkeypatch,
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
-def test_drafts_that_are_renewed_in_place_leave_nothing_stale(start, monkeypatch, seed):
+def test_drafts_that_are_renewed_in_place_leave_nothing_stale(start, treering, monkeypatch, seed):
     monkeypatch.setattr(choosing, "SHORT", 0)
     site = start(**u.settings())
     client, pacing = site.client, Pacing(site, monkeypatch, seed)
@@ -220,6 +220,11 @@ def test_drafts_that_are_renewed_in_place_leave_nothing_stale(start, monkeypatch
     for each in ("contentGraph", "urls"):
         client.replay(each)
     assert all_that_is_shown(client) == shown
+    # Published nodes took their sort keys along, which an export does not have.
+    copy = u.copy_of(client, treering, u.settings())
+    for point in s.POINTS:
+        assert s.ids(s.tree(copy.graph, point)) == s.ids(s.tree(client.graph, point))
+        assert copy.urls.list_urls("", point) == client.urls.list_urls("", point)
 
 
 def all_that_is_shown(client):
