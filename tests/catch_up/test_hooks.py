@@ -273,11 +273,22 @@ def test_promise_7_an_operator_sees_which_hook_hangs_on_which_event(start):
 def test_a_hook_cannot_change_the_event_that_is_applied(start):
     class Vandal(CatchUpHook):
         def on_before_event(self, event, envelope):
-            getattr(event, "initial_property_values", {}).clear()
+            for field in ("initial_property_values", "property_values"):
+                values = getattr(event, field, {})
+                for each in values.values():
+                    if isinstance(each.value, list):
+                        each.value.clear()
+                values.clear()
 
-    site = start(catch_up_hooks={"vandal": Vandal})
-    site.send(s.folder("a", title="A"))
-    assert site.client.subgraph(EN).find_node_by_id("a").properties == {"title": "A"}
+    listing = {"properties": {"title": {}, "words": {"type": "array"}}}
+    site = start(
+        node_types=s.NODE_TYPES | {"Site:Listing": listing}, catch_up_hooks={"vandal": Vandal}
+    )
+    site.send(s.create("a", "root", "Site:Listing", title="A"), s.edit("a", words=["x"]))
+    site.send(s.create("b", "root", "Site:Listing", words=["x"]), s.edit("b", title="A"))
+    for id_ in "ab":
+        found = site.client.subgraph(EN).find_node_by_id(id_)
+        assert found.properties == {"title": "A", "words": ["x"]}
 
 
 def test_a_batch_ends_only_at_the_end_of_a_request(start):
