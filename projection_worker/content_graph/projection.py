@@ -77,6 +77,8 @@ class GraphProjection(Projection):
     def before_batch(self, position: int) -> None:
         self.graph.schema = self.context.batch.schema
         self.graph.begin(self.connection, position)
+        if position == 0:
+            self.graph.note_empty_tables()
         self.journal.batch_start = position
         self.read_from(self.graph)
 

@@ -19,7 +19,7 @@ from tests.urls import site as u
 from treering import CatchUpHook, Request, events
 from treering._server.graph.apply import EventOccasion, apply_event
 from treering._server.graph.queries.graph import LocalGraph
-from treering._server.graph.stored import StoredGraph
+from treering._server.graph.stored import StoredGraph, StoredView
 from treering._server.graph.unit_of_work import UnitOfWork
 from treering._server.postgres.connections import Database
 from treering._server.postgres.schemas import migrate
@@ -89,6 +89,19 @@ def test_publishing_again_and_again_reads_and_writes_in_bulk(start, monkeypatch)
     # Fewer than there are publishes.
     assert 0 < reads.total() < 120
     assert 0 < writes.total() < 40
+
+
+def test_a_replay_looks_no_id_up_until_its_cache_runs_over(start, monkeypatch):
+    site = start()
+    site.send(s.folder("a"), s.folder("b", "a"), s.edit("a", title="x"))
+    before = s.tree(site.client.graph, EN)
+    lookups = count_calls(monkeypatch, StoredView, "aggregates")
+    site.client.replay("contentGraph")
+    assert lookups.total() == 0
+    monkeypatch.setattr(UnitOfWork, "trim", lambda graph: (graph.write_pending(), graph.forget()))
+    site.client.replay("contentGraph")
+    assert lookups.total() > 0
+    assert s.tree(site.client.graph, EN) == before
 
 
 def test_a_batch_asks_once_whether_any_document_is_restricted(start, monkeypatch):

@@ -87,6 +87,8 @@ class StreamCache:
         self.rests_on = rests_on
         self.fork: Fork | None = None
         self.aggregates: dict[str, Aggregate | None] = {}
+        # It has seen the stream from its start, so an aggregate that it lacks does not exist.
+        self.misses_nothing = False
         # The position of each one's last change, which may have been rolled back.
         self.changed_at: dict[str, int] = {}
         self.families: dict[str, Family] = defaultdict(Family)

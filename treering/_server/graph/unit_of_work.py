@@ -21,6 +21,7 @@ from treering._server.postgres.connections import Connection
 from treering._server.postgres.statements import fetched_in_parts
 from treering._server.postgres.writes import Writes
 from treering.limits import MIB
+from treering.model.identifiers import LIVE
 
 # A worker has three of these during a replay.
 CACHE_BYTES = 80 * MIB
@@ -70,6 +71,11 @@ class UnitOfWork:
             self.forget()
         self._trusted_state = None
         self.stored = StoredGraph(connection, self.schema, LATEST)
+
+    def note_empty_tables(self) -> None:
+        """Until the cache runs over, nobody then has to ask them whether an id is taken."""
+        if live := self.workspace(LIVE):
+            self.cache_of(live).misses_nothing = True
 
     def committed(self, state: Hashable) -> None:
         self._drop_written()

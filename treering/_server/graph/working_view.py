@@ -103,7 +103,7 @@ class WorkingView(StoredView):
             found = self._graph.view(fork.base).aggregates(unchanged)
             for id_ in unchanged:
                 del ids[id_]
-        if ids:
+        if ids and not self._cache.misses_nothing:
             self._untouched.weight_read = 0
             found |= (stored := self._untouched.aggregates(ids))
             if not self._graph.is_full:
