@@ -119,5 +119,6 @@ def test_a_query_has_ten_orderings_at_most(kind):
 def test_the_worker_refuses_more_orderings_from_any_client(site):
     graph, ordering = site.client.graph, [{"property_name": "title"}] * 11
     request = pb.FindChildNodesRequest(node_aggregate_id="root", filter={"ordering": ordering})
+    scope = pb.Scope(point={"coordinates": {"language": "en"}})
     with pytest.raises(errors.LimitExceeded, match="10 orderings"):
-        next(graph.pages(graph.stub.FindChildNodes, request, {"point": {"language": "en"}}))
+        next(graph.pages(graph.stub.FindChildNodes, request, scope))

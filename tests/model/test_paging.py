@@ -31,5 +31,6 @@ def test_a_page_ends_by_count_or_size_and_has_a_token_if_more_follow(lengths, pa
 def test_a_negative_size_is_refused_even_if_there_is_nothing_to_list(site, parent):
     graph = site.client.graph
     request = pb.FindChildNodesRequest(node_aggregate_id=parent, page_size=-1)
+    scope = pb.Scope(point={"coordinates": {"language": "en"}})
     with pytest.raises(errors.InvalidArgumentException, match="must not be negative"):
-        next(graph.pages(graph.stub.FindChildNodes, request, {"point": {"language": "en"}}))
+        next(graph.pages(graph.stub.FindChildNodes, request, scope))

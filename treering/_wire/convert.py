@@ -161,9 +161,11 @@ def read_struct(struct: Any) -> dict[str, Any]:
 
 
 def _read_json(value: Any) -> Any:
+    if text := value.string_value:
+        return text
     match value.WhichOneof("kind"):
         case "string_value":
-            return value.string_value
+            return ""
         case "number_value":
             number = value.number_value
             is_whole = number.is_integer() and abs(number) <= limits.LARGEST_INTEGER
@@ -218,7 +220,7 @@ def _write_map(target: Any, entries: dict[str, Any]) -> None:
 def _message_writer(field: Any) -> FieldWriter:
     special: dict[str, Writer] = {
         _POINT: lambda point, coordinates: _write_map(point.coordinates, coordinates),
-        _STRUCT: lambda struct, values: struct.update(values),
+        _STRUCT: write_struct,
         _VALUE: _write_json,
         _TIMESTAMP: write_timestamp,
     }
@@ -234,6 +236,16 @@ def _message_writer(field: Any) -> FieldWriter:
         fill(inner, value)
 
     return write_each if is_repeated(field) else write_one
+
+
+def write_struct(struct: Any, values: dict[str, Any]) -> None:
+    fields = struct.fields
+    for key, value in values.items():
+        # Most values are texts, for which the Struct's own way takes twice as long.
+        if type(value) is str:
+            fields[key].string_value = value
+        else:
+            struct[key] = value
 
 
 def _write_json(target: Any, value: Any) -> None:

@@ -10,7 +10,13 @@ from typing import Any
 from google.protobuf.struct_pb2 import Struct
 from msgspec.structs import asdict
 
-from treering._wire.convert import read_struct, read_timestamp, to_message, write_timestamp
+from treering._wire.convert import (
+    read_struct,
+    read_timestamp,
+    to_message,
+    write_struct,
+    write_timestamp,
+)
 from treering.model.events import Classification
 from treering.model.nodes import Link, Node, Reference, SubtreeEntry, Timestamps
 from treering.model.points import Point, point_from_key
@@ -105,10 +111,10 @@ def write_node(message: pb.Node, node: Node) -> None:
         message.name = node.name
     if node.parent_id is not None:
         message.parent_id = node.parent_id
-    _write_struct(message.properties, node.properties)
+    write_struct(message.properties, node.properties)
     for link in node.references:
         added = message.references.add(name=link.name, target=link.target)
-        _write_struct(added.properties, link.properties)
+        _write_properties(added, link.properties)
         if link.node:
             write_node(added.node, link.node)
     if node.tags or node.inherited_tags:
@@ -149,19 +155,13 @@ def _write_entry(message: pb.SubtreeEntry, entry: SubtreeEntry) -> None:
 def _write_reference(message: pb.Reference, reference: Reference) -> None:
     message.name = reference.name
     write_node(message.node, reference.node)
-    _write_struct(message.properties, reference.properties)
+    _write_properties(message, reference.properties)
 
 
-def _write_struct(struct: Any, values: dict[str, Any] | None) -> None:
-    if values:
-        fields = struct.fields
-        for key, value in values.items():
-            if type(value) is str:
-                fields[key].string_value = value
-            else:
-                struct[key] = value
-    elif values is not None:
-        struct.SetInParent()
+def _write_properties(message: pb.Link | pb.Reference, values: dict[str, Any] | None) -> None:
+    if values is not None:
+        message.properties.SetInParent()
+        write_struct(message.properties, values)
 
 
 # By the message's descriptor.

@@ -53,7 +53,9 @@ class Query:
             )
             for name, each in self.signature.parameters.items()
         ]
-        return msgspec.defstruct(self.rpc.name, fields, rename="camel", forbid_unknown_fields=True)
+        return msgspec.defstruct(
+            self.rpc.name, fields, rename="camel", forbid_unknown_fields=True, omit_defaults=True
+        )
 
     def write(self, request: Any, /, *arguments: Any, **named: Any) -> None:
         """Fills its request from what a caller has passed to the method."""

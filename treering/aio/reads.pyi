@@ -22,6 +22,7 @@ from treering.model.pages import UnpublishedChange
 from treering.model.points import Point
 from treering.model.reading import Answers, Question
 from treering.model.urls import Page, Resolution
+from treering.v1.query_service_pb2 import Scope
 
 class AsyncSubgraph:
     """As `Subgraph`."""
@@ -173,13 +174,9 @@ class AsyncGraph:
     async def list_node_types(self) -> list[NodeTypeDescription]: ...
     async def list_dimensions(self) -> list[DimensionDescription]: ...
     async def list_points(self) -> list[Point]: ...
-    async def ask(
-        self, scope: dict[str, Any], query: Query, /, *arguments: Any, **named: Any
-    ) -> Any:
+    async def ask(self, scope: Scope, query: Query, /, *arguments: Any, **named: Any) -> Any:
         """Reads all pages."""
-    def pages(
-        self, method: Callable[..., Any], request: Any, scope: dict[str, Any]
-    ) -> AsyncStream[Any]:
+    def pages(self, method: Callable[..., Any], request: Any, scope: Scope) -> AsyncStream[Any]:
         """The responses to any request that has a `Scope`, at this reader's position."""
 
 class AsyncReads:
@@ -223,13 +220,9 @@ class AsyncReads:
     async def list_node_types(self) -> list[NodeTypeDescription]: ...
     async def list_dimensions(self) -> list[DimensionDescription]: ...
     async def list_points(self) -> list[Point]: ...
-    async def ask(
-        self, scope: dict[str, Any], query: Query, /, *arguments: Any, **named: Any
-    ) -> Any:
+    async def ask(self, scope: Scope, query: Query, /, *arguments: Any, **named: Any) -> Any:
         """Reads all pages."""
-    def pages(
-        self, method: Callable[..., Any], request: Any, scope: dict[str, Any]
-    ) -> AsyncStream[Any]:
+    def pages(self, method: Callable[..., Any], request: Any, scope: Scope) -> AsyncStream[Any]:
         """The responses to any request that has a `Scope`, at this reader's position."""
 
 class AsyncAssets:

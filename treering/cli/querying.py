@@ -8,6 +8,7 @@ import msgspec
 import typer
 from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
 
+from treering._wire.convert import to_message
 from treering._wire.queries import QUERIES, Query
 from treering.cli.options import (
     At,
@@ -26,6 +27,7 @@ from treering.model.filters import TimestampField
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE, camel_case, snake_case
 from treering.model.queries import Subgraph
 from treering.model.values import deep_merge, parse, storable, suggestion
+from treering.v1.query_service_pb2 import Scope
 from treering.v1.read_service_pb2 import ReadRequest
 from treering.v1.read_service_pb2_grpc import ReadServiceStub
 
@@ -78,7 +80,8 @@ def query(
         with caught_up(repository) as client:
             reads = reads_at(client, at)
             scope["point"] = chosen_point(reads, point)
-            response = next(reads.pages(ReadServiceStub(reads.peer.channel).Read, request, scope))
+            read = ReadServiceStub(reads.peer.channel).Read
+            response = next(reads.pages(read, request, to_message(scope, Scope())))
         result = MessageToDict(response)
         del result["read"]
         return _say(reads, result)
@@ -107,7 +110,7 @@ def query(
         reads = reads_at(client, at)
         if chosen.interface is Subgraph:
             scope["point"] = chosen_point(reads, point)
-        result = reads.ask(scope, chosen, **values)
+        result = reads.ask(to_message(scope, Scope()), chosen, **values)
     return _say(reads, result)
 
 

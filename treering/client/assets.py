@@ -11,6 +11,7 @@ from treering.model.assets import AssetUsage
 from treering.model.values import storable
 from treering.v1.asset_service_pb2 import FindAssetUsagesRequest
 from treering.v1.asset_service_pb2_grpc import AssetServiceStub
+from treering.v1.query_service_pb2 import Scope
 
 
 class Assets:
@@ -34,7 +35,7 @@ class Assets:
         self, *asset_ids: str, workspace_name: str = "", page_size: int = 0
     ) -> Iterator[AssetUsage]:
         """As `find_usages`, but page by page."""
-        scope = {"workspaceName": storable(workspace_name)}
+        scope = Scope(workspace_name=storable(workspace_name))
         request = FindAssetUsagesRequest(
             asset_ids=names(separate(asset_ids, "asset_ids")), page_size=page_size
         )

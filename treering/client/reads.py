@@ -24,7 +24,7 @@ from treering.model.nodes import DimensionDescription, NodeTypeDescription, Work
 from treering.model.points import Point
 from treering.model.queries import ContentGraph, Subgraph
 from treering.model.reading import Answers, Question
-from treering.v1.query_service_pb2 import ReadInfo
+from treering.v1.query_service_pb2 import ReadInfo, Scope
 from treering.v1.query_service_pb2_grpc import QueryServiceStub
 from treering.v1.read_service_pb2_grpc import ReadServiceStub
 from treering.v1.url_service_pb2_grpc import UrlServiceStub
@@ -72,21 +72,23 @@ class RemoteGraph:
         return answers_in(next(self.pages(self._read_stub.Read, request, scope)), questions)
 
     def content_graph(self, workspace_name: str = LIVE) -> ContentGraph:
-        return RemoteContentGraph(partial(self.ask, {"workspaceName": workspace_name}))
+        return RemoteContentGraph(
+            partial(self.ask, to_message({"workspaceName": workspace_name}, Scope()))
+        )
 
     def find_workspaces(self) -> list[Workspace]:
-        return list(self.ask({}, QUERIES["find_workspaces"]))
+        return list(self.ask(Scope(), QUERIES["find_workspaces"]))
 
     def list_node_types(self) -> list[NodeTypeDescription]:
-        return list(self.ask({}, QUERIES["list_node_types"]))
+        return list(self.ask(Scope(), QUERIES["list_node_types"]))
 
     def list_dimensions(self) -> list[DimensionDescription]:
-        return list(self.ask({}, QUERIES["list_dimensions"]))
+        return list(self.ask(Scope(), QUERIES["list_dimensions"]))
 
     def list_points(self) -> list[Point]:
-        return list(self.ask({}, QUERIES["list_points"]))
+        return list(self.ask(Scope(), QUERIES["list_points"]))
 
-    def ask(self, scope: dict[str, Any], query: Query, /, *arguments: Any, **named: Any) -> Any:
+    def ask(self, scope: Scope, query: Query, /, *arguments: Any, **named: Any) -> Any:
         """Reads all pages."""
         query.write(request := query.request_class(), *arguments, **named)
         items = []
@@ -97,17 +99,16 @@ class RemoteGraph:
             items += result
         return items
 
-    def pages(
-        self, method: Callable[..., Any], request: Any, scope: dict[str, Any]
-    ) -> Iterator[Any]:
+    def pages(self, method: Callable[..., Any], request: Any, scope: Scope) -> Iterator[Any]:
         """The responses to any request that has a `Scope`, at this reader's position."""
         yield (response := self._first_page(method, request, scope))
         while token := getattr(response, "next_page_token", ""):
             request.page_token = token
             yield (response := self._page(method, request))
 
-    def _first_page(self, method: Callable[..., Any], request: Any, scope: dict[str, Any]) -> Any:
-        to_message({"scope": scope | {"repository": self.repository} | self._when()}, request)
+    def _first_page(self, method: Callable[..., Any], request: Any, scope: Scope) -> Any:
+        request.scope.MergeFrom(scope)
+        to_message({"repository": self.repository} | self._when(), request.scope)
         return self._page(method, request)
 
     def _page(self, method: Callable[..., Any], request: Any) -> Any:
@@ -124,9 +125,10 @@ class RemoteGraph:
 
 def _scope(
     point: Mapping[str, str], workspace_name: str, excluded_tags: Collection[str] | None
-) -> dict[str, Any]:
+) -> Scope:
     visibility = None if excluded_tags is None else {"excludedTags": sorted(excluded_tags)}
-    return {"workspaceName": workspace_name, "point": coordinates(point), "visibility": visibility}
+    given = {"workspaceName": workspace_name, "point": coordinates(point), "visibility": visibility}
+    return to_message(given, Scope())
 
 
 class Reads(RemoteGraph):
@@ -169,7 +171,7 @@ class Reads(RemoteGraph):
         # Yours stay, even if they look like built-in ones.
         return sorted({*within_limits(tags), *self._other_tags})
 
-    def _first_page(self, method: Callable[..., Any], request: Any, scope: dict[str, Any]) -> Any:
+    def _first_page(self, method: Callable[..., Any], request: Any, scope: Scope) -> Any:
         # Of reads that begin together, one decides on the position.
         return self._first_alone.run(partial(super()._first_page, method, request, scope))
 

@@ -17,6 +17,7 @@ from treering.model.structures import NodeStructure
 from treering.model.values import storable
 from treering.v1 import model_service_pb2 as pb
 from treering.v1.model_service_pb2_grpc import ModelServiceStub
+from treering.v1.query_service_pb2 import Scope
 
 T = TypeVar("T")
 
@@ -62,7 +63,7 @@ def walk(
     )
     to_message({"childNames": names}, request)
     method = ModelServiceStub(graph.peer.channel).ListNodeStructures
-    pages = graph.pages(method, request, {"workspaceName": storable(workspace_name)})
+    pages = graph.pages(method, request, Scope(workspace_name=storable(workspace_name)))
     for response in _one_ahead(pages, graph.peer.waiting) if reads_ahead else pages:
         yield from map(_decode_structure, response.structures_json)
 

@@ -108,7 +108,7 @@ class Dependencies:
     def workspace(self, workspace_name: str) -> WorkspaceTags:
         """Which is read, and so is rested on as a whole."""
         workspace = tags_of_workspace(self._repository, workspace_name)
-        self.other_tags.add(workspace.tag(TagKind.WORKSPACE))
+        self.other_tags.add(workspace.whole)
         return workspace
 
     def add(self, workspace_name: str, kind: TagKind, subjects: Iterable[str] = ("",)) -> None:

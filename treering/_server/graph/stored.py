@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cached_property
 from operator import attrgetter
 from typing import Any
 
@@ -78,11 +79,15 @@ class StoredGraph:
 class StoredView:
     def __init__(self, rows: Rows, layers: Sequence[Layer]) -> None:
         self._run = rows
-        self._layers = layer_parameters(layers)
+        self._layers = layers
         self.weight_read = 0
 
+    @cached_property
+    def _of_layers(self) -> dict[str, str]:
+        return layer_parameters(self._layers)
+
     def _rows(self, statement: str, **parameters: Any) -> list[tuple[Any, ...]]:
-        return self._run(statement, self._layers | parameters)
+        return self._run(statement, self._of_layers | parameters)
 
     def _ids(self, statement: str, **parameters: Any) -> list[str]:
         return list(dict.fromkeys(row[0] for row in self._rows(statement, **parameters)))

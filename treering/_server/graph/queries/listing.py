@@ -24,8 +24,7 @@ T = TypeVar("T")
 def count_nodes(tree: VisibleTree, scope: Scope | None, filter: NodeFilter) -> int:
     matcher = Matcher(tree, filter)
     visits = items_of(matcher.candidates(scope, in_order=False)) if scope else ()
-    needs_records = filter.node_types or filter.search_term or filter.property_value
-    return sum(1 for _ in (matcher.matches(visits) if needs_records else visits))
+    return sum(1 for _ in (visits if matcher.accepts_all else matcher.matches(visits)))
 
 
 def list_nodes(tree: VisibleTree, scope: Scope | None, filter: NodeFilter) -> list[Node]:

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from itertools import compress
+from typing import Any
+
+import msgspec
 
 from treering._server.graph.fields import Field, field
 from treering._server.graph.queries.scopes import Scope
@@ -32,7 +35,7 @@ _FIRST_SEARCHED = 16_384
 _WALKED_BEFORE_A_SEARCH = 96
 
 
-class Match(NamedTuple):
+class Match(msgspec.Struct, frozen=True):
     visit: Visit
     # None if it was not kept, so that memory does not grow with the size of many nodes.
     record: NodeRecord | None = None
@@ -49,9 +52,12 @@ class Matcher:
         self.filter = filter
         self.has_type = node_type_matcher(filter.node_types, tree.context.model.node_types)
         self._has_properties = property_matcher(filter.search_term, filter.property_value)
-        sorted_by = (each.property_name for each in filter.ordering if each.property_name)
-        tree.spelling.check_node_types(node_type_names(filter.node_types))
-        tree.spelling.check_fields(PROPERTY, [*sorted_by, *property_names(filter.property_value)])
+        self.accepts_all = not (filter.node_types or filter.search_term or filter.property_value)
+        if filter.node_types:
+            tree.spelling.check_node_types(node_type_names(filter.node_types))
+        sorted_by = [each.property_name for each in filter.ordering if each.property_name]
+        if properties := [*sorted_by, *property_names(filter.property_value)]:
+            tree.spelling.check_fields(PROPERTY, properties)
 
     def accepts(self, record: NodeRecord) -> bool:
         return self.has_type(record.node_type_name) and self._has_properties(
@@ -64,7 +70,8 @@ class Matcher:
     def matches_in(self, steps: Steps[Visit]) -> Steps[Match]:
         def accepted(visits: list[Visit]) -> Iterator[Match]:
             records = self.tree.view.nodes([each.placement for each in visits])
-            return (Match(*x) for x in zip(visits, records, strict=True) if self.accepts(x[1]))
+            found = map(Match, visits, records)
+            return found if self.accepts_all else compress(found, map(self.accepts, records))
 
         return in_chunks(steps, accepted)
 

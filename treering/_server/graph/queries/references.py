@@ -186,7 +186,9 @@ class Incoming(_References):
             if tied and each.sort_values != tied[0].sort_values:
                 yield from self._of_tied(tied)
                 tied = []
-            tied.append(each if len(tied) < _RECORDS_KEPT else each._replace(record=None))
+            tied.append(
+                each if len(tied) < _RECORDS_KEPT else msgspec.structs.replace(each, record=None)
+            )
         yield from self._of_tied(tied)
 
     def _of_tied(self, sources: Sequence[Match]) -> list[_Found]:

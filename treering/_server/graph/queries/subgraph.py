@@ -203,7 +203,7 @@ class LocalSubgraph:
 
 
 def _first(tree: VisibleTree, visits: list[Visit]) -> Node | None:
-    return next(tree.nodes(visits[:1]), None)
+    return tree.node(visits[0], *tree.view.nodes([visits[0].placement])) if visits else None
 
 
 def _root_of_type(tree: VisibleTree, node_type_name: str) -> list[Visit]:

@@ -48,8 +48,11 @@ class VisibleTree:
         placements = self.view.lineages(self.point, ids)
         if tracked:
             self.notes.lines(ids, placements)
-        lines = ((id_, line_of(placements, id_)) for id_ in ids)
-        return {id_: visits_along(x) for id_, x in lines if x and all(map(self.shows, x))}
+        return {
+            id_: visits_along(line)
+            for id_ in ids
+            if (line := line_of(placements, id_)) and all(map(self.shows, line))
+        }
 
     def line(self, aggregate_id: str) -> list[Visit]:
         return self.lines([aggregate_id]).get(aggregate_id, [])
