@@ -6,7 +6,7 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Iterable, Mapping
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from functools import partial
 from itertools import groupby
 
@@ -25,7 +25,7 @@ from treering._server.config.configuration import pick_repository
 from treering._server.postgres.connections import Database
 from treering._server.postgres.heartbeat import living_processes
 from treering._server.rpc.server import Call
-from treering._server.rpc.streams import until
+from treering._server.rpc.streams import next_while_admitted, until
 from treering._server.telemetry import rpcs
 from treering._server.telemetry.processes import introduced
 from treering._wire.convert import command_from_message, to_message, to_plain
@@ -91,7 +91,7 @@ class CommandServicer:
         if rpcs.traceparent_of(call.context):
             return
         async with aclosing(until(self._stopping, requests)) as coming:
-            while request := await _next_while_admitted(coming):
+            while request := await next_while_admitted(coming):
                 try:
                     with rpcs.observed(_SEND, call.context, rpcs.GRPC, is_timed=True):
                         _MAY_SEND(call.identity, request)
@@ -240,13 +240,6 @@ async def _submit(
     submitted.add_done_callback(leave)
     submitted.add_done_callback(unanswered.discard)
     return submitted, decided
-
-
-async def _next_while_admitted(requests: AsyncIterator[pb.SendRequest]) -> pb.SendRequest | None:
-    """At a shutdown or a change of the token, the stream just ends, and the client calls anew."""
-    with suppress(ServiceUnavailable):
-        return await anext(requests, None)
-    return None
 
 
 def parse_request(

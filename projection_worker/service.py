@@ -213,7 +213,7 @@ class ProjectionWorker:
             ASSET_SERVICE: AssetServicer(self._resources),
             EFFECT_SERVICE: EffectServicer(self._resources),
             QUERY_SERVICE: queries,
-            READ_SERVICE: ReadServicer(self._resources, queries.caches),
+            READ_SERVICE: ReadServicer(self._resources, queries),
             subscriptions: SubscriptionServicer(self._resources, self._subscriptions, self._stalls),
             flushes: FlushServicer(self._resources),
             URL_SERVICE: UrlServicer(self._resources),

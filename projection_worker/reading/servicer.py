@@ -1,13 +1,17 @@
-"""The RPC of ReadService."""
+"""The RPCs of ReadService."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing
 from functools import partial
+
+from google.protobuf.message import DecodeError
 
 from projection_worker.content_graph.read_cache import ReadCache
 from projection_worker.content_graph.reader import ContentReader, Where
+from projection_worker.content_graph.servicer import QueryServicer
 from projection_worker.content_graph.snapshot import Snapshot
 from projection_worker.freshness import Freshness, Wanted
 from projection_worker.reading.answering import Answering, needs_urls
@@ -17,23 +21,30 @@ from projection_worker.resources import Resources
 from projection_worker.urls.reader import Routings, UrlReader
 from treering import limits
 from treering._server.access.rights import Access
+from treering._server.access.rules import rule_for
 from treering._server.access.visible_graph import minds_permissions
 from treering._server.config.configuration import RepositoryConfiguration
 from treering._server.config.routing import URLS, Routing
 from treering._server.postgres.connections import Connection
 from treering._server.rpc.server import Call
-from treering.errors import LimitExceeded
+from treering._server.rpc.streams import next_while_admitted, until
+from treering._server.telemetry import rpcs
+from treering._wire.queries import QUERIES
+from treering.errors import InvalidArgumentException, LimitExceeded
 from treering.model.identifiers import DISABLED
 from treering.v1 import read_service_pb2 as pb
 
 READ_SERVICE = pb.DESCRIPTOR.services_by_name["ReadService"]
 
+_BY_METHOD = {x.rpc.name: (x, rule_for("QueryService", x.rpc.name)) for x in QUERIES.values()}
+
 
 class ReadServicer:
-    def __init__(self, resources: Resources, caches: dict[str, ReadCache]) -> None:
+    def __init__(self, resources: Resources, queries: QueryServicer) -> None:
         self._resources = resources
-        self._caches = caches
-        self._memories = {name: (Memories(), Memories()) for name in caches}
+        self._queries = queries
+        self._caches = queries.caches
+        self._memories = {name: (Memories(), Memories()) for name in self._caches}
         self._freshness = Freshness(resources)
         self._routings = Routings(resources.configuration)
 
@@ -48,6 +59,29 @@ class ReadServicer:
         return await self._freshness.read(
             repository.id, call, Wanted.of(request.scope), read.attempt
         )
+
+    async def query_each(
+        self, requests: AsyncIterator[pb.QueryEachRequest], call: Call
+    ) -> AsyncIterator[pb.QueryEachResponse]:
+        # It would put all of the queries into the trace of the first.
+        if rpcs.traceparent_of(call.context):
+            return
+        async with aclosing(until(self._resources.stopping, requests)) as coming:
+            while asked := await next_while_admitted(coming):
+                yield pb.QueryEachResponse(response=await self._answer(asked, call))
+
+    async def _answer(self, asked: pb.QueryEachRequest, call: Call) -> bytes:
+        try:
+            query, require_right = _BY_METHOD[asked.method]
+            request = query.request_class.FromString(asked.request)
+        except (KeyError, DecodeError):
+            raise InvalidArgumentException(
+                "`method` must name an RPC of QueryService, and `request` must hold its request."
+            ) from None
+        with rpcs.observed(f"QueryService/{asked.method}", call.context, rpcs.GRPC, is_timed=True):
+            require_right(call.identity, request)
+            response = await getattr(self._queries, query.name)(request, call)
+        return bytes(response.SerializeToString())
 
 
 class _Read:

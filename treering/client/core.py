@@ -19,7 +19,7 @@ from weakref import WeakSet
 from treering._wire.channels import COMMAND_ADDRESS, WORKER_ADDRESS, Credentials
 from treering._wire.convert import envelope_of, from_message
 from treering.client.bulk import BulkSend, Outcomes
-from treering.client.lines import Lines
+from treering.client.lines import CommandLines
 from treering.client.peer import Peer
 from treering.client.pipeline import Pipeline
 from treering.client.reads import Reads, RemoteGraph
@@ -91,7 +91,7 @@ class CoreClient:
         self._writer = Peer("command service", command_address, *calling)
         self._worker = Peer("projection worker", worker_address, *calling)
         self._commands = CommandServiceStub(self._writer.channel)
-        self._lines = Lines(self._commands, self._waiting)
+        self._lines = CommandLines(self._commands, self._waiting)
         self._events = EventServiceStub(self._writer.channel)
         self._subscriptions = SubscriptionServiceStub(self._worker.channel)
         self.graph = RemoteGraph(self._worker, repository, self._seen)

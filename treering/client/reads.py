@@ -10,6 +10,7 @@ from typing import Any
 from treering import limits
 from treering._wire.convert import to_message
 from treering._wire.queries import QUERIES, Query
+from treering.client.lines import QueryLines
 from treering.client.peer import Peer
 from treering.client.queries import RemoteContentGraph, RemoteSubgraph
 from treering.client.questions import answers_in, request_for
@@ -36,13 +37,16 @@ class RemoteGraph:
     def __init__(
         self, peer: Peer, repository: str, seen: Seen, like: RemoteGraph | None = None
     ) -> None:
-        """It shares the stubs of `like`, which take a while to make."""
+        """It shares the stubs and lines of `like`, which take a while to make."""
         self.peer = peer
         self.repository = repository
         self.seen = seen
         self.stub: QueryServiceStub = like.stub if like else QueryServiceStub(peer.channel)
         self._read_stub: ReadServiceStub = (
             like._read_stub if like else ReadServiceStub(peer.channel)
+        )
+        self._lines: QueryLines = (
+            like._lines if like else QueryLines(self.stub, self._read_stub, peer.waiting)
         )
 
     def subgraph(
@@ -92,7 +96,7 @@ class RemoteGraph:
         """Reads all pages."""
         query.write(request := query.request_class(), *arguments, **named)
         items = []
-        for response in self.pages(getattr(self.stub, query.rpc.name), request, scope):
+        for response in self.pages(partial(self._lines.ask, query), request, scope):
             result = query.result_in(response)
             if not query.is_paged:
                 return result

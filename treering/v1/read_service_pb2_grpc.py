@@ -20,6 +20,11 @@ class ReadServiceStub(object):
                 request_serializer=treering_dot_v1_dot_read__service__pb2.ReadRequest.SerializeToString,
                 response_deserializer=treering_dot_v1_dot_read__service__pb2.ReadResponse.FromString,
                 )
+        self.QueryEach = channel.stream_stream(
+                '/treering.v1.ReadService/QueryEach',
+                request_serializer=treering_dot_v1_dot_read__service__pb2.QueryEachRequest.SerializeToString,
+                response_deserializer=treering_dot_v1_dot_read__service__pb2.QueryEachResponse.FromString,
+                )
 
 
 class ReadServiceServicer(object):
@@ -35,6 +40,15 @@ class ReadServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def QueryEach(self, request_iterator, context):
+        """As the RPCs of QueryService for one request after another, without the cost of a call for each.
+        A query that fails ends the stream with its status. The service may end the stream with OK at
+        any time, and does so at once if it has a `traceparent`. It is not open to visitors.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ReadServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -42,6 +56,11 @@ def add_ReadServiceServicer_to_server(servicer, server):
                     servicer.Read,
                     request_deserializer=treering_dot_v1_dot_read__service__pb2.ReadRequest.FromString,
                     response_serializer=treering_dot_v1_dot_read__service__pb2.ReadResponse.SerializeToString,
+            ),
+            'QueryEach': grpc.stream_stream_rpc_method_handler(
+                    servicer.QueryEach,
+                    request_deserializer=treering_dot_v1_dot_read__service__pb2.QueryEachRequest.FromString,
+                    response_serializer=treering_dot_v1_dot_read__service__pb2.QueryEachResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -68,5 +87,22 @@ class ReadService(object):
         return grpc.experimental.unary_unary(request, target, '/treering.v1.ReadService/Read',
             treering_dot_v1_dot_read__service__pb2.ReadRequest.SerializeToString,
             treering_dot_v1_dot_read__service__pb2.ReadResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def QueryEach(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(request_iterator, target, '/treering.v1.ReadService/QueryEach',
+            treering_dot_v1_dot_read__service__pb2.QueryEachRequest.SerializeToString,
+            treering_dot_v1_dot_read__service__pb2.QueryEachResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

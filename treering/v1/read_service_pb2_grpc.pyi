@@ -38,6 +38,11 @@ class ReadServiceStub:
     fails, the call fails and names it. Lists come whole: past 5,000 items or 3 MiB in all, the
     call fails with LIMIT_EXCEEDED.
     """
+    QueryEach: _grpc.StreamStreamMultiCallable[_read_service_pb2.QueryEachRequest, _read_service_pb2.QueryEachResponse]
+    """As the RPCs of QueryService for one request after another, without the cost of a call for each.
+    A query that fails ends the stream with its status. The service may end the stream with OK at
+    any time, and does so at once if it has a `traceparent`. It is not open to visitors.
+    """
 
 @_typing.type_check_only
 class ReadServiceAsyncStub(ReadServiceStub):
@@ -48,6 +53,11 @@ class ReadServiceAsyncStub(ReadServiceStub):
     """Answers queries of content and URLs at one position, with one set of cache tags. If one query
     fails, the call fails and names it. Lists come whole: past 5,000 items or 3 MiB in all, the
     call fails with LIMIT_EXCEEDED.
+    """
+    QueryEach: _aio.StreamStreamMultiCallable[_read_service_pb2.QueryEachRequest, _read_service_pb2.QueryEachResponse]  # type: ignore[assignment]
+    """As the RPCs of QueryService for one request after another, without the cost of a call for each.
+    A query that fails ends the stream with its status. The service may end the stream with OK at
+    any time, and does so at once if it has a `traceparent`. It is not open to visitors.
     """
 
 class ReadServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -62,6 +72,17 @@ class ReadServiceServicer(metaclass=_abc_1.ABCMeta):
         """Answers queries of content and URLs at one position, with one set of cache tags. If one query
         fails, the call fails and names it. Lists come whole: past 5,000 items or 3 MiB in all, the
         call fails with LIMIT_EXCEEDED.
+        """
+
+    @_abc_1.abstractmethod
+    def QueryEach(
+        self,
+        request_iterator: _MaybeAsyncIterator[_read_service_pb2.QueryEachRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_read_service_pb2.QueryEachResponse], _abc.AsyncIterator[_read_service_pb2.QueryEachResponse]]:
+        """As the RPCs of QueryService for one request after another, without the cost of a call for each.
+        A query that fails ends the stream with its status. The service may end the stream with OK at
+        any time, and does so at once if it has a `traceparent`. It is not open to visitors.
         """
 
 def add_ReadServiceServicer_to_server(servicer: ReadServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

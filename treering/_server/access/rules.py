@@ -132,7 +132,7 @@ RULES: dict[str, dict[str, Rule]] = {
         for each in QUERIES.values()
     }
     | {"FindIntegrityViolations": _EVENTS},
-    "ReadService": {"Read": _READ_WORKSPACE},
+    "ReadService": {"Read": _READ_WORKSPACE, "QueryEach": _READ},
     "UrlService": {
         "ResolveUrl": _READ_WORKSPACE,
         "FindUrl": _READ_WORKSPACE,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import suppress
 from typing import TypeVar
 
 from treering.errors import ServiceUnavailable
@@ -31,3 +32,10 @@ async def until(stopping: asyncio.Event, messages: AsyncIterator[T]) -> AsyncGen
         raise ServiceUnavailable("The service is shutting down.", resumable="true")
     finally:
         stopped.cancel()
+
+
+async def next_while_admitted(requests: AsyncIterator[T]) -> T | None:
+    """At a shutdown or a change of the token, the stream just ends, and the client calls anew."""
+    with suppress(ServiceUnavailable):
+        return await anext(requests, None)
+    return None
