@@ -7,6 +7,7 @@ import psycopg
 from typer.testing import CliRunner
 
 from treering.cli.main import app
+from treering.client import lines
 from treering.testing import eventually
 
 
@@ -60,3 +61,12 @@ def command_line(sandbox, *arguments):
     result = CliRunner().invoke(app, arguments, env=addresses, catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result.stdout
+
+
+def lasting_lines(monkeypatch):
+    """The list of the lines that clients open, which then live as long as a test."""
+    made, make = [], lines._Line
+    monkeypatch.setattr(lines, "_LIFETIME_SECONDS", 60)
+    monkeypatch.setattr(lines, "_SHARE_OF_TIMEOUT", 1)
+    monkeypatch.setattr(lines, "_Line", lambda *given: made.append(make(*given)) or made[-1])
+    return made

@@ -10,7 +10,7 @@ import pytest
 
 from command_service.command_servicer import CommandServicer
 from tests import site as s
-from tests.staging import Gate
+from tests.staging import Gate, lasting_lines
 from treering import Client, CommandHook, Request, errors
 from treering._wire.channels import open_channel
 from treering.client import lines
@@ -60,12 +60,7 @@ def site(shared):
 
 @pytest.fixture(autouse=True)
 def opened(monkeypatch):
-    """The lines, which live as long as a test."""
-    made, make = [], lines._Line
-    monkeypatch.setattr(lines, "_LIFETIME_SECONDS", 60)
-    monkeypatch.setattr(lines, "_SHARE_OF_TIMEOUT", 1)
-    monkeypatch.setattr(lines, "_Line", lambda *given: made.append(make(*given)) or made[-1])
-    return made
+    return lasting_lines(monkeypatch)
 
 
 def on_a_line(client):

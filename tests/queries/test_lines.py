@@ -5,8 +5,8 @@ import pytest
 
 from tests import site as s
 from tests.access.rpcs import grant, token
+from tests.staging import lasting_lines
 from treering import Client, errors
-from treering.client import lines
 from treering.testing import eventually
 from treering.v1.read_service_pb2 import QueryEachRequest
 from treering.v1.read_service_pb2_grpc import ReadServiceStub
@@ -25,12 +25,7 @@ def site(shared):
 
 @pytest.fixture(autouse=True)
 def opened(monkeypatch):
-    """The lines, which live as long as a test."""
-    made, make = [], lines._Line
-    monkeypatch.setattr(lines, "_LIFETIME_SECONDS", 60)
-    monkeypatch.setattr(lines, "_SHARE_OF_TIMEOUT", 1)
-    monkeypatch.setattr(lines, "_Line", lambda *given: made.append(make(*given)) or made[-1])
-    return made
+    return lasting_lines(monkeypatch)
 
 
 def on_a_line(client):
