@@ -122,7 +122,8 @@ def test_a_status_lists_the_first_conflicts_and_a_dry_run_all(site):
         s.folder("a"), s.fork("draft"), *[s.edit("a", ws="draft", title="x")] * 300, s.remove("a")
     )
     with pytest.raises(errors.WorkspaceRebaseFailed) as sent:
-        site.client.send(s.rebase("draft"))
+        # A client's first request has a call, and so a status, of its own.
+        site.connect().send(s.rebase("draft"))
     with pytest.raises(errors.WorkspaceRebaseFailed) as tried:
         site.client.dry_run(s.rebase("draft"))
     assert (
