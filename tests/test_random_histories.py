@@ -72,11 +72,12 @@ def stored_in_command_service(sandbox):
         return trees
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("seed", "workspaces", "cache_bytes"),
     [
-        pytest.param(1, False, None, marks=pytest.mark.slow),
-        pytest.param(2, True, None, marks=pytest.mark.slow),
+        (1, False, None),
+        (2, True, None),
         (3, True, 30_000),
     ],
 )

@@ -133,6 +133,7 @@ def test_the_past_and_old_forks_follow_what_becomes_of_it(site):
         clerk.send(s.copy(MEMO, "home", ws="nested"))
 
 
+@pytest.mark.slow
 def test_a_message_has_no_values_of_what_is_restricted_when_it_is_pulled(site):
     clients = {name: site.connect_as(name) for name in ("clerk", "finance")}
     events = ("after_add", "after_edit", "after_delete")

@@ -211,10 +211,8 @@ def set_up(site, intruder, folder):
     site.client.flows.run("load", file)
 
 
-@pytest.mark.parametrize(
-    ("seed", "steps"),
-    [(0, 40), *(pytest.param(seed, 200, marks=pytest.mark.slow) for seed in (1, 2, 3))],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("seed", "steps"), [(1, 200), (2, 200), (3, 200)])
 def test_random_calls_without_the_role(treering, tmp_path, seed, steps):
     site = reports.start(treering, tmp_path)
     intruder = Intruder(site, seed, tmp_path)

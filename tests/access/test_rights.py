@@ -214,6 +214,7 @@ def test_a_revoked_token_loses_its_streams_and_others_keep_theirs(site):
     assert site.client.head() == head + 1
 
 
+@pytest.mark.slow
 def test_a_client_follows_its_token_file(site, tmp_path):
     (file := tmp_path / "token").write_text(site.credentials_of("drafter").token + "\n")
     client = site.connect(credentials=Credentials(token_file=file))

@@ -107,6 +107,7 @@ def test_retyping_removing_and_deleting_a_workspace_leave_no_stale_usage(site):
     assert places(site) == []
 
 
+@pytest.mark.slow
 def test_changed_node_types_and_moved_points_apply_without_a_rebuild(site):
     site.send(s.folder("a", at=FR, image=asset("x")))
     assert places(site) == []
@@ -123,6 +124,7 @@ def test_changed_node_types_and_moved_points_apply_without_a_rebuild(site):
     assert places(site) == ["x live a it image"]
 
 
+@pytest.mark.slow
 def test_a_failed_write_halts_the_subscription_and_is_repeated(site):
     site.sql("ALTER TABLE asset_mentions ADD CONSTRAINT broken CHECK (false)")
     with pytest.raises(errors.TreeringError, match="assetUsage failed"):
@@ -150,6 +152,7 @@ def test_a_hook_that_was_switched_off_gives_no_answer_until_it_is_filled_again(s
     assert eventually(answer) == [["x live a en image"]]
 
 
+@pytest.mark.slow
 def test_flushing_an_asset_flushes_its_users_in_every_workspace_that_shows_them(site):
     site.send(s.page("a"), s.text("t", "a", text="asset://x"), s.page("b", image=asset("y")))
     site.send(s.fork("draft"))

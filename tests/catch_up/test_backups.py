@@ -140,6 +140,7 @@ def test_a_view_allows_what_its_table_allows(start):
                 reader.execute(f"TABLE {table}")
 
 
+@pytest.mark.slow
 def test_a_start_shows_the_columns_that_it_adds(treering):
     class Growing(Created):
         def set_up(self, is_new):

@@ -239,9 +239,8 @@ def essence(node):
     return bare, node.is_visible
 
 
-@pytest.mark.parametrize(
-    ("seed", "most_noted"), [(1, 5_000), pytest.param(2, 2, marks=pytest.mark.slow)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("seed", "most_noted"), [(1, 5_000), (2, 2)])
 def test_a_mirror_fed_only_by_node_changes_equals_the_graph(start, monkeypatch, seed, most_noted):
     monkeypatch.setattr(journal, "_MOST_NOTED", most_noted)
     mirror, kinds = {"live": {}}, set()

@@ -94,6 +94,7 @@ def test_a_view_follows_as_long_as_its_columns_are_there(start):
     assert (stale(site), tidied(site)) == ([], ["4"])
 
 
+@pytest.mark.slow
 def test_a_view_that_is_in_use_holds_up_no_switch_and_follows_later(start):
     site = start_with_report(start)
     with psycopg.connect(site.database_url) as reader:

@@ -67,6 +67,7 @@ def test_a_projection_has_its_own_tables_and_hooks_that_read_its_state(start):
     assert (created(site), counts) == (["a", "a-main"], [0, 1, 2])
 
 
+@pytest.mark.slow
 def test_a_slow_or_failing_projection_holds_up_no_other_and_leaves_nothing_half_done(start):
     gate, broken = Gate(), {"bad-main"}
 
@@ -182,6 +183,7 @@ def test_a_rebuild_resumes_after_a_crash(start):
     assert seen == [1, 2, 3, 4]
 
 
+@pytest.mark.slow
 def test_a_rebuild_that_fails_leaves_the_serving_copy(start):
     class OnlyLive(journal()):
         def on_after_event(self, event, envelope):
@@ -246,6 +248,7 @@ def test_a_changed_hook_is_filled_by_a_rebuild_and_older_code_never_writes_to_it
     assert site.sql("SELECT version, count(*) FROM journal GROUP BY 1") == [(1, 13)]
 
 
+@pytest.mark.slow
 def test_a_hook_that_was_left_out_for_a_while_is_filled_again(start):
     site = start(catch_up_hooks={"journal": journal()})
     site.configure(**MODEL)

@@ -223,6 +223,7 @@ def test_what_must_miss_nothing_is_parked_at_the_last_good_request(start, stuck,
     eventually(lambda: subscription(site.client, "own").position == 3)
 
 
+@pytest.mark.slow
 def test_a_halting_hook_that_raises_before_the_commit_parks(start):
     class Failing(CatchUpHook):
         def on_after_event(self, event, envelope):

@@ -161,6 +161,7 @@ def test_a_stream_that_hangs_again_and_again_lets_others_pass(start, trap):
     assert answered == waiting[::-1]
 
 
+@pytest.mark.slow
 def test_a_request_whose_caller_has_left_holds_others_up_for_one_timeout_at_most(start, trap):
     site = start(**trap.settings)
     with open_channel(site.command_service.address) as channel:
@@ -174,6 +175,7 @@ def test_a_request_whose_caller_has_left_holds_others_up_for_one_timeout_at_most
     assert trap.hung == ["hang-1"]
 
 
+@pytest.mark.slow
 def test_the_lock_is_freed_even_if_the_hook_waits_for_a_query(start):
     class Reader(CommandHook):
         def on_before_handle(self, command):

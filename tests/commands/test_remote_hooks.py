@@ -123,6 +123,7 @@ def test_a_refusal_a_crash_or_an_invalid_answer_stores_nothing(start, remote):
     assert calls_and_errors(sandbox) == (8, 6)
 
 
+@pytest.mark.slow
 def test_without_an_answer_the_configured_outcome_applies(start, remote):
     hooks = {"optional": remote.entry(timeout="50ms", onNoAnswer="continue")}
     sandbox = start(remote_command_hooks=hooks)

@@ -135,6 +135,7 @@ def test_older_faults_block_no_other_work_but_an_import_of_them(start, treering)
     assert faults(empty.import_events, exported) == [("old", EN, "title", "NotEmpty")]
 
 
+@pytest.mark.slow
 def test_in_a_flow_only_the_item_fails(start, tmp_path):
     entity = {"superTypes": {"Treering:FlowDocument": True, "Product": True}}
     steps = flow(ingest(), mapping("Item", {"title": "title", "sku": "sku"}, parent="root"))

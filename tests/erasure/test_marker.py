@@ -300,6 +300,7 @@ def test_another_replica_finishes_it_and_editors_write_meanwhile(
     assert marked_tables(site) == set()
 
 
+@pytest.mark.slow
 def test_what_spreads_between_two_steps_is_erased_too(start, monkeypatch, small_steps):
     site = start()
     client = site.client

@@ -253,6 +253,7 @@ def test_code_that_saves_what_it_has_read_leaves_a_correction_the_editor_s(shop)
     assert site.values(1) == {"title": "Lamp", "price": 10, "note": "seen"}
 
 
+@pytest.mark.slow
 def test_a_token_is_told_only_the_differences_of_documents_that_it_may_read(shop):
     loader, jobs = shop.sandbox.connect_as("loader"), []
     for each in (Lane(shop, "secret"), Lane(shop, "plain")):

@@ -114,6 +114,7 @@ def test_the_command_line_shows_counts_samples_errors_and_differences(shop, monk
         assert expected in result.stdout
 
 
+@pytest.mark.slow
 def test_editors_do_not_wait_for_it_and_after_a_lost_connection_it_begins_anew(shop):
     held = Lane(shop, "held")
     held.load("id,title\n1,a\n")

@@ -90,6 +90,7 @@ def test_a_disabled_source_hides_the_merged_entity_and_is_disabled_after_unmergi
     assert shown(shop) == [["/1.json", "/2.json"], ["/1.json"]]
 
 
+@pytest.mark.slow
 def test_a_source_in_a_disabled_folder_hides_the_merged_entity_until_it_is_enabled(shop):
     add(shop, "closed", "shop")
     disable(shop, "closed")
@@ -149,6 +150,7 @@ def test_a_merged_entity_that_another_absorbs_hands_on_what_editors_did(shop):
     assert children(shop, ONE) == ["own", "new"]
 
 
+@pytest.mark.slow
 def test_a_source_below_another_merges_beside_that(shop):
     move = {"dimension_space_point": EN, "new_parent_node_aggregate_id": TWO}
     shop.client.send(commands.MoveNodeAggregate(node_aggregate_id=ONE, **move))

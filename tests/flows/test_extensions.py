@@ -122,6 +122,7 @@ def test_the_archiving_interceptor_misses_no_duplicate_and_loses_no_order(open_s
         assert [x.instance["note"] for x in shop.documents("staging", collection).values()] == notes
 
 
+@pytest.mark.slow
 def test_a_step_has_hooks_before_and_after_each_in_its_own_process(open_shop):
     hooks = [hook("report", True, user="auditor"), hook("report")]
     for each, name in zip(hooks, ["before", "after"], strict=True):
@@ -140,6 +141,7 @@ def test_a_step_has_hooks_before_and_after_each_in_its_own_process(open_shop):
         assert f'"initiatingUserId":"{author}"' in envelope.metadata_json
 
 
+@pytest.mark.slow
 def test_what_a_hook_saves_stands_its_edits_join_the_batch_and_the_step_wins(open_shop):
     shop = open_shop(REFUSING, load=flow(ingest(customHook=hook("save_and_edit"))))
     job = shop.run("load", "id,title\n1,a\n2,bad\n", options={"stopOnError": True})

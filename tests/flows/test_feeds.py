@@ -167,6 +167,7 @@ def test_an_expression_may_provide_for_both_shapes():
     assert evaluated('p[*]."#text"', {"p": ["5", {"@c": "EUR", "#text": "6"}]}) == ["5", "6"]
 
 
+@pytest.mark.slow
 def test_a_feed_becomes_one_document_for_each_record(open_shop):
     sizes = mapping("Shop:Product", {"title": "title", "size": "size[*].cm"})
     shop = open_shop(

@@ -88,6 +88,7 @@ def test_a_canceled_job_writes_no_further_batch_and_frees_the_queue(open_shop):
         shop.flows.cancel("absent")
 
 
+@pytest.mark.slow
 def test_a_process_that_has_lost_its_job_cannot_write_its_batch(open_shop):
     shop = open_shop(load=HELD)
     job = hold_at_second_batch(shop, 4)
@@ -121,6 +122,7 @@ def test_a_batch_that_loses_the_database_runs_again_and_does_not_fail(open_shop)
     assert shop.documents()["/3.json"].instance["before"] == 2
 
 
+@pytest.mark.slow
 def test_input_that_a_failover_has_lost_is_collected_again(open_shop, monkeypatch):
     shop, schema = open_shop(load=flow(ingest())), schema_of("default")
     save, lost = scratch.Collector.save, []

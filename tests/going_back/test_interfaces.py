@@ -87,6 +87,7 @@ def test_a_restore_is_reviewed_in_a_draft_and_an_export_carries_it(site, treerin
     assert first.position == again.position == client.head()
 
 
+@pytest.mark.slow
 def test_tokens_and_restricted_documents_hold(treering, tmp_path):
     site = r.start(treering, tmp_path)
     drafter = token(grant("write", workspaces=["draft"]))

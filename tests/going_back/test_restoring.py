@@ -134,6 +134,7 @@ def restart(site, **settings):
     site.restart_command_service()
 
 
+@pytest.mark.slow
 def test_it_follows_todays_types_and_points(site):
     client = site.client
     then = client.send(s.page("a", title="old"), s.vary("a", s.FR), s.folder("f"))

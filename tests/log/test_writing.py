@@ -153,6 +153,7 @@ def test_both_services_come_back_after_their_connections_were_cut(site):
     assert site.client.subgraph(EN).find_node_by_id("a")
 
 
+@pytest.mark.slow
 def test_a_waiter_ends_the_connection_of_a_holder_that_has_gone_silent(site, background):
     frozen = Database(site.database_url)
     heartbeat = Heartbeat(frozen, "treering_command", lambda: {"running": {}})
@@ -191,6 +192,7 @@ def test_two_processes_can_migrate_at_once_and_an_older_one_refuses(treering, ba
             set_up(second, "default")
 
 
+@pytest.mark.slow
 def test_repositories_are_apart(treering, tmp_path):
     (tmp_path / "types.yaml").write_text(
         "Site:Root: {superTypes: {Neos.ContentRepository:Root: true}}"

@@ -82,6 +82,7 @@ def test_two_takers_never_get_one_item_and_neither_waits(site, queue):
         assert data(queue.pull("mail", 10)) == [2]
 
 
+@pytest.mark.slow
 def test_a_worker_that_froze_in_the_middle_of_a_claim_is_cut_off(site, queue):
     queue.trigger("shop", "ordered", 1)
     # Only a session that is named like one of Treering's own is ever ended.

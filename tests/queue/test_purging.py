@@ -98,6 +98,7 @@ def test_flushes_that_a_worker_left_unpurged_are_purged_once_each_in_chunks(star
     assert (max(map(len, cache.purges)), state(site).error) == (3, "")
 
 
+@pytest.mark.slow
 def test_a_purger_that_missed_flushes_which_are_no_longer_kept_purges_everything(start):
     site = start(**with_cache(cache := Cache()))
     settle(site)

@@ -65,6 +65,7 @@ def test_dates_take_effect_with_the_request_that_writes_them(site, id_, enable, 
     assert bool(shown_at(site.client, id_)) == is_shown
 
 
+@pytest.mark.slow
 def test_each_variant_copy_and_published_page_appears_and_goes_at_its_own_time(site):
     client, since, soon = site.client, site.client.head(), date(seconds=3)
     client.send(
@@ -137,6 +138,7 @@ def test_a_date_that_has_passed_undoes_no_change_by_hand(site, id_, passed, by_h
     assert shown_at(site.client, id_) == shown ^ {EN}
 
 
+@pytest.mark.slow
 def test_what_was_stored_or_exported_without_timed_visibility_follows_its_dates(start):
     declared = {name: {"type": "DateTime"} for name in dates(PAST, PAST)}
     site = start(node_types=deep_merge(s.NODE_TYPES, {"Site:Document": {"properties": declared}}))
@@ -162,6 +164,7 @@ def test_what_was_stored_or_exported_without_timed_visibility_follows_its_dates(
     assert not was_ever_shown(site.client, "embargoed", since, "copy")
 
 
+@pytest.mark.slow
 def test_going_back_does_not_take_back_that_a_date_has_passed(site):
     client, soon = site.client, date(seconds=3)
     embargoed = ["restored", "reviewed", "returned", "withdrawn"]

@@ -184,6 +184,7 @@ def test_only_what_its_sender_had_scheduled_before_counts_as_reviewed(site):
     assert [title_of(site, x) for x in ("own", "chained", "brief")] == ["Own", "Chained", "Brief"]
 
 
+@pytest.mark.slow
 def test_a_translation_is_published_though_its_sources_embargo_has_ended_meanwhile(site):
     site.send(s.folder("story", enableAfterDateTime=date(seconds=2)))
     site.send(s.fork("french"), s.vary("story", s.FR, ws="french"))

@@ -100,6 +100,7 @@ def test_a_parked_subscription_shows_even_without_the_command_service(scrape, st
     assert now("subscription_lag_events", **GRAPH) == 1
 
 
+@pytest.mark.slow
 def test_the_queue_is_counted_up_to_a_limit_and_a_backlog_hides_no_wait(scrape, start, monkeypatch):
     site = start(subscribers={"mail": {"events": ORDERS}, "late": {"events": {"shop": ["paid"]}}})
     queue = site.client.queue

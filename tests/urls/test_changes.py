@@ -58,6 +58,7 @@ def test_retargeting_retyping_and_variants_flush(site):
     assert "/en/link.html" in flushed_by(site, s.disable("a"))
 
 
+@pytest.mark.slow
 def test_a_new_first_child_flushes_its_shortcut(site):
     site.send(s.edit("link", targetMode=None), u.page("x", "link"), u.page("y", "link"))
     assert flushed_by(site, s.move("y", before="x")) == {"/en/link.html"}
@@ -132,6 +133,7 @@ def test_retyping_between_content_and_document_takes_and_gives_urls(site):
     assert answer(site.client.urls, "/en/A/B.html") == "b"
 
 
+@pytest.mark.slow
 def test_the_first_of_two_published_pages_keeps_the_path(site, changes):
     urls = site.client.urls
     site.send(s.fork("one"), s.fork("two"))

@@ -42,6 +42,7 @@ def test_a_wrong_option_is_named_with_its_place(configure):
         configure(**u.settings(sites={"shop": {"suffix": "?a"}}))
 
 
+@pytest.mark.slow
 def test_changed_routing_flushes_everything_once_and_needs_no_rebuild(start):
     site = start(**u.settings())
     site.send(u.HOME, u.SHOP, u.page("a", "shop-home"), u.page("b", "shop-home"))
@@ -71,6 +72,7 @@ def test_switched_on_later_it_finds_old_pages_even_below_undeclared_types(start)
     assert answer(site.client.urls, "/en/old.html") is None
 
 
+@pytest.mark.slow
 def test_nothing_is_flushed_before_it_is_readable_and_content_does_not_wait(start):
     gate, seen = Gate(), []
 
@@ -100,6 +102,7 @@ def test_nothing_is_flushed_before_it_is_readable_and_content_does_not_wait(star
     assert (cache.purge(), seen) == ({"/en/A.html"}, ["/en/new.html"])
 
 
+@pytest.mark.slow
 def test_compaction_drops_old_versions_and_keeps_redirects(start):
     site = start(**u.settings())
     first = site.send(u.HOME, u.page("a")).position

@@ -352,6 +352,7 @@ def test_a_client_gets_the_advice_and_what_is_added_has_the_author_of_its_cause(
     assert site.client.subgraph(FR).find_node_by_id("a").properties == {"title": "new"}
 
 
+@pytest.mark.slow
 def test_without_keep_order_commands_run_as_they_were_given(start):
     site = start(command_hooks={"keepOrder": None})
     site.send(*LIVE, s.fork("draft"), s.disable("a", ws="draft"))
