@@ -95,7 +95,8 @@ def test_promise_6_varnish_never_answers_with_what_is_stale(behind_varnish, seed
     # No second purge, which could cover up for a tag that the first one lacked.
     site = behind_varnish("1h", anonymous=everywhere, **u.settings())
     edge = Edge(site.edge)
-    through_varnish = type("Visitor", (Client,), {"_waiting": edge})()
+    # Without time to spare, the client keeps no stream open for its queries.
+    through_varnish = type("Visitor", (Client,), {"_waiting": edge})(timeout=0)
     directly = site.connect(credentials=Credentials())
     chance, editor = random.Random(seed), LinkingEditor(site.client, seed, True)
     answers, counts, kinds = {}, Counter(), set()
