@@ -4,25 +4,31 @@ import asyncio
 from contextlib import closing
 
 import pytest
+import uvloop
 
 from projection_worker.content_graph.snapshot import first_statement
 from tests import site as s
+from tests.kubernetes.postgres import Postgres
 from tests.queries.counting import rows_and_pages
 from tests.queries.test_lanes import until
 from tests.site import EN
 from tests.staging import cut_all_connections
 from treering._server.graph.preloaded import Focus
+from treering._server.postgres import quick as quick_module
 from treering._server.postgres.connections import Database
 from treering._server.postgres.quick import QuickStatements
 from treering._server.postgres.read_lanes import ReadLanes
-from treering.testing import eventually
+from treering.testing import eventually, scratch_folder
 
 ECHO = b"SELECT %(text)s::text, %(number)s::int, ARRAY[%(text)s]"
 LOCK = b"SELECT pg_advisory_xact_lock(1)"
 
 
 @pytest.mark.slow
-def test_no_answer_is_mixed_up_after_a_caller_has_left_or_a_connection_has_broken(treering):
+def test_no_answer_is_mixed_up_after_a_caller_has_left_or_a_connection_has_broken(
+    treering, monkeypatch
+):
+    monkeypatch.setattr(quick_module, "_PATIENCE_SECONDS", 600)
     url = treering.empty_database()
 
     async def scenario(database, quick):
@@ -84,3 +90,37 @@ def test_promise_8_the_statements_for_live_read_few_rows(site):
     for by_id, children in (young, (rows_read("n0", False), rows_read("hub", True))):
         assert 0 < by_id < 20
         assert 32 < children < 100
+
+
+@pytest.mark.slow
+def test_a_read_goes_the_usual_way_after_a_restart_has_reset_its_connection(monkeypatch):
+    """On uvloop and over TCP, as in production. That loop tells of a reset only once."""
+    monkeypatch.setattr(quick_module, "_PATIENCE_SECONDS", 600)
+
+    async def scenario(server, quick):
+        assert await quick.rows(LOCK, {}) is None
+        eventually(lambda: quick._sessions)
+        server.stop(), server.start()
+        assert await asyncio.wait_for(quick.rows(LOCK, {}), 20) is None
+        await until(lambda: quick.rows(LOCK, {}))
+
+    with scratch_folder() as folder:
+        server = Postgres(folder / "server", "site", "only-for-this-test", "content")
+        try:
+            with closing(Database(server.url)) as database, closing(QuickStatements(database)) as x:
+                uvloop.run(scenario(server, x))
+        finally:
+            server.stop()
+
+
+@pytest.mark.slow
+def test_a_read_goes_the_usual_way_if_no_answer_comes(treering):
+    async def scenario(database, quick):
+        await until(lambda: quick.rows(LOCK, {}))
+        with database.borrow() as holder, holder.transaction():
+            holder.execute(LOCK)
+            assert await asyncio.wait_for(quick.rows(LOCK, {}), 20) is None
+        await until(lambda: quick.rows(LOCK, {}))
+
+    with closing(Database(treering.empty_database())) as x, closing(QuickStatements(x)) as quick:
+        uvloop.run(scenario(x, quick))

@@ -26,7 +26,9 @@ Rows = list[tuple[Any, ...]]
 
 _CONNECTIONS = 2
 _RETRY_SECONDS = 1
-_GOOD = ([ExecStatus.COMMAND_OK], [ExecStatus.TUPLES_OK])
+# After a reset, uvloop calls a reader once more and then never again, whatever is left to read.
+_PATIENCE_SECONDS = 1
+_GOOD = (ExecStatus.COMMAND_OK, ExecStatus.TUPLES_OK)
 _PARAMETER = re.compile(rb"%\((\w+)\)s")
 
 
@@ -90,6 +92,7 @@ class _Session:
         self._has_caller = False
         self._results: list[PGresult] = []
         self._answer: asyncio.Future[PGresult | None] | None = None
+        self._giving_up: asyncio.TimerHandle | None = None
 
     @property
     def is_busy(self) -> bool:
@@ -127,6 +130,7 @@ class _Session:
             self._watched_by.add_reader(self._socket, self._on_readable)
         # The watchdog looks at this.
         self.connection.waiting_since = time.monotonic()
+        self._giving_up = self._watched_by.call_later(_PATIENCE_SECONDS, self.close)
         self._answer = self._watched_by.create_future()
         return self._answer
 
@@ -135,16 +139,19 @@ class _Session:
         try:
             pgconn.consume_input()
             while not (is_busy := pgconn.is_busy()) and (result := pgconn.get_result()):
+                if result.status not in _GOOD:
+                    return self.close()
                 self._results.append(result)
         except psycopg.Error:
             return self.close()
         if is_busy or self._answer is None:
             return None
-        is_good = [each.status for each in self._results] in _GOOD
-        return self._settle(self._results.pop()) if is_good else self.close()
+        return self._settle(self._results.pop()) if len(self._results) == 1 else self.close()
 
     def _settle(self, result: PGresult | None) -> None:
         answer, self._answer, self.connection.waiting_since = self._answer, None, None
+        if self._giving_up:
+            self._giving_up.cancel()
         if answer and not answer.cancelled():
             answer.set_result(result)
 
