@@ -85,8 +85,9 @@ class StaleTags:
             return None
         ids, gatherer = list(span.ids), self._gatherer(name, span.after)
         gatherer.has_time = True
-        gatherer.before = self._ancestry(name, cache(span.before.aggregate))
         before, after = span.before.aggregates(ids), span.after.aggregates(ids)
+        gatherer.before = self._ancestry(name, _with_ancestors_at_hand(span.before, before))
+        gatherer.after = self._ancestry(name, _with_ancestors_at_hand(span.after, after))
         for id_ in ids:
             if id_ in before:
                 gatherer.changed(before[id_], after.get(id_))
@@ -111,6 +112,16 @@ class ContentGraphRequest(GraphRequest):
     def __init__(self, journal: Journal, node_types: NodeTypes, stale_tags: StaleTags) -> None:
         super().__init__(journal, node_types)
         self.cache_tags = stale_tags.of_request
+
+
+def _with_ancestors_at_hand(
+    view: View, level: Mapping[str, Aggregate]
+) -> Callable[[str], Aggregate | None]:
+    """Looks aggregates up. The ancestors of these are read ahead, a level at a time."""
+    known, others = dict(level), cache(view.aggregate)
+    while ids := {x for each in level.values() for x in each.parent_ids if x not in known}:
+        known.update(level := view.aggregates(ids))
+    return lambda id_: known.get(id_) or others(id_)
 
 
 def _bears_on_descendants(touch: Touch) -> bool:

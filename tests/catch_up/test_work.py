@@ -91,6 +91,16 @@ def test_publishing_again_and_again_reads_and_writes_in_bulk(start, monkeypatch)
     assert 0 < writes.total() < 40
 
 
+def test_one_publish_reads_the_ancestors_of_its_changes_in_bulk(start, monkeypatch):
+    site = start()
+    numbers = range(60)
+    site.send(*(x for n in numbers for x in (s.page(f"p{n}"), s.text(f"t{n}", f"p{n}"))))
+    site.send(s.fork("draft"), *(s.edit(f"t{n}", ws="draft", text="New") for n in numbers))
+    reads = count_calls(monkeypatch, StoredGraph, "rows")
+    site.send(s.publish("draft"))
+    assert 0 < reads.total() < 40
+
+
 def test_a_replay_looks_no_id_up_until_its_cache_runs_over(start, monkeypatch):
     site = start()
     site.send(s.folder("a"), s.folder("b", "a"), s.edit("a", title="x"))
