@@ -2,29 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-
 from treering._server.graph.queries.context import to_node
 from treering._server.graph.queries.graph import LocalGraph
 from treering._server.graph.queries.subgraph import LocalSubgraph
 from treering._server.graph.source import require_workspace
 from treering._server.graph.traversal import Visit
 from treering._server.graph.unit_of_work import UnitOfWork
-from treering.model.identifiers import LIVE
 from treering.model.nodes import Node
-from treering.model.points import Point
-from treering.model.queries import Subgraph
-
-
-class HooksGraph(LocalGraph):
-    def subgraph(
-        self,
-        point: Mapping[str, str],
-        workspace_name: str = LIVE,
-        excluded_tags: Collection[str] | None = None,
-    ) -> Subgraph:
-        point = point if isinstance(point, Point) else Point.of(point)
-        return _Subgraph(self._context, workspace_name, point, frozenset(excluded_tags or ()))
 
 
 class _Subgraph(LocalSubgraph):
@@ -44,3 +28,7 @@ class _Subgraph(LocalSubgraph):
             return None
         visit = Visit(own, len(ancestors), above)
         return to_node(workspace_name, visit, aggregate.nodes[own.origin])
+
+
+class HooksGraph(LocalGraph):
+    _subgraph = _Subgraph

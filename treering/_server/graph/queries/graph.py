@@ -20,6 +20,8 @@ from treering.model.queries import ContentGraph, Subgraph
 
 
 class LocalGraph:
+    _subgraph = LocalSubgraph
+
     def __init__(self, context: QueryContext) -> None:
         self._context = context
 
@@ -30,7 +32,7 @@ class LocalGraph:
         excluded_tags: Collection[str] | None = None,
     ) -> Subgraph:
         point = point if isinstance(point, Point) else Point.of(point)
-        return LocalSubgraph(self._context, workspace_name, point, frozenset(excluded_tags or ()))
+        return self._subgraph(self._context, workspace_name, point, frozenset(excluded_tags or ()))
 
     def content_graph(self, workspace_name: str = LIVE) -> ContentGraph:
         return LocalContentGraph(self._context, workspace_name)
