@@ -21,6 +21,7 @@ def projected(sandbox, past):
         "unpublished": client.graph.content_graph("draft").find_unpublished_changes(),
         "urls": client.urls.list_urls(),
         "redirect": client.urls.resolve_url("/ferries"),
+        "trash": client.trash.entries(),
         "assets": client.assets.find_usages(),
         "audit": sandbox.sql("SELECT * FROM audit ORDER BY position, node, point"),
     }
@@ -41,5 +42,7 @@ def _kept(client):
         "hookErrors": {x.name: x.hook_error_count for x in client.subscriptions()},
         "queue": list(client.queue.items()),
         "jobs": [(job, list(client.flows.errors(job.job_id))) for job in client.flows.jobs()],
+        "waiting": list(client.schedule.requests("waiting")),
+        "history": list(client.pages.history("market")),
         "documents": list(client.flows.documents("staging")),
     }

@@ -13,12 +13,14 @@ from tests import site as s
 from tests.releases.contents import contents, projected
 from tests.staging import subscription
 from tests.workspaces.desk import publish_some
-from treering import NodeFilter, errors
+from treering import NodeFilter, errors, migrations
 from treering.model.events import WorkspaceWasPublished
 from treering.testing import Sandbox, eventually
 
 PROTOS = Path(__file__).parents[2] / "protos"
 RELEASES = sorted(each.parent for each in Path(__file__).parent.glob("*/treering.yaml"))
+
+only_0_1 = pytest.mark.parametrize("release", RELEASES[:1], ids=["0.1"])
 
 SHAPE = """
     SELECT table_schema::text, table_name::text,
@@ -80,9 +82,10 @@ def test_its_database_is_read_whole_replayed_and_written_to(release, opened):
     before = projected(opened, past)
     client.replay("contentGraph"), client.replay("urls")
     after = projected(opened, past)
-    # 0.1's worker did not note who had changed a draft.
-    assert all(each.pop("author") for each in after["unpublished"])
-    assert {each.pop("author") for each in before["unpublished"]} == {""}
+    if release.name == "0.1":
+        # Its worker did not note who had changed a draft.
+        assert all(each.pop("author") for each in after["unpublished"])
+        assert {each.pop("author") for each in before["unpublished"]} == {""}
     assert after == before
 
     assert opened.send(publish_some(pages=[("home", None)])).position > len(known["events"])
@@ -93,6 +96,7 @@ def test_its_database_is_read_whole_replayed_and_written_to(release, opened):
     assert "ordered" in {each.event for each in client.queue.pull("search", max_messages=100)}
 
 
+@pytest.mark.slow
 def test_its_nodes_are_indexed_as_a_replay_would(opened):
     def indexed():
         return opened.sql("""
@@ -107,6 +111,7 @@ def test_its_nodes_are_indexed_as_a_replay_would(opened):
     assert indexed() == upgraded
 
 
+@pytest.mark.slow
 def test_its_drafts_overwrite_nothing_and_its_pages_have_a_history(opened):
     replaced = opened.client.subgraph(s.EN).find_node_by_id("home").properties.get("title")
     opened.send(s.edit("home", title="Newer"))
@@ -117,6 +122,7 @@ def test_its_drafts_overwrite_nothing_and_its_pages_have_a_history(opened):
     opened.send(s.edit("home", title=replaced), s.publish("draft", rebase=True))
 
 
+@only_0_1
 def test_its_requests_are_explained_as_far_as_their_events_tell(load):
     """A long one is added, which creates 201 workspaces."""
     client = load("""
@@ -141,15 +147,35 @@ def test_its_requests_are_explained_as_far_as_their_events_tell(load):
     assert [(x.type, x.count) for x in long.event_counts] == [("RootWorkspaceWasCreated", 201)]
 
 
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda folder: folder.name)
+@pytest.mark.slow
+def test_its_long_and_held_drafts_go_on_and_its_migration_and_erasure_stand(release, opened):
+    client = opened.client
+    log = [event for event, _ in client.events()]
+    assert any(getattr(each, "renewal", None) for each in log)
+    assert any(getattr(each, "held_back", False) for each in log)
+
+    assert [x.outcome for x in migrations.run(client, release / "migrations")] == ["alreadyRan"]
+    opened.send(s.publish("long", rebase=True))
+    hours = client.subgraph(s.EN, excluded_tags=()).find_node_by_id("hours")
+    assert hours.properties["text"] == "Take 63"
+    with pytest.raises(errors.WorkspaceRebaseFailed) as refusal:
+        opened.send(s.rebase("held"))
+    assert [each.node_aggregate_id for each in refusal.value.conflicts] == ["stall"]
+    assert not re.search(rb"555 0100|leaver", (release / "database.sql").read_bytes())
+
+
+@pytest.mark.slow
 def test_its_past_can_be_restored_and_its_job_undone(release, load):
     def tree(graph):
         return [(x.id, x.origin, x.properties, x.tags) for p in s.POINTS for x in s.tree(graph, p)]
 
-    # As its own compaction would have left it.
-    client = load("""
+    # 0.1's compaction kept no archive.
+    compacted = """
         DELETE FROM treering_default__log.nodes WHERE aggregate = 'gone';
         DELETE FROM treering_default__log.placements WHERE aggregate = 'gone';
-    """).client
+    """
+    client = load(compacted if release.name == "0.1" else "").client
     past = json.loads((release / "contents.json").read_text())["past"]
     client.restore("root", past, extent="subtree")
     assert tree(client.reads()) == tree(client.reads(past))
@@ -166,7 +192,7 @@ def test_its_tables_are_migrated_to_those_of_a_new_database(release, opened, tre
     assert set(opened.sql(SHAPE)) == set(new.sql(SHAPE))
 
 
-@pytest.mark.parametrize("release", RELEASES[:1], ids=["0.1"])
+@only_0_1
 def test_its_pending_rebuild_goes_on_and_its_other_schemas_are_kept_or_tidied(load, release):
     """The rebuild of `urls` is about to switch, `sitemap` is detached, and a copy is retired."""
     sandbox = load("""
