@@ -99,7 +99,7 @@ def test_flushing_by_tag_node_or_everything(site):
 @pytest.mark.slow
 def test_many_streams_cost_the_database_what_one_does(site, monkeypatch):
     stub = FlushServiceStub(site.client.graph.peer.channel)
-    streams = [stub.StreamFlushes(StreamFlushesRequest(follow=True)) for _ in range(300)]
+    streams = [stub.StreamFlushes(StreamFlushesRequest(follow=True)) for _ in range(1_000)]
     for _ in range(2):
         assert not any(next(each).flushes for each in streams)
     readings, execute = [], Connection.execute
@@ -120,6 +120,6 @@ def test_many_streams_cost_the_database_what_one_does(site, monkeypatch):
         heard.append(([x.position for x in responses[-1].flushes], len(next(stream).flushes)))
         stream.cancel()
 
-    assert heard == [([position], 0)] * 300
+    assert heard == [([position], 0)] * 1_000
     # One for each wake-up and each second.
     assert 2 <= len(readings) < 100
