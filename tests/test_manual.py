@@ -64,6 +64,7 @@ def test_the_client_examples_run_on_the_demo_site(treering):
     ]
 
 
+@pytest.mark.slow
 def test_the_hook_examples_work(treering, start):
     names = {}
     for code in snippets("docs/hooks.md"):

@@ -73,6 +73,7 @@ def test_answers_come_and_go_with_the_permissions_of_an_ancestor_in_live(site):
         assert all(each.was_flushed() for each in cached)
 
 
+@pytest.mark.slow
 def test_a_retired_name_is_known_only_to_those_who_may_read_a_node_with_it(treering, tmp_path):
     retired = {"superTypes": {"Site:Folder": True}, "properties": {"titel": {"type": "string"}}}
     site = reports.start(

@@ -187,10 +187,8 @@ def test_reads_with_too_many_tags_get_coarser_ones_that_are_still_flushed(harbou
     assert_flushed_by(harbour, s.edit(ids[-1], title="New"), nodes)
 
 
-@pytest.mark.parametrize(
-    ("seed", "workspaces"),
-    [pytest.param(1, False, marks=pytest.mark.slow), *((2 + each, True) for each in SEEDS)],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("seed", "workspaces"), [(1, False), *((2 + x, True) for x in SEEDS)])
 def test_each_entry_that_was_not_flushed_equals_a_fresh_read(start, monkeypatch, seed, workspaces):
     monkeypatch.setattr(choosing, "SHORT", 0 if seed % 2 == 0 else choosing.SHORT)
     site = start(**u.settings())

@@ -104,6 +104,7 @@ def test_nothing_is_dropped_that_a_backup_has_listed_and_not_yet_locked(site, na
     assert dump.wait() == 0
 
 
+@pytest.mark.slow
 def test_tidying_gives_way_to_a_reader_of_the_old_copy(start):
     site = start(catch_up_hooks={"journal": journal()})
     with psycopg.connect(site.database_url) as reader:

@@ -291,6 +291,7 @@ def test_a_hook_cannot_change_the_event_that_is_applied(start):
         assert found.properties == {"title": "A", "words": ["x"]}
 
 
+@pytest.mark.slow
 def test_a_batch_ends_only_at_the_end_of_a_request(start):
     ends = []
 

@@ -95,6 +95,7 @@ def test_a_hook_that_cannot_work_stops_the_start_and_is_named(start, hook, words
         start(catch_up_hooks={"mine": hook})
 
 
+@pytest.mark.slow
 def test_tables_that_cannot_be_created_stop_the_start_of_a_later_version_too(start):
     class Broken(Journal):
         tables, version = BadTables.tables, 2
@@ -107,6 +108,7 @@ def test_tables_that_cannot_be_created_stop_the_start_of_a_later_version_too(sta
     assert journal(site) == [1, 2]
 
 
+@pytest.mark.slow
 def test_a_table_that_was_changed_without_its_version_is_explained(start):
     class Widened(Journal):
         tables = "CREATE TABLE journal (position bigint, node text, author text)"

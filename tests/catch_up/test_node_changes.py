@@ -87,6 +87,7 @@ def test_each_kind_of_command_gives_its_kind_of_change(start):
     assert send(s.remove("a", at=DE, strategy=s.BELOW)) == ["a de removed"]
 
 
+@pytest.mark.slow
 def test_dimension_commands_report_every_node_that_they_move_or_cover(start):
     send = Listener(start, all=Watch(descendants=True))
     send(s.folder("a"), s.folder("b", at=FR))

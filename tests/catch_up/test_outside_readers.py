@@ -44,6 +44,7 @@ def tidied(site):
     return numbered_schemas(site)
 
 
+@pytest.mark.slow
 def test_an_operators_grants_stay_and_those_of_a_former_table_go(start):
     site = start(catch_up_hooks=prices(1, "1 AS net, 0 AS tax", "GRANT INSERT ON prices TO PUBLIC"))
     for statement in (

@@ -256,6 +256,7 @@ def test_tokens_and_bad_input(site):
         site.client.explain(1, limit=101)
 
 
+@pytest.mark.slow
 def test_remote_hooks_imports_and_what_is_missing(start):
     remote = Remote()
     site = start(remote_command_hooks={"loud": remote.entry(onNoAnswer="continue")})

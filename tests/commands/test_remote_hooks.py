@@ -154,6 +154,7 @@ def test_a_slow_hook_holds_up_nobody_else_and_a_repeated_request_keeps_its_resul
         sandbox.send(s.folder("c", title="C"))
 
 
+@pytest.mark.slow
 def test_a_stream_passes_them_in_order_and_stops_at_a_refusal_unless_told_to_go_on(start, remote):
     sandbox = start(remote_command_hooks={"check": remote.entry()})
     given = [*map(str, range(30)), "refuse", "last"]

@@ -197,6 +197,7 @@ def test_a_property_goes_from_a_merged_entity_its_sources_and_their_notes(start,
     assert values(client, merged)["email"] == "new@x.test"
 
 
+@pytest.mark.slow
 def test_an_authors_name_is_erased_from_everywhere(start, tmp_path):
     load = shop.flow(shop.ingest(headers={"by": "currentUser"}))
     site = start(

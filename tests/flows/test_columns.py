@@ -176,6 +176,7 @@ def test_what_a_record_no_longer_yields_is_retired_and_comes_back(shop, name):
     assert ("note" in sizes.values(f"/{name}/L")) == (name == "disabling")
 
 
+@pytest.mark.slow
 def test_nothing_is_retired_that_a_failed_or_unread_record_may_still_yield(shop):
     sizes = Lane(shop, "disabling", "data.jsonl")
     lamp, desk, bed = product(1, "lamp", "S", "L"), product(2, "desk", "S", "M"), product(3, "bed")
@@ -208,6 +209,7 @@ def test_an_archived_copy_is_no_orphan(shop):
     assert copies.live() == {"1.json", "1.json.old"}
 
 
+@pytest.mark.slow
 def test_retiring_follows_a_record_through_custom_steps_and_other_flows(shop):
     chain = Lane(shop, "chain")
     for parts, expected in [("a b", {"a", "b"}), ("bad", {"a", "b"}), ("b c", {"b", "c"})]:

@@ -235,6 +235,7 @@ def test_what_code_saves_through_its_database_undoes_no_correction(shop, name):
     assert site.values("1-card") == {"title": "Light"}
 
 
+@pytest.mark.slow
 def test_an_entity_that_a_hook_of_0_1_saved_follows_its_source_after_the_first_run(shop):
     site, rows = Lane(shop, "hooked"), "id,title,price\n2,{},10\n"
     site.load(rows.format("Desk"), options={"constrainSourceQueryToJob": True})
@@ -244,6 +245,7 @@ def test_an_entity_that_a_hook_of_0_1_saved_follows_its_source_after_the_first_r
         assert site.values("2-card") == {"title": title}
 
 
+@pytest.mark.slow
 def test_code_that_saves_what_it_has_read_leaves_a_correction_the_editor_s(shop):
     site, rows = Lane(shop, "noted"), "id,title,price\n1,Lmap,10\n"
     site.load(rows)

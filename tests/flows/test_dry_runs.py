@@ -91,6 +91,7 @@ def test_later_steps_read_what_earlier_ones_would_have_written(shop):
         assert shop.documents()["/noted/stores/1.json"].instance == {"dry": False}
 
 
+@pytest.mark.slow
 def test_the_command_line_shows_counts_samples_errors_and_differences(shop, monkeypatch):
     products = Lane(shop, "products")
     products.load("id,title\n1,a\n2,b\n")

@@ -44,6 +44,7 @@ def test_a_custom_module_takes_items_or_batches_and_an_item_fails_alone(open_sho
     assert "/left-behind" not in shop.documents()
 
 
+@pytest.mark.slow
 def test_what_a_batch_module_makes_is_retired_with_its_record(open_shop):
     load = ingest(onMissing="remove", maxMissingShare=1)
     shop = open_shop(

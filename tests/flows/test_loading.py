@@ -85,6 +85,7 @@ def test_errors_name_the_file_and_line_and_bad_requests_start_no_job(open_shop):
     assert [each.job_id for each in shop.flows.jobs()] == [listed.job_id, job.job_id]
 
 
+@pytest.mark.slow
 def test_loading_a_file_again_writes_only_what_has_changed(open_shop):
     stamps = {"loaded": {"at": "currentDateTime"}}
     own = TITLES | {"headers": {"at": "currentDateTime"}, "constrainSourceQueryToJob": True}
@@ -237,6 +238,7 @@ def test_a_price_list_neither_keeps_nor_brings_back_a_missing_product(open_shop,
     assert night(2)[0] == ["/products/1", "/products/2"]
 
 
+@pytest.mark.slow
 def test_a_load_of_changes_leaves_its_records_to_the_full_load(open_shop):
     shop = open_shop(full=flow(ingest(**NIGHTLY), TITLES), changes=flow(ingest(), TITLES))
     shop.run("full", numbered(2))
@@ -247,6 +249,7 @@ def test_a_load_of_changes_leaves_its_records_to_the_full_load(open_shop):
         assert list(shop.visible()) == ["/1.json"]
 
 
+@pytest.mark.slow
 def test_an_entity_stays_while_its_mapping_makes_it_of_another_record(open_shop):
     by_title = TITLES | {"uriExpression": "title"}
     other = flow(ingest(outputURIPrefix="/other/"))

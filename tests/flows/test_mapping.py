@@ -36,6 +36,7 @@ ROWS = "1;Lamp;Lampe;1.234,50;04.05.2031;30;north;2\n2;Desk;;9,5;2031-05-05;80;n
 LAMP, DESK = document_id("/1.json"), document_id("/2.json")
 
 
+@pytest.mark.slow
 def test_mapping_makes_typed_content_with_variants_and_references(open_shop):
     shop = open_shop(load=flow(ingest(), PRODUCTS))
     job = shop.run("load", HEADER + ROWS)
@@ -55,6 +56,7 @@ def test_mapping_makes_typed_content_with_variants_and_references(open_shop):
     assert shop.run("load", HEADER + ROWS).position == job.position
 
 
+@pytest.mark.slow
 def test_a_rerun_leaves_editors_properties_children_and_moves_alone(open_shop):
     shop = open_shop(load=flow(ingest(), PRODUCTS))
     shop.run("load", HEADER + ROWS)
@@ -76,6 +78,7 @@ def test_a_rerun_leaves_editors_properties_children_and_moves_alone(open_shop):
     assert english.count_child_nodes(LAMP) == 1
 
 
+@pytest.mark.slow
 def test_a_wrong_value_fails_its_item_unless_it_is_accepted(open_shop):
     shop = open_shop(load=flow(ingest(), PRODUCTS))
     rows = "1;Lamp;;1.234;;;north;\n2;;;;;;north;\n3;Desk;;;;;north;9\n4;Sofa;;;;;north;\n"
@@ -94,6 +97,7 @@ def test_a_wrong_value_fails_its_item_unless_it_is_accepted(open_shop):
     assert "decimalSeparator" in lamp.envelope["headers"]["datahub"]["validationErrors"][0]
 
 
+@pytest.mark.slow
 def test_a_reference_by_uri_ignores_an_editors_copy_of_its_target(open_shop):
     shop = open_shop(load=flow(ingest(), mapping("Shop:Product", {"related": "related"})))
     shop.run("load", "id,related\n1,\n")
@@ -114,6 +118,7 @@ LINKED = {"title": "title", "related": {"sourcedFrom": "related", "required": Tr
 
 
 @pytest.mark.parametrize("size", [1, 10])
+@pytest.mark.slow
 def test_an_item_whose_target_never_comes_shows_nothing_and_the_rest_count_once(open_shop, size):
     shop = open_shop(load=flow(ingest(), mapping("Shop:Product", LINKED), batchSize=size))
     rows = "id,title,related\n1,a,/2.json\n2,b,/1.json\n3,c,/9.json\n"

@@ -61,6 +61,7 @@ def run(shop, rows):
 
 
 @both_ways
+@pytest.mark.slow
 def test_matches_merge_across_batches_and_a_rerun_writes_nothing(open_shop, way):
     shop = open_shop(load=way)
     rows = (
@@ -106,6 +107,7 @@ def test_a_merged_customer_keeps_its_uri_as_sources_come_and_go(open_shop, way):
     assert list(shop.visible()) == [larger]
 
 
+@pytest.mark.slow
 def test_changed_merge_rules_reach_what_a_merging_step_has_merged(open_shop):
     shop = open_shop(load=IN_TWO_STEPS)
     run(shop, "1,a@x,,Lyon 3e,\n2,a@x,,Lyon,\n3,b@x,,Graz Ost,\n4,b@x,,Graz,\n")
@@ -122,6 +124,7 @@ def test_changed_merge_rules_reach_what_a_merging_step_has_merged(open_shop):
     assert (counts(again), again.position) == ((0, 0, 0), job.position)
 
 
+@pytest.mark.slow
 def test_unmerging_restores_the_sources_and_keeps_them_apart(open_shop):
     shop = open_shop(load=IN_ONE_STEP)
     rows = "1,a@x,,,\n2,a@x,,,\n"
@@ -139,6 +142,7 @@ def test_unmerging_restores_the_sources_and_keeps_them_apart(open_shop):
         shop.flows.unmerge("/2.json")
 
 
+@pytest.mark.slow
 def test_all_members_fail_when_their_group_is_too_large_or_refused(open_shop, monkeypatch):
     class RefuseMerges(CommandHook):
         def on_before_handle(self, command):
@@ -155,6 +159,7 @@ def test_all_members_fail_when_their_group_is_too_large_or_refused(open_shop, mo
     assert len(shop.visible()) == 6
 
 
+@pytest.mark.slow
 def test_unmerging_is_refused_while_a_job_is_mastering(open_shop):
     held = IN_ONE_STEP["steps"]["3"] | {"interceptors": [interceptor("hold_in_process")]}
     shop = open_shop(load=IN_ONE_STEP, held=flow(held | {"batchSize": 10}))

@@ -68,6 +68,7 @@ def merged_with(shop, source):
 
 
 @pytest.mark.parametrize("name", ["whole", "split"])
+@pytest.mark.slow
 def test_corrections_pass_through_merges(shop, name):
     people = Lane(shop, name)
 

@@ -199,6 +199,7 @@ def test_a_folder_is_sent_with_what_it_links_to(shop, tmp_path):
         shop.flows.run("rows", [tmp_path])
 
 
+@pytest.mark.slow
 def test_a_hook_that_has_archived_a_duplicate_is_not_asked_twice_after_an_outage(shop, monkeypatch):
     advance, cut = Lease.advance, []
 
@@ -225,6 +226,7 @@ def test_a_step_does_not_read_what_it_has_added_unless_it_asks_for_that(shop):
 
 
 @pytest.mark.parametrize(("name", "factor"), [("taxed", 2), ("chained", 10)])
+@pytest.mark.slow
 def test_a_step_that_changes_a_mapped_value_does_not_build_on_its_own_result(shop, name, factor):
     jobs = []
     for title, price in [("a", 3), ("a", 3), ("b", 3), ("b", 3 * factor), ("b", 3)]:

@@ -100,6 +100,7 @@ def test_canceling_on_another_replica_abandons_a_call_without_a_timeout(open_sho
     assert list(shop.documents()) == ["/1.json"]
 
 
+@pytest.mark.slow
 def test_a_custom_hook_logs_prints_and_stores_no_secret(open_shop, monkeypatch, capfd):
     monkeypatch.setenv("CDN_KEY", secret := "a-key-that-only-the-worker-needs")
     cdn = {"url": "http://127.0.0.1:9", "headers": {"x-key": {"env": "CDN_KEY"}}}

@@ -25,6 +25,7 @@ def titles(client, ws="live"):
     return {x.id: x.properties.get("title") for x in s.tree(client.graph, ws=ws) if not x.name}
 
 
+@pytest.mark.slow
 def test_a_bad_publish_is_undone_and_everyone_hears_of_it(start):
     site = start(command_hooks={"witness": Witness})
     client = site.client

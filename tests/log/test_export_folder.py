@@ -54,6 +54,7 @@ def new_root(client):
     return name
 
 
+@pytest.mark.slow
 def test_what_was_imported_is_exported_again_through_one_file(
     client, treering, tmp_path, monkeypatch
 ):

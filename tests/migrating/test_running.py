@@ -272,6 +272,7 @@ def test_a_crashed_runs_target_cannot_be_published_and_goes_with_the_next_run(pl
     assert (plot.values("a")["title"], plot.workspaces()) == ("[A]", {plot.name})
 
 
+@pytest.mark.slow
 def test_the_record_goes_where_the_content_goes(plot, sandbox):
     fill(plot)
     plot.send(s.fork("lost"), s.fork("stage"))
@@ -303,6 +304,7 @@ class NoShouting(CommandHook):
         return command
 
 
+@pytest.mark.slow
 def test_it_needs_every_node_and_every_draft_and_passes_the_hooks(treering, tmp_path):
     publishing = grant("publish", workspaces=["plot*"])
     tokens = {
@@ -344,6 +346,7 @@ def test_a_document_that_the_token_cannot_read_refuses_it_even_in_a_draft(treeri
     assert finance.subgraph(s.EN, "draft").find_node_by_id("pay").properties["title"] == "[Pay]"
 
 
+@pytest.mark.slow
 def test_nested_nodes_change_their_type_in_whichever_order_they_come(treering, tmp_path):
     only = lambda name: {"constraints": {"nodeTypes": {"*": False, name: True}}}  # noqa: E731
     types = {

@@ -106,6 +106,7 @@ def test_a_token_fits_only_its_own_request(site):
             call(site, "find_child_nodes", request_for("find_child_nodes", **fields))
 
 
+@pytest.mark.slow
 def test_a_page_of_large_nodes_stays_under_4_mib(site):
     site.send(s.fork("large"))
     for name in NAMES[:6]:

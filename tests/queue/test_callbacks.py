@@ -55,6 +55,7 @@ def test_each_way_of_failing_is_retried_and_then_kept_with_its_reason(start, jou
         queue.pull("mail")
 
 
+@pytest.mark.slow
 def test_a_test_can_wait_for_its_subscribers_and_hears_of_their_failure(start, journal):
     events = ORDERS | {"content": ["after_add"]}
     site = start(subscribers={"mail": journal.subscriber(events=events, retryDelay="1h")})

@@ -54,6 +54,7 @@ def indexed(start):
     return indexed
 
 
+@pytest.mark.slow
 def test_an_error_holds_its_key_and_no_other_until_it_is_retried_or_dropped(indexed):
     site, queue = indexed()
     site.send(french("a", "1"), french("b", "1"))
@@ -90,6 +91,7 @@ def test_a_takedown_supersedes_what_has_failed_and_what_waits_for_that(indexed, 
     assert (queue.retry(failed.id), list(queue.items())) == (0, [])
 
 
+@pytest.mark.slow
 def test_a_takedown_elsewhere_overtakes_an_error_and_loses_nothing(indexed):
     site, queue = indexed(watch={"workspaces": ["*"]})
     site.send(folder("a", title="1"), vary("a", FR), fork("draft"))

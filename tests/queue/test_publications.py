@@ -71,6 +71,7 @@ def test_each_publish_is_one_message_behind_those_of_its_nodes(site, monkeypatch
     assert drain(queue, "review") == []
 
 
+@pytest.mark.slow
 def test_a_token_hears_only_of_what_it_may_see(shared, tmp_path):
     site = reports.start(shared, tmp_path)
     site.set_tokens(reports.TOKENS | {"cdn": token(grant("subscribe", workspaces=["live"]))})

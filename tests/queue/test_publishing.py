@@ -52,6 +52,7 @@ def test_fan_out_cannot_stop_halfway(site, queue):
     assert list(queue.items()) == []
 
 
+@pytest.mark.slow
 def test_a_trigger_from_a_hook_commits_with_its_batch(start):
     halts = [True]
 
@@ -87,6 +88,7 @@ def test_a_trigger_from_a_hook_commits_with_its_batch(start):
     assert data(drain(queue, "mail")) == ["late"]
 
 
+@pytest.mark.slow
 def test_the_configuration_owns_its_subscriptions_and_leaves_others_alone(start):
     site = start(subscribers={"mail": {"events": {"shop": ["ordered", "paid"]}}})
     queue = site.client.queue

@@ -110,6 +110,7 @@ def test_what_happens_to_a_page_whose_publish_is_scheduled(at_a_desk, since, is_
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_what_passes_publishes_the_same_and_nothing_unrelated_keeps_it_from_passing(
     at_a_desk, seed
 ):

@@ -41,6 +41,7 @@ class Gated(Purger):
         self.context.services["gate"].wait(60)
 
 
+@pytest.mark.slow
 def test_requests_calls_and_hooks_are_counted(scrape, start):
     site = start(command_hooks={"picky": Picky}, catch_up_hooks={"moody": Moody})
     assert scrape()("hook_errors_total", hook="moody") == 0
@@ -73,6 +74,7 @@ def test_requests_calls_and_hooks_are_counted(scrape, start):
     assert [now("hook_errors_total", hook=each) for each in ("picky", "moody")] == [1, 1]
 
 
+@pytest.mark.slow
 def test_a_hook_that_hangs_shows_with_the_lag_behind_it(scrape, start):
     site = start(catch_up_hooks={"moody": Moody}, services={"gate": (gate := threading.Event())})
     try:
@@ -88,6 +90,7 @@ def test_a_hook_that_hangs_shows_with_the_lag_behind_it(scrape, start):
     assert now("hook_seconds_total", hook="moody") > waited
 
 
+@pytest.mark.slow
 def test_a_parked_subscription_shows_even_without_the_command_service(scrape, start):
     # With tokens, as in production: the worker then asks for the head through another channel.
     site = start(catch_up_hooks={"moody": {"class": Moody, "onError": "halt"}}, tokens={})

@@ -78,6 +78,7 @@ def test_the_page_that_is_published_later_gets_a_number(client):
     )
 
 
+@pytest.mark.slow
 def test_a_page_that_stays_where_it_is_keeps_its_segment(start):
     site = start(**u.settings())
     site.send(u.HOME, u.page("early", segment="news"), u.page("late", segment="news"))

@@ -187,6 +187,7 @@ def test_too_many_tags_give_way_to_coarser_ones(start):
     assert flushed & set(reads.cache_tags)
 
 
+@pytest.mark.slow
 def test_all_pages_of_a_list_show_one_position(start):
     client = start(**u.settings()).client
     client.send(u.HOME, u.page("a"), u.page("b", "a"), u.page("c"), u.page("d", before="c"))
@@ -202,6 +203,7 @@ def test_all_pages_of_a_list_show_one_position(start):
     assert len(urls) == 10
 
 
+@pytest.mark.slow
 def test_drafts_resolve_for_previews(start):
     client = start(**u.settings()).client
     client.send(u.HOME, u.page("a"), s.fork("draft"))

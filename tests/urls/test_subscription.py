@@ -140,6 +140,7 @@ def test_a_parked_subscription_harms_neither_content_nor_the_check(start):
     assert (checked.exit_code, "URLs were not checked" in checked.stderr) == (0, True)
 
 
+@pytest.mark.slow
 def test_the_command_line_lists_resolves_and_reports_duplicates(start):
     site = start(**u.settings())
     site.send(u.HOME, u.page("a"), u.page("twin", segment="A"), u.shortcut("link"))

@@ -23,6 +23,7 @@ def publish_page(id_, *points):
 
 
 @pytest.mark.parametrize("document_type", ["Site:Document", "Undeclared"])
+@pytest.mark.slow
 def test_a_page_is_published_with_its_content_and_the_ancestors_it_needs(start, document_type):
     site, draft = start(document_type=document_type), {"ws": "draft"}
     site.send(s.page("old"), s.fork("draft"), s.edit("old", title="not needed", **draft))
