@@ -8,10 +8,12 @@ from pathlib import Path
 from statistics import median
 
 import psycopg
+from psycopg import sql
 
 from treering._server.postgres.private import private_postgres
 from treering.testing import scratch_folder
 
+SHARED_BUFFERS = os.environ.get("SHARED_BUFFERS") or "128MB"
 STATEMENTS = """SELECT coalesce(sum(calls), 0)::bigint FROM pg_stat_statements(false)"""
 
 
@@ -81,6 +83,7 @@ def metered_postgres():
     with scratch_folder() as folder:
         with private_postgres(folder) as url, psycopg.connect(url, autocommit=True) as database:
             database.execute("ALTER SYSTEM SET shared_preload_libraries = pg_stat_statements")
+            database.execute(sql.SQL("ALTER SYSTEM SET shared_buffers = {}").format(SHARED_BUFFERS))
             database.execute("CREATE EXTENSION pg_stat_statements")
         with private_postgres(folder) as url, psycopg.connect(url, autocommit=True) as database:
             postmaster = (folder / "postgres/postmaster.pid").read_text().split()[0]
