@@ -18,7 +18,7 @@ from treering.model import events as e
 from treering.model.content_model import ContentModel
 from treering.model.filters import NodeFilter
 from treering.model.identifiers import REMOVED
-from treering.model.nodes import Node, NodeAggregate, Variant, Workspace
+from treering.model.nodes import Node, NodeAggregate, Variant, Workspace, WorkspaceStatus
 from treering.model.points import Point
 from treering.model.queries import Subgraph
 from treering.model.urls import SEGMENT_PROPERTY, composed, is_usable_segment, unicode_forms
@@ -71,10 +71,18 @@ class UniquePathSegments(CommandHook):
         corrections = self._corrections_for(
             each for each in events if getattr(each, "workspace_name", name) != name
         )
-        # A draft with changes left may have conflicts, and is its editor's to rebase.
-        if corrections and not self._workspace(name).has_changes:
-            corrections.append(c.RebaseWorkspace(workspace_name=name))
-        return corrections
+        return corrections + self._catching_up(name) if corrections else []
+
+    def _catching_up(self, name: str) -> list[c.Command]:
+        """So that a draft shows the segments that its pages get in the base."""
+        draft = self._workspace(name)
+        if not draft.has_changes:
+            return [c.RebaseWorkspace(workspace_name=name)]
+        if draft.status is WorkspaceStatus.OUTDATED:
+            # It is held back, and sees nothing new of its base.
+            return []
+        # Unlike a rebase, discarding nothing works whatever conflicts the rest has.
+        return [c.DiscardIndividualNodesFromWorkspace(workspace_name=name)]
 
     def _corrections_for(self, events: Iterable[e.Event]) -> list[c.Command]:
         by_node = {

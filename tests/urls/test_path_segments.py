@@ -3,7 +3,7 @@ import pytest
 from tests import site as s
 from tests.test_cost import rows_read
 from tests.urls import site as u
-from treering import Point, commands
+from treering import Point, commands, errors
 from treering.hooks.command import Caller
 from treering.model.commands import validated
 
@@ -76,6 +76,31 @@ def test_the_page_that_is_published_later_gets_a_number(client):
     assert (
         client.subgraph(s.EN, "whole").find_node_by_id("a").properties["uriPathSegment"] == "news-3"
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("autosaves", [1, 100], ids=["short", "long"])
+def test_a_draft_with_a_conflict_left_shows_the_number_that_its_page_got(client, autosaves):
+    client.send(u.page("other"), s.fork("draft"), u.page("late", segment="news", ws="draft"))
+    client.send(*(s.edit("other", title=f"Take {n}", ws="draft") for n in range(autosaves)))
+    client.send(u.page("early", segment="news"), s.edit("other", title="Newer"))
+    client.pages.publish("late", "draft")
+
+    late, other = client.subgraph(s.EN, "draft").find_nodes_by_ids(["late", "other"])
+    assert late.properties["uriPathSegment"] == "news-2"
+    assert other.properties["title"] == f"Take {autosaves - 1}"
+    assert {each.status for each in client.graph.find_workspaces()} == {"upToDate"}
+    with pytest.raises(errors.WorkspaceRebaseFailed, match="Newer"):
+        client.send(s.publish("draft"))
+
+
+@pytest.mark.slow
+def test_a_page_of_a_draft_that_is_held_back_gets_its_number_too(client):
+    client.send(u.page("gone"), s.fork("draft"), u.page("late", segment="news", ws="draft"))
+    client.send(s.edit("gone", title="T", ws="draft"), s.remove("gone"))
+    client.send(u.page("early", segment="news"))
+    client.pages.publish("late", "draft")
+    assert segments(client, "early", "late") == ["news", "news-2"]
 
 
 @pytest.mark.slow
