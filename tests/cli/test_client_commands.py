@@ -1,6 +1,7 @@
 """The client commands, as separate processes against `treering dev`."""
 
 import json
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -198,6 +199,8 @@ def test_export_import_replay_check_and_status(dev, tmp_path):
         (["query", "FindChildNode", "home"], "Did you mean 'FindChildNodes'"),
         (["query", "FindChildNodes", "home", "--where", "a ="], "character 4"),
         (["query", "FindChildNodes", "home", "--order-by", "-titel"], "Did you mean 'title'"),
+        (["query", "FindChildNodes", "home", "--order-by", "-@lastmodified"], "'@lastModified'?"),
+        (["tree", "--point", "de"], 'A point looks like {"language": "en"}'),
         (["replay", "contentgraph"], "there are: contentGraph"),
     ],
 )
@@ -205,6 +208,10 @@ def test_a_mistake_gets_one_line_without_a_traceback(dev, arguments, words):
     done = dev.run(*arguments)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
     assert words in done.stderr
+
+
+def test_it_tells_its_version(dev):
+    assert dev.run("--version").stdout == f"{metadata.version('treering')}\n"
 
 
 @pytest.mark.parametrize("arguments", [["send", "-"], ["tree"], ["import", "-"], ["status"]])

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -17,8 +17,16 @@ app = typer.Typer(
 
 
 @app.callback(invoke_without_command=True)
-def _program(context: typer.Context) -> None:
+def _program(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
     """An event-sourced content repository that you extend with hooks."""
+    if version:
+        from importlib import metadata
+
+        typer.echo(metadata.version("treering"))
+        raise typer.Exit
     if context.invoked_subcommand is None:
         typer.echo(context.get_help())
         raise typer.Exit(2)

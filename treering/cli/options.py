@@ -108,7 +108,9 @@ def json_option(name: str, text: str, expected: Any) -> Any:
     try:
         return parse(storable(msgspec.json.decode(storable(text))), expected)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise InvalidArgumentException(f"{name}: {text!r} is not valid JSON: {error}.") from None
+        example = ' A point looks like {"language": "en"}.' if expected is Point else ""
+        problem = f"{name}: {text!r} is not valid JSON: {error}.{example}"
+        raise InvalidArgumentException(problem) from None
     except InvalidArgumentException as error:
         raise error.at(name) from None
 

@@ -26,7 +26,7 @@ from treering.errors import InvalidArgumentException
 from treering.model.filters import TimestampField
 from treering.model.identifiers import DEFAULT_REPOSITORY, LIVE, camel_case, snake_case
 from treering.model.queries import Subgraph
-from treering.model.values import deep_merge, parse, storable, suggestion
+from treering.model.values import alternatives, deep_merge, parse, storable, suggestion
 from treering.v1.query_service_pb2 import Scope
 from treering.v1.read_service_pb2 import ReadRequest
 from treering.v1.read_service_pb2_grpc import ReadServiceStub
@@ -116,6 +116,9 @@ def query(
 
 def _ordering(text: str) -> dict[str, Any]:
     name = text.removeprefix("-")
+    if name.startswith("@") and name not in _TIMESTAMPS:
+        problem = f"--order-by: {name!r} is no timestamp."
+        raise InvalidArgumentException(problem + alternatives(name, _TIMESTAMPS))
     by = {"timestampField": _TIMESTAMPS[name]} if name in _TIMESTAMPS else {"propertyName": name}
     return by | {"descending": name != text}
 
