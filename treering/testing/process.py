@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import secrets
 import socket
 import subprocess
 import sys
@@ -20,11 +21,14 @@ TREERING = [sys.executable, "-P", "-m", "treering.cli"]
 
 def free_port_pair() -> int:
     """A port that is free now, as is the next one."""
-    while True:
-        with socket.create_server(("127.0.0.1", 0)) as first, suppress(OSError, OverflowError):
-            port: int = first.getsockname()[1]
-            socket.create_server(("127.0.0.1", port + 1)).close()
+    for _ in range(1_000):
+        # Below the ports that the system gives out, which any connection may take meanwhile.
+        port = 20_000 + secrets.randbelow(12_000)
+        with suppress(OSError):
+            for each in (port, port + 1):
+                socket.create_server(("127.0.0.1", each)).close()
             return port
+    raise TreeringError("No port is free on 127.0.0.1.")
 
 
 class DevProcess:
