@@ -103,6 +103,8 @@ def test_each_thread_gets_its_own_answers(site, opened):
 
 
 def test_an_interrupted_caller_stops_its_request_and_leaves_no_answer_behind(site, background):
+    # A process that was started in the background ignores this signal.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     client, gate = on_a_line(site.connect()), GATES.setdefault("held", Gate())
     room = site.command_service.service.repositories["default"].writer.waiting_room
     background(lambda: (gate.wait_until_reached(), os.kill(os.getpid(), signal.SIGINT)))
