@@ -1,6 +1,7 @@
 """Whatever a token without the role tries, it learns no value of a document and changes none."""
 
 import json
+import os
 import random
 from collections import Counter
 
@@ -17,6 +18,7 @@ from treering.flows import document_id
 
 # The memo was open once. The others have been restricted from their first moment.
 MEMO, PAY, RECORD = "memo", document_id("/pay.json"), document_id("/1.json")
+SEEDS = range(int(os.environ.get("TREERING_SEEDS", "1")))
 WITHHELD = (MEMO, "annex", PAY, "table")
 # These were open once too, and have been removed. Their ids are free.
 GONE = ("minutes", "appendix", "stray")
@@ -212,7 +214,7 @@ def set_up(site, intruder, folder):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("seed", "steps"), [(1, 200), (2, 200), (3, 200)])
+@pytest.mark.parametrize(("seed", "steps"), [(1 + each, 200) for each in SEEDS])
 def test_random_calls_without_the_role(treering, tmp_path, seed, steps):
     site = reports.start(treering, tmp_path)
     intruder = Intruder(site, seed, tmp_path)

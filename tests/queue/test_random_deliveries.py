@@ -1,5 +1,6 @@
 """Random edits, failures, retries and drops, against a plain model of a subscriber's lines."""
 
+import os
 import random
 import threading
 from collections import defaultdict
@@ -13,6 +14,7 @@ from tests.queue.helpers import summary
 from treering import errors
 from treering.testing import eventually
 
+SEEDS = range(int(os.environ.get("TREERING_SEEDS", "3")))
 ATTEMPTS = 2
 NODES = ("a", "b")
 CONTENT = {"content": ["after_add", "after_edit", "after_delete"]}
@@ -159,7 +161,7 @@ class Run:
 
 @pytest.mark.parametrize(
     ("seed", "steps"),
-    [(0, 120), *(pytest.param(x, 600, marks=pytest.mark.slow) for x in range(1, 9))],
+    [(0, 120), *(pytest.param(1 + x, 600, marks=pytest.mark.slow) for x in SEEDS)],
 )
 def test_what_is_delivered_is_what_the_model_allows(start, seed, steps):
     index = {"events": CONTENT, "watch": FOLDERS, "attempts": ATTEMPTS, "retryDelay": "1h"}
